@@ -110,14 +110,6 @@ type User struct {
 	MaxRunningApps *int     `json:"max_running_apps,omitzero"`
 }
 
-// Mapping chooses a queue for the apps of a user or a group.
-type Mapping struct {
-	User     string `json:"user,omitzero"`
-	Group    string `json:"group,omitzero"`
-	Queue    string `json:"queue"`
-	Override bool   `json:"override,omitzero"`
-}
-
 // Partition is the settings of a node partition. A nil Exclusive means true.
 type Partition struct {
 	Exclusive *bool `json:"exclusive,omitzero"`
