@@ -16,9 +16,13 @@ import (
 // creates a topic or retries: after any other call's error, the caller decides.
 type Log interface {
 	// EnsureTopics creates the topics that are missing, and returns once all
-	// can be used. One that exists keeps its partitions and settings, but a
-	// journal whose settings would lose records is an error.
+	// can be used. One that exists keeps its partitions and settings, unless it
+	// is given a Retention. Settings under which it cannot serve are ErrRefused.
 	EnsureTopics(ctx context.Context, topics ...Topic) error
+
+	// Describe asks the broker about a topic, and is cheap enough to call every
+	// few seconds. It needs no right beyond that to read or write the topic.
+	Describe(ctx context.Context, topic string) (TopicInfo, error)
 
 	// Offsets returns the range that each partition of a topic holds, indexed
 	// by partition, so its length is the number of partitions.
@@ -77,6 +81,32 @@ type Topic struct {
 	// Journal keeps records for ever, with settings that lose none. Other
 	// topics keep them for the broker's default time (7 days).
 	Journal bool
+	// Input says that allot only reads the topic, so its limit on a record may
+	// be below MinRecordBytes.
+	Input bool
+	// Retention, unless it is nil, replaces the default, also on a topic that
+	// exists. It is for the embedded broker, so Kafka refuses it.
+	Retention *Retention
+}
+
+// Retention bounds what a topic keeps. A field that is 0 sets no bound.
+type Retention struct {
+	MaxAge   time.Duration
+	MaxBytes int64
+	// RefuseWhenFull makes an append past MaxBytes fail with ErrFull. Without
+	// it, the oldest records make room, whether or not they have been read.
+	RefuseWhenFull bool
+}
+
+// TopicInfo is what Describe finds out.
+type TopicInfo struct {
+	// ID changes when the topic is deleted and made anew. It is empty if the
+	// broker does not say.
+	ID         string
+	Partitions int
+	// MaxRecordBytes is the largest Record.Size that the topic takes, and at
+	// most MaxAppendBytes, which is also the answer if this client may not ask.
+	MaxRecordBytes int
 }
 
 // Partition names one log.
@@ -106,12 +136,21 @@ type Record struct {
 	// the producer's clock or the broker's, to a millisecond or better.
 	Offset int64
 	Time   time.Time
+	// Traceparent is the value of the producer's TraceparentHeader, unchecked.
+	// It too is set by Fetch and not read by Append.
+	Traceparent string
 }
+
+// TraceparentHeader carries a W3C trace context. Its name matches in any case.
+const TraceparentHeader = "traceparent"
 
 const (
 	// MaxAppendBytes bounds the sum of Record.Size in one append. It fits the
 	// default limit of both brokers.
 	MaxAppendBytes = 1_000_000
+	// MinRecordBytes is the least MaxRecordBytes of a topic that allot writes.
+	// It leaves room for the largest decision and its key.
+	MinRecordBytes = 100_000
 	// RecordOverhead is what a record's framing counts for in its size.
 	RecordOverhead = 32
 )

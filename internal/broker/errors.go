@@ -21,6 +21,9 @@ var (
 	ErrBelowStart = errors.New("the offset is below the start of the partition")
 	// ErrPastEnd is a fetch beyond the end: the log was cut short or made anew.
 	ErrPastEnd = errors.New("the offset is past the end of the partition")
+	// ErrFull is a write for which the broker has no room. Unlike the errors
+	// above it is not Permanent, since it passes once room is made.
+	ErrFull = errors.New("the broker's disk or storage limit is full")
 )
 
 // Permanent reports whether the same call would only fail again.
@@ -84,6 +87,9 @@ func (t Topic) Check() error {
 	}
 	if t.Partitions < 1 {
 		return fmt.Errorf("%w: topic %s needs at least one partition", ErrRefused, t.Name)
+	}
+	if t.Journal && t.Retention != nil {
+		return fmt.Errorf("%w: the journal %s cannot have a retention", ErrRefused, t.Name)
 	}
 	return nil
 }

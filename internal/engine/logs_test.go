@@ -219,3 +219,8 @@ func (m *member) Close() error {
 	}
 	return nil
 }
+
+func (l *memoryLog) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
+	ranges, err := l.Offsets(ctx, topic)
+	return broker.TopicInfo{Partitions: len(ranges), MaxRecordBytes: broker.MaxAppendBytes}, err
+}

@@ -221,3 +221,8 @@ func copies(records ...broker.Record) []broker.Record {
 	}
 	return copied
 }
+
+func (c client) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
+	ranges, err := c.Offsets(ctx, topic)
+	return broker.TopicInfo{Partitions: len(ranges), MaxRecordBytes: broker.MaxAppendBytes}, err
+}

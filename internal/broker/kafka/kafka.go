@@ -8,6 +8,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -40,6 +41,8 @@ type Options struct {
 	// SASL is one of Mechanisms, by which Credentials are shown, or empty.
 	SASL        string
 	Credentials broker.Credentials
+	// ClientID is the name by which the cluster's quotas and logs know this client.
+	ClientID string
 	// Logger hears of an election's outages, and may be nil.
 	Logger *slog.Logger
 }
@@ -72,7 +75,7 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 	l.seeds = &seeds{options: options, failed: map[string]bool{}}
 	l.lifetime, l.end = context.WithCancel(context.Background())
 	l.transport = &kafkago.Transport{
-		ClientID: clientID, DialTimeout: dialTimeout, Context: l.lifetime,
+		ClientID: cmp.Or(options.ClientID, clientID), DialTimeout: dialTimeout, Context: l.lifetime,
 		Dial: l.seeds.connect, TLS: options.TLS, SASL: mechanism,
 	}
 	l.client = &kafkago.Client{Addr: l.seeds, Transport: l.transport, Timeout: requestTimeout}
@@ -179,6 +182,8 @@ func classify(err error) error {
 	switch {
 	case code == kafkago.MessageSizeTooLarge, code == kafkago.RecordListTooLarge:
 		return fmt.Errorf("%w: %w", broker.ErrTooLarge, err)
+	case code == kafkago.KafkaStorageError:
+		return fmt.Errorf("%w, or the disk has failed: %w", broker.ErrFull, err)
 	case slices.Contains([]kafkago.Error{
 		kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed, kafkago.PolicyViolation,
 		kafkago.InvalidTopic, kafkago.InvalidRecord, kafkago.InvalidTimestamp, kafkago.InvalidConfiguration,

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -172,10 +173,20 @@ func appendRecords(to []broker.Record, batch *kmsg.RecordBatch, body []byte, fro
 		}
 		to = append(to, broker.Record{
 			Key: slices.Clip(record.Key), Value: slices.Clip(record.Value),
-			Offset: offset, Time: time.UnixMilli(stamp),
+			Offset: offset, Time: time.UnixMilli(stamp), Traceparent: traceparent(record.Headers),
 		})
 	}
 	return to, nil
+}
+
+// traceparent takes the last of several, as Kafka's own clients do.
+func traceparent(headers []kmsg.Header) string {
+	for _, header := range slices.Backward(headers) {
+		if strings.EqualFold(header.Key, broker.TraceparentHeader) {
+			return string(header.Value)
+		}
+	}
+	return ""
 }
 
 // aborts follows a partition's aborted transactions, which a broker lists but still sends.

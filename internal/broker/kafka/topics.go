@@ -84,6 +84,9 @@ func (l *Log) EnsureTopics(ctx context.Context, topics ...broker.Topic) error {
 		if err := topic.Check(); err != nil {
 			return err
 		}
+		if topic.Retention != nil {
+			return fmt.Errorf("%w: on Kafka, the retention of %s is the operator's to set", broker.ErrRefused, topic.Name)
+		}
 	}
 	if err := l.createMissing(ctx, topics); err != nil {
 		return err

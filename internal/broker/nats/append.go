@@ -150,5 +150,5 @@ func (l *Log) explain(ctx context.Context, p broker.Partition, err error) error 
 			return err
 		}
 	}
-	return classify(err)
+	return classifyWrite(err)
 }

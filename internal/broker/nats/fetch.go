@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -203,10 +206,20 @@ func decode(message *natsgo.Msg) (broker.Record, error) {
 	if err != nil {
 		return broker.Record{}, fmt.Errorf("a message's time: %w", err)
 	}
-	record := broker.Record{Value: message.Data, Offset: sequence - 1, Time: stamp}
+	record := broker.Record{Value: message.Data, Offset: sequence - 1, Time: stamp, Traceparent: traceparent(message.Header)}
 	// Another client's key that is not well encoded counts as none.
 	if key, _ := url.PathUnescape(message.Header.Get(keyHeader)); key != "" {
 		record.Key = []byte(key)
 	}
 	return record, nil
+}
+
+// traceparent allows for Go's tracing libraries, which write the name with a capital.
+func traceparent(header natsgo.Header) string {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		if strings.EqualFold(name, broker.TraceparentHeader) {
+			return header.Get(name)
+		}
+	}
+	return ""
 }

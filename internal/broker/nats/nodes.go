@@ -98,7 +98,7 @@ func (s *NodeStream) Append(ctx context.Context, end int64, records []broker.Rec
 		return 0, err
 	}
 	end, err := request(ctx, s.log.session, func(ctx context.Context) (int64, error) { return s.log.publish(ctx, batch) })
-	return end, classify(err)
+	return end, classifyWrite(err)
 }
 
 // Checkpoint returns the last one, if there is any. A replica that trails may give an earlier one.

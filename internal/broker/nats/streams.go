@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,28 @@ func (l *Log) Offsets(ctx context.Context, topic string) ([]broker.Range, error)
 	return []broker.Range{offsets(info)}, nil
 }
 
+// Describe implements broker.Log.
+func (l *Log) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
+	info, err := l.stream(ctx, broker.Partition{Topic: topic})
+	if err != nil {
+		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
+	}
+	return broker.TopicInfo{
+		ID: info.Created.UTC().Format(time.RFC3339Nano), Partitions: 1, MaxRecordBytes: l.maxRecordBytes(&info.Config),
+	}, nil
+}
+
+// maxRecordBytes is the least of the server's limit, the stream's and allot's own.
+func (l *Log) maxRecordBytes(c *jetstream.StreamConfig) int {
+	limit := int(l.conn.MaxPayload())
+	if c.MaxMsgSize > 0 {
+		limit = min(limit, int(c.MaxMsgSize))
+	}
+	// Escaping can triple a key, of which Record.Size counts each byte once.
+	const headerBytes = 4096
+	return min(max(limit-headerBytes, limit/2), broker.MaxAppendBytes)
+}
+
 // EnsureTopics implements broker.Log.
 func (l *Log) EnsureTopics(ctx context.Context, topics ...broker.Topic) error {
 	for _, topic := range topics {
@@ -86,14 +109,45 @@ func (l *Log) ensure(ctx context.Context, topic broker.Topic) error {
 	info, err := l.stream(ctx, partition)
 	if errors.Is(err, broker.ErrNoTopic) {
 		if err := l.create(ctx, topic); err != nil && code(err) != jetstream.JSErrCodeStreamNameInUse {
-			return classify(err)
+			return classifyWrite(err)
 		}
 		info, err = l.stream(ctx, partition)
 	}
 	if err != nil {
 		return err
 	}
-	return checkSettings(topic, &info.Config)
+	if err := checkSettings(topic, &info.Config); err != nil {
+		return err
+	}
+	return l.updateRetention(ctx, info.Config, topic.Retention)
+}
+
+// updateRetention changes a stream only if it is given a retention that it does not have.
+func (l *Log) updateRetention(ctx context.Context, config jetstream.StreamConfig, retention *broker.Retention) error {
+	if retention == nil {
+		return nil
+	}
+	wanted := withRetention(config, *retention)
+	if wanted.MaxAge == config.MaxAge && wanted.MaxBytes == config.MaxBytes && wanted.Discard == config.Discard {
+		return nil
+	}
+	_, err := request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.js.UpdateStream(ctx, wanted) })
+	if err != nil {
+		return fmt.Errorf("change its retention: %w", classifyWrite(err))
+	}
+	return nil
+}
+
+func withRetention(config jetstream.StreamConfig, retention broker.Retention) jetstream.StreamConfig {
+	config.MaxAge = retention.MaxAge
+	config.MaxBytes = cmp.Or(retention.MaxBytes, -1)
+	config.Discard = jetstream.DiscardOld
+	if retention.RefuseWhenFull {
+		config.Discard = jetstream.DiscardNew
+	}
+	// A server refuses a window for duplicates that is longer than the age, and fits one that is 0.
+	config.Duplicates = 0
+	return config
 }
 
 func (l *Log) create(ctx context.Context, topic broker.Topic) error {
@@ -103,7 +157,9 @@ func (l *Log) create(ctx context.Context, topic broker.Topic) error {
 		AllowAtomicPublish: true, AllowDirect: true,
 		RePublish: &jetstream.RePublish{Source: topic.Name, Destination: storedSubject(topic.Name), HeadersOnly: true},
 	}
-	if !topic.Journal {
+	if topic.Retention != nil {
+		config = withRetention(config, *topic.Retention)
+	} else if !topic.Journal {
 		config.MaxAge = retention
 	}
 	_, err := request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.createStream(ctx, config) })
