@@ -103,7 +103,7 @@ func (s *Scheduler) reviewApp(a *app, arrivals *gate) {
 
 // hasWork reports whether an app has work that runs or could. Only then does it count towards a limit.
 func (s *Scheduler) hasWork(a *app) bool {
-	if a.running > 0 || a.waiting == 0 || a.queue.paused {
+	if a.running > 0 || a.waiting == 0 || a.queue.paused || a.setAside {
 		return a.running > 0
 	}
 	masterFirst := a.mastersWaiting > 0 && a.queue.limitsMasters()

@@ -33,8 +33,10 @@ type app struct {
 	idle      timer.Timer[*app]
 	idleSince schemas.Time
 	inReview  bool
-	atGate    *gate
-	gateSeat  ordered.Entry[*app, ordered.Plain]
+	// setAside is not stored. It keeps the app's waiting work from starting.
+	setAside bool
+	atGate   *gate
+	gateSeat ordered.Entry[*app, ordered.Plain]
 
 	// These belong to the queue's shard.
 	waiting, running int
@@ -63,8 +65,26 @@ func (a *app) openRequests() []*request {
 	return slices.SortedFunc(maps.Values(a.requests), compareSerials)
 }
 
-// mayStart reports whether neither an app limit nor a master limit holds the whole app back.
-func (a *app) mayStart() bool { return a.admitted && !a.awaitsMaster() }
+// mayStart reports whether nothing, such as an app limit or a master limit, holds the whole app back.
+func (a *app) mayStart() bool { return a.admitted && !a.setAside && !a.awaitsMaster() }
+
+// SetAside keeps the waiting work of some apps from starting, reserving or preempting. What they run goes on.
+// It is not stored, so a scheduler that recovers from the same journal tries them again.
+func (s *Scheduler) SetAside(apps ...string) {
+	for _, name := range apps {
+		a := s.appsByName[name]
+		if a == nil {
+			continue
+		}
+		a.setAside = true
+		for _, r := range a.masters {
+			r.reorder()
+		}
+		a.recount()
+		s.appChanged(a)
+		s.pending.placing = true
+	}
+}
 
 // ask returns the app's ask in a partition, and adds it if need be.
 func (s *Scheduler) ask(a *app, p *partition) *ask {
@@ -247,7 +267,8 @@ func (e *appEnded) applyShared(s *Scheduler) {
 	last.State = string(e.status)
 	s.finish(last)
 	if a.finish != "" {
-		s.finishedApps.Add(recent.KeyOf(a.name, ""), struct{}{}, s.now)
+		s.finishedApps.Add(a.user.name, recent.Entry[struct{}]{Key: recent.KeyOf(a.name, ""), At: s.now})
+		s.finishedApps.Trim(s.config.Budgets.EndedRequests)
 	}
 	s.timers.idleApps.Clear(&a.idle)
 	s.apps.remove(a.handle)

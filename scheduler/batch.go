@@ -9,8 +9,11 @@ type Batch struct {
 	// HeardUntil promises that every heartbeat and outcome sent up to this time is
 	// in this batch or an earlier one. Silence counts against a node only up to here.
 	HeardUntil schemas.Time
-	// Relisten restarts every timer that measures silence. Set it on the first round
-	// after a restart, and after any time in which the input could not be read.
+	// Deaf is how much of the time just before HeardUntil was an outage, in which the input could not be read.
+	// It counts towards no node's or container's timeout, and towards no max_wait_seconds.
+	Deaf schemas.Duration
+	// Relisten makes an outage of all the time since the last round, and restarts every timer
+	// that measures silence. Set it on the first round after a restart.
 	Relisten bool
 	Inputs   []Input
 }
@@ -19,8 +22,11 @@ type Batch struct {
 type Input struct {
 	// Event is valid, or is the *schemas.EventError that decoding it gave.
 	Event schemas.Event
-	// Stamp is the record's timestamp. It only orders one node's heartbeats.
+	// Stamp is the record's timestamp, or 0. It is from the sender's clock, so it counts only among
+	// the times at which the record can have been sent: it dates an outcome, and orders one node's heartbeats.
 	Stamp schemas.Time
+	// TopicPartition is where the record was read. Heartbeats from one partition are in order, whatever their stamps.
+	TopicPartition int
 	// Source names the configuration's source whose topic it came from, if any.
 	Source string
 }

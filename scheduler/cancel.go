@@ -96,7 +96,8 @@ func (e *cancelledEarly) code(c *codec) {
 func (e *cancelledEarly) applyShared(s *Scheduler) {
 	u := s.user(e.user)
 	s.spend(u, schemas.Budgets{EarlyCancels: 1})
-	s.earlyCancels.Add(recent.KeyOf(e.app, e.id).Within(e.source), u, s.now)
+	// These have a budget that refuses, so none is trimmed and they need no owner.
+	s.earlyCancels.Add("", recent.Entry[*user]{Key: recent.KeyOf(e.app, e.id).Within(e.source), At: s.now, Value: u})
 }
 
 // appClosed closes an app to new requests.

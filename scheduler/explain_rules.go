@@ -14,6 +14,8 @@ import (
 // spellOut words the reason that waitReason gave, with the numbers that its check used.
 func (s *Scheduler) spellOut(r *request, w *schemas.Wait) (because, remedy string) {
 	switch w.Reason {
+	case schemas.WaitSetAside:
+		return "allot failed while it placed this app's work, and has set the app aside; the log has the fault", "a restart of allot, which tries it again"
 	case schemas.WaitNoNodeFits:
 		if r.gang != nil {
 			return fmt.Sprintf("the ready nodes could not hold all %d members even if they were empty%s", r.count, listNodes(w.Nodes)),

@@ -51,7 +51,7 @@ func (k *ask) holdMasters(size resource.Vector, times int) {
 // applyForPermit keeps a master request in line for as long as it needs permits.
 func (r *request) applyForPermit() {
 	a, l := r.ask.account, r.ask.lane
-	if r.waiting > r.permits.count && r.app.admitted && l.queue.limitsMasters() {
+	if r.waiting > r.permits.count && r.app.admitted && !r.app.setAside && l.queue.limitsMasters() {
 		a.applicants.Put(&r.permits.entry, r.permits, floorOf(r.shape.size))
 	} else {
 		a.applicants.Remove(&r.permits.entry)

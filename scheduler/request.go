@@ -242,7 +242,8 @@ func (e *retired) applyShared(s *Scheduler) {
 	r, a := e.request, e.request.app
 	e.decision = schemas.Done{App: a.name, Request: r.id, Succeeded: int(r.outcome.succeeded), Failed: int(r.outcome.failed), Cancelled: int(r.outcome.cancelled)}
 	s.decide(&e.decision)
-	s.endedRequests.Add(recent.KeyOf(a.name, r.id), endedRequest{r.digest, a.queue.path}, s.now)
+	s.endedRequests.Add(a.user.name, recent.Entry[endedRequest]{Key: recent.KeyOf(a.name, r.id), At: s.now, Value: endedRequest{r.digest, a.queue.path}})
+	s.endedRequests.Trim(s.config.Budgets.EndedRequests)
 	s.requests.remove(r.handle)
 	delete(a.requests, r.id)
 	if r.shape.bit == 0 {

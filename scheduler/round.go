@@ -14,9 +14,6 @@ const (
 	roundPayloadBytes = 16 << 20
 )
 
-// rememberedAtMost bounds the memory of ended requests, and that of finished apps.
-const rememberedAtMost = 5_000_000
-
 // pendingWork is what effects have left for policy to look at.
 type pendingWork struct {
 	// placing is set while there may be something to place.
@@ -104,9 +101,9 @@ func (s *Scheduler) begin(now schemas.Time) {
 	}
 	s.effects.Data, s.payloadBytes = s.effects.Data[:0], 0
 	cutoff := s.now.Add(-s.config.DedupeWindow)
-	s.endedRequests.Forget(cutoff, rememberedAtMost, nil)
-	s.finishedApps.Forget(cutoff, rememberedAtMost, nil)
-	s.earlyCancels.Forget(cutoff, int(s.spent.EarlyCancels), func(u *user) { s.spend(u, schemas.Budgets{EarlyCancels: -1}) })
+	s.endedRequests.Expire(cutoff, nil)
+	s.finishedApps.Expire(cutoff, nil)
+	s.earlyCancels.Expire(cutoff, func(u *user) { s.spend(u, schemas.Budgets{EarlyCancels: -1}) })
 }
 
 func (s *Scheduler) end() Result {

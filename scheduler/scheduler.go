@@ -127,3 +127,7 @@ func (s *Scheduler) decide(d schemas.Decision) {
 	*d.Head() = schemas.Header{Seq: s.seq, Time: s.now}
 	s.result.Decisions = append(s.result.Decisions, d)
 }
+
+// Forgotten counts, since this process began, the ended requests and finished apps that
+// were forgotten before their dedupe_window was over, because budgets.ended_requests was full.
+func (s *Scheduler) Forgotten() int64 { return s.endedRequests.Evicted() + s.finishedApps.Evicted() }

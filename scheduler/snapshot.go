@@ -100,7 +100,7 @@ func appendBlocks[V any](steps []func(), c *codec, t tag, m *recent.Memory[V], c
 	for _, block := range m.Blocks() {
 		steps = append(steps, func() {
 			c.tag(t)
-			codeEntries(c, &block, codeValue)
+			codeEntries(c, &block.Entries, codeValue)
 		})
 	}
 	return steps
@@ -118,7 +118,7 @@ func readEntries[V any](c *codec, m *recent.Memory[V], codeValue func(*codec, *V
 	var entries []recent.Entry[V]
 	codeEntries(c, &entries, codeValue)
 	for _, e := range entries {
-		m.Add(e.Key, e.Value, e.At)
+		m.Add("", e)
 	}
 }
 

@@ -11,6 +11,8 @@ type contested map[*lane]bool
 // waitReason asks the checks that placement itself uses why a request waits.
 func (s *Scheduler) waitReason(r *request, known contested) schemas.WaitReason {
 	switch a := r.app; {
+	case a.setAside:
+		return schemas.WaitSetAside
 	case !s.couldRun(r):
 		return schemas.WaitNoNodeFits
 	case a.queue.paused:

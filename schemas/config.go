@@ -44,7 +44,10 @@ func DefaultConfig() *Config {
 			AppFailures: 5, AppConnectionErrors: 1, NodeFailingApps: 40, NodeUnreachableApps: 20,
 			NodeStreak: 10, Memory: Hour, MaxFaulty: Whole / 5,
 		},
-		Budgets: Budgets{OpenRequests: 5_000_000, RequestBytes: 4 << 30, CreatedQueues: 10_000, EarlyCancels: 1_000_000},
+		Budgets: Budgets{
+			OpenRequests: 5_000_000, RequestBytes: 4 << 30, CreatedQueues: 10_000, EarlyCancels: 1_000_000,
+			EndedRequests: 5_000_000, NodeContainers: 2000,
+		},
 	}
 }
 
@@ -133,12 +136,15 @@ type Faults struct {
 	MaxFaulty           Percent  `json:"max_faulty"`
 }
 
-// Budgets bound allot's memory. One user gets at most half of each.
+// Budgets bound allot's memory. One user gets at most half of each, but for EndedRequests.
 type Budgets struct {
 	OpenRequests  int64 `json:"open_requests"`
 	RequestBytes  int64 `json:"request_bytes"`
 	CreatedQueues int64 `json:"created_queues"`
 	EarlyCancels  int64 `json:"early_cancels"`
+	// EndedRequests refuses nothing. When it is full, the user who holds most of it forgets their oldest.
+	EndedRequests  int64 `json:"ended_requests"`
+	NodeContainers int64 `json:"node_containers"`
 }
 
 // Policy orders a queue's children or apps.

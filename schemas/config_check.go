@@ -27,6 +27,7 @@ func (c *Config) check() *FieldError {
 		at("budgets", c.Budgets.check()),
 		at("users", eachEntry(c.Users, checkName, User.check)),
 		at("users", at(Everyone, at("groups", refuseIf(len(c.Users[Everyone].Groups) > 0, `has no effect: to mean everyone, write "*" for the user`)))),
+		at("partitions", refuseIf(len(c.Partitions) >= MaxPartitions, "a cluster may have at most 1000, with the default one")),
 		at("partitions", eachEntry(c.Partitions, checkPartitionName, anything)),
 	)
 	if fault == nil {
@@ -88,6 +89,8 @@ func (b Budgets) check() *FieldError {
 		at("request_bytes", inRange(b.RequestBytes, least, most)),
 		at("created_queues", inRange(b.CreatedQueues, least, MaxQueues)),
 		at("early_cancels", inRange(b.EarlyCancels, least, most)),
+		at("ended_requests", inRange(b.EndedRequests, least, math.MaxInt32)),
+		at("node_containers", inRange(b.NodeContainers, least, MaxCount)),
 	)
 }
 

@@ -38,6 +38,9 @@ type Allocate struct {
 	Payload   jsontext.Value `json:"payload,omitzero"`
 	// GangLeader is, for a gang, the node of index 0.
 	GangLeader string `json:"gang_leader,omitzero"`
+	// Worker is the one of the node's workers that is to run it, if they have names.
+	Worker string `json:"worker,omitzero"`
+	Meta   Meta   `json:"meta,omitempty"`
 }
 
 // Stop tells a node to end a container and send its outcome.
@@ -79,6 +82,9 @@ type NodeChange struct {
 	Node   string    `json:"node"`
 	State  NodeState `json:"state"`
 	Reason string    `json:"reason"`
+	// Worker holds the node. RefusedWorker also claims it, and gets no work.
+	Worker        string `json:"worker,omitzero"`
+	RefusedWorker string `json:"refused_worker,omitzero"`
 }
 
 // Accept says that a request is in its queue.
@@ -88,6 +94,7 @@ type Accept struct {
 	Request   string `json:"request"`
 	Queue     string `json:"queue"`
 	Duplicate bool   `json:"duplicate,omitzero"`
+	Meta      Meta   `json:"meta,omitempty"`
 }
 
 // Reject says that a request will not run.
@@ -97,23 +104,45 @@ type Reject struct {
 	Request string       `json:"request"`
 	Reason  RejectReason `json:"reason"`
 	Message string       `json:"message"`
+	Meta    Meta         `json:"meta,omitempty"`
+}
+
+// Answer says what became of a cancel, a finish, a drain or a resume, or that a config was refused.
+type Answer struct {
+	Header
+	// Event is the type of the event that is answered.
+	Event   string       `json:"event"`
+	App     string       `json:"app,omitzero"`
+	Request string       `json:"request,omitzero"`
+	Node    string       `json:"node,omitzero"`
+	Result  AnswerResult `json:"result"`
+	Message string       `json:"message"`
+	Meta    Meta         `json:"meta,omitempty"`
 }
 
 // End closes an Allocate. There is exactly one for each.
 type End struct {
 	Header
-	Container string            `json:"container"`
-	App       string            `json:"app"`
-	Request   string            `json:"request"`
-	Queue     string            `json:"queue"`
-	User      string            `json:"user"`
-	Node      string            `json:"node"`
-	Resources Resources         `json:"resources"`
-	Status    Status            `json:"status"`
-	Message   string            `json:"message,omitzero"`
+	Container string    `json:"container"`
+	App       string    `json:"app"`
+	Request   string    `json:"request"`
+	Queue     string    `json:"queue"`
+	User      string    `json:"user"`
+	Node      string    `json:"node"`
+	Resources Resources `json:"resources"`
+	Status    Status    `json:"status"`
+	Message   string    `json:"message,omitzero"`
+	// RunMS is how long the container ran, as far as its worker said or was last heard.
 	RunMS     int64             `json:"run_ms"`
 	WillRetry bool              `json:"will_retry"`
 	Tags      map[string]string `json:"tags,omitempty"`
+	// HeldMS is how long it held its room. An End without a Kind was stored before these four
+	// fields existed, and is written without them, so that a repeat has the bytes of the first copy.
+	HeldMS    int64  `json:"held_ms"`
+	WaitMS    int64  `json:"wait_ms"`
+	Partition string `json:"partition"`
+	Kind      string `json:"kind"`
+	Meta      Meta   `json:"meta,omitempty"`
 }
 
 // Done says that nothing of a request waits or runs. Its counts sum to the request's.
@@ -124,12 +153,20 @@ type Done struct {
 	Succeeded int    `json:"succeeded"`
 	Failed    int    `json:"failed"`
 	Cancelled int    `json:"cancelled"`
+	// Expired is the part of Failed that was given up at max_wait_seconds. A Done without a
+	// Queue was stored before these three fields existed, and is written without them.
+	Expired int               `json:"expired"`
+	Queue   string            `json:"queue"`
+	User    string            `json:"user"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	Meta    Meta              `json:"meta,omitempty"`
 }
 
 // Configured says that a configuration took effect.
 type Configured struct {
 	Header
 	Hash string `json:"hash"`
+	Meta Meta   `json:"meta,omitempty"`
 }
 
 // Type returns "allocate".
@@ -155,6 +192,9 @@ func (*Accept) Type() string { return "accept" }
 
 // Type returns "reject".
 func (*Reject) Type() string { return "reject" }
+
+// Type returns "answer".
+func (*Answer) Type() string { return "answer" }
 
 // Type returns "end".
 func (*End) Type() string { return "end" }

@@ -52,6 +52,26 @@ func TestAPayloadStaysOnOneLine(t *testing.T) {
 	}
 }
 
+func TestRollupKeyIsItsWholeIdentity(t *testing.T) {
+	named := func(name string) RollupHeader { return RollupHeader{Name: name} }
+	for want, r := range map[string]Rollup{
+		"cluster/gpu":              &ClusterRollup{RollupHeader: named("gpu"), Partition: "gpu"},
+		"app/a/b":                  &AppRollup{RollupHeader: named("a/b")},
+		"node/n1":                  &NodeRollup{RollupHeader: named("n1"), Partition: "gpu"},
+		"queue/root.a":             &QueueRollup{RollupHeader: named("root.a")},
+		"queue/root.a/gpu":         &QueueRollup{RollupHeader: named("root.a"), Partition: "gpu"},
+		"queue/root.a%2Fgpu":       &QueueRollup{RollupHeader: named("root.a/gpu")},
+		"queue/root.a%252Fgpu":     &QueueRollup{RollupHeader: named("root.a%2Fgpu")},
+		"user/ana/root.a":          &UserRollup{RollupHeader: named("ana"), Queue: "root.a"},
+		"user/ana/root.a/root.b":   &UserRollup{RollupHeader: named("ana"), Queue: "root.a", Partition: "root.b"},
+		"user/ana%2Froot.a/root.b": &UserRollup{RollupHeader: named("ana/root.a"), Queue: "root.b"},
+	} {
+		if got := RollupKey(r); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestRollupsReadBack(t *testing.T) {
 	head := RollupHeader{Time: 2000, Name: "x", Since: 1000, Final: true}
 	for _, r := range []Rollup{
@@ -64,7 +84,7 @@ func TestRollupsReadBack(t *testing.T) {
 			t.Errorf("got %s, want it to start with %s", data, want)
 		}
 		back, err := DecodeRollup([]byte(`{"new":1,` + string(data[1:])))
-		if err != nil || string(AppendRollup(nil, back)) != string(data) || RollupKey(back) != r.Scope()+"/x" {
+		if err != nil || string(AppendRollup(nil, back)) != string(data) {
 			t.Errorf("%s became %+v: %v", data, back, err)
 		}
 	}

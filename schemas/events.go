@@ -57,6 +57,7 @@ type Request struct {
 	MaxWaitSeconds  int64               `json:"max_wait_seconds,omitzero"`
 	Tags            map[string]string   `json:"tags,omitempty"`
 	Payload         jsontext.Value      `json:"payload,omitzero"`
+	Meta            Meta                `json:"meta,omitempty"`
 }
 
 // Cancel withdraws what a request still waits for, and stops what it runs.
@@ -65,6 +66,7 @@ type Cancel struct {
 	App         string `json:"app"`
 	ID          string `json:"id"`
 	KeepRunning bool   `json:"keep_running,omitzero"`
+	Meta        Meta   `json:"meta,omitempty"`
 }
 
 // Finish closes an app to new requests. An empty Status means StatusSucceeded.
@@ -72,6 +74,7 @@ type Finish struct {
 	Timed
 	App    string `json:"app"`
 	Status Status `json:"status,omitzero"`
+	Meta   Meta   `json:"meta,omitempty"`
 }
 
 // Outcome is a worker's report on a container.
@@ -80,6 +83,9 @@ type Outcome struct {
 	Container string `json:"container"`
 	Status    Status `json:"status"`
 	Message   string `json:"message,omitzero"`
+	// RunMS is how long the container ran, by the worker's own measure.
+	RunMS *int64 `json:"run_ms,omitzero"`
+	Meta  Meta   `json:"meta,omitempty"`
 }
 
 // Heartbeat states a whole node. An empty State means NodeReady. A nil Running
@@ -93,12 +99,16 @@ type Heartbeat struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	State     NodeState         `json:"state,omitzero"`
 	Running   []string          `json:"running,omitzero"`
+	// Worker tells the sender from any other that claims the same node.
+	Worker string `json:"worker,omitzero"`
+	Meta   Meta   `json:"meta,omitempty"`
 }
 
 // Configure replaces the configuration, whole or not at all.
 type Configure struct {
 	Timed
 	Config *Config `json:"config"`
+	Meta   Meta    `json:"meta,omitempty"`
 }
 
 // Drain ends new work on a node, and at the deadline stops what still runs there.
@@ -106,17 +116,20 @@ type Drain struct {
 	Timed
 	Node            string `json:"node"`
 	DeadlineSeconds *int64 `json:"deadline_seconds,omitzero"`
+	Meta            Meta   `json:"meta,omitempty"`
 }
 
 // Resume undoes a Drain, and clears the node's record of faults.
 type Resume struct {
 	Timed
 	Node string `json:"node"`
+	Meta Meta   `json:"meta,omitempty"`
 }
 
 // Tick moves the clock of a replay, and does nothing else.
 type Tick struct {
 	Timed
+	Meta Meta `json:"meta,omitempty"`
 }
 
 // Type returns "request".

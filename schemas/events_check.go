@@ -85,19 +85,51 @@ func (w *requestWire) settle() (Event, *FieldError) {
 		at("kind", ifSet(w.Kind, checkName)),
 		at("priority", inRange(r.Priority, math.MinInt32, math.MaxInt32)),
 		at("partition", checkNameOrEmpty(r.Partition)),
-		at("require", eachEntry(r.Require, checkName, checkLabelValues)),
-		at("nodes", eachItem(r.Nodes, checkName)),
-		at("racks", eachItem(r.Racks, checkName)),
+		at("require", checkRequire(r.Require)),
+		at("nodes", checkPlaces(r.Nodes)),
+		at("racks", checkPlaces(r.Racks)),
 		at("relax_locality", refuseIf(pinned && len(r.Nodes)+len(r.Racks) == 0, "false needs nodes or racks")),
-		at("avoid_nodes", eachItem(r.AvoidNodes, checkName)),
+		at("avoid_nodes", checkPlaces(r.AvoidNodes)),
 		at("retries", inRange(r.Retries, 0, MaxRetries)),
 		at("max_losses", ifSet(r.MaxLosses, between(0, MaxRetries))),
 		at("expected_seconds", ifSet(w.ExpectedSeconds, between[int64](1, MaxSeconds))),
 		at("max_run_seconds", ifSet(w.MaxRunSeconds, between[int64](1, MaxSeconds))),
 		at("max_wait_seconds", ifSet(w.MaxWaitSeconds, between[int64](1, MaxSeconds))),
-		at("tags", eachEntry(r.Tags, checkName, anything)),
+		at("tags", checkStrings(r.Tags)),
 		at("payload", settlePayload(&r.Payload)),
+		checkMeta(r.Meta),
+		at("count", checkGangBytes(r)),
 	)
+}
+
+func checkPlaces(names []string) *FieldError {
+	if len(names) > MaxPlaces {
+		return problemf("lists %d names; the limit is %d", len(names), MaxPlaces)
+	}
+	return eachItem(names, checkName)
+}
+
+func checkRequire(require map[string][]string) *FieldError {
+	values := 0
+	for _, listed := range require {
+		values += len(listed)
+	}
+	if values > MaxPlaces {
+		return problemf("lists %d values; the limit is %d", values, MaxPlaces)
+	}
+	return eachEntry(require, checkName, checkLabelValues)
+}
+
+// checkGangBytes bounds what one round must publish, since a gang cannot be spread over several.
+func checkGangBytes(r *Request) *FieldError {
+	if !r.Gang {
+		return nil
+	}
+	each := len(r.Payload) + EncodedSize(r.Tags) + EncodedSize(r.Meta)
+	if each*min(r.Count, MaxGangCount) > MaxGangBytes {
+		return problemf("%d members with %d bytes of payload, tags and meta each pass a gang's limit of %d MiB", r.Count, each, MaxGangBytes>>20)
+	}
+	return nil
 }
 
 func checkRequestID(id string) *FieldError {
@@ -158,7 +190,7 @@ type cancelWire struct {
 }
 
 func (w *cancelWire) settle() (Event, *FieldError) {
-	return &w.Cancel, cmp.Or(at("app", checkRequiredName(w.App)), at("id", checkRequestID(w.ID)))
+	return &w.Cancel, cmp.Or(at("app", checkRequiredName(w.App)), at("id", checkRequestID(w.ID)), checkMeta(w.Meta))
 }
 
 type finishWire struct {
@@ -172,6 +204,7 @@ func (w *finishWire) settle() (Event, *FieldError) {
 	return &w.Finish, cmp.Or(
 		at("app", checkRequiredName(w.App)),
 		at("status", ifSet(w.Status, func(s Status) *FieldError { return oneOf(s, StatusSucceeded, StatusFailed, StatusKilled) })),
+		checkMeta(w.Meta),
 	)
 }
 
@@ -181,12 +214,31 @@ type outcomeWire struct {
 }
 
 func (w *outcomeWire) settle() (Event, *FieldError) {
+	w.Message = cutMessage(w.Message)
 	return &w.Outcome, cmp.Or(
 		at("container", checkContainer(w.Container)),
 		at("status", checkPresent(string(w.Status))),
 		at("status", oneOf(w.Status,
 			StatusSucceeded, StatusStarted, StatusSlow, StatusFailed, StatusKilled, StatusTimeout, StatusConnectionError)),
+		at("run_ms", ifSet(w.RunMS, checkRunMS)),
+		checkMeta(w.Meta),
 	)
+}
+
+func checkRunMS(ms int64) *FieldError { return inRange(ms, 0, int64(MaxDuration)) }
+
+// cutMessage shortens a message that would make its end too large, since refusing it would lose the outcome.
+func cutMessage(message string) string {
+	const mark = " [cut]"
+	size := quotedSize(message)
+	if size <= MaxMessageBytes {
+		return message
+	}
+	// Escapes make some bytes longer than others, so one cut may not be enough.
+	for room := MaxMessageBytes - len(mark); size > room; size = quotedSize(message) {
+		message = strings.ToValidUTF8(message[:len(message)*room/size], "")
+	}
+	return message + mark
 }
 
 func checkContainer(id string) *FieldError {
@@ -210,6 +262,8 @@ func (w *heartbeatWire) settle() (Event, *FieldError) {
 		at("labels", eachEntry(w.Labels, checkName, checkNameOrEmpty)),
 		at("state", ifSet(w.State, func(s NodeState) *FieldError { return oneOf(s, NodeReady, NodeDraining, NodeDown) })),
 		at("running", eachItem(w.Running, checkContainer)),
+		at("worker", checkNameOrEmpty(w.Worker)),
+		checkMeta(w.Meta),
 	)
 }
 
@@ -217,6 +271,7 @@ type configureWire struct {
 	typed
 	Timed
 	Config jsontext.Value `json:"config"`
+	Meta   Meta           `json:"meta"`
 }
 
 func (w *configureWire) settle() (Event, *FieldError) {
@@ -224,7 +279,7 @@ func (w *configureWire) settle() (Event, *FieldError) {
 		return nil, at("config", problemf("is required"))
 	}
 	config, fault := decodeConfig(w.Config)
-	return &Configure{Timed: w.Timed, Config: config}, at("config", fault)
+	return &Configure{Timed: w.Timed, Config: config, Meta: w.Meta}, cmp.Or(at("config", fault), checkMeta(w.Meta))
 }
 
 type drainWire struct {
@@ -236,6 +291,7 @@ func (w *drainWire) settle() (Event, *FieldError) {
 	return &w.Drain, cmp.Or(
 		at("node", checkRequiredName(w.Node)),
 		at("deadline_seconds", ifSet(w.DeadlineSeconds, between[int64](0, MaxSeconds))),
+		checkMeta(w.Meta),
 	)
 }
 
@@ -245,7 +301,7 @@ type resumeWire struct {
 }
 
 func (w *resumeWire) settle() (Event, *FieldError) {
-	return &w.Resume, at("node", checkRequiredName(w.Node))
+	return &w.Resume, cmp.Or(at("node", checkRequiredName(w.Node)), checkMeta(w.Meta))
 }
 
 type tickWire struct {
@@ -253,4 +309,4 @@ type tickWire struct {
 	Tick
 }
 
-func (w *tickWire) settle() (Event, *FieldError) { return &w.Tick, nil }
+func (w *tickWire) settle() (Event, *FieldError) { return &w.Tick, checkMeta(w.Meta) }

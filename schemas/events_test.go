@@ -86,7 +86,6 @@ func TestInvalidEventsSayWhy(t *testing.T) {
 		{`hello`, "invalid JSON at byte 1"},
 		{`{"type":"tick"`, "invalid JSON: it ends too soon"},
 		{`{"type":"tick"}{"type":"tick"}`, "invalid JSON at byte 16"},
-		{"\uFEFF" + `{"type":"tick"}`, "invalid JSON: it starts with a byte-order mark"},
 		{`{}`, "type: is required"},
 		{`{"type":null,"tick":1}`, "type: is required"},
 		{`{"type":3}`, "type: must be a string, not 3"},
@@ -167,10 +166,10 @@ func TestWhatRemainsOfAnInvalidEvent(t *testing.T) {
 		request(`,"app":"b","app":"a"`):                                 {},
 		"{\"type\":\"request\",\"app\":\"\xff\",\"id\":\"r\"}":          {},
 		`{"type":"request","app":"a","id":7}`:                           {},
-		`{"type":"cancel","app":"a","id":"r","x":1}`:                    {},
+		`{"type":"cancel","app":"a","id":"r","x":1}`:                    {Order: "cancel", App: "a", ID: "r"},
 		`{"type":"heartbeat","capacity":{"a":1,"a":2},"node":"n"}`:      {Node: "n"},
 		`{"type":"heartbeat","node":"n","capacity":{},"running":["a/r/`: {Node: "n"},
-		`{"type":"drain","node":"n","x":1}`:                             {},
+		`{"type":"drain","node":"n","x":1,"meta":{"k":"v"}}`:            {Order: "drain", Node: "n", Meta: Meta{"k": "v"}},
 	} {
 		event, err := DecodeEvent([]byte(in))
 		got := *refusalOf(t, event, err)

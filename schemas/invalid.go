@@ -23,10 +23,15 @@ type EventError struct {
 	Timed
 	// Message names the field and the cause.
 	Message string
-	// App and ID are set for a request in which both could be read.
+	// Order is the type of a cancel, finish, drain, resume or config, each of which gets an Answer.
+	Order string
+	// App and ID are set for a request in which both could be read, and for an order as far as they could.
 	App, ID string
-	// Node is set for a heartbeat in which it could be read.
+	// Node is set for a heartbeat or an order in which it could be read.
 	Node string
+	Meta Meta
+	// Outcome is set if a container and its status could be read. It stands, or finished work would run again.
+	Outcome *Outcome
 }
 
 func (e *EventError) Error() string { return e.Message }

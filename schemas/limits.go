@@ -6,7 +6,18 @@ const (
 	MaxEventBytes   = 256 << 10
 	MaxNesting      = 32
 	MaxPayloadBytes = 16 << 10
-	MaxNameBytes    = 256
+	// MaxStringsBytes bounds tags, and meta, as JSON.
+	MaxStringsBytes = 4 << 10
+	// MaxGangBytes bounds the payload, tags and meta of all of a gang's members together.
+	MaxGangBytes = 32 << 20
+	// MaxMessageBytes is the size, as JSON, to which an outcome's message is cut.
+	MaxMessageBytes = 32 << 10
+	// MaxDecisionBytes follows from the other limits: no decision, result or invalid record is larger.
+	MaxDecisionBytes = 64 << 10
+	// MaxPlaces bounds each of nodes, racks and avoid_nodes, and all the values of require.
+	MaxPlaces     = 1000
+	MaxPartitions = 1000
+	MaxNameBytes  = 256
 	// MaxContainerBytes has room for <app>/<id>/<index>.<attempt>.
 	MaxContainerBytes = 2*MaxNameBytes + 32
 	MaxResources      = 16

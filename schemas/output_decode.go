@@ -43,6 +43,10 @@ func DecodeDecision(data []byte) (Decision, error) {
 	if err := json.Unmarshal(data, d); err != nil {
 		return nil, fmt.Errorf("decode %s: %w", recordType, err)
 	}
+	if end, ok := d.(*End); ok && end.Kind == "" {
+		// In an end that lacks held_ms, run_ms is the time held.
+		end.HeldMS = end.RunMS
+	}
 	return d, nil
 }
 
@@ -64,6 +68,8 @@ func newDecision(recordType string) Decision {
 		return new(Accept)
 	case "reject":
 		return new(Reject)
+	case "answer":
+		return new(Answer)
 	case "end":
 		return new(End)
 	case "done":

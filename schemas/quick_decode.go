@@ -55,7 +55,7 @@ func (p *plain) request() wire {
 		case "payload":
 			w.Payload = p.value().Clone()
 		default:
-			p.common(name, "request", &w.Timed)
+			p.common(name, "request", &w.Timed, &w.Meta)
 		}
 	}
 	return w
@@ -69,8 +69,10 @@ func (p *plain) outcome() wire {
 			w.Container = p.text()
 		case "status":
 			w.Status = Status(p.text())
+		case "run_ms":
+			w.RunMS = new(p.whole())
 		default:
-			p.common(name, "outcome", &w.Timed)
+			p.common(name, "outcome", &w.Timed, &w.Meta)
 		}
 	}
 	return w
@@ -90,17 +92,24 @@ func (p *plain) heartbeat() wire {
 			w.Partition = p.text()
 		case "running":
 			w.Running = p.texts()
+		case "worker":
+			w.Worker = p.text()
 		default:
-			p.common(name, "heartbeat", &w.Timed)
+			p.common(name, "heartbeat", &w.Timed, &w.Meta)
 		}
 	}
 	return w
 }
 
-func (p *plain) common(name []byte, eventType string, timed *Timed) {
+func (p *plain) common(name []byte, eventType string, timed *Timed, meta *Meta) {
 	switch string(name) {
 	case "type":
 		p.typed = string(p.quoted()) == eventType
+	case "meta":
+		*meta = Meta{}
+		for key := range p.members {
+			(*meta)[string(key)] = p.text()
+		}
 	case "time":
 		value := p.value()
 		timed.Time = new(Time)

@@ -10,39 +10,56 @@ import (
 // appendQuickly writes the four decisions that every task brings, several times as fast as
 // the library's reflection does, and to the same bytes. It returns nil for any other.
 func appendQuickly(dst []byte, decision Decision) []byte {
-	o := line(dst)
 	switch d := decision.(type) {
 	case *Allocate:
-		o = o.head("allocate", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
-			whole("index", int64(d.Index)).whole("attempt", int64(d.Attempt)).
-			text("queue", d.Queue).text("user", d.User).text("kind", d.Kind).text("node", d.Node).
-			resources(d.Resources).text("locality", string(d.Locality)).whole("wait_ms", d.WaitMS)
-		if d.Payload != nil {
-			o = must(jsontext.AppendFormat(o.key("payload"), d.Payload, surely))
-		}
-		if d.GangLeader != "" {
-			o = o.text("gang_leader", d.GangLeader)
-		}
+		return append(line(dst).allocate(d), '}')
 	case *Accept:
-		if o = o.head("accept", &d.Header).text("app", d.App).text("request", d.Request).text("queue", d.Queue); d.Duplicate {
-			o = o.flag("duplicate", true)
-		}
+		return append(line(dst).accept(d), '}')
 	case *End:
-		o = o.head("end", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
-			text("queue", d.Queue).text("user", d.User).text("node", d.Node).resources(d.Resources).text("status", string(d.Status))
-		if d.Message != "" {
-			o = o.text("message", d.Message)
-		}
-		if o = o.whole("run_ms", d.RunMS).flag("will_retry", d.WillRetry); len(d.Tags) > 0 {
-			o = appendMap(o.key("tags"), d.Tags, line.quoted)
-		}
+		return append(line(dst).end(d), '}')
 	case *Done:
-		o = o.head("done", &d.Header).text("app", d.App).text("request", d.Request).
-			whole("succeeded", int64(d.Succeeded)).whole("failed", int64(d.Failed)).whole("cancelled", int64(d.Cancelled))
-	default:
-		return nil
+		return append(line(dst).done(d), '}')
 	}
-	return append(o, '}')
+	return nil
+}
+
+func (o line) allocate(d *Allocate) line {
+	o = o.head("allocate", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
+		whole("index", int64(d.Index)).whole("attempt", int64(d.Attempt)).
+		text("queue", d.Queue).text("user", d.User).text("kind", d.Kind).text("node", d.Node).
+		resources(d.Resources).text("locality", string(d.Locality)).whole("wait_ms", d.WaitMS)
+	if d.Payload != nil {
+		o = must(jsontext.AppendFormat(o.key("payload"), d.Payload, surely))
+	}
+	return o.textIfAny("gang_leader", d.GangLeader).textIfAny("worker", d.Worker).stringsIfAny("meta", d.Meta)
+}
+
+func (o line) accept(d *Accept) line {
+	o = o.head("accept", &d.Header).text("app", d.App).text("request", d.Request).text("queue", d.Queue)
+	if d.Duplicate {
+		o = o.flag("duplicate", true)
+	}
+	return o.stringsIfAny("meta", d.Meta)
+}
+
+func (o line) end(d *End) line {
+	o = o.head("end", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
+		text("queue", d.Queue).text("user", d.User).text("node", d.Node).resources(d.Resources).
+		text("status", string(d.Status)).textIfAny("message", d.Message).
+		whole("run_ms", d.RunMS).flag("will_retry", d.WillRetry).stringsIfAny("tags", d.Tags)
+	if d.Kind != "" {
+		o = o.whole("held_ms", d.HeldMS).whole("wait_ms", d.WaitMS).text("partition", d.Partition).text("kind", d.Kind)
+	}
+	return o.stringsIfAny("meta", d.Meta)
+}
+
+func (o line) done(d *Done) line {
+	o = o.head("done", &d.Header).text("app", d.App).text("request", d.Request).
+		whole("succeeded", int64(d.Succeeded)).whole("failed", int64(d.Failed)).whole("cancelled", int64(d.Cancelled))
+	if d.Queue != "" {
+		o = o.whole("expired", int64(d.Expired)).text("queue", d.Queue).text("user", d.User)
+	}
+	return o.stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
 }
 
 // line is a JSON object that is being written.
@@ -56,6 +73,20 @@ func (o line) head(recordType string, h *Header) line {
 func (o line) key(name string) line { return append(append(append(o, ',', '"'), name...), '"', ':') }
 
 func (o line) text(name, value string) line { return o.key(name).quoted(value) }
+
+func (o line) textIfAny(name, value string) line {
+	if value == "" {
+		return o
+	}
+	return o.text(name, value)
+}
+
+func (o line) stringsIfAny(name string, entries map[string]string) line {
+	if len(entries) == 0 {
+		return o
+	}
+	return appendMap(o.key(name), entries, line.quoted)
+}
 
 func (o line) whole(name string, value int64) line { return o.key(name).number(value) }
 

@@ -21,7 +21,8 @@ func plainEvents() []string {
 		`{ "app": "a", "id": "r", "user": "u", "resources": {"gpu": 1}, "kind": "map", "priority": 3, "retries": 0, "type": "request" }` + "\r\n",
 		`{"type":"request","time":"2030-01-31T09:00:00Z","app":"a","id":"r","user":"u","resources":{"gpu":1},"nodes":["n"],"expected_seconds":5}`,
 		`{"type":"request","app":"a","id":"r","user":"u","resources":{"gpu":1},"payload": {"a": ["}\"", 1.0, "é"]} ,"time":7}`,
-		`{"type":"heartbeat","node":"n","capacity":{"gpu":0},"rack":"r","partition":"","running":[]}`,
+		`{"type":"heartbeat","node":"n","capacity":{"gpu":0},"rack":"r","partition":"","running":[],"worker":"w"}`,
+		`{"type":"outcome","container":"a/r/0.0","status":"failed","run_ms":30,"meta":{"a":"b","c":""}}`,
 	}
 }
 
@@ -93,6 +94,13 @@ func FuzzQuickEncodingMatchesTheLibrary(f *testing.F) {
 			fill(reflect.ValueOf(d).Elem(), text, int64(number))
 			if allocate, ok := d.(*Allocate); ok && jsontext.Value(text).IsValid() {
 				allocate.Payload = jsontext.Value(text)
+			}
+			// Without these two, a record is one of the shorter ones that the first release stored.
+			switch d := d.(type) {
+			case *End:
+				d.Kind += "k"
+			case *Done:
+				d.Queue += "q"
 			}
 			if got, want := appendQuickly(nil, d), appendAnyDecision(nil, d); !bytes.Equal(got, want) {
 				t.Fatalf("\n got %s\nwant %s", got, want)

@@ -32,6 +32,10 @@ type ClusterRollup struct {
 	Reserved  Resources         `json:"reserved"`
 	Pending   Resources         `json:"pending"`
 	Nodes     map[NodeState]int `json:"nodes"`
+	// SetSize is how many cluster and queue rollups were taken at this Time, finals aside, so that a reader can tell when it has them all.
+	SetSize int `json:"set_size,omitzero"`
+	// NextTime is when the next ones are due at the latest.
+	NextTime Time `json:"next_time,omitzero"`
 }
 
 // QueueRollup describes a queue, with its children, in one partition.
@@ -170,7 +174,7 @@ type UserCounts struct {
 	All    int `json:"all"`
 }
 
-// QueueTotals counts containers. Each one allocated is running or in one other count.
+// QueueTotals counts containers. Each one allocated is running or in one other count, but for Expired.
 type QueueTotals struct {
 	Allocated int64 `json:"allocated"`
 	Succeeded int64 `json:"succeeded"`
@@ -178,6 +182,8 @@ type QueueTotals struct {
 	Killed    int64 `json:"killed"`
 	Preempted int64 `json:"preempted"`
 	Lost      int64 `json:"lost"`
+	// Expired counts those that were given up at max_wait_seconds, while they waited.
+	Expired int64 `json:"expired"`
 }
 
 // NodeTotals counts what happened to the containers on a node.

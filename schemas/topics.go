@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -102,12 +103,35 @@ func RouteDecision(d Decision) (topic Topic, key string) {
 		return TopicResults, d.App
 	case *Done:
 		return TopicResults, d.App
+	case *Answer:
+		return TopicResults, cmp.Or(d.App, d.Node)
 	}
 	return TopicResults, ""
 }
 
-// RollupKey returns the key of r on the metrics topic: <scope>/<name>.
-func RollupKey(r Rollup) string { return r.Scope() + "/" + r.Head().Name }
+// RollupKey returns the key of r on the metrics topic, which no other thing's rollups have.
+// It is <scope>/<name>, then a user's /<queue>, and then a user's or a queue's /<partition> unless that is the default.
+func RollupKey(r Rollup) string {
+	switch r := r.(type) {
+	case *QueueRollup:
+		return inPartition("queue/"+keyPart(r.Name), r.Partition)
+	case *UserRollup:
+		return inPartition("user/"+keyPart(r.Name)+"/"+keyPart(r.Queue), r.Partition)
+	}
+	return r.Scope() + "/" + r.Head().Name
+}
+
+// keyPart escapes a name that other parts may follow, so that a slash in it is not taken for its end.
+func keyPart(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(name, "%", "%25"), "/", "%2F")
+}
+
+func inPartition(key, partition string) string {
+	if partition == "" {
+		return key
+	}
+	return key + "/" + partition
+}
 
 // DecodeEventOn is DecodeEvent for a record of topic, and refuses an event that belongs elsewhere.
 //
@@ -128,6 +152,11 @@ func DecodeEventOn(topic Topic, data []byte) (Event, error) {
 		return nil, &EventError{Message: "type: a tick belongs on no topic; only replay reads it"}
 	case home != "" && home != topic:
 		return nil, &EventError{Message: fmt.Sprintf("type: %q belongs on the %s topic, not on %s", found.eventType, home, topic)}
+	case home == "" && topic != TopicOutcomes:
+		// A record without a type counts as an outcome only where nothing else belongs.
+		if refusal, ok := errors.AsType[*EventError](err); ok && refusal.Outcome != nil {
+			return nil, &EventError{Message: "type: is required"}
+		}
 	}
 	return nil, err
 }

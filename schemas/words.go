@@ -77,11 +77,23 @@ const (
 	RejectAppFinished  RejectReason = "app_finished"
 )
 
+// AnswerResult says what became of an order.
+type AnswerResult string
+
+// The results of an Answer.
+const (
+	AnswerApplied AnswerResult = "applied"
+	// AnswerKept is for a name that has yet to come. The order holds once it does.
+	AnswerKept    AnswerResult = "kept"
+	AnswerRefused AnswerResult = "refused"
+)
+
 // WaitReason says what keeps a container waiting.
 type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
+	WaitSetAside    WaitReason = "set_aside"
 	WaitNoNodeFits  WaitReason = "no_node_fits"
 	WaitQueuePaused WaitReason = "queue_paused"
 	WaitAppLimit    WaitReason = "app_limit"

@@ -2,32 +2,14 @@
 package recent
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/allot/scheduler/timer"
 	"example.com/allot/schemas"
 )
-
-// Key stands for an app, or a request in one. It is a 128-bit hash, so that millions
-// cost the same however long the names are. Snapshots store keys, so it must not change.
-type Key [2]uint64
-
-// KeyOf returns the key of a request, or with an empty id that of its app.
-func KeyOf(app, id string) Key {
-	var buffer [2*schemas.MaxNameBytes + 2]byte
-	// An id has no slash, so no two pairs give the same text.
-	text := append(append(append(append(buffer[:0], 0), app...), '/'), id...)
-	return Key{xxhash.Sum64(text), xxhash.Sum64(text[1:])}
-}
-
-// Within returns the key that k has inside a named scope. The empty scope leaves it as it is.
-func (k Key) Within(scope string) Key {
-	if scope != "" {
-		k[0] ^= xxhash.Sum64String(scope)
-	}
-	return k
-}
 
 // Entry is one thing remembered, and since when.
 type Entry[V any] struct {
@@ -39,66 +21,158 @@ type Entry[V any] struct {
 // blockLength keeps the memory from ever being copied whole as it grows.
 const blockLength = 1024
 
-// Memory holds values by key, and forgets the oldest first. The zero Memory is empty.
+// Memory holds values by key, each for an owner. The zero Memory is empty.
 type Memory[V any] struct {
-	// numbers counts entries from the first one ever. It has no pointers for the collector to follow.
-	numbers map[Key]int
-	// blocks are oldest first, and an entry in one never changes.
-	blocks [][]Entry[V]
-	// The first block starts with number base, and oldest is the first that is still remembered.
-	base, oldest int
+	// places has no pointers for the collector to follow.
+	places map[Key]place
+	byName map[string]*owner[V]
+	// byNumber has nil at each of the numbers in unused.
+	byNumber []*owner[V]
+	unused   []int32
+	// byAge orders the owners by their oldest entry, and bySize puts the one with the most entries first.
+	byAge, bySize timer.Heap[*owner[V]]
+	evicted       int64
 }
 
-func (m *Memory[V]) entry(number int) *Entry[V] {
-	return &m.blocks[(number-m.base)/blockLength][number%blockLength]
+// place says which owner has an entry, and how many that owner was given before it.
+// The count may wrap, since only the difference between two is used.
+type place struct {
+	owner int32
+	count uint32
+}
+
+// owner holds one owner's entries, oldest first.
+type owner[V any] struct {
+	name   string
+	hash   uint64
+	number int32
+	// Every block but the last is full, and an entry in one never changes.
+	blocks [][]Entry[V]
+	// The first block starts at the count base. Its first skipped entries are forgotten, and size follow.
+	base          uint32
+	skipped, size int
+	age, rank     timer.Timer[*owner[V]]
+}
+
+func (o *owner[V]) entry(position int) *Entry[V] {
+	return &o.blocks[position/blockLength][position%blockLength]
 }
 
 // Get returns what is remembered under key.
 func (m *Memory[V]) Get(key Key) (value V, found bool) {
-	number, found := m.numbers[key]
-	if found {
-		value = m.entry(number).Value
+	at, found := m.places[key]
+	if !found {
+		return value, false
 	}
-	return value, found
+	o := m.byNumber[at.owner]
+	return o.entry(int(at.count - o.base)).Value, true
 }
 
-// Add remembers value from now on, unless key is remembered already.
-func (m *Memory[V]) Add(key Key, value V, now schemas.Time) {
-	if _, known := m.numbers[key]; known {
+// Add remembers an entry for an owner, unless its key is remembered already.
+func (m *Memory[V]) Add(ownerName string, e Entry[V]) {
+	if _, known := m.places[e.Key]; known {
 		return
 	}
-	if m.numbers == nil {
-		m.numbers = map[Key]int{}
+	o := m.owner(ownerName)
+	position := o.skipped + o.size
+	if position%blockLength == 0 {
+		o.blocks = append(o.blocks, nil)
 	}
-	number := m.oldest + len(m.numbers)
-	if number%blockLength == 0 {
-		m.blocks = append(m.blocks, nil)
+	last := &o.blocks[len(o.blocks)-1]
+	*last = append(*last, e)
+	m.places[e.Key] = place{o.number, o.base + uint32(position)}
+	o.size++
+	if o.size == 1 {
+		m.byAge.Set(&o.age, o, e.At, o.hash)
 	}
-	last := &m.blocks[len(m.blocks)-1]
-	m.numbers[key], *last = number, append(*last, Entry[V]{key, now, value})
+	m.bySize.Set(&o.rank, o, schemas.Time(-o.size), o.hash)
 }
 
-// Forget drops what was added at or before cutoff, and the oldest beyond the newest keep.
-// It hands each value to dropped, unless that is nil.
-func (m *Memory[V]) Forget(cutoff schemas.Time, keep int, dropped func(V)) {
-	for len(m.numbers) > 0 && (len(m.numbers) > keep || m.entry(m.oldest).At <= cutoff) {
-		e := m.entry(m.oldest)
-		if delete(m.numbers, e.Key); dropped != nil {
-			dropped(e.Value)
-		}
-		if m.oldest++; len(m.numbers) == 0 {
-			*m = Memory[V]{}
-		} else if m.oldest%blockLength == 0 {
-			m.blocks[0], m.blocks, m.base = nil, m.blocks[1:], m.oldest
+// owner returns the named owner, and adds it if need be.
+func (m *Memory[V]) owner(name string) *owner[V] {
+	if o := m.byName[name]; o != nil {
+		return o
+	}
+	if m.byName == nil {
+		m.places, m.byName = map[Key]place{}, map[string]*owner[V]{}
+	}
+	if len(m.unused) == 0 {
+		m.unused = append(m.unused, int32(len(m.byNumber)))
+		m.byNumber = append(m.byNumber, nil)
+	}
+	last := len(m.unused) - 1
+	o := &owner[V]{name: name, hash: xxhash.Sum64String(name), number: m.unused[last]}
+	m.unused = m.unused[:last]
+	m.byName[name], m.byNumber[o.number] = o, o
+	return o
+}
+
+// Expire drops what was added at or before cutoff. It hands each value to dropped, unless that is nil.
+func (m *Memory[V]) Expire(cutoff schemas.Time, dropped func(V)) {
+	for m.byAge.Next(0) <= cutoff {
+		value := m.dropOldest(m.byAge.First())
+		if dropped != nil {
+			dropped(value)
 		}
 	}
 }
 
-// Blocks returns all that is remembered now, oldest first. Later changes leave it as it is.
-func (m *Memory[V]) Blocks() [][]Entry[V] {
-	blocks := slices.Clone(m.blocks)
-	if len(blocks) > 0 {
-		blocks[0] = blocks[0][m.oldest-m.base:]
+// Trim drops the oldest entry of whoever has the most, until no more than keep are left.
+// So nobody's entries push out those of an owner who has fewer.
+func (m *Memory[V]) Trim(keep int64) {
+	for int64(len(m.places)) > keep {
+		m.dropOldest(m.bySize.First())
+		m.evicted++
+	}
+}
+
+// Evicted counts the entries that Trim has dropped.
+func (m *Memory[V]) Evicted() int64 { return m.evicted }
+
+func (m *Memory[V]) dropOldest(o *owner[V]) V {
+	oldest := *o.entry(o.skipped)
+	delete(m.places, oldest.Key)
+	o.skipped++
+	o.size--
+	if o.size == 0 {
+		m.remove(o)
+		return oldest.Value
+	}
+	if o.skipped == blockLength {
+		o.blocks[0] = nil
+		o.blocks, o.base, o.skipped = o.blocks[1:], o.base+blockLength, 0
+	}
+	m.byAge.Set(&o.age, o, o.entry(o.skipped).At, o.hash)
+	m.bySize.Set(&o.rank, o, schemas.Time(-o.size), o.hash)
+	return oldest.Value
+}
+
+func (m *Memory[V]) remove(o *owner[V]) {
+	m.byAge.Clear(&o.age)
+	m.bySize.Clear(&o.rank)
+	delete(m.byName, o.name)
+	m.byNumber[o.number] = nil
+	m.unused = append(m.unused, o.number)
+	if len(m.places) == 0 {
+		// A map never gives its room back.
+		*m = Memory[V]{evicted: m.evicted}
+	}
+}
+
+// Block is a run of one owner's entries.
+type Block[V any] struct {
+	Owner   string
+	Entries []Entry[V]
+}
+
+// Blocks returns all that is remembered now, by owner and then oldest first. Later changes leave it as it is.
+func (m *Memory[V]) Blocks() (blocks []Block[V]) {
+	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
+		o := m.byName[name]
+		blocks = append(blocks, Block[V]{name, o.blocks[0][o.skipped:]})
+		for _, entries := range o.blocks[1:] {
+			blocks = append(blocks, Block[V]{name, entries})
+		}
 	}
 	return blocks
 }

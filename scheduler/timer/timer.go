@@ -38,6 +38,12 @@ func (h *Heap[T]) Clear(t *Timer[T]) {
 	}
 }
 
+// Len counts the timers that are set.
+func (h *Heap[T]) Len() int { return len(h.timers) }
+
+// First returns the owner of the earliest timer. There must be one.
+func (h *Heap[T]) First() T { return h.timers[0].owner }
+
 // Next returns the earliest time, plus delay, or a time that never comes.
 func (h *Heap[T]) Next(delay schemas.Duration) schemas.Time {
 	if len(h.timers) == 0 {

@@ -29,8 +29,8 @@ func channels() []channel {
 		{"heartbeats", schemas.TopicHeartbeats, "receive", "The node.", "What workers report of their nodes."},
 		{"admin", schemas.TopicAdmin, "receive", "", "What operators order. It has one partition."},
 		{"decisions", schemas.TopicDecisions, "send", "The node.", "What workers act on. Drop any seq at or below the highest seen on its partition."},
-		{"results", schemas.TopicResults, "send", "The app; configured has none.", "What submitters learn. Drop any seq at or below the highest seen on its partition."},
-		{"metrics", schemas.TopicMetrics, "send", "The scope, a slash and the name.", "Rollups. Their counters are totals, so do not add them up."},
+		{"results", schemas.TopicResults, "send", "The app, or else the node.", "What submitters learn. Drop any seq at or below the highest seen on its partition."},
+		{"metrics", schemas.TopicMetrics, "send", "The scope and the name, and then a user's queue and a user's or a queue's partition, joined by slashes.", "Rollups. Their counters are totals, so do not add them up."},
 		{"rejects", schemas.TopicRejects, "send", "", "The events that could not be used."},
 	}
 }

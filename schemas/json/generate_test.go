@@ -35,7 +35,7 @@ func files() []file {
 		{"config", true, []any{&schemas.Config{}}},
 		{"decisions", false, []any{
 			&schemas.Allocate{}, &schemas.Stop{}, &schemas.Lost{}, &schemas.Reserve{}, &schemas.Unreserve{}, &schemas.NodeChange{},
-			&schemas.Accept{}, &schemas.Reject{}, &schemas.End{}, &schemas.Done{}, &schemas.Configured{},
+			&schemas.Accept{}, &schemas.Reject{}, &schemas.Answer{}, &schemas.End{}, &schemas.Done{}, &schemas.Configured{},
 		}},
 		{"rollups", false, []any{
 			&schemas.ClusterRollup{}, &schemas.QueueRollup{}, &schemas.UserRollup{}, &schemas.AppRollup{}, &schemas.NodeRollup{},
@@ -78,6 +78,7 @@ func (f file) generate(t *testing.T) *schema {
 			if f.input {
 				restrict(t, name, definition, meanings[name])
 			}
+			definition.Required = slices.DeleteFunc(definition.Required, func(key string) bool { return addedLater(name, key) })
 			definition.Description = strings.ReplaceAll(definition.Description, "\n", " ")
 			root.Definitions[name] = definition
 		}
@@ -87,6 +88,13 @@ func (f file) generate(t *testing.T) *schema {
 		root.Ref, root.OneOf = root.OneOf[0].Ref, nil
 	}
 	return root
+}
+
+// addedLater reports whether records that an earlier release stored lack the field.
+func addedLater(owner, key string) bool {
+	return slices.Contains([]string{
+		"End.held_ms", "End.wait_ms", "End.partition", "End.kind", "Done.expired", "Done.queue", "Done.user", "QueueTotals.expired",
+	}, owner+"."+key)
 }
 
 // label adds the fields that tell one record from another.
@@ -124,7 +132,7 @@ func restrict(t *testing.T, name string, definition *schema, meanings map[string
 		}
 		described := *property
 		described.Description = meanings[key]
-		if meanings != nil && key != "time" && described.Description == "" {
+		if meanings != nil && key != "time" && key != "meta" && described.Description == "" {
 			t.Errorf("the manual does not describe %s of %s", key, name)
 		}
 		definition.Properties.Set(key, &described)

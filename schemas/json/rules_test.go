@@ -37,13 +37,19 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return name
 	case "queue":
 		return text(1, (schemas.MaxQueueLevels+1)*(schemas.MaxNameBytes+1))
-	case "partition", "rack":
+	case "run_ms":
+		return whole(0, int64(schemas.MaxDuration))
+	case "partition", "rack", "worker":
 		return nameOrEmpty
 	case "container":
 		return text(1, schemas.MaxContainerBytes)
 	case "running":
 		return listOf(text(1, schemas.MaxContainerBytes))
-	case "nodes", "racks", "avoid_nodes", "groups":
+	case "nodes", "racks", "avoid_nodes":
+		places := listOf(name)
+		places.MaxItems = new(uint64(schemas.MaxPlaces))
+		return places
+	case "groups":
 		return listOf(name)
 	case "resources":
 		// JSON Schema can say "some amount is above 0" only as "not all are 0".
@@ -54,7 +60,7 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return mapOf(values)
 	case "labels":
 		return mapOf(nameOrEmpty)
-	case "tags", "users", "sources", "partitions", "user_weights":
+	case "tags", "meta", "users", "sources", "partitions", "user_weights":
 		return mapOf(reflected.AdditionalProperties)
 	case "queues":
 		queues := mapOf(reflected.AdditionalProperties)

@@ -1,0 +1,128 @@
+package schemas
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// remains is what can still be read of a record that may be broken.
+type remains struct {
+	eventType string
+	// fields holds the values that say what the record is about. One that is
+	// given twice, differently, is nil.
+	fields map[string]jsontext.Value
+}
+
+// survey reads a record's outermost fields, as far as it is JSON.
+func survey(data []byte) remains {
+	fields := map[string]jsontext.Value{}
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {
+		return remains{}
+	}
+	for {
+		token, err := dec.ReadToken()
+		if err != nil || token.Kind() != '"' {
+			break
+		}
+		name := token.String()
+		value, err := dec.ReadValue()
+		if err != nil {
+			break
+		}
+		switch name {
+		case "type", "time", "meta", "app", "id", "node", "container", "status", "message", "run_ms":
+			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
+				value = nil
+			}
+			fields[name] = value.Clone()
+		}
+	}
+	return remains{eventType: textOf(fields["type"]), fields: fields}
+}
+
+// typeFault says why a record has no known type.
+func (r remains) typeFault(data []byte) *FieldError {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return problemf("the record is empty; an event is one JSON object")
+	}
+	var whole jsontext.Value
+	if err := json.Unmarshal(data, &whole); err != nil {
+		return explain(err)
+	}
+	switch stated := r.fields["type"]; {
+	case whole.Kind() != '{':
+		return problemf("an event is one JSON object, not %s", kindName(whole.Kind()))
+	case stated == nil || isNull(stated):
+		return at("type", problemf("is required"))
+	case stated.Kind() != '"':
+		return at("type", problemf("%v", mustBe("a string", stated)))
+	}
+	return at("type", problemf("unknown type %s; the nearest known is %q", quote(r.eventType), nearest(r.eventType, eventTypes())))
+}
+
+// refuse describes the fault, and adds all that the event's sender needs for an answer.
+func (r remains) refuse(fault *FieldError) *EventError {
+	refusal := &EventError{Message: fault.Error()}
+	var when *Time
+	if json.Unmarshal(r.fields["time"], &when) == nil {
+		refusal.Time = when
+	}
+	var meta Meta
+	if json.Unmarshal(r.fields["meta"], &meta, strictly) == nil && checkMeta(meta) == nil {
+		refusal.Meta = meta
+	}
+	app, id, node := r.name("app"), r.name("id"), r.name("node")
+	switch r.eventType {
+	case "request":
+		if app != "" && id != "" {
+			refusal.App, refusal.ID = app, id
+		}
+	case "heartbeat":
+		refusal.Node = node
+	case "cancel":
+		refusal.Order, refusal.App, refusal.ID = r.eventType, app, id
+	case "finish":
+		refusal.Order, refusal.App = r.eventType, app
+	case "drain", "resume":
+		refusal.Order, refusal.Node = r.eventType, node
+	case "config":
+		refusal.Order = r.eventType
+	case "outcome", "":
+		refusal.Outcome = r.outcome()
+	}
+	if refusal.Outcome != nil {
+		refusal.Message += " (the outcome stands all the same)"
+	}
+	return refusal
+}
+
+// name returns a field's value if that is a valid name, and otherwise nothing.
+func (r remains) name(field string) string {
+	if name := textOf(r.fields[field]); checkName(name) == nil {
+		return name
+	}
+	return ""
+}
+
+// outcome returns nil unless both the container and the status can be read.
+func (r remains) outcome() *Outcome {
+	w := outcomeWire{Outcome: Outcome{Container: textOf(r.fields["container"]), Status: Status(textOf(r.fields["status"]))}}
+	if _, fault := w.settle(); fault != nil {
+		return nil
+	}
+	var message string
+	if json.Unmarshal(r.fields["message"], &message, jsontext.AllowInvalidUTF8(true)) == nil {
+		w.Message = cutMessage(message)
+	}
+	var runMS *int64
+	if json.Unmarshal(r.fields["run_ms"], &runMS, strictly) == nil && ifSet(runMS, checkRunMS) == nil {
+		w.RunMS = runMS
+	}
+	return &w.Outcome
+}
