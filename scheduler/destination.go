@@ -15,10 +15,9 @@ func (s *Scheduler) destination(a *app, e *schemas.Request) (leaf *queue, missin
 	if a != nil {
 		return a.queue, 0, s.checkSameApp(a, e)
 	}
-	if leaf, missing = s.mappedLeaf(e); leaf == nil {
-		if leaf, missing, no = s.usableLeaf(cmp.Or(e.Queue, "default"), e.User); no != nil {
-			return nil, 0, no
-		}
+	leaf, missing, no = s.chooseLeaf(e)
+	if no != nil {
+		return nil, 0, no
 	}
 	if s.queueCount+missing > schemas.MaxQueues {
 		return nil, 0, object(schemas.RejectTooMany, "a cluster may have at most %d queues", schemas.MaxQueues)
@@ -41,49 +40,64 @@ func (s *Scheduler) checkSameApp(a *app, e *schemas.Request) *objection {
 	if e.Queue == "" || e.Queue == a.queue.path || e.Queue == a.queue.path[len("root."):] {
 		return nil
 	}
-	// The queue that the app's first request named was overridden too.
-	if mapped, _ := s.mappedLeaf(e); mapped != nil && mapped.path == a.queue.path {
+	// The app's first request may have named its queue by a short name, or have been overridden too.
+	chosen, _, _ := s.chooseLeaf(e)
+	if chosen != nil && chosen.path == a.queue.path {
 		return nil
 	}
 	return object(schemas.RejectConflict, "app %q is in queue %s", a.name, a.queue.path)
 }
 
-// mappedLeaf returns the first usable leaf that the mappings give, or nil.
-func (s *Scheduler) mappedLeaf(e *schemas.Request) (leaf *queue, missing int) {
-	for _, m := range s.config.Mappings {
-		groups := s.groupsOf(e.User)
-		if m.Group != "" && m.Group != schemas.Everyone {
-			groups = slices.DeleteFunc(slices.Clone(groups), func(g string) bool { return g != m.Group })
-		}
-		matches := (m.User == "" || m.User == schemas.Everyone || m.User == e.User) && (m.Group == "" || len(groups) > 0)
-		if !matches || e.Queue != "" && !m.Override {
-			continue
-		}
-		if !strings.Contains(m.Queue, "%group") {
-			groups = []string{""}
-		}
-		for _, group := range groups {
-			// One pass, so that a name that holds %group stays text.
-			path := strings.NewReplacer("%user", asQueueName(e.User), "%group", asQueueName(group)).Replace(m.Queue)
-			if leaf, missing, no := s.usableLeaf(path, e.User); no == nil {
-				return leaf, missing
-			}
+// chooseLeaf returns the leaf that the mappings give or, if they give none, the one that the request names.
+// A leaf that is stopped, or closed to the user, comes with an objection.
+func (s *Scheduler) chooseLeaf(e *schemas.Request) (leaf *queue, missing int, no *objection) {
+	leaf, missing, no = s.mappedLeaf(e)
+	if leaf != nil || no != nil {
+		return leaf, missing, no
+	}
+	path := cmp.Or(e.Queue, defaultQueue)
+	first, _, _ := strings.Cut(path, ".")
+	// A name is a short one only where it could not be that of a child of root.
+	if !s.root.settings.CreateQueues && s.root.settings.Queues[first] == nil && len(s.pathsNamed(first)) > 0 {
+		path, no = s.expandShortName(path)
+		if no != nil {
+			return nil, 0, no
 		}
 	}
-	return nil, 0
+	leaf, missing, no = s.findLeaf(path)
+	if no != nil {
+		return nil, 0, no
+	}
+	return leaf, missing, s.checkOpen(leaf, e.User)
 }
 
-// asQueueName keeps a user's or a group's name to one level of the tree.
-func asQueueName(name string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(name, ".", "_dot_")), "_")
+// defaultQueue is where an app goes that names no queue, and that no mapping places.
+const defaultQueue = "default"
+
+// pathsNamed returns the full paths of the listed queues that have a name.
+func (s *Scheduler) pathsNamed(name string) []string { return s.config.PathsByName()[name] }
+
+// expandShortName returns the full path for one that starts with the name of a listed queue, anywhere in the tree.
+func (s *Scheduler) expandShortName(path string) (string, *objection) {
+	first, _, _ := strings.Cut(path, ".")
+	named := s.pathsNamed(first)
+	switch {
+	case first == "root":
+		return path, nil
+	case len(named) == 0:
+		return "", object(schemas.RejectUnknownQueue, "no queue is named %q", first)
+	case len(named) > 1:
+		return "", object(schemas.RejectUnknownQueue, "%q could mean %s or %s: write the full path", first, named[0], named[1])
+	}
+	return named[0] + path[len(first):], nil
 }
 
 func (s *Scheduler) groupsOf(userName string) []string {
 	return slices.Concat(s.config.Users[userName].Groups, s.config.Users[schemas.Everyone].Groups)
 }
 
-// usableLeaf returns the leaf at path if it takes a new app of the user.
-func (s *Scheduler) usableLeaf(path, userName string) (*queue, int, *objection) {
+// findLeaf returns the leaf at path, if there is one or it can be created.
+func (s *Scheduler) findLeaf(path string) (*queue, int, *objection) {
 	leaf, missing := s.findQueue(path)
 	for depth, name := range missing {
 		if depth > 0 && !leaf.settings.CreateQueues {
@@ -99,12 +113,19 @@ func (s *Scheduler) usableLeaf(path, userName string) (*queue, int, *objection) 
 		return nil, 0, object(schemas.RejectUnknownQueue, "queue %s was removed, and takes no new apps", leaf.path)
 	case leaf.settings.IsParent():
 		return nil, 0, object(schemas.RejectUnknownQueue, "queue %s is a parent: name a leaf below it", leaf.path)
-	case leaf.stopped:
-		return nil, 0, object(schemas.RejectQueueStopped, "queue %s is stopped", leaf.path)
-	case !s.maySubmit(leaf, userName):
-		return nil, 0, object(schemas.RejectForbidden, "user %q may not submit to queue %s", userName, leaf.path)
 	}
 	return leaf, len(missing), nil
+}
+
+// checkOpen objects if the leaf takes no new app of the user.
+func (s *Scheduler) checkOpen(leaf *queue, userName string) *objection {
+	switch {
+	case leaf.stopped:
+		return object(schemas.RejectQueueStopped, "queue %s is stopped", leaf.path)
+	case !s.maySubmit(leaf, userName):
+		return object(schemas.RejectForbidden, "user %q may not submit to queue %s", userName, leaf.path)
+	}
+	return nil
 }
 
 func (s *Scheduler) maySubmit(leaf *queue, userName string) bool {

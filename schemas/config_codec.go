@@ -3,6 +3,7 @@ package schemas
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -55,6 +56,10 @@ func readConfig(data []byte) (*Config, *FieldError) {
 		json.UnmarshalFromFunc(keepDefault),
 		json.UnmarshalFromFunc(readWord[Policy]),
 		json.UnmarshalFromFunc(readWord[QueueState]),
+		json.UnmarshalFromFunc(readWord[Placement]),
+		json.UnmarshalFromFunc(readWord[Calculator]),
+		json.UnmarshalFromFunc(readWord[NextIf]),
+		json.UnmarshalFromFunc(readWord[Creation]),
 		valueReaders(),
 	)
 	if err := json.Unmarshal(data, &w, strictly, json.WithUnmarshalers(readers)); err != nil {
@@ -89,7 +94,7 @@ func fillQueues(q *Queue) {
 	}
 }
 
-// readWord refuses an empty word, which would pass for one that is not set.
+// readWord takes a word in any letter case. It refuses an empty one, which would pass for one that is not set.
 func readWord[W ~string](dec *jsontext.Decoder, word *W) error {
 	if dec.PeekKind() != '"' {
 		return errors.ErrUnsupported
@@ -98,7 +103,8 @@ func readWord[W ~string](dec *jsontext.Decoder, word *W) error {
 	if err != nil {
 		return err
 	}
-	if *word = W(token.String()); *word == "" {
+	*word = W(strings.ToLower(token.String()))
+	if *word == "" {
 		return errors.New("must not be empty")
 	}
 	return nil

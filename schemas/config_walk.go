@@ -22,6 +22,23 @@ func (c *Config) Leaves() []string {
 	return leaves
 }
 
+// PathsByName returns, for each name that a listed queue below root has, the full paths of those that have it, sorted.
+func (c *Config) PathsByName() map[string][]string {
+	paths := map[string][]string{}
+	var walk func(path string, q *Queue)
+	walk = func(path string, q *Queue) {
+		for name, child := range q.Queues {
+			paths[name] = append(paths[name], path+"."+name)
+			walk(path+"."+name, child)
+		}
+	}
+	walk("root", &c.Root)
+	for _, same := range paths {
+		slices.Sort(same)
+	}
+	return paths
+}
+
 // ResourceNames returns every resource that the configuration mentions, sorted.
 func (c *Config) ResourceNames() []string {
 	names := Resources{}

@@ -128,21 +128,35 @@ func unknownField(path []string, owner reflect.Type) *FieldError {
 			known = append(known, key)
 		}
 	}
-	return &FieldError{path, "unknown field; the nearest known is " + quote(nearest(name, known))}
+	hint := suggest(name, known)
+	if hint == "" && reflect.PointerTo(owner).Implements(reflect.TypeFor[wire]()) {
+		hint = `; fields of your own go into "meta"`
+	}
+	if hint == "" {
+		hint = "; the known ones are " + strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", ")
+	}
+	return &FieldError{path, "unknown field" + hint}
 }
 
-// nearest returns the known word that was most likely meant: of those that hold
-// word or that word holds, if there are any, the one that is the fewest edits away.
-func nearest(word string, known []string) string {
+// suggest returns the end of a message that names the known word that was probably meant, or "" if none is near.
+func suggest(word string, known []string) string {
 	word = strings.ToLower(shorten(word))
-	cost := func(other string) int {
-		edits := editDistance(word, other)
-		if edits <= 1 || min(len(word), len(other)) >= 3 && (strings.Contains(word, other) || strings.Contains(other, word)) {
-			return edits
-		}
-		return edits + 8
+	near := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !isNear(word, other) })
+	if len(near) == 0 {
+		return ""
 	}
-	return slices.MinFunc(known, func(a, b string) int { return cost(a) - cost(b) })
+	nearest := slices.MinFunc(near, func(a, b string) int { return editDistance(word, a) - editDistance(word, b) })
+	return "; the nearest known is " + quote(nearest)
+}
+
+// isNear reports whether word could be a slip for other: a typo, or a part of it, or it with more added.
+func isNear(word, other string) bool {
+	shorter := min(len(word), len(other))
+	if shorter >= 3 && (strings.Contains(word, other) || strings.Contains(other, word)) {
+		return true
+	}
+	edits := editDistance(word, other)
+	return edits <= 1 || edits == 2 && shorter >= 5
 }
 
 func editDistance(a, b string) int {

@@ -63,7 +63,7 @@ func (r remains) typeFault(data []byte) *FieldError {
 	case stated.Kind() != '"':
 		return at("type", problemf("%v", mustBe("a string", stated)))
 	}
-	return at("type", problemf("unknown type %s; the nearest known is %q", quote(r.eventType), nearest(r.eventType, eventTypes())))
+	return at("type", problemf("unknown type %s%s", quote(r.eventType), suggest(r.eventType, eventTypes())))
 }
 
 // refuse describes the fault, and adds all that the event's sender needs for an answer.

@@ -1,7 +1,9 @@
 package schemas
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +14,48 @@ import (
 //
 //nolint:gochecknoglobals // Constant, and it caches what it learns of each type.
 var strictly = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(valueReaders()))
+
+// unmarshalEvent reads an event strictly, except that a field that is null is absent even if it is unknown.
+// A configuration has no such exception, since there a null is a queue's name that is indented wrongly.
+func unmarshalEvent(data []byte, w wire) error {
+	err := json.Unmarshal(data, w, strictly)
+	if !errors.Is(err, json.ErrUnknownName) {
+		return err
+	}
+	present, err := withoutNulls(data)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(present, w, strictly)
+}
+
+// withoutNulls copies an object, leaving out its own members that are null. The others keep their bytes.
+func withoutNulls(object []byte) ([]byte, error) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
+	if _, err := dec.ReadToken(); err != nil {
+		return nil, err
+	}
+	var members [][]byte
+	for dec.PeekKind() == '"' {
+		name, err := dec.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		name = name.Clone()
+		value, err := dec.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		if !isNull(value) {
+			members = append(members, slices.Concat(name, []byte(":"), value))
+		}
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return nil, err
+	}
+	// What follows the object is kept, so that it is still refused.
+	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"), object[dec.InputOffset():]), nil
+}
 
 func valueReaders() *json.Unmarshalers {
 	return json.JoinUnmarshalers(

@@ -22,21 +22,24 @@ func (t Time) AppendText(dst []byte) ([]byte, error) {
 // MarshalText writes what String returns.
 func (t Time) MarshalText() ([]byte, error) { return t.AppendText(nil) }
 
-// UnmarshalJSON reads RFC 3339, dropping what is finer than a millisecond, or Unix milliseconds.
+// UnmarshalJSON reads Unix milliseconds, or a date and time with its zone. It drops what is finer than a millisecond.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var ms int64
-	var err error
+	ok := true
 	switch jsontext.Value(data).Kind() {
 	case 'n':
 		return nil
 	case '"':
-		var instant time.Time
-		instant, err = time.Parse(time.RFC3339, strings.ToUpper(textOf(data)))
-		ms = instant.UnixMilli()
+		text := textOf(data)
+		ms, ok = parseInstant(text)
+		if !ok && lacksOnlyZone(text) {
+			return fmt.Errorf("must be RFC 3339, and %s has no time zone: add Z for UTC, or an offset such as +01:00", describe(data))
+		}
 	default:
-		ms, err = parseWhole(data)
+		whole, err := parseWhole(data)
+		ms, ok = whole, err == nil
 	}
-	if err != nil {
+	if !ok {
 		return mustBe(`RFC 3339, such as "2030-01-31T09:00:00Z", or whole Unix milliseconds`, data)
 	}
 	if ms < 0 || Time(ms) > MaxTime {
@@ -44,6 +47,32 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 	}
 	*t = Time(ms)
 	return nil
+}
+
+// parseInstant reads RFC 3339, and the spellings of it that databases, Python, Java and date(1) print.
+func parseInstant(text string) (ms int64, ok bool) {
+	text = strings.ToUpper(text)
+	instant, err := time.Parse(time.RFC3339, text)
+	if err == nil {
+		return instant.UnixMilli(), true
+	}
+	text = strings.Replace(text, " UTC", "Z", 1)
+	date, clock, _ := strings.Cut(strings.Replace(text, "T", " ", 1), " ")
+	text = date + "T" + strings.ReplaceAll(clock, " ", "")
+	for _, clockLayout := range []string{"15:04:05", "15:04"} {
+		for _, zoneLayout := range []string{"Z07:00", "Z0700", "Z07"} {
+			instant, err = time.Parse(time.DateOnly+"T"+clockLayout+zoneLayout, text)
+			if err == nil {
+				return instant.UnixMilli(), true
+			}
+		}
+	}
+	return 0, false
+}
+
+func lacksOnlyZone(text string) bool {
+	_, ok := parseInstant(text + "Z")
+	return ok
 }
 
 // String writes d like 1h30m.
@@ -78,7 +107,7 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 	switch {
 	case isNull(data):
 		return nil
-	case text == "never":
+	case strings.EqualFold(text, "never"):
 		*d = Never
 		return nil
 	case jsontext.Value(data).Kind() == '0', text != "" && strings.Trim(text, "0123456789.") == "":

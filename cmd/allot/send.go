@@ -16,7 +16,8 @@ func newSendCommand() *cobra.Command {
 		Short: "Write events to their topics",
 		Long: `Read events as JSON Lines, from FILE or standard input, and write each to its topic with its key.
 
-An invalid line is reported and skipped, the others are sent, and the exit status is 1.`,
+An invalid line is reported and skipped, the others are sent, and the exit status is 1.
+Of an invalid outcome, the container and status are still sent if they can be read.`,
 		Example: `  allot send events.jsonl
   echo '{"type":"drain","node":"n1"}' | allot send --kafka localhost:9092`,
 		Args: takes("[FILE]"),

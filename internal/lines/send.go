@@ -22,13 +22,13 @@ const (
 
 // Sent counts the lines that Send has dealt with.
 type Sent struct {
-	// Events were acknowledged by the broker, and Invalid lines were skipped.
+	// Events were acknowledged by the broker, and Invalid lines were reported. An invalid outcome that still stands counts as both.
 	Events, Invalid int
 	// Through is the line up to which every valid event was acknowledged.
 	Through int
 }
 
-// line is an event, or why the line holds none.
+// line is an event, or why the line is invalid, or both.
 type line struct {
 	number int
 	event  schemas.Event
@@ -36,8 +36,8 @@ type line struct {
 }
 
 // Send writes each event of in to its topic as soon as it is read. It passes an
-// invalid line to skipped, and goes on.
-func Send(ctx context.Context, producer *producers.Producer, in io.Reader, skipped func(line int, err error)) (Sent, error) {
+// invalid line to invalid, and goes on.
+func Send(ctx context.Context, producer *producers.Producer, in io.Reader, invalid func(line int, err error)) (Sent, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	decoded := make(chan line, readAhead)
@@ -46,7 +46,7 @@ func Send(ctx context.Context, producer *producers.Producer, in io.Reader, skipp
 		defer close(decoded)
 		readErr = decode(ctx, in, decoded)
 	}()
-	s := sender{producer: producer, skipped: skipped}
+	s := sender{producer: producer, invalid: invalid}
 	ticker := time.NewTicker(linger)
 	defer ticker.Stop()
 	for {
@@ -85,6 +85,10 @@ func decode(ctx context.Context, in io.Reader, decoded chan<- line) error {
 		if next.err == nil {
 			next.event, next.err = schemas.DecodeEvent(read.Text)
 		}
+		// An outcome stands if its container and status can be read. Were it skipped, the work would run again.
+		if refusal, ok := errors.AsType[*schemas.EventError](next.err); ok && refusal.Outcome != nil {
+			next.event = refusal.Outcome
+		}
 		select {
 		case decoded <- next:
 		case <-ctx.Done():
@@ -96,14 +100,14 @@ func decode(ctx context.Context, in io.Reader, decoded chan<- line) error {
 type sender struct {
 	Sent
 	producer *producers.Producer
-	skipped  func(line int, err error)
+	invalid  func(line int, err error)
 	batch    producers.Batch
 	lastLine int
 	admin    bool // what the batch holds
 }
 
 func (s *sender) add(ctx context.Context, next line) error {
-	if next.err == nil {
+	if next.event != nil {
 		// A batch's topics are written at once, but requests should follow the config that makes their queue.
 		if topic, _ := schemas.RouteEvent(next.event); (topic == schemas.TopicAdmin) != s.admin {
 			if err := s.flush(ctx); err != nil {
@@ -111,11 +115,11 @@ func (s *sender) add(ctx context.Context, next line) error {
 			}
 			s.admin = !s.admin
 		}
-		next.err = s.batch.AddEvent(next.event)
+		next.err = errors.Join(next.err, s.batch.AddEvent(next.event))
 	}
 	if next.err != nil {
 		s.Invalid++
-		s.skipped(next.number, next.err)
+		s.invalid(next.number, next.err)
 	}
 	s.lastLine = next.number
 	return nil

@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/allot/schemas"
+)
+
+// mappedLeaf follows the mappings in order, until one gives a leaf or an objection. It returns neither if none does.
+func (s *Scheduler) mappedLeaf(e *schemas.Request) (leaf *queue, missing int, no *objection) {
+	for i := range s.config.Mappings {
+		m := &s.config.Mappings[i]
+		if !s.mappingApplies(m, e) {
+			continue
+		}
+		if m.Reject {
+			return nil, 0, object(schemas.RejectForbidden, "mappings.%d rejects this app of user %q", i, e.User)
+		}
+		leaf, missing, no = s.followMapping(m, e)
+		if no == nil || m.NextIf == schemas.NextIfNever || m.NextIf == schemas.NextIfMissing && leaf != nil {
+			return leaf, missing, no
+		}
+	}
+	return nil, 0, nil
+}
+
+func (s *Scheduler) mappingApplies(m *schemas.Mapping, e *schemas.Request) bool {
+	switch {
+	case e.Queue != "" && !m.Override:
+		return false
+	case strings.Contains(m.Queue, schemas.VarSpecified) && cmp.Or(e.Queue, defaultQueue) == defaultQueue:
+		// YARN's clients write "default" when they name no queue.
+		return false
+	case m.Group != "":
+		return len(s.matchedGroups(m, e.User)) > 0
+	}
+	return m.User == schemas.Everyone || m.User == e.User
+}
+
+// matchedGroups returns the groups that %group may stand for.
+func (s *Scheduler) matchedGroups(m *schemas.Mapping, userName string) []string {
+	groups := s.groupsOf(userName)
+	if m.Group == "" || m.Group == schemas.Everyone {
+		return groups
+	}
+	return slices.DeleteFunc(groups, func(group string) bool { return group != m.Group })
+}
+
+// followMapping returns the leaf that one mapping gives. One that is stopped, or closed to the user, comes with an objection.
+func (s *Scheduler) followMapping(m *schemas.Mapping, e *schemas.Request) (leaf *queue, missing int, no *objection) {
+	paths := s.mappedPaths(m, e)
+	if len(paths) == 0 {
+		return nil, 0, object(schemas.RejectUnknownQueue, "user %q has no group that fits the mapping to %s: see users in the configuration", e.User, m.Queue)
+	}
+	for _, path := range paths {
+		leaf, missing, no = s.findMappedLeaf(m, path)
+		if no != nil {
+			continue
+		}
+		no = s.checkOpen(leaf, e.User)
+		if no == nil || cmp.Or(m.NextIf, schemas.NextIfUnusable) != schemas.NextIfUnusable {
+			break
+		}
+	}
+	return leaf, missing, no
+}
+
+func (s *Scheduler) findMappedLeaf(m *schemas.Mapping, path string) (leaf *queue, missing int, no *objection) {
+	if m.ShortName {
+		path, no = s.expandShortName(path)
+	}
+	if no == nil {
+		leaf, missing, no = s.findLeaf(path)
+	}
+	if no != nil {
+		return nil, 0, no
+	}
+	unlisted := 0
+	for q := leaf; q.created; q = q.parent {
+		unlisted++
+	}
+	if !m.Create.Allows(unlisted) {
+		return nil, 0, object(schemas.RejectUnknownQueue, "the configuration does not list queue %s, and the mapping may not create it", leaf.path)
+	}
+	return leaf, missing, nil
+}
+
+// mappedPaths fills in a mapping's variables, once for each group that %group may stand for.
+// It returns no path if the user lacks a group that the mapping needs.
+func (s *Scheduler) mappedPaths(m *schemas.Mapping, e *schemas.Request) (paths []string) {
+	if !strings.Contains(m.Queue, "%") {
+		return []string{m.Queue}
+	}
+	all, groups := s.groupsOf(e.User), []string{""}
+	if strings.Contains(m.Queue, schemas.VarGroup) {
+		groups = s.matchedGroups(m, e.User)
+	}
+	values := variables{user: e.User, specified: e.Queue}
+	if len(all) > 0 {
+		values.primaryGroup = all[0]
+	} else if strings.Contains(m.Queue, schemas.VarPrimaryGroup) || strings.Contains(m.Queue, schemas.VarSecondaryGroup) {
+		return nil
+	}
+	for _, group := range groups {
+		values.group = group
+		if strings.Contains(m.Queue, schemas.VarSecondaryGroup) {
+			values.secondaryGroup = s.firstWithQueue(m, values, all[1:])
+			if values.secondaryGroup == "" {
+				continue
+			}
+		}
+		paths = append(paths, values.fill(m.Queue))
+	}
+	return paths
+}
+
+// firstWithQueue returns the first of the groups for which the mapping's path, as far as %secondary_group, is a listed queue.
+func (s *Scheduler) firstWithQueue(m *schemas.Mapping, values variables, groups []string) string {
+	before, after, _ := strings.Cut(m.Queue, schemas.VarSecondaryGroup)
+	restOfName, _, _ := strings.Cut(after, ".")
+	for _, group := range groups {
+		values.secondaryGroup = group
+		path := values.fill(before + schemas.VarSecondaryGroup + restOfName)
+		if m.ShortName {
+			path, _ = s.expandShortName(path) // A name that is unknown gives no path, and so no queue.
+		}
+		q, missing := s.findQueue(path)
+		if len(missing) == 0 && !q.created {
+			return group
+		}
+	}
+	return ""
+}
+
+// variables holds what the variables of a mapping stand for.
+type variables struct{ user, group, primaryGroup, secondaryGroup, specified string }
+
+// fill makes one pass, so that a name that holds %group stays text.
+func (v variables) fill(path string) string {
+	return strings.NewReplacer(
+		schemas.VarUser, asQueueName(v.user),
+		schemas.VarGroup, asQueueName(v.group),
+		schemas.VarPrimaryGroup, asQueueName(v.primaryGroup),
+		schemas.VarSecondaryGroup, asQueueName(v.secondaryGroup),
+		schemas.VarSpecified, v.specified,
+	).Replace(path)
+}
+
+// asQueueName keeps a user's or a group's name to one level of the tree.
+func asQueueName(name string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(name, ".", "_dot_")), "_")
+}
