@@ -32,7 +32,7 @@ import (
 // "allot". Logger, a *slog.Logger, hears of outages and may be nil.
 type Options = connect.Options
 
-// ErrTooLarge is a record that no broker takes by default.
+// ErrTooLarge is a record that is larger than its topic takes.
 var ErrTooLarge = broker.ErrTooLarge
 
 // Producer writes records. It is safe for concurrent use, but only calls that
@@ -41,12 +41,18 @@ type Producer struct {
 	// Source, unless empty, sends requests, cancels and finishes to the topic of that
 	// source of the configuration. Set it before the first write.
 	Source string
+	// Oversized, unless nil, hears of a record that is larger than its topic takes, and says
+	// whether to leave it out. If not, Write waits until the topic's limit is raised.
+	// With no Oversized, Write fails with ErrTooLarge. Set it before the first write.
+	Oversized func(topic schemas.Topic, key string, err error) (leaveOut bool)
 
 	link connect.Link
 
 	mu           sync.Mutex
 	partitioners map[schemas.Topic]broker.Partitioner
-	appKeys      appKeys
+	// limits has the size of an append for each topic that has refused a larger one.
+	limits  map[schemas.Topic]int
+	appKeys appKeys
 }
 
 // Dial connects to a broker on which `allot serve` has created the topics.
@@ -60,7 +66,7 @@ func Dial(ctx context.Context, options Options) (*Producer, error) {
 
 // New returns a Producer on a connection that allot already has.
 func New(link connect.Link) *Producer {
-	return &Producer{link: link, partitioners: map[schemas.Topic]broker.Partitioner{}}
+	return &Producer{link: link, partitioners: map[schemas.Topic]broker.Partitioner{}, limits: map[schemas.Topic]int{}}
 }
 
 // Pin spreads a topic's records over its first partitions, whatever number it has.
@@ -114,7 +120,7 @@ func (p *Producer) Write(ctx context.Context, batch *Batch) error {
 	for _, s := range spreads {
 		for index, records := range s.byPartition {
 			if len(records) > 0 {
-				group.Go(func() error { return p.writePartition(ctx, broker.Partition{Topic: s.name, Index: index}, records) })
+				group.Go(func() error { return p.writePartition(ctx, s.topic, index, records) })
 			}
 		}
 	}
@@ -124,7 +130,6 @@ func (p *Producer) Write(ctx context.Context, batch *Batch) error {
 // spread is a batch's records for one topic.
 type spread struct {
 	topic       schemas.Topic
-	name        string
 	partitioner broker.Partitioner
 	counts      []int
 	byPartition [][]broker.Record
@@ -146,7 +151,7 @@ func (p *Producer) spread(ctx context.Context, records []record) (spreads []*spr
 				return nil, err
 			}
 			count := partitioner.Partitions()
-			spreads = append(spreads, &spread{r.topic, p.link.Name(r.topic), partitioner, make([]int, count), make([][]broker.Record, count)})
+			spreads = append(spreads, &spread{r.topic, partitioner, make([]int, count), make([][]broker.Record, count)})
 		}
 		s := spreads[of(r)]
 		r.partition = s.partitioner.Index(r.key)
@@ -181,28 +186,4 @@ func (p *Producer) partitioner(ctx context.Context, topic schemas.Topic) (broker
 	defer p.mu.Unlock()
 	p.partitioners[topic] = broker.NewPartitioner(len(ranges))
 	return p.partitioners[topic], nil
-}
-
-// writePartition keeps one append in flight until it is acknowledged. If a later
-// one overtook it, consumers would drop its decisions as repeats.
-func (p *Producer) writePartition(ctx context.Context, to broker.Partition, records []broker.Record) error {
-	for limit := broker.MaxAppendBytes; len(records) > 0; {
-		count, size := 1, records[0].Size()
-		for ; count < len(records) && size+records[count].Size() <= limit; count++ {
-			size += records[count].Size()
-		}
-		err := p.link.Retries.Do(ctx, func() error {
-			_, err := p.link.Log.Append(ctx, to, records[:count])
-			return err
-		})
-		switch {
-		case err == nil:
-			records = records[count:]
-		case errors.Is(err, broker.ErrTooLarge) && count > 1: // the topic has a lower limit than the default
-			limit = size / 2
-		default:
-			return fmt.Errorf("writing to %s: %w", to, err)
-		}
-	}
-	return nil
 }

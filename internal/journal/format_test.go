@@ -44,9 +44,20 @@ func TestFormatVersion1(t *testing.T) {
 	}
 	f.wantRounds(rounds...)
 
-	const optionalField = "\x40\x01x"
+	const optionalField = "\x7f\x01x"
 	f.store(stamp(1, 2, 5, 2, 0, 1, []byte("\x01\x04\x03\x00\x00\x00"+optionalField)))
 	f.wantRounds(append(rounds, &journal.Round{Number: 3})...)
+}
+
+func TestFormatOfATopicsIdentity(t *testing.T) {
+	round := &journal.Round{Number: 1, Topics: []journal.Topic{{Name: "t", ID: "id"}, {Name: "u", Removed: true}}}
+	entry, _ := hex.DecodeString("010401000000" + "4006017402696400" + "400401750001")
+	f := newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
+	f.must(f.claim(5).Commit(t.Context(), round))
+	if got, want := f.stored()[1], stamp(1, 2, 5, 1, 0, 1, entry); !bytes.Equal(got, want) {
+		t.Fatalf("wrote %x\nwant %x", got, want)
+	}
+	f.wantRounds(round)
 }
 
 func TestADamagedJournalIsNeitherReadNorClaimed(t *testing.T) {

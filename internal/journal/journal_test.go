@@ -24,6 +24,8 @@ type fixture struct {
 	log
 	partition broker.Partition
 	intercept func(send func() (int64, error)) (int64, error)
+	// limit, unless 0, is the largest record that an AppendAt which starts now may have.
+	limit int
 }
 
 func newFixture(t *testing.T, log broker.Log) *fixture {
@@ -40,6 +42,9 @@ func onBothBrokers(t *testing.T, test func(f *fixture)) {
 
 // AppendAt and Fetch go to the fixture's present topic, whichever is asked for.
 func (f *fixture) AppendAt(ctx context.Context, _ broker.Partition, expected int64, record broker.Record) (int64, error) {
+	if f.limit > 0 && record.Size() > f.limit {
+		return 0, broker.ErrTooLarge
+	}
 	send := func() (int64, error) { return f.log.AppendAt(ctx, f.partition, expected, record) }
 	if intercept := f.intercept; intercept != nil {
 		f.intercept = nil
@@ -169,6 +174,30 @@ func TestAnAppendThatTimedOutCountsOnce(t *testing.T) {
 		f.store(f.stored()[0]) // and a late copy of the claim
 		f.must(writer.Commit(f.Context(), rounds[3]))
 		f.wantRounds(rounds...)
+	})
+}
+
+func TestPartsShrinkToALimitThatIsLoweredWithinAnEntry(t *testing.T) {
+	onBothBrokers(t, func(f *fixture) {
+		writer := f.claim(1)
+		rounds := []*journal.Round{round(1, "seven a", 200_000), round(2, "seven b", 30_000)}
+		f.intercept = func(send func() (int64, error)) (int64, error) {
+			f.limit = 128 << 10
+			return send()
+		}
+		f.must(writer.Commit(f.Context(), rounds[0]))
+		// The large copy lands though its writer hears only of a timeout, and then of the lower limit.
+		f.intercept = func(send func() (int64, error)) (int64, error) {
+			_, err := send()
+			f.must(err)
+			f.limit = 20_000
+			return 0, errTimeout
+		}
+		f.must(writer.Commit(f.Context(), rounds[1]))
+		f.wantRounds(rounds...)
+
+		f.limit = 100
+		f.wantError(writer.Commit(f.Context(), round(3, "c", 5000)), broker.ErrTooLarge)
 	})
 }
 

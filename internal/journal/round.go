@@ -29,6 +29,17 @@ type Round struct {
 	FileAsOf uint64
 	// Outputs are the output topics whose number of partitions this round fixes.
 	Outputs []Output
+	// Topics are those of which this round learnt something new.
+	Topics []Topic
+}
+
+// Topic says which of all the topics that ever had a name is the one that the offsets belong to.
+type Topic struct {
+	Name schemas.Topic
+	// ID is the broker's, and empty if it is not known.
+	ID string
+	// Removed marks the topic of a source that left the configuration, and has not been read since.
+	Removed bool
 }
 
 // Output is the number of partitions over which a topic's records are spread.
@@ -58,6 +69,7 @@ const (
 	tagOutput     = 6
 	// A reader skips an unknown field from this tag up, and refuses one below it.
 	firstOptionalTag = 64
+	tagTopic         = 64
 )
 
 func appendRound(entry []byte, r *Round) []byte {
@@ -79,6 +91,14 @@ func appendRound(entry []byte, r *Round) []byte {
 	}
 	for _, out := range r.Outputs {
 		entry = appendField(entry, tagOutput, appendNumbers(appendBytes(value[:0], string(out.Topic)), uint64(out.Partitions)))
+	}
+	for _, topic := range r.Topics {
+		var removed uint64
+		if topic.Removed {
+			removed = 1
+		}
+		value = appendBytes(appendBytes(value[:0], string(topic.Name)), topic.ID)
+		entry = appendField(entry, tagTopic, appendNumbers(value, removed))
 	}
 	return entry
 }
@@ -134,6 +154,8 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 		r.ConfigFile, r.FileAsOf = value.text(), value.number()
 	case tagOutput:
 		r.Outputs = append(r.Outputs, Output{schemas.Topic(value.text()), int(value.number())})
+	case tagTopic:
+		r.Topics = append(r.Topics, Topic{Name: schemas.Topic(value.text()), ID: value.text(), Removed: value.number() == 1})
 	default:
 		return false
 	}

@@ -6,10 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/retry"
 )
+
+// minPartBytes is the size below which a refusal is no reason to try a smaller part.
+const minPartBytes = 1 << 10
 
 // Writer commits rounds under a claim. It is not safe for concurrent use: with two
 // appends in flight, the second could count although the first never landed.
@@ -19,6 +23,7 @@ type Writer struct {
 	next int64
 	err  error
 	// PartBytes, unless 0, lowers the size at which an entry is split into records.
+	// The Writer lowers it further whenever the broker refuses a record as too large.
 	PartBytes int
 }
 
@@ -62,62 +67,88 @@ func (w *Writer) AddPiece(ctx context.Context, piece []byte, last bool) error {
 
 // writeEntry returns the offset of the entry's first valid record.
 func (w *Writer) writeEntry(ctx context.Context, k kind, entry []byte) (first int64, _ error) {
-	size := min(cmp.Or(w.PartBytes, maxBodyBytes), maxBodyBytes)
-	parts := max((len(entry)+size-1)/size, 1)
-	for part := 0; part < parts && w.err == nil; part++ {
-		rec := record{kind: k, writer: w.id, part: uint32(part), parts: uint32(parts), body: entry[part*size : min((part+1)*size, len(entry))]}
-		if w.err = w.write(ctx, &rec); part == 0 {
-			first = rec.expected
+	for part := uint32(0); w.err == nil && (part == 0 || len(entry) > 0); part++ {
+		var valid record
+		valid, w.err = w.writePart(ctx, k, part, entry)
+		entry = entry[len(valid.body):]
+		if part == 0 {
+			first = valid.expected
 		}
 	}
 	return first, w.err
 }
 
-// write returns once exactly one copy of rec is valid, at rec.expected.
-func (w *Writer) write(ctx context.Context, rec *record) error {
+// nextPart returns the record for the start of rest. Its count of parts is only an
+// estimate until the last one, since the size of a part may shrink within an entry.
+func (w *Writer) nextPart(k kind, part uint32, rest []byte) record {
+	size := min(cmp.Or(w.PartBytes, maxBodyBytes), maxBodyBytes)
+	left := max((len(rest)+size-1)/size, 1)
+	return record{kind: k, writer: w.id, expected: w.next, part: part, parts: part + uint32(left), body: rest[:min(size, len(rest))]}
+}
+
+// writePart writes the start of rest, and returns the one record of it that is valid.
+func (w *Writer) writePart(ctx context.Context, k kind, part uint32, rest []byte) (record, error) {
+	// These are the records that name the next offset. One that was refused may
+	// still land, if an earlier attempt at it timed out before the limit was lowered.
+	var sent []record
 	for {
-		rec.expected = w.next
-		data := rec.encode()
-		var landed int64
-		// A resend has the same bytes, so only one copy can be at the offset that it names.
-		err := w.retries.Do(ctx, func() (err error) {
-			landed, err = w.log.AppendAt(ctx, w.partition, rec.expected, broker.Record{Value: data})
-			return err
-		})
+		rec := w.nextPart(k, part, rest)
+		sent = append(sent, rec)
+		landed, err := w.send(ctx, rec)
 		switch {
+		case errors.Is(err, broker.ErrTooLarge) && len(rec.body) > minPartBytes:
+			w.PartBytes = len(rec.body) / 2
+			continue
 		case errors.Is(err, broker.ErrWrongOffset):
 			landed = rec.expected // something is there at least
 		case err != nil:
-			return err
+			return record{}, err
 		case landed == rec.expected:
 			w.next++
-			return nil
+			return rec, nil
 		case landed < rec.expected:
-			return fmt.Errorf("%w: it ended at offset %d, and now at %d", ErrMovedBack, rec.expected, landed)
+			return record{}, fmt.Errorf("%w: it ended at offset %d, and now at %d", ErrMovedBack, rec.expected, landed)
 		}
-		if valid, err := w.readGap(ctx, landed, data); valid || err != nil {
-			return err
+		valid, err := w.readGap(ctx, landed, sent)
+		if err != nil {
+			return record{}, err
 		}
+		if valid != nil {
+			return *valid, nil
+		}
+		sent = nil
 	}
 }
 
-// readGap reads from the expected offset through last, or further, and reports
-// whether an earlier copy of own is what took the expected offset.
-func (w *Writer) readGap(ctx context.Context, last int64, own []byte) (valid bool, err error) {
-	expected := w.next
+// send repeats the same bytes after each failure, so only one copy can be at the offset that they name.
+func (w *Writer) send(ctx context.Context, rec record) (landed int64, err error) {
+	encoded := broker.Record{Value: rec.encode()}
+	err = w.retries.Do(ctx, func() (err error) {
+		landed, err = w.log.AppendAt(ctx, w.partition, rec.expected, encoded)
+		return err
+	})
+	return landed, err
+}
+
+// readGap reads from the expected offset through last, or further. If one of
+// the records that were sent is what took the expected offset, it returns that one.
+func (w *Writer) readGap(ctx context.Context, last int64, sent []record) (valid *record, _ error) {
 	for w.next <= last {
 		batch, err := w.fetchAcked(ctx, w.next)
 		if errors.Is(err, broker.ErrBelowStart) { // only a later owner trims that far
-			return false, fmt.Errorf("%w: %w", ErrFenced, err)
+			return nil, fmt.Errorf("%w: %w", ErrFenced, err)
 		}
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		for _, stored := range batch.Records {
-			if stored.Offset == expected && bytes.Equal(stored.Value, own) {
-				valid = true
+			own := slices.IndexFunc(sent, func(rec record) bool {
+				return stored.Offset == rec.expected && bytes.Equal(stored.Value, rec.encode())
+			})
+			if own >= 0 {
+				valid = &sent[own]
 			} else if err := w.checkHarmless(stored); err != nil {
-				return false, err
+				return nil, err
 			}
 		}
 		w.next = batch.Next

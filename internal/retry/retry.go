@@ -4,6 +4,7 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -16,6 +17,9 @@ const (
 	firstPause  = 10 * time.Millisecond
 	maxPause    = time.Second
 	logInterval = 30 * time.Second
+	// lastingAfter is how long a call must keep failing to be an outage. A login that
+	// expires, or a partition that changes its leader, costs an attempt or a few.
+	lastingAfter = time.Second
 )
 
 // Monitor watches all the calls that share a broker. It is safe for concurrent use.
@@ -24,10 +28,13 @@ type Monitor struct {
 
 	mu         sync.Mutex
 	failing    int // calls whose last attempt failed
+	lasting    int // those of them that are an outage
 	failures   uint64
 	cause      error
+	outage     error
 	loggedAt   time.Time
 	loggedDown bool
+	loggedFull bool
 }
 
 // NewMonitor returns a Monitor that reports outages to logger, which may be nil.
@@ -39,10 +46,17 @@ func NewMonitor(logger *slog.Logger) *Monitor {
 }
 
 // State returns how many attempts have ever failed and, while a call is failing, why.
-func (m *Monitor) State() (failures uint64, outage error) {
+func (m *Monitor) State() (failures uint64, cause error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.failures, m.cause
+}
+
+// Outage returns why a call has kept failing, or has met a full disk, and nil while none has.
+func (m *Monitor) Outage() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.outage
 }
 
 // Do repeats attempt until it succeeds, fails in a way that broker.Permanent knows, or ctx ends.
@@ -85,6 +99,9 @@ func Pause(ctx context.Context, d time.Duration) {
 type Call struct {
 	monitor *Monitor
 	pause   time.Duration // 0 unless the last attempt failed
+	// failingSince is the end of the first attempt that failed.
+	failingSince time.Time
+	lasting      bool
 }
 
 // Call returns a Call that has not failed yet.
@@ -97,15 +114,34 @@ func (c *Call) Failed(err error) time.Duration {
 	defer m.mu.Unlock()
 	if c.pause == 0 {
 		m.failing++
+		c.failingSince = time.Now()
 	}
 	m.failures++
 	m.cause = err
-	if m.loggedAt.IsZero() || time.Since(m.loggedAt) >= logInterval {
-		m.logger.Warn("a call to the broker failed; retrying", "error", err)
-		m.loggedAt, m.loggedDown = time.Now(), true
+	m.log(err)
+	if !c.lasting && (errors.Is(err, broker.ErrFull) || time.Since(c.failingSince) >= lastingAfter) {
+		c.lasting = true
+		m.lasting++
+	}
+	if c.lasting {
+		m.outage = err
 	}
 	c.pause = min(max(2*c.pause, firstPause), maxPause)
 	return c.pause
+}
+
+// log is sparing, but names a full disk at once, whatever it has lately said.
+func (m *Monitor) log(err error) {
+	full := errors.Is(err, broker.ErrFull)
+	switch recently := time.Since(m.loggedAt) < logInterval; {
+	case full && (!recently || !m.loggedFull):
+		m.logger.Error("the broker has no room; nothing is lost, and writing goes on once it has", "error", err)
+	case !recently:
+		m.logger.Warn("a call to the broker failed; retrying", "error", err)
+	default:
+		return
+	}
+	m.loggedAt, m.loggedDown, m.loggedFull = time.Now(), true, full
 }
 
 // Succeeded notes an attempt that worked.
@@ -122,7 +158,15 @@ func (c *Call) end(succeeded bool) {
 	m := c.monitor
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.failing--; m.failing > 0 {
+	if c.lasting {
+		c.lasting = false
+		m.lasting--
+	}
+	if m.lasting == 0 {
+		m.outage = nil
+	}
+	m.failing--
+	if m.failing > 0 {
 		return
 	}
 	if succeeded && m.loggedDown {

@@ -47,3 +47,29 @@ func TestDoEndsWithTheCause(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAFailureThatLastsOrAFullDiskIsAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		monitor := retry.NewMonitor(slog.New(slog.NewTextHandler(&log, nil)))
+		want := func(outage error) {
+			t.Helper()
+			if got := monitor.Outage(); !errors.Is(got, outage) {
+				t.Fatalf("the outage is %v, want %v", got, outage)
+			}
+		}
+		call := monitor.Call()
+		call.Failed(errAway)
+		retry.Pause(t.Context(), 10*time.Second) // the next attempt is throttled
+		want(nil)
+		call.Failed(errAway)
+		want(errAway)
+		call.Succeeded()
+		want(nil)
+		call.Failed(broker.ErrFull)
+		want(broker.ErrFull)
+		if !strings.Contains(log.String(), broker.ErrFull.Error()) {
+			t.Errorf("the log is:\n%s", log.String())
+		}
+	})
+}
