@@ -25,14 +25,17 @@ const (
 )
 
 func newServeCommand() *cobra.Command {
-	var options service.Options
+	options := service.Options{SaveToken: true}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the scheduler",
 		Long: `Run the scheduler: events in from the broker's topics, decisions and rollups out.
 
-With no broker flag it runs its own, a durable NATS JetStream on loopback. It creates
-missing topics, and after a restart carries on exactly where it stopped.
+With no broker flag it runs its own, a durable NATS JetStream on loopback, which only
+your own commands can use. To let another user or machine in, give them the line in
+the file "join" of the data folder.
+
+It creates missing topics, and after a restart carries on exactly where it stopped.
 
 Start it twice on one broker, and one leads while the other stands by.
 
@@ -50,7 +53,7 @@ delivered on a NATS subject for its node.`,
 	flags.StringSliceVar(&options.HTTPHosts, "http-hosts", nil, "domain `NAMES` that HTTP answers to, besides IP addresses and names without a dot")
 	flags.IntVar(&options.Partitions, "partitions", service.DefaultPartitions, "give `N` partitions to each keyed topic that is created on Kafka")
 	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
-	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; any but loopback needs a password or token")
+	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; 0.0.0.0:4222 lets other machines join")
 	addDataFlag(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch {

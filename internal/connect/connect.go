@@ -23,7 +23,11 @@ const (
 	EmbeddedAddress = "127.0.0.1:4222"
 )
 
-// Options says where allot's topics are. The zero value means the embedded broker's defaults.
+// ErrNoToken is from options that name no broker and no credentials, for a user who has never run the embedded one.
+var ErrNoToken = errors.New("this user has no token for an embedded broker at " + EmbeddedAddress +
+	". If another user runs it, or it was given credentials, you need its token or password")
+
+// Options says where allot's topics are. The zero value means this user's embedded broker.
 type Options struct {
 	// Kafka lists one or more brokers as host:port.
 	Kafka []string
@@ -35,7 +39,8 @@ type Options struct {
 	TopicPrefix string
 	// TLS, if not nil, secures every connection. With a certificate in it, it is mutual TLS.
 	TLS *tls.Config
-	// Credentials are a User and Password or, on NATS, a Token.
+	// Credentials are a User and Password or, on NATS, a Token. With none, the token
+	// of an embedded broker that this user has run at the address is found and used.
 	Credentials broker.Credentials
 	// SASL is how Kafka is shown the Credentials: plain, scram-sha-256 or scram-sha-512.
 	SASL string
@@ -72,7 +77,7 @@ func (o Options) Check() error {
 	case onKafka:
 		return o.kafka().Check()
 	case o.TLS != nil && o.NATS == "":
-		return errors.New("the embedded broker has no TLS: it is for Kafka, or a NATS server that is given by its URL")
+		return errors.New("TLS settings are for Kafka, or a NATS server that is given by its URL: the embedded broker needs none")
 	}
 	return o.nats().Check()
 }
@@ -107,7 +112,7 @@ func Dial(ctx context.Context, options Options) (Link, error) {
 	case len(options.Kafka) > 0:
 		log, err = kafka.Dial(ctx, options.kafka())
 	default:
-		log, err = nats.Dial(ctx, options.nats())
+		log, err = options.dialNATS(ctx)
 	}
 	if err != nil {
 		return Link{}, err
@@ -116,6 +121,20 @@ func Dial(ctx context.Context, options Options) (Link, error) {
 		Log: log, Elector: log, Trimmer: log,
 		Prefix: cmp.Or(options.TopicPrefix, DefaultPrefix), Retries: retry.NewMonitor(options.Logger),
 	}, nil
+}
+
+// dialNATS logs in with the token that this user's embedded broker saved for the address, if there are no credentials.
+func (o Options) dialNATS(ctx context.Context) (*nats.Log, error) {
+	options := o.nats()
+	host, port, single := options.Address()
+	if single && options.Anonymous() {
+		options.SavedToken = findToken(ctx, host, port)
+	}
+	// Any user can listen at the default address, and an agent would run what that one says.
+	if o.NATS == "" && options.Anonymous() {
+		return nil, ErrNoToken
+	}
+	return nats.Dial(ctx, options)
 }
 
 // DialNodeNATS connects to the server that NodeNATS names. The caller closes the Log.

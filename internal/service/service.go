@@ -33,8 +33,10 @@ const DefaultPartitions = 4
 type Options struct {
 	// Broker's Logger gets the service's whole log. If it names no broker, one is embedded.
 	Broker connect.Options
-	// DataDir and Listen are the embedded broker's folder and loopback address.
+	// DataDir and Listen are the embedded broker's folder and address.
 	DataDir, Listen string
+	// SaveToken lets this user's other programs find the token that the embedded broker makes.
+	SaveToken bool
 	// HTTP is the address of /metrics and the rest, or empty for none.
 	HTTP string
 	// HTTPHosts are the domain names under which it answers.
@@ -57,8 +59,9 @@ type Service struct {
 	logger   *slog.Logger
 	metrics  *aggregator.Metrics
 	engine   *engine.Engine
-	watcher  *watcher     // nil without a file
-	listener net.Listener // nil without HTTP
+	embedded *embedded.Server // nil on any other broker
+	watcher  *watcher         // nil without a file
+	listener net.Listener     // nil without HTTP
 	closers  []func() error
 }
 
@@ -112,13 +115,9 @@ func (s *Service) engineOptions() engine.Options {
 func (s *Service) connect(ctx context.Context, settings *engine.Options) (err error) {
 	o := &s.options
 	if o.Embeds() {
-		server, err := embedded.Start(embedded.Options{Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, Logger: s.logger})
-		if err != nil {
+		if err := s.embed(); err != nil {
 			return err
 		}
-		s.closers = append(s.closers, server.Close)
-		o.Broker.NATS = server.URL()
-		s.logger.Info("running the embedded broker", "url", server.URL(), "data", o.DataDir)
 	}
 	if settings.Link, err = connect.Dial(ctx, o.Broker); err != nil {
 		return err

@@ -7,36 +7,51 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
+	"net"
 	"net/netip"
 	"os"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/proof"
 )
 
-// DefaultListen is where NATS clients look when they are given no address.
-const DefaultListen = "127.0.0.1:4222"
+const (
+	readyTimeout = 10 * time.Second
+	// loginTimeout leaves a busy client time to check a proof.
+	loginTimeout = 10 * time.Second
+)
 
-// Options says where a server keeps its data and listens.
+// Options says where a server keeps its data and listens, and whom it lets in.
 type Options struct {
 	// Dir is the data folder. It is created if it is missing.
 	Dir string
 	// Listen is an IP address and port, DefaultListen if empty. Port 0 takes any
-	// free one. Any address but loopback needs Credentials.
+	// free one. Any address but loopback needs Credentials or MakeToken.
 	Listen string
 	// Credentials, if there are any, are required of every client.
 	Credentials broker.Credentials
+	// MakeToken stands in for missing Credentials with a token that the server keeps
+	// in Dir. With neither, anyone on this machine gets in, which is only for tests.
+	MakeToken bool
 	// Logger gets the server's warnings and errors; slog's default if nil.
 	Logger *slog.Logger
 }
 
 // Server is a running JetStream that acknowledges a write once it is on disk.
 type Server struct {
-	server *server.Server
-	lock   *os.File
+	options  Options
+	lock     *os.File
+	settings *server.Options
+	nats     atomic.Pointer[server.Server]
+	log      *logger
+	relay    *relay // nil if clients reach the server's own port
+	ips      []netip.Addr
+	port     uint16
 }
 
 // Start returns once the server has recovered its streams and takes connections.
@@ -45,54 +60,112 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	lock, err := lockFolder(options.Dir)
-	if err != nil {
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	s := &Server{options: options}
+	if s.lock, err = lockFolder(options.Dir); err != nil {
 		return nil, err
 	}
-	nats, err := server.NewServer(&server.Options{
-		ServerName: "allot", Host: address.Addr().String(), Port: cmp.Or(int(address.Port()), server.RANDOM_PORT),
-		JetStream: true, StoreDir: options.Dir, SyncAlways: true, NoSigs: true,
-		Username: options.Credentials.User, Password: options.Credentials.Password, Authorization: options.Credentials.Token,
-	})
-	if err != nil {
-		lock.Close()
-		return nil, fmt.Errorf("cannot start the embedded broker: %w", err)
-	}
-	log := &logger{to: cmp.Or(options.Logger, slog.Default())}
-	nats.SetLogger(log, false, false)
-	s := &Server{nats, lock}
-	// Start recovers and listens before it returns, and reports failure only to the logger.
-	nats.Start()
-	if err := log.started(); err != nil || !nats.ReadyForConnections(10*time.Second) {
-		s.Close()
-		return nil, fmt.Errorf("cannot start the embedded broker: %w", cmp.Or(err, errors.New("it did not become ready")))
+	if err := s.open(address); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the embedded broker: %w", err), s.Close())
 	}
 	return s, nil
 }
 
-// URL is what clients connect to.
-func (s *Server) URL() string { return s.server.ClientURL() }
-
-// Close stops the server, and then frees its data folder.
-func (s *Server) Close() error {
-	s.server.Shutdown()
-	s.server.WaitForShutdown()
-	return s.lock.Close()
+func (s *Server) open(address netip.AddrPort) (err error) {
+	login := &s.options.Credentials
+	if s.options.MakeToken && *login == (broker.Credentials{}) {
+		if login.Token, err = keepToken(s.options.Dir); err != nil {
+			return err
+		}
+	}
+	if s.ips, err = reachableAt(address.Addr()); err != nil {
+		return err
+	}
+	s.settings = &server.Options{
+		ServerName: "allot", Host: address.Addr().String(), Port: cmp.Or(int(address.Port()), server.RANDOM_PORT),
+		JetStream: true, StoreDir: s.options.Dir, SyncAlways: true, NoSigs: true,
+		// By default the server would set a limit of its own, from the room that there is at the start.
+		JetStreamMaxStore: math.MaxInt64,
+		Username:          login.User, Password: login.Password, Authorization: login.Token,
+		TLSTimeout: loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
+	}
+	// A secret that the user chose may be sent in plain text on loopback, as any NATS client can do.
+	secret := cmp.Or(login.Password, login.Token)
+	plainOnLoopback := !proof.Required(secret)
+	if !plainOnLoopback || !address.Addr().IsLoopback() {
+		if s.settings.TLSConfig, err = newTLS(s.options.Dir, secret, s.ips); err != nil {
+			return err
+		}
+	}
+	if plainOnLoopback && address.Addr().IsUnspecified() {
+		return s.runBehindRelay(address)
+	}
+	if err := s.run(); err != nil {
+		return err
+	}
+	// A later run must come back where the clients look.
+	s.settings.Port = s.nats.Load().Addr().(*net.TCPAddr).Port
+	s.port = uint16(s.settings.Port)
+	return nil
 }
 
-// address returns where to listen, if that is allowed.
-func (o Options) address() (netip.AddrPort, error) {
-	listen := cmp.Or(o.Listen, DefaultListen)
-	if port, ok := strings.CutPrefix(listen, "localhost:"); ok {
-		listen = "127.0.0.1:" + port
+func (s *Server) runBehindRelay(address netip.AddrPort) (err error) {
+	s.settings.Host, s.settings.Port = "127.0.0.1", server.RANDOM_PORT
+	if err := s.run(); err != nil {
+		return err
 	}
-	address, err := netip.ParseAddrPort(listen)
-	switch {
-	case err != nil:
-		return address, fmt.Errorf("the embedded broker listens on an IP address and port such as %s, not %q", DefaultListen, o.Listen)
-	case !address.Addr().IsLoopback() && o.Credentials == broker.Credentials{}:
-		return address, fmt.Errorf("without a password or token the embedded broker listens only on a loopback address such as %s, not %q",
-			DefaultListen, o.Listen)
+	if s.relay, err = startRelay(address, s.nats.Load); err != nil {
+		return err
 	}
-	return address, o.Credentials.Check()
+	s.port = uint16(s.relay.listener.Addr().(*net.TCPAddr).Port)
+	return nil
+}
+
+// run starts a NATS server on the data folder.
+func (s *Server) run() error {
+	nats, err := server.NewServer(s.settings.Clone())
+	if err != nil {
+		return err
+	}
+	s.log = &logger{to: s.options.Logger}
+	nats.SetLogger(s.log, false, false)
+	// Start recovers and listens before it returns, and reports failure only to the logger.
+	nats.Start()
+	s.nats.Store(nats)
+	if err := s.log.started(); err != nil || !nats.ReadyForConnections(readyTimeout) {
+		s.shutDown()
+		return cmp.Or(err, errors.New("it did not become ready"))
+	}
+	return nil
+}
+
+func (s *Server) shutDown() {
+	if nats := s.nats.Load(); nats != nil {
+		nats.Shutdown()
+		nats.WaitForShutdown()
+	}
+}
+
+// Addresses returns each address at which the server can be reached. Those on loopback come first.
+func (s *Server) Addresses() []netip.AddrPort {
+	addresses := make([]netip.AddrPort, len(s.ips))
+	for i, ip := range s.ips {
+		addresses[i] = netip.AddrPortFrom(ip, s.port)
+	}
+	return addresses
+}
+
+// URL is what clients on this machine connect to.
+func (s *Server) URL() string { return "nats://" + s.Addresses()[0].String() }
+
+// Credentials are what clients log in with.
+func (s *Server) Credentials() broker.Credentials { return s.options.Credentials }
+
+// Close stops the server, and then frees its data folder.
+func (s *Server) Close() (err error) {
+	s.shutDown()
+	if s.relay != nil {
+		err = s.relay.close()
+	}
+	return errors.Join(err, s.lock.Close())
 }

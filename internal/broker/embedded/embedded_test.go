@@ -66,7 +66,7 @@ func TestFolderAndPortServeOneServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !first.server.JetStreamConfig().SyncAlways {
+	if !first.nats.Load().JetStreamConfig().SyncAlways {
 		t.Error("writes are acknowledged before they are on disk")
 	}
 	wantRefused(t, Options{Dir: dir, Listen: "127.0.0.1:0"}, "in use by another allot")

@@ -39,6 +39,8 @@ type Options struct {
 	// Credentials, or else the JWT and seed in CredsFile, say who the client is.
 	Credentials broker.Credentials
 	CredsFile   string
+	// SavedToken, in place of those, is the path of a file with a token that an embedded broker made.
+	SavedToken string
 	// Logger hears what the server objects to, and may be nil.
 	Logger *slog.Logger
 }
@@ -62,7 +64,7 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	objections := rate.Sometimes{Interval: objectionInterval}
 	session := newSession()
-	conn, err := natsgo.Connect(options.URL, append(options.security(),
+	conn, err := options.connect(
 		natsgo.Name("allot"), natsgo.Timeout(dialTimeout),
 		natsgo.MaxReconnects(-1), natsgo.ReconnectWait(reconnectPause), natsgo.PingInterval(pingInterval),
 		// While disconnected, an append fails rather than being sent at some later time.
@@ -74,7 +76,7 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 		}),
 		natsgo.ErrorHandler(func(_ *natsgo.Conn, _ *natsgo.Subscription, err error) {
 			logger.Warn("NATS connection", "error", options.explainLogin(err))
-		}))...)
+		}))
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach NATS at %s: %w", hosts(options.URL), options.explainLogin(err))
 	}
