@@ -46,6 +46,8 @@ type Options struct {
 	SASL string
 	// NATSCreds is the path of a NATS creds file, which stands in for Credentials.
 	NATSCreds string
+	// ClientID is the name by which Kafka applies quotas. By default each process has its own.
+	ClientID string
 	// Logger hears of outages, and may be nil.
 	Logger *slog.Logger
 }
@@ -86,7 +88,7 @@ func (o Options) kafka() kafka.Options {
 	if o.NodeNATS != "" {
 		o.Credentials.Token = ""
 	}
-	return kafka.Options{Brokers: o.Kafka, TLS: o.TLS, SASL: o.SASL, Credentials: o.Credentials, Logger: o.Logger}
+	return kafka.Options{Brokers: o.Kafka, TLS: o.TLS, SASL: o.SASL, Credentials: o.Credentials, ClientID: o.ClientID, Logger: o.Logger}
 }
 
 func (o Options) nats() nats.Options {
@@ -147,6 +149,21 @@ func DialNodeNATS(ctx context.Context, options Options) (*nats.Log, error) {
 
 // Name returns a topic's name on the broker.
 func (l Link) Name(topic schemas.Topic) string { return topic.Name(l.Prefix) }
+
+// Topics describes all of allot's topics but those of sources. The keyed ones get partitions.
+func (l Link) Topics(partitions int) []broker.Topic {
+	return []broker.Topic{
+		{Name: l.Name(schemas.TopicRequests), Partitions: partitions, Input: true},
+		{Name: l.Name(schemas.TopicOutcomes), Partitions: partitions, Input: true},
+		{Name: l.Name(schemas.TopicHeartbeats), Partitions: partitions, Input: true},
+		{Name: l.Name(schemas.TopicAdmin), Partitions: 1, Input: true},
+		{Name: l.Name(schemas.TopicDecisions), Partitions: partitions},
+		{Name: l.Name(schemas.TopicResults), Partitions: partitions},
+		{Name: l.Name(schemas.TopicMetrics), Partitions: partitions},
+		{Name: l.Name(schemas.TopicRejects), Partitions: 1},
+		{Name: l.Name(schemas.TopicJournal), Partitions: 1, Journal: true},
+	}
+}
 
 // Offsets returns what each partition of a topic holds, retrying until ctx ends.
 func (l Link) Offsets(ctx context.Context, topic schemas.Topic) (ranges []broker.Range, err error) {

@@ -24,7 +24,7 @@ func (s *Service) embed() (err error) {
 	o := &s.options
 	configured := o.Broker.Credentials != broker.Credentials{}
 	s.embedded, err = embedded.Start(embedded.Options{
-		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: true, Logger: s.logger,
+		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: o.SaveToken || o.MaxBytes > 0, Logger: s.logger,
 	})
 	if err != nil {
 		return err

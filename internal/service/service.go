@@ -18,12 +18,10 @@ import (
 
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/bridge"
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/web"
-	"example.com/allot/schemas"
 )
 
 // DefaultPartitions is the number of partitions of a new keyed topic on Kafka.
@@ -37,6 +35,9 @@ type Options struct {
 	DataDir, Listen string
 	// SaveToken lets this user's other programs find the token that the embedded broker makes.
 	SaveToken bool
+	// MaxBytes bounds the embedded broker's records, and Retention is how long it keeps them. Each has a default if 0.
+	MaxBytes  int64
+	Retention time.Duration
 	// HTTP is the address of /metrics and the rest, or empty for none.
 	HTTP string
 	// HTTPHosts are the domain names under which it answers.
@@ -76,6 +77,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 }
 
 func newService(options Options) *Service {
+	options.Broker.ClientID = cmp.Or(options.Broker.ClientID, "allot-serve")
 	return &Service{options: options, logger: cmp.Or(options.Broker.Logger, slog.New(slog.DiscardHandler)), metrics: aggregator.NewMetrics()}
 }
 
@@ -144,17 +146,7 @@ func Repair(ctx context.Context, options Options, dryRun bool) (findings []strin
 
 // CreateTopics creates those of allot's topics that are missing. The keyed ones get partitions.
 func CreateTopics(ctx context.Context, link connect.Link, partitions int) error {
-	return link.Log.EnsureTopics(ctx,
-		broker.Topic{Name: link.Name(schemas.TopicRequests), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicOutcomes), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicHeartbeats), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicAdmin), Partitions: 1},
-		broker.Topic{Name: link.Name(schemas.TopicDecisions), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicResults), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicMetrics), Partitions: partitions},
-		broker.Topic{Name: link.Name(schemas.TopicRejects), Partitions: 1},
-		broker.Topic{Name: link.Name(schemas.TopicJournal), Partitions: 1, Journal: true},
-	)
+	return link.Log.EnsureTopics(ctx, link.Topics(partitions)...)
 }
 
 // Broker is what producers and consumers dial to reach this service.
