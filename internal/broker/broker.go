@@ -84,6 +84,8 @@ type Topic struct {
 	// Input says that allot only reads the topic, so its limit on a record may
 	// be below MinRecordBytes.
 	Input bool
+	// Compactable says that only the latest record of each key matters.
+	Compactable bool
 	// Retention, unless it is nil, replaces the default, also on a topic that
 	// exists. It is for the embedded broker, so Kafka refuses it.
 	Retention *Retention
@@ -107,6 +109,8 @@ type TopicInfo struct {
 	// MaxRecordBytes is the largest Record.Size that the topic takes, and at
 	// most MaxAppendBytes, which is also the answer if this client may not ask.
 	MaxRecordBytes int
+	// Unfit is why EnsureTopics would refuse the topic as an Input, or nil.
+	Unfit error
 }
 
 // Partition names one log.
@@ -181,6 +185,8 @@ type Batch struct {
 	// acknowledged before the call. An open Kafka transaction holds Next back.
 	// While a new leader does not yet know the end, there is an Err that passes.
 	End int64
+	// TopicID is the TopicInfo.ID of the topic that was read.
+	TopicID string
 	// Err is why the partition could not be read. If set, there are no Records,
 	// Next is the offset asked for, and End means nothing.
 	Err error
