@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -106,6 +108,8 @@ func runAgent(cmd *cobra.Command, brokers *brokerFlags, options agent.Options) e
 		return err
 	}
 	defer options.Link.Log.Close()
+	// The agent waits for each container in a thread, and Go ends a process that has 10,000.
+	debug.SetMaxThreads(math.MaxInt32)
 	finished := make(chan struct{})
 	defer close(finished)
 	options.Abort = secondSignal(finished)

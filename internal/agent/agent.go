@@ -6,6 +6,8 @@
 //	decision -> bookmark -> started -> (the handler runs) -> outcome -> (the broker has it) -> removed
 //
 // So an agent that starts after a crash can tell from the folder which step comes next.
+// While the disk is full the steps wait, but a handler's outcome goes into room that was
+// reserved before it started.
 package agent
 
 import (
@@ -17,7 +19,6 @@ import (
 
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/connect"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
@@ -26,7 +27,7 @@ type Options struct {
 	// Link reaches the topics. If Broker has a NodeNATS, decisions are read from there. Its Logger gets the log.
 	Link   connect.Link
 	Broker connect.Options
-	// Node is stated at every Interval, with its state and containers filled in.
+	// Node is stated at every Interval, with its worker, state and containers filled in.
 	Node     schemas.Heartbeat
 	Interval time.Duration
 	// Folder keeps the agent's state.
@@ -46,6 +47,10 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer state.lock.Close()
+	options.Node.Worker, err = state.worker()
+	if err != nil {
+		return err
+	}
 	own := bookmark{Node: options.Node.Node, Prefix: options.Link.Prefix}
 	f := &feed{link: options.Link, logger: logger, at: own}
 	resumes, err := readJSON(state.bookmarkPath(), &f.at)
@@ -65,11 +70,11 @@ func Run(ctx context.Context, options Options) error {
 		if err := f.skipHistory(ctx); err != nil {
 			return err
 		}
-		if err := writeJSON(state.bookmarkPath(), f.at); err != nil {
+		// If the disk is full, the node says so and saves the bookmark later.
+		if err := writeJSON(state.bookmarkPath(), f.at); err != nil && !isDiskFull(err) {
 			return err
 		}
 	}
-	logger.Info("agent started", "node", own.Node, "capacity", options.Node.Capacity, "state", state.folder)
-	n := &node{Options: options, logger: logger, state: state, producer: producers.New(options.Link), events: make(chan func() error)}
-	return n.run(ctx, f)
+	logger.Info("agent started", "node", own.Node, "worker", options.Node.Worker, "capacity", options.Node.Capacity, "state", state.folder)
+	return newNode(options, logger, state, f.at).run(ctx, f)
 }

@@ -73,7 +73,15 @@ func (r *rig) publish(decisions ...schemas.Decision) {
 }
 
 func (r *rig) record(d *schemas.Allocate) *container {
-	return checked(createContainer(containerFolder(r.state.containersPath(), d), d, schemas.AppendDecision(nil, d)))
+	c := &container{folder: containerFolder(r.state.containersPath(), d), decision: d, unsaved: schemas.AppendDecision(nil, d)}
+	must(c.save())
+	return c
+}
+
+func (r *rig) recordSuccess(d *schemas.Allocate) {
+	c := r.record(d)
+	c.end(schemas.StatusSucceeded, "", time.Second)
+	must(c.save())
 }
 
 func (r *rig) await(topic schemas.Topic, text string) {
@@ -116,7 +124,7 @@ func TestACrashAtAnyStepNeitherRepeatsNorForgets(t *testing.T) {
 	r.publish(started, ended, saved, recorded, half, gone, &schemas.Lost{Header: schemas.Header{Seq: 7, Time: 1000}, Container: "gone", Node: "n1"})
 	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 3}))
 	must(writeJSON(r.record(started).path(startedFile), process{}))
-	must(r.record(ended).end(schemas.StatusSucceeded, ""))
+	r.recordSuccess(ended)
 	r.record(saved)
 	r.record(recorded)
 	must(os.Remove(r.record(half).path(decisionFile)))

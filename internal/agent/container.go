@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,15 +36,19 @@ const (
 	waiting phase = iota
 	running
 	ended     // and has an outcome to send
-	reporting // which is on its way
+	forgotten // and has only its folder left to remove
 )
 
 // container is the agent's side of one allocation.
 type container struct {
 	folder   string
 	decision *schemas.Allocate
-	phase    phase
-	outcome  schemas.Outcome
+	// unsaved is the decision as it was published, until the folder has it.
+	unsaved []byte
+	phase   phase
+	// stopped is set once its supervisor has been sent an order.
+	stopped bool
+	outcome schemas.Outcome
 }
 
 func (c *container) path(file string) string { return filepath.Join(c.folder, file) }
@@ -53,18 +58,31 @@ func containerFolder(parent string, decision *schemas.Allocate) string {
 	return filepath.Join(parent, fmt.Sprintf("%d-%d", int64(decision.Time), decision.Seq))
 }
 
-func createContainer(folder string, decision *schemas.Allocate, raw []byte) (*container, error) {
-	c := &container{folder: folder, decision: decision}
-	if err := os.Mkdir(folder, 0o700); err != nil {
-		return nil, err
+// save brings the folder up to date. After an error it can be called again.
+func (c *container) save() error {
+	if c.unsaved != nil {
+		if err := c.createFolder(); err != nil {
+			return err
+		}
+		c.unsaved = nil
 	}
-	if err := syscall.Mkfifo(c.path(ordersFile), 0o600); err != nil {
-		return nil, fmt.Errorf("make the pipe %s: %w", c.path(ordersFile), err)
+	if c.phase != ended {
+		return nil
 	}
-	if err := writeFile(c.path(decisionFile), slices.Concat(raw, []byte("\n"))); err != nil {
-		return nil, err
+	return writeJSON(c.path(outcomeFile), c.outcome)
+}
+
+func (c *container) createFolder() error {
+	if err := os.Mkdir(c.folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return c, syncFolder(filepath.Dir(folder))
+	if err := syscall.Mkfifo(c.path(ordersFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("make the pipe %s: %w", c.path(ordersFile), err)
+	}
+	if err := writeFile(c.path(decisionFile), slices.Concat(c.unsaved, []byte("\n"))); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(c.folder))
 }
 
 // loadContainer returns nil for a folder that has no decision, and removes it.
@@ -92,16 +110,19 @@ func (c *container) remove() error {
 	return os.RemoveAll(c.folder)
 }
 
-// launch starts a supervisor. It is born holding the lock, so no agent can miss it.
-func (c *container) launch(supervisor, handler []string) error {
+// launch starts a supervisor, with room for all that it will write. It is born holding the lock, so no agent can miss it.
+func (c *container) launch(supervisor, handler []string) (*exec.Cmd, error) {
+	if err := cmp.Or(reserve(c.path(startedFile)), reserve(c.path(outcomeFile))); err != nil {
+		return nil, err
+	}
 	held, err := lock(c.path(lockFile), syscall.LOCK_EX)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer held.Close()
 	orders, err := os.OpenFile(c.path(ordersFile), os.O_RDWR, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer orders.Close()
 	cmd := exec.Command(supervisor[0], slices.Concat(supervisor[1:], []string{c.folder}, handler)...)
@@ -109,11 +130,7 @@ func (c *container) launch(supervisor, handler []string) error {
 	cmd.ExtraFiles = []*os.File{held, orders}
 	// In a session of its own, neither Ctrl-C nor a closed terminal reaches it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	go cmd.Wait() //nolint:errcheck // this only reaps it: its files say how it ended
-	return nil
+	return cmd, cmd.Start()
 }
 
 // environment drops all of allot's variables, which may hold secrets, and adds some that no flag reads.
@@ -136,20 +153,20 @@ func (c *container) supervised(wait bool) (bool, error) {
 		how |= syscall.LOCK_NB
 	}
 	file, err := lock(c.path(lockFile), how)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	switch {
+	case errors.Is(err, syscall.EWOULDBLOCK):
 		return true, nil
-	}
-	if err != nil {
+	case isDiskFull(err):
+		return false, nil // The lock file had yet to be made, so nobody holds it.
+	case err != nil:
 		return false, err
 	}
 	return false, file.Close()
 }
 
-// stop ends a running handler within grace, and keeps a waiting one from starting.
+// stop orders the supervisor to end the handler within grace.
 func (c *container) stop(grace time.Duration) error {
-	if c.phase == waiting {
-		return c.end(schemas.StatusKilled, "stopped before it started")
-	}
+	c.stopped = true
 	orders, err := os.OpenFile(c.path(ordersFile), os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err == nil {
 		defer orders.Close()
@@ -161,22 +178,23 @@ func (c *container) stop(grace time.Duration) error {
 	return err
 }
 
-// end records an outcome.
-func (c *container) end(status schemas.Status, message string) error {
-	c.phase, c.outcome = ended, schemas.Outcome{Container: c.decision.Container, Status: status, Message: message}
-	return writeJSON(c.path(outcomeFile), c.outcome)
+// end sets the outcome of a container whose handler ran for that long.
+func (c *container) end(status schemas.Status, message string, ran time.Duration) {
+	c.phase = ended
+	c.outcome = schemas.Outcome{Container: c.decision.Container, Status: status, Message: message, RunMS: new(ran.Milliseconds())}
 }
 
-// inspect sets the phase of a container that has no supervisor. It has vanished if its
-// handler may have started but left no outcome, and whatever still runs of it is killed.
-func (c *container) inspect() (vanished bool, _ error) {
-	if found, err := readJSON(c.path(outcomeFile), &c.outcome); found || err != nil {
-		c.phase = ended
-		return false, err
+// inspect reads how far a container had come when its supervisor, if it had one, ended.
+// The handler is nil unless it may have started and left no outcome.
+func (c *container) inspect() (hasOutcome bool, handler *process, _ error) {
+	hasOutcome, err := readJSON(c.path(outcomeFile), &c.outcome)
+	if hasOutcome || err != nil {
+		return hasOutcome, nil, err
 	}
-	var handler process
-	started, err := readJSON(c.path(startedFile), &handler)
-	c.phase = waiting
-	handler.killIfSame()
-	return started, err
+	handler = new(process)
+	started, err := readJSON(c.path(startedFile), handler)
+	if !started {
+		return false, nil, err
+	}
+	return false, handler, nil
 }

@@ -9,16 +9,14 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/bridge"
+	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
-const (
-	// maxDelay is how far behind its topic a feed may be, and still count as current.
-	maxDelay = 2 * time.Second
-	// tailRecords is how much of each partition a first start reads, to know a repeat of an old decision.
-	tailRecords = 1000
-)
+// tailRecords is how much of each partition a first start reads, to know a repeat of an old decision.
+const tailRecords = 1000
 
 // bookmark is how far a node's decisions have been taken.
 type bookmark struct {
@@ -29,6 +27,8 @@ type bookmark struct {
 	Seq     uint64               `json:"seq"`
 	Topic   []consumers.Position `json:"topic"`
 	Subject bridge.Position      `json:"subject"`
+	// TopicID tells the topic of those positions from one that was made anew. It may be unknown.
+	TopicID string `json:"topic_id,omitempty"`
 }
 
 // advance reports whether a decision is new. The time comes first, since seq starts again in a new cluster.
@@ -44,8 +44,8 @@ func (b *bookmark) advance(head *schemas.Header) bool {
 type delivery struct {
 	decisions []received
 	bookmark  bookmark
-	// current means that the broker has little or nothing newer, such as a lost for one of these.
-	current bool
+	// readUntil, unless zero, is a time such that all decisions published before it have now been delivered.
+	readUntil time.Time
 }
 
 type received struct {
@@ -64,6 +64,24 @@ type feed struct {
 
 func (f *feed) subscribe(ctx context.Context, from []consumers.Position) (*consumers.Consumer, error) {
 	return consumers.New(ctx, f.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}, Resume: from})
+}
+
+// checkTopic drops the positions if they are those of an earlier topic with the same name.
+func (f *feed) checkTopic(ctx context.Context) error {
+	var topic broker.TopicInfo
+	err := f.link.Retries.Do(ctx, func() (err error) {
+		topic, err = f.link.Log.Describe(ctx, f.link.Name(schemas.TopicDecisions))
+		return err
+	})
+	if err != nil || topic.ID == "" {
+		return err
+	}
+	if f.at.TopicID != "" && f.at.TopicID != topic.ID {
+		f.logger.Warn("the topic of decisions was made anew; reading it from its start")
+		f.at.Topic = nil
+	}
+	f.at.TopicID = topic.ID
+	return nil
 }
 
 // skipHistory moves past all that has been decided so far. It asks the topic, since a bridge may be behind.
@@ -106,53 +124,86 @@ func offsetsOnly(positions []consumers.Position) []consumers.Position {
 	return positions
 }
 
-// run delivers until ctx ends or reading cannot go on.
+// run delivers until ctx ends. It fails only if the broker refuses the first read.
 func (f *feed) run(ctx context.Context, deliveries chan<- delivery) error {
 	read := f.readTopic
 	if f.subject != nil {
 		read = f.readSubject
 	}
-	for {
-		values, current, err := read(ctx)
-		if err != nil {
+	call := f.link.Retries.Call()
+	defer call.Abandon()
+	for worked := false; ctx.Err() == nil; {
+		values, readUntil, err := read(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err == nil:
+			worked = true
+			call.Succeeded()
+			f.deliver(ctx, deliveries, values, readUntil)
+		case worked:
+			retry.Pause(ctx, call.Failed(err))
+		default:
 			return err
 		}
-		var decisions []received
-		for _, value := range values {
-			if decision, err := schemas.DecodeDecision(value); err != nil {
-				f.logger.Warn("passing over a decision that cannot be read", "error", err)
-			} else if f.at.advance(decision.Head()) {
-				decisions = append(decisions, received{decision, value})
-			}
+	}
+	return nil
+}
+
+func (f *feed) deliver(ctx context.Context, deliveries chan<- delivery, values [][]byte, readUntil time.Time) {
+	var decisions []received
+	for _, value := range values {
+		decision, err := schemas.DecodeDecision(value)
+		if err != nil {
+			f.logger.Warn("passing over a decision that cannot be read", "error", err)
+			continue
 		}
-		select {
-		case deliveries <- delivery{decisions, f.at, current}:
-		case <-ctx.Done():
-			return ctx.Err()
+		isNew := f.at.advance(decision.Head())
+		if isNew {
+			decisions = append(decisions, received{decision, value})
 		}
+	}
+	select {
+	case deliveries <- delivery{decisions, f.at, readUntil}:
+	case <-ctx.Done():
 	}
 }
 
-func (f *feed) readSubject(ctx context.Context) (values [][]byte, current bool, _ error) {
-	return f.subject.Read(ctx, &f.at.Subject)
+func (f *feed) readSubject(ctx context.Context) (values [][]byte, readUntil time.Time, _ error) {
+	values, current, err := f.subject.Read(ctx, &f.at.Subject)
+	if current {
+		readUntil = time.Now()
+	}
+	return values, readUntil, err
 }
 
-func (f *feed) readTopic(ctx context.Context) (values [][]byte, current bool, err error) {
+func (f *feed) resume(ctx context.Context) (err error) {
+	if err := f.checkTopic(ctx); err != nil {
+		return err
+	}
+	f.consumer, err = f.subscribe(ctx, f.at.Topic)
+	return err
+}
+
+func (f *feed) readTopic(ctx context.Context) (values [][]byte, readUntil time.Time, err error) {
 	var records []consumers.Record
 	if f.consumer == nil {
-		f.consumer, err = f.subscribe(ctx, f.at.Topic)
+		err = f.resume(ctx)
 	}
 	if err == nil {
 		records, err = f.consumer.Poll(ctx)
 	}
+	if err != nil && f.consumer != nil {
+		f.consumer.Assign(nil) // This ends its part in an outage, where Close would end the connection.
+		f.consumer = nil
+	}
 	if errors.Is(err, consumers.ErrDeleted) || errors.Is(err, consumers.ErrPastEnd) {
 		// The heartbeats' list of containers settles whatever was missed.
 		f.logger.Warn("the broker no longer has the next decision; going on from the oldest that it has", "error", err)
-		f.consumer, f.at.Topic = nil, nil
-		return nil, false, nil
+		f.at.Topic = nil
+		return nil, time.Time{}, nil
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, time.Time{}, err
 	}
 	for _, record := range records {
 		if string(record.Key) == f.at.Node {
@@ -160,5 +211,5 @@ func (f *feed) readTopic(ctx context.Context) (values [][]byte, current bool, er
 		}
 	}
 	f.at.Topic = offsetsOnly(f.consumer.Positions())
-	return values, time.Since(f.consumer.ReadUntil(schemas.TopicDecisions)) <= maxDelay, nil
+	return values, f.consumer.ReadUntil(schemas.TopicDecisions), nil
 }

@@ -8,6 +8,8 @@ import (
 
 func memoryBytes() (uint64, error) { return unix.SysctlUint64("hw.memsize") }
 
+func bootID() (string, error) { return unix.Sysctl("kern.bootsessionuuid") }
+
 // birth tells a process from any other that has had, or will have, its id.
 func birth(pid int) (string, error) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

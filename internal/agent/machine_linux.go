@@ -14,9 +14,14 @@ func memoryBytes() (uint64, error) {
 	return uint64(info.Totalram) * uint64(info.Unit), err //nolint:unconvert // Totalram has 32 bits on some machines
 }
 
+func bootID() (string, error) {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id)), err
+}
+
 // birth tells a process from any other that has had, or will have, its id.
 func birth(pid int) (string, error) {
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	boot, err := bootID()
 	if err != nil {
 		return "", err
 	}
@@ -30,5 +35,5 @@ func birth(pid int) (string, error) {
 	if len(fields) <= startTime {
 		return "", fmt.Errorf("/proc/%d/stat has no start time", pid)
 	}
-	return strings.TrimSpace(string(boot)) + "/" + fields[startTime], nil
+	return boot + "/" + fields[startTime], nil
 }

@@ -3,11 +3,9 @@ package agent
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
@@ -15,33 +13,44 @@ const (
 	// settleTime is how long a drain waits for allot to confirm it, after which no allocation is on its way.
 	settleTime = 2 * time.Second
 	abortGrace = 10 * time.Second
-	// saveInterval is how often the bookmark is saved while no decision is for this node.
-	saveInterval = 30 * time.Second
+	// maxLag is how far behind a node may be with its decisions or its outcomes, and still ask for work.
+	maxLag = 10 * time.Second
 )
 
 // node is a running agent. Only the goroutine of run touches it, and that never waits for the broker.
 type node struct {
 	Options
-	logger   *slog.Logger
-	state    *state
-	producer *producers.Producer
+	logger *slog.Logger
+	state  *state
+	heart  *heart
 	// events has what other goroutines want done.
 	events chan func() error
 	calls  sync.WaitGroup // to the broker
 
-	containers         []*container
-	startedAt, savedAt time.Time
-	// currentAt is when the feed was last up to date.
-	currentAt time.Time
-	reports   reports
+	// containers has those that heartbeats list, by folder.
+	containers map[string]*container
+	running    int
+	steps      steps
+	outbox     outbox
+
+	bookmark bookmark
+	// readUntil is a time such that all decisions published before it have been obeyed.
+	readUntil time.Time
 	// announced is the node's state according to allot.
 	announced                  schemas.NodeState
 	draining, settled, aborted bool
 }
 
+func newNode(options Options, logger *slog.Logger, state *state, at bookmark) *node {
+	return &node{
+		Options: options, logger: logger, state: state, bookmark: at,
+		heart: newHeart(options, logger), outbox: outbox{sender: sender{link: options.Link}},
+		events: make(chan func() error), containers: map[string]*container{},
+	}
+}
+
 func (n *node) run(drain context.Context, f *feed) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(drain))
-	n.startedAt = time.Now()
 	err := n.work(ctx, drain.Done(), f)
 	cancel()
 	n.calls.Wait()
@@ -51,42 +60,90 @@ func (n *node) run(drain context.Context, f *feed) error {
 	return n.leave(context.WithoutCancel(drain))
 }
 
-// work returns nil once a drain has left nothing running.
+// work returns nil once a drain has left nothing to run.
 func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
-	err := n.takeOver(ctx)
-	deliveries, abort := make(chan delivery), n.Abort
-	n.calls.Go(func() {
-		err := f.run(ctx, deliveries)
-		n.post(ctx, func() error { return err })
-	})
-	beats := time.NewTicker(n.Interval)
-	defer beats.Stop()
+	if err := n.takeOver(ctx); err != nil {
+		return err
+	}
+	deliveries := make(chan delivery)
+	n.call(ctx, func() error { return f.run(ctx, deliveries) })
+	n.call(ctx, func() error { return n.heart.run(ctx) })
+	ticks := time.NewTicker(n.Interval)
+	defer ticks.Stop()
+	always := make(chan struct{})
+	close(always)
+	abort := n.Abort
 	var settle <-chan time.Time
+	var err error
 	for err == nil && !n.drained() {
-		n.report(ctx)
+		n.sendOutcomes(ctx)
+		n.heart.update(n.readyUntil(), n.caughtUp())
+		// Steps are taken one at a time, so that a stop does not wait for thousands of launches.
+		var stepDue <-chan struct{}
+		step := n.nextStep(ctx)
+		if step != nil {
+			stepDue = always
+		}
 		select {
+		case <-stepDue:
+			err = n.attempt(step)
 		case d := <-deliveries:
-			err = n.take(ctx, d)
+			err = n.take(d)
 		case event := <-n.events:
-			err = event()
-		case <-beats.C:
-			n.reports.due = true
+			err = n.attempt(event)
+		case <-ticks.C:
+			n.steps.blocked, n.steps.checkDue = false, true
 		case <-drain:
-			n.logger.Info("draining; a second signal stops the handlers", "running", len(n.in(running)))
+			n.logger.Info("draining; a second signal stops the handlers", "running", n.running)
 			n.draining, drain, settle = true, nil, time.After(settleTime)
 		case <-settle:
 			n.settled = true
 		case <-abort:
 			n.logger.Info("stopping the handlers; a third signal exits at once")
 			n.draining, n.aborted, abort = true, true, nil
-			err = stopAll(n.in(running), abortGrace)
+			err = n.stopRunning()
 		}
 	}
 	return err
 }
 
+// readyUntil is for how long the node may ask for work, unless it says otherwise meanwhile.
+// One that owes outcomes must not, or it could be given again what it has finished.
+func (n *node) readyUntil() time.Time {
+	if n.draining || n.steps.full {
+		return time.Time{}
+	}
+	owed := n.outbox.sendingSince
+	if !owed.IsZero() && owed.Before(n.readUntil) {
+		return owed.Add(maxLag)
+	}
+	return n.readUntil.Add(maxLag)
+}
+
+// caughtUp reports whether the first heartbeat may go. An earlier one would lack what was
+// placed while the agent was away, and could bring a second run of what ended meanwhile.
+func (n *node) caughtUp() bool {
+	return n.draining || !n.readUntil.IsZero() && (n.outbox.sentAny || n.outbox.sendingSince.IsZero())
+}
+
+// mayStart is false for a node that is behind, since allot may have stopped or moved its containers.
+func (n *node) mayStart() bool {
+	return !n.aborted && !n.steps.full && time.Since(n.readUntil) <= maxLag
+}
+
 func (n *node) drained() bool {
-	return n.draining && (n.settled || n.aborted || n.announced == schemas.NodeDraining) && len(n.in(running)) == 0
+	confirmed := n.settled || n.aborted || n.announced == schemas.NodeDraining
+	willStart := len(n.steps.toStart) > 0 && n.mayStart()
+	return n.draining && confirmed && n.running == 0 && !willStart
+}
+
+// call runs something that talks to the broker. Its error ends the agent.
+func (n *node) call(ctx context.Context, talk func() error) {
+	n.calls.Go(func() {
+		if err := talk(); err != nil {
+			n.post(ctx, func() error { return err })
+		}
+	})
 }
 
 func (n *node) post(ctx context.Context, event func() error) {
@@ -94,147 +151,4 @@ func (n *node) post(ctx context.Context, event func() error) {
 	case n.events <- event:
 	case <-ctx.Done():
 	}
-}
-
-func (n *node) in(phases ...phase) []*container {
-	return slices.DeleteFunc(slices.Clone(n.containers), func(c *container) bool { return !slices.Contains(phases, c.phase) })
-}
-
-// takeOver goes on with what an earlier agent left.
-func (n *node) takeOver(ctx context.Context) (err error) {
-	if n.containers, err = n.state.containers(); err != nil {
-		return err
-	}
-	for _, c := range slices.Clone(n.containers) {
-		supervised, err := c.supervised(false)
-		if supervised {
-			n.logger.Info("still running", "container", c.decision.Container)
-			n.watch(ctx, c)
-		} else if err == nil {
-			_, err = n.inspect(c)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// take starts nothing until the bookmark is saved, or a crash could bring the same allocate again.
-func (n *node) take(ctx context.Context, d delivery) error {
-	for _, decision := range d.decisions {
-		if err := n.obey(decision); err != nil {
-			return err
-		}
-	}
-	if len(d.decisions) > 0 || time.Since(n.savedAt) >= saveInterval {
-		if err := writeJSON(n.state.bookmarkPath(), d.bookmark); err != nil {
-			return err
-		}
-		n.savedAt = time.Now()
-	}
-	if !d.current || n.aborted {
-		return nil
-	}
-	n.currentAt = time.Now()
-	for _, c := range n.in(waiting) {
-		if err := n.start(ctx, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (n *node) obey(decision received) error {
-	switch d := decision.Decision.(type) {
-	case *schemas.Allocate:
-		folder := containerFolder(n.state.containersPath(), d)
-		if slices.ContainsFunc(n.containers, func(c *container) bool { return c.folder == folder }) {
-			return nil
-		}
-		c, err := createContainer(folder, d, decision.raw)
-		if err != nil {
-			return err
-		}
-		n.containers = append(n.containers, c)
-	case *schemas.Stop:
-		n.logger.Info("stopping", "container", d.Container, "reason", d.Reason, "grace_seconds", d.GraceSeconds)
-		return stopAll(n.named(d.Container), time.Duration(d.GraceSeconds)*time.Second)
-	case *schemas.Lost:
-		n.logger.Warn("lost", "container", d.Container, "reason", d.Reason)
-		return stopAll(n.named(d.Container), 0)
-	case *schemas.NodeChange:
-		n.logger.Info("node", "state", d.State, "reason", d.Reason)
-		n.announced = d.State
-	}
-	return nil
-}
-
-func (n *node) named(name string) []*container {
-	return slices.DeleteFunc(n.in(waiting, running), func(c *container) bool { return c.decision.Container != name })
-}
-
-func stopAll(containers []*container, grace time.Duration) error {
-	for _, c := range containers {
-		if err := c.stop(grace); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (n *node) start(ctx context.Context, c *container) error {
-	if err := c.launch(n.Supervisor, n.Handler); err != nil {
-		n.logger.Error("cannot start a supervisor", "container", c.decision.Container, "error", err)
-		return c.end(schemas.StatusFailed, "cannot start a supervisor: "+err.Error())
-	}
-	n.logger.Info("started", "container", c.decision.Container)
-	n.watch(ctx, c)
-	return nil
-}
-
-// watch waits for the lock and not for the process, so it is the same for an earlier agent's supervisor.
-func (n *node) watch(ctx context.Context, c *container) {
-	c.phase = running
-	go func() {
-		_, err := c.supervised(true)
-		n.post(ctx, func() error {
-			if err != nil {
-				return err
-			}
-			if kept, err := n.inspect(c); !kept || c.phase == ended {
-				return err
-			}
-			return c.end(schemas.StatusFailed, "the supervisor ended before it started the handler")
-		})
-	}()
-}
-
-// inspect drops a container that has vanished. allot then misses it in the heartbeats,
-// and counts it as lost, which unlike a failure costs the request none of its retries.
-func (n *node) inspect(c *container) (kept bool, _ error) {
-	vanished, err := c.inspect()
-	switch {
-	case err != nil:
-		return false, err
-	case vanished:
-		n.logger.Warn("vanished with its supervisor", "container", c.decision.Container)
-		return false, n.remove(c)
-	case c.phase == ended:
-		n.logger.Info("ended", "container", c.decision.Container, "status", c.outcome.Status, "message", c.outcome.Message)
-		if n.aborted && c.outcome.Status == schemas.StatusKilled {
-			return false, n.remove(c) // it is lost with the node
-		}
-	}
-	return true, nil
-}
-
-func (n *node) remove(containers ...*container) error {
-	for _, c := range containers {
-		if err := c.remove(); err != nil {
-			return err
-		}
-		n.containers = slices.DeleteFunc(n.containers, func(other *container) bool { return other == c })
-	}
-	return nil
 }

@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"example.com/allot/schemas"
 )
 
 // DefaultFolder returns where a node keeps its state unless told otherwise. It does not
@@ -44,6 +47,30 @@ func openState(folder string) (*state, error) {
 		return nil, fmt.Errorf("the state folder %s is in use by another agent", folder)
 	}
 	return s, err
+}
+
+// worker names the agent that holds this folder, and is the same for the next one until the machine restarts.
+// Nothing that is stored would do, since a clone of the machine has a copy of it. But each boot has
+// a random id, and within one boot no two agents can hold the same lock file.
+func (s *state) worker() (string, error) {
+	boot, err := bootID()
+	if err != nil {
+		return "", fmt.Errorf("cannot tell this machine from its clones: %w", err)
+	}
+	var file syscall.Stat_t
+	if err := syscall.Fstat(int(s.lock.Fd()), &file); err != nil {
+		return "", fmt.Errorf("%s: %w", s.lock.Name(), err)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", boot, file.Dev, file.Ino))
+	return fmt.Sprintf("agent-%x", sum[:8]), nil
+}
+
+// checkRoom fails unless the disk has room for one more container of the largest size.
+// It writes, since the free space that a disk reports leaves out quotas.
+func (s *state) checkRoom() error {
+	path := filepath.Join(s.folder, "probe")
+	err := os.WriteFile(path, make([]byte, 2*schemas.MaxDecisionBytes), 0o600)
+	return cmp.Or(err, os.Remove(path))
 }
 
 func (s *state) bookmarkPath() string   { return filepath.Join(s.folder, "bookmark.json") }

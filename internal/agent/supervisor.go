@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -21,23 +22,8 @@ const (
 	ordersDescriptor = 4
 )
 
-// groupCheck is how often to look whether a stopped handler's children have ended too.
-const groupCheck = 20 * time.Millisecond
-
-// process is a handler, which leads a process group.
-type process struct {
-	PID   int    `json:"pid"`
-	Birth string `json:"birth"`
-}
-
-func (p process) signal(s syscall.Signal) (anyLeft bool) { return syscall.Kill(-p.PID, s) == nil }
-
-// killIfSame spares a process that has only been given the same id.
-func (p process) killIfSame() {
-	if now, err := birth(p.PID); p.PID > 1 && err == nil && now == p.Birth {
-		p.signal(syscall.SIGKILL)
-	}
-}
+// saveRetry is how often a supervisor tries again to write an outcome.
+const saveRetry = 500 * time.Millisecond
 
 // Supervise is the whole of a supervisor process: it runs the handler of the container in
 // folder, obeys orders to stop it, and records its outcome. It needs no agent once it has begun.
@@ -46,6 +32,8 @@ func Supervise(folder string, handler []string) error {
 	syscall.CloseOnExec(ordersDescriptor)
 	// A signal to every allot on the machine must not cost an outcome. To ignore it would make the handler do so too.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	shutdownBegan := watchShutdown()
+	graces := readOrders(os.NewFile(ordersDescriptor, ordersFile))
 	c, err := loadContainer(folder)
 	if err != nil {
 		return err
@@ -64,15 +52,58 @@ func Supervise(folder string, handler []string) error {
 	cmd := exec.Command(handler[0], handler[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := cmd.Start(); err != nil {
-		return c.end(schemas.StatusFailed, "cannot start the handler: "+err.Error())
+	startedAt := time.Now()
+	h, err := startHandler(cmd)
+	if err != nil {
+		c.end(schemas.StatusFailed, "cannot start the handler: "+err.Error(), 0)
+		return saveOutcome(c)
 	}
-	p := process{PID: cmd.Process.Pid}
-	if p.Birth, err = birth(p.PID); err == nil {
-		err = writeJSON(c.path(startedFile), p)
+	// Only a supervisor's own death would need this record, so the handler goes on without it.
+	var recordErr error
+	h.Birth, recordErr = birth(h.PID)
+	if recordErr == nil {
+		recordErr = writeJSON(c.path(startedFile), h.process)
 	}
-	// Only a supervisor's own death would need that record, so the handler goes on without it.
-	return errors.Join(c.end(p.await(cmd, readOrders(os.NewFile(ordersDescriptor, ordersFile)))), err)
+	status, message := h.await(graces)
+	ran := time.Since(startedAt)
+	if shutdownBegan() {
+		// The handler was told to stop as well, so its exit status says nothing of its work.
+		// With no outcome it is lost, as it would be in a power cut.
+		return recordErr
+	}
+	c.end(status, message, ran)
+	return errors.Join(saveOutcome(c), recordErr)
+}
+
+// saveOutcome waits for a disk that does not take the outcome. The container counts as
+// running for as long as its supervisor lives, so allot does not run it again meanwhile.
+func saveOutcome(c *container) error {
+	for retries := time.Tick(saveRetry); ; <-retries {
+		err := c.save()
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+}
+
+// watchShutdown notices when an init system ends all the processes of a service or a machine. That sends
+// SIGCONT along with SIGTERM, where kill and pkill send only SIGTERM. The function returned ends the watch.
+func watchShutdown() (began func() bool) {
+	signals, result := make(chan os.Signal, 2), make(chan bool)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGCONT)
+	go func() {
+		latest, together := map[os.Signal]time.Time{}, false
+		for s := range signals {
+			latest[s] = time.Now()
+			together = together || latest[syscall.SIGCONT].Sub(latest[syscall.SIGTERM]).Abs() < time.Second
+		}
+		result <- together
+	}()
+	return func() bool {
+		signal.Stop(signals) // This first delivers the signals that the process has received.
+		close(signals)
+		return <-result
+	}
 }
 
 func readOrders(from io.Reader) <-chan time.Duration {
@@ -85,44 +116,4 @@ func readOrders(from io.Reader) <-chan time.Duration {
 		}
 	}()
 	return graces
-}
-
-// await returns a handler's outcome, and leaves nothing of its group.
-func (p process) await(cmd *exec.Cmd, graces <-chan time.Duration) (_ schemas.Status, message string) {
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	select {
-	case err := <-exited:
-		p.signal(syscall.SIGKILL)
-		if err != nil {
-			return schemas.StatusFailed, err.Error()
-		}
-		return schemas.StatusSucceeded, ""
-	case grace := <-graces:
-		p.stop(grace, graces)
-		_ = cmd.Process.Kill() // in case it has left its group; otherwise it has ended
-		// Many programs exit with 0 when they are told to stop, with their work undone.
-		if err := <-exited; err != nil {
-			message = err.Error()
-		}
-		return schemas.StatusKilled, message
-	}
-}
-
-// stop gives the whole group its grace, which a later order can only shorten.
-func (p process) stop(grace time.Duration, graces <-chan time.Duration) {
-	if grace > 0 {
-		p.signal(syscall.SIGTERM)
-	}
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
-		select {
-		case grace := <-graces:
-			deadline = time.Now().Add(min(grace, time.Until(deadline)))
-		case <-time.After(groupCheck):
-			if !p.signal(0) {
-				return
-			}
-		}
-	}
-	p.signal(syscall.SIGKILL)
 }
