@@ -15,6 +15,7 @@ type Source interface {
 	Now() schemas.Time
 	Config() *schemas.Config
 	Stats() scheduler.Stats
+	Forgotten() int64
 	Seq() uint64
 	Clusters() []*schemas.ClusterRollup
 	Queues() []*schemas.QueueRollup
@@ -33,17 +34,29 @@ type Aggregator struct {
 	more bool
 	// next is 0 until the first rollups.
 	next schemas.Time
+
+	live bool
+	// behind is set in a live Aggregator from a decision until the next rollups of the partitions and queues.
+	behind bool
+	pace   pace
 }
 
 // New returns an Aggregator that describes step members at a time. Its first rollups
 // describe everything, because nothing says which changes were published before it began.
 func New(source Source, step int) *Aggregator { return &Aggregator{source: source, step: step} }
 
-// NextDue is the time from which AfterRound gives rollups: 0 at first and between steps, and
-// otherwise the next multiple of rollup_interval. If no event comes, run an empty round then.
+// NewLive returns an Aggregator for a cluster that people watch. Besides the rollups of each interval, it
+// describes the partitions and queues soon after a decision: at once in a quiet cluster, and within MaxDelay in any.
+func NewLive(source Source) *Aggregator { return &Aggregator{source: source, step: Step, live: true} }
+
+// NextDue is the time from which AfterRound gives rollups: 0 at first and between steps, and at
+// the latest the next multiple of rollup_interval. If no event comes, run an empty round then.
 func (a *Aggregator) NextDue() schemas.Time {
-	if a.more {
+	switch {
+	case a.more:
 		return 0
+	case a.behind:
+		return min(a.next, a.pace.allowedAt)
 	}
 	return a.next
 }
@@ -54,14 +67,23 @@ func (a *Aggregator) AfterRound(decisions []schemas.Decision) (rollups []schemas
 	if a.next == 0 {
 		a.source.MarkAllChanged()
 	}
-	if a.source.Now() >= a.next || slices.ContainsFunc(decisions, isReload) {
+	if a.live && len(decisions) > 0 {
+		a.behind = true
+	}
+	now := a.source.Now()
+	periodic := now >= a.next || slices.ContainsFunc(decisions, isReload)
+	if periodic || a.behind && now >= a.pace.allowedAt {
 		rollups = a.clustersAndQueues()
+	}
+	if periodic {
+		a.pace.members = 0
 	} else if !a.more {
-		return nil
+		return rollups
 	}
 	a.more = false // even if the source panics
 	members, more := a.source.Changed(a.step)
 	a.more = more
+	a.pace.members += len(members)
 	return append(rollups, members...)
 }
 
@@ -75,12 +97,17 @@ func (a *Aggregator) Everything() []schemas.Rollup {
 
 func (a *Aggregator) clustersAndQueues() (rollups []schemas.Rollup) {
 	// Multiples of the interval do not drift, and stay in step across a restart.
-	now, interval := a.source.Now(), schemas.Time(a.source.Config().RollupInterval)
-	a.next = now - now%interval + interval
-	for _, cluster := range a.source.Clusters() {
+	now, interval := a.source.Now(), a.source.Config().RollupInterval
+	a.next = (now - now%schemas.Time(interval)).Add(interval)
+	clusters, queues := a.source.Clusters(), a.source.Queues()
+	size := len(clusters) + len(queues)
+	a.behind = false
+	a.pace.charge(now, size, interval)
+	for _, cluster := range clusters {
+		cluster.SetSize, cluster.NextTime = size, a.next
 		rollups = append(rollups, cluster)
 	}
-	for _, queue := range a.source.Queues() {
+	for _, queue := range queues {
 		rollups = append(rollups, queue)
 	}
 	return rollups

@@ -1,6 +1,7 @@
 package aggregator_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,6 +23,7 @@ func node(name string) schemas.Rollup        { return &schemas.NodeRollup{Rollup
 func (s *source) Now() schemas.Time       { return s.now }
 func (s *source) Config() *schemas.Config { return s.config }
 func (s *source) Stats() scheduler.Stats  { return scheduler.Stats{} }
+func (s *source) Forgotten() int64        { return 0 }
 func (s *source) Seq() uint64             { return 0 }
 func (s *source) MarkAllChanged()         { s.changed = []schemas.Rollup{node("quiet"), node("busy")} }
 
@@ -73,5 +75,66 @@ func TestRollupsFallDue(t *testing.T) {
 		if got := strings.Join(names, " "); got != step.want || a.NextDue() != step.next {
 			t.Errorf("%s: got %q, next at %d; want %q, next at %d", step.why, got, a.NextDue(), step.want, step.next)
 		}
+	}
+}
+
+// busyFor runs a round every 50 ms, each with a decision, and returns how many rollups came and the longest gap between two sets.
+func busyFor(a *aggregator.Aggregator, s *source, span schemas.Duration, nodes int) (rollups int, longestGap schemas.Duration) {
+	last := s.now
+	for end := s.now.Add(span); s.now < end; s.now += 50 {
+		s.changed = slices.Repeat([]schemas.Rollup{node("busy")}, nodes)
+		due := a.AfterRound([]schemas.Decision{&schemas.Accept{}})
+		rollups += len(due)
+		longestGap = max(longestGap, schemas.Duration(s.now-last))
+		if len(due) > 0 {
+			last = s.now
+		}
+	}
+	return rollups, longestGap
+}
+
+func TestALiveAggregatorShowsADecisionAtOnceAndAddsNothingWhileIdle(t *testing.T) {
+	s := &source{config: schemas.DefaultConfig(), now: 1_000_000}
+	a := aggregator.NewLive(s)
+	a.AfterRound(nil)
+	decided := []schemas.Decision{&schemas.NodeChange{}}
+	for command := range 8 {
+		s.now += 1000
+		due := a.AfterRound(decided)
+		if len(due) != 2 || due[0].(*schemas.ClusterRollup).SetSize != 2 || due[0].(*schemas.ClusterRollup).NextTime != 1_010_000 {
+			t.Fatalf("command %d was followed by %+v", command, due)
+		}
+	}
+	s.now++
+	if due := a.AfterRound(decided); due != nil || a.NextDue() != 1_008_250 {
+		t.Errorf("a flurry gave %d rollups, and the next at %d", len(due), a.NextDue())
+	}
+	for _, next := range []schemas.Time{1_010_000, 1_020_000, 1_030_000} {
+		s.now = a.NextDue()
+		if due := a.AfterRound(nil); len(due) != 2 || a.NextDue() != next {
+			t.Errorf("at %d: %d rollups, and the next at %d; want 2 and %d", s.now, len(due), a.NextDue(), next)
+		}
+	}
+}
+
+func TestABusyClusterWritesAtMostTwiceTheRollups(t *testing.T) {
+	for nodes, wantGap := range map[int]schemas.Duration{0: aggregator.MaxDelay, 16: schemas.Second, 1000: schemas.Second / 4} {
+		s := &source{config: schemas.DefaultConfig(), now: 1_000_000}
+		// Each interval has the partition, the queue and the nodes.
+		periodic := 60 * (2 + nodes)
+		a := aggregator.NewLive(s)
+		busyFor(a, s, 5*schemas.Minute, nodes) // which spends what was saved
+		live, gap := busyFor(a, s, 10*schemas.Minute, nodes)
+		if live > 2*periodic || gap > wantGap {
+			t.Errorf("with %d busy nodes: %d rollups in place of %d, and a gap of %d ms", nodes, live, periodic, gap)
+		}
+	}
+}
+
+func TestALongIntervalDelaysNoDecisionBeyondMaxDelay(t *testing.T) {
+	s := &source{config: schemas.DefaultConfig(), now: 1_000_000}
+	s.config.RollupInterval = schemas.Hour
+	if _, gap := busyFor(aggregator.NewLive(s), s, schemas.Hour, 0); gap != aggregator.MaxDelay {
+		t.Errorf("the longest gap was %d ms", gap)
 	}
 }

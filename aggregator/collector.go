@@ -1,24 +1,21 @@
 package aggregator
 
 import (
-	"sync/atomic"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"example.com/allot/schemas"
 )
 
-// stateCollector makes its series afresh from the View at each scrape, so that
-// those of a queue that went away go too.
+// stateCollector makes its series afresh at each scrape, so that those of a queue that went away go too.
 type stateCollector struct {
-	view atomic.Pointer[View]
+	view ledger
 
 	clusterResources []resourceSeries[*schemas.ClusterRollup]
 	queueResources   []resourceSeries[*schemas.QueueRollup]
 	queueNumbers     []queueSeries
 	queueSplits      []splitSeries
 
-	nodes, resourceSeconds, preemptedSeconds, wait, firstWait, strayOutcomes, massSilence *prometheus.Desc
+	nodes, resourceSeconds, preemptedSeconds, wait, firstWait, strayOutcomes, forgotten, massSilence *prometheus.Desc
 }
 
 func newStateCollector() *stateCollector {
@@ -33,8 +30,9 @@ func newStateCollector() *stateCollector {
 		nodes:     describe("cluster_nodes", "Nodes by state.", "partition", "state"),
 		resourceSeconds: describe("queue_resource_seconds_total", "Resources in use, summed over time.",
 			"queue", "partition", "resource"),
-		wait:          describe("queue_wait_seconds", "Time that containers waited before they were allocated.", "queue", "partition"),
+		wait:          describe("queue_wait_seconds", "Time that containers waited before they were allocated. Those that expired count as endless.", "queue", "partition"),
 		strayOutcomes: describe("stray_outcomes_total", "Outcomes for containers that were not held."),
+		forgotten:     describe("forgotten_requests_total", "Ended requests and finished apps that were forgotten before dedupe_window was over."),
 		massSilence:   describe("mass_silence", "1 while so many nodes are silent that none is declared lost."),
 	}
 }
@@ -44,24 +42,29 @@ func (c *stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends the series of the View that was last shown.
 func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
-	view := c.view.Load()
-	if view == nil {
+	figures := c.view.figures()
+	if figures == nil {
 		return
 	}
-	capacities := make(map[string]schemas.Resources, len(view.Clusters))
-	for _, cluster := range view.Clusters {
+	capacities := make(map[string]schemas.Resources, len(figures.clusters))
+	for _, cluster := range figures.clusters {
 		capacities[cluster.Partition] = cluster.Capacity
 		c.collectCluster(out, cluster)
 	}
-	for _, queue := range view.Queues {
-		c.collectQueue(out, queue, capacities[queue.Partition])
+	for at, queue := range figures.gauges {
+		c.collectGauges(out, at, queue, capacities[at.partition])
 	}
+	for at, queue := range figures.counters {
+		c.collectCounters(out, at, queue, capacities[at.partition])
+	}
+	view := figures.view
 	alarm := 0.0
 	if view.Stats.MassSilence {
 		alarm = 1
 	}
 	send(out, c.massSilence, prometheus.GaugeValue, alarm)
 	send(out, c.strayOutcomes, prometheus.CounterValue, float64(view.Stats.StrayOutcomes))
+	send(out, c.forgotten, prometheus.CounterValue, float64(view.Forgotten))
 }
 
 func (c *stateCollector) collectCluster(out chan<- prometheus.Metric, cluster *schemas.ClusterRollup) {
@@ -77,27 +80,25 @@ func (c *stateCollector) collectCluster(out chan<- prometheus.Metric, cluster *s
 	}
 }
 
-func (c *stateCollector) collectQueue(out chan<- prometheus.Metric, queue *schemas.QueueRollup, capacity schemas.Resources) {
+func (c *stateCollector) collectGauges(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, capacity schemas.Resources) {
 	for _, series := range c.queueResources {
 		eachResource(series.value(queue), capacity, func(resource string, amount float64) {
-			send(out, series.desc, prometheus.GaugeValue, amount, queue.Name, queue.Partition, resource)
+			send(out, series.desc, prometheus.GaugeValue, amount, at.queue, at.partition, resource)
 		})
 	}
+	c.collectNumbers(out, at, queue, prometheus.GaugeValue)
+}
+
+func (c *stateCollector) collectCounters(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, capacity schemas.Resources) {
 	eachResource(queue.ResourceSeconds, capacity, func(resource string, amount float64) {
-		send(out, c.resourceSeconds, prometheus.CounterValue, amount, queue.Name, queue.Partition, resource)
+		send(out, c.resourceSeconds, prometheus.CounterValue, amount, at.queue, at.partition, resource)
 	})
-	for _, series := range c.queueNumbers {
-		send(out, series.desc, series.kind, series.value(queue), queue.Name, queue.Partition)
-	}
 	eachResource(queue.PreemptedResourceSeconds, capacity, func(resource string, amount float64) {
-		send(out, c.preemptedSeconds, prometheus.CounterValue, amount, queue.Name, queue.Partition, resource)
+		send(out, c.preemptedSeconds, prometheus.CounterValue, amount, at.queue, at.partition, resource)
 	})
-	for _, series := range c.queueSplits {
-		for label, value := range series.values(queue) {
-			send(out, series.desc, series.kind, float64(value), queue.Name, queue.Partition, label)
-		}
-	}
-	summary, err := prometheus.NewConstSummary(c.firstWait, uint64(queue.FirstWait.Count), seconds(queue.FirstWait.SumMS), nil, queue.Name, queue.Partition)
+	c.collectNumbers(out, at, queue, prometheus.CounterValue)
+
+	summary, err := prometheus.NewConstSummary(c.firstWait, uint64(queue.FirstWait.Count), seconds(queue.FirstWait.SumMS), nil, at.queue, at.partition)
 	if err != nil {
 		summary = prometheus.NewInvalidMetric(c.firstWait, err)
 	}
@@ -108,11 +109,30 @@ func (c *stateCollector) collectQueue(out chan<- prometheus.Metric, queue *schem
 	for _, bucket := range waits.Buckets {
 		buckets[seconds(bucket.AtMostMS)] = uint64(bucket.Count)
 	}
-	histogram, err := prometheus.NewConstHistogram(c.wait, uint64(waits.Count), seconds(waits.SumMS), buckets, queue.Name, queue.Partition)
+	// A container that expired is in no bucket but +Inf, so that it misses every objective.
+	count := uint64(waits.Count + queue.Totals.Expired)
+	histogram, err := prometheus.NewConstHistogram(c.wait, count, seconds(waits.SumMS), buckets, at.queue, at.partition)
 	if err != nil {
 		histogram = prometheus.NewInvalidMetric(c.wait, err)
 	}
 	out <- histogram
+}
+
+// collectNumbers sends the series of one kind that are not by resource.
+func (c *stateCollector) collectNumbers(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, kind prometheus.ValueType) {
+	for _, series := range c.queueNumbers {
+		if series.kind == kind {
+			send(out, series.desc, kind, series.value(queue), at.queue, at.partition)
+		}
+	}
+	for _, series := range c.queueSplits {
+		if series.kind != kind {
+			continue
+		}
+		for label, value := range series.values(queue) {
+			send(out, series.desc, kind, float64(value), at.queue, at.partition, label)
+		}
+	}
 }
 
 // eachResource also visits, as 0, the partition's resources that a rollup

@@ -119,5 +119,6 @@ func queueNumberSeries() []queueSeries {
 		total("killed", "Containers that were killed.", func(q queue) int64 { return q.Totals.Killed }),
 		total("preempted", "Containers that were preempted.", func(q queue) int64 { return q.Totals.Preempted }),
 		total("lost", "Containers that were lost.", func(q queue) int64 { return q.Totals.Lost }),
+		total("expired", "Containers that were given up at max_wait_seconds.", func(q queue) int64 { return q.Totals.Expired }),
 	}
 }

@@ -13,9 +13,16 @@ type View struct {
 	Clusters []*schemas.ClusterRollup
 	Queues   []*schemas.QueueRollup
 	Stats    scheduler.Stats
+	// Forgotten counts the ended requests and finished apps that were forgotten early.
+	Forgotten int64
+	// Partitions are those that the configuration names.
+	Partitions map[string]schemas.Partition
 }
 
 // Capture takes a View, between rounds. Its cost grows with the number of queues.
 func Capture(source Source) *View {
-	return &View{Seq: source.Seq(), Clusters: source.Clusters(), Queues: source.Queues(), Stats: source.Stats()}
+	return &View{
+		Seq: source.Seq(), Clusters: source.Clusters(), Queues: source.Queues(), Stats: source.Stats(),
+		Forgotten: source.Forgotten(), Partitions: source.Config().Partitions,
+	}
 }

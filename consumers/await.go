@@ -2,20 +2,32 @@ package consumers
 
 import (
 	"context"
-	"fmt"
+	"errors"
 
 	"example.com/allot/schemas"
 )
 
-// RejectError is the answer to a request that will not run.
-type RejectError struct{ *schemas.Reject }
+var (
+	// ErrAmbiguous means that two requests with different content came under the awaited names. One
+	// was accepted and the other rejected, and the names alone do not say which was the caller's.
+	ErrAmbiguous = errors.New("another request came under the same names at the same time, and only one was accepted; Submit can tell them apart")
+	// ErrResultGone means that a duplicate's first request has ended, and the results topic no longer says how.
+	ErrResultGone = errors.New("the request has ended, and the results topic no longer holds its result")
+)
 
-func (e RejectError) Error() string {
-	return fmt.Sprintf("%s/%s was rejected (%s): %s", e.App, e.Request, e.Reason, e.Message)
+// rivalWindow is how long after an accept the caller's own request may still be unanswered. It outlasts a failover.
+const rivalWindow = schemas.Minute
+
+// AwaitDone reads results until nothing of the request waits or runs, and passes each of its containers that
+// ends meanwhile to ended, which may be nil. For a duplicate it gives the result of the request that it
+// repeats. That may have been done long ago, so it first reads all that the topic holds.
+func (s *Submission) AwaitDone(ctx context.Context, ended func(*schemas.End)) (*schemas.Done, error) {
+	done, _, err := s.results.awaitDone(ctx, s.Accept, ended)
+	return done, err
 }
 
-// AwaitAccept reads results until allot answers a request. A reject is a RejectError.
-// Like AwaitDone it passes over all other records, so follow several requests with Records.
+// AwaitAccept reads results until allot answers any request with these names. A reject is a RejectError.
+// It is for a request that was sent some other way. For one of your own, Submit knows which answer is yours.
 func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schemas.Accept, error) {
 	for record, err := range c.Records(ctx) {
 		if err != nil {
@@ -35,31 +47,52 @@ func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schem
 	return nil, ctx.Err()
 }
 
-// AwaitDone reads results until nothing of an accepted request waits or runs, and passes
-// each of its containers that ends meanwhile to ended, which may be nil. A duplicate
-// may have been done long ago, so for one it first reads all that the topic holds.
+// AwaitDone is Submission.AwaitDone for what AwaitAccept returned. If a conflict follows closely
+// on the accept, the result may be of someone else's request, and it comes with ErrAmbiguous.
 func (c *Consumer) AwaitDone(ctx context.Context, accept *schemas.Accept, ended func(*schemas.End)) (*schemas.Done, error) {
+	done, contested, err := c.awaitDone(ctx, accept, ended)
+	if err == nil && contested {
+		err = ErrAmbiguous
+	}
+	return done, err
+}
+
+// awaitDone goes by the order of an app's results, in which names are used again only after
+// their done. Meta would not do, since a duplicate's differs from that of the request that it repeats.
+func (c *Consumer) awaitDone(ctx context.Context, accept *schemas.Accept, ended func(*schemas.End)) (_ *schemas.Done, contested bool, _ error) {
 	if accept.Duplicate {
 		if done, err := c.doneBefore(ctx, accept); done != nil || err != nil {
-			return done, err
+			return done, false, err
 		}
 	}
+	same := func(app, request string) bool { return app == accept.App && request == accept.Request }
 	for record, err := range c.Records(ctx) {
 		if err != nil {
-			return nil, err
+			return nil, false, err
+		}
+		if record.Decision == nil || record.Decision.Head().Seq < accept.Seq {
+			continue
 		}
 		switch d := record.Decision.(type) {
+		case *schemas.Accept:
+			if same(d.App, d.Request) && !d.Duplicate && d.Seq > accept.Seq {
+				return nil, false, ErrResultGone
+			}
+		case *schemas.Reject:
+			if same(d.App, d.Request) && d.Reason == schemas.RejectConflict && d.Time <= accept.Time.Add(rivalWindow) {
+				contested = true
+			}
 		case *schemas.End:
-			if d.App == accept.App && d.Request == accept.Request && ended != nil {
+			if same(d.App, d.Request) && ended != nil {
 				ended(d)
 			}
 		case *schemas.Done:
-			if d.App == accept.App && d.Request == accept.Request {
-				return d, nil
+			if same(d.App, d.Request) {
+				return d, contested, nil
 			}
 		}
 	}
-	return nil, ctx.Err()
+	return nil, false, ctx.Err()
 }
 
 // doneBefore returns the Done of the request that duplicate repeats, if that came first.

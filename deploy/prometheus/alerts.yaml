@@ -62,6 +62,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Requests have been rejected again and again for half an hour."}
 
+      - alert: AllotRequestsForgotten
+        expr: sum by (job) (increase(allot_forgotten_requests_total[10m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Ended requests were forgotten before dedupe_window, so one that is sent again runs again."}
+
       - alert: AllotPanics
         expr: sum by (job) (increase(allot_panics_total[1h])) > 0
         labels: {severity: warning}

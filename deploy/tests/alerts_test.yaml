@@ -118,6 +118,19 @@ tests:
           - exp_labels: {job: allot, severity: warning}
             exp_annotations: {summary: "Requests have been rejected again and again for half an hour."}
 
+  - name: requests forgotten early, and no more
+    interval: 1m
+    input_series:
+      - {series: 'allot_forgotten_requests_total{job="allot",instance="a"}', values: 7x4 9x20}
+    alert_rule_test:
+      - {alertname: AllotRequestsForgotten, eval_time: 4m}
+      - alertname: AllotRequestsForgotten
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: allot, severity: warning}
+            exp_annotations: {summary: "Ended requests were forgotten before dedupe_window, so one that is sent again runs again."}
+      - {alertname: AllotRequestsForgotten, eval_time: 20m}
+
   - name: rejects and panics, across a restart
     interval: 1m
     input_series:

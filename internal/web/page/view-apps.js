@@ -7,7 +7,7 @@ import { badge, count, filters, heading, link, muted, name, pager, search, table
 
 export const tasks = (app, field) => sum(Object.values(app.kinds).map((kind) => kind[field]));
 export const stateBadge = (app) => badge(app.state, app.state === "running" ? "good" : "");
-export const reasonBadge = (reason) => badge(reason, reason === "no_node_fits" ? "bad" : "warn");
+export const reasonBadge = (reason) => badge(reason, ["no_node_fits", "set_aside"].includes(reason) ? "bad" : "warn");
 
 function reasons(app) {
   const all = Object.keys(app.waiting);

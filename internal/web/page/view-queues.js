@@ -53,7 +53,8 @@ function figures(queue, { nodes, capacity }, resource) {
     [name(`Use of ${resourceName(resource)}`), percent(used, all), `${amount(used, resource)} of ${amount(all, resource)}`],
     ["Running", number(containers.running), `${number(totals.preempted)} preempted so far`],
     ["Waiting", number(containers.pending), containers.pending ? `the oldest for ${duration(queue.oldest_wait_ms)}` : "nothing waits"],
-    ["Median wait", wait.count ? duration(wait.p50) : "–", wait.count ? `p99 ${duration(wait.p99)}` : "no allocation yet"],
+    ["Median wait", wait.count ? duration(wait.p50) : "–",
+      (wait.count ? `p99 ${duration(wait.p99)}` : "no allocation yet") + (totals.expired ? `; ${number(totals.expired)} expired` : "")],
     ["Apps", number(apps.running + apps.pending), `${number(apps.pending)} yet to start`],
     ["Ready nodes", number(nodes.ready ?? 0), `of ${number(sum(Object.values(nodes)))}`]);
 }
@@ -81,6 +82,7 @@ function columns(top, resource, capacity, flat) {
     ["Weight", (q) => q.weight, "number"],
     ["Running", (q) => count(q.containers.running), "number"],
     ["Waiting", (q) => (q.containers.pending ? link("apps", { queue: q.name }, number(q.containers.pending)) : count(0)), "number"],
+    ["Expired", (q) => count(q.totals.expired), "number"],
     ["p90 wait", (q) => (q.wait_ms.count ? duration(q.wait_ms.p90) : muted("–")), "number"],
   ];
 }

@@ -1,0 +1,205 @@
+package aggregator
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"example.com/allot/schemas"
+)
+
+const (
+	// departedFor is how long a queue's counters outlive it, so that a scrape sees how they ended.
+	departedFor = 5 * schemas.Minute
+	// maxDeparted bounds the queues whose counters do, counting each once for each partition.
+	maxDeparted = 500
+	// maxNodeless is how many partitions that only requests have named get series of their own.
+	maxNodeless = 20
+	// otherPartitions is the label under which the rest are added up.
+	otherPartitions = "(others)"
+)
+
+// ledger turns Views into what Prometheus is shown. Tenants make queues and partitions come and go,
+// and it keeps that from hiding their counters or from multiplying the series. It is safe for concurrent use.
+type ledger struct {
+	mu   sync.Mutex
+	view *View
+	// finals have come since view.
+	finals   []*schemas.QueueRollup
+	labels   partitionLabels
+	departed map[lane]departure
+}
+
+// departure has the counters of the queues that have left a series.
+type departure struct {
+	counters *schemas.QueueRollup
+	// usedAt is when the series last had a queue.
+	usedAt schemas.Time
+}
+
+// partitionLabels has the partitions that have series of their own, and is true for those that count towards maxNodeless.
+type partitionLabels map[string]bool
+
+// NoteFinals takes the rollups of a committed round, before any View of that round or a later one is shown.
+func (m *Metrics) NoteFinals(rollups []schemas.Rollup) {
+	l := &m.state.view
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, rollup := range rollups {
+		if queue, ok := rollup.(*schemas.QueueRollup); ok && queue.Final {
+			l.finals = append(l.finals, queue)
+		}
+	}
+}
+
+// Store replaces the View. With nil, nothing is shown or remembered.
+func (l *ledger) Store(view *View) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	former, finals := l.view, l.finals
+	l.view, l.finals = view, nil
+	if view == nil || former == nil {
+		l.labels, l.departed = partitionLabels{}, map[lane]departure{}
+	}
+	if view == nil || len(view.Clusters) == 0 {
+		return
+	}
+	now := view.Clusters[0].Time
+	for _, final := range finals {
+		l.depart(final, l.labels.of(final.Partition), now)
+	}
+	promoted := l.labels.assign(view)
+	if former != nil {
+		// What a partition has added to the others stays there, or their counters would fall.
+		for _, queue := range former.Queues {
+			if promoted[queue.Partition] && !slices.ContainsFunc(finals, sameQueue(queue)) {
+				l.depart(queue, otherPartitions, now)
+			}
+		}
+	}
+	l.expire(view, now)
+}
+
+func sameQueue(q *schemas.QueueRollup) func(*schemas.QueueRollup) bool {
+	return func(other *schemas.QueueRollup) bool { return other.Name == q.Name && other.Partition == q.Partition }
+}
+
+func (labels partitionLabels) of(partition string) string {
+	if _, own := labels[partition]; own {
+		return partition
+	}
+	return otherPartitions
+}
+
+// assign gives partitions series of their own, and returns those that had none before.
+func (labels partitionLabels) assign(view *View) (promoted map[string]bool) {
+	promoted = map[string]bool{}
+	nodeless := 0
+	for _, counts := range labels {
+		if counts {
+			nodeless++
+		}
+	}
+	for _, cluster := range view.Clusters {
+		name := cluster.Partition
+		_, configured := view.Partitions[name]
+		_, own := labels[name]
+		switch {
+		case name == otherPartitions:
+			continue
+		case name == "" || configured || hasNodes(cluster):
+			labels[name] = false
+		case !own && nodeless < maxNodeless:
+			labels[name] = true
+			nodeless++
+		default:
+			continue
+		}
+		promoted[name] = !own
+	}
+	return promoted
+}
+
+func hasNodes(cluster *schemas.ClusterRollup) bool {
+	for _, count := range cluster.Nodes {
+		if count > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *ledger) depart(queue *schemas.QueueRollup, label string, now schemas.Time) {
+	at := lane{label, queue.Name}
+	l.departed[at] = departure{withCounters(l.departed[at].counters, queue), now}
+}
+
+// expire drops the counters of series that have had no queue for long enough, and frees the labels that nothing uses.
+func (l *ledger) expire(view *View, now schemas.Time) {
+	inUse := map[string]bool{}
+	for _, queue := range view.Queues {
+		inUse[queue.Partition] = true
+		at := lane{l.labels.of(queue.Partition), queue.Name}
+		if left, found := l.departed[at]; found {
+			l.departed[at] = departure{left.counters, now}
+		}
+	}
+	var gone []lane
+	for at, left := range l.departed {
+		if left.usedAt < now {
+			gone = append(gone, at)
+		}
+	}
+	slices.SortFunc(gone, func(a, b lane) int { return int(l.departed[b].usedAt - l.departed[a].usedAt) })
+	for i, at := range gone {
+		if i >= maxDeparted || l.departed[at].usedAt.Add(departedFor) < now {
+			delete(l.departed, at)
+		}
+	}
+	for at := range l.departed {
+		inUse[at.partition] = true
+	}
+	maps.DeleteFunc(l.labels, func(partition string, _ bool) bool { return !inUse[partition] })
+}
+
+// figures are what one scrape shows.
+type figures struct {
+	view     *View
+	clusters []*schemas.ClusterRollup
+	// gauges has the queues that exist, and counters also those that lately did.
+	gauges, counters map[lane]*schemas.QueueRollup
+}
+
+// figures returns nil if there is no View.
+func (l *ledger) figures() *figures {
+	l.mu.Lock()
+	view := l.view
+	// Adding up takes a while with many queues, and the commits of rounds must not wait for it.
+	labels, departed := maps.Clone(l.labels), maps.Clone(l.departed)
+	l.mu.Unlock()
+	if view == nil {
+		return nil
+	}
+	f := &figures{view: view, gauges: map[lane]*schemas.QueueRollup{}, counters: map[lane]*schemas.QueueRollup{}}
+	for at, left := range departed {
+		f.counters[at] = left.counters
+	}
+	var others *schemas.ClusterRollup
+	for _, cluster := range view.Clusters {
+		if labels.of(cluster.Partition) != otherPartitions {
+			f.clusters = append(f.clusters, cluster)
+			continue
+		}
+		if others == nil {
+			others = &schemas.ClusterRollup{Partition: otherPartitions}
+			f.clusters = append(f.clusters, others)
+		}
+		others.Pending = sum(others.Pending, cluster.Pending)
+	}
+	for _, queue := range view.Queues {
+		at := lane{labels.of(queue.Partition), queue.Name}
+		f.counters[at] = withCounters(f.counters[at], queue)
+		f.gauges[at] = withWaiting(f.gauges[at], queue)
+	}
+	return f
+}
