@@ -12,8 +12,9 @@ import (
 )
 
 // Log is a connection to a broker. It is safe for concurrent use, and no call
-// waits for an unreachable broker for more than seconds. Only EnsureTopics
-// creates a topic or retries: after any other call's error, the caller decides.
+// waits for an unreachable broker for more than seconds, though a quota may
+// hold one for longer. Only EnsureTopics creates a topic or retries: after any
+// other call's error, the caller decides.
 type Log interface {
 	// EnsureTopics creates the topics that are missing, and returns once all
 	// can be used. One that exists keeps its partitions and settings, unless it
@@ -36,6 +37,9 @@ type Log interface {
 	// have landed, or may yet land; a record never lands without those before
 	// it. Another writer's records may land among them. Append does not keep
 	// records, or their bytes, after it returns.
+	//
+	// Records are split into as many batches as the broker's limits need, so
+	// those before one that is refused, as with ErrTooLarge, may have landed.
 	Append(ctx context.Context, to Partition, records []Record) (int64, error)
 
 	// AppendAt is Append for one record that is meant to land at offset
@@ -49,7 +53,8 @@ type Log interface {
 	// soon as any of them advances or has an error, and at the latest after
 	// limits.MaxWait. A failure of one partition is in its Batch; the error
 	// returned is for the call as a whole, such as a cancelled ctx. A broker
-	// that is out of reach may show as either.
+	// that is out of reach may show as either. A quota is no error: it makes the
+	// call last longer, and may leave a Batch empty though Next is below End.
 	Fetch(ctx context.Context, from []Position, limits FetchLimits) ([]Batch, error)
 
 	// Close releases the connection.
@@ -138,6 +143,7 @@ type Record struct {
 	Key, Value []byte
 	// Offset and Time are set by Fetch and not read by Append. Time is from
 	// the producer's clock or the broker's, to a millisecond or better.
+	// It is Unix time 0 if the producer gave none.
 	Offset int64
 	Time   time.Time
 	// Traceparent is the value of the producer's TraceparentHeader, unchecked.

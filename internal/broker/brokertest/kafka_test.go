@@ -81,13 +81,17 @@ func compression(f fixture, address string) {
 	same(f.T, values(f.readAll(p, 0)), sent...)
 }
 
+// createWith makes a topic as an operator would, with a replica on every broker.
 func createWith(f fixture, address, setting, value string) broker.Partition {
-	topic := broker.Topic{Name: f.name(), Partitions: 1}
+	client := otherClient(f.T, address)
+	cluster, err := kmsg.NewPtrMetadataRequest().RequestWith(f.Context(), client)
+	must(f.T, err)
+	topic := broker.Topic{Name: f.name(), Partitions: 1, Input: true, Compactable: true}
 	request := kmsg.CreateTopicsRequest{TimeoutMillis: 5000, Topics: []kmsg.CreateTopicsRequestTopic{{
-		Topic: topic.Name, NumPartitions: 1, ReplicationFactor: 1,
+		Topic: topic.Name, NumPartitions: 1, ReplicationFactor: int16(len(cluster.Brokers)),
 		Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: setting, Value: &value}},
 	}}}
-	response, err := request.RequestWith(f.Context(), otherClient(f.T, address))
+	response, err := request.RequestWith(f.Context(), client)
 	must(f.T, err)
 	must(f.T, kerr.ErrorForCode(response.Topics[0].ErrorCode))
 	must(f.T, f.log.EnsureTopics(f.Context(), topic))

@@ -1,23 +1,25 @@
 package kafka
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/produce"
-	"github.com/segmentio/kafka-go/protocol/rawproduce"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
 )
 
-// Append implements broker.Log. The records are one batch, so all land or none.
+// noTimestamp is the one timestamp that a broker takes whatever its clock says.
+const noTimestamp = -1
+
+var errUnanswered = errors.New("the broker's answer left the partition out")
+
+// Append implements broker.Log. The records are one batch, unless the topic refuses one of that size.
 func (l *Log) Append(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
-	offset, err := l.produce(ctx, to, records)
+	offset, err := l.appendInBatches(ctx, to, records)
 	if err != nil {
 		return 0, fmt.Errorf("append to %s: %w", to, err)
 	}
@@ -29,38 +31,88 @@ func (l *Log) AppendAt(ctx context.Context, to broker.Partition, _ int64, record
 	return l.Append(ctx, to, []broker.Record{record})
 }
 
-func (l *Log) produce(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
+// appendInBatches learns a topic's limit from its refusals, since few clients may read its settings.
+func (l *Log) appendInBatches(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
 	if err := broker.CheckAppend(records); err != nil {
 		return 0, err
 	}
-	if _, err := l.partitions(ctx, to.Topic, to.Index); err != nil {
-		return 0, err
+	var first int64
+	for sent := 0; sent < len(records); {
+		batch, size := l.nextBatch(to.Topic, records[sent:])
+		offset, err := l.produceStamped(ctx, to, batch)
+		switch {
+		case errors.Is(err, broker.ErrTooLarge) && len(batch) > 1:
+			l.batchLimits.Store(to.Topic, size/2)
+			continue
+		case errors.Is(err, broker.ErrTooLarge):
+			return 0, fmt.Errorf("a record of %d bytes is over the topic's max.message.bytes: %w", size, err)
+		case err != nil:
+			return 0, err
+		case sent == 0:
+			first = offset
+		}
+		sent += len(batch)
 	}
-	// The Transport may still read the request after ctx ends, so it gets its own bytes.
-	batch := protocol.RawRecordSet{Reader: bytes.NewReader(encodeBatch(records, time.Now()))}
-	response, err := l.roundTrip(ctx, &rawproduce.Request{
-		Acks:    int16(kafkago.RequireAll),
-		Timeout: milliseconds(requestTimeout / 2),
-		Topics: []rawproduce.RequestTopic{{
-			Topic:      to.Topic,
-			Partitions: []rawproduce.RequestPartition{{Partition: int32(to.Index), RecordSet: batch}},
-		}},
-	}, 0)
+	return first, nil
+}
+
+// nextBatch returns as many records as the topic is thought to take, and at least one.
+func (l *Log) nextBatch(topic string, records []broker.Record) (_ []broker.Record, size int) {
+	limit, _ := l.batchLimits.LoadOrStore(topic, broker.MaxAppendBytes)
+	for i, record := range records {
+		if i > 0 && size+record.Size() > limit.(int) {
+			return records[:i], size
+		}
+		size += record.Size()
+	}
+	return records, size
+}
+
+// produceStamped leaves the timestamp out if the broker refuses it, which by
+// default it does when this machine's clock is more than an hour ahead.
+func (l *Log) produceStamped(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
+	if !l.clockRefused.recently(to.Topic) {
+		offset, err := l.produce(ctx, to, records, l.now().UnixMilli())
+		if !errors.Is(err, kafkago.InvalidTimestamp) {
+			return offset, err
+		}
+		l.clockRefused.note(to.Topic)
+		l.options.Logger.Warn("this machine's clock is far from Kafka's, so records go without a timestamp", "topic", to.Topic)
+	}
+	return l.produce(ctx, to, records, noTimestamp)
+}
+
+// produce writes one batch, of which all records land or none.
+func (l *Log) produce(ctx context.Context, to broker.Partition, records []broker.Record, timestamp int64) (int64, error) {
+	topic, err := l.topic(ctx, to.Topic, to.Index)
 	if err != nil {
 		return 0, err
 	}
-	topics := response.(*produce.Response).Topics
+	response, err := l.sendToLeader(ctx, topic, to.Index, &kmsg.ProduceRequest{
+		Acks:          int16(kafkago.RequireAll),
+		TimeoutMillis: milliseconds(requestTimeout / 2),
+		Topics: []kmsg.ProduceRequestTopic{{
+			Topic:      to.Topic,
+			Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(to.Index), Records: encodeBatch(records, timestamp)}},
+		}},
+	})
+	if err != nil {
+		return 0, err
+	}
+	topics := response.(*kmsg.ProduceResponse).Topics
 	if len(topics) != 1 || len(topics[0].Partitions) != 1 {
 		return 0, errUnanswered
 	}
 	answer := topics[0].Partitions[0]
-	if answer.ErrorCode != 0 {
-		return 0, l.failure(kafkago.Error(answer.ErrorCode))
+	switch code := kafkago.Error(answer.ErrorCode); code {
+	case 0:
+		return answer.BaseOffset, nil
+	case kafkago.InvalidRecord:
+		return 0, fmt.Errorf("%w (does the topic have cleanup.policy=compact?)", classify(code))
+	default:
+		return 0, l.failure(ctx, to.Topic, answer.ErrorCode)
 	}
-	return answer.BaseOffset, nil
 }
-
-var errUnanswered = errors.New("the broker's answer left the partition out")
 
 // milliseconds rounds up, so that a short wait does not become none.
 func milliseconds(d time.Duration) int32 {

@@ -2,70 +2,176 @@ package kafka
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/binary"
 	"fmt"
-	"io"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
 )
 
-// Describe implements broker.Log.
-func (l *Log) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
-	partitions, err := l.partitions(ctx, topic, 0)
-	if err != nil {
-		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
-	}
-	info := broker.TopicInfo{Partitions: len(partitions), MaxRecordBytes: broker.MaxAppendBytes}
-	response, err := l.roundTrip(ctx, &idRequest{topic}, 0)
-	if err != nil {
-		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
-	}
-	if id := response.(*idResponse).Topics[0].TopicID; id != [16]byte{} {
-		info.ID = base64.RawURLEncoding.EncodeToString(id[:])
-	}
-	configs, err := l.client.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{
-		{ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic, ConfigNames: []string{"max.message.bytes"}},
-	}})
-	if err != nil {
-		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
-	}
-	for _, entry := range configs.Resources[0].ConfigEntries {
-		if limit, err := strconv.Atoi(entry.ConfigValue); err == nil {
-			info.MaxRecordBytes = min(info.MaxRecordBytes, limit-headerBytes)
-		}
-	}
-	return info, nil
+// The settings of a topic that allot depends on.
+const (
+	cleanupPolicy   = "cleanup.policy"
+	maxMessageBytes = "max.message.bytes"
+	minInSync       = "min.insync.replicas"
+	retentionBytes  = "retention.bytes"
+	retentionTime   = "retention.ms"
+	uncleanElection = "unclean.leader.election.enable"
+)
+
+// description is a topic's metadata and settings.
+type description struct {
+	*topicState
+	settings map[string]string // nil if this client may not read them
 }
 
-// idRequest asks for metadata in a version that has topic ids, which kafka-go lacks.
-type idRequest struct{ topic string }
+// Describe implements broker.Log.
+func (l *Log) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
+	found, err := l.describe(ctx, topic)
+	if err != nil {
+		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
+	}
+	return broker.TopicInfo{
+		ID: found.identity(), Partitions: len(found.partitions), MaxRecordBytes: found.maxRecordBytes(),
+		Unfit: broker.Refusal(found.judge(broker.Topic{Name: topic, Input: true})),
+	}, nil
+}
 
-type idResponse struct{ kmsg.MetadataResponse }
+func (l *Log) describe(ctx context.Context, name string) (description, error) {
+	topic, err := l.lookUp(ctx, name, 0)
+	if err != nil {
+		return description{}, err
+	}
+	if l.settingsDenied.recently(name) {
+		return description{topicState: topic}, nil
+	}
+	settings, err := l.settings(ctx, l.cluster.candidates()[0], kmsg.DescribeConfigsRequestResource{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name,
+		ConfigNames: []string{cleanupPolicy, maxMessageBytes, minInSync, retentionBytes, retentionTime, uncleanElection},
+	})
+	if err == nil && settings == nil {
+		l.settingsDenied.note(name)
+	}
+	return description{topic, settings}, err
+}
 
-func (*idRequest) ApiKey() protocol.ApiKey  { return protocol.Metadata } //nolint:revive // kafka-go fixes the name
-func (*idResponse) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive // kafka-go fixes the name
-
-func (*idRequest) Required(map[protocol.ApiKey]int16) bool { return true }
-
-func (r *idRequest) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
-	request := &kmsg.MetadataRequest{Version: 10, Topics: []kmsg.MetadataRequestTopic{{Topic: &r.topic}}}
-	if _, err := conn.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)).AppendRequest(nil, request, 0)); err != nil {
+// brokerSettings returns some settings of one live broker, or nil if this client may not read them.
+func (l *Log) brokerSettings(ctx context.Context, names ...string) (map[string]string, error) {
+	cluster, err := l.metadata(ctx, metadataRequest())
+	if err != nil {
 		return nil, err
 	}
-	var size uint32
-	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
+	addresses := brokerAddresses(cluster)
+	id := slices.Min(slices.Collect(maps.Keys(addresses)))
+	return l.settings(ctx, addresses[id], kmsg.DescribeConfigsRequestResource{
+		ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(id)), ConfigNames: names,
+	})
+}
+
+// settings returns nil if this client may not read them.
+func (l *Log) settings(ctx context.Context, address string, of kmsg.DescribeConfigsRequestResource) (map[string]string, error) {
+	response, err := l.send(ctx, address, &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{of}}, requestTimeout)
+	if err != nil {
 		return nil, err
 	}
-	body := make([]byte, size)
-	if _, err := io.ReadFull(conn, body); err != nil {
-		return nil, err
+	resources := response.(*kmsg.DescribeConfigsResponse).Resources
+	if len(resources) != 1 {
+		return nil, errUnanswered
 	}
-	response := &idResponse{kmsg.MetadataResponse{Version: request.Version}}
-	return response, response.ReadFrom(body[5:])
+	switch code := kafkago.Error(resources[0].ErrorCode); code {
+	case 0:
+	case kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("read the settings: %w", classify(code))
+	}
+	settings := map[string]string{}
+	for _, entry := range resources[0].Configs {
+		if entry.Value != nil {
+			settings[entry.Name] = *entry.Value
+		}
+	}
+	return settings, nil
+}
+
+func (d description) maxRecordBytes() int {
+	limit, err := strconv.Atoi(d.settings[maxMessageBytes])
+	if err != nil {
+		return broker.MaxAppendBytes
+	}
+	return min(limit-headerBytes, broker.MaxAppendBytes)
+}
+
+// judge says whether the topic can serve as wanted. A setting that the broker does not report passes.
+func (d description) judge(wanted broker.Topic) []broker.Finding {
+	list := &broker.Checklist{Subject: d.name}
+	if d.identity() == "" {
+		list.Add(broker.Warned, "identity", "Kafka before 2.8 gives topics no id, so allot may not notice that one was made anew")
+	} else {
+		list.Add(broker.Passed, "identity", "%s", d.identity())
+	}
+	d.judgeReplicas(list, wanted)
+	if d.settings == nil {
+		list.Add(broker.Skipped, "settings", "cleanup.policy and the other settings were not checked: grant this client DescribeConfigs")
+		return list.Findings
+	}
+	d.judgeCleanup(list, wanted)
+	if limit, err := strconv.Atoi(d.settings[maxMessageBytes]); err == nil {
+		list.AddRecordLimit(wanted, d.maxRecordBytes(), maxMessageBytes, limit)
+	}
+	return list.Findings
+}
+
+func (d description) judgeReplicas(list *broker.Checklist, wanted broker.Topic) {
+	const check = "replicas"
+	replicas := len(d.partitions[0].Replicas)
+	for _, partition := range d.partitions {
+		replicas = min(replicas, len(partition.Replicas))
+	}
+	inSync, _ := strconv.Atoi(d.settings[minInSync]) // 0 if it is not known
+	// Records of which only the latest matters are soon replaced.
+	losing := broker.Failed
+	if wanted.Compactable {
+		losing = broker.Warned
+	}
+	switch {
+	case replicas == 1 && len(d.brokers) > 1:
+		list.Add(losing, check, "it could lose records with one replica among %d brokers; raise its replication factor to %d",
+			len(d.brokers), min(maxReplicas, len(d.brokers)))
+	case replicas > 1 && inSync == 1 && wanted.Journal:
+		list.Add(broker.Failed, check, "it could lose records with %s=1; set it to 2", minInSync)
+	case d.settings[uncleanElection] == "true":
+		list.Add(losing, check, "it could lose records with %s=true; set it to false", uncleanElection)
+	case replicas > 1 && inSync == 1:
+		list.Add(broker.Warned, check, "with %s=1, a record may be on one disk alone; set it to 2", minInSync)
+	case replicas > 1 && inSync >= replicas:
+		list.Add(broker.Warned, check, "with %d replicas and %s=%d, writes wait while any of them is down; use 3 and 2", replicas, minInSync, inSync)
+	default:
+		list.Add(broker.Passed, check, "%d", replicas)
+	}
+}
+
+func (d description) judgeCleanup(list *broker.Checklist, wanted broker.Topic) {
+	const check = "cleanup"
+	policy := d.settings[cleanupPolicy]
+	if strings.Contains(policy, "compact") && !wanted.Compactable {
+		list.Add(broker.Failed, check, "it would lose records with %s=%s; set it to delete", cleanupPolicy, policy)
+	} else {
+		list.Add(broker.Passed, check, "%s=%s", cleanupPolicy, policy)
+	}
+	if !wanted.Journal {
+		return
+	}
+	for _, setting := range []string{retentionTime, retentionBytes} {
+		if value, reported := d.settings[setting]; reported && value != "-1" {
+			list.Add(broker.Failed, "retention", "it would lose records with %s=%s; set it to -1", setting, value)
+		} else {
+			list.Add(broker.Passed, "retention", "%s=-1", setting)
+		}
+	}
 }

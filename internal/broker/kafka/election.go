@@ -29,8 +29,8 @@ func (l *Log) Campaign(election broker.Election) (broker.Campaign, error) {
 		GroupBalancers: []kafkago.GroupBalancer{candidate},
 		SessionTimeout: timeout, RebalanceTimeout: timeout, HeartbeatInterval: campaign.Beat, Timeout: connectTimeout,
 		Dialer: &kafkago.Dialer{
-			ClientID: clientID, Timeout: connectTimeout,
-			DialFunc: l.options.connect, TLS: l.transport.TLS, SASLMechanism: l.transport.SASL,
+			ClientID: l.options.ClientID, Timeout: connectTimeout,
+			DialFunc: l.options.connect, TLS: l.options.TLS, SASLMechanism: l.mechanism,
 		},
 	}
 	if err := config.Validate(); err != nil {

@@ -7,15 +7,17 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/listoffsets"
-	"github.com/segmentio/kafka-go/protocol/metadata"
 
 	"example.com/allot/internal/broker"
 )
 
-// staleFor is how long an older epoch is put down to a broker that is behind.
-// After that the topic must have been made anew, which starts its epochs again.
-const staleFor = 30 * time.Second
+const (
+	// staleFor is how long an older epoch is put down to a broker that is behind. After
+	// that a topic without an id must have been made anew, which starts its epochs again.
+	staleFor = 30 * time.Second
+	// noEpoch is what a broker or proxy that keeps no epochs reports.
+	noEpoch = -1
+)
 
 var errStale = errors.New("a broker named a former leader of the partition")
 
@@ -28,31 +30,50 @@ type epochs struct {
 }
 
 type leadership struct {
-	epoch      int32
-	settled    bool      // its leader's end has caught up
+	topicID    [16]byte
+	epoch      int32     // the highest seen
 	staleSince time.Time // zero unless the last metadata had an older epoch
+	settled    *leader   // the last leader whose end was seen to have caught up
+}
+
+// leader tells one leader of a partition from the next, also where there are no epochs.
+type leader struct{ broker, epoch int32 }
+
+func leaderOf(topic *topicState, index int) leader {
+	return leader{topic.partitions[index].Leader, topic.partitions[index].LeaderEpoch}
 }
 
 // observe notes a topic's metadata, and refuses it if newer was seen before.
-func (e *epochs) observe(topic string, partitions []metadata.ResponsePartition, now time.Time) (err error) {
+func (e *epochs) observe(topic *topicState) (err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for i := range partitions {
-		p, epoch := broker.Partition{Topic: topic, Index: i}, partitions[i].LeaderEpoch
+	for i, partition := range topic.partitions {
+		p := broker.Partition{Topic: topic.name, Index: i}
 		known := e.seen[p]
-		if epoch >= known.epoch {
-			known.staleSince = time.Time{}
-		} else if known.staleSince.IsZero() {
-			known.staleSince = now
+		if known.topicID != topic.id {
+			known = leadership{topicID: topic.id}
 		}
-		if epoch < known.epoch && now.Sub(known.staleSince) < staleFor {
+		if !known.advance(partition.LeaderEpoch, topic.askedAt) {
 			err = errStale
-		} else if epoch != known.epoch {
-			known = leadership{epoch: epoch}
 		}
 		e.seen[p] = known
 	}
 	return err
+}
+
+// advance reports whether an epoch can be believed.
+func (l *leadership) advance(epoch int32, now time.Time) bool {
+	if epoch == noEpoch {
+		return true
+	}
+	if epoch < l.epoch && l.staleSince.IsZero() {
+		l.staleSince = now
+	}
+	if epoch < l.epoch && now.Sub(l.staleSince) < staleFor {
+		return false
+	}
+	l.epoch, l.staleSince = epoch, time.Time{}
+	return true
 }
 
 // forget is for a topic that does not exist.
@@ -66,31 +87,31 @@ func (e *epochs) forget(topic string) {
 	}
 }
 
-func (e *epochs) settled(p broker.Partition, epoch int32) bool {
+func (e *epochs) settled(p broker.Partition, current leader) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.seen[p].epoch == epoch && e.seen[p].settled
+	settled := e.seen[p].settled
+	return settled != nil && *settled == current
 }
 
-func (e *epochs) markSettled(p broker.Partition, epoch int32) {
+func (e *epochs) markSettled(p broker.Partition, current leader) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.seen[p].epoch == epoch {
-		e.seen[p] = leadership{epoch: epoch, settled: true}
-	}
+	known := e.seen[p]
+	known.settled = &current
+	e.seen[p] = known
 }
 
-// settle fails until the leader of an epoch knows where the partition ends.
-// Until then it refuses to list the last offset (KIP-207), but does answer a fetch.
-func (l *Log) settle(ctx context.Context, p broker.Partition, epoch int32) error {
-	if l.epochs.settled(p, epoch) {
+// settle fails until a partition's leader knows where it ends. Until then the
+// leader refuses to list the last offset (KIP-207), but does answer a fetch.
+func (l *Log) settle(ctx context.Context, topic *topicState, index int) error {
+	p, current := broker.Partition{Topic: topic.name, Index: index}, leaderOf(topic, index)
+	if l.epochs.settled(p, current) {
 		return nil
 	}
-	_, err := l.listOffsets(ctx, p.Topic, []listoffsets.RequestPartition{
-		{Partition: int32(p.Index), CurrentLeaderEpoch: epoch, Timestamp: kafkago.LastOffset},
-	})
-	if err == nil {
-		l.epochs.markSettled(p, epoch)
+	if _, err := l.listOffsets(ctx, topic, []int{index}, kafkago.LastOffset); err != nil {
+		return err
 	}
-	return err
+	l.epochs.markSettled(p, current)
+	return nil
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/kafka/wire"
 )
 
 // fetcher is one call of Fetch. A group is the indexes, into from and batches,
 // of partitions that share a leader and so a request.
 type fetcher struct {
 	log     *Log
-	from    []broker.Position
-	epochs  []int32
+	from    []source
 	batches []broker.Batch
 	share   int // bytes for each partition
 }
@@ -28,8 +28,8 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 	if err := broker.CheckFetch(from); err != nil {
 		return nil, err
 	}
-	f := fetcher{l, from, make([]int32, len(from)), make([]broker.Batch, len(from)), max(1, limits.MaxBytes/len(from))}
-	groups, err := f.route(ctx)
+	f := fetcher{l, make([]source, len(from)), make([]broker.Batch, len(from)), max(1, limits.MaxBytes/len(from))}
+	groups, err := f.route(ctx, from)
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +45,21 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 }
 
 // route groups the partitions by leader, and fails those that have none.
-func (f *fetcher) route(ctx context.Context) ([][]int, error) {
+func (f *fetcher) route(ctx context.Context, from []broker.Position) ([][]int, error) {
 	var groups [][]int
-	byLeader := map[int32]int{}
-	for i, p := range f.from {
-		f.batches[i].Next = p.Offset
-		partitions, err := f.log.partitions(ctx, p.Topic, p.Index)
+	byLeader := map[string]int{}
+	for i, p := range from {
+		topic, err := f.log.topic(ctx, p.Topic, p.Index)
+		f.from[i], f.batches[i].Next = source{p, topic}, p.Offset
 		switch {
-		case errors.Is(err, broker.ErrNoTopic), errors.Is(err, errStale):
+		case errors.Is(err, broker.ErrNoTopic), errors.Is(err, errStale), errors.Is(err, kafkago.LeaderNotAvailable):
 			f.fail(i, err)
 		case err != nil:
 			return nil, fmt.Errorf("fetch: %w", err)
-		case partitions[p.Index].LeaderID < 0:
-			f.fail(i, f.log.failure(kafkago.LeaderNotAvailable))
+		case topic.leader(p.Index) == "":
+			f.fail(i, f.log.failure(ctx, p.Topic, int16(kafkago.LeaderNotAvailable)))
 		default:
-			leader := partitions[p.Index].LeaderID
-			f.epochs[i] = partitions[p.Index].LeaderEpoch
+			leader := topic.leader(p.Index)
 			if _, seen := byLeader[leader]; !seen {
 				byLeader[leader], groups = len(groups), append(groups, nil)
 			}
@@ -74,6 +73,12 @@ func (f *fetcher) fail(i int, err error) {
 	f.batches[i] = broker.Batch{Next: f.from[i].Offset, Err: fmt.Errorf("fetch from %s: %w", f.from[i].Partition, err)}
 }
 
+func (f *fetcher) failAll(group []int, err error) {
+	for _, i := range group {
+		f.fail(i, err)
+	}
+}
+
 func (f *fetcher) news() bool {
 	for i, p := range f.from {
 		if f.batches[i].News(p.Offset) {
@@ -83,12 +88,12 @@ func (f *fetcher) news() bool {
 	return false
 }
 
-func (f *fetcher) positions(group []int) []source {
-	positions := make([]source, len(group))
+func (f *fetcher) sources(group []int) []source {
+	sources := make([]source, len(group))
 	for n, i := range group {
-		positions[n] = source{f.from[i], f.epochs[i]}
+		sources[n] = f.from[i]
 	}
-	return positions
+	return sources
 }
 
 // readLeaders reads from several leaders. No read waits, or an idle leader
@@ -117,9 +122,9 @@ func (f *fetcher) watch(ctx context.Context, groups [][]int, wait time.Duration)
 	defer cancel()
 	woken := make(chan error, len(groups))
 	for _, group := range groups {
-		positions := f.positions(group)
-		answered := f.log.watches.DoChan(fmt.Sprintf("%#v", positions), func() (any, error) {
-			return f.log.roundTrip(f.log.lifetime, newFetchRequest(positions, 1, wait), wait)
+		sources := f.sources(group)
+		answered := f.log.watches.DoChan(watchKey(sources), func() (any, error) {
+			return f.log.sendFetch(f.log.lifetime, sources, 1, wait)
 		})
 		go func() {
 			select {
@@ -133,19 +138,22 @@ func (f *fetcher) watch(ctx context.Context, groups [][]int, wait time.Duration)
 	return <-woken == nil && ctx.Err() == nil
 }
 
+func watchKey(sources []source) string {
+	var key []byte
+	for _, s := range sources {
+		key = fmt.Append(key, s.Topic, " ", s.Index, s.Offset, leaderOf(s.topic, s.Index), " ")
+	}
+	return string(key)
+}
+
 // read fills a group's batches. Kafka sends a batch that is larger than its
 // share only to the first partition with records, so the others ask again.
 func (f *fetcher) read(ctx context.Context, group []int, wait time.Duration) {
-	for _, i := range group {
-		if err := f.log.settle(ctx, f.from[i].Partition, f.epochs[i]); err != nil {
-			// Asking for each in turn would multiply the wait for a leader that hangs.
-			for _, i := range group {
-				f.fail(i, err)
-			}
-			return
-		}
+	settled := f.settle(ctx, group)
+	if len(settled) < len(group) {
+		wait = 0 // A failure is news.
 	}
-	for len(group) > 0 {
+	for group = settled; len(group) > 0; {
 		passedOver := f.request(ctx, group, wait)
 		if len(passedOver) == len(group) {
 			return
@@ -154,58 +162,88 @@ func (f *fetcher) read(ctx context.Context, group []int, wait time.Duration) {
 	}
 }
 
+// settle fails the partitions whose leader does not yet know their end, and returns the others.
+func (f *fetcher) settle(ctx context.Context, group []int) (settled []int) {
+	for _, i := range group {
+		err := f.log.settle(ctx, f.from[i].topic, f.from[i].Index)
+		switch {
+		case err == nil:
+			settled = append(settled, i)
+		case broker.Permanent(err), errors.As(err, new(kafkago.Error)):
+			f.fail(i, err)
+		default:
+			// Asking for each in turn would multiply the wait for a leader that hangs.
+			f.failAll(group, err)
+			return nil
+		}
+	}
+	return settled
+}
+
 // request fetches once, and returns the partitions that have records but got none.
 func (f *fetcher) request(ctx context.Context, group []int, wait time.Duration) (passedOver []int) {
-	answers, err := f.log.exchange(ctx, f.positions(group), f.share, wait)
+	share := f.log.fetchLimit.apply(f.share)
+	response, err := f.log.sendFetch(ctx, f.sources(group), share, wait)
+	if err != nil {
+		f.failAll(group, err)
+		return nil
+	}
+	throttled := wire.Throttle(response) > 0
+	f.log.fetchLimit.adjust(share, throttled)
+	answers := indexAnswers(response)
 	for _, i := range group {
-		p := f.from[i]
-		switch answer := answers[p.Partition]; {
-		case err != nil:
-			f.fail(i, err)
-		case answer == nil:
-			f.fail(i, errUnanswered)
-		case kafkago.Error(answer.ErrorCode) == kafkago.OffsetOutOfRange:
-			f.fail(i, f.log.outOfRange(ctx, p))
-		case answer.ErrorCode != 0:
-			f.fail(i, f.log.failure(kafkago.Error(answer.ErrorCode)))
-		default:
-			if f.batches[i] = decodePartition(answer, p.Offset); f.batches[i].Err != nil {
-				f.fail(i, f.batches[i].Err)
-			} else if f.batches[i].Next == p.Offset && answer.LastStableOffset > p.Offset {
-				passedOver = append(passedOver, i)
-			}
+		answer := answers.find(f.from[i])
+		if answer == nil && throttled {
+			f.findEnd(ctx, i)
+			continue
+		}
+		f.take(ctx, i, answer)
+		if !f.batches[i].News(f.from[i].Offset) && answer.LastStableOffset > f.from[i].Offset {
+			passedOver = append(passedOver, i)
 		}
 	}
 	return passedOver
 }
 
-func (l *Log) exchange(ctx context.Context, from []source, share int, wait time.Duration) (map[broker.Partition]*kmsg.FetchResponseTopicPartition, error) {
-	message, err := l.roundTrip(ctx, newFetchRequest(from, share, wait), wait)
-	if err != nil {
-		return nil, err
-	}
-	response := message.(*fetchResponse)
-	if response.ErrorCode != 0 {
-		return nil, l.failure(kafkago.Error(response.ErrorCode))
-	}
-	answers := make(map[broker.Partition]*kmsg.FetchResponseTopicPartition, len(from))
-	for _, topic := range response.Topics {
-		for i := range topic.Partitions {
-			answer := &topic.Partitions[i]
-			answers[broker.Partition{Topic: topic.Topic, Index: int(answer.Partition)}] = answer
+// take fills a batch from the broker's answer, which may be nil.
+func (f *fetcher) take(ctx context.Context, i int, answer *kmsg.FetchResponseTopicPartition) {
+	p := f.from[i]
+	switch {
+	case answer == nil:
+		f.fail(i, errUnanswered)
+	case kafkago.Error(answer.ErrorCode) == kafkago.OffsetOutOfRange:
+		f.fail(i, f.log.outOfRange(ctx, p))
+	case answer.ErrorCode != 0:
+		f.fail(i, f.log.failure(ctx, p.Topic, answer.ErrorCode))
+	default:
+		f.batches[i] = decodePartition(answer, p.Offset)
+		f.batches[i].TopicID = p.topic.identity()
+		if err := f.batches[i].Err; err != nil {
+			f.fail(i, err)
 		}
 	}
-	return answers, nil
+}
+
+// findEnd fills a batch that a quota left empty. Its End tells the reader whether it is behind.
+func (f *fetcher) findEnd(ctx context.Context, i int) {
+	p := f.from[i]
+	ends, err := f.log.listOffsets(ctx, p.topic, []int{p.Index}, kafkago.LastOffset)
+	if err != nil {
+		f.fail(i, err)
+		return
+	}
+	f.batches[i] = broker.Batch{Next: p.Offset, End: max(p.Offset, ends[p.Index]), TopicID: p.topic.identity()}
 }
 
 // outOfRange says on which side p lies, which Kafka's own error does not.
-func (l *Log) outOfRange(ctx context.Context, p broker.Position) error {
-	ranges, err := l.ranges(ctx, p.Topic, p.Index)
+func (l *Log) outOfRange(ctx context.Context, p source) error {
+	ranges, err := l.ranges(ctx, p.topic, p.Index)
 	if err != nil {
 		return err
 	}
-	if err := ranges[p.Index].Check(p.Offset); err != nil {
+	if err := ranges[0].Check(p.Offset); err != nil {
 		return err
 	}
-	return l.failure(fmt.Errorf("offset %d was out of range, but no longer is: the leader may have changed", p.Offset))
+	l.cluster.drop(p.Topic)
+	return fmt.Errorf("offset %d was out of range, but no longer is: the leader may have changed", p.Offset)
 }

@@ -1,10 +1,10 @@
 // Package kafka implements broker.Log on Apache Kafka.
 //
-// Connections, routing and metadata are kafka-go's Transport. Its Reader and
-// Writer are not used: one delivers aborted records, and the other retries
-// behind the caller's back. Record batches are coded with kmsg, in place,
-// because kafka-go's decoder takes a 64 KiB page for each batch, however small,
-// and hides where a batch ends.
+// The election, SASL and compression are kafka-go's. Its Reader and Writer are
+// not used: one delivers aborted records, and the other retries behind the
+// caller's back. Nor is its Transport, which knows no topic ids, quotas or
+// expiring logins, and polls every topic of the cluster. Requests and record
+// batches are coded with kmsg, and package wire carries them.
 package kafka
 
 import (
@@ -14,23 +14,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/singleflight"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/kafka/wire"
 )
 
-const (
-	clientID = "allot"
-	// dialTimeout is for all the addresses given, of which each gets 3 seconds.
-	dialTimeout    = 7 * time.Second
-	requestTimeout = 10 * time.Second
-)
+const requestTimeout = 10 * time.Second
+
+var errClosed = fmt.Errorf("%w: the connection to Kafka is closed", broker.ErrRefused)
 
 // Options says how to reach a cluster.
 type Options struct {
@@ -41,26 +41,38 @@ type Options struct {
 	// SASL is one of Mechanisms, by which Credentials are shown, or empty.
 	SASL        string
 	Credentials broker.Credentials
-	// ClientID is the name by which the cluster's quotas and logs know this client.
+	// ClientID is the name by which the cluster's quotas and logs know this
+	// client. By default it is allot-HOST-PID, so no two processes share a quota.
 	ClientID string
-	// Logger hears of an election's outages, and may be nil.
+	// Logger hears of risky settings, quotas and an election's outages, and may be nil.
 	Logger *slog.Logger
 }
 
 // Log is a broker.Log on a Kafka cluster.
 type Log struct {
 	options   Options
-	seeds     *seeds
+	mechanism sasl.Mechanism
+	pool      *wire.Pool
+	cluster   cluster
 	epochs    epochs
-	transport *kafkago.Transport
-	client    *kafkago.Client
+	lookups   singleflight.Group
 	watches   singleflight.Group
+	now       func() time.Time // stamps records
+
+	// What the brokers' refusals have taught this client.
+	batchLimits    sync.Map // by topic, the bytes that a batch should stay within
+	fetchLimit     fetchLimit
+	clockRefused   refusals
+	settingsDenied refusals
 
 	lifetime context.Context // ends with Close
 	end      context.CancelFunc
 }
 
-var _ broker.Log = (*Log)(nil)
+var (
+	_ broker.Log       = (*Log)(nil)
+	_ broker.Inspector = (*Log)(nil)
+)
 
 // Dial connects to a cluster, and fails if none of its brokers answers.
 func Dial(ctx context.Context, options Options) (*Log, error) {
@@ -71,15 +83,19 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{options: options, epochs: epochs{seen: map[broker.Partition]leadership{}}}
-	l.seeds = &seeds{options: options, failed: map[string]bool{}}
-	l.lifetime, l.end = context.WithCancel(context.Background())
-	l.transport = &kafkago.Transport{
-		ClientID: cmp.Or(options.ClientID, clientID), DialTimeout: dialTimeout, Context: l.lifetime,
-		Dial: l.seeds.connect, TLS: options.TLS, SASL: mechanism,
+	host, _ := os.Hostname() // Without it, the process id still tells this machine's clients apart.
+	options.ClientID = cmp.Or(options.ClientID, fmt.Sprintf("allot-%s-%d", host, os.Getpid()))
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	l := &Log{
+		options: options, mechanism: mechanism, now: time.Now,
+		cluster: cluster{seeds: options.addresses(), doubted: map[string]bool{}, topics: map[string]*topicState{}},
+		epochs:  epochs{seen: map[broker.Partition]leadership{}},
 	}
-	l.client = &kafkago.Client{Addr: l.seeds, Transport: l.transport, Timeout: requestTimeout}
-	if _, err := l.metadata(ctx); err != nil {
+	l.lifetime, l.end = context.WithCancel(context.Background())
+	l.pool = wire.NewPool(l.lifetime, wire.Options{
+		Dial: options.connect, ClientID: options.ClientID, TLS: options.TLS, SASL: mechanism, Logger: options.Logger,
+	})
+	if err := l.awaitBrokers(ctx); err != nil {
 		l.Close()
 		return nil, options.explainHangUp(err)
 	}
@@ -89,88 +105,47 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 // Close implements broker.Log.
 func (l *Log) Close() error {
 	l.end()
-	l.refresh()
 	return nil
 }
 
-// refresh makes the next request fetch metadata anew. The Transport has no
-// other way, and would otherwise use a former leader for seconds.
-func (l *Log) refresh() { l.transport.CloseIdleConnections() }
-
-// roundTrip sends a request that the broker may hold for wait.
-func (l *Log) roundTrip(ctx context.Context, request protocol.Message, wait time.Duration) (protocol.Message, error) {
-	if l.lifetime.Err() != nil {
-		return nil, fmt.Errorf("%w: the connection to Kafka is closed", broker.ErrRefused)
-	}
-	if err := ctx.Err(); err != nil {
+// send makes one request of the broker at an address.
+func (l *Log) send(ctx context.Context, address string, request kmsg.Request, timeout time.Duration) (kmsg.Response, error) {
+	if err := l.stopped(ctx); err != nil {
 		return nil, err
 	}
-	bounded, cancel := context.WithTimeout(ctx, wait+requestTimeout)
-	defer cancel()
-	response, err := l.transport.RoundTrip(bounded, l.client.Addr, request)
+	response, err := l.pool.Exchange(ctx, address, request, timeout)
 	if err == nil {
 		return response, nil
 	}
-	// The socket shares ctx's deadline, and may notice it first.
-	if deadline, set := ctx.Deadline(); ctx.Err() != nil || set && !time.Now().Before(deadline) {
-		<-ctx.Done()
-		return nil, ctx.Err()
+	if err := l.stopped(ctx); err != nil {
+		return nil, err
 	}
-	l.refresh()
-	return nil, fmt.Errorf("cannot reach Kafka at %s: %w", l.client.Addr, explainLogin(err))
+	l.pool.Forget(address)
+	l.cluster.doubt(address)
+	return nil, fmt.Errorf("cannot reach Kafka at %s: %w", address, explainLogin(err))
 }
 
-// metadata returns the Transport's cached view of the cluster and some topics.
-func (l *Log) metadata(ctx context.Context, topics ...string) (*metadata.Response, error) {
-	for {
-		before := l.seeds.left()
-		response, err := l.roundTrip(ctx, &metadata.Request{TopicNames: topics}, 0)
-		if err == nil {
-			return response.(*metadata.Response), nil
-		}
-		// One seed's failure is not the cluster's, while others are left to ask.
-		if left := l.seeds.left(); left == 0 || left >= before {
-			return nil, err
-		}
+// stopped returns why no request should be made, or nil.
+func (l *Log) stopped(ctx context.Context) error {
+	if l.lifetime.Err() != nil {
+		return errClosed
 	}
+	return ctx.Err()
 }
 
-// partitions returns those of a topic, in order, if partition index is one of them.
-func (l *Log) partitions(ctx context.Context, topic string, index int) ([]metadata.ResponsePartition, error) {
-	for fresh := false; ; fresh = true {
-		cluster, err := l.metadata(ctx, topic)
-		if err != nil {
-			return nil, err
-		}
-		found := cluster.Topics[0]
-		switch code := kafkago.Error(found.ErrorCode); {
-		case code != 0 && code != kafkago.UnknownTopicOrPartition:
-			return nil, l.failure(code)
-		case index >= 0 && index < len(found.Partitions):
-			if err := l.epochs.observe(topic, found.Partitions, time.Now()); err == nil {
-				return found.Partitions, nil
-			} else if fresh {
-				return nil, l.failure(err)
-			}
-		case fresh:
-			if len(found.Partitions) == 0 {
-				l.epochs.forget(topic)
-			}
-			// Kafka does not list a topic to a client that may not see it.
-			if l.options.SASL != "" || l.options.TLS != nil {
-				return nil, fmt.Errorf("%w, or this client has no right to it", broker.ErrNoTopic)
-			}
-			return nil, broker.ErrNoTopic
-		}
-		l.refresh() // it may be newer than the cache
+// failure classifies an error that a broker reported about a topic. One that is
+// not known to be final may come from stale metadata, and may have let an append land.
+func (l *Log) failure(ctx context.Context, topic string, code int16) error {
+	err := classify(kafkago.Error(code))
+	if broker.Permanent(err) {
+		return err
 	}
-}
-
-// failure classifies an error that a broker reported. One that is not known to
-// be final may come from stale metadata, and may have let an append land.
-func (l *Log) failure(err error) error {
-	if err = classify(err); !broker.Permanent(err) {
-		l.refresh()
+	l.cluster.drop(topic)
+	if errors.Is(err, kafkago.UnknownTopicOrPartition) || errors.Is(err, kafkago.UnknownTopicID) {
+		// A topic that was deleted is no outage of the broker.
+		if _, missing := l.topic(ctx, topic, 0); errors.Is(missing, broker.ErrNoTopic) {
+			return missing
+		}
 	}
 	return err
 }
@@ -184,8 +159,10 @@ func classify(err error) error {
 		return fmt.Errorf("%w: %w", broker.ErrTooLarge, err)
 	case code == kafkago.KafkaStorageError:
 		return fmt.Errorf("%w, or the disk has failed: %w", broker.ErrFull, err)
+	case code == kafkago.TopicAuthorizationFailed:
+		return fmt.Errorf("%w: this client has no right to that: %w", broker.ErrRefused, err)
 	case slices.Contains([]kafkago.Error{
-		kafkago.TopicAuthorizationFailed, kafkago.ClusterAuthorizationFailed, kafkago.PolicyViolation,
+		kafkago.ClusterAuthorizationFailed, kafkago.PolicyViolation,
 		kafkago.InvalidTopic, kafkago.InvalidRecord, kafkago.InvalidTimestamp, kafkago.InvalidConfiguration,
 		kafkago.InvalidPartitionNumber, kafkago.InvalidRequest, kafkago.UnsupportedVersion,
 		kafkago.GroupAuthorizationFailed, kafkago.InvalidSessionTimeout, kafkago.InconsistentGroupProtocol,

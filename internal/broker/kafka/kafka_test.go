@@ -8,7 +8,7 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
 )
@@ -37,7 +37,8 @@ func TestAnOlderEpochIsStaleUntilItLasts(t *testing.T) {
 		at    time.Duration
 		want  error
 	}{{5, 0, nil}, {4, 0, errStale}, {5, time.Second, nil}, {0, staleFor, errStale}, {0, 2 * staleFor, nil}, {1, 2 * staleFor, nil}} {
-		if err := e.observe("t", []metadata.ResponsePartition{{LeaderEpoch: step.epoch}}, time.Unix(0, 0).Add(step.at)); !errors.Is(err, step.want) {
+		topic := &topicState{name: "t", partitions: []kmsg.MetadataResponseTopicPartition{{LeaderEpoch: step.epoch}}, askedAt: time.Unix(0, 0).Add(step.at)}
+		if err := e.observe(topic); !errors.Is(err, step.want) {
 			t.Errorf("step %d gave %v, want %v", i, err, step.want)
 		}
 	}

@@ -40,28 +40,25 @@ func checksum(batch []byte) uint32 {
 	return crc32.Checksum(batch[checksumEnd:], crc32.MakeTable(crc32.Castagnoli))
 }
 
-// encodeBatch returns records as one batch, after its size as a request wants it.
-func encodeBatch(records []broker.Record, now time.Time) []byte {
-	const sizeBytes = 4
-	capacity := sizeBytes + headerBytes
+// encodeBatch returns records as one batch, with a timestamp in milliseconds.
+func encodeBatch(records []broker.Record, timestamp int64) []byte {
+	capacity := headerBytes
 	for i := range records {
 		capacity += records[i].Size()
 	}
 	header := kmsg.RecordBatch{
 		PartitionLeaderEpoch: -1, Magic: batchMagic,
-		FirstTimestamp: now.UnixMilli(), MaxTimestamp: now.UnixMilli(),
+		FirstTimestamp: timestamp, MaxTimestamp: timestamp,
 		ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
 		NumRecords: int32(len(records)), LastOffsetDelta: int32(len(records) - 1),
 	}
-	out := header.AppendTo(make([]byte, sizeBytes, capacity))
+	batch := header.AppendTo(make([]byte, 0, capacity))
 	for i := range records {
-		out = appendRecord(out, i, &records[i])
+		batch = appendRecord(batch, i, &records[i])
 	}
-	batch := out[sizeBytes:]
-	binary.BigEndian.PutUint32(out, uint32(len(batch)))
 	binary.BigEndian.PutUint32(batch[lengthAt:], uint32(len(batch)-lengthEnd))
 	binary.BigEndian.PutUint32(batch[checksumAt:], checksum(batch))
-	return out
+	return batch
 }
 
 // appendRecord writes what kmsg.Record would, which cannot work out its length without copying it twice.
@@ -173,7 +170,7 @@ func appendRecords(to []broker.Record, batch *kmsg.RecordBatch, body []byte, fro
 		}
 		to = append(to, broker.Record{
 			Key: slices.Clip(record.Key), Value: slices.Clip(record.Value),
-			Offset: offset, Time: time.UnixMilli(stamp), Traceparent: traceparent(record.Headers),
+			Offset: offset, Time: time.UnixMilli(max(0, stamp)), Traceparent: traceparent(record.Headers),
 		})
 	}
 	return to, nil

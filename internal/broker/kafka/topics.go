@@ -1,82 +1,21 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/listoffsets"
-	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
 )
 
-const (
-	maxReplicas   = 3
-	settleTimeout = 20 * time.Second
-	settlePause   = 25 * time.Millisecond
-)
+const maxReplicas = 3
 
-// Offsets implements broker.Log.
-func (l *Log) Offsets(ctx context.Context, topic string) ([]broker.Range, error) {
-	ranges, err := l.ranges(ctx, topic, 0)
-	if err != nil {
-		return nil, fmt.Errorf("offsets of %s: %w", topic, err)
-	}
-	return ranges, nil
-}
-
-// ranges returns those of all partitions, if partition index is one of them.
-func (l *Log) ranges(ctx context.Context, topic string, index int) ([]broker.Range, error) {
-	partitions, err := l.partitions(ctx, topic, index)
-	if err != nil {
-		return nil, err
-	}
-	// Starts are read first, so that none can be past its end.
-	starts, err := l.listOffsets(ctx, topic, askEach(partitions, kafkago.FirstOffset))
-	if err != nil {
-		return nil, err
-	}
-	ends, err := l.listOffsets(ctx, topic, askEach(partitions, kafkago.LastOffset))
-	if err != nil {
-		return nil, err
-	}
-	ranges := make([]broker.Range, len(partitions))
-	for i := range ranges {
-		ranges[i] = broker.Range{Start: starts[i].Offset, End: ends[i].Offset}
-	}
-	return ranges, nil
-}
-
-// askEach asks for the first or last offset of each partition.
-func askEach(partitions []metadata.ResponsePartition, which int64) (asked []listoffsets.RequestPartition) {
-	for _, p := range partitions {
-		asked = append(asked, listoffsets.RequestPartition{Partition: p.PartitionIndex, CurrentLeaderEpoch: p.LeaderEpoch, Timestamp: which})
-	}
-	return asked
-}
-
-// listOffsets returns the answers in the order of their partitions.
-func (l *Log) listOffsets(ctx context.Context, topic string, partitions []listoffsets.RequestPartition) ([]listoffsets.ResponsePartition, error) {
-	asked := listoffsets.RequestTopic{Topic: topic, Partitions: partitions}
-	response, err := l.roundTrip(ctx, &listoffsets.Request{ReplicaID: -1, Topics: []listoffsets.RequestTopic{asked}}, 0)
-	if err != nil {
-		return nil, err
-	}
-	topics := response.(*listoffsets.Response).Topics
-	if len(topics) != 1 || len(topics[0].Partitions) != len(partitions) {
-		return nil, errUnanswered
-	}
-	for _, answer := range topics[0].Partitions {
-		if answer.ErrorCode != 0 {
-			return nil, l.failure(kafkago.Error(answer.ErrorCode))
-		}
-	}
-	return topics[0].Partitions, nil
-}
+var errBrokersMissing = errors.New("some of the cluster's brokers are yet to start")
 
 // EnsureTopics implements broker.Log.
 func (l *Log) EnsureTopics(ctx context.Context, topics ...broker.Topic) error {
@@ -88,125 +27,120 @@ func (l *Log) EnsureTopics(ctx context.Context, topics ...broker.Topic) error {
 			return fmt.Errorf("%w: on Kafka, the retention of %s is the operator's to set", broker.ErrRefused, topic.Name)
 		}
 	}
-	if err := l.createMissing(ctx, topics); err != nil {
+	err := await(ctx, func() (bool, error) {
+		err := l.createMissing(ctx, topics)
+		return errors.Is(err, errStarting) || errors.Is(err, errBrokersMissing), err
+	})
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
-	defer cancel()
+	var findings []broker.Finding
 	for _, topic := range topics {
-		if err := l.awaitUsable(ctx, topic); err != nil {
+		found, err := l.awaitUsable(ctx, topic)
+		if err != nil {
 			return fmt.Errorf("topic %s: %w", topic.Name, err)
 		}
+		findings = append(findings, found.judge(topic)...)
 	}
+	if err := broker.Refusal(findings); err != nil {
+		return err
+	}
+	broker.LogWarnings(l.options.Logger, findings)
 	return nil
 }
 
 // createMissing leaves existing topics out, so that they need no right to create.
 func (l *Log) createMissing(ctx context.Context, topics []broker.Topic) error {
-	l.refresh()
-	var missing []kafkago.TopicConfig
+	var missing []broker.Topic
 	for _, topic := range topics {
-		cluster, err := l.metadata(ctx, topic.Name)
-		if err != nil {
+		_, err := l.lookUp(ctx, topic.Name, 0)
+		switch {
+		case errors.Is(err, broker.ErrNoTopic):
+			missing = append(missing, topic)
+		case err != nil && !errors.Is(err, kafkago.LeaderNotAvailable) && !errors.Is(err, errStale):
 			return err
 		}
-		if kafkago.Error(cluster.Topics[0].ErrorCode) != kafkago.UnknownTopicOrPartition {
-			continue
-		}
-		replicas := min(maxReplicas, len(cluster.Brokers))
-		missing = append(missing, kafkago.TopicConfig{
-			Topic: topic.Name, NumPartitions: topic.Partitions,
-			ReplicationFactor: replicas, ConfigEntries: settings(topic, replicas),
-		})
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	response, err := l.client.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: missing})
-	if err != nil {
-		return fmt.Errorf("create topics: %w", l.failure(err))
+	return l.create(ctx, missing, false)
+}
+
+// create asks for three replicas however few brokers are up, since the controller
+// also counts those that are down. It settles for fewer only in a smaller cluster.
+func (l *Log) create(ctx context.Context, topics []broker.Topic, dryRun bool) error {
+	for replicas := maxReplicas; ; replicas-- {
+		err := l.createWith(ctx, topics, replicas, dryRun)
+		if replicas == 1 || !errors.Is(err, kafkago.InvalidReplicationFactor) {
+			return err
+		}
+		if err := l.checkClusterBelow(ctx, replicas); err != nil {
+			return err
+		}
 	}
-	for _, topic := range missing {
-		if err := response.Errors[topic.Topic]; err != nil && !errors.Is(err, kafkago.TopicAlreadyExists) {
-			return fmt.Errorf("create topic %s: %w", topic.Topic, l.failure(err))
+}
+
+// checkClusterBelow fails if the brokers' own settings show that there should be
+// this many. The controller does not know of one that has never been started.
+func (l *Log) checkClusterBelow(ctx context.Context, brokers int) error {
+	const setting = "offsets.topic.replication.factor"
+	settings, err := l.brokerSettings(ctx, setting)
+	if err != nil {
+		return err
+	}
+	// A setting that this client may not read counts as 0.
+	if expected, _ := strconv.Atoi(settings[setting]); expected >= brokers {
+		return fmt.Errorf("cannot create topics with %d replicas: %w, going by %s=%d", brokers, errBrokersMissing, setting, expected)
+	}
+	return nil
+}
+
+func (l *Log) createWith(ctx context.Context, topics []broker.Topic, replicas int, dryRun bool) error {
+	request := &kmsg.CreateTopicsRequest{TimeoutMillis: milliseconds(settleTimeout), ValidateOnly: dryRun}
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.CreateTopicsRequestTopic{
+			Topic: topic.Name, NumPartitions: int32(topic.Partitions),
+			ReplicationFactor: int16(replicas), Configs: newSettings(topic, replicas),
+		})
+	}
+	response, err := l.sendToController(ctx, request)
+	if err != nil {
+		return fmt.Errorf("create topics: %w", err)
+	}
+	for _, topic := range response.(*kmsg.CreateTopicsResponse).Topics {
+		if code := kafkago.Error(topic.ErrorCode); code != 0 && code != kafkago.TopicAlreadyExists {
+			return fmt.Errorf("create topic %s: %w (%s)", topic.Topic, classify(code), *cmp.Or(topic.ErrorMessage, new("no reason given")))
 		}
 	}
 	return nil
 }
 
-const minInSync = "min.insync.replicas"
-
-// settings are those that a cluster's defaults must not decide.
-func settings(topic broker.Topic, replicas int) []kafkago.ConfigEntry {
-	entries := []kafkago.ConfigEntry{
-		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
-		{ConfigName: "unclean.leader.election.enable", ConfigValue: "false"},
-		{ConfigName: minInSync, ConfigValue: strconv.Itoa(min(2, replicas))},
+// newSettings are those that a cluster's defaults must not decide.
+func newSettings(topic broker.Topic, replicas int) []kmsg.CreateTopicsRequestTopicConfig {
+	settings := []kmsg.CreateTopicsRequestTopicConfig{
+		{Name: cleanupPolicy, Value: new("delete")},
+		{Name: uncleanElection, Value: new("false")},
+		{Name: minInSync, Value: new(strconv.Itoa(min(2, replicas)))},
+		// By a producer's wrong clock, records would be refused or expire early.
+		{Name: "message.timestamp.type", Value: new("LogAppendTime")},
 	}
 	if topic.Journal {
-		entries = append(entries,
-			kafkago.ConfigEntry{ConfigName: "retention.ms", ConfigValue: "-1"},
-			kafkago.ConfigEntry{ConfigName: "retention.bytes", ConfigValue: "-1"})
+		settings = append(settings,
+			kmsg.CreateTopicsRequestTopicConfig{Name: retentionTime, Value: new("-1")},
+			kmsg.CreateTopicsRequestTopicConfig{Name: retentionBytes, Value: new("-1")})
 	}
-	return entries
+	return settings
 }
 
 // awaitUsable retries, since brokers learn of a new topic some time after it is created.
-func (l *Log) awaitUsable(ctx context.Context, topic broker.Topic) error {
-	for pause := settlePause; ; pause = min(2*pause, time.Second) {
-		_, err := l.ranges(ctx, topic.Name, 0)
-		if err == nil && topic.Journal {
-			err = l.checkJournal(ctx, topic)
+func (l *Log) awaitUsable(ctx context.Context, topic broker.Topic) (found description, err error) {
+	err = await(ctx, func() (bool, error) {
+		_, err := l.allRanges(ctx, topic.Name)
+		if err == nil {
+			found, err = l.describe(ctx, topic.Name)
 		}
-		if err == nil || errors.Is(err, broker.ErrRefused) {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
-
-// checkJournal refuses a journal that someone else made, or a broker made on
-// first use, with settings under which Kafka would drop records.
-func (l *Log) checkJournal(ctx context.Context, topic broker.Topic) error {
-	partitions, err := l.partitions(ctx, topic.Name, 0)
-	if err != nil {
-		return err
-	}
-	cluster, err := l.metadata(ctx, topic.Name)
-	if err != nil {
-		return err
-	}
-	if brokers := len(cluster.Brokers); brokers > 1 && len(partitions[0].ReplicaNodes) == 1 {
-		return fmt.Errorf("%w: the journal could lose records with one replica among %d brokers; reassign it to %d",
-			broker.ErrRefused, brokers, min(maxReplicas, brokers))
-	}
-	response, err := l.client.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{
-		Resources: []kafkago.DescribeConfigRequestResource{{ResourceType: kafkago.ResourceTypeTopic, ResourceName: topic.Name}},
+		return err != nil && !errors.Is(err, broker.ErrRefused), err
 	})
-	if err != nil {
-		return l.failure(err)
-	}
-	actual := map[string]string{}
-	for _, resource := range response.Resources {
-		if resource.Error != nil {
-			return fmt.Errorf("read its settings: %w", l.failure(resource.Error))
-		}
-		for _, entry := range resource.ConfigEntries {
-			actual[entry.ConfigName] = entry.ConfigValue
-		}
-	}
-	for _, want := range settings(topic, len(partitions[0].ReplicaNodes)) {
-		got, reported := actual[want.ConfigName]
-		// Only 1 is too few replicas; more than wanted is as safe.
-		if !reported || got == want.ConfigValue || want.ConfigName == minInSync && got != "1" {
-			continue
-		}
-		return fmt.Errorf("%w: the journal could lose records with %s=%s; set it to %s",
-			broker.ErrRefused, want.ConfigName, got, want.ConfigValue)
-	}
-	return nil
+	return found, err
 }
