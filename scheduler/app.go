@@ -68,24 +68,6 @@ func (a *app) openRequests() []*request {
 // mayStart reports whether nothing, such as an app limit or a master limit, holds the whole app back.
 func (a *app) mayStart() bool { return a.admitted && !a.setAside && !a.awaitsMaster() }
 
-// SetAside keeps the waiting work of some apps from starting, reserving or preempting. What they run goes on.
-// It is not stored, so a scheduler that recovers from the same journal tries them again.
-func (s *Scheduler) SetAside(apps ...string) {
-	for _, name := range apps {
-		a := s.appsByName[name]
-		if a == nil {
-			continue
-		}
-		a.setAside = true
-		for _, r := range a.masters {
-			r.reorder()
-		}
-		a.recount()
-		s.appChanged(a)
-		s.pending.placing = true
-	}
-}
-
 // ask returns the app's ask in a partition, and adds it if need be.
 func (s *Scheduler) ask(a *app, p *partition) *ask {
 	for _, k := range a.asks {

@@ -9,7 +9,7 @@ type Batch struct {
 	// HeardUntil promises that every heartbeat and outcome sent up to this time is
 	// in this batch or an earlier one. Silence counts against a node only up to here.
 	HeardUntil schemas.Time
-	// Deaf is how much of the time just before HeardUntil was an outage, in which the input could not be read.
+	// Deaf is how much of the time just before Now was an outage, in which the input could not be read.
 	// It counts towards no node's or container's timeout, and towards no max_wait_seconds.
 	Deaf schemas.Duration
 	// Relisten makes an outage of all the time since the last round, and restarts every timer

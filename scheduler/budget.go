@@ -12,6 +12,8 @@ type user struct {
 	apps  int
 	spent schemas.Budgets
 	gate  gate
+	// partitions counts the user's accounts in each named partition.
+	partitions map[*partition]int
 }
 
 func (s *Scheduler) user(name string) *user {
@@ -70,4 +72,80 @@ func (s *Scheduler) overBudget(userName string, cost schemas.Budgets) error {
 		}
 	}
 	return nil
+}
+
+// affordPartition returns an error if a request would add a partition to too many. Every round
+// and rollup visits them all. One user may have half, of those that no node or configuration names.
+func (s *Scheduler) affordPartition(userName, partitionName string) error {
+	if _, found := s.findPartition(partitionName); found {
+		return nil
+	}
+	if len(s.partitions) >= schemas.MaxPartitions {
+		return fmt.Errorf("a cluster may have at most %d partitions", schemas.MaxPartitions)
+	}
+	own := 0
+	if u := s.users[userName]; u != nil {
+		for p := range u.partitions {
+			own += oneIf(!p.declared)
+		}
+	}
+	if own >= schemas.MaxPartitions/2 {
+		return fmt.Errorf("one user may name at most %d partitions that have no node", schemas.MaxPartitions/2)
+	}
+	return nil
+}
+
+// checkDeclarable is affordPartition for a node. It leaves out the partitions that only
+// requests name, or tenants could keep a new partition's nodes out of the cluster.
+func (s *Scheduler) checkDeclarable(partitionName string) error {
+	if _, found := s.findPartition(partitionName); found {
+		return nil
+	}
+	declared := 0
+	for _, p := range s.partitions {
+		declared += oneIf(p.declared)
+	}
+	if declared >= schemas.MaxPartitions {
+		return fmt.Errorf("a cluster may have at most %d partitions", schemas.MaxPartitions)
+	}
+	return nil
+}
+
+func (u *user) countAccount(p *partition, times int) {
+	if p.name == "" {
+		return
+	}
+	if u.partitions == nil {
+		u.partitions = map[*partition]int{}
+	}
+	u.partitions[p] += times
+	if u.partitions[p] == 0 {
+		delete(u.partitions, p)
+	}
+}
+
+// affordOn returns how many of some further containers of a user budgets.node_containers allows on a node.
+func (s *Scheduler) affordOn(n *node, u *user, wanted int) int {
+	most := int(s.config.Budgets.NodeContainers)
+	if len(n.tasks)+n.tried+wanted <= most/2 {
+		return wanted
+	}
+	if n.byUser == nil {
+		n.byUser = map[*user]int{}
+		for _, t := range n.tasks {
+			n.byUser[t.request.app.user]++
+		}
+	}
+	return max(min(wanted, most-len(n.tasks)-n.tried, most/2-n.byUser[u]-n.tried), 0)
+}
+
+// countFor follows a container of a user that starts or ends on the node.
+func (n *node) countFor(u *user, times int) {
+	if n.byUser == nil {
+		return
+	}
+	n.byUser[u] += times
+	if n.byUser[u] == 0 {
+		delete(n.byUser, u)
+	}
 }

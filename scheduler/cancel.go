@@ -2,50 +2,62 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/allot/scheduler/recent"
 	"example.com/allot/scheduler/wire"
 	"example.com/allot/schemas"
 )
 
-func (s *Scheduler) routeCancel(e *schemas.Cancel, source string) error {
+func (s *Scheduler) routeCancel(e *schemas.Cancel, source string) (verdict, error) {
 	a := s.appsByName[e.App]
 	if err := s.forbidsApp(source, a); err != nil {
-		return err
+		return verdict{}, err
 	}
 	if r := a.request(e.ID); r != nil {
 		s.assign(job{app: a, request: r, event: e})
-		return nil
+		if e.KeepRunning {
+			return applied("what waits is dropped, and what runs is left to end"), nil
+		}
+		return applied("what waits is dropped, and what runs is told to stop"), nil
 	}
-	key := recent.KeyOf(e.App, e.ID)
-	if _, ended := s.endedRequests.Get(key); ended || s.cancelledEarly(key, source) {
-		return nil
+	if _, ended := s.endedRequests.Get(recent.KeyOf(e.App, e.ID)); ended {
+		return applied("it had already ended"), nil
 	}
-	return s.cancelEarly(a, &cancelledEarly{app: e.App, id: e.ID, source: source})
+	err := s.cancelEarly(a, &cancelledEarly{app: e.App, id: e.ID, source: source})
+	return kept("no request has that name, so nothing was stopped; one that comes later will be rejected"), err
 }
 
-func (s *Scheduler) routeFinish(e *schemas.Finish, source string) error {
+func (s *Scheduler) routeFinish(e *schemas.Finish, source string) (verdict, error) {
 	a := s.appsByName[e.App]
 	if err := s.forbidsApp(source, a); err != nil {
-		return err
+		return verdict{}, err
 	}
 	switch cancels := e.Status != "" && e.Status != schemas.StatusSucceeded; {
-	case a == nil && s.hasFinished(e.App, source):
+	case a == nil && s.hasFinished(e.App):
+		return applied("it had already ended"), nil
 	case a == nil:
-		return s.cancelEarly(nil, &cancelledEarly{app: e.App, source: source})
+		err := s.cancelEarly(nil, &cancelledEarly{app: e.App, source: source})
+		return kept("no open app has that name, so nothing was stopped; requests that come later for it will be rejected"), err
 	case cancels && (a.finish == "" || a.finish == schemas.StatusSucceeded):
 		s.do(&appClosed{app: a, status: e.Status})
 		s.assign(job{app: a, event: e})
+		return applied("it is closed, what waits is dropped, and what runs is told to stop"), nil
 	case a.finish == "":
 		s.do(&appClosed{app: a, status: schemas.StatusSucceeded})
+		return applied("it is closed, and its accepted work carries on"), nil
 	}
-	return nil
+	return applied("it was already closed"), nil
 }
 
 // cancelEarly remembers a cancel, or with no id a finish, for a request that has yet to come.
 // Those for unknown apps have no user, so each topic's count as those of one, under a name that no user can have.
 func (s *Scheduler) cancelEarly(a *app, e *cancelledEarly) error {
-	if e.user = "\x00" + e.source; a != nil {
+	if s.cancelledEarly(recent.KeyOf(e.app, e.id), e.source) {
+		return nil
+	}
+	e.user = "\x00" + e.source
+	if a != nil {
 		e.user = a.user.name
 	}
 	if err := s.afford(e.user, schemas.Budgets{EarlyCancels: 1}); err != nil {
@@ -73,11 +85,35 @@ func (w *shard) cancel(r *request, keepRunning bool) {
 	w.retireIfOver(r)
 }
 
-// giveUp fails the containers that have waited for their max_wait_seconds.
-func (w *shard) giveUp(r *request) {
-	w.do(&givenUp{request: r, waitingSince: w.s.now.Add(-r.extras.maxWait)})
-	w.trimPromises(r)
-	w.retireIfOver(r)
+// giveUpAt returns when the request's longest wait reaches its max_wait_seconds. It must be waiting.
+func (s *Scheduler) giveUpAt(r *request) schemas.Time {
+	return s.outages.postponed(r.oldestWait()).Add(r.extras.maxWait)
+}
+
+// giveUpOverdue fails the containers that have waited for their max_wait_seconds.
+func (s *Scheduler) giveUpOverdue() {
+	for _, r := range slices.SortedFunc(s.timers.waits.Due(0, s.now), compareSerials) {
+		if r.app.setAside {
+			continue
+		}
+		for r.waiting > 0 && s.giveUpAt(r) <= s.now {
+			s.do(&givenUp{request: r, waitingSince: r.oldestWait()})
+		}
+		s.watchWait(r)
+		s.direct.trimPromises(r)
+		s.direct.retireIfOver(r)
+	}
+}
+
+// watchWait follows a change to what a request waits for.
+func (s *Scheduler) watchWait(r *request) {
+	switch {
+	case r.extras == nil || r.extras.maxWait == 0:
+	case r.waiting == 0:
+		s.timers.waits.Clear(&r.extras.giveUp)
+	default:
+		s.timers.waits.Set(&r.extras.giveUp, r, s.giveUpAt(r), r.serial)
+	}
 }
 
 // cancelledEarly keeps a cancel or a finish that came before what it concerns.
@@ -139,6 +175,7 @@ type givenUp struct {
 	request      *request
 	waitingSince schemas.Time
 	removed      int
+	expired      int32
 }
 
 func (e *givenUp) code(c *codec) {
@@ -148,7 +185,14 @@ func (e *givenUp) code(c *codec) {
 
 func (e *givenUp) applyLeaf(*Scheduler) {
 	e.removed = e.request.removeWaiting(e.waitingSince)
-	e.request.outcome.failed += e.request.unfinished(e.removed)
+	e.expired = e.request.unfinished(e.removed)
+	e.request.outcome.failed += e.expired
+	e.request.outcome.expired += e.expired
 }
 
-func (e *givenUp) applyShared(s *Scheduler) { s.waitingChanged(e.request, -e.removed) }
+func (e *givenUp) applyShared(s *Scheduler) {
+	for l := e.request.ask.lane; l != nil; l = l.parent {
+		l.totals.Expired += int64(e.expired)
+	}
+	s.waitingChanged(e.request, -e.removed)
+}

@@ -4,12 +4,22 @@ import (
 	"fmt"
 
 	"example.com/allot/scheduler/wire"
+	"example.com/allot/schemas"
 )
 
 // codec adds the scheduler's own things to wire.Codec. Reading one that does not exist is an error.
 type codec struct {
 	wire.Codec
 	s *Scheduler
+	// extended is set for an effect or a snapshot record in its second layout, which adds fields to the first.
+	extended bool
+}
+
+// meta codes an event's meta, which only second layouts have.
+func (c *codec) meta(meta *schemas.Meta) {
+	if c.extended {
+		wire.Map(&c.Codec, meta, wire.String)
+	}
 }
 
 // expect fails a read that does not suit the state. It returns whether all is well so far.

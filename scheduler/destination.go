@@ -58,7 +58,7 @@ func (s *Scheduler) chooseLeaf(e *schemas.Request) (leaf *queue, missing int, no
 	path := cmp.Or(e.Queue, defaultQueue)
 	first, _, _ := strings.Cut(path, ".")
 	// A name is a short one only where it could not be that of a child of root.
-	if !s.root.settings.CreateQueues && s.root.settings.Queues[first] == nil && len(s.pathsNamed(first)) > 0 {
+	if !s.root.settings.CreateQueues && s.root.settings.Queues[first] == nil && len(s.pathsByName[first]) > 0 {
 		path, no = s.expandShortName(path)
 		if no != nil {
 			return nil, 0, no
@@ -74,13 +74,10 @@ func (s *Scheduler) chooseLeaf(e *schemas.Request) (leaf *queue, missing int, no
 // defaultQueue is where an app goes that names no queue, and that no mapping places.
 const defaultQueue = "default"
 
-// pathsNamed returns the full paths of the listed queues that have a name.
-func (s *Scheduler) pathsNamed(name string) []string { return s.config.PathsByName()[name] }
-
 // expandShortName returns the full path for one that starts with the name of a listed queue, anywhere in the tree.
 func (s *Scheduler) expandShortName(path string) (string, *objection) {
 	first, _, _ := strings.Cut(path, ".")
-	named := s.pathsNamed(first)
+	named := s.pathsByName[first]
 	switch {
 	case first == "root":
 		return path, nil

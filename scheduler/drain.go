@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/allot/scheduler/timer"
@@ -15,13 +17,17 @@ type drain struct {
 	deadline timer.Timer[*drain]
 }
 
-func (s *Scheduler) drain(e *schemas.Drain) {
+func (s *Scheduler) drain(e *schemas.Drain) verdict {
 	order := &drained{node: e.Node}
 	if e.DeadlineSeconds != nil {
 		order.hasDeadline, order.deadline = true, s.now.Add(schemas.Duration(*e.DeadlineSeconds)*schemas.Second)
 	}
 	s.flush()
 	s.do(order)
+	if s.nodesByName[e.Node] == nil {
+		return kept("no node has that name; one that registers later will get no work")
+	}
+	return applied("it gets no new work")
 }
 
 func (s *Scheduler) expireDrain(d *drain) {
@@ -33,9 +39,20 @@ func (s *Scheduler) expireDrain(d *drain) {
 	}
 }
 
-func (s *Scheduler) resume(nodeName string) {
+func (s *Scheduler) resume(nodeName string) verdict {
+	n := s.nodesByName[nodeName]
+	if n == nil && s.drains[nodeName] == nil {
+		return refused("no node has that name, and no drain is kept for it")
+	}
 	s.flush()
 	s.do(&resumed{node: nodeName})
+	switch {
+	case n == nil:
+		return applied("the drain that was kept for it is withdrawn")
+	case n.state != schemas.NodeReady:
+		return applied("its drain and faults are cleared, but it is " + string(cmp.Or(n.state, schemas.NodeLost)))
+	}
+	return applied("it is ready")
 }
 
 // drained starts a drain, or replaces its deadline.

@@ -48,6 +48,7 @@ func (s *Scheduler) apply(e effect) {
 func (s *Scheduler) commit(e effect) {
 	op := e.op()
 	wire.Int(&s.effects.Codec, &op)
+	s.effects.extended = op >= firstExtended
 	e.code(&s.effects)
 	e.applyShared(s)
 	s.pending.placing = true
@@ -57,30 +58,41 @@ func (s *Scheduler) commit(e effect) {
 // a number is never reused and its fields never change: a new layout takes a new number.
 type op int
 
-func (*configured) op() op      { return 1 }
-func (*rejected) op() op        { return 2 }
-func (*repeated) op() op        { return 3 }
+// firstExtended is the first number that the first release did not have.
+const firstExtended op = 35
+
+// layout chooses between an effect's two numbers.
+func layout(first, second op, extended bool) op {
+	if extended {
+		return second
+	}
+	return first
+}
+
+func (e *configured) op() op    { return layout(1, 35, len(e.meta) > 0) }
+func (e *rejected) op() op      { return layout(2, 36, len(e.meta) > 0) }
+func (e *repeated) op() op      { return layout(3, 37, len(e.meta) > 0) }
 func (*appOpened) op() op       { return 4 }
 func (*appClosed) op() op       { return 5 }
 func (*appAdmitted) op() op     { return 6 }
 func (*appEnded) op() op        { return 7 }
 func (*cancelledEarly) op() op  { return 8 }
-func (*registered) op() op      { return 9 }
+func (e *registered) op() op    { return layout(9, 38, len(e.request.meta()) > 0) }
 func (*enqueued) op() op        { return 10 }
 func (*permitted) op() op       { return 11 }
 func (*withdrawn) op() op       { return 12 }
 func (*givenUp) op() op         { return 13 }
-func (*retired) op() op         { return 14 }
+func (*retired) op() op         { return 39 } // 14 is only read
 func (*placed) op() op          { return 15 }
 func (*slowed) op() op          { return 16 }
 func (*stopped) op() op         { return 17 }
-func (*ended) op() op           { return 18 }
+func (*ended) op() op           { return 40 } // 18 is only read
 func (*redeemed) op() op        { return 19 }
 func (*reserved) op() op        { return 20 }
 func (*unreserved) op() op      { return 21 }
 func (*held) op() op            { return 22 }
-func (*nodeStated) op() op      { return 23 }
-func (*nodeMarked) op() op      { return 24 }
+func (e *nodeStated) op() op    { return layout(23, 41, e.heartbeat.Worker != "") }
+func (e *nodeMarked) op() op    { return layout(24, 42, e.mark == markSilent) }
 func (*nodeForgotten) op() op   { return 25 }
 func (*strayMarked) op() op     { return 26 }
 func (*drained) op() op         { return 27 }
@@ -91,6 +103,9 @@ func (*revoked) op() op         { return 31 }
 func (*skipped) op() op         { return 32 }
 func (*gangBroken) op() op      { return 33 }
 func (*regrouped) op() op       { return 34 }
+func (*answered) op() op        { return 43 }
+func (*outageEnded) op() op     { return 44 }
+func (*rivalRefused) op() op    { return 45 }
 
 func (e *gangBroken) subject() *app  { return e.task.request.app }
 func (e *regrouped) subject() *app   { return e.request.app }
@@ -129,7 +144,9 @@ func (c *codec) readEffect() effect {
 		blank[slowed], blank[stopped], blank[ended], blank[redeemed], blank[reserved],
 		blank[unreserved], blank[held], blank[nodeStated], blank[nodeMarked], blank[nodeForgotten],
 		blank[strayMarked], blank[drained], blank[resumed], blank[evidenceExpired], blank[queueRemoved],
-		blank[revoked], blank[skipped], blank[gangBroken], blank[regrouped],
+		blank[revoked], blank[skipped], blank[gangBroken], blank[regrouped], blank[configured],
+		blank[rejected], blank[repeated], blank[registered], blank[retired], blank[ended],
+		blank[nodeStated], blank[nodeMarked], blank[answered], blank[outageEnded], blank[rivalRefused],
 	}
 	var number int
 	if wire.Int(&c.Codec, &number); number < 1 || number > len(blanks) {
@@ -137,6 +154,7 @@ func (c *codec) readEffect() effect {
 		return nil
 	}
 	e := blanks[number-1]()
+	c.extended = op(number) >= firstExtended
 	e.code(c)
 	return e
 }

@@ -26,7 +26,7 @@ func (x *siting) gangRoom(yields func(*reservation) bool, eager bool) choice {
 	pool.EachReserved(size, func(candidate *nodes.Node) bool {
 		if n := x.s.nodes.get(candidate.ID); x.takes(n) {
 			kept := n.takenBeside(func(res *reservation) bool { return res.request == r || yields != nil && yields(res) })
-			for range min(size.Times(kept, n.Capacity), r.count-len(onReserved)) {
+			for range x.afford(n, min(size.Times(kept, n.Capacity), r.count-len(onReserved))) {
 				onReserved = append(onReserved, n)
 			}
 		}
@@ -35,7 +35,7 @@ func (x *siting) gangRoom(yields func(*reservation) bool, eager bool) choice {
 	x.only = func(n *node) bool { return len(n.reservations) == 0 }
 	q, unreserved := x.query(x.reach), 0
 	pool.EachWithRoom(&q, func(n *nodes.Node) bool {
-		unreserved += size.Times(n.Used, n.Capacity)
+		unreserved += x.afford(x.s.nodes.get(n.ID), size.Times(n.Used, n.Capacity))
 		return unreserved < r.count
 	})
 	if len(onReserved)+unreserved < r.count {
@@ -66,6 +66,7 @@ func (x *siting) onAll(act act, nodes []*node) choice {
 func (x *siting) tryOut(count int) (chosen []*node) {
 	charge := func(n *node, times int) {
 		n.Used.Add(x.request.shape.size, times)
+		n.tried += times
 		x.partition.pool.Changed(&n.Node)
 	}
 	for range count {
@@ -104,7 +105,7 @@ func (x *siting) gangReservation() []*node {
 // reservable is gangReservation beside what is to stay on each node.
 func (x *siting) reservable(stays func(*node) resource.Vector) []*node {
 	size := x.request.shape.size
-	most := func(n *node) int { return size.Times(stays(n), n.Capacity) }
+	most := func(n *node) int { return x.afford(n, size.Times(stays(n), n.Capacity)) }
 	x.only = func(n *node) bool { return n.Reserved.IsZero() && n.Open() && most(n) > 0 }
 	defer func() { x.only = nil }()
 	q, slots := x.query(x.reach), 0

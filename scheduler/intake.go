@@ -27,7 +27,7 @@ func object(reason schemas.RejectReason, format string, args ...any) *objection 
 
 func (s *Scheduler) routeRequest(e *schemas.Request, source string) {
 	if no := s.takeRequest(e, source); no != nil {
-		s.reply(&rejected{app: e.App, id: e.ID, reason: no.reason, message: no.message})
+		s.reply(&rejected{app: e.App, id: e.ID, reason: no.reason, message: no.message, meta: e.Meta})
 	}
 }
 
@@ -37,7 +37,7 @@ func (s *Scheduler) takeRequest(e *schemas.Request, source string) *objection {
 		return object(schemas.RejectForbidden, "%v", err)
 	}
 	terms, content, needs := s.termsOf(e)
-	bytes := int64(len(content))
+	bytes := int64(len(content) + schemas.EncodedSize(e.Meta))
 	key := recent.KeyOf(e.App, e.ID)
 	earlier, known := s.endedRequests.Get(key)
 	if r := a.request(e.ID); r != nil {
@@ -47,7 +47,7 @@ func (s *Scheduler) takeRequest(e *schemas.Request, source string) *objection {
 		return object(schemas.RejectConflict, "app %q already has a request %q with other content", e.App, e.ID)
 	}
 	if known {
-		s.reply(&repeated{app: e.App, id: e.ID, queue: earlier.queue})
+		s.reply(&repeated{app: e.App, id: e.ID, queue: earlier.queue, meta: e.Meta})
 		return nil
 	}
 	if no := s.checkStillWanted(a, e, key, source); no != nil {
@@ -69,6 +69,9 @@ func (s *Scheduler) takeRequest(e *schemas.Request, source string) *objection {
 	if no := s.checkSize(leaf, e.Partition, size, max(terms.count*oneIf(terms.isGang), 1)); no != nil {
 		return no
 	}
+	if err := s.affordPartition(e.User, e.Partition); err != nil {
+		return object(schemas.RejectTooMany, "%v", err)
+	}
 	if err := s.afford(e.User, schemas.Budgets{OpenRequests: 1, RequestBytes: bytes, CreatedQueues: int64(missing)}); err != nil {
 		return object(schemas.RejectTooMany, "%v", err)
 	}
@@ -77,6 +80,7 @@ func (s *Scheduler) takeRequest(e *schemas.Request, source string) *objection {
 		s.do(opening)
 		a = s.apps.get(opening.handle)
 	}
+	terms.setMeta(e.Meta)
 	r := &request{handle: s.requests.nextHandle(), app: a, terms: terms, bytes: bytes}
 	s.registering = registered{request: r, partition: e.Partition, shapeKey: s.shapeKey(e, needs)}
 	s.do(&s.registering)
@@ -89,16 +93,18 @@ func (s *Scheduler) checkStillWanted(a *app, e *schemas.Request, key recent.Key,
 	if s.cancelledEarly(key, source) {
 		return object(schemas.RejectCancelled, "request %q of app %q was cancelled before it arrived", e.ID, e.App)
 	}
-	if a != nil && a.finish != "" || a == nil && s.hasFinished(e.App, source) {
+	if a != nil && a.finish != "" || a == nil && s.hasFinished(e.App) {
 		return object(schemas.RejectAppFinished, "app %q has finished, and takes no more requests", e.App)
+	}
+	if a == nil && s.cancelledEarly(recent.KeyOf(e.App, ""), source) {
+		return object(schemas.RejectAppFinished, "app %q was cancelled or closed before this request arrived; use another name", e.App)
 	}
 	return nil
 }
 
-func (s *Scheduler) hasFinished(appName, source string) bool {
-	key := recent.KeyOf(appName, "")
-	_, finished := s.finishedApps.Get(key)
-	return finished || s.cancelledEarly(key, source)
+func (s *Scheduler) hasFinished(appName string) bool {
+	_, finished := s.finishedApps.Get(recent.KeyOf(appName, ""))
+	return finished
 }
 
 // cancelledEarly counts the cancels of the main topic and of the given source. One tenant's cannot block another's names.
@@ -116,6 +122,7 @@ type rejected struct {
 	sharedOnly
 	app, id, message string
 	reason           schemas.RejectReason
+	meta             schemas.Meta
 }
 
 func (e *rejected) code(c *codec) {
@@ -123,24 +130,27 @@ func (e *rejected) code(c *codec) {
 	wire.String(&c.Codec, &e.id)
 	wire.String(&c.Codec, &e.reason)
 	wire.String(&c.Codec, &e.message)
+	c.meta(&e.meta)
 }
 
 func (e *rejected) applyShared(s *Scheduler) {
-	s.decide(&schemas.Reject{App: e.app, Request: e.id, Reason: e.reason, Message: e.message})
+	s.decide(&schemas.Reject{App: e.app, Request: e.id, Reason: e.reason, Message: e.message, Meta: e.meta})
 }
 
 // repeated answers a request that was accepted before.
 type repeated struct {
 	sharedOnly
 	app, id, queue string
+	meta           schemas.Meta
 }
 
 func (e *repeated) code(c *codec) {
 	wire.String(&c.Codec, &e.app)
 	wire.String(&c.Codec, &e.id)
 	wire.String(&c.Codec, &e.queue)
+	c.meta(&e.meta)
 }
 
 func (e *repeated) applyShared(s *Scheduler) {
-	s.decide(&schemas.Accept{App: e.app, Request: e.id, Queue: e.queue, Duplicate: true})
+	s.decide(&schemas.Accept{App: e.app, Request: e.id, Queue: e.queue, Duplicate: true, Meta: e.meta})
 }

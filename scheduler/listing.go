@@ -12,6 +12,9 @@ import (
 type listing struct {
 	heardAt       schemas.Time
 	alarmTimeThen schemas.Duration
+	// readAt and readFrom are when, and from which partition of the topic, the last heartbeat was taken.
+	readAt   schemas.Time
+	readFrom int
 
 	// running is the latest list, while unread. It is read after the round's outcomes.
 	running           []string
@@ -103,9 +106,9 @@ func (t *task) noteAbsence(l *listing, now schemas.Time) {
 // node's last list is no such reason, but a stop that it does not answer is.
 func (s *Scheduler) doubted(t *task) (since schemas.Time, doubted bool) {
 	if t.stop != "" {
-		return max(t.graceEnds, t.sighting.listedAt, s.liveness.listeningSince), true
+		return s.listenedFrom(max(t.graceEnds, t.sighting.listedAt)), true
 	}
-	return max(t.sighting.since, s.liveness.listeningSince), t.sighting.missing && !t.node.silent
+	return s.listenedFrom(t.sighting.since), t.sighting.missing && !t.node.silent
 }
 
 // watchDoubts sets a node's timer to its oldest doubt.
@@ -118,7 +121,7 @@ func (s *Scheduler) watchDoubts(n *node) {
 	}
 	for name, since := range n.listing.strays {
 		if _, told := n.listing.disowned[name]; !told && !n.silent {
-			s.doubtFrom(n, max(since, s.liveness.listeningSince))
+			s.doubtFrom(n, s.listenedFrom(since))
 		}
 	}
 }
@@ -140,7 +143,7 @@ func (s *Scheduler) settleDoubts(n *node, cutoff schemas.Time) {
 			s.direct.lose(t, schemas.LossMissing)
 		}
 	}
-	if !n.silent && s.liveness.listeningSince <= cutoff {
+	if !n.silent {
 		s.disownStrays(n, cutoff)
 	}
 	s.watchDoubts(n)
@@ -148,7 +151,7 @@ func (s *Scheduler) settleDoubts(n *node, cutoff schemas.Time) {
 
 func (s *Scheduler) disownStrays(n *node, listedSince schemas.Time) {
 	for _, name := range slices.Sorted(maps.Keys(n.listing.strays)) {
-		if _, told := n.listing.disowned[name]; !told && n.listing.strays[name] <= listedSince {
+		if _, told := n.listing.disowned[name]; !told && s.listenedFrom(n.listing.strays[name]) <= listedSince {
 			s.do(&strayMarked{node: n, container: name, disowned: true})
 		}
 	}

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"iter"
+
 	"example.com/allot/scheduler/timer"
 	"example.com/allot/schemas"
 )
@@ -17,6 +19,8 @@ type liveness struct {
 	silent         timer.Heap[*node]
 	doomed, doubts timer.Heap[*node]
 	listeningSince schemas.Time
+	// heardUntil is the latest HeardUntil before this round's events. inheritedAt is the time of the last round before a restart.
+	heardUntil, inheritedAt schemas.Time
 
 	alive, silenced int
 	alarm           bool
@@ -66,15 +70,37 @@ func (s *Scheduler) silenceHeap(n *node) *timer.Heap[*node] {
 	return &s.liveness.heard
 }
 
-func (s *Scheduler) watchSilence(n *node) {
-	since := n.listing.heardAt
+// listenedFrom returns the time from which a timeout counts, if it began at since.
+func (s *Scheduler) listenedFrom(since schemas.Time) schemas.Time {
+	return s.outages.postponed(max(since, s.liveness.listeningSince))
+}
+
+// silenceStart returns a node's time in its silenceHeap.
+func (s *Scheduler) silenceStart(n *node) schemas.Time {
 	switch {
 	case n.lost:
-		since = s.now
+		return s.now
 	case n.silent:
-		since = since.Add(-n.listing.alarmTimeThen)
+		return s.outages.postponed(n.listing.heardAt).Add(-n.listing.alarmTimeThen)
 	}
-	s.silenceHeap(n).Set(&n.silence, n, since, n.tie())
+	return s.outages.postponed(n.listing.heardAt)
+}
+
+func (s *Scheduler) watchSilence(n *node) {
+	s.silenceHeap(n).Set(&n.silence, n, s.silenceStart(n), n.tie())
+}
+
+// silentFor yields the nodes of a heap that have not been heard for a timeout, outages aside.
+func (s *Scheduler) silentFor(heap *timer.Heap[*node], timeout schemas.Duration, heardUntil schemas.Time) iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for n := range heap.Due(timeout, heardUntil) {
+			if s.silenceStart(n).Add(timeout) > heardUntil {
+				s.watchSilence(n)
+			} else if !yield(n) {
+				return
+			}
+		}
+	}
 }
 
 // hear notes that a node, which may be nil, still lives. A lost one must state itself anew.
@@ -82,6 +108,7 @@ func (s *Scheduler) hear(n *node) {
 	if n == nil || n.lost {
 		return
 	}
+	n.lastHeard = s.now
 	s.restartSilence(n)
 	if n.silent {
 		s.flush()
@@ -94,10 +121,16 @@ func (s *Scheduler) restartSilence(n *node) {
 	s.watchSilence(n)
 }
 
-// relisten makes sure that time in which allot could not hear counts against nobody.
-func (s *Scheduler) relisten() {
-	s.liveness.listeningSince = s.now
+// relisten starts every timer of silence again, since what was heard up to the last round is not stored.
+func (s *Scheduler) relisten(lastRound schemas.Time) {
+	l := &s.liveness
+	l.listeningSince, l.heardUntil, l.inheritedAt = s.now, lastRound, lastRound
 	for n := range s.nodes.all {
+		if !n.silent || n.lastHeard == 0 {
+			n.lastHeard = lastRound
+		}
+		// The heartbeats that have waited for this process may come from any partition.
+		n.listing.readAt, n.listing.readFrom, n.rivals = s.now, -1, nil
 		if !n.lost {
 			s.restartSilence(n)
 			s.watchDoubts(n)
@@ -117,11 +150,11 @@ func (s *Scheduler) fireSilence(heardUntil schemas.Time) {
 			s.do(&nodeMarked{node: n, mark: markRevived, reason: "registered"})
 		}
 	}
-	for n := range l.heard.Due(s.config.SilentAfter, heardUntil) {
-		s.do(&nodeMarked{node: n, mark: markSilent, reason: "no_heartbeat"})
+	for n := range s.silentFor(&l.heard, s.config.SilentAfter, heardUntil) {
+		s.do(&nodeMarked{node: n, mark: markSilent, reason: "no_heartbeat", lastHeard: n.lastHeard})
 	}
 	if l.watchAlarm(s.now); !l.alarm {
-		for n := range l.silent.Due(s.config.NodeTimeout+l.alarmTime, heardUntil) {
+		for n := range s.silentFor(&l.silent, s.config.NodeTimeout+l.alarmTime, heardUntil) {
 			s.loseNode(n, "timeout")
 		}
 	}

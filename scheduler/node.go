@@ -23,12 +23,20 @@ type node struct {
 	// stated and stamp are the state in its latest heartbeat, and that record's timestamp.
 	stated schemas.NodeState
 	stamp  schemas.Time
+	// worker holds the node, if its heartbeats name one. rivals has when each other claimant was last told so.
+	worker string
+	rivals map[string]schemas.Time
+	// lastHeard is stored only while the node is silent.
+	lastHeard schemas.Time
 	// doomed is set from a heartbeat that says down until the outcomes sent before it are read.
 	silent, faulty, doomed, lost bool
 	// state is what was last announced.
 	state schemas.NodeState
 
-	tasks        []*task
+	tasks []*task
+	// byUser counts them, from when the node first nears its limit on containers. tried adds a trial's.
+	byUser       map[*user]int
+	tried        int
 	masters      resource.Vector
 	borrowers    int
 	reservations []*reservation
@@ -53,20 +61,23 @@ func byID(set map[*node]struct{}) []*node {
 	return slices.SortedFunc(maps.Keys(set), func(a, b *node) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-func (s *Scheduler) heartbeat(e *schemas.Heartbeat, stamp schemas.Time) error {
+func (s *Scheduler) heartbeat(e *schemas.Heartbeat, input *Input) error {
 	n := s.nodesByName[e.Node]
+	if n != nil && s.isRival(n, e) {
+		return s.refuseRival(n, e)
+	}
 	// A producer whose clock runs ahead must not outrank its own later heartbeats.
-	stamp = min(stamp, s.now)
-	if n != nil && stamp < n.stamp {
+	stamp := min(input.Stamp, s.now)
+	if n != nil && stamp < n.stamp && s.mayBeOvertaken(n, input) {
 		s.hear(n)
 		return nil
 	}
 	state := cmp.Or(e.State, schemas.NodeReady)
 	registers := n == nil || n.lost && state != schemas.NodeDown
 	if registers || !s.statesSame(n, e, state) {
-		if err := s.checkNewNames(s.names.Unknown(e.Capacity)); err != nil {
+		if err := s.checkRoomFor(e); err != nil {
 			s.hear(n)
-			return fmt.Errorf("capacity: %w", err)
+			return err
 		}
 		stated := &nodeStated{heartbeat: *e, handle: s.nodes.nextHandle(), stamp: stamp}
 		stated.heartbeat.State = state
@@ -74,9 +85,26 @@ func (s *Scheduler) heartbeat(e *schemas.Heartbeat, stamp schemas.Time) error {
 		s.do(stated)
 		n = s.nodesByName[e.Node]
 	}
-	n.stamp = stamp
+	n.stamp, n.listing.readAt, n.listing.readFrom = stamp, s.now, input.TopicPartition
 	s.hear(n)
 	s.takeListing(n, e.Running, registers)
+	return nil
+}
+
+// mayBeOvertaken reports whether a heartbeat can have been sent before the last one that was taken.
+// If it cannot, an earlier stamp only means that the node's clock was set back.
+func (s *Scheduler) mayBeOvertaken(n *node, input *Input) bool {
+	return input.TopicPartition != n.listing.readFrom && n.listing.readAt >= s.liveness.heardUntil
+}
+
+// checkRoomFor refuses a heartbeat that would take the cluster past its limit of resources or of partitions.
+func (s *Scheduler) checkRoomFor(e *schemas.Heartbeat) error {
+	if err := s.checkNewNames(s.names.Unknown(e.Capacity)); err != nil {
+		return fmt.Errorf("capacity: %w", err)
+	}
+	if err := s.checkDeclarable(e.Partition); err != nil {
+		return fmt.Errorf("partition: %w", err)
+	}
 	return nil
 }
 
@@ -91,7 +119,7 @@ func (s *Scheduler) statesSame(n *node, e *schemas.Heartbeat, state schemas.Node
 			return false
 		}
 	}
-	return state == n.stated && e.Rack == n.Rack && e.Partition == n.partition.name && maps.Equal(e.Labels, n.Labels)
+	return state == n.stated && e.Worker == n.worker && e.Rack == n.Rack && e.Partition == n.partition.name && maps.Equal(e.Labels, n.Labels)
 }
 
 // nodeStated registers a node, or changes it to what its heartbeat says.
@@ -112,6 +140,9 @@ func (e *nodeStated) code(c *codec) {
 	wire.String(&c.Codec, &h.Partition)
 	wire.Map(&c.Codec, &h.Labels, wire.String)
 	wire.String(&c.Codec, &h.State)
+	if c.extended {
+		wire.String(&c.Codec, &h.Worker)
+	}
 	c.expect(func() bool {
 		return c.s.nodes.isFree(e.handle) && c.s.checkNewNames(c.s.names.Unknown(h.Capacity)) == nil
 	}, "room for a node")
@@ -128,7 +159,10 @@ func (e *nodeStated) applyShared(s *Scheduler) {
 	} else {
 		s.leave(n)
 	}
-	left := n.partition
+	left, announced, handedOver := n.partition, n.state, h.Worker != n.worker
+	if handedOver {
+		n.worker, n.rivals = h.Worker, nil
+	}
 	n.partition, n.Capacity, n.Rack, n.Labels = s.partition(h.Partition), s.names.Vector(h.Capacity), h.Rack, h.Labels
 	n.partition.declared = true
 	n.stated, n.stamp, n.silent = h.State, e.stamp, false
@@ -140,6 +174,9 @@ func (e *nodeStated) applyShared(s *Scheduler) {
 		n.lost, reason = false, "registered"
 	}
 	s.enter(n, reason)
+	if handedOver && n.state == announced && n.state != "" {
+		s.decide(&schemas.NodeChange{Node: n.name, State: n.state, Reason: "worker_changed", Worker: n.worker})
+	}
 	if left != nil {
 		s.removeIfUnused(left)
 	}
@@ -164,20 +201,29 @@ type nodeMarked struct {
 	node   *node
 	mark   mark
 	reason string
+	// lastHeard goes with markSilent.
+	lastHeard schemas.Time
 }
 
 func (e *nodeMarked) code(c *codec) {
 	c.node(&e.node)
 	wire.Int(&c.Codec, &e.mark)
 	wire.String(&c.Codec, &e.reason)
+	if c.extended {
+		wire.Int(&c.Codec, &e.lastHeard)
+	} else if c.Reading {
+		e.lastHeard = c.s.now
+	}
 }
 
 func (e *nodeMarked) applyShared(s *Scheduler) {
 	n := e.node
 	s.leave(n)
 	switch e.mark {
-	case markSilent, markHeard:
-		n.silent = e.mark == markSilent
+	case markSilent:
+		n.silent, n.lastHeard = true, e.lastHeard
+	case markHeard:
+		n.silent = false
 	case markFaulty, markSound:
 		n.faulty = e.mark == markFaulty
 	case markLost, markRevived:
@@ -212,7 +258,7 @@ func (s *Scheduler) enter(n *node, reason string) {
 	p := n.partition
 	if state := s.stateOf(n); state != n.state && !n.doomed {
 		n.state = state
-		s.decide(&schemas.NodeChange{Node: n.name, State: state, Reason: reason})
+		s.decide(&schemas.NodeChange{Node: n.name, State: state, Reason: reason, Worker: n.worker})
 	}
 	n.listSpots()
 	p.nodes++

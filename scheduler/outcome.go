@@ -7,15 +7,15 @@ import (
 	"example.com/allot/schemas"
 )
 
-func (s *Scheduler) routeOutcome(e *schemas.Outcome) {
+func (s *Scheduler) routeOutcome(e *schemas.Outcome, stamp schemas.Time) {
 	if a := s.appOf(e.Container); a != nil {
-		s.assign(job{app: a, event: e})
+		s.assign(job{app: a, event: e, stamp: stamp})
 	} else {
 		s.stats.StrayOutcomes++
 	}
 }
 
-func (w *shard) outcome(a *app, e *schemas.Outcome) {
+func (w *shard) outcome(a *app, e *schemas.Outcome, stamp schemas.Time) {
 	switch t := a.findTask(e.Container); {
 	case t != nil && t.node == nil && t.past.lost && e.Status == schemas.StatusSucceeded:
 		w.do(&redeemed{task: t})
@@ -29,17 +29,18 @@ func (w *shard) outcome(a *app, e *schemas.Outcome) {
 			w.do(&slowed{task: t})
 		}
 	case t.stop != "" && e.Status != schemas.StatusSucceeded:
-		w.end(&ended{task: t, status: t.stop, message: e.Message})
+		w.end(&ended{task: t, status: t.stop, message: e.Message, runMS: w.s.reportedRunMS(t, e, stamp)})
 	default:
-		w.end(&ended{task: t, status: e.Status, message: e.Message})
+		w.end(&ended{task: t, status: e.Status, message: e.Message, runMS: w.s.reportedRunMS(t, e, stamp)})
 	}
 }
 
 func (w *shard) lose(t *task, reason schemas.LossReason) {
-	w.end(&ended{task: t, status: schemas.StatusLost, loss: reason})
+	w.end(&ended{task: t, status: schemas.StatusLost, loss: reason, runMS: w.s.lastHeardRunMS(t)})
 }
 
 func (w *shard) end(e *ended) {
+	e.extended, e.waitMS = true, e.task.waitMS
 	if e.task.request.gang != nil {
 		w.endMember(e)
 	} else {
@@ -76,6 +77,9 @@ func (t *task) fateAfter(status schemas.Status) fate {
 		return fateFailed
 	case status == schemas.StatusLost && t.stop != schemas.StopDeadline:
 		return fateRetryLost
+	case t.stop != "" && t.stop != schemas.StopDeadline && r.maxLosses == 0:
+		// It was promised that only its own failure makes it run again.
+		return fateFailed
 	case t.stop != "" && t.stop != schemas.StopDeadline:
 		return fateRetryForFree
 	case past.failures < int(r.retries):
@@ -91,7 +95,11 @@ type ended struct {
 	message string
 	loss    schemas.LossReason
 	fate    fate
+	// extended is false only for one that the first release stored, whose end must stay as it was.
+	extended      bool
+	runMS, waitMS int64
 
+	heldMS     int64
 	node       *node
 	ask        *ask
 	wasStopped bool
@@ -104,19 +112,25 @@ func (e *ended) code(c *codec) {
 	wire.String(&c.Codec, &e.message)
 	wire.String(&c.Codec, &e.loss)
 	wire.Int(&c.Codec, &e.fate)
+	e.extended = c.extended
+	if e.extended {
+		wire.Ints(&c.Codec, &e.runMS, &e.waitMS)
+	}
 	c.expect(func() bool { return e.fate <= fateRetryForFree }, "a known fate")
 }
 
 func (e *ended) applyLeaf(s *Scheduler) {
 	t, r, a := e.task, e.task.request, e.task.request.app
 	e.node, e.ask, e.wasStopped = t.node, t.ask, t.stop != ""
+	e.heldMS = int64(s.now - t.since)
 	e.decision = schemas.End{
 		Container: t.name, App: a.name, Request: r.id, Queue: a.queue.path, User: a.user.name, Node: t.node.name,
-		Resources: r.shape.resources, Status: e.status, Message: e.message,
-		RunMS: int64(s.now - t.since), WillRetry: e.fate >= fateRetry || r.gang != nil && r.gang.reruns && !r.cancelled,
+		Resources: r.shape.resources, Status: e.status, Message: e.message, Tags: r.tags(),
+		RunMS: e.heldMS, WillRetry: e.fate >= fateRetry || r.gang != nil && r.gang.reruns && !r.cancelled,
 	}
-	if r.extras != nil {
-		e.decision.Tags = r.extras.tags
+	if d := &e.decision; e.extended {
+		d.RunMS, d.HeldMS, d.WaitMS = e.runMS, e.heldMS, e.waitMS
+		d.Partition, d.Kind, d.Meta = t.ask.lane.partition.name, r.kind, r.meta()
 	}
 	a.tallies.add(s, t.node, e.status, e.loss)
 	// A gang teaches no more than one container does.
@@ -156,6 +170,7 @@ func (e *ended) applyShared(s *Scheduler) {
 	moved := n.tasks[last]
 	n.tasks[t.placeOnNode], moved.placeOnNode = moved, t.placeOnNode
 	n.tasks[last], n.tasks = nil, n.tasks[:last]
+	n.countFor(r.app.user, -1)
 	s.timers.overruns.Clear(t.overrun)
 	if t.ending != nil {
 		s.forgetEnd(t, e.ask.lane.partition)
@@ -167,7 +182,7 @@ func (e *ended) applyShared(s *Scheduler) {
 	s.observeEnd(n, r.app, e.status)
 	for l := e.ask.lane; l != nil; l = l.parent {
 		if *endCount(&l.totals, e.status)++; e.status == schemas.StopPreempted {
-			l.countPreempted(r.shape.size, e.decision.RunMS)
+			l.countPreempted(r.shape.size, e.heldMS)
 		}
 	}
 	if e.fate >= fateRetry {

@@ -59,9 +59,14 @@ type partition struct {
 	preemptEffort                 int
 }
 
+// findPartition returns the position that a partition has, or would get.
+func (s *Scheduler) findPartition(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(s.partitions, name, func(p *partition, name string) int { return strings.Compare(p.name, name) })
+}
+
 // partition returns the named partition, and adds it if need be.
 func (s *Scheduler) partition(name string) *partition {
-	at, found := slices.BinarySearchFunc(s.partitions, name, func(p *partition, name string) int { return strings.Compare(p.name, name) })
+	at, found := s.findPartition(name)
 	if found {
 		return s.partitions[at]
 	}

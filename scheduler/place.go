@@ -6,6 +6,10 @@ func (s *Scheduler) place() {
 	for again := true; again && !s.budgetSpent(); {
 		again = false
 		for _, p := range s.partitions {
+			if !p.declared {
+				// Only requests have named it, so it has never had a node.
+				continue
+			}
 			before := s.seq
 			permitted := s.permitMasters(p)
 			s.placeIn(p)
@@ -81,6 +85,9 @@ func (s *Scheduler) start(c choice) {
 	}
 	s.placing = placed{request: r, index: c.index, node: c.node, locality: c.distance.locality(), backfills: c.backfillsOn(c.node)}
 	if s.do(&s.placing); packs { // after the effect, which clears filling
-		c.node.partition.filling = filling{r.shape, c.node}
+		c.node.partition.filling = filling{shape: r.shape, node: c.node}
+		if c.personal {
+			c.node.partition.filling.user = r.app.user
+		}
 	}
 }

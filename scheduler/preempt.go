@@ -47,7 +47,7 @@ func (s *Scheduler) preempt(p *partition) bool {
 				return choice{act: actReserve, request: r}
 			}
 			// A request without conditions of its own speaks for its shape.
-			failed[tried] = failed[tried] || r.extras == nil && r.fresh == r.waiting && len(r.app.tallies.blamed) == 0
+			failed[tried] = failed[tried] || r.extras.takesAnyNode() && r.fresh == r.waiting && len(r.app.tallies.blamed) == 0
 			return choice{}
 		},
 	}})

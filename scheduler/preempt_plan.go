@@ -215,7 +215,8 @@ func (x *plan) fitsOn(n *node, more int) bool {
 		taken.Add(t.request.shape.size, -oneIf(t.stop != "" || x.chosen[t.leader()]))
 	}
 	x.request.partition().preemptEffort += len(n.tasks) + 1
-	return x.request.shape.size.Times(taken, n.Capacity) >= x.slotsOn[n]+more
+	wanted := x.slotsOn[n] + more
+	return x.request.shape.size.Times(taken, n.Capacity) >= wanted && x.s.affordOn(n, x.request.app.user, wanted) == wanted
 }
 
 func (x *plan) hasHeadroom(l *lane) bool {

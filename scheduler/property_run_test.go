@@ -61,6 +61,9 @@ func generate(seed int, unstored bool) (batches run) {
 		if d.chance(5) {
 			b.HeardUntil -= 2000
 		}
+		if d.chance(5) {
+			b.Deaf = min(d.seconds(1, 3, 30), schemas.Duration(w.now-w.s.Now()))
+		}
 		batches, w.inputs = append(batches, b), nil
 		w.observe(w.s.Round(b).Decisions)
 		w.now = w.now.Add(d.seconds(0, 1, 1, 1, 1, 2, 3, 3, 7, oneOf(d, 1, 20, 70, 700)))
@@ -167,6 +170,9 @@ func (w *world) request() {
 	if w.chance(w.timed) {
 		r.ExpectedSeconds = oneOf[int64](w.dice, 1, 2, 5, 15, 60, 1000, 100_000)
 	}
+	if w.chance(20) {
+		r.Meta = schemas.Meta{"sent": r.ID}
+	}
 	for w.chance(w.picky) {
 		w.constrain(r)
 	}
@@ -235,7 +241,7 @@ func (w *world) disturb() {
 		w.send(&schemas.Resume{Node: n.Node})
 	case 6:
 		if overtaken := w.node(n.Node); w.unstored {
-			w.inputs = append(w.inputs, scheduler.Input{Event: overtaken})
+			w.inputs = append(w.inputs, scheduler.Input{Event: overtaken, TopicPartition: w.IntN(2)})
 		}
 	default:
 		w.configure()

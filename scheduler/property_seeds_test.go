@@ -90,8 +90,8 @@ func (r run) String() string {
 		if len(b.Inputs) == 0 {
 			fmt.Fprintf(&text, "{\"time\":%d,\"type\":\"tick\"}\n", int64(b.Now))
 		}
-		if b.HeardUntil != b.Now || b.Relisten {
-			fmt.Fprintf(&text, "# heard until %d, relisten %t\n", int64(b.HeardUntil), b.Relisten)
+		if b.HeardUntil != b.Now || b.Relisten || b.Deaf > 0 {
+			fmt.Fprintf(&text, "# heard until %d, deaf for %v, relisten %t\n", int64(b.HeardUntil), b.Deaf, b.Relisten)
 		}
 	}
 	return text.String()

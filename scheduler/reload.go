@@ -9,12 +9,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-func (s *Scheduler) reload(config *schemas.Config) error {
+func (s *Scheduler) reload(e *schemas.Configure) error {
+	config := e.Config
 	if err := s.checkNewNames(s.unknownNamesIn(config)); err != nil {
-		return fmt.Errorf("config: %w", err)
+		return s.answer(schemas.Answer{Event: e.Type(), Meta: e.Meta}, verdict{}, fmt.Errorf("config: %w", err))
 	}
 	s.flush()
-	s.do(&configured{config: config, hash: config.Hash()})
+	s.do(&configured{config: config, hash: config.Hash(), meta: e.Meta})
 	return nil
 }
 
@@ -35,22 +36,27 @@ type configured struct {
 	config *schemas.Config
 	// hash is stored, since a later version may write the same configuration otherwise.
 	hash string
+	meta schemas.Meta
 }
 
 func (e *configured) code(c *codec) {
 	wire.String(&c.Codec, &e.hash)
 	c.config(&e.config)
+	c.meta(&e.meta)
 	c.expect(func() bool { return c.s.checkNewNames(c.s.unknownNamesIn(e.config)) == nil }, "room for its resources")
 }
 
 func (e *configured) applyShared(s *Scheduler) {
 	s.configure(e.config)
-	s.decide(&schemas.Configured{Hash: e.hash})
+	s.decide(&schemas.Configured{Hash: e.hash, Meta: e.meta})
 }
 
 // configure stops nothing. It costs time in proportion to all that is open, as any of it may sort otherwise now.
 func (s *Scheduler) configure(config *schemas.Config) {
 	s.config, s.preempts = config, config.SetsPreemption()
+	s.pathsByName = config.PathsByName()
+	s.endedRequests.Trim(config.Budgets.EndedRequests)
+	s.finishedApps.Trim(config.Budgets.EndedRequests)
 	s.introduce(s.unknownNamesIn(config))
 	s.partition("")
 	for _, name := range slices.Sorted(maps.Keys(config.Partitions)) {

@@ -30,7 +30,7 @@ type request struct {
 	fresh, waiting, running int
 	// requeued is nil until there has been one.
 	requeued                 *ordered.Tree[*task, earliest]
-	outcome                  struct{ succeeded, failed, cancelled int32 }
+	outcome                  struct{ succeeded, failed, cancelled, expired int32 }
 	cancelled, over, overran bool
 	parked                   parking
 	gang                     *gang
@@ -118,13 +118,7 @@ func (s *Scheduler) waitingChanged(r *request, containers int) {
 	if r.shape.master && r.waiting == 0 {
 		delete(s.permitted, r)
 	}
-	switch {
-	case r.extras == nil || r.extras.maxWait == 0:
-	case r.waiting == 0:
-		s.timers.waits.Clear(&r.extras.giveUp)
-	default:
-		s.timers.waits.Set(&r.extras.giveUp, r, r.oldestWait().Add(r.extras.maxWait), r.serial)
-	}
+	s.watchWait(r)
 }
 
 func (s *Scheduler) requestChanged(r *request) {
@@ -136,7 +130,7 @@ func (s *Scheduler) requestChanged(r *request) {
 
 func (w *shard) retireIfOver(r *request) {
 	if r.waiting+r.running == 0 {
-		w.do(&retired{request: r})
+		w.do(&retired{request: r, extended: true, expired: r.outcome.expired})
 	}
 }
 
@@ -159,6 +153,7 @@ func (e *registered) code(c *codec) {
 	wire.Int(&c.Codec, &r.bytes)
 	wire.String(&c.Codec, &e.partition)
 	wire.Bytes(&c.Codec, &e.shapeKey)
+	c.requestMeta(r)
 	c.expect(func() bool { return c.s.isNew(r, e.shapeKey) }, "a new request")
 }
 
@@ -214,18 +209,25 @@ func (e *enqueued) applyLeaf(*Scheduler) {
 func (e *enqueued) applyShared(s *Scheduler) {
 	r := e.request
 	s.waitingChanged(r, r.count)
-	e.decision = schemas.Accept{App: r.app.name, Request: r.id, Queue: r.app.queue.path}
+	e.decision = schemas.Accept{App: r.app.name, Request: r.id, Queue: r.app.queue.path, Meta: r.meta()}
 	s.decide(&e.decision)
 }
 
 // retired closes a request of which nothing waits or runs.
 type retired struct {
-	request  *request
+	request *request
+	// extended is false only for one that the first release stored, whose done must stay as it was.
+	extended bool
+	expired  int32
 	decision schemas.Done
 }
 
 func (e *retired) code(c *codec) {
 	c.request(&e.request)
+	e.extended = c.extended
+	if e.extended {
+		wire.Int(&c.Codec, &e.expired)
+	}
 	c.expect(func() bool { return e.request.waiting+e.request.running == 0 && e.request.promise == nil }, "a request with nothing left")
 }
 
@@ -241,6 +243,9 @@ func (e *retired) applyLeaf(*Scheduler) {
 func (e *retired) applyShared(s *Scheduler) {
 	r, a := e.request, e.request.app
 	e.decision = schemas.Done{App: a.name, Request: r.id, Succeeded: int(r.outcome.succeeded), Failed: int(r.outcome.failed), Cancelled: int(r.outcome.cancelled)}
+	if d := &e.decision; e.extended {
+		d.Expired, d.Queue, d.User, d.Tags, d.Meta = int(e.expired), a.queue.path, a.user.name, r.tags(), r.meta()
+	}
 	s.decide(&e.decision)
 	s.endedRequests.Add(a.user.name, recent.Entry[endedRequest]{Key: recent.KeyOf(a.name, r.id), At: s.now, Value: endedRequest{r.digest, a.queue.path}})
 	s.endedRequests.Trim(s.config.Budgets.EndedRequests)

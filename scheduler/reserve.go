@@ -93,6 +93,7 @@ func (s *Scheduler) reserve(r *request, n *node, claimed bool) {
 	if r.holdsHeadroom() {
 		s.do(&held{request: r})
 	}
+	s.spendRound(r)
 	s.do(&reserved{&reservation{request: r, node: n, claimed: claimed}})
 }
 

@@ -7,11 +7,14 @@ import (
 	"example.com/allot/schemas"
 )
 
-// A round stops placing at either budget, so that its output stays small and
-// heartbeats and outcomes get their turn.
+// A round stops placing at any of these budgets, so that its output and its time stay small,
+// and other tenants' events get their turn.
 const (
-	roundDecisions    = 20_000
-	roundPayloadBytes = 16 << 20
+	roundDecisions = 20_000
+	// roundBytes counts a request's bytes for each of its containers, whose records copy its payload, tags and meta.
+	roundBytes = 4 << 20
+	// roundPlaces counts the names in a request's lists for each container that is placed or reserved for.
+	roundPlaces = 100_000
 )
 
 // pendingWork is what effects have left for policy to look at.
@@ -33,18 +36,26 @@ type pendingWork struct {
 
 // Round applies a batch of events, then due timers, then places containers.
 func (s *Scheduler) Round(b Batch) Result {
+	before := s.now
 	s.begin(b.Now)
+	heardUntil := min(b.HeardUntil, s.now)
 	s.result.Decisions = slices.Grow(s.result.Decisions, min(2*len(b.Inputs), roundDecisions))
 	if b.Relisten || s.pending.recovered {
 		s.pending.recovered = false
-		s.relisten()
+		s.relisten(before)
+	}
+	if b.Relisten {
+		s.noteOutage(before)
+	} else {
+		s.noteOutage(s.now.Add(-b.Deaf))
 	}
 	for i := range b.Inputs {
 		s.route(i, &b.Inputs[i])
 	}
 	s.flush()
 	s.readListings()
-	s.fireTimers(min(b.HeardUntil, s.now))
+	s.liveness.heardUntil = max(s.liveness.heardUntil, heardUntil)
+	s.fireTimers(heardUntil)
 	// An app that ends files its reports, so faults are judged after that.
 	s.endFinishedApps()
 	s.retireIdle()
@@ -99,7 +110,7 @@ func (s *Scheduler) begin(now schemas.Time) {
 			p.since = s.now
 		}
 	}
-	s.effects.Data, s.payloadBytes = s.effects.Data[:0], 0
+	s.effects.Data, s.spentBytes, s.spentPlaces = s.effects.Data[:0], 0, 0
 	cutoff := s.now.Add(-s.config.DedupeWindow)
 	s.endedRequests.Expire(cutoff, nil)
 	s.finishedApps.Expire(cutoff, nil)
@@ -113,7 +124,13 @@ func (s *Scheduler) end() Result {
 }
 
 func (s *Scheduler) budgetSpent() bool {
-	return len(s.result.Decisions) >= roundDecisions || s.payloadBytes >= roundPayloadBytes
+	return len(s.result.Decisions) >= roundDecisions || s.spentBytes >= roundBytes || s.spentPlaces >= roundPlaces
+}
+
+// spendRound charges the round's budgets with placing, or reserving for, one container of a request.
+func (s *Scheduler) spendRound(r *request) {
+	s.spentBytes += r.bytes
+	s.spentPlaces += r.places()
 }
 
 // route settles, in input order, what an event means across queues, and leaves the rest
@@ -124,25 +141,23 @@ func (s *Scheduler) route(position int, input *Input) {
 	case *schemas.Request:
 		s.routeRequest(e, input.Source)
 	case *schemas.Outcome:
-		s.routeOutcome(e)
+		s.routeOutcome(e, input.Stamp)
 	case *schemas.Cancel:
-		refusal = s.routeCancel(e, input.Source)
+		v, err := s.routeCancel(e, input.Source)
+		refusal = s.answer(schemas.Answer{Event: e.Type(), App: e.App, Request: e.ID, Meta: e.Meta}, v, err)
 	case *schemas.Finish:
-		refusal = s.routeFinish(e, input.Source)
+		v, err := s.routeFinish(e, input.Source)
+		refusal = s.answer(schemas.Answer{Event: e.Type(), App: e.App, Meta: e.Meta}, v, err)
 	case *schemas.Heartbeat:
-		refusal = s.heartbeat(e, input.Stamp)
+		refusal = s.heartbeat(e, input)
 	case *schemas.Configure:
-		refusal = s.reload(e.Config)
+		refusal = s.reload(e)
 	case *schemas.Drain:
-		s.drain(e)
+		refusal = s.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, s.drain(e), nil)
 	case *schemas.Resume:
-		s.resume(e.Node)
+		refusal = s.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, s.resume(e.Node), nil)
 	case *schemas.EventError:
-		refusal = e
-		if e.App != "" && e.ID != "" && s.forbidsApp(input.Source, s.appsByName[e.App]) == nil {
-			s.reply(&rejected{app: e.App, id: e.ID, reason: schemas.RejectInvalid, message: e.Message})
-		}
-		s.hear(s.nodesByName[e.Node])
+		refusal = s.routeInvalid(e, input)
 	}
 	if refusal != nil {
 		s.result.Refusals = append(s.result.Refusals, Refusal{Input: position, Message: refusal.Error()})

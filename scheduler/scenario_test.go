@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,6 +96,7 @@ type player struct {
 	checker  *check.Checker
 	rounds   []scheduler.Result
 	printed  []string
+	decided  []schemas.Decision // in the block
 	shownAt  schemas.Time
 	restarts int
 	// sources has the source of each event of the block, if any has one.
@@ -142,7 +144,7 @@ func (p *player) record(result scheduler.Result) error {
 	}
 	for _, d := range result.Decisions {
 		p.checker.Decision(d)
-		p.printed = append(p.printed, describe(d))
+		p.printed, p.decided = append(p.printed, describe(d)), append(p.decided, d)
 	}
 	for _, last := range result.Finals {
 		if app, ok := last.(*schemas.AppRollup); ok {
@@ -181,7 +183,7 @@ func (p *player) run(input string) []string {
 			events = append(events, event)
 		}
 	}
-	p.printed = nil
+	p.printed, p.decided = nil, nil
 	p.round(at, events...)
 	for _, show := range shows {
 		p.show(strings.Fields(show))
@@ -196,7 +198,7 @@ func (p *player) round(at schemas.Time, events ...schemas.Event) {
 		inputs = append(inputs, scheduler.Input{Event: e, Source: p.sources[i]})
 	}
 	if len(p.sources) > 0 {
-		_ = p.record(p.s.Round(scheduler.Batch{Now: at, Inputs: inputs}))
+		_ = p.record(p.s.Round(scheduler.Batch{Now: at, HeardUntil: at, Inputs: inputs}))
 	} else if _, err := p.driver.Round(p.t.Context(), at, events); err != nil {
 		p.t.Fatal(err)
 	}
@@ -260,7 +262,7 @@ func describe(decision schemas.Decision) string {
 	switch d := decision.(type) {
 	case *schemas.Allocate:
 		return fmt.Sprintf("allocate %s on %s%s", d.Container, d.Node, when(d.Locality != schemas.LocalityAny, "("+string(d.Locality)+")")) +
-			when(d.GangLeader != "", "led by "+d.GangLeader)
+			when(d.GangLeader != "", "led by "+d.GangLeader) + when(d.Worker != "", "for "+d.Worker)
 	case *schemas.Stop:
 		return fmt.Sprintf("stop %s %s", d.Container, d.Reason)
 	case *schemas.Lost:
@@ -270,7 +272,9 @@ func describe(decision schemas.Decision) string {
 	case *schemas.Unreserve:
 		return fmt.Sprintf("unreserve %s/%s on %s", d.App, d.Request, d.Node)
 	case *schemas.NodeChange:
-		return fmt.Sprintf("node %s %s (%s)", d.Node, d.State, d.Reason)
+		return fmt.Sprintf("node %s %s (%s)", d.Node, d.State, d.Reason) + when(d.Worker != "", "held by "+d.Worker) + when(d.RefusedWorker != "", "and not "+d.RefusedWorker)
+	case *schemas.Answer:
+		return fmt.Sprintf("%s %s: %s", strings.TrimSpace(d.Event+" "+path.Join(d.App, d.Request, d.Node)), d.Result, d.Message)
 	case *schemas.Accept:
 		return fmt.Sprintf("accept %s/%s in %s%s", d.App, d.Request, d.Queue, when(d.Duplicate, "(duplicate)"))
 	case *schemas.Reject:
@@ -278,7 +282,8 @@ func describe(decision schemas.Decision) string {
 	case *schemas.End:
 		return fmt.Sprintf("end %s %s%s", d.Container, d.Status, when(d.WillRetry, "(will retry)"))
 	case *schemas.Done:
-		return fmt.Sprintf("done %s/%s: %d succeeded, %d failed, %d cancelled", d.App, d.Request, d.Succeeded, d.Failed, d.Cancelled)
+		return fmt.Sprintf("done %s/%s: %d succeeded, %d failed, %d cancelled", d.App, d.Request, d.Succeeded, d.Failed, d.Cancelled) +
+			when(d.Expired > 0, fmt.Sprintf("(%d expired)", d.Expired))
 	}
 	return decision.Type()
 }
@@ -295,22 +300,36 @@ func (p *player) rollups() []schemas.Rollup {
 }
 
 // show prints the named fields of a scope's rollups: "queue root.a used", or "app * waiting".
+// For a type of decision it prints those of the block's decisions: "end * run_ms".
 func (p *player) show(words []string) {
+	for _, d := range p.decided {
+		if d.Type() == words[0] && words[0] != "node" {
+			p.printFields([]string{d.Type()}, p.fieldsOf(schemas.AppendDecision(nil, d)), words[2:])
+		}
+	}
 	for _, rollup := range p.rollups() {
 		if name := rollup.Head().Name; rollup.Scope() != words[0] || words[1] != "*" && words[1] != name {
 			continue
 		}
-		var fields map[string]json.RawMessage
-		if err := json.Unmarshal(schemas.AppendRollup(nil, rollup), &fields); err != nil {
-			p.t.Fatal(err)
-		}
+		fields := p.fieldsOf(schemas.AppendRollup(nil, rollup))
 		line := []string{rollup.Scope(), rollup.Head().Name}
 		if partition := string(fields["partition"]); len(partition) > 2 && rollup.Scope() != "cluster" {
 			line = append(line, "in", partition)
 		}
-		for _, field := range words[2:] {
-			line = append(line, field+"="+string(fields[field]))
-		}
-		p.printed = append(p.printed, strings.ReplaceAll(strings.Join(slices.DeleteFunc(line, func(word string) bool { return word == "" }), " "), `"`, ""))
+		p.printFields(line, fields, words[2:])
 	}
+}
+
+func (p *player) fieldsOf(record []byte) (fields map[string]json.RawMessage) {
+	if err := json.Unmarshal(record, &fields); err != nil {
+		p.t.Fatal(err)
+	}
+	return fields
+}
+
+func (p *player) printFields(line []string, fields map[string]json.RawMessage, names []string) {
+	for _, name := range names {
+		line = append(line, name+"="+string(fields[name]))
+	}
+	p.printed = append(p.printed, strings.ReplaceAll(strings.Join(slices.DeleteFunc(line, func(word string) bool { return word == "" }), " "), `"`, ""))
 }

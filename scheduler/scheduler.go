@@ -24,6 +24,8 @@ type Scheduler struct {
 
 	root       *queue
 	queueCount int // below root
+	// pathsByName has the full paths of the queues that the configuration lists, by their last names.
+	pathsByName map[string][]string
 	// partitions are sorted by name, so the default one is first.
 	partitions []*partition
 
@@ -46,6 +48,7 @@ type Scheduler struct {
 
 	timers   timers
 	liveness liveness
+	outages  outages
 	mood     faults.Mood
 	suspects map[*node]struct{}
 	// permitted has every master request that has a permit.
@@ -60,14 +63,16 @@ type Scheduler struct {
 	// forecast rises whenever the expected start of a reservation's holder may have changed.
 	forecast int
 	preempts bool
+	setAside []*app
 	// snapshot is the one in progress, if any; snapshots counts those begun.
 	snapshot  *Snapshot
 	snapshots int
 
 	// These belong to the round in progress.
-	result       Result
-	effects      codec
-	payloadBytes int
+	result      Result
+	effects     codec
+	spentBytes  int64
+	spentPlaces int
 	// direct applies at once what a shard would leave for the merge.
 	direct shard
 	// These are reused, which spares the collector five objects for each allocation.

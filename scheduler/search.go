@@ -11,11 +11,11 @@ type choice struct {
 	act       act
 	distance  reach
 	backfills bool
-	// packs means that the node was simply the fullest with room.
-	packs   bool
-	request *request
-	index   int
-	node    *node
+	// packs means that the node was simply the fullest with room. If personal, it was so only for this user.
+	packs, personal bool
+	request         *request
+	index           int
+	node            *node
 	// berths has every member of a gang that starts, or all that is to be reserved.
 	berths *[]berth
 	// reservation is the one that the container fills, or that is to go.

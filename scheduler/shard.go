@@ -28,6 +28,7 @@ type job struct {
 	// Either settled is the whole job, or event says what to do.
 	settled effect
 	event   schemas.Event
+	stamp   schemas.Time
 	// effectsEnd is where the job's effects end in its shard's.
 	effectsEnd int
 }
@@ -128,7 +129,7 @@ func (w *shard) run() {
 		j := &w.jobs[i]
 		switch e := j.event.(type) {
 		case *schemas.Outcome:
-			w.outcome(j.app, e)
+			w.outcome(j.app, e, j.stamp)
 		case *schemas.Cancel:
 			w.cancel(j.request, e.KeepRunning)
 		case *schemas.Finish:

@@ -66,6 +66,9 @@ type siting struct {
 	partition *partition
 	preferred []*nodes.Node
 	racks     []string
+	// These two sets repeat the lists if those are long.
+	isPreferred map[*node]bool
+	isNear      map[string]bool
 	// reach grows to widest as the container waits; it next does so at widens.
 	reach, widest reach
 	widens        schemas.Time
@@ -74,6 +77,8 @@ type siting struct {
 	avoidsFaulty bool
 	// only, unless nil, is a further condition.
 	only func(*node) bool
+	// ifEmpty leaves the limit on a node's containers aside. metLimit notes that the limit has ruled a node out.
+	ifEmpty, metLimit bool
 }
 
 // site returns a siting that is valid until the next call.
@@ -102,12 +107,15 @@ func (s *Scheduler) site(r *request, p *partition, t turn) *siting {
 func (x *siting) readPreferences(since schemas.Time) {
 	asked, wait := x.request.extras, x.s.config.LocalityWait
 	x.racks = append(x.racks, asked.racks...)
+	if len(asked.nodes)+len(asked.racks) > fewPlaces {
+		x.isPreferred, x.isNear = make(map[*node]bool, len(asked.nodes)), make(map[string]bool, len(asked.racks))
+		for _, rack := range asked.racks {
+			x.isNear[rack] = true
+		}
+	}
 	for _, name := range asked.nodes {
 		if n := x.s.nodesByName[name]; n != nil && n.partition == x.partition {
-			x.preferred = append(x.preferred, &n.Node)
-			if n.Rack != "" && !asked.strict && !slices.Contains(x.racks, n.Rack) {
-				x.racks = append(x.racks, n.Rack)
-			}
+			x.prefer(n, !asked.strict && n.Rack != "")
 		}
 	}
 	if asked.strict {
@@ -123,6 +131,38 @@ func (x *siting) readPreferences(since schemas.Time) {
 	}
 	x.reach = min(x.reach, x.widest)
 }
+
+// fewPlaces is the length up to which searching a list is quicker than making a set of it.
+const fewPlaces = 16
+
+func (x *siting) prefer(n *node, withRack bool) {
+	x.preferred = append(x.preferred, &n.Node)
+	withRack = withRack && !x.hasRack(n.Rack)
+	if withRack {
+		x.racks = append(x.racks, n.Rack)
+	}
+	if x.isPreferred != nil {
+		x.isPreferred[n] = true
+		x.isNear[n.Rack] = x.isNear[n.Rack] || withRack
+	}
+}
+
+func (x *siting) hasRack(rack string) bool {
+	if x.isNear != nil {
+		return x.isNear[rack]
+	}
+	return slices.Contains(x.racks, rack)
+}
+
+func (x *siting) prefers(n *node) bool {
+	if x.isPreferred != nil {
+		return x.isPreferred[n]
+	}
+	return slices.Contains(x.preferred, &n.Node)
+}
+
+// afford returns how many of some containers the limit on a node's containers allows there.
+func (x *siting) afford(n *node, wanted int) int { return x.s.affordOn(n, x.request.app.user, wanted) }
 
 // refusal is why a container may not go to a node, room aside, in the words of an explanation. It is empty if it may.
 type refusal string
@@ -154,6 +194,10 @@ func (x *siting) shuns(n *node) refusal {
 	if slices.Contains(x.failedOn, n) {
 		return "have failed it before"
 	}
+	if !x.ifEmpty && x.afford(n, 1) == 0 {
+		x.metLimit = true
+		return "run as many containers as budgets.node_containers allows"
+	}
 	return ""
 }
 
@@ -181,7 +225,14 @@ func (x *siting) query(within reach) nodes.Query {
 
 func (x *siting) couldFit() bool {
 	q := x.query(x.widest)
-	return x.partition.pool.CouldFit(&q, x.request.shape.unit())
+	missing, most := x.request.shape.unit(), int(x.s.config.Budgets.NodeContainers/2)
+	x.ifEmpty = true
+	x.partition.pool.EachLargeEnough(&q, func(n *nodes.Node) bool {
+		missing -= min(q.Size.Times(nil, n.Capacity), most)
+		return missing > 0
+	})
+	x.ifEmpty = false
+	return missing <= 0
 }
 
 // best returns the nearest node with room, or nil.
@@ -201,9 +252,9 @@ func (x *siting) best() *node {
 
 func (x *siting) distance(n *node) reach {
 	switch {
-	case slices.Contains(x.preferred, &n.Node):
+	case x.prefers(n):
 		return reachNode
-	case slices.Contains(x.racks, n.Rack):
+	case x.hasRack(n.Rack):
 		return reachRack
 	}
 	return reachAny
@@ -226,14 +277,16 @@ func (x *siting) room(t turn) choice {
 	sh := x.request.shape
 	// Unless something but fullness has a say in the choice, the node that is filling is still the best.
 	packs := x.request.extras.takesAnyNode() && !x.avoids() && x.only == nil && x.s.config.Placement != schemas.PlacementSpread && len(sh.size) <= resource.FirstScarce
-	n := x.partition.filling.node
-	if !packs || x.partition.filling.shape != sh || !sh.size.FitsBeside(n.Used, n.Capacity) {
+	last := x.partition.filling
+	n, personal := last.node, last.user != nil
+	if !packs || last.shape != sh || personal && last.user != x.request.app.user || !sh.size.FitsBeside(n.Used, n.Capacity) || x.afford(n, 1) == 0 {
 		if n = x.best(); n == nil {
 			return choice{}
 		}
+		personal = x.metLimit
 	}
 	c := x.startOn(n, t)
-	c.packs = packs && n.Reserved.IsZero()
+	c.packs, c.personal = packs && n.Reserved.IsZero(), personal
 	return c
 }
 
@@ -242,6 +295,8 @@ func (x *siting) room(t turn) choice {
 type filling struct {
 	shape *shape
 	node  *node
+	// user is set if a fuller node was passed over for its limit on containers, which another user may be within.
+	user *user
 }
 
 func (x *extras) takesAnyNode() bool {

@@ -26,6 +26,13 @@ const (
 	tagFinishedApps
 	tagEarlyCancels
 	tagEnd
+	// These five replace the first layouts above, which are only read.
+	tagExtendedQueue
+	tagExtendedNode
+	tagExtendedApp
+	tagOwnedEndedRequests
+	tagOwnedFinishedApps
+	tagOutage
 )
 
 // Snapshot is the scheduler's state as it was at BeginSnapshot, taken a part at a time
@@ -48,8 +55,8 @@ func (s *Scheduler) BeginSnapshot() *Snapshot {
 	x := &Snapshot{s: s, c: codec{s: s}, number: s.snapshots, lastSerial: s.serial}
 	s.snapshot = x
 	x.writeCluster()
-	x.rest = appendBlocks(x.rest, &x.c, tagEndedRequests, &s.endedRequests, codeEndedRequest)
-	x.rest = appendBlocks(x.rest, &x.c, tagFinishedApps, &s.finishedApps, func(*codec, *struct{}) {})
+	x.rest = appendBlocks(x.rest, &x.c, tagOwnedEndedRequests, &s.endedRequests, codeEndedRequest)
+	x.rest = appendBlocks(x.rest, &x.c, tagOwnedFinishedApps, &s.finishedApps, func(*codec, *struct{}) {})
 	x.rest = appendBlocks(x.rest, &x.c, tagEarlyCancels, &s.earlyCancels, codeCanceller)
 	now := s.now
 	x.rest = append(x.rest, func() {
@@ -89,25 +96,33 @@ func (x *Snapshot) preserve(a *app) {
 	}
 	if a.snapshot < x.number && a.serial <= x.lastSerial {
 		a.snapshot = x.number
-		x.c.tag(tagApp)
+		x.c.tag(tagExtendedApp)
 		x.c.wholeApp(a)
 	}
 }
 
-func (c *codec) tag(t tag) { wire.Int(&c.Codec, &t) }
+// tag begins a record. When reading, it returns the stored tag.
+func (c *codec) tag(t tag) tag {
+	wire.Int(&c.Codec, &t)
+	c.extended = t > tagEnd
+	return t
+}
 
 func appendBlocks[V any](steps []func(), c *codec, t tag, m *recent.Memory[V], codeValue func(*codec, *V)) []func() {
 	for _, block := range m.Blocks() {
 		steps = append(steps, func() {
 			c.tag(t)
-			codeEntries(c, &block.Entries, codeValue)
+			codeBlock(c, &block, codeValue)
 		})
 	}
 	return steps
 }
 
-func codeEntries[V any](c *codec, entries *[]recent.Entry[V], codeValue func(*codec, *V)) {
-	wire.Slice(&c.Codec, entries, func(w *wire.Codec, e *recent.Entry[V]) {
+func codeBlock[V any](c *codec, block *recent.Block[V], codeValue func(*codec, *V)) {
+	if c.extended {
+		wire.String(&c.Codec, &block.Owner)
+	}
+	wire.Slice(&c.Codec, &block.Entries, func(w *wire.Codec, e *recent.Entry[V]) {
 		wire.Ints(w, &e.Key[0], &e.Key[1])
 		wire.Int(w, &e.At)
 		codeValue(c, &e.Value)
@@ -115,10 +130,10 @@ func codeEntries[V any](c *codec, entries *[]recent.Entry[V], codeValue func(*co
 }
 
 func readEntries[V any](c *codec, m *recent.Memory[V], codeValue func(*codec, *V)) {
-	var entries []recent.Entry[V]
-	codeEntries(c, &entries, codeValue)
-	for _, e := range entries {
-		m.Add("", e)
+	var block recent.Block[V]
+	codeBlock(c, &block, codeValue)
+	for _, e := range block.Entries {
+		m.Add(block.Owner, e)
 	}
 }
 
@@ -144,9 +159,7 @@ func (s *Scheduler) Restore(part []byte) (last bool, err error) {
 	defer refuseDamage("snapshot", &err)
 	c := &codec{Codec: wire.Codec{Data: part, Reading: true}, s: s}
 	for len(c.Data) > 0 && !last {
-		var t tag
-		wire.Int(&c.Codec, &t)
-		last = c.readRecord(t)
+		last = c.readRecord(c.tag(0))
 	}
 	if len(c.Data) > 0 {
 		c.Fail(errors.New("it goes on after its end"))
@@ -162,21 +175,25 @@ func (c *codec) readRecord(t tag) (last bool) {
 		c.cluster()
 	case tagPartition:
 		c.wholePartition(nil)
-	case tagQueue:
+	case tagQueue, tagExtendedQueue:
 		c.wholeQueue(nil)
-	case tagNode:
+	case tagNode, tagExtendedNode:
 		c.wholeNode(new(node))
 	case tagDrain:
 		var e drained
 		e.code(c)
 		e.applyShared(s)
+	case tagOutage:
+		var e outageEnded
+		e.code(c)
+		e.applyShared(s)
 	case tagAccount:
 		c.account(nil)
-	case tagApp:
+	case tagApp, tagExtendedApp:
 		c.wholeApp(nil)
-	case tagEndedRequests:
+	case tagEndedRequests, tagOwnedEndedRequests:
 		readEntries(c, &s.endedRequests, codeEndedRequest)
-	case tagFinishedApps:
+	case tagFinishedApps, tagOwnedFinishedApps:
 		readEntries(c, &s.finishedApps, func(*codec, *struct{}) {})
 	case tagEarlyCancels:
 		readEntries(c, &s.earlyCancels, codeCanceller)

@@ -124,6 +124,10 @@ func (c *codec) wholeRequest(a *app, r *request) {
 	wire.Bool(w, &r.overran)
 	c.partition(&p)
 	wire.Bytes(w, &key)
+	c.requestMeta(r)
+	if c.extended {
+		wire.Int(w, &r.outcome.expired)
+	}
 	if !c.expect(func() bool { return s.isNew(r, key) && indexes+r.fresh <= r.count }, "a new request") {
 		return
 	}
@@ -193,6 +197,11 @@ func (c *codec) wholeTask(t *task) (requeued bool) {
 	wire.Bool(w, &t.backfills)
 	if wire.String(w, &t.stop); t.stop != "" {
 		wire.Int(w, &t.graceEnds)
+	}
+	if t.attempt == 0 {
+		t.waitMS = int64(sinceAccepted)
+	} else if c.extended {
+		wire.Int(w, &t.waitMS)
 	}
 	if c.Reading && c.Err == nil {
 		t.ask = r.app.asks[charged]

@@ -22,7 +22,7 @@ func (x *Snapshot) writeCluster() {
 		c.wholePartition(p)
 	}
 	for queues := []*queue{s.root}; len(queues) > 0; queues = append(queues[1:], queues[0].sortedChildren()...) {
-		c.tag(tagQueue)
+		c.tag(tagExtendedQueue)
 		c.wholeQueue(queues[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.drains)) {
@@ -31,9 +31,13 @@ func (x *Snapshot) writeCluster() {
 		c.tag(tagDrain)
 		e.code(c)
 	}
+	for _, o := range s.outages {
+		c.tag(tagOutage)
+		(&outageEnded{start: o.start, end: o.end}).code(c)
+	}
 	for n := range s.nodes.all {
 		n.snapshot = x.number
-		c.tag(tagNode)
+		c.tag(tagExtendedNode)
 		c.wholeNode(n)
 	}
 }
@@ -136,6 +140,9 @@ func (c *codec) wholeQueue(q *queue) {
 	wire.Slice(&c.Codec, &visited, func(_ *wire.Codec, p **partition) {
 		c.partition(p)
 		q.lane(*p).codeCounters(&c.Codec)
+		if c.extended {
+			wire.Int(&c.Codec, &q.lane(*p).totals.Expired)
+		}
 	})
 }
 
@@ -172,6 +179,12 @@ func (c *codec) wholeNode(n *node) {
 	faults.CodeTotals(w, &n.totals)
 	n.record.Code(w, &s.mood)
 	wire.Map(w, &n.listing.disowned, func(*wire.Codec, *struct{}) {})
+	if c.extended {
+		wire.String(w, &n.worker)
+	}
+	if c.extended && n.silent {
+		wire.Int(w, &n.lastHeard)
+	}
 	if !c.expect(func() bool { return s.nodes.isFree(n.ID) }, "a new node") || !c.Reading {
 		return
 	}

@@ -21,6 +21,8 @@ type task struct {
 	ask  *ask
 	// since is when the attempt started, or when the wait for the next one did.
 	since schemas.Time
+	// waitMS is how long the attempt had waited when it started.
+	waitMS int64
 	// backfills means that it started in room that was reserved for another.
 	slow, backfills bool
 	// stop is why allot has told the worker to end it, and graceEnds by when.
@@ -124,6 +126,7 @@ func (e *placed) applyLeaf(s *Scheduler) {
 		r.outcome.succeeded = 0
 	}
 	e.task, e.waitMS = t, int64(s.now-t.since)
+	t.waitMS = e.waitMS
 	t.name, t.node, t.ask, t.since = containerName(r, t.index, t.attempt), e.node, s.ask(a, e.node.partition), s.now
 	t.slow, t.backfills, t.stop, t.sighting = false, e.backfills, "", sighting{}
 	if !a.started {
@@ -158,15 +161,15 @@ func (e *placed) applyShared(s *Scheduler) {
 	d := &schemas.Allocate{
 		Container: t.name, App: r.app.name, Request: r.id, Index: t.index, Attempt: t.attempt,
 		Queue: r.app.queue.path, User: r.app.user.name, Kind: r.kind, Node: n.name,
-		Resources: r.shape.resources, Locality: e.locality, WaitMS: e.waitMS,
+		Resources: r.shape.resources, Locality: e.locality, WaitMS: e.waitMS, Worker: n.worker,
 	}
 	if r.gang != nil {
 		d.GangLeader = r.tasks[0].node.name
 	}
 	if x := r.extras; x != nil {
-		d.Payload = x.payload
-		s.payloadBytes += len(x.payload)
+		d.Payload, d.Meta = x.payload, x.meta
 	}
+	s.spendRound(r)
 	s.decide(d)
 }
 
@@ -174,6 +177,7 @@ func (e *placed) applyShared(s *Scheduler) {
 func (s *Scheduler) seat(t *task) {
 	r, n := t.request, t.node
 	t.placeOnNode, n.tasks = len(n.tasks), append(n.tasks, t)
+	n.countFor(r.app.user, 1)
 	s.chargeShared(r, t.ask, n, 1)
 	if t.stop != "" {
 		t.ask.lane.addStopping(r.shape.size, 1)
@@ -181,10 +185,19 @@ func (s *Scheduler) seat(t *task) {
 	if r.expected > 0 {
 		s.expectEnd(t)
 	}
-	if r.extras != nil && r.extras.maxRun > 0 && t.stop == "" {
-		t.overrun = new(timer.Timer[*task])
-		s.timers.overruns.Set(t.overrun, t, t.since.Add(r.extras.maxRun), t.tie())
+	s.watchRunTime(t)
+}
+
+// watchRunTime sets a running container's timer for its max_run_seconds.
+func (s *Scheduler) watchRunTime(t *task) {
+	x := t.request.extras
+	if x == nil || x.maxRun == 0 || t.stop != "" {
+		return
 	}
+	if t.overrun == nil {
+		t.overrun = new(timer.Timer[*task])
+	}
+	s.timers.overruns.Set(t.overrun, t, t.since.Add(x.maxRun), t.tie())
 }
 
 // chargeLeaf counts a running container in its app and for its user, or with times -1 ceases to.

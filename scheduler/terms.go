@@ -29,13 +29,56 @@ type terms struct {
 }
 
 type extras struct {
-	payload         []byte
-	tags            map[string]string
+	payload []byte
+	tags    map[string]string
+	// meta is coded apart from the terms, since it has no part in their digest.
+	meta            schemas.Meta
 	nodes, racks    []string
 	avoidNodes      []string // sorted, as are nodes and racks
 	strict          bool
 	maxRun, maxWait schemas.Duration
 	giveUp          timer.Timer[*request]
+}
+
+func (t *terms) tags() map[string]string {
+	if t.extras == nil {
+		return nil
+	}
+	return t.extras.tags
+}
+
+func (t *terms) meta() schemas.Meta {
+	if t.extras == nil {
+		return nil
+	}
+	return t.extras.meta
+}
+
+func (t *terms) setMeta(meta schemas.Meta) {
+	if len(meta) == 0 {
+		return
+	}
+	if t.extras == nil {
+		t.extras = new(extras)
+	}
+	t.extras.meta = meta
+}
+
+func (c *codec) requestMeta(r *request) {
+	meta := r.meta()
+	c.meta(&meta)
+	r.setMeta(meta)
+}
+
+// places counts the names in the request's lists, which each of its placements looks through.
+func (r *request) places() (names int) {
+	if x := r.extras; x != nil {
+		names = len(x.nodes) + len(x.racks) + len(x.avoidNodes)
+	}
+	for _, label := range r.shape.require {
+		names += len(label.Values)
+	}
+	return names
 }
 
 func (t *terms) code(c *wire.Codec) {

@@ -36,7 +36,9 @@ func (s *Scheduler) fireTimers(heardUntil schemas.Time) {
 	t := &s.timers
 	s.fireSilence(heardUntil)
 	for overrunning := range t.overruns.Due(0, s.now) {
-		s.direct.stop(overrunning, schemas.StopDeadline)
+		if !overrunning.request.app.setAside {
+			s.direct.stop(overrunning, schemas.StopDeadline)
+		}
 	}
 	for late := range t.backfills.Due(0, s.now) {
 		s.overrunning[late], s.pending.placing = struct{}{}, true
@@ -46,9 +48,7 @@ func (s *Scheduler) fireTimers(heardUntil schemas.Time) {
 			p.preemptAt, s.pending.placing = never, true
 		}
 	}
-	for r := range t.waits.Due(0, s.now) {
-		s.direct.giveUp(r)
-	}
+	s.giveUpOverdue()
 	for d := range t.drains.Due(0, s.now) {
 		s.expireDrain(d)
 	}
@@ -63,10 +63,17 @@ func (s *Scheduler) fireTimers(heardUntil schemas.Time) {
 	}
 }
 
+// mostIdleApps bounds the apps that have no open request, which no budget counts.
+// Ending the oldest early loses no work: its next request starts it again.
+const mostIdleApps = 1_000_000
+
 // retireIdle ends the apps and created queues that have had nothing to do for long enough.
 func (s *Scheduler) retireIdle() {
 	for a := range s.timers.idleApps.Due(s.config.AppIdleTimeout, s.now) {
 		s.endApp(a)
+	}
+	for s.timers.idleApps.Len() > mostIdleApps {
+		s.endApp(s.timers.idleApps.First())
 	}
 	// A created queue stays for one rollup, so that a run of short apps does not make it anew for each.
 	for q := range s.timers.idleQueues.Due(s.config.RollupInterval, s.now) {

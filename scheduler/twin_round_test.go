@@ -15,6 +15,15 @@ func newTwin() *twin { return &twin{config: schemas.DefaultConfig(), known: []in
 
 // round follows one round, and returns an error unless its placement is what the rules say.
 func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
+	heardUntil := min(b.HeardUntil, result.Time)
+	if b.Relisten {
+		t.pause(t.now, result.Time)
+		t.heardUntil = t.now
+		for _, n := range t.nodes {
+			n.readAt, n.readFrom = result.Time, -1
+		}
+	}
+	t.pause(result.Time.Add(-b.Deaf), result.Time)
 	t.now, t.unread, t.predicted = result.Time, result.Decisions, nil
 	t.rounds++
 	for _, input := range b.Inputs {
@@ -29,9 +38,10 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 		t.follow()
 	}
 	t.forget(result.Finals)
+	t.heardUntil = max(t.heardUntil, heardUntil)
 	for _, r := range t.requests {
 		t.dropWaiting(r, func(k *twinTask) bool {
-			return r.MaxWaitSeconds > 0 && k.since+schemas.Time(r.MaxWaitSeconds*1000) <= t.now
+			return r.MaxWaitSeconds > 0 && t.waitedUntil(k.since, t.now) >= schemas.Time(r.MaxWaitSeconds*1000)
 		})
 	}
 	if err := t.review(); err != nil {
@@ -46,6 +56,25 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 		return fmt.Errorf("the scheduler decided\n\t%s\nand the twin\n\t%s", strings.Join(got, "\n\t"), strings.Join(t.predicted, "\n\t"))
 	}
 	return nil
+}
+
+// pause notes an outage, as far as it comes after the last one.
+func (t *twin) pause(start, end schemas.Time) {
+	for _, earlier := range t.outages {
+		start = max(start, earlier[1])
+	}
+	if start < end {
+		t.outages = append(t.outages, [2]schemas.Time{start, end})
+	}
+}
+
+// waitedUntil leaves the outages out of a wait.
+func (t *twin) waitedUntil(since, until schemas.Time) schemas.Time {
+	waited := until - since
+	for _, outage := range t.outages {
+		waited -= max(outage[1]-max(outage[0], since), 0)
+	}
+	return waited
 }
 
 // placement describes a decision that placing can make, and gives "" for the others.
@@ -85,7 +114,7 @@ func (t *twin) event(input scheduler.Input) {
 	case *schemas.Finish:
 		t.cancel(func(r *twinRequest) bool { return r.App == e.App && e.Status != "" })
 	case *schemas.Heartbeat:
-		t.heartbeat(e, input.Stamp)
+		t.heartbeat(e, input)
 	case *schemas.Resume:
 		for _, a := range t.apps {
 			delete(a.blame, t.node(e.Node))
@@ -120,8 +149,8 @@ func (t *twin) request(app, id string) *twinRequest {
 	return find(t.requests, func(r *twinRequest) bool { return r.App == app && r.ID == id })
 }
 
-func (t *twin) heartbeat(e *schemas.Heartbeat, stamp schemas.Time) {
-	n := t.node(e.Node)
+func (t *twin) heartbeat(e *schemas.Heartbeat, input scheduler.Input) {
+	n, stamp := t.node(e.Node), input.Stamp
 	if n == nil {
 		n = &twinNode{number: len(t.nodes)}
 		if last := len(t.freeNumbers) - 1; last >= 0 {
@@ -129,11 +158,12 @@ func (t *twin) heartbeat(e *schemas.Heartbeat, stamp schemas.Time) {
 		}
 		t.nodes = append(t.nodes, n)
 		slices.SortFunc(t.nodes, func(a, b *twinNode) int { return a.number - b.number })
-	} else if stamp < n.stamp {
+	} else if stamp < n.stamp && input.TopicPartition != n.readFrom && n.readAt >= t.heardUntil {
 		return
 	}
 	t.introduce(slices.Sorted(maps.Keys(e.Capacity)))
 	n.Heartbeat, n.stamp, n.capacity, n.heard = e, stamp, amountsOf(e.Capacity), true
+	n.readAt, n.readFrom = t.now, input.TopicPartition
 	n.lost = n.lost && e.State == schemas.NodeDown
 	n.down = n.down || e.State == schemas.NodeDown && !n.lost
 }

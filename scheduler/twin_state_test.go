@@ -15,7 +15,10 @@ import (
 type twin struct {
 	now    schemas.Time
 	rounds int
-	config *schemas.Config
+	// outages have a start and an end.
+	outages    [][2]schemas.Time
+	heardUntil schemas.Time
+	config     *schemas.Config
 	// known has the resources that a node or the configuration has named, in that order, which breaks ties.
 	known []int
 
@@ -125,10 +128,11 @@ func (t *twin) queue(path string) *twinQueue {
 
 type twinNode struct {
 	*schemas.Heartbeat
-	number   int
-	stamp    schemas.Time
-	capacity amounts
-	state    schemas.NodeState
+	number        int
+	stamp, readAt schemas.Time
+	readFrom      int
+	capacity      amounts
+	state         schemas.NodeState
 	// down holds from a heartbeat that says so until the node is lost.
 	down, lost, heard bool
 	// strays are the unknown containers that it was told to kill, and still lists.

@@ -90,6 +90,7 @@ func (s *Scheduler) account(m *member, l *lane) *account {
 		a = &account{handle: s.accounts.nextHandle(), member: m, lane: l, since: s.now}
 		s.accounts.put(a.handle, a)
 		a.group.account = a
+		m.user.countAccount(l.partition, 1)
 		l.accounts[m], m.accounts = a, append(m.accounts, a)
 		l.activeUsers += oneIf(m.active())
 	}
@@ -106,6 +107,7 @@ func (s *Scheduler) closeIfUnused(a *account) {
 	s.finish(last)
 	delete(a.lane.accounts, a.member)
 	s.accounts.remove(a.handle)
+	a.member.user.countAccount(a.lane.partition, -1)
 	if a.lane.queue.limitsUsers() {
 		// The others' limits have moved. Marking any one of them has them all reported.
 		for _, other := range a.lane.accounts {

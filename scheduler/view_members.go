@@ -55,6 +55,7 @@ func (s *Scheduler) seconds(m *resource.Meter) schemas.ResourceSeconds {
 
 // addForeign adds what the requests that include accepts wait for of resources that the cluster lacks.
 func (s *Scheduler) addForeign(pending schemas.Resources, requests func(func(*request) bool), include func(*request) bool) {
+	defer s.trimForeign(pending)
 	for r := range requests {
 		if r.shape.bit != 0 || r.waiting == 0 || !include(r) {
 			continue
@@ -62,6 +63,17 @@ func (s *Scheduler) addForeign(pending schemas.Resources, requests func(func(*re
 		for _, name := range s.names.Unknown(r.shape.resources) {
 			pending[name] = min(pending[name]+r.shape.resources[name]*int64(r.waiting), 1<<61)
 		}
+	}
+}
+
+// trimForeign keeps the first few such resources by name, or requests could swell a rollup without bound.
+func (s *Scheduler) trimForeign(pending schemas.Resources) {
+	if len(pending) <= schemas.MaxResources {
+		return
+	}
+	foreign := s.names.Unknown(pending)
+	for _, name := range foreign[min(len(foreign), schemas.MaxResources):] {
+		delete(pending, name)
 	}
 }
 
@@ -115,7 +127,7 @@ func (s *Scheduler) appRollup(a *app, known contested) *schemas.AppRollup {
 		rollup.Kinds[r.kind] = kind
 		switch {
 		case r.waiting == 0:
-		case r.extras != nil || r.promise != nil || r.fresh < r.waiting || r.shape.master:
+		case !r.extras.takesAnyNode() || r.promise != nil || r.fresh < r.waiting || r.shape.master:
 			rollup.Waiting[s.waitReason(r, known)] += r.waiting
 		default:
 			if reasons[r.shape] == "" {

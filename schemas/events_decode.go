@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -55,7 +54,7 @@ func decodeAs(eventType string, data []byte) (Event, *FieldError) {
 	if fault := checkSize(eventType, data); fault != nil {
 		return nil, fault
 	}
-	if err := json.Unmarshal(data, w, strictly); err != nil {
+	if err := unmarshalEvent(data, w); err != nil {
 		return nil, explain(err)
 	}
 	if w.stated() != eventType {

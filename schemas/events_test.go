@@ -96,7 +96,7 @@ func TestInvalidEventsSayWhy(t *testing.T) {
 		{`{"type":"tick","time":"2030-01-31 09:00"}`, "time: must be RFC 3339"},
 		{request(`,"app":"a"`), "app: is repeated"},
 		{request(`,"cuont":1`), `cuont: unknown field; the nearest known is "count"`},
-		{request(`,"Queue":null`), `Queue: unknown field; the nearest known is "queue"`},
+		{request(`,"Queue":"q"`), `Queue: unknown field; the nearest known is "queue"`},
 		{request(`,"max_run":1`), `max_run: unknown field; the nearest known is "max_run_seconds"`},
 		{request(`,"a\u001b":1`), `"a\x1b": unknown field`},
 		{request(`,"gang":true,"count":20001`), `count: a gang may have at most 20000 containers`},

@@ -96,6 +96,9 @@ func (c *Checker) Event(event schemas.Event) {
 
 func (c *Checker) event(event schemas.Event) {
 	c.events++
+	if invalid, ok := event.(*schemas.EventError); ok && invalid.Outcome != nil {
+		event = invalid.Outcome
+	}
 	switch e := event.(type) {
 	case *schemas.Request:
 		// Of events that conflict, the topics do not say which came first.

@@ -76,6 +76,10 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return whole(1, schemas.MaxSeconds)
 	case "policy":
 		return words("drf", "fair", "fifo", "short_first")
+	case "create":
+		return words("any", "leaf", "none")
+	case "next_if":
+		return words("unusable", "missing", "never")
 	case "placement":
 		return words("pack", "spread")
 	case "resource_calculator":

@@ -40,7 +40,7 @@ func TestSchemasAgreeWithTheDecoder(t *testing.T) {
 				`"time":"2030-01-31T09:00:00+01:00"`, `"tags":{"a":null,"b":""}`, `"partition":""`, `"require":{"a":["b"]}`, `"max_losses":0`,
 			},
 			[]string{
-				`"count":0`, `"count":1.5`, `"count":1000001`, `"count":"1"`, `"gang":1`, `"expected_seconds":0`, `"other":null`,
+				`"count":0`, `"count":1.5`, `"count":1000001`, `"count":"1"`, `"gang":1`, `"expected_seconds":0`, `"other":1`,
 				`"priority":2147483648`, `"time":-1`, `"time":"noon"`, `"tags":{"a":1}`, `"kind":""`, `"queue":""`, `"kind":"\u0085"`,
 				`"require":{"a":[]}`, `"nodes":[null]`, `"retries":1000001`, `"max_run_seconds":0`, `"kind":"` + strings.Repeat("x", 257) + `"`,
 			},
