@@ -12,6 +12,8 @@ import (
 type Metrics struct {
 	// Lag is the number of records not yet read, by input topic: Lag.WithLabelValues(topic).
 	Lag *prometheus.GaugeVec
+	// SourcePaused is 1 for a source whose topic is not being read, and else 0: SourcePaused.WithLabelValues(source).
+	SourcePaused *prometheus.GaugeVec
 	// RoundSeconds is the time that the scheduler takes over a round.
 	RoundSeconds prometheus.Histogram
 	// CommitSeconds is the time that the journal takes to acknowledge a write.
@@ -36,6 +38,8 @@ type Metrics struct {
 	Snapshots prometheus.Counter
 	// Panics counts the panics that this process survived.
 	Panics prometheus.Counter
+	// SetAside is the number of apps whose waiting work this leader holds back after a panic.
+	SetAside prometheus.Gauge
 
 	// Timeline samples every View that is shown.
 	Timeline Timeline
@@ -64,6 +68,9 @@ func NewMetrics() *Metrics {
 		Lag: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "allot_input_lag_records", Help: "Records of an input topic that are not yet read.",
 		}, []string{"topic"}),
+		SourcePaused: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "allot_source_paused", Help: "1 while a source's topic cannot be read. The log says why.",
+		}, []string{"source"}),
 		RoundSeconds:  timer("allot_round_duration_seconds", "Time that the scheduler takes over a round."),
 		CommitSeconds: timer("allot_commit_duration_seconds", "Time that the journal takes to acknowledge a write."),
 		Events:        counter("allot_events_total", "Events read and committed, valid or not."),
@@ -76,6 +83,7 @@ func NewMetrics() *Metrics {
 		JournalLag:    gauge("allot_journal_lag_records", "Records of the journal that a standby has yet to apply."),
 		Snapshots:     counter("allot_snapshots_total", "Snapshots completed."),
 		Panics:        counter("allot_panics_total", "Panics that were survived. Each is a fault in allot."),
+		SetAside:      gauge("allot_apps_set_aside", "Apps whose waiting work is held back, because placing it made the scheduler panic."),
 		state:         newStateCollector(),
 		registry:      prometheus.NewRegistry(),
 		lags:          prometheus.NewRegistry(),
@@ -83,7 +91,7 @@ func NewMetrics() *Metrics {
 	m.lags.MustRegister(m.Lag, m.JournalLag)
 	m.registry.MustRegister(
 		m.Lag, m.RoundSeconds, m.CommitSeconds, m.Events, m.Invalid, m.Rejected, m.Decisions, m.Unpublished, m.state,
-		m.Leader, m.JournalRound, m.JournalLag, m.Snapshots, m.Panics,
+		m.Leader, m.JournalRound, m.JournalLag, m.Snapshots, m.Panics, m.SetAside, m.SourcePaused,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return m
@@ -103,6 +111,8 @@ func (m *Metrics) StandBy(view *View) {
 	m.state.view.Store(nil)
 	m.Timeline.add(view)
 	m.Lag.Reset()
+	m.SourcePaused.Reset()
+	m.SetAside.Set(0)
 	m.Unpublished.Set(0)
 	m.Leader.Set(0)
 }

@@ -1,10 +1,12 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"example.com/allot/internal/connect"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
@@ -32,8 +34,21 @@ func (c *Consumer) Assign(positions []Position) {
 	}
 }
 
+// Isolate keeps the failures of a topic that is assigned from now on out of the
+// link's account of outages, and returns the Monitor that has them instead.
+func (c *Consumer) Isolate(topic schemas.Topic) *retry.Monitor {
+	if c.monitors == nil {
+		c.monitors = map[schemas.Topic]*retry.Monitor{}
+	}
+	if c.monitors[topic] == nil {
+		c.monitors[topic] = retry.NewMonitor(nil)
+	}
+	return c.monitors[topic]
+}
+
 func (c *Consumer) newCursor(at Position, end int64) *cursor {
-	return &cursor{Position: at, name: c.link.Name(at.Topic), end: end, call: c.link.Retries.Call()}
+	monitor := cmp.Or(c.monitors[at.Topic], c.link.Retries)
+	return &cursor{Position: at, name: c.link.Name(at.Topic), end: end, call: monitor.Call()}
 }
 
 // lookForPartitions starts on those that were added, each after the last of its topic.

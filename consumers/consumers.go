@@ -25,6 +25,8 @@ import (
 const (
 	pollWait  = 250 * time.Millisecond
 	pollBytes = 2 << 20
+	// usualRecordBytes serves to guess how many records a Poll returns.
+	usualRecordBytes = 128
 	// lookInterval is how often to look for new partitions.
 	lookInterval = 10 * time.Second
 )
@@ -33,9 +35,27 @@ const (
 var (
 	// ErrDeleted is a position whose records were deleted, as by retention, before they were read.
 	ErrDeleted = broker.ErrBelowStart
-	// ErrPastEnd is a position beyond its partition's end: the topic was cut short or made anew.
+	// ErrPastEnd is a position that its partition does not have: the topic was cut short or made anew.
 	ErrPastEnd = broker.ErrPastEnd
+	// ErrMadeAnew is a position in an earlier topic of the same name. It is also an ErrPastEnd.
+	ErrMadeAnew error = madeAnew{}
 )
+
+type madeAnew struct{}
+
+func (madeAnew) Error() string { return "the topic was deleted and made anew" }
+func (madeAnew) Unwrap() error { return ErrPastEnd }
+
+// ReadError says which partition cannot be read any further.
+type ReadError struct {
+	Topic schemas.Topic
+	// Where is the partition's name on the broker.
+	Where string
+	Err   error
+}
+
+func (e *ReadError) Error() string { return "reading " + e.Where + ": " + e.Err.Error() }
+func (e *ReadError) Unwrap() error { return e.Err }
 
 // Options says where allot is. Set Kafka (a list of host:port) or NATS (a URL); with
 // neither, it is the broker that `allot serve` embeds. TopicPrefix defaults to
@@ -76,6 +96,8 @@ type Position struct {
 	Seq uint64
 	// RollupTime is the time of the latest rollup seen here, and 0 on other topics.
 	RollupTime schemas.Time
+	// TopicID tells the topic from any later one of its name. If it is empty, the next Poll fills it in.
+	TopicID string
 }
 
 // Consumer reads topics. It is not safe for concurrent use.
@@ -88,6 +110,8 @@ type Consumer struct {
 	// watched are the topics in which to look for new partitions, next at lookAt.
 	watched []schemas.Topic
 	lookAt  time.Time
+	// monitors has the topics whose failures are kept apart from the link's.
+	monitors map[schemas.Topic]*retry.Monitor
 }
 
 // Dial connects to a broker on which `allot serve` has created the topics.
@@ -168,43 +192,18 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 		return unread, nil
 	}
 	c.lookForPartitions(ctx)
-	asked := time.Now()
-	// A failing partition sits out its pause, so that it does not hold up the others.
-	ready, from, wait := make([]*cursor, 0, len(c.cursors)), make([]broker.Position, 0, len(c.cursors)), pollWait
+	if err := c.fetch(ctx); err != nil {
+		return nil, err
+	}
+	busy, count := 0, 0
 	for _, cur := range c.cursors {
-		if pause := cur.retryAt.Sub(asked); pause > 0 {
-			wait = min(wait, pause)
-			continue
-		}
-		ready = append(ready, cur)
-		from = append(from, broker.Position{Partition: broker.Partition{Topic: cur.name, Index: cur.Partition}, Offset: cur.Offset})
+		busy += min(len(cur.fetched.Records), 1)
+		count += len(cur.fetched.Records)
 	}
-	if len(ready) == 0 {
-		retry.Pause(ctx, wait)
-		return nil, ctx.Err()
-	}
-	batches, err := c.link.Log.Fetch(ctx, from, broker.FetchLimits{MaxWait: wait, MaxBytes: pollBytes})
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	if err != nil {
-		batches = slices.Repeat([]broker.Batch{{Err: err}}, len(ready))
-	}
-	count := 0
-	for i, batch := range batches {
-		if broker.Permanent(batch.Err) {
-			return nil, fmt.Errorf("reading %s: %w", from[i].Partition, batch.Err)
-		}
-		count += len(batch.Records)
-	}
-	records, answered := make([]Record, 0, count), time.Now()
-	for i, cur := range ready {
-		if err := batches[i].Err; err != nil {
-			cur.retryAt = answered.Add(cur.call.Failed(err))
-			continue
-		}
-		cur.call.Succeeded()
-		records = cur.take(records, batches[i], c.key, asked)
+	share := pollBytes / max(busy, 1)
+	records := make([]Record, 0, min(count, pollBytes/usualRecordBytes))
+	for _, cur := range c.cursors {
+		records = cur.take(records, share, c.key)
 	}
 	return records, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,6 +99,88 @@ func TestResumingPastTheEndIsAnError(t *testing.T) {
 	consumer := f.open(consumers.Subscription{Resume: []consumers.Position{{Topic: results, Offset: 7}}})
 	if _, err := consumer.Poll(t.Context()); !errors.Is(err, consumers.ErrPastEnd) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestResumingInATopicThatWasMadeAnewIsAnError(t *testing.T) {
+	f := newFixture(t)
+	f.publish(0, 1)
+	first := f.open(consumers.Subscription{})
+	f.wantRest(first, 1)
+	f.must(f.link.Log.(broker.Deleter).DeleteTopics(t.Context(), f.link.Name(results)))
+	f.must(service.CreateTopics(t.Context(), f.link, 2))
+	f.publish(0, 2, 3)
+	_, err := f.open(consumers.Subscription{Resume: first.Positions()}).Poll(t.Context())
+	if !errors.Is(err, consumers.ErrMadeAnew) || !errors.Is(err, consumers.ErrPastEnd) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// scripted answers each partition's first fetch with its records, however many they are.
+type scripted struct {
+	broker.Log
+	records [][]broker.Record
+}
+
+func (l scripted) Fetch(_ context.Context, from []broker.Position, _ broker.FetchLimits) (batches []broker.Batch, _ error) {
+	for _, at := range from {
+		all := l.records[at.Index]
+		batches = append(batches, broker.Batch{Records: all[at.Offset:], Next: int64(len(all)), End: int64(len(all))})
+	}
+	return batches, nil
+}
+
+func readScript(records ...[]broker.Record) *consumers.Consumer {
+	consumer := consumers.Unassigned(connect.Link{Log: scripted{records: records}, Retries: retry.NewMonitor(nil)})
+	var positions []consumers.Position
+	for i, partition := range records {
+		positions = append(positions, consumers.Position{Topic: schemas.TopicRequests, Partition: i})
+		for offset := range partition {
+			partition[offset].Offset = int64(offset)
+		}
+	}
+	consumer.Assign(positions)
+	return consumer
+}
+
+func TestAPollIsBoundedHoweverLargeAProducersBatchIs(t *testing.T) {
+	const count = 400
+	large := broker.Record{Value: make([]byte, 50_000)}
+	consumer := readScript(slices.Repeat([]broker.Record{large}, count), []broker.Record{{Value: []byte("small")}})
+	for next := int64(0); next < count; {
+		records, err := consumer.Poll(t.Context())
+		if err != nil || len(records) == 0 || len(records) > 50 || next == 0 && records[len(records)-1].Partition != 1 {
+			t.Fatalf("a poll from %d gave %d records, or not the other partition's: %v", next, len(records), err)
+		}
+		for _, record := range records {
+			if record.Partition == 0 && record.Offset == next {
+				next++
+			}
+		}
+		if at := consumer.Positions()[0].Offset; at != next || consumer.ReadUntil(schemas.TopicRequests).IsZero() != (next < count) {
+			t.Fatalf("after %d records the position is %d, and all is read until %v", next, at, consumer.ReadUntil(schemas.TopicRequests))
+		}
+	}
+}
+
+func TestATraceparentHeaderGoesIntoMeta(t *testing.T) {
+	records, err := readScript([]broker.Record{
+		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: "header"},
+		{Value: []byte(`{"type":"finish","app":"a","meta":{"traceparent":"own"}}`), Traceparent: "header"},
+		{Value: []byte(`{"type":"finish","app":"a","bad":1}`), Traceparent: "of an invalid event"},
+		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: strings.Repeat("x", 5000)},
+		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: "\xff"},
+	}).Poll(t.Context())
+	var got []string
+	for _, record := range records {
+		event := record.Event
+		if invalid, ok := errors.AsType[*schemas.EventError](record.Err); ok {
+			event = invalid
+		}
+		got = append(got, schemas.MetaOf(event)[schemas.MetaTraceparent])
+	}
+	if want := []string{"header", "own", "of an invalid event", "", ""}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/allot/internal/broker"
@@ -13,6 +14,11 @@ type cursor struct {
 	name string // the topic's, on the broker
 	end  int64  // as last seen
 
+	// fetched is what remains of the last fetch, which began at asked, and asked is zero once all
+	// is taken. A broker sends a producer's batch whole, however far that is past its share.
+	fetched broker.Batch
+	asked   time.Time
+
 	// Every record acknowledged before readUntil has been read. It moves to
 	// goalTime when Offset reaches goal, the end as fetched after that time.
 	readUntil, goalTime time.Time
@@ -22,39 +28,71 @@ type cursor struct {
 	retryAt time.Time
 }
 
-// take appends the records of a fetch that began at asked, without repeated decisions or late rollups.
-func (c *cursor) take(records []Record, batch broker.Batch, key string, asked time.Time) []Record {
-	for _, stored := range batch.Records {
+// check returns why the partition cannot be read any further, if a fetch shows that.
+func (c *cursor) check(batch broker.Batch) error {
+	if broker.Permanent(batch.Err) {
+		return batch.Err
+	}
+	if c.TopicID != "" && batch.TopicID != "" && batch.TopicID != c.TopicID {
+		return ErrMadeAnew
+	}
+	return nil
+}
+
+// take appends about share bytes of the records that were fetched, and moves past them.
+func (c *cursor) take(records []Record, share int, key string) []Record {
+	if c.asked.IsZero() {
+		return records
+	}
+	batch := &c.fetched
+	for len(batch.Records) > 0 && share > 0 {
+		stored := &batch.Records[0]
+		batch.Records = batch.Records[1:]
 		if key != "" && string(stored.Key) != key {
 			continue
 		}
+		share -= stored.Size()
 		record := Record{Topic: c.Topic, Partition: c.Partition, Offset: stored.Offset, Time: stored.Time, Key: stored.Key, Value: stored.Value}
 		record.decode()
-		if record.Decision != nil {
-			seq := record.Decision.Head().Seq
-			if seq <= c.Seq {
-				continue
-			}
-			c.Seq = seq
+		record.trace(stored.Traceparent)
+		if c.admit(&record) {
+			records = append(records, record)
 		}
-		if record.Rollup != nil {
-			at := record.Rollup.Head().Time
-			if at < c.RollupTime {
-				continue
-			}
-			c.RollupTime = at
-		}
-		records = append(records, record)
 	}
-	c.Offset, c.end = batch.Next, batch.End
+	c.Offset, c.end, c.TopicID = batch.Next, batch.End, cmp.Or(batch.TopicID, c.TopicID)
+	if len(batch.Records) > 0 {
+		c.Offset = batch.Records[0].Offset
+	}
 	if c.Offset >= c.goal {
 		c.readUntil = c.goalTime
-		c.goal, c.goalTime = c.end, asked
+		c.goal, c.goalTime = c.end, c.asked
 	}
 	if c.Offset >= c.end {
-		c.readUntil = asked
+		c.readUntil = c.asked
+	}
+	if len(batch.Records) == 0 {
+		c.fetched, c.asked = broker.Batch{}, time.Time{}
 	}
 	return records
+}
+
+// admit notes a record as seen, unless it is a repeated decision or a late rollup.
+func (c *cursor) admit(record *Record) bool {
+	switch {
+	case record.Decision != nil:
+		seq := record.Decision.Head().Seq
+		if seq <= c.Seq {
+			return false
+		}
+		c.Seq = seq
+	case record.Rollup != nil:
+		at := record.Rollup.Head().Time
+		if at < c.RollupTime {
+			return false
+		}
+		c.RollupTime = at
+	}
+	return true
 }
 
 // before returns the position from which the partition's unread records would be read again.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"example.com/allot/schemas"
 )
@@ -48,4 +49,16 @@ func (r *Record) decode() {
 	default:
 		r.Event, r.Err = schemas.DecodeEventOn(r.Topic, r.Value)
 	}
+}
+
+// trace puts a traceparent header into the meta of the record's event, also if that is invalid.
+func (r *Record) trace(traceparent string) {
+	if traceparent == "" || !utf8.ValidString(traceparent) {
+		return
+	}
+	event := r.Event
+	if invalid, ok := errors.AsType[*schemas.EventError](r.Err); ok {
+		event = invalid
+	}
+	schemas.AddMeta(event, schemas.MetaTraceparent, traceparent)
 }

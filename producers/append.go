@@ -1,7 +1,6 @@
 package producers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +13,8 @@ import (
 // one overtook it, consumers would drop its decisions as repeats.
 func (p *Producer) writePartition(ctx context.Context, topic schemas.Topic, index int, records []broker.Record) error {
 	to := broker.Partition{Topic: p.link.Name(topic), Index: index}
-	for len(records) > 0 {
-		count, size := fitting(records, p.limit(topic))
+	for limit := broker.MaxAppendBytes; len(records) > 0; {
+		count, size := fitting(records, limit)
 		err := p.link.Retries.Do(ctx, func() error {
 			_, err := p.link.Log.Append(ctx, to, records[:count])
 			if count == 1 && errors.Is(err, broker.ErrTooLarge) {
@@ -27,7 +26,7 @@ func (p *Producer) writePartition(ctx context.Context, topic schemas.Topic, inde
 		case err == nil:
 			records = records[count:]
 		case count > 1 && errors.Is(err, broker.ErrTooLarge):
-			p.lowerLimit(topic, size/2)
+			limit = size / 2 // until the record that is too large stands alone
 		default:
 			return fmt.Errorf("writing to %s: %w", to, err)
 		}
@@ -43,19 +42,6 @@ func fitting(records []broker.Record, limit int) (count, size int) {
 		count++
 	}
 	return count, size
-}
-
-// limit is learnt from refusals. That takes no right to read the setting, and follows a change to it.
-func (p *Producer) limit(topic schemas.Topic) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return cmp.Or(p.limits[topic], broker.MaxAppendBytes)
-}
-
-func (p *Producer) lowerLimit(topic schemas.Topic, limit int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.limits[topic] = limit
 }
 
 // oversized turns the refusal of a single record into a failure, a success, or an error that is retried.

@@ -50,9 +50,7 @@ type Producer struct {
 
 	mu           sync.Mutex
 	partitioners map[schemas.Topic]broker.Partitioner
-	// limits has the size of an append for each topic that has refused a larger one.
-	limits  map[schemas.Topic]int
-	appKeys appKeys
+	appKeys      appKeys
 }
 
 // Dial connects to a broker on which `allot serve` has created the topics.
@@ -66,7 +64,7 @@ func Dial(ctx context.Context, options Options) (*Producer, error) {
 
 // New returns a Producer on a connection that allot already has.
 func New(link connect.Link) *Producer {
-	return &Producer{link: link, partitioners: map[schemas.Topic]broker.Partitioner{}, limits: map[schemas.Topic]int{}}
+	return &Producer{link: link, partitioners: map[schemas.Topic]broker.Partitioner{}}
 }
 
 // Pin spreads a topic's records over its first partitions, whatever number it has.

@@ -16,9 +16,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
@@ -41,6 +43,7 @@ type Engine struct {
 	// current is set while the scheduler is up to date, as a leader's or a standby's.
 	current, leading atomic.Bool
 	inspections      chan *inspection
+	committed        atomic.Pointer[[]consumers.Position]
 	// These outlive the scheduler's state.
 	file       waitingFile
 	quarantine quarantine
@@ -53,8 +56,8 @@ func New(options Options) *Engine {
 
 // Ready returns nil while the process leads or could take over at once, or else the reason. It is safe for concurrent use.
 func (e *Engine) Ready() error {
-	if _, outage := e.options.Link.Retries.State(); outage != nil {
-		return fmt.Errorf("the broker does not answer: %w", outage)
+	if outage := e.options.Link.Retries.Outage(); outage != nil {
+		return fmt.Errorf("calls to the broker fail: %w", outage)
 	}
 	if !e.current.Load() {
 		return errors.New("reading the journal, or stopping")
@@ -64,6 +67,15 @@ func (e *Engine) Ready() error {
 
 // Leading reports whether the process is running rounds. It is safe for concurrent use.
 func (e *Engine) Leading() bool { return e.leading.Load() }
+
+// Committed returns how far the journal has each input, as of this process's last commit, and nil before
+// its first. It is safe for concurrent use. An offset says nothing about a topic with another TopicID.
+func (e *Engine) Committed() []consumers.Position {
+	if positions := e.committed.Load(); positions != nil {
+		return slices.Clone(*positions)
+	}
+	return nil
+}
 
 // Run leads or stands by until ctx ends, then publishes what it has decided and returns nil.
 // After an error nothing is lost: another Run carries on from the journal.

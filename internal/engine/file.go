@@ -49,7 +49,7 @@ func (w *waitingFile) waits(l *ledger) bool {
 		w.asOf, w.dated = l.lastRound, true
 	}
 	inForce := w.Hash == l.configFile && !w.undoes
-	read := w.sentTo > 0 && l.inputs[partitionOf(schemas.TopicAdmin, 0)] >= w.sentTo
+	read := w.sentTo > 0 && l.offset(schemas.TopicAdmin, 0) >= w.sentTo
 	if inForce || read || l.fileAsOf > w.asOf {
 		*w = waitingFile{}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/journal"
@@ -36,21 +37,19 @@ func Repairable(err error) bool {
 	return false
 }
 
+// isGap reports whether the records at a reader's position are gone.
+func isGap(err error) bool {
+	return errors.Is(err, broker.ErrBelowStart) || errors.Is(err, broker.ErrPastEnd) || errors.Is(err, broker.ErrNoTopic)
+}
+
 func explainGap(err error) error {
 	switch {
+	case errors.Is(err, consumers.ErrMadeAnew):
+		return fmt.Errorf("an input topic is not the one that allot has been reading: %w", err)
 	case errors.Is(err, broker.ErrBelowStart):
 		return fmt.Errorf("events were deleted before allot read them, most likely by the topic's retention: %w", err)
 	case errors.Is(err, broker.ErrPastEnd):
 		return fmt.Errorf("an input topic holds less than allot has already read, so it was cut short or made anew: %w", err)
-	}
-	return err
-}
-
-func (l layout) checkOutputs(link connect.Link, journalled map[schemas.Topic]int) (err error) {
-	for _, out := range l.outputs() {
-		if had, known := journalled[out.Topic]; known && had != out.Partitions {
-			err = errors.Join(err, fmt.Errorf("%w: %s had %d, and has %d", ErrRepartitioned, link.Name(out.Topic), had, out.Partitions))
-		}
 	}
 	return err
 }
@@ -64,14 +63,14 @@ type published struct {
 
 // readOutputs reads the last records of each partition.
 func readOutputs(ctx context.Context, link connect.Link, last int64) (p published, _ error) {
-	found, err := measure(ctx, link, []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults})
-	if err != nil {
-		return p, err
-	}
-	for _, t := range found {
-		for i, held := range t.ranges {
+	for _, topic := range sequencedTopics() {
+		ranges, err := link.Offsets(ctx, topic)
+		if err != nil {
+			return p, err
+		}
+		for i, held := range ranges {
 			p.used, p.expired = p.used || held.End > 0, p.expired || held.End > 0 && held.Start == held.End
-			from := broker.Position{Partition: broker.Partition{Topic: link.Name(t.topic), Index: i}, Offset: max(held.Start, held.End-last)}
+			from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: max(held.Start, held.End-last)}
 			if err := p.scan(ctx, link, from, held.End); err != nil {
 				return p, fmt.Errorf("reading %s: %w", from.Partition, err)
 			}

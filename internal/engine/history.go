@@ -1,80 +1,17 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/consumers"
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
-
-// ledger is what the journal's rounds add up to, apart from the scheduler's state.
-type ledger struct {
-	lastRound  uint64
-	lastTime   schemas.Time
-	published  uint64
-	configFile string
-	fileAsOf   uint64
-	inputs     map[broker.Partition]int64
-	outputs    map[schemas.Topic]int
-}
-
-func (l *ledger) add(round *journal.Round) {
-	l.lastRound, l.lastTime, l.published = round.Number, round.Time, round.Published
-	if round.ConfigFile != "" {
-		l.configFile, l.fileAsOf = round.ConfigFile, round.FileAsOf
-	}
-	for _, at := range round.Inputs {
-		l.inputs[at.Partition] = at.Offset
-	}
-	for _, out := range round.Outputs {
-		l.outputs[out.Topic] = out.Partitions
-	}
-}
-
-// sum returns one round that leaves an empty ledger as this one is, but with all its output published.
-func (l *ledger) sum(seq uint64) *journal.Round {
-	round := &journal.Round{Number: l.lastRound, Time: l.lastTime, Seq: seq, Published: l.lastRound, ConfigFile: l.configFile, FileAsOf: l.fileAsOf}
-	for _, partition := range l.partitions() {
-		round.Inputs = append(round.Inputs, broker.Position{Partition: partition, Offset: l.inputs[partition]})
-	}
-	for _, topic := range slices.Sorted(maps.Keys(l.outputs)) {
-		round.Outputs = append(round.Outputs, journal.Output{Topic: topic, Partitions: l.outputs[topic]})
-	}
-	return round
-}
-
-// partitions lists the inputs in a fixed order.
-func (l *ledger) partitions() []broker.Partition {
-	return slices.SortedFunc(maps.Keys(l.inputs), func(a, b broker.Partition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
-	})
-}
-
-// partitionOf names a partition as the journal does: without the prefix.
-func partitionOf(topic schemas.Topic, index int) broker.Partition {
-	return broker.Partition{Topic: string(topic), Index: index}
-}
-
-// moved returns those of read that differ from what is journalled.
-func (l *ledger) moved(read []consumers.Position) (moved []broker.Position) {
-	for _, at := range read {
-		partition := partitionOf(at.Topic, at.Partition)
-		if offset, known := l.inputs[partition]; !known || offset != at.Offset {
-			moved = append(moved, broker.Position{Partition: partition, Offset: at.Offset})
-		}
-	}
-	return moved
-}
 
 // history repeats the journal on a scheduler.
 type history struct {
@@ -91,7 +28,7 @@ type history struct {
 
 // newHistory returns one that has read nothing. Close it after use.
 func newHistory(o Options) *history {
-	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, ledger: ledger{inputs: map[broker.Partition]int64{}, outputs: map[schemas.Topic]int{}}}
+	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, ledger: newLedger()}
 	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, h)
 	return h
 }
@@ -104,15 +41,30 @@ func (h *history) close() {
 	h.sched, h.unpublished = nil, nil
 }
 
-// recall returns a history that has read the journal to its end.
+// recall returns a history that has read the journal to its end. Damage below a
+// complete snapshot costs nothing, so it is passed over.
 func recall(ctx context.Context, o Options) (*history, error) {
+	past, damage, err := salvage(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if damage != nil {
+		past.close()
+		return nil, damage
+	}
+	return past, nil
+}
+
+// readFromStart returns a history that has read all of the journal.
+func readFromStart(ctx context.Context, o Options) (*history, error) {
 	for {
 		h := newHistory(o)
 		err := h.journal.Follow(ctx, 0)
 		if err == nil {
 			return h, nil
 		}
-		if h.close(); !errors.Is(err, journal.ErrOvertaken) {
+		h.close()
+		if !errors.Is(err, journal.ErrOvertaken) {
 			return nil, fmt.Errorf("reading %s: %w", o.Link.Name(schemas.TopicJournal), err)
 		}
 	}

@@ -50,7 +50,7 @@ func (e *Engine) serveTerm(stop context.Context, term broker.Term, past *history
 	return err
 }
 
-// leadThroughPanics keeps the lead while it rebuilds, so that one process learns which event is to blame.
+// leadThroughPanics keeps the lead while it rebuilds, so that one process learns what is to blame.
 func (e *Engine) leadThroughPanics(held, brief context.Context, past *history) error {
 	writer, err := e.claim(brief, past)
 	if err != nil {
@@ -100,8 +100,12 @@ func (e *Engine) lead(held, brief context.Context, past *history, writer *journa
 	if err != nil {
 		return err
 	}
+	journalInfo, err := describe(brief, e.options.Link, schemas.TopicJournal)
+	if err != nil {
+		return err
+	}
 	e.options.Logger.Info("leading", "rounds", past.lastRound, "seq", past.sched.Seq(), "rounds_to_republish", len(past.unpublished))
-	loop := e.newLoop(past, writer, found)
+	loop := e.newLoop(past, writer, found, journalInfo.ID)
 	stages, work := errgroup.WithContext(held)
 	deciding, decided := context.WithCancel(work)
 	defer decided()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -64,13 +65,60 @@ type memoryLog struct {
 	// start is each topic's first offset. Records from held on are invisible, as in an open transaction.
 	start, held map[string]int64
 	partitions  map[string]int
-	changed     chan struct{}
+	// lives counts how often each topic was deleted, and so gives its identity.
+	lives map[string]int
+	// refused fails every read of a topic, and unfit is what Describe says against it.
+	refused, unfit map[string]error
+	// limits has the largest record that a topic takes, if there is a limit.
+	limits  map[string]int
+	changed chan struct{}
 }
 
 func logName(p broker.Partition) string { return strings.TrimSuffix(p.String(), "/0") }
 
 func newMemoryLog() *memoryLog {
-	return &memoryLog{records: map[string][]broker.Record{}, start: map[string]int64{}, held: map[string]int64{}, partitions: map[string]int{}, changed: make(chan struct{})}
+	return &memoryLog{
+		records: map[string][]broker.Record{}, start: map[string]int64{}, held: map[string]int64{}, partitions: map[string]int{},
+		lives: map[string]int{}, refused: map[string]error{}, unfit: map[string]error{}, limits: map[string]int{}, changed: make(chan struct{}),
+	}
+}
+
+// remove deletes a topic, within a change.
+func (l *memoryLog) remove(topic string) {
+	for i := range l.partitions[topic] {
+		name := logName(broker.Partition{Topic: topic, Index: i})
+		delete(l.records, name)
+		delete(l.start, name)
+	}
+	delete(l.partitions, topic)
+	l.lives[topic]++
+}
+
+// remake replaces a topic, within a change, by one that holds events.
+func (l *memoryLog) remake(topic string, events ...schemas.Event) {
+	l.remove(topic)
+	l.partitions[topic] = 1
+	l.put(topic, events...)
+}
+
+// put adds events to a topic's first partition, within a change.
+func (l *memoryLog) put(topic string, events ...schemas.Event) {
+	for _, event := range events {
+		value, err := schemas.AppendEvent(nil, event)
+		if err != nil {
+			panic(err)
+		}
+		l.records[topic] = append(l.records[topic], broker.Record{Value: value, Offset: int64(len(l.records[topic])), Time: time.Now()})
+	}
+}
+
+func (l *memoryLog) Describe(_ context.Context, topic string) (broker.TopicInfo, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.partitions[topic] == 0 {
+		return broker.TopicInfo{}, broker.ErrNoTopic
+	}
+	return broker.TopicInfo{ID: strconv.Itoa(l.lives[topic]), Partitions: l.partitions[topic], MaxRecordBytes: broker.MaxAppendBytes, Unfit: l.unfit[topic]}, nil
 }
 
 func (l *memoryLog) change(do func()) {
@@ -110,15 +158,19 @@ func (l *memoryLog) Offsets(_ context.Context, topic string) (ranges []broker.Ra
 	return ranges, nil
 }
 
-func (l *memoryLog) Append(_ context.Context, to broker.Partition, records []broker.Record) (first int64, _ error) {
+func (l *memoryLog) Append(_ context.Context, to broker.Partition, records []broker.Record) (first int64, err error) {
 	l.change(func() {
+		if limit := l.limits[to.Topic]; limit > 0 && slices.ContainsFunc(records, func(r broker.Record) bool { return r.Size() > limit }) {
+			err = broker.ErrTooLarge
+			return
+		}
 		name := logName(to)
 		first = int64(len(l.records[name]))
 		for i, record := range records {
 			l.records[name] = append(l.records[name], broker.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Offset: first + int64(i), Time: time.Now()})
 		}
 	})
-	return first, nil
+	return first, err
 }
 
 func (l *memoryLog) AppendAt(ctx context.Context, to broker.Partition, _ int64, record broker.Record) (int64, error) {
@@ -149,8 +201,14 @@ func (l *memoryLog) Fetch(ctx context.Context, from []broker.Position, limits br
 }
 
 func (l *memoryLog) read(at broker.Position, share int) broker.Batch {
+	if at.Index >= l.partitions[at.Topic] {
+		return broker.Batch{Next: at.Offset, Err: broker.ErrNoTopic}
+	}
+	if err := l.refused[at.Topic]; err != nil {
+		return broker.Batch{Next: at.Offset, Err: err}
+	}
 	records := l.records[logName(at.Partition)]
-	batch := broker.Batch{Next: at.Offset, End: int64(len(records))}
+	batch := broker.Batch{Next: at.Offset, End: int64(len(records)), TopicID: strconv.Itoa(l.lives[at.Topic])}
 	if batch.Err = (broker.Range{Start: l.start[logName(at.Partition)], End: batch.End}).Check(at.Offset); batch.Err != nil {
 		return batch
 	}
@@ -218,9 +276,4 @@ func (m *member) Close() error {
 		e.members[0].terms <- broker.Term{Ended: e.members[0].ended}
 	}
 	return nil
-}
-
-func (l *memoryLog) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
-	ranges, err := l.Offsets(ctx, topic)
-	return broker.TopicInfo{Partitions: len(ranges), MaxRecordBytes: broker.MaxAppendBytes}, err
 }

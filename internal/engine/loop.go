@@ -20,6 +20,9 @@ const (
 	checkpointInterval = schemas.Second
 	// recheckInterval is how often to look for timers behind one that waits for HeardUntil.
 	recheckInterval = schemas.Second / 4
+	// maxPulse is the longest that a leader with a timer running goes without journalling a round. That write shows
+	// whether the broker takes any, and after a crash the time since it is taken for an outage.
+	maxPulse = 5 * schemas.Second
 )
 
 // loop is the stage that runs rounds. It alone touches the scheduler.
@@ -38,8 +41,11 @@ type loop struct {
 	// records have arrived since the last round, and end at polled. The last round's ended at read.
 	records      []consumers.Record
 	polled, read []consumers.Position
-	inputs       []scheduler.Input
+	reading      []schemas.Topic   // as of the last poll
+	losses       []schemas.Invalid // for the round that journals the positions after them
+	batchInputs  []scheduler.Input
 	config       *schemas.Config // the one whose sources the surveyor knows
+	journalID    string
 
 	more         bool         // the last round used up its budget
 	heardInRound schemas.Time // its HeardUntil
@@ -52,17 +58,20 @@ type loop struct {
 	notBefore schemas.Time
 }
 
-func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout) *loop {
+func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string) *loop {
 	o := e.options
-	in, out := newReader(o, past.inputs, found.inputs()), newOutbox(o, writer, &past.ledger)
+	in, out := newReader(o, past.bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.ledger)
+	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
 	clock := newClock(o.Wall(), past.lastTime)
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
 		surveyor:   newSurveyor(o, found, in.layouts),
 		aggregator: aggregator.New(o.Views(past.sched), aggregator.Step),
 		clock:      clock,
-		hearing:    hearing{retries: o.Link.Retries, delivery: &out.delivery, relisten: true},
+		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
 		snapshots:  newSnapshots(past.journal.LastSnapshot(), clock.base),
+		read:       in.positions(),
+		journalID:  journalID,
 		stale:      true,
 	}
 }
@@ -89,6 +98,7 @@ func (l *loop) start(ctx context.Context, found layout) error {
 			return err
 		}
 	}
+	l.sched.SetAside(l.quarantine.setAside...)
 	return l.applyFile(ctx)
 }
 
@@ -137,7 +147,7 @@ func (l *loop) nextDue() schemas.Time {
 		if timer <= now && l.hearing.until == l.heardInRound {
 			timer = now.Add(recheckInterval) // the same round again would change nothing
 		}
-		due = min(due, timer)
+		due = min(due, timer, l.pulseAt())
 	}
 	if l.checkpointWanted() {
 		due = min(due, l.checkpointAt)
@@ -147,23 +157,26 @@ func (l *loop) nextDue() schemas.Time {
 
 func (l *loop) checkpointWanted() bool { return l.stale || l.published < l.lastOutput }
 
+// pulseAt is when a round must be journalled if a timer is running.
+func (l *loop) pulseAt() schemas.Time {
+	return l.lastTime.Add(max(min(l.sched.Config().SilentAfter/4, maxPulse), checkpointInterval))
+}
+
 func (l *loop) take(p poll) {
-	l.records = append(l.records, p.records...)
+	l.records, l.losses = append(l.records, p.records...), append(l.losses, p.losses...)
 	l.stale = l.stale || !slices.Equal(l.polled, p.positions)
-	if l.polled != nil && len(l.records) > 0 {
-		// A source that is read no more may have records here, and their offsets must be journalled.
-		p.positions = withMissing(p.positions, l.polled)
-	}
-	l.polled = p.positions
+	l.polled, l.reading = p.positions, p.reading
 	if !p.heardUntil.IsZero() {
-		l.hearing.advance(l.clock.at(p.heardUntil) - 1) // the last whole millisecond
+		l.hearing.advance(p.heardUntil, l.sched.Config())
 	}
 }
 
 // step takes whatever has arrived, and runs a round if there is a reason to.
 func (l *loop) step(ctx context.Context) error {
-	for range len(l.in.polls) {
-		l.take(<-l.in.polls)
+	if !l.quarantine.watching {
+		for range len(l.in.polls) {
+			l.take(<-l.in.polls)
+		}
 	}
 	records := l.records
 	defer clear(records)
@@ -171,24 +184,11 @@ func (l *loop) step(ctx context.Context) error {
 	if l.quarantine.watching {
 		return l.roundEach(ctx, records)
 	}
-	if l.read = l.polled; len(records) == 0 && l.clock.now() < l.nextDue() {
+	l.read = l.polled
+	if len(records) == 0 && len(l.losses) == 0 && l.clock.now() < l.nextDue() {
 		return nil
 	}
 	return l.round(ctx, records, l.hearing.until)
-}
-
-// withMissing returns positions, and those of former whose topics it lacks.
-func withMissing(positions, former []consumers.Position) []consumers.Position {
-	topics := map[schemas.Topic]bool{}
-	for _, at := range positions {
-		topics[at.Topic] = true
-	}
-	for _, at := range former {
-		if !topics[at.Topic] {
-			positions = append(positions, at)
-		}
-	}
-	return positions
 }
 
 // round decides on records, which end at l.read.
@@ -196,15 +196,16 @@ func (l *loop) round(ctx context.Context, records []consumers.Record, heardUntil
 	l.events += len(records)
 	records = l.withoutStaleFiles(records)
 	for i := range records {
-		l.inputs = append(l.inputs, inputOf(&records[i]))
+		l.batchInputs = append(l.batchInputs, inputOf(&records[i]))
 	}
-	result, err := l.decide(l.inputs, heardUntil)
+	result, err := l.decide(l.batchInputs, heardUntil)
 	if err != nil {
 		return err
 	}
-	clear(l.inputs)
-	l.inputs = l.inputs[:0]
-	var round journal.Round
+	clear(l.batchInputs)
+	l.batchInputs = l.batchInputs[:0]
+	round := journal.Round{Invalids: slices.Concat(l.losses, l.quarantine.notices)}
+	l.losses, l.quarantine.notices = nil, nil
 	for _, refusal := range result.Refusals {
 		record := &records[refusal.Input]
 		round.Invalids = append(round.Invalids, schemas.NewInvalid(l.source(record), refusal.Message, record.Value))
@@ -215,7 +216,7 @@ func (l *loop) round(ctx context.Context, records []consumers.Record, heardUntil
 }
 
 func inputOf(record *consumers.Record) scheduler.Input {
-	input := scheduler.Input{Event: record.Event, Stamp: schemas.Time(record.Time.UnixMilli())}
+	input := scheduler.Input{Event: record.Event, Stamp: schemas.Time(max(record.Time.UnixMilli(), 0)), TopicPartition: record.Partition}
 	input.Source, _ = record.Topic.Source()
 	if record.Err != nil {
 		invalid := &schemas.EventError{Message: record.Err.Error()}
@@ -232,7 +233,8 @@ func (l *loop) source(record *consumers.Record) string {
 // decide runs the scheduler. After an error, which is a *failedRound, the scheduler is unusable.
 func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result scheduler.Result, _ error) {
 	began := time.Now()
-	batch := scheduler.Batch{Now: max(l.clock.at(began), l.notBefore), HeardUntil: heardUntil, Relisten: l.hearing.relisten, Inputs: inputs}
+	now := max(l.clock.at(began), l.notBefore)
+	batch := scheduler.Batch{Now: now, HeardUntil: heardUntil, Deaf: l.hearing.takeDeaf(now), Relisten: l.hearing.relisten, Inputs: inputs}
 	if err := l.survive("a round", func() { result = l.options.Round(l.sched, batch) }); err != nil {
 		return result, &failedRound{error: err, batch: batch, polled: l.polled}
 	}
@@ -240,7 +242,7 @@ func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result
 	l.more, l.heardInRound, l.hearing.relisten = result.More, heardUntil, false
 	if config := l.sched.Config(); config != l.config {
 		l.config = config
-		l.surveyor.wanted.put(inputTopics(config))
+		l.surveyor.wanted.put(l.wanted())
 	}
 	return result, nil
 }
@@ -254,13 +256,16 @@ func (l *loop) finish(ctx context.Context, result scheduler.Result, round journa
 	l.stale = l.stale || changed
 	rollups := l.rollups(result)
 	checkpoint := len(rollups) > 0 || l.checkpointWanted() && round.Time >= l.checkpointAt
-	if !changed && !checkpoint {
+	_, timerRuns := l.sched.NextDue()
+	pulse := timerRuns && round.Time >= l.pulseAt()
+	if !changed && !checkpoint && !pulse {
 		return nil
 	}
 	p := l.seal(&round, result)
 	p.rollups = append(p.rollups, rollups...)
 	if checkpoint {
 		p.view = l.capture(l.sched)
+		l.reviewSetAside()
 		l.stale, l.checkpointAt = false, round.Time.Add(checkpointInterval)
 	}
 	if err := l.out.submit(ctx, p); err != nil {
@@ -285,8 +290,12 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 // seal numbers a round and adds how far reading and publishing have got.
 func (l *loop) seal(round *journal.Round, result scheduler.Result) parcel {
 	round.Number, round.Seq, round.Published, round.Inputs = l.lastRound+1, l.sched.Seq(), l.out.published.Load(), l.moved(l.read)
+	round.Topics = l.changedTopics()
 	l.add(round)
-	p := parcel{output: newOutput(round, result), entry: round, events: l.events}
+	if len(round.Topics) > 0 {
+		l.surveyor.wanted.put(l.wanted())
+	}
+	p := parcel{output: newOutput(round, result), entry: round, read: l.read, events: l.events}
 	l.events = 0
 	if p.records() > 0 {
 		l.lastOutput = round.Number

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/producers"
 	"example.com/allot/scheduler"
@@ -19,7 +20,7 @@ const (
 	// Rounds pause while this much is uncommitted or unpublished.
 	maxBacklogBytes  = 32 << 20
 	maxBacklogRounds = 256
-	// recordBytes is roughly what an output record holds in memory, apart from a payload.
+	// recordBytes is roughly the size of an output record, apart from what it repeats of a request.
 	recordBytes = 256
 	// maxWriteBytes bounds how much output is encoded at a time.
 	maxWriteBytes = 4 << 20
@@ -43,9 +44,10 @@ func (o *output) records() int { return len(o.decisions) + len(o.rollups) + len(
 // parcel is a round on its way out.
 type parcel struct {
 	output
-	entry *journal.Round   // nil if an earlier process committed it
-	view  *aggregator.View // nil between checkpoints
-	piece *piece           // of a snapshot, in a parcel of its own
+	entry *journal.Round       // nil if an earlier process committed it
+	read  []consumers.Position // where the input ends after entry
+	view  *aggregator.View     // nil between checkpoints
+	piece *piece               // of a snapshot, in a parcel of its own
 	// committed and published, unless nil, are closed once all up to here is so.
 	committed, published chan struct{}
 	events               int
@@ -63,6 +65,8 @@ type outbox struct {
 	// published is the last round whose output the broker has acknowledged.
 	published atomic.Uint64
 	delivery  delivery
+	// onCommit hears where the input ends after each round that is committed.
+	onCommit func([]consumers.Position)
 	// snapshotAt is where the last snapshot starts, and trimTo where the last complete one does.
 	snapshotAt int64
 	trimTo     latest[int64]
@@ -76,26 +80,34 @@ func newOutbox(options Options, writer *journal.Writer, past *ledger) *outbox {
 	}
 	o.published.Store(past.published)
 	// A repeat must land in the partition of its first copy, or no consumer would drop it.
-	for topic, partitions := range past.outputs {
-		o.producer.Pin(topic, partitions)
+	for _, topic := range sequencedTopics() {
+		if partitions, known := past.outputs[topic]; known {
+			o.producer.Pin(topic, partitions)
+		}
 	}
+	o.producer.Oversized = o.leaveOut
 	return o
+}
+
+// leaveOut drops a rollup that is too large for its topic: a user can swell an app's, and that must not stop the decisions.
+func (o *outbox) leaveOut(topic schemas.Topic, key string, err error) bool {
+	if topic != schemas.TopicMetrics {
+		return false
+	}
+	o.options.Logger.Warn("leaving out a rollup", "key", key, "error", err)
+	return true
 }
 
 // submit waits for room in the backlog. A round that is larger than all of it goes alone.
 func (o *outbox) submit(ctx context.Context, p parcel) error {
 	size := p.records() * recordBytes
 	for _, decision := range p.decisions {
-		if allocate, ok := decision.(*schemas.Allocate); ok {
-			size += len(allocate.Payload)
-		}
+		size += copiedBytes(decision)
 	}
 	if p.entry != nil {
 		size += p.entry.Size()
 	}
-	if len(p.decisions) > 0 {
-		o.delivery.began()
-	}
+	o.delivery.began()
 	// The least weight leaves room in both channels for every parcel, so no send blocks.
 	p.weight = int64(min(max(size, maxBacklogBytes/maxBacklogRounds), maxBacklogBytes))
 	if err := o.backlog.Acquire(ctx, p.weight); err != nil {
@@ -103,6 +115,19 @@ func (o *outbox) submit(ctx context.Context, p parcel) error {
 	}
 	o.toCommit <- p
 	return nil
+}
+
+// copiedBytes is what a decision repeats of its request. The rest of it is small, or was in the round's input.
+func copiedBytes(decision schemas.Decision) int {
+	switch d := decision.(type) {
+	case *schemas.Allocate:
+		return len(d.Payload) + schemas.EncodedSize(d.Meta)
+	case *schemas.End:
+		return schemas.EncodedSize(d.Tags) + schemas.EncodedSize(d.Meta)
+	case *schemas.Done:
+		return schemas.EncodedSize(d.Tags) + schemas.EncodedSize(d.Meta)
+	}
+	return 0
 }
 
 // flush waits until all that was submitted is published.
@@ -126,6 +151,7 @@ func (o *outbox) commit(ctx context.Context) error {
 		}
 		for _, p := range parcels {
 			if p.entry != nil {
+				o.onCommit(p.read)
 				metrics.JournalRound.Set(float64(p.round))
 				metrics.Events.Add(float64(p.events))
 				metrics.Invalid.Add(float64(len(p.invalids)))
@@ -181,9 +207,8 @@ func (o *outbox) publish(ctx context.Context) error {
 			return err
 		}
 		for _, p := range parcels {
-			if o.published.Store(p.round); len(p.decisions) > 0 {
-				o.delivery.ended()
-			}
+			o.published.Store(p.round)
+			o.delivery.ended()
 			o.options.Metrics.Unpublished.Sub(float64(p.records()))
 			o.backlog.Release(p.weight)
 			if p.published != nil {
@@ -208,9 +233,8 @@ func (o *outbox) encode(ctx context.Context, batch *producers.Batch, out *output
 		}
 	}
 	for _, rollup := range out.rollups {
-		// A user can swell an app's rollup past any record, and that must not stop the decisions.
 		if err := batch.AddRollup(rollup); err != nil {
-			o.options.Logger.Warn("leaving out a rollup", "key", schemas.RollupKey(rollup), "error", err)
+			o.leaveOut(schemas.TopicMetrics, schemas.RollupKey(rollup), err)
 		}
 		if err := added(nil); err != nil {
 			return err

@@ -8,19 +8,15 @@ import (
 	"time"
 
 	"example.com/allot/consumers"
-	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
 const (
-	// maxCulprits is how many apps may be killed for one panic. If it takes more, the fault is not theirs.
-	maxCulprits = 4
 	// The process ends after maxStrikes panics with nothing to blame, each within strikeMemory of the last.
 	maxStrikes   = 3
 	strikeMemory = 5 * time.Minute
-	appsPerPage  = 10_000
 )
 
 // ErrPanics is a scheduler that fails whatever is kept from it.
@@ -43,9 +39,9 @@ type quarantine struct {
 	until    []consumers.Position
 	// poison gives, by source, what stands in for an event that is to blame.
 	poison map[string]*schemas.EventError
-	// culprits are apps to kill before anything else.
-	culprits []string
-	cause    error
+	// setAside has the apps whose waiting work is held back, and notices say so until a round takes them.
+	setAside []string
+	notices  []schemas.Invalid
 	strikes  int
 	struckAt time.Time
 }
@@ -60,16 +56,13 @@ func (l *loop) roundEach(ctx context.Context, records []consumers.Record) error 
 		}
 		return err
 	}
-	if err := l.killCulprits(ctx); err != nil {
-		return alone("", err)
-	}
 	for i := range records {
 		record := &records[i]
 		source := l.source(record)
 		if standIn := q.poison[source]; standIn != nil {
 			record.Event, record.Err = nil, standIn
 		}
-		l.read = advance(l.read, record)
+		l.read = l.justPast(record)
 		if err := l.round(ctx, records[i:i+1], l.heardInRound); err != nil {
 			return alone(source, err)
 		}
@@ -78,84 +71,66 @@ func (l *loop) roundEach(ctx context.Context, records []consumers.Record) error 
 	if err := l.round(ctx, nil, l.hearing.until); err != nil {
 		return alone("", err)
 	}
-	if !slices.ContainsFunc(q.until, func(end consumers.Position) bool { return before(l.read, end) }) {
+	if !slices.ContainsFunc(q.until, func(end consumers.Position) bool { return l.before(end) }) {
 		q.watching, q.until, q.poison = false, nil, nil
 	}
 	return nil
 }
 
 // before reports whether end's partition is being read, and has not got that far.
-func before(read []consumers.Position, end consumers.Position) bool {
-	return slices.ContainsFunc(read, func(at consumers.Position) bool {
-		return at.Topic == end.Topic && at.Partition == end.Partition && at.Offset < end.Offset
+func (l *loop) before(end consumers.Position) bool {
+	return slices.Contains(l.reading, end.Topic) && slices.ContainsFunc(l.read, func(at consumers.Position) bool {
+		return at.Topic == end.Topic && at.Partition == end.Partition && at.TopicID == end.TopicID && at.Offset < end.Offset
 	})
 }
 
-// advance returns a copy of read that is just past record.
-func advance(read []consumers.Position, record *consumers.Record) []consumers.Position {
-	read = slices.DeleteFunc(slices.Clone(read), func(at consumers.Position) bool {
-		return at.Topic == record.Topic && at.Partition == record.Partition
-	})
-	return append(read, consumers.Position{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset + 1})
+// justPast returns a copy of l.read that has moved past a record of the last poll.
+func (l *loop) justPast(record *consumers.Record) []consumers.Position {
+	its := func(at consumers.Position) bool { return at.Topic == record.Topic && at.Partition == record.Partition }
+	at := l.polled[slices.IndexFunc(l.polled, its)]
+	at.Offset = record.Offset + 1
+	return append(slices.DeleteFunc(slices.Clone(l.read), its), at)
 }
 
-func (l *loop) killCulprits(ctx context.Context) error {
+// reviewSetAside forgets the apps that have ended, so that a later one with the same name is not held back.
+func (l *loop) reviewSetAside() {
 	q := &l.quarantine
-	apps := q.culprits
-	if q.culprits = nil; len(apps) == 0 {
-		return nil
-	}
-	result, err := l.decide(kills(apps), l.heardInRound)
-	if err != nil {
-		return err
-	}
-	var round journal.Round
-	for _, app := range apps {
-		round.Invalids = append(round.Invalids, schemas.NewInvalid("app "+app, "the app was killed, because with it "+q.cause.Error(), nil))
-	}
-	return l.finish(ctx, result, round)
+	_ = l.survive("the apps that are set aside", func() { // it is logged
+		q.setAside = slices.DeleteFunc(q.setAside, func(app string) bool { return l.sched.App(app) == nil })
+	})
+	l.options.Metrics.SetAside.Set(float64(len(q.setAside)))
 }
 
-func kills(apps []string) (inputs []scheduler.Input) {
-	for _, app := range apps {
-		inputs = append(inputs, scheduler.Input{Event: &schemas.Finish{App: app, Status: schemas.StatusKilled}})
-	}
-	return inputs
-}
-
-// investigate settles what to keep from the scheduler next time. It blames a request if the round
-// passes without it; else the few apps without which it passes; else the event, if there is one.
+// investigate settles what to keep from the scheduler next time. It refuses a request if the round passes
+// without it. Else it sets aside the apps without which the round passes; else it refuses the event, if there is one.
 func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 	q := &e.quarantine
 	if !q.watching {
-		q.until = failed.polled
+		q.watching, q.until = true, failed.polled
 	}
-	if q.watching, q.cause = true, failed.error; !failed.alone {
+	if !failed.alone {
 		if len(failed.batch.Inputs) == 0 { // it may pass after every rebuild, and fail again soon after
 			return e.strike(ctx, failed)
 		}
 		return nil
 	}
-	t := trial{ctx: ctx, options: e.options, batch: failed.batch}
-	var suspect schemas.Event
-	if failed.source != "" && len(failed.batch.Inputs) == 1 && t.passes(nil) {
-		suspect = failed.batch.Inputs[0].Event
-	}
+	t := trial{ctx: ctx, options: e.options, batch: failed.batch, setAside: q.setAside}
+	suspect := t.suspect(failed.source != "")
+	var culprits []string
 	switch suspect.(type) {
 	case *schemas.Request, *schemas.EventError:
-	case nil:
-		t.batch.Inputs = nil
-		q.culprits = t.culprits(false)
 	default:
-		q.culprits = t.culprits(true)
+		culprits = t.culprits()
 	}
 	switch {
 	case t.err != nil:
 		return t.err
-	case len(q.culprits) > 0:
-		e.options.Logger.Error("killing the apps that make the scheduler fail", "apps", q.culprits)
-	case suspect != nil && q.blame(failed.source, suspect):
-		e.options.Logger.Error("rejecting the event that makes the scheduler fail", "source", failed.source)
+	case len(culprits) > 0:
+		e.options.Logger.Error("setting aside the apps that make the scheduler fail; they are kept, and the next process to lead tries them again", "apps", culprits)
+		q.holdBack(culprits, failed.error)
+	case suspect != nil && q.canRefuse(failed.source, suspect):
+		e.options.Logger.Error("refusing the event that makes the scheduler fail", "source", failed.source)
+		q.refuse(failed.source, suspect, failed.error)
 	default:
 		return e.strike(ctx, failed)
 	}
@@ -163,24 +138,48 @@ func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 	return nil
 }
 
-// blame gives an event a stand-in that names less than it did, and reports false if nothing is left to take away.
-func (q *quarantine) blame(source string, event schemas.Event) bool {
-	standIn := &schemas.EventError{Message: q.cause.Error()}
+func (q *quarantine) holdBack(apps []string, cause error) {
+	q.setAside = append(q.setAside, apps...)
+	for _, app := range apps {
+		message := fmt.Sprintf("the app's waiting work is set aside until another process leads, because with it %v", cause)
+		q.notices = append(q.notices, schemas.NewInvalid("app "+app, message, nil))
+	}
+}
+
+// canRefuse reports false for a stand-in that has nothing left to take away.
+func (q *quarantine) canRefuse(source string, event schemas.Event) bool {
+	standIn, invalid := event.(*schemas.EventError)
+	if !invalid || q.poison[source] == nil {
+		return true
+	}
+	return standIn.App != "" || standIn.Node != "" || standIn.Order != "" || standIn.Outcome != nil
+}
+
+// refuse gives an event a stand-in that has only what its answer needs. If that fails too, the next one has nothing.
+func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
+	standIn := &schemas.EventError{Message: cause.Error(), Meta: schemas.MetaOf(event)}
 	switch e := event.(type) {
 	case *schemas.Request:
 		standIn.App, standIn.ID = e.App, e.ID
 	case *schemas.Heartbeat:
 		standIn.Node = e.Node
-	case *schemas.EventError:
-		if q.poison[source] != nil && e.App == "" && e.Node == "" {
-			return false
-		}
+	case *schemas.Outcome:
+		standIn.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status}
+	case *schemas.Cancel:
+		standIn.Order, standIn.App, standIn.ID = e.Type(), e.App, e.ID
+	case *schemas.Finish:
+		standIn.Order, standIn.App = e.Type(), e.App
+	case *schemas.Drain:
+		standIn.Order, standIn.Node = e.Type(), e.Node
+	case *schemas.Resume:
+		standIn.Order, standIn.Node = e.Type(), e.Node
+	case *schemas.Configure:
+		standIn.Order = e.Type()
 	}
 	if q.poison == nil {
 		q.poison = map[string]*schemas.EventError{}
 	}
 	q.poison[source] = standIn
-	return true
 }
 
 // strike counts a panic that nothing explains, and waits, so that there is no hot loop.

@@ -84,21 +84,31 @@ func TestPoisonEventsAreRejectedAndAllOthersCountOnce(t *testing.T) {
 	})
 }
 
-func TestAppsThatPanicOnlyLaterAreKilled(t *testing.T) {
-	for name, fails := range map[string]func(schemas.Decision) string{
-		"when placed": func(d schemas.Decision) string {
-			if allocate, ok := d.(*schemas.Allocate); ok {
-				return allocate.App
-			}
-			return ""
-		},
-		"in a timer": func(d schemas.Decision) string {
-			if stop, ok := d.(*schemas.Stop); ok && stop.Reason == schemas.StopDeadline {
-				return stop.App
-			}
-			return ""
-		},
-	} {
+func TestAPoisonOrderIsAnsweredWithItsMeta(t *testing.T) {
+	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+		c.start(onEvent(func(event schemas.Event) bool { return event.Type() == "cancel" }))
+		c.send(request("a", 1), &schemas.Cancel{App: "a", ID: "r", Meta: schemas.Meta{"mine": "1"}})
+		answer := await[*schemas.Answer](c, 1)[0]
+		if answer.Result != schemas.AnswerRefused || answer.Meta["mine"] != "1" || !strings.Contains(answer.Message, "boom") {
+			c.Errorf("the answer is %+v", answer)
+		}
+	})
+}
+
+func TestAppsThatPanicOnlyLaterAreSetAsideAndKept(t *testing.T) {
+	placed := func(d schemas.Decision) string {
+		if allocate, ok := d.(*schemas.Allocate); ok {
+			return allocate.App
+		}
+		return ""
+	}
+	overran := func(d schemas.Decision) string {
+		if stop, ok := d.(*schemas.Stop); ok && stop.Reason == schemas.StopDeadline {
+			return stop.App
+		}
+		return ""
+	}
+	for name, fails := range map[string]func(schemas.Decision) string{"when placed": placed, "in a timer": overran} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(c *cell, _ *memoryLog) {
 				p := c.start(panicking(func(_ scheduler.Batch, result scheduler.Result) bool {
@@ -109,13 +119,25 @@ func TestAppsThatPanicOnlyLaterAreKilled(t *testing.T) {
 				}
 				await[*schemas.Accept](c, 10)
 				c.send(heartbeat("n1", 100))
-				elapse(10 * time.Second)
+				elapse(15 * time.Second)
+				if held := p.metric("allot_apps_set_aside"); held != 2 {
+					c.Errorf("%v apps are set aside, want 2", held)
+				}
 				p.stop()
 				c.audit()
 				c.wantInvalids("app app6", "app app3")
-				if stops := slices.DeleteFunc(seen[*schemas.Stop](c), func(s *schemas.Stop) bool { return s.Reason != schemas.StopDeadline }); len(stops) != 8 {
-					c.Errorf("%d other apps ran to their deadline, want 8", len(stops))
+				await[*schemas.Stop](c, 8)
+
+				p = c.start() // a version without the fault
+				elapse(10 * time.Second)
+				p.stop()
+				c.audit()
+				for _, stop := range await[*schemas.Stop](c, 10) {
+					if stop.Reason != schemas.StopDeadline {
+						c.Errorf("%s did not run to its deadline: %+v", stop.App, stop)
+					}
 				}
+				await[*schemas.Done](c, 0)
 			})
 		})
 	}

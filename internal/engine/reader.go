@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
@@ -16,8 +19,12 @@ const maxWaitingPolls = 2
 
 // poll is one read of every input, in which each partition had an even share.
 type poll struct {
-	records   []consumers.Record
+	records []consumers.Record
+	// positions has every partition that was ever read, and reading has the topics that are being read now.
 	positions []consumers.Position
+	reading   []schemas.Topic
+	// losses describe a gap that positions have moved past. A poll that has any has no records.
+	losses []schemas.Invalid
 	// heardUntil is how far this poll and those before it hold every heartbeat and outcome.
 	heardUntil time.Time
 }
@@ -26,82 +33,197 @@ type poll struct {
 type reader struct {
 	options  Options
 	consumer *consumers.Consumer
-	topics   []schemas.Topic
-	// offsets has every partition that was ever read, so a source that returns goes on where it stopped.
-	offsets map[broker.Partition]int64
-	layouts latest[layout]
-	polls   chan poll
+	inputs   layout
+	// marks has every topic that was ever read, so a source that returns goes on where it stopped.
+	// Only for those that the consumer does not have is it up to date, and parked has their positions.
+	marks  map[schemas.Topic]bookmark
+	parked []consumers.Position
+	// assigned are the topics that the consumer has, and failed those that it gets again after the next survey.
+	assigned []schemas.Topic
+	failed   map[schemas.Topic]bool
+	sources  sourceStates
+	layouts  latest[layout]
+	polls    chan poll
 }
 
-func newReader(options Options, journalled map[broker.Partition]int64, first layout) *reader {
+func newReader(options Options, marks map[schemas.Topic]bookmark, inputs layout) *reader {
 	r := &reader{
-		options: options, consumer: consumers.Unassigned(options.Link), offsets: maps.Clone(journalled),
-		layouts: newLatest[layout](), polls: make(chan poll, maxWaitingPolls),
+		options: options, consumer: consumers.Unassigned(options.Link), marks: marks,
+		sources: newSourceStates(options), layouts: newLatest[layout](), polls: make(chan poll, maxWaitingPolls),
 	}
-	r.assign(first)
+	r.follow(inputs)
 	return r
 }
 
-// assign reads a new partition from offset 0, so that what retention took from it is noticed.
-func (r *reader) assign(inputs layout) {
-	for _, at := range r.consumer.Positions() {
-		r.offsets[partitionOf(at.Topic, at.Partition)] = at.Offset
-	}
-	r.options.Metrics.Lag.Reset()
-	r.topics = nil
-	var positions []consumers.Position
-	for _, input := range inputs {
-		r.topics = append(r.topics, input.topic)
-		for i := range input.ranges {
-			positions = append(positions, consumers.Position{Topic: input.topic, Partition: i, Offset: r.offsets[partitionOf(input.topic, i)]})
+// follow takes up what a survey has found.
+func (r *reader) follow(inputs layout) {
+	for _, former := range r.inputs {
+		if inputs.of(former.topic) == nil {
+			r.options.Metrics.Lag.DeleteLabelValues(r.options.Link.Name(former.topic))
+			r.sources.forget(former.topic)
 		}
+	}
+	r.inputs, r.failed = inputs, map[schemas.Topic]bool{}
+	for _, input := range inputs {
+		if sourceOf(input.topic) != "" && input.err != nil {
+			r.failed[input.topic] = true
+			r.sources.pause(input.topic, input.err)
+		}
+	}
+	r.assign()
+}
+
+// assign reads a new partition from offset 0, so that what retention took from it is noticed.
+func (r *reader) assign() {
+	for _, at := range r.consumer.Positions() {
+		mark := r.marks[at.Topic]
+		mark.offsets[at.Partition] = at.Offset
+		r.marks[at.Topic] = bookmark{id: cmp.Or(mark.id, at.TopicID), offsets: mark.offsets}
+	}
+	r.assigned, r.parked = nil, nil
+	var positions []consumers.Position
+	partitions := map[schemas.Topic]int{}
+	for _, input := range r.inputs {
+		if r.failed[input.topic] {
+			continue
+		}
+		mark := r.marks[input.topic]
+		mark = bookmark{id: cmp.Or(mark.id, input.ID), offsets: extended(mark.offsets, input.Partitions)}
+		// A partition that is gone is still asked for if anything was read from it, so that the fetch fails.
+		count := len(mark.offsets)
+		for count > input.Partitions && mark.offsets[count-1] == 0 {
+			count--
+		}
+		if sourceOf(input.topic) != "" {
+			r.consumer.Isolate(input.topic)
+		}
+		r.marks[input.topic], partitions[input.topic] = mark, count
+		r.assigned = append(r.assigned, input.topic)
+		positions = append(positions, mark.positions(input.topic)[:count]...)
+	}
+	for _, topic := range slices.Sorted(maps.Keys(r.marks)) {
+		r.parked = append(r.parked, r.marks[topic].positions(topic)[partitions[topic]:]...)
 	}
 	r.consumer.Assign(positions)
 }
+
+func (r *reader) positions() []consumers.Position { return append(r.consumer.Positions(), r.parked...) }
 
 func (r *reader) run(ctx context.Context) error {
 	defer r.consumer.Assign(nil) // or a read that was failing would count as an outage for ever
 	for ctx.Err() == nil {
 		select {
 		case inputs := <-r.layouts:
-			r.assign(inputs)
+			r.follow(inputs)
 		default:
 		}
-		records, err := r.consumer.Poll(ctx)
+		p, err := r.read(ctx)
 		if ctx.Err() != nil {
 			break
 		}
 		if err != nil {
-			return explainGap(err)
+			return err
 		}
-		interleaveRequests(records)
-		for _, topic := range r.topics {
-			r.options.Metrics.Lag.WithLabelValues(r.options.Link.Name(topic)).Set(float64(r.consumer.Lag(topic)))
+		if p == nil {
+			continue
 		}
 		select {
-		case r.polls <- poll{records, r.consumer.Positions(), r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}:
+		case r.polls <- *p:
 		case <-ctx.Done():
 		}
 	}
 	return nil
 }
 
-// interleaveRequests puts the records of the requests topics, which come last, in the order of their
-// timestamps as far as each partition's order allows. So a finish does not overtake, within
-// one poll, an earlier request that had another key.
-func interleaveRequests(records []consumers.Record) {
-	first := slices.IndexFunc(records, func(r consumers.Record) bool {
-		_, takesRequests := r.Topic.Source()
-		return takesRequests
-	})
-	if first < 0 {
-		return
+// read returns nil if it has nothing to tell.
+func (r *reader) read(ctx context.Context) (*poll, error) {
+	records, err := r.consumer.Poll(ctx)
+	if failure, ok := errors.AsType[*consumers.ReadError](err); ok {
+		return r.recover(ctx, failure)
 	}
-	requests := records[first:]
-	for i := 1; i < len(requests); i++ {
-		if previous := &requests[i-1]; previous.Topic == requests[i].Topic && previous.Partition == requests[i].Partition && previous.Time.After(requests[i].Time) {
-			requests[i].Time = previous.Time
+	if err != nil {
+		return nil, err
+	}
+	interleaveRequests(records)
+	p := &poll{records: records, positions: r.positions(), heardUntil: r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}
+	for _, topic := range r.assigned {
+		r.options.Metrics.Lag.WithLabelValues(r.options.Link.Name(topic)).Set(float64(r.consumer.Lag(topic)))
+		if sourceOf(topic) == "" || r.sources.update(topic, r.consumer.Isolate(topic)) {
+			p.reading = append(p.reading, topic)
 		}
 	}
-	slices.SortStableFunc(requests, func(a, b consumers.Record) int { return a.Time.Compare(b.Time) })
+	return p, nil
+}
+
+// recover deals with a topic that cannot be read any further. Only a gap in requests, outcomes or admin stops allot.
+func (r *reader) recover(ctx context.Context, failure *consumers.ReadError) (*poll, error) {
+	topic := failure.Topic
+	switch {
+	case topic == schemas.TopicHeartbeats && isGap(failure):
+		return nil, r.skipHeartbeats(ctx, failure)
+	case sourceOf(topic) == "":
+		return nil, r.explain(ctx, failure)
+	}
+	r.failed[topic] = true
+	r.assign()
+	if !isGap(failure) || !r.inputs.of(topic).readded {
+		r.sources.pause(topic, explainGap(failure))
+		return nil, nil
+	}
+	held, err := measureOnce(ctx, r.options.Link, topic)
+	if err != nil {
+		r.sources.pause(topic, err)
+		return nil, nil
+	}
+	p := &poll{}
+	for _, loss := range r.skip(held) {
+		r.options.Logger.Warn("a source that was added again goes on past a gap", "source", sourceOf(topic), "gap", loss)
+		p.losses = append(p.losses, schemas.NewInvalid(r.options.Link.Name(topic), loss, nil))
+	}
+	p.positions = r.positions()
+	return p, nil
+}
+
+// explain tells a partition that is gone, which a repair goes past, from a topic that is.
+func (r *reader) explain(ctx context.Context, failure *consumers.ReadError) error {
+	if errors.Is(failure, broker.ErrNoTopic) {
+		if _, err := describe(ctx, r.options.Link, failure.Topic); err == nil {
+			failure.Err = errors.Join(failure.Err, broker.ErrPastEnd)
+		}
+	}
+	return explainGap(failure)
+}
+
+// skipHeartbeats needs nobody's consent, since each node's next heartbeat says all that the missing ones did.
+func (r *reader) skipHeartbeats(ctx context.Context, failure error) error {
+	link := r.options.Link
+	r.options.Logger.Warn("going on past heartbeats that are gone", "cause", failure)
+	if errors.Is(failure, broker.ErrNoTopic) {
+		retry.Pause(ctx, surveyInterval) // whoever deleted the topic may be about to make it
+		if err := link.Retries.Do(ctx, func() error { return createInput(ctx, r.options, schemas.TopicHeartbeats) }); err != nil {
+			return err
+		}
+	}
+	held, err := measure(ctx, link, schemas.TopicHeartbeats)
+	if err != nil {
+		return err
+	}
+	r.failed[schemas.TopicHeartbeats] = true
+	r.assign()
+	if len(r.skip(held)) == 0 {
+		retry.Pause(ctx, followWait) // the broker's answers disagree for now, so the next fetch may fail too
+	}
+	return nil
+}
+
+// skip moves a topic that has failed past its gaps, reads it again, and returns what was lost.
+func (r *reader) skip(held extent) (losses []string) {
+	r.marks[held.topic], losses = held.passGaps(r.options.Link, r.marks[held.topic])
+	input := r.inputs.of(held.topic)
+	input.ID, input.Partitions = held.id, len(held.ranges)
+	if len(losses) > 0 || held.topic == schemas.TopicHeartbeats { // or else it would fail again at once
+		delete(r.failed, held.topic)
+	}
+	r.assign()
+	return losses
 }

@@ -68,7 +68,10 @@ func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
 		err = d.raiseSeq(ctx, behind)
 	}
 	if err == nil {
-		err = d.checkTopics(ctx, past.lastRound == 0 && out.used)
+		err = d.checkOutputs(ctx)
+	}
+	if err == nil {
+		err = d.checkInputs(ctx, past.lastRound == 0 && out.used)
 	}
 	if err != nil {
 		past.close()
@@ -101,41 +104,50 @@ func (d *diagnosis) raiseSeq(ctx context.Context, behind error) error {
 	return nil
 }
 
-func (d *diagnosis) checkTopics(ctx context.Context, skipInput bool) error {
-	link, past := d.options.Link, d.past
-	found, err := measure(ctx, link, append(inputTopics(past.sched.Config()), outputTopics()...))
+func (d *diagnosis) checkOutputs(ctx context.Context) error {
+	link := d.options.Link
+	for _, topic := range sequencedTopics() {
+		info, err := describe(ctx, link, topic)
+		if err != nil {
+			return err
+		}
+		d.round.Outputs = append(d.round.Outputs, journal.Output{Topic: topic, Partitions: info.Partitions})
+	}
+	if err := checkOutputs(link, d.round.Outputs, d.past.outputs); err != nil {
+		d.note("%v. Nothing is lost, but a key's later records may be in another partition than its earlier ones.", err)
+	}
+	return nil
+}
+
+// checkInputs leaves a gap in the heartbeats to the leader, which goes past it by itself.
+func (d *diagnosis) checkInputs(ctx context.Context, skipAll bool) error {
+	link := d.options.Link
+	journalInfo, err := describe(ctx, link, schemas.TopicJournal)
 	if err != nil {
 		return err
 	}
-	d.round.Outputs = found.outputs()
-	if err := found.checkOutputs(link, past.outputs); err != nil {
-		d.note("%v. Nothing is lost, but a key's later records may be in another partition than its earlier ones.", err)
-	}
-	move := func(partition broker.Partition, offset int64) {
-		d.round.Inputs = append(d.round.Inputs, broker.Position{Partition: partition, Offset: offset})
-	}
-	for _, partition := range past.partitions() {
-		if found.lacks(partition) && past.inputs[partition] > 0 {
-			move(partition, 0)
-			d.note("%s.%s is gone. Any events in it that were not read are lost.", link.Prefix, partition)
+	marks := d.past.bookmarks(journalInfo.ID)
+	for _, topic := range inputTopics(d.past.sched.Config()) {
+		held, err := measure(ctx, link, topic)
+		if sourceOf(topic) != "" && broker.Permanent(err) { // it stays paused, and stops nobody else
+			continue
 		}
-	}
-	for _, input := range found.inputs() {
-		for i, held := range input.ranges {
-			partition := partitionOf(input.topic, i)
-			name, at := link.Prefix+"."+partition.String(), past.inputs[partition]
-			switch {
-			case skipInput:
-				move(partition, held.End)
-			case at < held.Start:
-				move(partition, held.Start)
-				d.note("%s: offsets %d to %d were deleted before allot read them. Those events are lost, and must be sent again.", name, at, held.Start-1)
-			case at > held.End:
-				move(partition, held.Start)
-				d.note("%s was read to offset %d, and ends at %d. Unread events that it dropped are lost. All that it holds now is read, "+
-					"so a request older than dedupe_window would run again.", name, at, held.End)
+		if err != nil {
+			return err
+		}
+		next, losses := held.passGaps(link, marks[topic])
+		switch {
+		case skipAll:
+			for i := range held.ranges {
+				next.offsets[i] = held.ranges[i].End
 			}
+		case topic == schemas.TopicHeartbeats:
+			continue
+		default:
+			d.findings = append(d.findings, losses...)
 		}
+		d.round.Inputs = append(d.round.Inputs, d.past.moved(next.positions(topic))...)
+		d.round.Topics = append(d.round.Topics, journal.Topic{Name: topic, ID: next.id})
 	}
 	return nil
 }

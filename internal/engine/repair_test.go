@@ -12,7 +12,6 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
@@ -23,6 +22,13 @@ func (c *cell) repair(dryRun bool) string {
 	findings, err := engine.Repair(c.ctx, engine.Options{Link: link, Logger: slog.New(slog.DiscardHandler)}, dryRun)
 	c.must(err)
 	return strings.Join(findings, "\n")
+}
+
+func someRequests(prefix string, count int) (events []schemas.Event) {
+	for i := range count {
+		events = append(events, request(fmt.Sprint(prefix, i), 1))
+	}
+	return events
 }
 
 func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
@@ -36,7 +42,6 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 		want         error
 		says         string
 		allocatedNow int // after one more request
-		snapshots    bool
 	}{
 		"input deleted unread": {damage: func(log *memoryLog) {
 			log.records[requests] = append(log.records[requests], broker.Record{Offset: apps})
@@ -45,7 +50,9 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 		"a new partition deleted unread": {damage: func(log *memoryLog) {
 			log.partitions[requests], log.records[requests+"/1"], log.start[requests+"/1"] = 2, make([]broker.Record, 3), 3
 		}, want: consumers.ErrDeleted, says: "p.requests/1: offsets 0 to 2", allocatedNow: apps + 1},
-		"input made anew": {damage: func(log *memoryLog) { log.records[requests] = nil },
+		"input made anew, and filled past the old offset": {damage: func(log *memoryLog) { log.remake(requests, someRequests("new", apps+3)...) },
+			want: consumers.ErrMadeAnew, says: "p.requests was deleted and made anew", allocatedNow: 2*apps + 4},
+		"input cut short": {damage: func(log *memoryLog) { log.records[requests] = nil },
 			want: consumers.ErrPastEnd, says: "ends at 0", allocatedNow: apps + 1},
 		"an empty journal": {damage: func(log *memoryLog) { log.records[journalName] = nil },
 			want: engine.ErrJournalBehind, says: "seq goes on from 26", allocatedNow: apps + 1},
@@ -64,18 +71,12 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 		"a foreign record": {damage: func(log *memoryLog) {
 			log.records[journalName] = append(log.records[journalName], broker.Record{Value: []byte("{}"), Offset: int64(len(log.records[journalName]))})
 		}, want: journal.ErrCorrupt, says: "did not write", allocatedNow: apps + 1},
-		"damage before a snapshot": {damage: func(log *memoryLog) { log.start[journalName], log.records[journalName][2].Value = 0, nil },
-			want: journal.ErrCorrupt, says: "did not write", allocatedNow: apps + 1, snapshots: true},
 		"more output partitions": {damage: func(log *memoryLog) { log.partitions["p.decisions"] = 2 },
 			want: engine.ErrRepartitioned, says: "p.decisions had 1, and has 2", allocatedNow: apps + 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(c *cell, log *memoryLog) {
-				p := c.start(func(o *engine.Options) {
-					if gap.snapshots {
-						tiny(o)
-					}
-				})
+				p := c.start()
 				c.send(heartbeat("n1", 100))
 				for i := range apps {
 					elapse(10 * time.Millisecond)
@@ -107,6 +108,26 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestDamageBelowASnapshotCostsNothing(t *testing.T) {
+	inVirtualTime(t, func(c *cell, log *memoryLog) {
+		p := c.start(tiny)
+		for _, event := range someRequests("app", 12) {
+			c.send(event)
+			elapse(10 * time.Millisecond)
+		}
+		p.stop()
+		log.change(func() { log.start["p.journal"], log.records["p.journal"][2].Value = 0, nil })
+		if says := c.repair(true); says != "" {
+			c.Errorf("a repair would say: %s", says)
+		}
+		p = c.start()
+		c.send(heartbeat("n1", 100))
+		await[*schemas.Allocate](c, 12)
+		p.stop()
+		c.audit()
+	})
 }
 
 func TestInputThatExpiredBeforeTheFirstStartIsAGap(t *testing.T) {
@@ -146,47 +167,19 @@ func TestPartitionsThatAreAddedWhileRunning(t *testing.T) {
 			c.send(request(fmt.Sprint("app", i), 1))
 		}
 		await[*schemas.Accept](c, 20)
+		log.change(func() { log.partitions["p.metrics"], log.partitions["p.rejects"] = 4, 4 })
+		elapse(time.Minute)
+		p.stop()
+		p = c.start()
+		elapse(time.Minute)
+		if says := c.repair(true); !p.Leading() || says != "" {
+			c.Fatalf("partitions of topics that have no seq stopped the engine, or need a repair: %s", says)
+		}
 		log.change(func() { log.partitions["p.results"] = 4 })
 		c.send(request("one", 1), request("two", 1), request("three", 1))
 		p.endsWith(engine.ErrRepartitioned)
 		if len(log.records["p.results"]) != 23 {
 			c.Error("a result went to a new partition")
 		}
-	})
-}
-
-func TestASourceIsReadWhileTheConfigurationNamesIt(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
-		with := schemas.DefaultConfig()
-		with.Sources = map[string]schemas.Source{"team": {Queues: []string{"root"}, Users: []string{"ana"}}}
-		configure := func(config *schemas.Config) {
-			c.send(&schemas.Configure{Config: config})
-			elapse(time.Second)
-		}
-		team := producers.New(c.link)
-		team.Source = "team"
-		if err := team.Send(c.ctx, request("early", 1)); err == nil || !strings.Contains(err.Error(), "sources") {
-			c.Fatalf("sending to no source gives %v", err)
-		}
-		p := c.start()
-		configure(with)
-		forged := request("forged", 1)
-		forged.User = "bo"
-		c.must(team.Send(c.ctx, request("a", 1), forged))
-		if await[*schemas.Accept](c, 1); await[*schemas.Reject](c, 1)[0].Reason != schemas.RejectForbidden {
-			c.Error("the forged request was not forbidden")
-		}
-		for i, between := range []func(){func() {}, func() { p.kill(); p = c.start() }} {
-			configure(schemas.DefaultConfig())
-			c.must(team.Send(c.ctx, request(fmt.Sprint("later", i), 1)))
-			between()
-			elapse(time.Minute)
-			c.catchUp()
-			await[*schemas.Accept](c, 1+i)
-			configure(with)
-			c.catchUp()
-			await[*schemas.Accept](c, 2+i)
-		}
-		await[*schemas.Reject](c, 1)
 	})
 }

@@ -11,8 +11,10 @@ import (
 
 // salvage returns the latest state that the journal gives: that of the last snapshot that
 // can be read, or of its start, and of the rounds from there up to the next damage.
+// It reports no damage if a snapshot replaces it, and all from there to the end can be read.
 func salvage(ctx context.Context, o Options) (past *history, damage, err error) {
-	if past, damage = recall(ctx, o); !isDamage(damage) {
+	past, damage = readFromStart(ctx, o)
+	if !isDamage(damage) {
 		return past, nil, damage
 	}
 	ranges, err := o.Link.Offsets(ctx, schemas.TopicJournal)
@@ -26,7 +28,8 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 		h.journal.SkipTo(from)
 		err := h.journal.Follow(ctx, 0)
 		if err == nil {
-			return h, damage, nil
+			o.Logger.Warn("passed over damage in the journal that a later snapshot replaces, so nothing is lost", "damage", damage)
+			return h, nil, nil
 		}
 		if h.close(); !isDamage(err) {
 			return nil, nil, err

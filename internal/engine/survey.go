@@ -8,21 +8,32 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/journal"
 	"example.com/allot/schemas"
 )
 
-// surveyInterval is how often a leader looks for partitions that were added.
-const surveyInterval = 5 * time.Second
+const (
+	// surveyInterval is how often a leader looks for partitions that were added, and tries a paused source again.
+	surveyInterval = 5 * time.Second
+	// surveysAtOnce keeps a topic about which the broker does not answer from delaying the look at the others.
+	surveysAtOnce = 8
+)
 
-// layout is what some topics hold.
+// layout is what is known of some topics.
 type layout []topicLayout
 
 type topicLayout struct {
-	topic  schemas.Topic
-	ranges []broker.Range
+	topic schemas.Topic
+	broker.TopicInfo
+	// The rest is for a source's topic. err is why it cannot be read, and unread says that it never has been.
+	err    error
+	unread bool
+	// readded says that the source has left the configuration and come back, which accepts any gap in its topic.
+	readded bool
 }
 
 // inputTopics are in the order that the sender of what arrives together most likely meant: an
@@ -35,86 +46,133 @@ func inputTopics(config *schemas.Config) []schemas.Topic {
 	return topics
 }
 
-func outputTopics() []schemas.Topic {
-	return []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects}
+// sequencedTopics are the outputs whose records have a seq, so that a repeat must keep its partition.
+func sequencedTopics() []schemas.Topic {
+	return []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults}
 }
 
-func ofSource(topic schemas.Topic) bool {
+// sourceOf returns the name of the source whose topic this is, or "".
+func sourceOf(topic schemas.Topic) string {
 	source, _ := topic.Source()
-	return source != ""
+	return source
 }
 
-// measure leaves out a source's topic that is missing or closed to allot: that must not stop the other tenants.
-func measure(ctx context.Context, link connect.Link, topics []schemas.Topic) (found layout, _ error) {
-	for _, topic := range topics {
-		ranges, err := link.Offsets(ctx, topic)
-		if ofSource(topic) && broker.Permanent(err) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, topicLayout{topic, ranges})
+// wanted lists the topics that a leader must know about, with nothing yet found out.
+func (h *history) wanted() (topics layout) {
+	for _, topic := range slices.Concat(inputTopics(h.sched.Config()), sequencedTopics()) {
+		topics = append(topics, topicLayout{topic: topic, unread: h.inputs[topic] == nil, readded: h.topics[topic].Removed})
 	}
-	return found, nil
+	return topics
 }
 
-// survey measures all that a new leader reads and writes.
+// describe retries until ctx ends.
+func describe(ctx context.Context, link connect.Link, topic schemas.Topic) (info broker.TopicInfo, err error) {
+	err = link.Retries.Do(ctx, func() (err error) {
+		info, err = link.Log.Describe(ctx, link.Name(topic))
+		return err
+	})
+	return info, err
+}
+
+// survey describes all that a new leader needs. A source gets one attempt, since it must not stop the other tenants.
 func survey(ctx context.Context, o Options, past *history) (layout, error) {
-	found, err := measure(ctx, o.Link, append(inputTopics(past.sched.Config()), outputTopics()...))
+	found := past.wanted()
+	err := found.each(func(t *topicLayout) (err error) {
+		if sourceOf(t.topic) != "" {
+			t.look(ctx, o, nil)
+			return nil
+		}
+		t.TopicInfo, err = describe(ctx, o.Link, t.topic)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	for _, partition := range past.partitions() {
-		if found.lacks(partition) && past.inputs[partition] > 0 {
-			return nil, explainGap(fmt.Errorf("%s.%s: %w: the partition is gone", o.Link.Prefix, partition, broker.ErrPastEnd))
-		}
-	}
-	return found, found.checkOutputs(o.Link, past.outputs)
+	return found, checkOutputs(o.Link, found.outputs(), past.outputs)
 }
 
-// of returns nil for a topic that was not measured.
-func (l layout) of(topic schemas.Topic) []broker.Range {
-	for _, t := range l {
-		if t.topic == topic {
-			return t.ranges
+func (l layout) each(do func(*topicLayout) error) error {
+	var group errgroup.Group
+	group.SetLimit(surveysAtOnce)
+	for i := range l {
+		group.Go(func() error { return do(&l[i]) })
+	}
+	return group.Wait()
+}
+
+// look makes one attempt, and otherwise keeps what was known, which may be nil. An outage is for the other stages to report.
+func (t *topicLayout) look(ctx context.Context, o Options, known *topicLayout) {
+	log, name, ofSource := o.Link.Log, o.Link.Name(t.topic), sourceOf(t.topic) != ""
+	info, err := log.Describe(ctx, name)
+	// A topic that has gone missing is not made again, since its owner may be about to restore it.
+	if ofSource && (t.unread || t.readded) && errors.Is(err, broker.ErrNoTopic) {
+		err = createInput(ctx, o, t.topic)
+		if err == nil {
+			info, err = log.Describe(ctx, name)
+		}
+	}
+	switch {
+	case err == nil && t.topic == schemas.TopicHeartbeats: // it may be compacted
+		t.TopicInfo = info
+	case err == nil:
+		t.TopicInfo, t.err = info, info.Unfit
+	case ofSource && broker.Permanent(err), known == nil:
+		t.err = err
+	default:
+		t.TopicInfo, t.err = known.TopicInfo, known.err
+	}
+	if known != nil && t.ID == known.ID { // a broker's metadata may be out of date
+		t.Partitions = max(t.Partitions, known.Partitions)
+	}
+}
+
+func createInput(ctx context.Context, o Options, topic schemas.Topic) error {
+	return o.Link.Log.EnsureTopics(ctx, broker.Topic{Name: o.Link.Name(topic), Partitions: o.Partitions, Input: true})
+}
+
+// of returns nil for a topic that is not there.
+func (l layout) of(topic schemas.Topic) *topicLayout {
+	for i := range l {
+		if l[i].topic == topic {
+			return &l[i]
 		}
 	}
 	return nil
 }
 
-// lacks reports whether the partition's topic was measured, and is without it.
-func (l layout) lacks(partition broker.Partition) bool {
-	ranges := l.of(schemas.Topic(partition.Topic))
-	return ranges != nil && partition.Index >= len(ranges)
-}
-
 func (l layout) inputs() layout {
-	return slices.DeleteFunc(slices.Clone(l), func(t topicLayout) bool { return slices.Contains(outputTopics(), t.topic) })
+	return slices.DeleteFunc(slices.Clone(l), func(t topicLayout) bool { return slices.Contains(sequencedTopics(), t.topic) })
 }
 
 func (l layout) outputs() (outputs []journal.Output) {
-	for _, topic := range outputTopics() {
-		if ranges := l.of(topic); ranges != nil {
-			outputs = append(outputs, journal.Output{Topic: topic, Partitions: len(ranges)})
-		}
+	for _, topic := range sequencedTopics() {
+		outputs = append(outputs, journal.Output{Topic: topic, Partitions: l.of(topic).Partitions})
 	}
 	return outputs
+}
+
+func checkOutputs(link connect.Link, outputs []journal.Output, journalled map[schemas.Topic]int) (err error) {
+	for _, out := range outputs {
+		if had, known := journalled[out.Topic]; known && had != out.Partitions {
+			err = errors.Join(err, fmt.Errorf("%w: %s had %d, and has %d", ErrRepartitioned, link.Name(out.Topic), had, out.Partitions))
+		}
+	}
+	return err
 }
 
 // surveyor keeps the reader on the topics and partitions that there are. It has
 // a goroutine of its own, so that creating a topic holds up no heartbeat.
 type surveyor struct {
 	options Options
-	// wanted brings the input topics of each new configuration.
-	wanted  latest[[]schemas.Topic]
+	// wanted brings the topics anew whenever the configuration or the ledger says something else of them.
+	wanted  latest[layout]
 	layouts latest[layout]
 	found   layout
 	outputs map[schemas.Topic]int
 }
 
 func newSurveyor(options Options, found layout, layouts latest[layout]) *surveyor {
-	s := &surveyor{options: options, wanted: newLatest[[]schemas.Topic](), layouts: layouts, found: found, outputs: map[schemas.Topic]int{}}
+	s := &surveyor{options: options, wanted: newLatest[layout](), layouts: layouts, found: found, outputs: map[schemas.Topic]int{}}
 	for _, out := range found.outputs() {
 		s.outputs[out.Topic] = out.Partitions
 	}
@@ -122,53 +180,32 @@ func newSurveyor(options Options, found layout, layouts latest[layout]) *surveyo
 }
 
 func (s *surveyor) run(ctx context.Context) error {
-	var topics []schemas.Topic
-	for _, input := range s.found.inputs() {
-		topics = append(topics, input.topic)
-	}
-	for {
+	for wanted := s.found; ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case topics = <-s.wanted:
+		case wanted = <-s.wanted:
 		case <-time.After(surveyInterval):
 		}
-		var found layout
-		for _, topic := range slices.Concat(topics, outputTopics()) {
-			if ranges := s.look(ctx, topic); ranges != nil {
-				found = append(found, topicLayout{topic, ranges})
-			}
-		}
-		if err := found.checkOutputs(s.options.Link, s.outputs); err != nil {
+		found := slices.Clone(wanted)
+		_ = found.each(func(t *topicLayout) error { // none fails
+			t.look(ctx, s.options, s.found.of(t.topic))
+			return nil
+		})
+		if err := checkOutputs(s.options.Link, found.outputs(), s.outputs); err != nil {
 			return err
 		}
-		if !slices.EqualFunc(found, s.found, func(a, b topicLayout) bool { return a.topic == b.topic && len(a.ranges) == len(b.ranges) }) {
-			s.layouts.put(found.inputs())
-		}
+		s.reportUnfit(found)
+		s.layouts.put(found.inputs())
 		s.found = found
 	}
 }
 
-// look makes one attempt, and otherwise gives what it last saw. An outage is for the other stages to report.
-func (s *surveyor) look(ctx context.Context, topic schemas.Topic) []broker.Range {
-	link, known := s.options.Link, s.found.of(topic)
-	if ctx.Err() != nil {
-		return known
-	}
-	ranges, err := link.Log.Offsets(ctx, link.Name(topic))
-	if known == nil && errors.Is(err, broker.ErrNoTopic) {
-		if err = link.Log.EnsureTopics(ctx, broker.Topic{Name: link.Name(topic), Partitions: s.options.Partitions}); err == nil {
-			ranges, err = link.Log.Offsets(ctx, link.Name(topic))
+// reportUnfit names a setting that was changed for the worse on one of allot's own topics. To stop would cost more than to go on.
+func (s *surveyor) reportUnfit(found layout) {
+	for _, t := range found {
+		if sourceOf(t.topic) == "" && t.err != nil && s.found.of(t.topic).err == nil {
+			s.options.Logger.Error("a topic's settings have changed, and allot will not start on it again", "topic", s.options.Link.Name(t.topic), "error", t.err)
 		}
 	}
-	if known == nil && err != nil && ctx.Err() == nil {
-		s.options.Logger.Error("cannot read a source's topic yet", "topic", link.Name(topic), "error", err)
-	}
-	if err != nil || len(ranges) < len(known) { // a broker's metadata may be out of date
-		return known
-	}
-	if known == nil {
-		s.options.Logger.Info("reading a source's topic", "topic", link.Name(topic))
-	}
-	return ranges
 }

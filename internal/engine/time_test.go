@@ -41,7 +41,7 @@ func TestTimersFireWithNoInput(t *testing.T) {
 	})
 }
 
-// In each case allot cannot listen for longer than node_timeout. The node then gets its full time again.
+// In each case allot cannot listen for longer than node_timeout. That pauses the timers, and only a new leader starts a node's again.
 func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 	const away = 15 * time.Minute
 	for name, deafen := range map[string]func(*cell, *memoryLog, *process){
@@ -95,16 +95,102 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(c *cell, log *memoryLog) {
 				p := c.start()
-				c.send(heartbeat("n1", 1))
-				elapse(20 * time.Second)
+				hopeless := request("a", 1)
+				hopeless.Resources[schemas.VCores], hopeless.MaxWaitSeconds = 2, 30
+				c.send(heartbeat("n1", 1), hopeless)
+				elapse(15 * time.Second)
 				deafen(c, log, p)
-				elapse(25 * time.Second)
+				elapse(5 * time.Second)
 				wantStates(c, schemas.NodeReady)
-				elapse(10 * time.Second)
+				await[*schemas.Done](c, 0)
+				elapse(16 * time.Second)
+				if c.catchUp(); len(seen[*schemas.Done](c)) != 1 {
+					c.Error("the request still waits")
+				}
+				if name == "allot is down" {
+					elapse(10 * time.Second)
+				}
 				wantStates(c, schemas.NodeReady, schemas.NodeSilent)
 			})
 		})
 	}
+}
+
+// The broker misbehaves for ever, but each time lets a read through.
+func TestADeadNodeIsLostWhateverTheBrokerDoes(t *testing.T) {
+	const nodeTimeout = 10 * time.Minute
+	cycle := func(period time.Duration) time.Duration { return time.Duration(time.Now().UnixNano()) % period }
+	for name, trouble := range map[string]struct {
+		call   func() error
+		within time.Duration
+		steady bool // Ready never fails
+	}{
+		"a quota holds each call for 8 seconds": {call: func() error {
+			<-time.After(8 * time.Second)
+			return nil
+		}, within: nodeTimeout + 2*time.Minute, steady: true},
+		"a login expires every 12 seconds": {call: func() error {
+			if cycle(12*time.Second) < 300*time.Millisecond {
+				return errTimeout
+			}
+			return nil
+		}, within: nodeTimeout + 10*time.Second, steady: true},
+		"it is away for half of every 20 seconds": {call: func() error {
+			if cycle(20*time.Second) < 10*time.Second {
+				return errTimeout
+			}
+			return nil
+		}, within: 2*nodeTimeout + 2*time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+				p := c.start()
+				c.send(heartbeat("dead", 1))
+				elapse(time.Second)
+				p.inject(func(_ bool, _ schemas.Topic, send func() error) error {
+					if err := trouble.call(); err != nil {
+						return err
+					}
+					return send()
+				})
+				for began := time.Now(); time.Since(began) < trouble.within; elapse(5100 * time.Millisecond) {
+					c.send(heartbeat("healthy", 1))
+					if err := p.Ready(); err != nil && trouble.steady {
+						c.Fatalf("Ready gives %v", err)
+					}
+				}
+				// Ready, ready, and then only the dead one changes.
+				wantStates(c, schemas.NodeReady, schemas.NodeReady, schemas.NodeSilent, schemas.NodeLost)
+				if lost := seen[*schemas.NodeChange](c)[3]; lost.Node != "dead" {
+					c.Errorf("%s is lost", lost.Node)
+				}
+				p.heal()
+				elapse(time.Minute)
+			})
+		})
+	}
+}
+
+func TestAWaitCountsUpToACrashWhateverTheRollupInterval(t *testing.T) {
+	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+		config := schemas.DefaultConfig()
+		config.RollupInterval = schemas.Hour
+		p := c.start(withFile("slow", config))
+		hopeless := request("a", 1)
+		hopeless.MaxWaitSeconds = 100
+		c.send(hopeless)
+		elapse(90 * time.Second)
+		p.kill()
+		elapse(time.Minute)
+		c.start()
+		elapse(9 * time.Second)
+		c.catchUp()
+		await[*schemas.Done](c, 0)
+		elapse(7 * time.Second)
+		if c.catchUp(); len(seen[*schemas.Done](c)) != 1 {
+			c.Error("the request still waits")
+		}
+	})
 }
 
 func TestNothingIsPublishedOrShownBeforeItsCommit(t *testing.T) {

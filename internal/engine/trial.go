@@ -6,6 +6,13 @@ import (
 	"sort"
 
 	"example.com/allot/scheduler"
+	"example.com/allot/schemas"
+)
+
+const (
+	// maxCulprits bounds the search, during which nothing is scheduled. Past it, all that are still suspect are set aside.
+	maxCulprits = 8
+	appsPerPage = 10_000
 )
 
 // trial repeats a round that failed, each time on a new copy of the state. After an error all rounds pass.
@@ -13,7 +20,9 @@ type trial struct {
 	ctx     context.Context
 	options Options
 	batch   scheduler.Batch
-	err     error
+	// setAside has the apps that were held back already.
+	setAside []string
+	err      error
 }
 
 func (t *trial) onCopy(do func(*scheduler.Scheduler)) (passed bool) {
@@ -30,38 +39,58 @@ func (t *trial) onCopy(do func(*scheduler.Scheduler)) (passed bool) {
 	return true
 }
 
-func (t *trial) passes(inputs []scheduler.Input) bool {
-	batch := t.batch
-	batch.Inputs = inputs
-	return t.onCopy(func(s *scheduler.Scheduler) { t.options.Round(s, batch) })
+// passesWithout reports whether the round passes once some more apps are set aside.
+func (t *trial) passesWithout(apps ...string) bool {
+	return t.onCopy(func(s *scheduler.Scheduler) {
+		s.SetAside(slices.Concat(t.setAside, apps)...)
+		t.options.Round(s, t.batch)
+	})
 }
 
-// culprits finds, by halving, the apps that must all be killed for the round to pass.
-func (t *trial) culprits(onlyWaiting bool) (culprits []string) {
-	var apps []string
+// suspect returns the round's event, if it has one from a topic and passes without it. Otherwise later trials have no event.
+func (t *trial) suspect(fromTopic bool) schemas.Event {
+	inputs := t.batch.Inputs
+	t.batch.Inputs = nil
+	if !fromTopic || len(inputs) != 1 || !t.passesWithout() {
+		return nil
+	}
+	t.batch.Inputs = inputs
+	return inputs[0].Event
+}
+
+// culprits finds, by halving, the apps that must be set aside for the round to pass.
+func (t *trial) culprits() (culprits []string) {
+	suspects := t.apps()
+	cures := func(first int) bool { return t.passesWithout(slices.Concat(culprits, suspects[:first])...) }
+	if !cures(len(suspects)) {
+		return nil
+	}
+	for len(suspects) > 0 && !cures(0) {
+		if len(culprits) == maxCulprits {
+			return append(culprits, suspects...)
+		}
+		last := sort.Search(len(suspects)-1, func(i int) bool { return cures(i + 1) })
+		culprits, suspects = append(culprits, suspects[last]), suspects[:last]
+	}
+	return culprits
+}
+
+// apps lists those that are not yet set aside.
+func (t *trial) apps() (apps []string) {
+	listed := map[string]bool{}
+	for _, app := range t.setAside {
+		listed[app] = true
+	}
 	t.onCopy(func(s *scheduler.Scheduler) {
 		for filter, more := (scheduler.Filter{Limit: appsPerPage}), true; more; {
 			page := s.Apps(filter)
 			for _, app := range page.Items {
-				if !onlyWaiting || len(app.Waiting) > 0 {
-					apps = append(apps, app.Name)
+				if !listed[app.Name] {
+					listed[app.Name], apps = true, append(apps, app.Name)
 				}
 			}
 			filter.From, more = page.Next, page.Next > 0
 		}
 	})
-	cures := func(first int) bool {
-		return t.passes(append(kills(slices.Concat(culprits, apps[:first])), t.batch.Inputs...))
-	}
-	if !cures(len(apps)) {
-		return nil
-	}
-	for !cures(0) {
-		if len(culprits) == maxCulprits || len(apps) == 0 {
-			return nil
-		}
-		last := sort.Search(len(apps)-1, func(i int) bool { return cures(i + 1) })
-		culprits, apps = append(culprits, apps[last]), apps[:last]
-	}
-	return culprits
+	return apps
 }

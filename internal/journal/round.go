@@ -144,7 +144,7 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 	case tagRound:
 		r.Number, r.Time, r.Seq, r.Published = value.number(), schemas.Time(value.number()), value.number(), value.number()
 	case tagInput:
-		partition := broker.Partition{Topic: value.text(), Index: int(value.number())}
+		partition := broker.Partition{Topic: value.text(), Index: value.partition()}
 		r.Inputs = append(r.Inputs, broker.Position{Partition: partition, Offset: int64(value.number())})
 	case tagEffects:
 		r.Effects = value.rest
@@ -187,6 +187,17 @@ func (c *cursor) bytes() []byte {
 	value := c.rest[:size:size]
 	c.rest = c.rest[size:]
 	return value
+}
+
+// partition takes a number that no topic has as damage, since a reader makes room for all below it.
+func (c *cursor) partition() int {
+	const maxPartitions = 1 << 20
+	index := c.number()
+	if index >= maxPartitions {
+		*c = cursor{short: true}
+		return 0
+	}
+	return int(index)
 }
 
 func (c *cursor) text() string { return string(c.bytes()) }

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"example.com/allot/internal/retry"
+	"example.com/allot/schemas"
+)
+
+const (
+	// usualGap is how long allot counts as listening after its last sign that the broker works.
+	usualGap = schemas.Second
+	// slowMemory is how long a broker that was slow, though no call failed, is expected to be slow again.
+	slowMemory = schemas.Minute
+	// leastReads is the fewest full reads that must have missed a node or a container before it is lost.
+	leastReads = 4
+)
+
+// hearing decides which time counts towards a node's silence and a request's wait.
+//
+// The broker works as long as heartbeats and outcomes are read to their end and rounds get published.
+// Each sign of that lets the time count for a little longer, and the rest is an outage. So an outage
+// only pauses the timers, and however a broker flaps, they run out after enough reads.
+type hearing struct {
+	retries  *retry.Monitor
+	delivery *delivery
+	clock    clock
+	// until is how far all is read and published. It last moved at signAt, when so many calls had failed.
+	until    schemas.Time
+	signAt   schemas.Time
+	failures uint64
+	// slowUntil ends a time in which longer gaps between signs count as listening.
+	slowUntil schemas.Time
+	// Time up to countedTo is listening or has been added to deaf, which is kept until a round takes it.
+	countedTo schemas.Time
+	deaf      schemas.Duration
+	// relisten is set until the first round.
+	relisten bool
+}
+
+func newHearing(retries *retry.Monitor, delivery *delivery, clock clock) hearing {
+	return hearing{retries: retries, delivery: delivery, clock: clock, signAt: clock.base, countedTo: clock.base, relisten: true}
+}
+
+// advance notes that every heartbeat and outcome up to read has been taken.
+func (h *hearing) advance(read time.Time, config *schemas.Config) {
+	// A node cannot list a container that it has not heard of, and a broker that refuses allot's writes refuses the workers' too.
+	if oldest, waiting := h.delivery.oldest(); waiting && oldest.Before(read) {
+		read = oldest
+	}
+	until, now := h.clock.at(read)-1, h.clock.now() // the last whole millisecond
+	if until <= h.until {
+		return
+	}
+	h.count(now)
+	// One long gap is an outage, as when allot was frozen. More of them, with no failure, are a quota or a heavy load.
+	failures, _ := h.retries.State()
+	if failures == h.failures && now > h.signAt.Add(usualGap) {
+		h.slowUntil = now.Add(slowMemory)
+	}
+	gap := usualGap
+	if now < h.slowUntil {
+		gap = max(gap, min(config.NodeTimeout, config.MissingTimeout)/leastReads)
+	}
+	h.until, h.signAt, h.failures, h.countedTo = until, now, failures, now.Add(gap)
+}
+
+func (h *hearing) count(now schemas.Time) {
+	if now > h.countedTo {
+		h.deaf += schemas.Duration(now - h.countedTo)
+		h.countedTo = now
+	}
+}
+
+// takeDeaf returns how much of the time since the last call was an outage.
+func (h *hearing) takeDeaf(now schemas.Time) schemas.Duration {
+	h.count(now)
+	deaf := h.deaf
+	h.deaf = 0
+	return deaf
+}
+
+// delivery knows how long the parcels in the outbox have waited. It is safe for concurrent use.
+type delivery struct {
+	mu sync.Mutex
+	// waiting has the time of each parcel that is not yet through, oldest first.
+	waiting []time.Time
+}
+
+func (d *delivery) began() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting = append(d.waiting, time.Now())
+}
+
+func (d *delivery) ended() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting = d.waiting[1:]
+}
+
+func (d *delivery) oldest() (since time.Time, waiting bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.waiting) == 0 {
+		return time.Time{}, false
+	}
+	return d.waiting[0], true
+}
