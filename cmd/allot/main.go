@@ -53,7 +53,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.AddCommand(
 		newSubmitCommand(), newCancelCommand(), newStatusCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
-		newServeCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
+		newServeCommand(), newDoctorCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),
 	)
 	root.SetArgs(args)

@@ -43,6 +43,15 @@ const (
 	Failed Verdict = "failed"
 )
 
+// Lossy is the verdict on a setting by which a topic could lose records.
+// Those of which only the latest matters are soon replaced.
+func (t Topic) Lossy() Verdict {
+	if t.Compactable {
+		return Warned
+	}
+	return Failed
+}
+
 // Finding is the result of one check.
 type Finding struct {
 	Verdict Verdict `json:"result"`

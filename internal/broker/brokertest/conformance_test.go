@@ -21,6 +21,8 @@ func TestFakeKafkaCluster(t *testing.T) { conformAsKafka(t, FakeCluster(t).Liste
 
 func conform(t *testing.T, target target) {
 	for name, check := range map[string]func(fixture){
+		"identity":             identity,
+		"traceparent":          traceparent,
 		"round trip":           roundTrip,
 		"ensure again":         ensureAgain,
 		"ensure at once":       ensureAtOnce,
@@ -102,6 +104,45 @@ func deleteTopics(f fixture) {
 
 	must(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: doomed.Topic, Partitions: 1}))
 	f.wantRanges(doomed.Topic, broker.Range{})
+}
+
+func (f fixture) describe(topic string) broker.TopicInfo {
+	f.Helper()
+	info, err := f.log.Describe(f.Context(), topic)
+	must(f.T, err)
+	return info
+}
+
+// identity makes a topic anew behind a reader's back, and fills it past the reader's offset.
+func identity(f fixture) {
+	p := f.create(1)
+	f.append(p, "old")
+	old := f.describe(p.Topic)
+	equal(f.T, old, broker.TopicInfo{ID: f.fetch(0, 1, at(p, 0))[0].TopicID, Partitions: 1, MaxRecordBytes: broker.MaxAppendBytes})
+
+	other := fixture{f.T, f.target, f.dial(f.T)}
+	must(f.T, other.log.(broker.Deleter).DeleteTopics(f.Context(), p.Topic))
+	_, err := other.log.Describe(f.Context(), p.Topic)
+	is(f.T, err, broker.ErrNoTopic)
+	must(f.T, other.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
+	other.append(p, "new 1", "new 2")
+
+	batch := f.fetch(0, 1<<20, at(p, 1))[0]
+	if batch.Err != nil {
+		equal(f.T, broker.Permanent(batch.Err), false)
+		batch = f.fetch(0, 1<<20, at(p, 1))[0]
+	}
+	same(f.T, values(batch.Records), "new 2")
+	equal(f.T, batch.TopicID, f.describe(p.Topic).ID)
+	equal(f.T, batch.TopicID == old.ID, false)
+}
+
+func traceparent(f fixture) {
+	p := f.create(1)
+	f.publish(f.T, p.Topic, "traced")
+	f.append(p, "untraced")
+	got := f.readAll(p, 0)
+	same(f.T, []string{got[0].Traceparent, got[1].Traceparent}, outsideTrace, "")
 }
 
 func ensureAtOnce(f fixture) {
@@ -320,4 +361,18 @@ func noneStarves(f fixture) {
 		same(f.T, values(batch.Records), large)
 		same(f.T, []int64{batch.Next, batch.End}, 1, 3)
 	}
+}
+
+// fillsASmallLimit sends a burst, and then the largest record, to a topic whose limit is 128 KiB.
+func fillsASmallLimit(f fixture, p broker.Partition) {
+	sent := make([]string, 900)
+	for i := range sent {
+		sent[i] = fmt.Sprintf("%01000d", i)
+	}
+	equal(f.T, f.append(p, sent...), 0)
+	limit := f.describe(p.Topic).MaxRecordBytes
+	equal(f.T, broker.MinRecordBytes <= limit && limit <= 128<<10, true)
+	largest := strings.Repeat("x", limit-broker.RecordOverhead)
+	f.append(p, largest)
+	same(f.T, values(f.readAll(p, 0)), append(sent, largest)...)
 }

@@ -28,13 +28,16 @@ type target struct {
 	kafka bool
 }
 
+// outsideTrace is the traceparent header of what an outside program publishes.
+const outsideTrace = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01"
+
 func natsTarget(t *testing.T) target {
 	url := NATS(t)
 	conn, err := natsgo.Connect(url)
 	must(t, err)
 	t.Cleanup(conn.Close)
 	request := func(t *testing.T, subject, body string) {
-		reply, err := conn.RequestWithContext(t.Context(), subject, []byte(body))
+		reply, err := conn.RequestMsgWithContext(t.Context(), &natsgo.Msg{Subject: subject, Data: []byte(body), Header: natsgo.Header{"Traceparent": {outsideTrace}}})
 		must(t, err)
 		if strings.Contains(string(reply.Data), `"error"`) {
 			t.Fatal(string(reply.Data))
@@ -79,7 +82,7 @@ func produce(t *testing.T, client *kgo.Client, topic string, values ...string) {
 	t.Helper()
 	var records []*kgo.Record
 	for _, value := range values {
-		records = append(records, &kgo.Record{Topic: topic, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte("1")}}})
+		records = append(records, &kgo.Record{Topic: topic, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "traceparent", Value: []byte(outsideTrace)}}})
 	}
 	must(t, client.ProduceSync(t.Context(), records...).FirstErr())
 }
@@ -169,6 +172,15 @@ func is(t *testing.T, err, want error) {
 	t.Helper()
 	if !errors.Is(err, want) {
 		t.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+// says fails unless err is of a kind and has some words.
+func says(t *testing.T, err, want error, words string) {
+	t.Helper()
+	is(t, err, want)
+	if !strings.Contains(err.Error(), words) {
+		t.Fatalf("%q does not say %q", err, words)
 	}
 }
 

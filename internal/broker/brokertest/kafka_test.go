@@ -24,6 +24,8 @@ func conformAsKafka(t *testing.T, address, prefix string) {
 	for name, check := range map[string]func(fixture, string){
 		"transactions":        transactions,
 		"compression":         compression,
+		"compaction":          compaction,
+		"a small limit":       smallLimit,
 		"unsafe journals":     unsafeJournals,
 		"a topic's own limit": ownLimit,
 	} {
@@ -135,6 +137,26 @@ func ownLimit(f fixture, address string) {
 	p := createWith(f, address, "max.message.bytes", "1000")
 	_, err := f.log.Append(f.Context(), p, records(strings.Repeat("x", 2000)))
 	is(f.T, err, broker.ErrTooLarge)
+}
+
+func compaction(f fixture, address string) {
+	for _, policy := range []string{"compact", "compact,delete"} {
+		p := createWith(f, address, "cleanup.policy", policy)
+		for _, input := range []bool{false, true} {
+			err := f.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1, Input: input})
+			says(f.T, err, broker.ErrRefused, p.Topic+": it would lose records with cleanup.policy="+policy)
+		}
+		says(f.T, f.describe(p.Topic).Unfit, broker.ErrRefused, "cleanup.policy")
+	}
+}
+
+func smallLimit(f fixture, address string) {
+	p := createWith(f, address, "max.message.bytes", "131072")
+	must(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
+	fillsASmallLimit(f, p)
+
+	tiny := createWith(f, address, "max.message.bytes", "65536")
+	says(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: tiny.Topic, Partitions: 1}), broker.ErrRefused, "max.message.bytes=65536")
 }
 
 func TestKafkaRecoversFromALeaderMoveInOneRetry(t *testing.T) {

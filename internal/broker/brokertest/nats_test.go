@@ -19,13 +19,7 @@ import (
 )
 
 func natsFixture(t *testing.T) (fixture, jetstream.JetStream) {
-	url := NATS(t)
-	conn, err := natsgo.Connect(url)
-	must(t, err)
-	t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
-	must(t, err)
-	return fixture{T: t, log: DialNATS(t, url)}, js
+	return fixtureAt(t, NATS(t))
 }
 
 func TestNATSRetention(t *testing.T) {
@@ -49,9 +43,8 @@ func TestNATSRecordsNeverLandWithoutThoseBefore(t *testing.T) {
 	_, err = js.UpdateStream(t.Context(), config)
 	must(t, err)
 
-	if _, err := f.log.Append(t.Context(), p, records("a", strings.Repeat("x", 2000), "c")); err == nil {
-		t.Fatal("an append with a refused record succeeded")
-	}
+	_, err = f.log.Append(t.Context(), p, records("a", strings.Repeat("x", 2000), "c"))
+	is(t, err, broker.ErrTooLarge)
 	f.wantRanges(p.Topic, broker.Range{})
 }
 
@@ -85,7 +78,7 @@ func TestNATSMalformedHeadersDoNotBlockATopic(t *testing.T) {
 	same(t, values(f.readAll(p, 0)), "a", "b", "c")
 }
 
-func TestNATSPassesDeletedMessages(t *testing.T) {
+func TestNATSNamesMissingMessages(t *testing.T) {
 	f, js := natsFixture(t)
 	p := f.create(1)
 	f.append(p, "a", "deleted", "c", "deleted")
@@ -93,7 +86,8 @@ func TestNATSPassesDeletedMessages(t *testing.T) {
 	must(t, err)
 	must(t, stream.DeleteMsg(t.Context(), 2))
 	must(t, stream.DeleteMsg(t.Context(), 4))
-	same(t, values(f.readAll(p, 0)), "a", "c")
+	const why = " were not read: they were deleted, or the broker's file is damaged"
+	same(t, values(f.readAll(p, 0)), "a", "offsets 1 to 1"+why, "c", "offsets 3 to 3"+why)
 }
 
 func TestNATSGivesUpOnAPasswordThatWasChanged(t *testing.T) {

@@ -134,19 +134,14 @@ func (d description) judgeReplicas(list *broker.Checklist, wanted broker.Topic) 
 		replicas = min(replicas, len(partition.Replicas))
 	}
 	inSync, _ := strconv.Atoi(d.settings[minInSync]) // 0 if it is not known
-	// Records of which only the latest matters are soon replaced.
-	losing := broker.Failed
-	if wanted.Compactable {
-		losing = broker.Warned
-	}
 	switch {
 	case replicas == 1 && len(d.brokers) > 1:
-		list.Add(losing, check, "it could lose records with one replica among %d brokers; raise its replication factor to %d",
+		list.Add(wanted.Lossy(), check, "it could lose records with one replica among %d brokers; raise its replication factor to %d",
 			len(d.brokers), min(maxReplicas, len(d.brokers)))
 	case replicas > 1 && inSync == 1 && wanted.Journal:
 		list.Add(broker.Failed, check, "it could lose records with %s=1; set it to 2", minInSync)
 	case d.settings[uncleanElection] == "true":
-		list.Add(losing, check, "it could lose records with %s=true; set it to false", uncleanElection)
+		list.Add(wanted.Lossy(), check, "it could lose records with %s=true; set it to false", uncleanElection)
 	case replicas > 1 && inSync == 1:
 		list.Add(broker.Warned, check, "with %s=1, a record may be on one disk alone; set it to 2", minInSync)
 	case replicas > 1 && inSync >= replicas:

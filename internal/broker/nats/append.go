@@ -1,13 +1,13 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
 
 	natsgo "github.com/nats-io/nats.go"
@@ -25,6 +25,9 @@ const (
 	batchCommitHeader   = "Nats-Batch-Commit"
 	// maxBatchMessages is a server's default limit on an atomic batch.
 	maxBatchMessages = 1000
+
+	codeBatchIncomplete jetstream.ErrorCode = 10176
+	codeBatchTooLarge   jetstream.ErrorCode = 10199
 )
 
 // Append implements broker.Log. Records go as atomic batches, one at a time: a
@@ -51,31 +54,38 @@ func (l *Log) write(ctx context.Context, to broker.Partition, records []broker.R
 	if err := errors.Join(ctx.Err(), broker.CheckAppend(records), checkPartition(to)); err != nil {
 		return 0, err
 	}
-	batches := atomicBatches(to.Topic, records)
+	messages := asMessages(to.Topic, records)
 	if expected != nil {
 		if *expected < 0 {
 			return 0, broker.ErrWrongOffset
 		}
 		// The sequence of the last message is the offset of the next.
-		batches[0][0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatInt(*expected, 10))
+		messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatInt(*expected, 10))
 	}
-	if err := l.checkSizes(batches); err != nil {
+	if err := l.checkPayloads(messages); err != nil {
 		return 0, err
 	}
 	var first int64
-	for i, batch := range batches {
-		end, err := request(ctx, l.session, func(ctx context.Context) (int64, error) { return l.publish(ctx, batch) })
-		if err != nil {
-			return 0, l.explain(ctx, to, err)
-		}
-		if i == 0 {
+	for sent := 0; sent < len(messages); {
+		batch := messages[sent:min(len(messages), sent+l.session.batchLimit())]
+		makeAtomic(batch)
+		end, err := requestOn(ctx, l, to.Topic, func(ctx context.Context) (int64, error) { return l.publish(ctx, batch) })
+		switch {
+		case code(err) == codeBatchTooLarge && len(batch) > 1:
+			// A server tells its limit (limits.batch.max_msgs) only by refusing.
+			l.session.lowerBatchLimit(len(batch) / 2)
+			continue
+		case err != nil:
+			return 0, l.explain(ctx, to, batch, err)
+		case sent == 0:
 			first = end - int64(len(batch))
 		}
+		sent += len(batch)
 	}
 	return first, nil
 }
 
-func atomicBatches(subject string, records []broker.Record) [][]natsgo.Msg {
+func asMessages(subject string, records []broker.Record) []natsgo.Msg {
 	messages := make([]natsgo.Msg, len(records))
 	for i, record := range records {
 		messages[i] = natsgo.Msg{Subject: subject, Data: record.Value, Header: natsgo.Header{}}
@@ -83,14 +93,16 @@ func atomicBatches(subject string, records []broker.Record) [][]natsgo.Msg {
 			messages[i].Header.Set(keyHeader, url.PathEscape(string(record.Key)))
 		}
 	}
-	batches := slices.Collect(slices.Chunk(messages, maxBatchMessages))
-	for _, batch := range batches {
-		makeAtomic(batch)
-	}
-	return batches
+	return messages
 }
 
+// makeAtomic marks messages as one batch, in place of any that they were part of.
 func makeAtomic(batch []natsgo.Msg) {
+	for i := range batch {
+		delete(batch[i].Header, batchIDHeader)
+		delete(batch[i].Header, batchSequenceHeader)
+		delete(batch[i].Header, batchCommitHeader)
+	}
 	if len(batch) == 1 {
 		return // atomic as it is, and cheaper
 	}
@@ -102,15 +114,16 @@ func makeAtomic(batch []natsgo.Msg) {
 	batch[len(batch)-1].Header.Set(batchCommitHeader, "1")
 }
 
-// checkSizes comes before any publish, so that an append refused as too large leaves nothing.
-func (l *Log) checkSizes(batches [][]natsgo.Msg) error {
+// checkPayloads comes before any publish, so that an append refused as too large leaves nothing.
+func (l *Log) checkPayloads(messages []natsgo.Msg) error {
+	return checkSizes(messages, "max_payload", int(l.conn.MaxPayload()))
+}
+
+func checkSizes(messages []natsgo.Msg, setting string, limit int) error {
 	const framingBytes = 256 // the headers other than the key, at most
-	limit := int(l.conn.MaxPayload())
-	for _, batch := range batches {
-		for i := range batch {
-			if size := len(batch[i].Data) + len(batch[i].Header.Get(keyHeader)) + framingBytes; size > limit {
-				return fmt.Errorf("%w: a message of %d bytes, where max_payload is %d", broker.ErrTooLarge, size, limit)
-			}
+	for i := range messages {
+		if size := len(messages[i].Data) + len(messages[i].Header.Get(keyHeader)) + framingBytes; size > limit {
+			return fmt.Errorf("%w: a message of %d bytes, where %s is %d", broker.ErrTooLarge, size, setting, limit)
 		}
 	}
 	return nil
@@ -141,14 +154,20 @@ func (l *Log) publish(ctx context.Context, batch []natsgo.Msg) (int64, error) {
 	return ack.Sequence, nil
 }
 
-// explain tells a missing stream from one that is out of reach: neither answers.
-func (l *Log) explain(ctx context.Context, p broker.Partition, err error) error {
-	if errors.Is(err, natsgo.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
-		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-		defer cancel()
-		if _, err := l.stream(ctx, p); errors.Is(err, broker.ErrNoTopic) {
-			return err
-		}
+// explain asks the stream for the cause of an error that has several. Neither a missing
+// stream nor one out of reach answers, and a batch is incomplete for any message refused.
+func (l *Log) explain(ctx context.Context, p broker.Partition, batch []natsgo.Msg, err error) error {
+	if !errors.Is(err, natsgo.ErrNoResponders) && !errors.Is(err, context.DeadlineExceeded) && code(err) != codeBatchIncomplete {
+		return classifyWrite(err)
 	}
-	return classifyWrite(err)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	info, infoErr := l.stream(ctx, p)
+	if errors.Is(infoErr, broker.ErrNoTopic) {
+		return infoErr
+	}
+	if infoErr != nil || info.Config.MaxMsgSize <= 0 {
+		return err
+	}
+	return cmp.Or(checkSizes(batch, "max_msg_size", int(info.Config.MaxMsgSize)), err)
 }

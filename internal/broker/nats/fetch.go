@@ -106,11 +106,11 @@ func (l *Log) read(ctx context.Context, p broker.Position, share int) (broker.Ba
 	if err != nil {
 		return broker.Batch{}, err
 	}
-	batch := broker.Batch{Next: p.Offset, End: offsets(info).End}
+	batch := broker.Batch{Next: p.Offset, End: offsets(info).End, TopicID: identity(info)}
 	if batch.Next == batch.End {
 		return batch, nil
 	}
-	batch.Records, err = request(ctx, l.session, func(ctx context.Context) ([]broker.Record, error) {
+	batch.Records, err = requestOn(ctx, l, apiDirectGet+info.Config.Name, func(ctx context.Context) ([]broker.Record, error) {
 		return l.get(ctx, p, int(min(batch.End-p.Offset, maxReadMessages)), share)
 	})
 	if err != nil {
@@ -122,13 +122,36 @@ func (l *Log) read(ctx context.Context, p broker.Position, share int) (broker.Ba
 			return broker.Batch{}, err
 		}
 	}
+	batch.Records = markHoles(batch.Records, p.Offset)
+	// With several replicas, an empty answer may be from one that trails.
+	if len(batch.Records) == 0 && info.Config.Replicas == 1 {
+		batch.Records = []broker.Record{standIn(p.Offset, batch.End-1, info.State.LastTime)}
+	}
 	if n := len(batch.Records); n > 0 {
 		batch.Next = batch.Records[n-1].Offset + 1
 		batch.End = max(batch.End, batch.Next)
-	} else if info.Config.Replicas == 1 {
-		batch.Next = batch.End // the last messages were deleted one by one
 	}
 	return batch, nil
+}
+
+// markHoles puts a stand-in wherever messages are missing from next on.
+func markHoles(records []broker.Record, next int64) []broker.Record {
+	marked := make([]broker.Record, 0, len(records))
+	for _, record := range records {
+		if record.Offset > next {
+			marked = append(marked, standIn(next, record.Offset-1, record.Time))
+		}
+		marked = append(marked, record)
+		next = record.Offset + 1
+	}
+	return marked
+}
+
+// standIn takes the place of messages that a server passes over in silence.
+// It is no JSON, so readers report it and go on.
+func standIn(first, last int64, at time.Time) broker.Record {
+	note := fmt.Appendf(nil, "offsets %d to %d were not read: they were deleted, or the broker's file is damaged", first, last)
+	return broker.Record{Value: note, Offset: last, Time: at}
 }
 
 func (l *Log) streamHolding(ctx context.Context, p broker.Position) (*jetstream.StreamInfo, error) {
@@ -148,7 +171,7 @@ func (l *Log) get(ctx context.Context, p broker.Position, count, share int) ([]b
 	}
 	defer subscription.Unsubscribe() //nolint:errcheck // fails only on a closed connection
 	query := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, p.Offset+1, count, share)
-	if err := l.conn.PublishRequest("$JS.API.DIRECT.GET."+streamName(p.Topic), subscription.Subject, query); err != nil {
+	if err := l.conn.PublishRequest(apiDirectGet+streamName(p.Topic), subscription.Subject, query); err != nil {
 		return nil, err
 	}
 	var records []broker.Record

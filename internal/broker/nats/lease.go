@@ -17,6 +17,8 @@ import (
 
 const (
 	stepTimeout = 2 * time.Second
+	// leaseBytes bounds the lease's stream, which an account may require of every stream.
+	leaseBytes = 4 << 10
 	// headStart is how long a member that resigned leaves the lease to its rivals.
 	headStart = 3 * campaign.Beat
 )
@@ -34,9 +36,11 @@ func (l *Log) Campaign(election broker.Election) (broker.Campaign, error) {
 	if timeout < 2*campaign.Beat {
 		return nil, fmt.Errorf("%w: an election timeout below %s", broker.ErrRefused, 2*campaign.Beat)
 	}
-	c := &contender{log: l, subject: election.Name + ".lease", id: rand.Text(), timeout: timeout}
+	c := &contender{log: l, subject: leaseSubject(election), id: rand.Text(), timeout: timeout}
 	return campaign.Start(context.Background(), c.run), nil
 }
+
+func leaseSubject(election broker.Election) string { return election.Name + ".lease" }
 
 // lease is the zero value if none was ever written, and has no holder once released.
 type lease struct {
@@ -120,12 +124,7 @@ func (c *contender) step(ctx context.Context, member *campaign.Member, leaving b
 
 func (c *contender) read(ctx context.Context) (_ lease, err error) {
 	if c.stream == nil {
-		c.stream, err = c.log.createStream(ctx, jetstream.StreamConfig{
-			Name: streamName(c.subject), Subjects: []string{c.subject}, Storage: jetstream.MemoryStorage, MaxMsgs: 1,
-		})
-		if code(err) == jetstream.JSErrCodeStreamNameInUse {
-			c.stream, err = c.log.js.Stream(ctx, streamName(c.subject))
-		}
+		c.stream, err = c.openStream(ctx)
 	}
 	var message *jetstream.RawStreamMsg
 	if err == nil {
@@ -138,6 +137,27 @@ func (c *contender) read(ctx context.Context) (_ lease, err error) {
 		return lease{}, nil
 	}
 	return lease{}, classifyLease(err)
+}
+
+// openStream creates the lease's stream if it is missing.
+func (c *contender) openStream(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := c.log.open(ctx, c.subject)
+	if code(err) != jetstream.JSErrCodeStreamNotFound {
+		return stream, err
+	}
+	config := jetstream.StreamConfig{
+		Name: streamName(c.subject), Subjects: []string{c.subject}, Storage: jetstream.MemoryStorage, MaxMsgs: 1, MaxBytes: leaseBytes,
+	}
+	stream, err = c.log.createStream(ctx, config)
+	if code(err) == codeNoMemory || code(err) == codeNoPeers {
+		// The server keeps nothing in memory (max_mem: 0). On disk a lease outlives a restart, and then runs out.
+		config.Storage = jetstream.FileStorage
+		stream, err = c.log.createStream(ctx, config)
+	}
+	if code(err) == jetstream.JSErrCodeStreamNameInUse {
+		return c.log.open(ctx, c.subject)
+	}
+	return stream, err
 }
 
 func (c *contender) write(ctx context.Context, holder string, over lease) error {

@@ -78,14 +78,18 @@ func (l *Log) OpenNodeStream(ctx context.Context, prefix string) (*NodeStream, e
 		return nil, fmt.Errorf("stream %s: %w", streamName(name), classify(err))
 	}
 	info := stream.CachedInfo()
-	if err := checkSettings(broker.Topic{Name: name + ".>"}, &info.Config); err != nil {
+	// It is a copy, which is filled again if it is lost, so only its features matter.
+	list := &broker.Checklist{Subject: name}
+	judgeFeatures(list, name+".>", &info.Config)
+	if err := broker.Refusal(list.Findings); err != nil {
 		return nil, err
 	}
 	return &NodeStream{info.Created, offsets(info), info.TimeStamp, l, prefix, stream}, nil
 }
 
 // Append stores records and then a checkpoint, all or none, and returns the new end.
-// If the stream does not end at end, it fails with broker.ErrWrongOffset.
+// If the stream does not end at end, it fails with broker.ErrWrongOffset. If the
+// server takes fewer messages in a batch, it fails with broker.ErrTooLarge.
 func (s *NodeStream) Append(ctx context.Context, end int64, records []broker.Record, checkpoint []byte) (int64, error) {
 	batch := make([]natsgo.Msg, 0, len(records)+1)
 	for _, record := range records {
@@ -94,10 +98,13 @@ func (s *NodeStream) Append(ctx context.Context, end int64, records []broker.Rec
 	batch = append(batch, natsgo.Msg{Subject: nodesSubject(s.prefix), Data: checkpoint, Header: natsgo.Header{}})
 	batch[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatInt(end, 10))
 	makeAtomic(batch)
-	if err := s.log.checkSizes([][]natsgo.Msg{batch}); err != nil {
+	if err := s.log.checkPayloads(batch); err != nil {
 		return 0, err
 	}
 	end, err := request(ctx, s.log.session, func(ctx context.Context) (int64, error) { return s.log.publish(ctx, batch) })
+	if code(err) == codeBatchTooLarge {
+		return 0, fmt.Errorf("%w: %w", broker.ErrTooLarge, err)
+	}
 	return end, classifyWrite(err)
 }
 

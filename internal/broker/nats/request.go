@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +13,13 @@ import (
 var errDisconnected = fmt.Errorf("cannot reach NATS: %w", natsgo.ErrDisconnected)
 
 // session ends waits when the connection is lost. nats.go connects again, but
-// leaves its callers waiting for replies that can no longer come.
+// leaves its callers waiting for replies that can no longer come. It also holds
+// what has been learnt of the server, since the next may be another.
 type session struct {
 	mu      sync.Mutex
 	current context.Context
 	end     context.CancelFunc
+	batch   int // the most messages in a batch, or 0 until the server has refused one
 }
 
 func newSession() *session {
@@ -30,7 +33,20 @@ func (s *session) lost() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.end()
+	s.batch = 0
 	s.current, s.end = context.WithCancel(context.Background())
+}
+
+func (s *session) batchLimit() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.batch, maxBatchMessages)
+}
+
+func (s *session) lowerBatchLimit(messages int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batch = messages
 }
 
 // within returns a context that also ends, with errDisconnected as its cause, at the next loss.

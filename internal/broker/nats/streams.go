@@ -1,9 +1,7 @@
 package nats
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,9 +12,13 @@ import (
 	"example.com/allot/internal/broker"
 )
 
+// The subjects of JetStream's API, each before a stream's name.
 const (
-	retention   = 7 * 24 * time.Hour
-	maxReplicas = 3
+	apiInfo      = "$JS.API.STREAM.INFO."
+	apiCreate    = "$JS.API.STREAM.CREATE."
+	apiPurge     = "$JS.API.STREAM.PURGE."
+	apiGet       = "$JS.API.STREAM.MSG.GET."
+	apiDirectGet = "$JS.API.DIRECT.GET."
 )
 
 // streamName differs from the topic's, since it may hold no dot.
@@ -50,7 +52,8 @@ func (l *Log) stream(ctx context.Context, p broker.Partition) (*jetstream.Stream
 }
 
 func (l *Log) open(ctx context.Context, topic string) (jetstream.Stream, error) {
-	return request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, streamName(topic)) })
+	name := streamName(topic)
+	return requestOn(ctx, l, apiInfo+name, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, name) })
 }
 
 // offsets allows for a stream that never had a message, whose first sequence is 0.
@@ -74,9 +77,12 @@ func (l *Log) Describe(ctx context.Context, topic string) (broker.TopicInfo, err
 		return broker.TopicInfo{}, fmt.Errorf("describe %s: %w", topic, err)
 	}
 	return broker.TopicInfo{
-		ID: info.Created.UTC().Format(time.RFC3339Nano), Partitions: 1, MaxRecordBytes: l.maxRecordBytes(&info.Config),
+		ID: identity(info), Partitions: 1, MaxRecordBytes: l.maxRecordBytes(&info.Config),
+		Unfit: broker.Refusal(l.judge(ctx, broker.Topic{Name: topic, Input: true}, info)),
 	}, nil
 }
+
+func identity(info *jetstream.StreamInfo) string { return info.Created.UTC().Format(time.RFC3339Nano) }
 
 // maxRecordBytes is the least of the server's limit, the stream's and allot's own.
 func (l *Log) maxRecordBytes(c *jetstream.StreamConfig) int {
@@ -87,115 +93,4 @@ func (l *Log) maxRecordBytes(c *jetstream.StreamConfig) int {
 	// Escaping can triple a key, of which Record.Size counts each byte once.
 	const headerBytes = 4096
 	return min(max(limit-headerBytes, limit/2), broker.MaxAppendBytes)
-}
-
-// EnsureTopics implements broker.Log.
-func (l *Log) EnsureTopics(ctx context.Context, topics ...broker.Topic) error {
-	for _, topic := range topics {
-		if err := topic.Check(); err != nil {
-			return err
-		}
-	}
-	for _, topic := range topics {
-		if err := l.ensure(ctx, topic); err != nil {
-			return fmt.Errorf("topic %s: %w", topic.Name, err)
-		}
-	}
-	return nil
-}
-
-func (l *Log) ensure(ctx context.Context, topic broker.Topic) error {
-	partition := broker.Partition{Topic: topic.Name}
-	info, err := l.stream(ctx, partition)
-	if errors.Is(err, broker.ErrNoTopic) {
-		if err := l.create(ctx, topic); err != nil && code(err) != jetstream.JSErrCodeStreamNameInUse {
-			return classifyWrite(err)
-		}
-		info, err = l.stream(ctx, partition)
-	}
-	if err != nil {
-		return err
-	}
-	if err := checkSettings(topic, &info.Config); err != nil {
-		return err
-	}
-	return l.updateRetention(ctx, info.Config, topic.Retention)
-}
-
-// updateRetention changes a stream only if it is given a retention that it does not have.
-func (l *Log) updateRetention(ctx context.Context, config jetstream.StreamConfig, retention *broker.Retention) error {
-	if retention == nil {
-		return nil
-	}
-	wanted := withRetention(config, *retention)
-	if wanted.MaxAge == config.MaxAge && wanted.MaxBytes == config.MaxBytes && wanted.Discard == config.Discard {
-		return nil
-	}
-	_, err := request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.js.UpdateStream(ctx, wanted) })
-	if err != nil {
-		return fmt.Errorf("change its retention: %w", classifyWrite(err))
-	}
-	return nil
-}
-
-func withRetention(config jetstream.StreamConfig, retention broker.Retention) jetstream.StreamConfig {
-	config.MaxAge = retention.MaxAge
-	config.MaxBytes = cmp.Or(retention.MaxBytes, -1)
-	config.Discard = jetstream.DiscardOld
-	if retention.RefuseWhenFull {
-		config.Discard = jetstream.DiscardNew
-	}
-	// A server refuses a window for duplicates that is longer than the age, and fits one that is 0.
-	config.Duplicates = 0
-	return config
-}
-
-func (l *Log) create(ctx context.Context, topic broker.Topic) error {
-	config := jetstream.StreamConfig{
-		Name: streamName(topic.Name), Subjects: []string{topic.Name},
-		Storage:            jetstream.FileStorage,
-		AllowAtomicPublish: true, AllowDirect: true,
-		RePublish: &jetstream.RePublish{Source: topic.Name, Destination: storedSubject(topic.Name), HeadersOnly: true},
-	}
-	if topic.Retention != nil {
-		config = withRetention(config, *topic.Retention)
-	} else if !topic.Journal {
-		config.MaxAge = retention
-	}
-	_, err := request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.createStream(ctx, config) })
-	return err
-}
-
-// createStream replicates the stream, if the server is part of a cluster.
-func (l *Log) createStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	config.Replicas = maxReplicas
-	stream, err := l.js.CreateStream(ctx, config)
-	if code(err) == codeNotClustered {
-		config.Replicas = 1
-		return l.js.CreateStream(ctx, config)
-	}
-	return stream, err
-}
-
-// checkSettings refuses a stream that someone else made, or that an old server
-// made without a feature, if it cannot serve as the topic.
-func checkSettings(topic broker.Topic, c *jetstream.StreamConfig) error {
-	var needs []string
-	need := func(met bool, setting string) {
-		if !met {
-			needs = append(needs, setting)
-		}
-	}
-	need(c.AllowAtomicPublish, "allow_atomic (NATS 2.12 or later)")
-	need(c.AllowDirect, "allow_direct")
-	need(c.Retention == jetstream.LimitsPolicy, "retention by limits")
-	need(c.RePublish != nil && c.RePublish.Destination == storedSubject(topic.Name), "republish to "+storedSubject(topic.Name))
-	if topic.Journal {
-		need(c.Storage == jetstream.FileStorage, "file storage")
-		need(c.MaxAge == 0 && c.MaxMsgs <= 0 && c.MaxBytes <= 0 && c.MaxMsgsPerSubject <= 0, "no limit on age, messages or bytes")
-	}
-	if len(needs) > 0 {
-		return fmt.Errorf("%w: stream %s needs %s", broker.ErrRefused, c.Name, strings.Join(needs, "; "))
-	}
-	return nil
 }
