@@ -66,10 +66,13 @@ func (s *session) nats() {
 		m := s.medians(run(1), run(100))
 		row("%s | %.0f | %.0f", name, m[0]["rate"], m[1]["rate"])
 	}
+	// The embedded broker saves its token here, and clients that find one refuse any other server at that address.
+	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "embedded")))
 	table("tasks/s", "count 1", "count 100")
 	measure("the embedded broker, which syncs every write", func() []string {
 		return []string{"--listen", fmt.Sprint("127.0.0.1:", natsPort), "--data", filepath.Join(s.scratch, rand.Text())}
 	})
+	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "outside")))
 	defer start(s.child("nats", filepath.Join(s.scratch, "nats")))()
 	for link, err := connect.Dial(s.ctx, on); err != nil || link.Log.Close() != nil; link, err = connect.Dial(s.ctx, on) {
 		must(s.ctx.Err())

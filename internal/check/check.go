@@ -24,7 +24,7 @@ type Options struct {
 	// that their totals must match the decisions.
 	Totals bool
 	// Stored means that Record was given all that the topics hold, and that allot has read all of it.
-	// Each copy of a request then has one answer, and the rejects are the events that do not decode.
+	// Each copy of a request or an order then has one answer, and the rejects are the events that do not decode.
 	Stored bool
 	// Healthy means that the nodes, but for the Dead, kept sending heartbeats and ran
 	// what they were given. Nothing on them may be lost, and each end follows an outcome or a stop.
@@ -51,6 +51,7 @@ type Checker struct {
 	counters map[seriesName][]sample
 
 	copies   map[id]int // by request: the events that ask for it
+	orders   map[order]int
 	outcomes map[outcome]bool
 	// highestSeq is by partition, and unusable and rejected are by an event's place.
 	highestSeq         map[Place]uint64
@@ -64,6 +65,9 @@ type Checker struct {
 type requestName struct{ app, id string }
 
 func (r requestName) String() string { return r.app + "/" + r.id }
+
+// order is what an answer repeats of its event.
+type order struct{ event, app, request, node string }
 
 type outcome struct {
 	container string
@@ -81,13 +85,13 @@ type resize struct {
 func New() *Checker {
 	return &Checker{
 		counts: map[id][]int{}, largest: map[id]shape{}, counters: map[seriesName][]sample{},
-		copies: map[id]int{}, outcomes: map[outcome]bool{},
+		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
 		seed: maphash.MakeSeed(),
 	}
 }
 
-// Event takes an event. Only requests, outcomes and heartbeats tell the checker anything.
+// Event takes an event.
 func (c *Checker) Event(event schemas.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -96,9 +100,6 @@ func (c *Checker) Event(event schemas.Event) {
 
 func (c *Checker) event(event schemas.Event) {
 	c.events++
-	if invalid, ok := event.(*schemas.EventError); ok && invalid.Outcome != nil {
-		event = invalid.Outcome
-	}
 	switch e := event.(type) {
 	case *schemas.Request:
 		// Of events that conflict, the topics do not say which came first.
@@ -107,6 +108,14 @@ func (c *Checker) event(event schemas.Event) {
 		if !slices.Contains(c.counts[request], count) {
 			c.counts[request] = append(c.counts[request], count)
 		}
+	case *schemas.Cancel:
+		c.orders[order{event: e.Type(), app: e.App, request: e.ID}]++
+	case *schemas.Finish:
+		c.orders[order{event: e.Type(), app: e.App}]++
+	case *schemas.Drain:
+		c.orders[order{event: e.Type(), node: e.Node}]++
+	case *schemas.Resume:
+		c.orders[order{event: e.Type(), node: e.Node}]++
 	case *schemas.Outcome:
 		c.outcomes[outcome{e.Container, c.names.id(string(e.Status))}] = true
 	case *schemas.Heartbeat:
@@ -140,6 +149,7 @@ func (c *Checker) Check(options Options) Report {
 		seen:     c,
 		options:  options,
 		answers:  make([]int, len(c.requests.values)),
+		answered: map[order]int{},
 		stopped:  map[string]bool{},
 		report:   Report{Events: c.events, Rollups: c.rollups},
 		window:   cmp.Or(options.DedupeWindow, schemas.DefaultConfig().DedupeWindow),

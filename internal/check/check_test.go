@@ -187,6 +187,11 @@ func TestEachRuleCanFail(t *testing.T) {
 		{check.OneEnd, "none", func(h *history) { h.decisions = h.decisions[:retryEnds] }},
 		{check.OneEnd, "two", func(h *history) { h.insert(done, end("1.1", schemas.StatusSucceeded)) }},
 		{check.OneEnd, "another size", func(h *history) { h.decisions[retryEnds].(*schemas.End).Resources = cores(2) }},
+		{check.TimesAgree, "held for no time", func(h *history) { h.decisions[retryEnds].(*schemas.End).Kind = "task" }},
+		{check.TimesAgree, "ran longer than held", func(h *history) {
+			ended := h.decisions[retryEnds].(*schemas.End)
+			ended.Kind, ended.HeldMS, ended.RunMS = "task", 1, 2
+		}},
 		{check.WithinCapacity, "a small node", func(h *history) { h.heartbeat.Capacity = cores(1) }},
 		{check.WithinCapacity, "a resource it lacks", func(h *history) { h.heartbeat.Capacity = schemas.Resources{"gpu": 9} }},
 		{check.WithinCapacity, "a node that shrank", func(h *history) {

@@ -16,6 +16,7 @@ type audit struct {
 
 	progress []progress // by request
 	answers  []int      // by request
+	answered map[order]int
 	stopped  map[string]bool
 	nodes    map[id]*node
 	capacity map[id]shape
@@ -102,6 +103,8 @@ func (a *audit) decision(r *record) {
 		a.end(r)
 	case kindDone:
 		a.done(r)
+	case kindAnswer:
+		a.answered[*r.order]++
 	case kindNode:
 		entry(a.nodes, r.node).state = schemas.NodeState(a.name(r.word))
 	}
@@ -169,6 +172,9 @@ func (a *audit) end(r *record) {
 	delete(a.running, r.container)
 	if r.request != start.request || r.node != start.node || r.queue != start.queue || r.shape != start.shape {
 		a.report.fail(OneEnd, "seq %d ends %s with another request, node, queue or size than seq %d gave it", r.seq, r.container, start.seq)
+	}
+	if t := r.times; t != nil && (t.heldMS != int64(r.time-start.time) || t.runMS < 0 || t.runMS > t.heldMS) {
+		a.report.fail(TimesAgree, "seq %d says %+v of %s, which was allocated %d ms before", r.seq, *t, r.container, r.time-start.time)
 	}
 	status := schemas.Status(a.name(r.word))
 	a.report.Ended++

@@ -53,6 +53,7 @@ const (
 	kindNode
 	kindStop
 	kindLost
+	kindAnswer
 )
 
 // delivery is what a consumer of its partition does with one copy of a decision.
@@ -78,9 +79,15 @@ type record struct {
 	request, node, queue, shape id
 	word                        id // an end's status, a loss's reason, or a node's state
 
+	// times is nil for an end that was stored without them.
+	times *times
+	order *order
+
 	index, attempt               int32
 	succeeded, failed, cancelled int32
 }
+
+type times struct{ runMS, heldMS int64 }
 
 // Decision takes a record of the decisions or the results topic.
 func (c *Checker) Decision(decision schemas.Decision) {
@@ -111,6 +118,11 @@ func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delive
 		r.kind, r.request, r.container = kindEnd, request(d.App, d.Request), d.Container
 		r.node, r.queue, r.shape = c.names.id(d.Node), c.names.id(d.Queue), c.shapes.id(c.shapeOf(d.Resources))
 		r.word = c.names.id(string(d.Status))
+		if d.Kind != "" {
+			r.times = &times{d.RunMS, d.HeldMS}
+		}
+	case *schemas.Answer:
+		r.kind, r.order = kindAnswer, &order{d.Event, d.App, d.Request, d.Node}
 	case *schemas.Done:
 		r.kind, r.request = kindDone, request(d.App, d.Request)
 		r.succeeded, r.failed, r.cancelled = int32(d.Succeeded), int32(d.Failed), int32(d.Cancelled)

@@ -26,6 +26,7 @@ const (
 	AllocatedOnce  Rule = "a container is allocated once, and attempts rise"
 	IndexRunsOnce  Rule = "an index never runs twice at once, or after it succeeded"
 	OneEnd         Rule = "each allocate has exactly one end"
+	TimesAgree     Rule = "an end's times agree with its allocate"
 	WithinCapacity Rule = "no node is over its capacity"
 	OnlyReady      Rule = "work goes only to ready nodes"
 	CountersRise   Rule = "rollup counters never go back"

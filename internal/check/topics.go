@@ -82,7 +82,12 @@ func (c *Checker) storedEvent(at Place, value []byte) any {
 		return event
 	}
 	c.unusable[at.String()] = true
-	if invalid, ok := errors.AsType[*schemas.EventError](err); ok && invalid.App != "" && invalid.ID != "" {
+	switch invalid, _ := errors.AsType[*schemas.EventError](err); {
+	case invalid.Order != "":
+		c.orders[order{invalid.Order, invalid.App, invalid.ID, invalid.Node}]++
+	case invalid.Outcome != nil:
+		c.event(invalid.Outcome)
+	case invalid.App != "" && invalid.ID != "":
 		c.copies[c.requests.id(requestName{invalid.App, invalid.ID})]++
 	}
 	return nil
@@ -93,6 +98,12 @@ func (a *audit) eventsOnce() {
 	for request, name := range a.seen.requests.values {
 		if sent, answers := a.seen.copies[id(request)], a.answers[request]; sent != answers {
 			a.report.fail(EventsOnce, "%s was sent %d times, and answered %d times", name, sent, answers)
+		}
+	}
+	for o, sent := range a.seen.orders {
+		// A valid config is answered only if it is refused.
+		if o.event != "config" && sent != a.answered[o] {
+			a.report.fail(EventsOnce, "%+v was sent %d times, and answered %d times", o, sent, a.answered[o])
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(a.seen.unusable)) {

@@ -66,8 +66,13 @@ func TestRulesOfTheStoredTopics(t *testing.T) {
 		"a request read twice": {broken: check.EventsOnce, change: func(h *history) {
 			h.insert(first, &schemas.Accept{App: "a", Request: "r", Duplicate: true})
 		}},
-		"a copy never read":          {broken: check.EventsOnce, change: func(h *history) { h.events = append(h.events, h.request) }},
-		"an end without its outcome": {broken: check.EventsOnce, change: func(h *history) { h.events = h.events[:len(h.events)-1] }},
+		"an order with its answer": {change: func(h *history) {
+			h.events = append(h.events, &schemas.Finish{App: "a"})
+			h.insert(done, &schemas.Answer{Event: "finish", App: "a"})
+		}},
+		"an order without its answer": {broken: check.EventsOnce, change: func(h *history) { h.events = append(h.events, &schemas.Finish{App: "a"}) }},
+		"a copy never read":           {broken: check.EventsOnce, change: func(h *history) { h.events = append(h.events, h.request) }},
+		"an end without its outcome":  {broken: check.EventsOnce, change: func(h *history) { h.events = h.events[:len(h.events)-1] }},
 		"an invalid request without its reject": {broken: check.EventsOnce, spoil: func(s []stored) []stored {
 			return append(s, stored{schemas.TopicRequests, 1, `{"type":"request","app":"b","id":"r"}`}, reject("p.requests/1@0"))
 		}},

@@ -25,7 +25,11 @@ import (
 	"example.com/allot/schemas"
 )
 
-const anyPort = "127.0.0.1:0"
+const (
+	anyPort = "127.0.0.1:0"
+	// maxBytes keeps a demo that is left running from filling the temporary folder, which is often memory.
+	maxBytes = 128 << 20
+)
 
 // Options says where a demo runs, and for how long.
 type Options struct {
@@ -55,7 +59,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			Kafka: options.Kafka, TopicPrefix: "allot-demo-" + strings.ToLower(rand.Text()[:8]),
 			Logger: slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		},
-		DataDir: filepath.Join(dir, "data"), Listen: anyPort, HTTP: options.HTTP, ConfigPath: filepath.Join(dir, "allot.yaml"),
+		DataDir: filepath.Join(dir, "data"), Listen: anyPort, MaxBytes: maxBytes, HTTP: options.HTTP, ConfigPath: filepath.Join(dir, "allot.yaml"),
 	}
 	if err := os.WriteFile(settings.ConfigPath, configuration, 0o600); err != nil {
 		return err
@@ -79,11 +83,6 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	if len(options.Kafka) == 0 {
-		if err := limitRetention(steady, s.Broker(), retainedBytes); err != nil {
-			return err
-		}
-	}
 
 	if options.Duration > 0 {
 		// Not a deadline, which would reach the sockets and be logged as an outage.

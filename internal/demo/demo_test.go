@@ -4,17 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"unicode/utf8"
 
 	"example.com/allot/consumers"
-	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
 	"example.com/allot/internal/connect"
-	"example.com/allot/internal/service"
 	"example.com/allot/schemas"
 )
 
@@ -127,20 +123,4 @@ type firstTable struct{ text string }
 func (f *firstTable) Write(table []byte) (int, error) {
 	f.text = string(table)
 	return 0, syscall.EPIPE
-}
-
-func TestOnlyTheJournalKeepsAllItsRecords(t *testing.T) {
-	options := connect.Options{NATS: brokertest.NATS(t), TopicPrefix: "demo"}
-	link := connect.Link{Log: brokertest.DialNATS(t, options.NATS), Prefix: options.TopicPrefix}
-	if err := errors.Join(service.CreateTopics(t.Context(), link, 1), limitRetention(t.Context(), options, 2500)); err != nil {
-		t.Fatal(err)
-	}
-	records := slices.Repeat([]broker.Record{{Value: make([]byte, 1000)}}, 5)
-	for topic, want := range map[string]broker.Range{"demo.metrics": {Start: 3, End: 5}, "demo.journal": {End: 5}} {
-		_, appendErr := link.Log.Append(t.Context(), broker.Partition{Topic: topic}, records)
-		got, err := link.Log.Offsets(t.Context(), topic)
-		if err := errors.Join(appendErr, err); err != nil || got[0] != want {
-			t.Errorf("%s holds %v (%v), want %v", topic, got, err, want)
-		}
-	}
 }

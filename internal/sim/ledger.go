@@ -61,6 +61,11 @@ func newLedger(trace *workload.Trace, nodes []*schemas.Heartbeat) *ledger {
 }
 
 func (l *ledger) record(decision schemas.Decision) {
+	if _, answers := decision.(*schemas.Answer); answers {
+		// The answer to a job's finish comes after the job, so it is no part of the run's length.
+		l.last.Seq = decision.Head().Seq
+		return
+	}
 	l.last = *decision.Head()
 	switch d := decision.(type) {
 	case *schemas.Accept:
@@ -169,9 +174,9 @@ func (q *queueState) ended(d *schemas.End) {
 		q.stopped++
 	}
 	for resource, amount := range d.Resources {
-		q.usedMS[resource] += float64(amount) * float64(d.RunMS)
+		q.usedMS[resource] += float64(amount) * float64(d.HeldMS)
 		if d.WillRetry {
-			q.lostMS[resource] += float64(amount) * float64(d.RunMS)
+			q.lostMS[resource] += float64(amount) * float64(d.HeldMS)
 		}
 	}
 }
