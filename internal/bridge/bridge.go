@@ -67,6 +67,8 @@ type writer struct {
 	options connect.Options
 	leading func() bool
 	outage  retry.Call
+	// batchRecords is the most that one batch holds. It shrinks if the server refuses so many.
+	batchRecords int
 
 	stream   *nats.NodeStream
 	end      int64
@@ -88,6 +90,7 @@ func (w *writer) connectAndCopy(ctx context.Context) error {
 	if w.stream, err = log.CreateNodeStream(ctx, link.Prefix); err != nil {
 		return err
 	}
+	w.batchRecords = nats.MaxNodeRecords
 	if err := w.recall(ctx); err != nil {
 		return err
 	}
@@ -125,12 +128,17 @@ func (w *writer) passGap(ctx context.Context, link connect.Link) error {
 	if err != nil {
 		return err
 	}
+	info, err := link.Log.Describe(ctx, link.Name(schemas.TopicDecisions))
+	if err != nil {
+		return err
+	}
 	positions := make([]consumers.Position, len(ranges))
 	for i, held := range ranges {
 		positions[i] = consumers.Position{Topic: schemas.TopicDecisions, Partition: i, Offset: held.Start}
 	}
 	for _, at := range w.last.Positions {
-		if at.Partition >= 0 && at.Partition < len(ranges) && ranges[at.Partition].Check(at.Offset) == nil {
+		sameTopic := at.TopicID == "" || at.TopicID == info.ID
+		if sameTopic && at.Partition >= 0 && at.Partition < len(ranges) && ranges[at.Partition].Check(at.Offset) == nil {
 			positions[at.Partition] = at
 		}
 	}
@@ -149,21 +157,34 @@ func (w *writer) copy(ctx context.Context, link connect.Link) error {
 		if err != nil {
 			return err
 		}
-		for len(records) > nats.MaxNodeRecords {
-			batch := records[:nats.MaxNodeRecords]
-			reached, records = after(reached, batch), records[len(batch):]
-			if err := w.store(ctx, batch, reached, true); err != nil {
-				return err
-			}
-		}
 		behind := time.Since(consumer.ReadUntil(schemas.TopicDecisions)) > maxDelay
 		if len(records) > 0 || behind != w.last.Behind || time.Since(w.storedAt) >= pulse {
-			if err := w.store(ctx, records, consumer.Positions(), behind); err != nil {
+			if err := w.storeAll(ctx, records, reached, consumer.Positions(), behind); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// storeAll stores the records between two positions, in as many batches as it takes.
+func (w *writer) storeAll(ctx context.Context, records []consumers.Record, from, to []consumers.Position, behind bool) error {
+	for {
+		batch := records[:min(len(records), w.batchRecords)]
+		reached, last := to, len(batch) == len(records)
+		if !last {
+			reached = after(from, batch)
+		}
+		err := w.store(ctx, batch, reached, behind || !last)
+		switch {
+		case errors.Is(err, broker.ErrTooLarge) && len(batch) > 1:
+			w.batchRecords = len(batch) / 2
+		case err != nil || last:
+			return err
+		default:
+			from, records = reached, records[len(batch):]
+		}
+	}
 }
 
 // after returns positions, moved past records.

@@ -163,3 +163,16 @@ func TestDeliveryGoesOnPastWhatKafkaDeleted(t *testing.T) {
 	r.startBridge()
 	r.expect("n1", &Position{})
 }
+
+func TestDeliveryStartsAgainInATopicThatWasMadeAnew(t *testing.T) {
+	r := newRig(t, brokertest.NATS(t))
+	r.publish(1, "n1")
+	stop := r.startBridge()
+	r.expect("n1", &Position{})
+	stop()
+	r.must(r.link.Log.(broker.Deleter).DeleteTopics(r.ctx, "allot.decisions"))
+	r.must(r.link.Log.EnsureTopics(r.ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
+	r.publish(5, "n1")
+	r.startBridge()
+	r.expect("n1", &Position{})
+}

@@ -33,9 +33,12 @@ func TestPayloadsCountTowardsTheBacklog(t *testing.T) {
 		})
 		r := request("a", 1_000_000)
 		r.Payload = []byte(`"` + strings.Repeat("x", payloadBytes-2) + `"`)
-		c.send(heartbeat("n1", 1_000_000), r)
+		for i := range 10 {
+			c.send(heartbeat(fmt.Sprint("n", i), 1000))
+		}
+		c.send(r)
 		elapse(10 * time.Second)
-		if held := decisions.Load() * payloadBytes; held < 16<<20 || held > 64<<20 {
+		if held := decisions.Load() * payloadBytes; held < 4<<20 || held > 20<<20 {
 			c.Errorf("%d MiB of payloads wait to be published", held>>20)
 		}
 		p.kill()

@@ -66,7 +66,7 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
 		surveyor:   newSurveyor(o, found, in.layouts),
-		aggregator: aggregator.New(o.Views(past.sched), aggregator.Step),
+		aggregator: aggregator.NewLive(o.Views(past.sched)),
 		clock:      clock,
 		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
 		snapshots:  newSnapshots(past.journal.LastSnapshot(), clock.base),

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// Rounds pause while this much is uncommitted or unpublished.
-	maxBacklogBytes  = 32 << 20
+	// Rounds pause while this much is uncommitted or unpublished. It is room for two full rounds, one in
+	// each stage. More would gain no speed, and every tenant's next decision has to wait behind it.
+	maxBacklogBytes  = 12 << 20
 	maxBacklogRounds = 256
 	// recordBytes is roughly the size of an output record, apart from what it repeats of a request.
 	recordBytes = 256
@@ -158,6 +159,7 @@ func (o *outbox) commit(ctx context.Context) error {
 				metrics.Decisions.Add(float64(len(p.decisions)))
 				metrics.Rejected.Add(float64(metrics.Refusals.Note(p.round, p.entry.Time, p.decisions, p.invalids)))
 			}
+			metrics.NoteFinals(p.rollups)
 			if p.view != nil {
 				metrics.Show(p.view)
 			}

@@ -212,7 +212,7 @@ func TestNothingIsPublishedOrShownBeforeItsCommit(t *testing.T) {
 		}
 		p.heal()
 		await[*schemas.Allocate](c, 1)
-		if elapse(time.Second); p.metric("allot_decisions_total") != 3 || p.metric("allot_cluster_nodes") != 1 {
+		if elapse(time.Second); p.metric("allot_decisions_total") != 4 || p.metric("allot_cluster_nodes") != 1 {
 			c.Error("the committed round does not show")
 		}
 	})
@@ -293,7 +293,7 @@ func TestNeitherTimeNorCountersGoBackWithTheWallClock(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *memoryLog) {
 		p := c.start()
 		c.send(heartbeat("n1", 1), request("a", 1))
-		elapse(25 * time.Second)
+		elapse(24 * time.Second)
 		p.kill()
 		c.start(func(o *engine.Options) { o.Wall = func() time.Time { return time.Now().Add(-time.Hour) } })
 		elapse(15 * time.Second)

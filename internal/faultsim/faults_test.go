@@ -1,9 +1,12 @@
 package faultsim
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"example.com/allot/consumers"
 	"example.com/allot/schemas"
 )
 
@@ -63,6 +66,15 @@ func faults() []fault {
 			r.awayUntil = max(r.awayUntil, r.now()+length)
 			return length
 		}},
+		{"full disks", 2, func(r *run, _ *process) time.Duration {
+			length := r.between(0, pick(r.world, time.Second, 12*time.Second))
+			r.fullUntil = max(r.fullUntil, r.now()+length)
+			return length
+		}},
+		{"topics made anew", 3, func(r *run, p *process) time.Duration {
+			r.remakeOnceRead(p, pick(r.world, schemas.TopicRequests, schemas.TopicHeartbeats))
+			return 0
+		}},
 		{"partitions without a leader", 2, func(r *run, _ *process) time.Duration {
 			length := r.between(0, pick(r.world, time.Second, time.Second, 7*time.Second))
 			p := r.any(pick(r.world, schemas.TopicJournal, schemas.TopicDecisions, schemas.TopicResults,
@@ -70,6 +82,27 @@ func faults() []fault {
 			p.awayUntil = max(p.awayUntil, r.now()+length)
 			return length
 		}},
+	}
+}
+
+// remakeOnceRead makes a topic anew, unless it has events that must count and are not in the journal:
+// those would be lost, which allot reports but the checker cannot allow for.
+func (r *run) remakeOnceRead(p *process, topic schemas.Topic) {
+	partitions := r.topics[topic.Name(prefix)]
+	for _, part := range partitions {
+		read := consumers.Position{Topic: topic, Partition: part.Index, Offset: part.held().End, TopicID: strconv.Itoa(part.life)}
+		if !slices.Contains(p.engine.Committed(), read) && (topic == schemas.TopicRequests || r.users.spoilt == topic) {
+			return
+		}
+	}
+	r.tell("%s is made anew", topic)
+	r.counts[string(topic)+" made anew"]++
+	r.remake(topic)
+	if topic == schemas.TopicRequests {
+		r.requestsRemade = true
+		for i := range 4 { // these may reach the old offsets before anyone looks
+			r.users.submit(fmt.Sprint("life", partitions[0].life, "job", i), 1)
+		}
 	}
 }
 

@@ -64,6 +64,7 @@ func TestNoFaultLosesOrChangesAnything(t *testing.T) {
 	for _, name := range []string{
 		"leaders fenced", "snapshots", "trims", "restores from a snapshot", "decisions delivered again",
 		"journal records that continue an entry", "journal appends that missed their offset", "containers lost",
+		"heartbeats made anew", "halts for a repair", "fault: full disks", "dead nodes lost under a quota or expiring logins",
 	} {
 		if *seeds >= 200 && total[name] == 0 {
 			t.Errorf("no run had %s", name)

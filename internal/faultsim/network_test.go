@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"example.com/allot/internal/broker"
@@ -17,6 +18,7 @@ const callTimeout = 600 * time.Millisecond
 
 var (
 	errTimeout = errors.New("timed out")
+	errExpired = errors.New("the login has expired")
 	errKilled  = fmt.Errorf("%w: the process is dead", broker.ErrRefused)
 )
 
@@ -27,12 +29,16 @@ type network struct {
 	trouble float64
 	// latency is the longest that a message takes when nothing is wrong.
 	latency time.Duration
+	// throttle and loginLife, unless 0, last through the whole run. A quota holds each read of the
+	// input for up to throttle, and a login expires after loginLife, which fails one call.
+	throttle, loginLife time.Duration
 	// underWay counts the requests that have yet to arrive, whether or not their caller waits.
 	underWay int
 }
 
 type reply struct {
 	offset  int64
+	info    broker.TopicInfo
 	ranges  []broker.Range
 	batches []broker.Batch
 	err     error
@@ -64,6 +70,10 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 				n.after(n.between(0, callTimeout), func() { respond(reply{err: errAway}) })
 				return
 			}
+			if r.writes && r.what != "trim" && n.now() < n.fullUntil {
+				respond(reply{err: broker.ErrFull})
+				return
+			}
 			r.serve(respond)
 		})
 	}
@@ -80,6 +90,10 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 	switch slow := n.now() < from.slowUntil; {
 	case n.now() < from.cutUntil:
 		fate = pick(n.world, "requests lost", "replies lost", "requests delivered after their timeout")
+	case n.loginLife > 0 && n.now() >= from.loggedInAt+n.loginLife:
+		fate, from.loggedInAt = "logins expired", n.now()
+	case n.throttle > 0 && r.what == "fetch" && n.partition(r.to).topic == schemas.TopicOutcomes:
+		fate = "reads throttled"
 	case slow && r.writes:
 		fate = pick(n.world, "requests delayed", "replies delayed")
 	case !slow && n.chance(trouble):
@@ -92,6 +106,10 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 	switch fate {
 	case "sound":
 		send(0, back(0))
+	case "logins expired":
+		back(0)(reply{err: errExpired})
+	case "reads throttled":
+		send(n.between(n.throttle/2, n.throttle), back(0))
 	case "requests lost":
 		timeOut()
 	case "replies lost":
@@ -144,6 +162,14 @@ func (c client) EnsureTopics(context.Context, ...broker.Topic) error {
 }
 
 func (c client) Close() error { return nil }
+
+func (c client) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
+	rep := c.call(ctx, request{what: "describe", to: broker.Partition{Topic: topic}, serve: func(respond func(reply)) {
+		partitions := c.topics[topic]
+		respond(reply{info: broker.TopicInfo{ID: strconv.Itoa(partitions[0].life), Partitions: len(partitions), MaxRecordBytes: broker.MaxAppendBytes}})
+	}})
+	return rep.info, rep.err
+}
 
 func (c client) Offsets(ctx context.Context, topic string) ([]broker.Range, error) {
 	rep := c.call(ctx, request{what: "offsets", to: broker.Partition{Topic: topic}, serve: func(respond func(reply)) {
@@ -220,9 +246,4 @@ func copies(records ...broker.Record) []broker.Record {
 		copied[i] = broker.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Time: now}
 	}
 	return copied
-}
-
-func (c client) Describe(ctx context.Context, topic string) (broker.TopicInfo, error) {
-	ranges, err := c.Offsets(ctx, topic)
-	return broker.TopicInfo{Partitions: len(ranges), MaxRecordBytes: broker.MaxAppendBytes}, err
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/allot/consumers"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
@@ -31,6 +32,10 @@ type process struct {
 	held                   []func()
 	// cutUntil ends a time in which none of its calls is answered, and slowUntil one in which its writes are slow.
 	cutUntil, slowUntil time.Duration
+	loggedInAt          time.Duration
+	engine              *engine.Engine
+	// repairing says that it runs a repair before its engine.
+	repairing bool
 	// onWrite strikes once writesLeft more writes have set off.
 	onWrite    func()
 	writesLeft int
@@ -78,8 +83,15 @@ func (r *run) start() *process {
 		claims++
 		return journal.WriterID{byte(p.number + 1), claims}
 	}
+	p.engine, p.repairing, r.repairOwed = engine.New(options), r.repairOwed, false
 	go func() {
-		err := engine.New(options).Run(ctx)
+		var err error
+		if p.repairing {
+			_, err = engine.Repair(ctx, options, false)
+		}
+		if err == nil {
+			err = p.engine.Run(ctx)
+		}
 		r.post(note{process: p.number, what: "~exit", do: func() { r.exited(p, err) }})
 	}()
 	return p
@@ -88,7 +100,13 @@ func (r *run) start() *process {
 func (r *run) exited(p *process, err error) {
 	p.exited = true
 	r.tell("%s exits: %v", p, err)
-	if !p.dead && (!p.stopping || err != nil && !errors.Is(err, engine.ErrNotDrained)) {
+	switch {
+	case p.dead, p.stopping && (err == nil || errors.Is(err, engine.ErrNotDrained)):
+	case r.requestsRemade && errors.Is(err, consumers.ErrPastEnd):
+		r.counts["halts for a repair"]++
+		r.repairOwed = true
+	case p.repairing && (p.stopping || errors.Is(err, journal.ErrFenced)): // an unfinished repair is asked for again
+	default:
 		r.fail("%s halted: %v", p, err)
 	}
 	p.act(func() { r.kill(p) })
@@ -168,6 +186,7 @@ func (l listener) count(record slog.Record) {
 	switch record.Message {
 	case "leading":
 		counts["leads taken"]++
+		l.world.ledAt = l.world.now()
 	case "wrote a snapshot":
 		counts["snapshots"]++
 	}

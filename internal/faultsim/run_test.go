@@ -19,6 +19,10 @@ import (
 // patience is how long each step may take once the faults have stopped.
 const patience = time.Minute
 
+// lossBound is how long a leader may take to lose a dead node once the faults have stopped, with node_timeout
+// at 5 s. A quota's slowest reads take 3 s, each counts for a quarter of node_timeout, and the last heartbeat may be yet to read.
+const lossBound = 25 * time.Second
+
 // partAt is where a journal record has its number within its entry.
 const partAt = 29
 
@@ -34,6 +38,9 @@ type run struct {
 	// calmAt is when the last fault ends. From then on the run is calm, and later ending.
 	calmAt       time.Duration
 	calm, ending bool
+
+	// requestsRemade allows a halt for a repair, which repairOwed asks of the next process.
+	requestsRemade, repairOwed bool
 
 	checker *check.Checker
 	// digest covers every record, with its place and the instant at which it landed.
@@ -53,6 +60,12 @@ type outcome struct {
 func simulate(seed uint64, metrics *aggregator.Metrics, trace io.Writer) outcome {
 	w := newWorld(seed, trace)
 	n := &network{store: newStore(w), trouble: pick(w, 0.01, 0.04, 0.1), latency: pick(w, 2*time.Millisecond, 10*time.Millisecond, 40*time.Millisecond)}
+	switch {
+	case w.chance(0.15):
+		n.throttle, n.fetchRecords = pick(w, time.Second, 3*time.Second), 1000
+	case w.chance(0.15):
+		n.loginLife = w.between(time.Second, 4*time.Second)
+	}
 	r := &run{network: n, election: &election{network: n}, metrics: metrics, calmAt: stormLength, checker: check.New()}
 	r.sizes = engine.Sizes{
 		SnapshotBytes: pick(w, 1, 1500, 1500, 1<<20), SnapshotAge: pick(w, time.Second, 3*time.Second, time.Hour),
@@ -91,7 +104,19 @@ func (r *run) weather() bool {
 	}
 	r.tell("the faults are over")
 	r.calm, r.trouble = true, 0
-	return r.await("the end of the work", r.users.satisfied)
+	return r.awaitLoss() && r.await("the end of the work", r.users.satisfied) && r.awaitLoss()
+}
+
+// awaitLoss holds a dead node to its bound, while any quota or expiry of logins goes on.
+func (r *run) awaitLoss() bool {
+	late := func() bool { return r.now() > max(r.calmAt, r.ledAt, r.users.diedAt)+lossBound }
+	if !r.await("the loss of a dead node", func() bool { return !r.users.unmourned() || late() }) {
+		return false
+	}
+	if r.users.unmourned() {
+		r.fail("a dead node was not lost within %v", lossBound)
+	}
+	return len(r.faults) == 0
 }
 
 // reopen has a new engine start from nothing but the journal that the run leaves, and roll up its totals.
@@ -128,6 +153,9 @@ func (r *run) judge() {
 	}
 	if r.users.configuredOwed != 0 {
 		r.fail("a configuration was applied %d times too often", -r.users.configuredOwed)
+	}
+	if r.users.mourned && r.throttle+r.loginLife > 0 {
+		r.counts["dead nodes lost under a quota or expiring logins"]++
 	}
 	r.counts["decisions"] += report.Decisions
 	r.counts["decisions delivered again"] += report.Repeats

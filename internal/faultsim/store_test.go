@@ -3,6 +3,7 @@ package faultsim
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"example.com/allot/internal/broker"
@@ -24,6 +25,8 @@ type store struct {
 	waiting      []*fetch
 	// awayUntil is the end of an outage of the whole broker.
 	awayUntil time.Duration
+	// fullUntil is the end of a time in which it can be read, but has no room for a write.
+	fullUntil time.Duration
 	// landed hears of every record.
 	landed func(*partition, broker.Record)
 }
@@ -31,6 +34,7 @@ type store struct {
 type partition struct {
 	broker.Partition
 	topic   schemas.Topic
+	life    int // how often its topic was made anew
 	start   int64
 	records []broker.Record // from offset 0, trimmed or not
 	// awayUntil is the end of a time in which this partition alone has no leader.
@@ -77,6 +81,18 @@ func (s *store) any(topic schemas.Topic) *partition {
 // awayFor is how much longer a partition cannot be used.
 func (s *store) awayFor(p *partition) time.Duration {
 	return max(0, max(s.awayUntil, p.awayUntil)-s.now())
+}
+
+// closedFor is how much longer a partition takes no write.
+func (s *store) closedFor(p *partition) time.Duration {
+	return max(s.awayFor(p), s.fullUntil-s.now())
+}
+
+// remake deletes a topic and makes it anew.
+func (s *store) remake(topic schemas.Topic) {
+	for _, p := range s.topics[topic.Name(prefix)] {
+		p.life, p.start, p.records = p.life+1, 0, nil
+	}
 }
 
 func (s *store) append(p *partition, records ...broker.Record) (first int64) {
@@ -151,5 +167,5 @@ func (s *store) read(p *partition, offset int64) broker.Batch {
 		limit *= 10
 	}
 	next := min(held.End, offset+limit)
-	return broker.Batch{Records: slices.Clone(p.records[offset:next]), Next: next, End: held.End}
+	return broker.Batch{Records: slices.Clone(p.records[offset:next]), Next: next, End: held.End, TopicID: strconv.Itoa(p.life)}
 }

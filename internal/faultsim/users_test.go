@@ -26,8 +26,15 @@ type users struct {
 	*network
 	// running has the containers of each node that lives.
 	running map[string]map[string]bool
+	// dead has the node that died at diedAt, if any, and mourned says that allot has declared it lost.
 	dead    []string
-	unread  []schemas.Decision
+	diedAt  time.Duration
+	mourned bool
+	// joined has the nodes that allot has announced.
+	joined map[string]bool
+	// spoilt is the topic of the invalid event.
+	spoilt schemas.Topic
+	unread []schemas.Decision
 	// unsent counts the events on their way to the broker.
 	unsent int
 	// owed counts what allot has yet to publish: answers to requests, a done for
@@ -42,7 +49,7 @@ type users struct {
 
 // newUsers plans all that is submitted, within span.
 func newUsers(n *network, span time.Duration) *users {
-	u := &users{network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}}
+	u := &users{network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}, joined: map[string]bool{}}
 	sometime := func(do func()) { u.after(u.between(0, span), do) }
 	for _, node := range []string{"n0", "n1"} {
 		u.running[node] = map[string]bool{}
@@ -60,12 +67,12 @@ func newUsers(n *network, span time.Duration) *users {
 			u.send(&schemas.Configure{Config: config})
 		})
 	}
-	if u.chance(0.1) {
+	if u.chance(0.2) {
 		sometime(func() {
 			u.tell("n1 dies")
 			u.counts["nodes that really died"]++
 			delete(u.running, "n1")
-			u.dead = []string{"n1"}
+			u.dead, u.diedAt = []string{"n1"}, u.now()
 		})
 	}
 	return u
@@ -74,6 +81,9 @@ func newUsers(n *network, span time.Duration) *users {
 func (u *users) satisfied() bool {
 	return u.unsent == 0 && max(u.answersOwed, u.donesOwed, u.configuredOwed) <= 0 && len(u.rejects) >= u.invalids
 }
+
+// unmourned reports whether allot knows a node that is dead, and has yet to declare it lost.
+func (u *users) unmourned() bool { return len(u.dead) > 0 && u.joined[u.dead[0]] && !u.mourned }
 
 func (u *users) submit(app string, count int) {
 	u.send(&schemas.Request{
@@ -98,6 +108,7 @@ func (u *users) sendInvalid() {
 	if answered {
 		topic, value = schemas.TopicRequests, `{"type":"request","app":"bad","id":"r","user":"ana","resources":{"vcores":-1}}`
 	}
+	u.spoilt = topic
 	u.write(topic, []byte(value), func() {
 		u.invalids++
 		if answered {
@@ -128,7 +139,7 @@ func (u *users) write(topic schemas.Topic, value []byte, stored func()) {
 	record, to := broker.Record{Value: value, Time: time.Now()}, u.any(topic)
 	var try func()
 	try = func() {
-		if away := u.awayFor(to); away > 0 {
+		if away := u.closedFor(to); away > 0 {
 			u.after(away+u.between(0, time.Second), try)
 			return
 		}
@@ -150,7 +161,7 @@ func (u *users) beat(node string) {
 		return
 	}
 	// A worker that cannot write has no use for a queue of stale heartbeats.
-	if u.now() >= u.awayUntil {
+	if u.now() >= max(u.awayUntil, u.fullUntil) {
 		running := append([]string{}, slices.Sorted(maps.Keys(containers))...)
 		u.send(&schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 3}, Running: running})
 	}
@@ -183,6 +194,9 @@ func (u *users) hear(decision schemas.Decision) {
 		u.donesOwed--
 	case *schemas.Configured:
 		u.configuredOwed--
+	case *schemas.NodeChange:
+		u.joined[d.Node] = true
+		u.mourned = u.mourned || d.State == schemas.NodeLost
 	case *schemas.Allocate:
 		u.launch(d)
 	case *schemas.Stop:

@@ -20,6 +20,8 @@ type world struct {
 	trace  io.Writer // or nil
 	counts counts
 	faults []error
+	// ledAt is when a process last took the lead.
+	ledAt time.Duration
 
 	mu    sync.Mutex
 	inbox []note
