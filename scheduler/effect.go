@@ -59,7 +59,10 @@ func (s *Scheduler) commit(e effect) {
 type op int
 
 // firstExtended is the first number that the first release did not have.
-const firstExtended op = 35
+const (
+	firstExtended op = 35
+	lastOp        op = 45
+)
 
 // layout chooses between an effect's two numbers.
 func layout(first, second op, extended bool) op {
@@ -137,7 +140,7 @@ func blank[E any, P interface {
 
 // readEffect reads the next stored effect. It is valid only if c.Err is still nil.
 func (c *codec) readEffect() effect {
-	blanks := [...]func() effect{
+	blanks := [lastOp]func() effect{
 		blank[configured], blank[rejected], blank[repeated], blank[appOpened], blank[appClosed],
 		blank[appAdmitted], blank[appEnded], blank[cancelledEarly], blank[registered], blank[enqueued],
 		blank[permitted], blank[withdrawn], blank[givenUp], blank[retired], blank[placed],

@@ -33,6 +33,7 @@ const (
 	tagOwnedEndedRequests
 	tagOwnedFinishedApps
 	tagOutage
+	lastTag = iota
 )
 
 // Snapshot is the scheduler's state as it was at BeginSnapshot, taken a part at a time

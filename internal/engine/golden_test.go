@@ -128,6 +128,7 @@ func TestGoldenJournalsOpenFromTheStartAndFromEachSnapshot(t *testing.T) {
 }
 
 // TestRecordGoldenJournal runs a leader on the events, whose times count from its start, and keeps what that wrote.
+// A tick with "away" in its meta stops the leader for that long.
 func TestRecordGoldenJournal(t *testing.T) {
 	if *newGolden == "" {
 		t.Skip("this makes files, and only with -golden NAME")
@@ -140,9 +141,12 @@ func TestRecordGoldenJournal(t *testing.T) {
 		// So that the journal begins with a repair, which raises seq.
 		c.sendRaw(schemas.TopicResults, `{"seq":100,"time":"2000-01-01T00:00:00Z","type":"configured","hash":"lost"}`)
 		c.repair(false)
-		p := c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
-			o.Sizes, o.Link.Trimmer = engine.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil
-		})
+		start := func() *process {
+			return c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
+				o.Sizes, o.Link.Trimmer = engine.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil
+			})
+		}
+		p := start()
 		began := time.Now()
 		for _, line := range readLines(t, "testdata/events.jsonl") {
 			var at struct{ Time int64 }
@@ -152,6 +156,10 @@ func TestRecordGoldenJournal(t *testing.T) {
 				c.sendRaw(schemas.TopicRequests, string(line))
 			} else if event.Type() != "tick" {
 				c.send(event)
+			} else if away, err := time.ParseDuration(schemas.MetaOf(event)["away"]); err == nil {
+				p.stop()
+				elapse(away)
+				p = start()
 			}
 		}
 		elapse(time.Millisecond)
