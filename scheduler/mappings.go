@@ -90,62 +90,58 @@ func (s *Scheduler) findMappedLeaf(m *schemas.Mapping, path string) (leaf *queue
 // mappedPaths fills in a mapping's variables, once for each group that %group may stand for.
 // It returns no path if the user lacks a group that the mapping needs.
 func (s *Scheduler) mappedPaths(m *schemas.Mapping, e *schemas.Request) (paths []string) {
-	if !strings.Contains(m.Queue, "%") {
-		return []string{m.Queue}
+	if !strings.Contains(m.Queue, schemas.VarGroup) {
+		return s.appendMappedPath(nil, m, e, "")
 	}
-	all, groups := s.groupsOf(e.User), []string{""}
-	if strings.Contains(m.Queue, schemas.VarGroup) {
-		groups = s.matchedGroups(m, e.User)
-	}
-	values := variables{user: e.User, specified: e.Queue}
-	if len(all) > 0 {
-		values.primaryGroup = all[0]
-	} else if strings.Contains(m.Queue, schemas.VarPrimaryGroup) || strings.Contains(m.Queue, schemas.VarSecondaryGroup) {
-		return nil
-	}
-	for _, group := range groups {
-		values.group = group
-		if strings.Contains(m.Queue, schemas.VarSecondaryGroup) {
-			values.secondaryGroup = s.firstWithQueue(m, values, all[1:])
-			if values.secondaryGroup == "" {
-				continue
-			}
-		}
-		paths = append(paths, values.fill(m.Queue))
+	for _, group := range s.matchedGroups(m, e.User) {
+		paths = s.appendMappedPath(paths, m, e, group)
 	}
 	return paths
 }
 
-// firstWithQueue returns the first of the groups for which the mapping's path, as far as %secondary_group, is a listed queue.
-func (s *Scheduler) firstWithQueue(m *schemas.Mapping, values variables, groups []string) string {
-	before, after, _ := strings.Cut(m.Queue, schemas.VarSecondaryGroup)
-	restOfName, _, _ := strings.Cut(after, ".")
+// appendMappedPath goes from the left and reads only the mapping's own text, so a name that holds %group stays text.
+func (s *Scheduler) appendMappedPath(paths []string, m *schemas.Mapping, e *schemas.Request, group string) []string {
+	groups := s.groupsOf(e.User)
+	primary := min(len(groups), 1)
+	path := ""
+	for i, step := range strings.Split(m.Queue, ".") {
+		if i > 0 {
+			path += "."
+		}
+		var name string
+		switch step {
+		case schemas.VarSpecified:
+			name = e.Queue
+		case schemas.VarPrimaryGroup:
+			name = asQueueName(cmp.Or(groups[:primary]...))
+		case schemas.VarSecondaryGroup:
+			name = s.firstListed(m, path, groups[primary:])
+		case schemas.VarListedGroup:
+			name = s.firstListed(m, path, groups)
+		default:
+			name = strings.NewReplacer(schemas.VarUser, asQueueName(e.User), schemas.VarGroup, asQueueName(group)).Replace(step)
+		}
+		if name == "" {
+			return paths
+		}
+		path += name
+	}
+	return append(paths, path)
+}
+
+// firstListed returns the name of the first of the groups for which the configuration lists a queue after prefix, or "".
+func (s *Scheduler) firstListed(m *schemas.Mapping, prefix string, groups []string) string {
 	for _, group := range groups {
-		values.secondaryGroup = group
-		path := values.fill(before + schemas.VarSecondaryGroup + restOfName)
+		path := prefix + asQueueName(group)
 		if m.ShortName {
 			path, _ = s.expandShortName(path) // A name that is unknown gives no path, and so no queue.
 		}
 		q, missing := s.findQueue(path)
 		if len(missing) == 0 && !q.created {
-			return group
+			return asQueueName(group)
 		}
 	}
 	return ""
-}
-
-// variables holds what the variables of a mapping stand for.
-type variables struct{ user, group, primaryGroup, secondaryGroup, specified string }
-
-// fill makes one pass, so that a name that holds %group stays text.
-func (v variables) fill(path string) string {
-	return strings.NewReplacer(
-		schemas.VarUser, asQueueName(v.user),
-		schemas.VarGroup, asQueueName(v.group),
-		schemas.VarPrimaryGroup, asQueueName(v.primaryGroup),
-		schemas.VarSecondaryGroup, asQueueName(v.secondaryGroup),
-		schemas.VarSpecified, v.specified,
-	).Replace(path)
 }
 
 // asQueueName keeps a user's or a group's name to one level of the tree.

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -17,14 +18,20 @@ type Mapping struct {
 	NextIf    NextIf   `json:"next_if,omitzero"`
 }
 
-// The variables of a mapping's queue.
+// The variables of a mapping's queue. Only the first two may be a part of a name.
 const (
 	VarUser           = "%user"
 	VarGroup          = "%group"
 	VarPrimaryGroup   = "%primary_group"
 	VarSecondaryGroup = "%secondary_group"
+	VarListedGroup    = "%listed_group"
 	VarSpecified      = "%specified"
 )
+
+// Variables returns all the variables of a mapping's queue.
+func Variables() []string {
+	return []string{VarUser, VarGroup, VarPrimaryGroup, VarSecondaryGroup, VarListedGroup, VarSpecified}
+}
 
 // Creation says which queues a mapping may lead to that the configuration does not list.
 type Creation string
@@ -67,12 +74,10 @@ func (c *Config) checkMapping(m Mapping) *FieldError {
 func (c *Config) checkMappedPath(m Mapping) *FieldError {
 	segments := strings.Split(strings.TrimPrefix(m.Queue, "root."), ".")
 	for _, segment := range segments {
-		filled := segment
-		for _, variable := range []string{VarUser, VarGroup, VarPrimaryGroup, VarSecondaryGroup, VarSpecified} {
-			filled = strings.ReplaceAll(filled, variable, "x")
-		}
-		if strings.Contains(filled, "%") || !ValidQueueName(filled) {
-			return problemf("%s is not a queue's name, %%user or %%group, nor %%primary_group, %%secondary_group or %%specified", quote(segment))
+		filled := strings.ReplaceAll(strings.ReplaceAll(segment, VarUser, "u"), VarGroup, "g")
+		isName := !strings.Contains(filled, "%") && ValidQueueName(filled)
+		if !isName && !slices.Contains(Variables(), segment) {
+			return problemf("%s is not a queue's name, %%user or %%group, nor one of %s", quote(segment), strings.Join(Variables()[2:], ", "))
 		}
 	}
 	switch {

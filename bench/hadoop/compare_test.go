@@ -18,7 +18,7 @@ var (
 )
 
 func TestAgainstHadoop(t *testing.T) {
-	h := startHarness(t)
+	h := startHarness(t, "allot.hadoop.compare.Main")
 	for _, scheduler := range []string{capacityScheduler, fairScheduler} {
 		t.Run(scheduler, func(t *testing.T) {
 			counts := tally{values: map[string]map[string]int{}, cases: map[string]int{}}

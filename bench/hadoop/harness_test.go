@@ -35,7 +35,7 @@ type harness struct {
 	answers *json.Decoder
 }
 
-func startHarness(t *testing.T) *harness {
+func startHarness(t *testing.T, mainClass string) *harness {
 	t.Helper()
 	build := exec.CommandContext(t.Context(), "mvn", "-B", "-q", "compile", "dependency:build-classpath", "-Dmdep.outputFile=target/classpath")
 	if output, err := build.CombinedOutput(); err != nil {
@@ -43,7 +43,7 @@ func startHarness(t *testing.T) *harness {
 	}
 	jars := must(os.ReadFile("target/classpath"))
 	java := exec.Command("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", //nolint:noctx,gosec // It ends with its input.
-		"-cp", "target/classes"+string(os.PathListSeparator)+string(jars), "allot.hadoop.compare.Main")
+		"-cp", "target/classes"+string(os.PathListSeparator)+string(jars), mainClass)
 	java.Stderr = os.Stderr
 	stdin, stdout := must(java.StdinPipe()), must(java.StdoutPipe())
 	if err := java.Start(); err != nil {

@@ -3,7 +3,6 @@ package yarn
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"example.com/allot/schemas"
@@ -23,8 +22,7 @@ type capacityFile struct {
 	systemApps    int64
 	weightedUsers map[string][]string
 	labelsByKey   map[string][]string
-	// wildcards are the paths with a * that have templates.
-	wildcards []string
+	rules         []capacityRule
 }
 
 // capacityQueue is a queue, with what its children need to know of it.
@@ -47,7 +45,7 @@ func readCapacity(d *draft, top *element) {
 	f.legacy = !strings.EqualFold(f.get("legacy-queue-mode.enabled").text(), "false")
 	f.weightedUsers = f.namesBetween(".user-settings.", ".weight")
 	f.findLabels()
-	f.findWildcards()
+	f.rules = f.readRules()
 	f.readCluster()
 	f.readMonitor()
 	d.root.line = top.line
@@ -57,8 +55,8 @@ func readCapacity(d *draft, top *element) {
 	if !root.isParent() {
 		d.refuse(root.setting(), "has no queues: %sroot.queues is not set", capacityPrefix)
 	}
-	if d.err == nil {
-		f.readMappings()
+	if !d.stopped {
+		f.addMappings()
 		f.noteUnread()
 	}
 }
@@ -147,7 +145,7 @@ func (f *capacityFile) readQueue(q, parent *capacityQueue) {
 		children = append(children, template)
 	}
 	for _, child := range children {
-		if f.err == nil {
+		if !f.stopped {
 			f.readQueue(child, q)
 		}
 	}
@@ -163,6 +161,9 @@ func (f *capacityFile) refuseOrder(s setting, kind, allowed string) {
 }
 
 func (f *capacityFile) findChildren(q *capacityQueue) (children []*capacityQueue, template *capacityQueue) {
+	if q.isTemplate() && q.CreateQueues {
+		return nil, f.flexibleTemplate(q, false)
+	}
 	if q.isTemplate() {
 		return nil, nil
 	}
@@ -172,34 +173,7 @@ func (f *capacityFile) findChildren(q *capacityQueue) (children []*capacityQueue
 			children = append(children, &capacityQueue{queue: child, keys: []string{child.path}})
 		}
 	}
-	if f.of(q, "auto-create-child-queue.enabled").isTrue() {
-		return children, &capacityQueue{queue: q.createQueues(), keys: []string{q.path + ".leaf-queue-template"}}
-	}
-	enabled := f.of(q, flexibleKey[1:]+"enabled")
-	if !enabled.isTrue() {
-		return children, nil
-	}
-	f.note(enabled, "allot creates leaves only, directly below this queue; one with a weight gets no min, and takes none from its siblings")
-	template = &capacityQueue{queue: q.createQueues(), flexible: true}
-	f.afford(enabled, len(f.wildcards))
-	owners := slices.DeleteFunc(slices.Clone(f.wildcards), func(pattern string) bool {
-		return !slices.EqualFunc(strings.Split(pattern, "."), strings.Split(q.path, "."), func(a, b string) bool { return a == "*" || a == b })
-	})
-	for _, owner := range append([]string{q.path}, owners...) {
-		template.keys = append(template.keys, owner+flexibleKey+"leaf-template", owner+flexibleKey+"template")
-	}
-	return children, template
-}
-
-func (f *capacityFile) findWildcards() {
-	for key := range f.byName {
-		if owner, _, found := strings.Cut(key, "*"+flexibleKey); found {
-			f.wildcards = append(f.wildcards, strings.TrimPrefix(owner, capacityPrefix)+"*")
-		}
-	}
-	// In this order a name comes before a *, so the closest match is first.
-	slices.SortFunc(f.wildcards, func(a, b string) int { return strings.Compare(b, a) })
-	f.wildcards = slices.Compact(f.wildcards)
+	return children, f.findTemplate(q)
 }
 
 func (f *capacityFile) readState(q, parent *capacityQueue) {

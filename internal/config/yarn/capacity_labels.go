@@ -3,6 +3,7 @@ package yarn
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/allot/schemas"
@@ -38,7 +39,7 @@ func (f *capacityFile) readRootShares(root *capacityQueue) {
 	slices.Sort(labels)
 	labels = slices.DeleteFunc(slices.Compact(labels), func(label string) bool { return label == "*" })
 	if len(labels) > maxLabels+1 {
-		f.refuse(root.setting(), "passes the limit of %d node labels", maxLabels)
+		f.stop(root.setting(), "passes the limit of %d node labels", maxLabels)
 		labels = labels[:1]
 	}
 	if len(labels) > 1 {
@@ -51,7 +52,10 @@ func (f *capacityFile) readRootShares(root *capacityQueue) {
 	for _, label := range labels {
 		root.shares[label] = &labelShare{written: f.of(root, labelKey(label, "capacity")), capacity: everything(), min: everything(), max: everything()}
 		for _, key := range []string{"capacity", "maximum-capacity"} {
-			if s := f.of(root, labelKey(label, key)); s.written() && f.readAmounts(s, key != "capacity").asMax() != nil {
+			// YARN does not read these, so no value is a mistake.
+			s := f.of(root, labelKey(label, key))
+			percent, _ := strconv.ParseFloat(s.text(), 64)
+			if s.written() && percent != 100 && percent != -1 {
 				f.note(s, "root is the whole cluster")
 			}
 		}
@@ -64,7 +68,7 @@ func (f *capacityFile) readLabels(q, parent *capacityQueue) {
 		q.labels = append([]string{}, commaList(s.value)...)
 		for _, label := range q.labels {
 			if parent.labels != nil && !slices.Contains(parent.labels, label) {
-				f.refuse(s, "the parent queue has no access to the label %.64q", label)
+				f.refusePart(s, "the parent queue has no access to the label %.64q", label)
 			}
 		}
 		if slices.Contains(q.labels, "*") {
@@ -74,13 +78,19 @@ func (f *capacityFile) readLabels(q, parent *capacityQueue) {
 	q.shares = map[string]*labelShare{}
 	for _, label := range sortedKeys(parent.shares) {
 		if label == "" || q.labels == nil || slices.Contains(q.labels, label) {
-			s := f.of(q, labelKey(label, "capacity"))
-			q.shares[label] = &labelShare{written: s, capacity: f.readAmounts(s, false)}
+			q.shares[label] = f.readShare(q, label)
+		} else if s := f.of(q, labelKey(label, "capacity")); s.written() {
+			f.note(s, "gives the queue nothing, in YARN too, since its accessible-node-labels lack this label")
 		}
 	}
 	if own := q.shares[""]; q.flexible && !own.written.written() {
 		own.capacity = amounts{others: {1, weight}}
 	}
+}
+
+func (f *capacityFile) readShare(q *capacityQueue, label string) *labelShare {
+	s := f.of(q, labelKey(label, "capacity"))
+	return &labelShare{written: s, capacity: f.readAmounts(s, false)}
 }
 
 // trimPartitions keeps a queue's list of partitions only if it bounds or restricts something.

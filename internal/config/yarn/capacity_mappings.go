@@ -1,166 +1,164 @@
 package yarn
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"example.com/allot/schemas"
 )
 
-// capacityMapper reads queue mappings, whose paths may start at any queue's short name.
+// capacityMapper turns the capacity scheduler's rules, whose paths may start at any queue's short name, into mappings.
 type capacityMapper struct {
 	*capacityFile
-	override    bool
-	byShortName map[string][]*queue
-	// leafParents are where a bare %user or %group may find a leaf.
-	leafParents []*queue
+	byShortName  map[string][]*queue
+	hasTemplates bool
+	// defaults are the rules that have set the default queue so far, after one for YARN's own.
+	defaults []capacityRule
 }
 
-func (f *capacityFile) readMappings() {
-	m := &capacityMapper{capacityFile: f, override: f.get("queue-mappings-override.enable").isTrue(), byShortName: map[string][]*queue{}}
+func (f *capacityFile) addMappings() {
+	m := &capacityMapper{capacityFile: f, byShortName: map[string][]*queue{}}
+	m.defaults = []capacityRule{{who: everyone(), newDefault: "root.default"}}
 	f.root.walk(func(q *queue) {
 		m.byShortName[q.name] = append(m.byShortName[q.name], q)
-		if q.template == nil && slices.ContainsFunc(q.children, func(child *queue) bool { return !child.isParent() }) || q == f.root {
-			m.leafParents = append(m.leafParents, q)
-		}
+		m.hasTemplates = m.hasTemplates || q.isTemplate()
 	})
-	switch format := f.get("mapping-rule-format"); format.text() {
-	case "", "legacy":
-		m.readLegacy(f.get("queue-mappings"))
-	case "json":
-		m.readJSON(f.get("mapping-rule-json"))
-	default:
-		f.refuse(format, "must be legacy or json, not %.64q", format.text())
+	m.byShortName["root"] = []*queue{f.root}
+
+	// With no mapping, allot takes a short name too, except under a root that would create a queue of that name.
+	named := schemas.Mapping{User: schemas.Everyone, Queue: schemas.VarSpecified, Override: true, ShortName: true, NextIf: schemas.NextIfNever}
+	override := f.get("queue-mappings-override.enable").isTrue()
+	if !override && (len(f.rules) > 0 || f.root.CreateQueues) {
+		f.addMapping(named)
+	}
+	for _, rule := range f.rules {
+		m.addRule(rule)
+	}
+	if override && f.root.CreateQueues {
+		f.addMapping(named)
 	}
 }
 
-func (m *capacityMapper) readLegacy(s setting) {
-	for _, rule := range commaList(s.value) {
-		parts := strings.Split(rule, ":")
-		for i := range parts {
-			parts[i] = strings.TrimSpace(parts[i])
-		}
-		switch {
-		case len(parts) != 3 || parts[0] != "u" && parts[0] != "g" || parts[1] == "":
-			m.refuse(s, "%.64q is not of the form u:user:queue or g:group:queue", rule)
-		case parts[0] == "g":
-			m.add(s, schemas.Mapping{Group: parts[1]}, parts[2])
-		case parts[1] == "%user":
-			m.add(s, schemas.Mapping{User: schemas.Everyone}, parts[2])
-		default:
-			m.add(s, schemas.Mapping{User: parts[1]}, parts[2])
-		}
-	}
-}
-
-func (m *capacityMapper) add(s setting, mapping schemas.Mapping, target string) {
-	if m.err != nil {
-		return
-	}
-	mapping.Override = m.override
-	path := strings.NewReplacer("%primary_group", "%group", "%secondary_group", "%group").Replace(target)
-	if path != target {
-		m.note(s, "%.64s: %s", target, anyGroup)
-	}
-	first, _, nested := strings.Cut(path, ".")
-	steps, added := belowRoot(path), false
-	switch named := m.byShortName[first]; {
-	case strings.Contains(first, "%") && !nested:
-		for _, parent := range m.leafParents {
-			added = m.addMapping(s, mapping, append(belowRoot(parent.path), first)) || added
-		}
-	case first != "root" && len(named) > 1:
-		m.refuse(s, "%.64q could mean %s or %s: write the full path", first, named[0].path, named[1].path)
-	case first != "root" && len(named) == 1:
-		steps = append(belowRoot(named[0].path), steps[1:]...)
-		fallthrough
-	default:
-		added = m.addMapping(s, mapping, steps)
-	}
-	creates := func(q *queue) bool { return q.template != nil }
+func (m *capacityMapper) addRule(rule capacityRule) {
 	switch {
-	case added:
-	case strings.Contains(path, "%") && !m.root.passesLeaf(steps) || len(steps) > 2 && slices.ContainsFunc(m.root.matching(steps[0]), creates):
-		m.note(s, "the mapping to %.64q could lead to no leaf in allot", target)
+	case !m.afford(rule.setting, 1):
+	case rule.target != "" && !m.checkTarget(rule):
+	case m.everyAppIsDecided():
+		m.note(rule.setting, "%.64s: is never reached, in YARN too, since an earlier rule decides for everyone", rule.label)
+	case rule.who == schemas.Mapping{}, strings.Contains(rule.target, varApplication):
+		m.note(rule.setting, "%.64s: allot's mappings do not go by an app's name", rule.label)
+	case rule.newDefault != "":
+		m.defaults = append(m.defaults, rule)
+	case rule.target == "":
+		m.addRejection(rule.who)
 	default:
-		m.refuse(s, "%.64q is neither a leaf queue nor one that could be created", target)
+		m.addPlacement(rule)
 	}
 }
 
-// passesLeaf reports whether a path goes on below a declared leaf.
-func (q *queue) passesLeaf(path []string) bool {
-	return q != nil && len(path) > 0 && (!q.isParent() || q.byName[path[0]].passesLeaf(path[1:]))
-}
-
-type jsonRule struct {
-	Type            string `json:"type"`
-	Matches         string `json:"matches"`
-	Policy          string `json:"policy"`
-	ParentQueue     string `json:"parentQueue"`
-	CustomPlacement string `json:"customPlacement"`
-	Value           string `json:"value"`
-	FallbackResult  string `json:"fallbackResult"`
-	Create          *bool  `json:"create"`
-}
-
-func (m *capacityMapper) readJSON(s setting) {
-	if !s.written() {
+// addPlacement writes a rule that has a target, and then its fallback.
+func (m *capacityMapper) addPlacement(rule capacityRule) {
+	if strings.Contains(rule.target, varDefault) {
+		m.addWithDefaults(rule)
 		return
 	}
-	var file struct {
-		Rules []jsonRule `json:"rules"`
+	mapping, found := m.mappingTo(rule)
+	// Only a declared leaf is sure to be there, and %specified passes over a request that names no queue.
+	sure := found && !strings.Contains(mapping.Queue, "%")
+	final := sure || found && rule.fallback == fallbackReject && !strings.Contains(mapping.Queue, schemas.VarSpecified)
+	mapping.NextIf = schemas.NextIfMissing
+	if final {
+		mapping.NextIf = schemas.NextIfNever
 	}
-	if err := json.Unmarshal([]byte(s.value), &file); err != nil {
-		m.refuse(s, "unreadable rules: %v", err)
+	if found {
+		m.addMapping(mapping)
+	} else {
+		m.note(rule.setting, "%.64s: %.64q leads to no leaf queue", rule.label, rule.target)
 	}
-	defaultQueue := "root.default"
-	for i, rule := range file.Rules {
-		target := cmp.Or(map[string]string{
-			"user": "%user", "primaryGroup": "%primary_group", "secondaryGroup": "%secondary_group",
-			"primaryGroupUser": "%primary_group.%user", "secondaryGroupUser": "%secondary_group.%user",
-		}[rule.Policy], rule.Policy)
-		if rule.ParentQueue != "" {
-			target = rule.ParentQueue + "." + target
-		}
-		all := rule.Type == "user" && rule.Matches == "*"
+	switch {
+	case final:
+	case rule.fallback == fallbackReject:
+		m.addRejection(rule.who)
+	case rule.fallback == fallbackDefault:
+		rule.target, rule.create, rule.fallback = varDefault, false, fallbackReject
+		m.addWithDefaults(rule)
+	}
+}
+
+// addWithDefaults writes a rule once for each default queue that its users may have, the latest first.
+func (m *capacityMapper) addWithDefaults(rule capacityRule) {
+	if !m.afford(rule.setting, len(m.defaults)) {
+		return
+	}
+	for _, setter := range slices.Backward(m.defaults) {
+		filled := rule
+		// A default that names itself is left as a variable that leads nowhere.
+		filled.target = strings.ReplaceAll(rule.target, varDefault, strings.ReplaceAll(setter.newDefault, varDefault, "%"))
 		switch {
-		case rule.Policy == "specified" && all:
-			m.override = false
-		case rule.Policy == "setDefaultQueue" && all:
-			defaultQueue = rule.Value
-		case rule.Type != "user" && rule.Type != "group" || rule.Matches == "":
-			m.note(s, "rule %d: allot matches users and groups only", i+1)
-		case rule.Policy == "defaultQueue":
-			m.addJSON(s, i, rule, defaultQueue, defaultQueue)
-		case rule.Policy == "custom":
-			m.addJSON(s, i, rule, strings.ReplaceAll(rule.CustomPlacement, "%default", defaultQueue), defaultQueue)
-		case strings.Contains(target, "%"):
-			m.addJSON(s, i, rule, target, defaultQueue)
-		default:
-			m.note(s, "rule %d: allot's mappings have no policy like %.64q", i+1, rule.Policy)
+		case setter.who == everyone(), setter.who == rule.who:
+			m.addPlacement(filled)
+			return
+		case rule.who == everyone():
+			filled.who = setter.who
+			m.addPlacement(filled)
+		case rule.who.Group != "" || setter.who.Group != "":
+			m.note(rule.setting, "%.64s: does not use the default queue of %s, since a mapping matches one user or one group", rule.label, setter.label)
 		}
 	}
 }
 
-func (m *capacityMapper) addJSON(s setting, i int, rule jsonRule, target, defaultQueue string) {
-	mapping := schemas.Mapping{User: rule.Matches}
-	if rule.Type == "group" {
-		mapping = schemas.Mapping{Group: rule.Matches}
+// mappingTo returns the mapping for a rule's target, unless that could lead to no leaf.
+func (m *capacityMapper) mappingTo(rule capacityRule) (mapping schemas.Mapping, found bool) {
+	mapping = rule.who
+	mapping.Override = true
+	steps := strings.Split(rule.target, ".")
+	starts := m.byShortName[steps[0]]
+	if isVariable(steps[0]) {
+		mapping.Queue, mapping.ShortName = rule.target, true
+		found = validSteps(steps)
+	} else if len(starts) == 1 {
+		steps = append(belowRoot(starts[0].path), steps[1:]...)
+		mapping.Queue = strings.Join(steps, ".")
 	}
-	mapping.Override = m.override
-	if target != defaultQueue {
-		m.add(s, mapping, target)
+	if !rule.create && m.hasTemplates {
+		mapping.Create = schemas.CreateNone
 	}
-	if (target == defaultQueue || rule.FallbackResult == "placeDefault") && !m.addMapping(s, mapping, belowRoot(defaultQueue)) {
-		m.note(s, "rule %d: the default queue %.64q is not a leaf", i+1, defaultQueue)
+	return mapping, found || len(starts) == 1 && m.leadsToLeaf(rule.setting, steps, mapping.Create)
+}
+
+// checkTarget refuses what YARN refuses. It looks at a path only as far as its first variable.
+func (m *capacityMapper) checkTarget(rule capacityRule) bool {
+	steps := strings.Split(rule.target, ".")
+	fixed := steps
+	if first := slices.IndexFunc(steps, isVariable); first >= 0 {
+		fixed = steps[:first]
 	}
-	if rule.FallbackResult == "reject" {
-		m.note(s, "rule %d: where it finds no queue, allot tries the next rule and does not reject", i+1)
+	if len(fixed) == 0 {
+		return true
 	}
-	if rule.Create != nil && !*rule.Create {
-		m.note(s, "rule %d: in allot the parent's create_queues decides whether a queue is created", i+1)
+	starts := m.byShortName[fixed[0]]
+	if len(starts) > 1 && fixed[0] != "" {
+		m.refusePart(rule.setting, "%.64s: %.64q could mean %s or %s: write the full path", rule.label, fixed[0], starts[0].path, starts[1].path)
+		return false
 	}
+	if len(starts) == 1 && !slices.Contains(fixed, "") && couldHold(starts[0], fixed[1:], len(steps) > len(fixed)) {
+		return true
+	}
+	m.refusePart(rule.setting, "%.64s: %.64q is neither a leaf queue nor one that could be created", rule.label, rule.target)
+	return false
+}
+
+// couldHold reports whether YARN has or could create a leaf, or else a parent, at a path below q.
+func couldHold(q *queue, path []string, wantsParent bool) bool {
+	for len(path) > 0 && q.byName[path[0]] != nil {
+		q, path = q.byName[path[0]], path[1:]
+	}
+	if len(path) == 0 {
+		return q.isParent() == wantsParent
+	}
+	return q.CreateQueues && (len(path) == 1 || len(path) == 2 && q.createsFlexibly && !wantsParent)
+}
+
+func isVariable(step string) bool {
+	return slices.Contains(append(schemas.Variables(), varDefault, varApplication), step)
 }

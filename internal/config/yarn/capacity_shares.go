@@ -25,6 +25,9 @@ func (s *labelShare) unit() unit { return s.capacity.of(schemas.MemoryMB).unit }
 
 func (s *labelShare) size() float64 { return s.capacity.of(schemas.MemoryMB).size }
 
+// isWeightOrAmount goes by what is written, since root's capacity is everything whatever the file says.
+func (s *labelShare) isWeightOrAmount() bool { return strings.ContainsAny(s.written.value, "w[") }
+
 func (q *capacityQueue) hasMin() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(q.shares)), func(s *labelShare) bool { return s.min.hasAny() })
 }
@@ -77,6 +80,9 @@ func (f *capacityFile) readRelative(s setting, isMax bool) amount {
 		f.refuse(s, "a weight must be from 0 to 10000, not %v", n)
 	case isWeight:
 		return amount{n, weight}
+	case isMax && n > 100:
+		f.note(s, "is above 100, and became 100")
+		return amount{size: 1}
 	case n < 0 || n > 100:
 		f.refuse(s, "must be from 0 to 100, not %v", n)
 	}
@@ -96,7 +102,9 @@ func (f *capacityFile) divide(parent *capacityQueue, children []*capacityQueue, 
 		f.readLabels(q, parent)
 	}
 	// YARN adds up a label's capacities only among queues that give percentages throughout.
-	inPercent := !slices.ContainsFunc(append(slices.Clip(children), parent), func(q *capacityQueue) bool { return q.shares[""].unit() != fraction })
+	inPercent := !slices.ContainsFunc(append(slices.Clip(children), parent), func(q *capacityQueue) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(q.shares)), (*labelShare).isWeightOrAmount)
+	})
 	for _, label := range sortedKeys(parent.shares) {
 		var siblings []*labelShare
 		for _, q := range children {
@@ -105,7 +113,7 @@ func (f *capacityFile) divide(parent *capacityQueue, children []*capacityQueue, 
 			}
 		}
 		if f.legacy && len(children) > 0 && (label == "" || inPercent && parent.shares[label].written.written()) {
-			f.checkSiblings(parent, label, siblings)
+			f.checkSiblings(parent, children, label)
 		}
 		totals := sumByUnit(siblings)
 		for _, q := range all {
@@ -121,10 +129,15 @@ func (f *capacityFile) divide(parent *capacityQueue, children []*capacityQueue, 
 }
 
 // checkSiblings applies YARN's rules for the legacy queue mode.
-func (f *capacityFile) checkSiblings(parent *capacityQueue, label string, siblings []*labelShare) {
+func (f *capacityFile) checkSiblings(parent *capacityQueue, children []*capacityQueue, label string) {
 	own, blame := parent.shares[label], f.of(parent, "queues")
 	sums := map[unit]float64{}
-	for _, s := range siblings {
+	for _, q := range children {
+		// YARN counts a queue's capacity for a label even if the queue has no access to it.
+		s := f.readShare(q, label)
+		if f.isRefused(s.written) || f.isRefused(own.written) {
+			return // The sum would be of what stands in for the mistake.
+		}
 		if s.size() > 0 || s.unit() == weight {
 			sums[s.unit()] += s.size()
 		}
@@ -139,17 +152,17 @@ func (f *capacityFile) checkSiblings(parent *capacityQueue, label string, siblin
 	}
 	switch sum, isRoot := sums[fraction], parent.level == 0; {
 	case len(sums) > 1:
-		f.refuse(blame, "these queues mix percentages, weights or amounts%s, which needs legacy-queue-mode.enabled=false", where)
+		f.refusePart(blame, "these queues mix percentages, weights or amounts%s, which needs legacy-queue-mode.enabled=false", where)
 	case !isRoot && len(sums) > 0 && own.size() > 0 && (own.unit() == absolute) != (sums[absolute] > 0):
-		f.refuse(blame, "a queue and its children must both give amounts as their capacity%s, or neither", where)
+		f.refusePart(blame, "a queue and its children must both give amounts as their capacity%s, or neither", where)
 	case own.unit() == absolute && own.size() > 0 && sums[absolute] > own.size():
-		f.refuse(blame, "the capacities of these queues add up to %.0f MB%s, and their parent has %.0f", sums[absolute], where, own.size())
+		f.refusePart(blame, "the capacities of these queues add up to %.0f MB%s, and their parent has %.0f", sums[absolute], where, own.size())
 	case weighted, sums[absolute] > 0:
 	case sum > sumTolerance && math.Abs(sum-1) > sumTolerance,
 		sum <= sumTolerance && own.unit() == fraction && own.size() > sumTolerance && !f.of(parent, "allow-zero-capacity-sum").isTrue():
-		f.refuse(blame, "the capacities of these queues add up to %.6g%s, not 100", sum*100, where)
+		f.refusePart(blame, "the capacities of these queues add up to %.6g%s, not 100", sum*100, where)
 	case sum > sumTolerance && own.unit() == fraction && own.size() == 0 && !f.of(parent, "allow-zero-capacity-sum").isTrue():
-		f.refuse(blame, "these queues have capacity%s, and their parent has none", where)
+		f.refusePart(blame, "these queues have capacity%s, and their parent has none", where)
 	}
 }
 

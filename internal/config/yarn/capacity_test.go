@@ -83,6 +83,21 @@ func capacityCases() []importCase {
 			"root.a.accessible-node-labels.gpu.maximum-capacity=100", "root.b.accessible-node-labels= ", "root.a.default-node-label-expression=gpu"),
 		has: []string{"root/a/partitions: {gpu: {min: 100%}, ssd: {}}", "root/b/partitions: {}", "line 10: root.a.default-node-label-expression", "taken as exclusive"},
 	}, {
+		name: "a capacity for a label that the queue may not use counts in the sum, and gives nothing",
+		xml:  two("root.accessible-node-labels.gpu.capacity=100", "root.a.accessible-node-labels=ssd", "root.a.accessible-node-labels.gpu.capacity=100"),
+		has:  []string{"root/a/partitions: {ssd: {}}", "line 7: root.a.accessible-node-labels.gpu.capacity: gives the queue nothing"},
+	}, {
+		name: "what YARN lets pass",
+		xml:  two("root.a.maximum-capacity=150", "root.accessible-node-labels.gpu.capacity=1w", "root.maximum-capacity=all"),
+		has:  []string{"line 5: root.a.maximum-capacity: is above 100"}, lacks: []string{"root/a/max:"},
+	}, {
+		name: "two levels of created queues",
+		xml: twoLevelCreation("root.p.auto-queue-creation-v2.parent-template.max-parallel-apps=5", "root.*.*.auto-queue-creation-v2.leaf-template.max-parallel-apps=2",
+			"root.p.*.auto-queue-creation-v2.template.max-parallel-apps=3"),
+		has: []string{"root/p/template/create_queues: true", "root/p/template/max_running_apps: 5",
+			"root/p/template/template/max: {memory_mb: 80%}", "root/p/template/template/max_running_apps: 2"},
+		lacks: []string{"ignores it", "template.maximum-capacity"},
+	}, {
 		name: "either list grants",
 		xml: two("root.acl_submit_applications= ", "root.acl_administer_queue= ops", "root.a.acl_submit_applications=ana,bo data",
 			"root.a.acl_administer_queue=cy,*", "root.b.acl_submit_applications=ana *"),
@@ -106,18 +121,17 @@ func capacityCases() []importCase {
 		name: "mappings",
 		xml: two("root.b.queues=x", "root.b.x.capacity=100", "queue-mappings-override.enable=true",
 			"queue-mappings=u:bo:x,\n g:ops:root.a, u:%user:%user, u:%user:b.%primary_group"),
-		has: []string{`mappings/- {user: bo, queue: b.x, override: true}
-mappings/- {group: ops, queue: a, override: true}
-mappings/- {user: "*", queue: "%user", override: true}
-mappings/- {user: "*", queue: b.%user, override: true}
-mappings/- {user: "*", queue: b.%group, override: true}`, "users: the file uses groups"},
+		has: []string{`mappings/- {user: bo, queue: b.x, override: true, next_if: never}
+mappings/- {group: ops, queue: a, override: true, next_if: never}
+mappings/- {user: "*", queue: "%user", override: true, short_name: true, next_if: missing}
+mappings/- {user: "*", reject: true, override: true}`, "users: the file uses groups", "u:%user:b.%primary_group: is never reached"},
 	}, {
 		name: "JSON rules",
 		xml: two("root.b.auto-create-child-queue.enabled=true", "root.b.leaf-queue-template.capacity=10", "mapping-rule-format=json", `mapping-rule-json={"rules":[
 			{"type":"application","matches":"x","policy":"reject"},
 			{"type":"user","matches":"*","policy":"setDefaultQueue","value":"root.a"},
 			{"type":"group","matches":"dev","policy":"user","parentQueue":"root.b","fallbackResult":"placeDefault"}]}`),
-		has: []string{"root/b/template/min: 10%", "root/b/template/max_apps: 400", "{group: dev, queue: b.%user}\nmappings/- {group: dev, queue: a}", "line 8: mapping-rule-json: rule 1"},
+		has: []string{"root/b/template/min: 10%", "root/b/template/max_apps: 400", "{group: dev, queue: b.%user,", "{group: dev, queue: a,", "line 8: mapping-rule-json: rule 1"},
 	}, {
 		name: "flexible creation",
 		xml: two("root.b.auto-queue-creation-v2.enabled=true", "root.b.queues=x", "root.b.x.capacity=4w", "root.*.auto-queue-creation-v2.template.capacity=2w",

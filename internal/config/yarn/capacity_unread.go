@@ -56,14 +56,16 @@ func whyUnread(owner *queue, key string) string {
 		return "allot does not schedule by heartbeat, and needs no such tuning"
 	case has("ordering-policy"):
 		return "allot's policies take no parameters"
-	case has("queue-template", "auto-queue-creation", "auto-create-child-queue"):
-		return "the queue does not create queues in this way, or allot's templates have nothing like it"
+	case first == "*", has("queue-template", "auto-queue-creation", "auto-create-child-queue"):
+		return "allot creates no queue of this kind here, or its templates have nothing like it"
 	case has("mapping"):
 		return "not used with this mapping-rule-format, or allot's mappings have nothing like it"
 	case has(labelsKey):
 		return "the queue has no access to this label, or allot has no such setting by partition"
 	case owner == nil:
 		return "allot has no such setting"
+	case nested && first != "user-settings" && owner.template != nil:
+		return "in allot every created queue has its parent's template: declare " + owner.path + "." + first + " to give it settings of its own"
 	case nested && first != "user-settings":
 		return owner.path + "." + first + " is not a declared queue, so YARN ignores it too"
 	case owner.isParent() && has("user-limit", "maximum-applications", "maximum-am-resource-percent"):

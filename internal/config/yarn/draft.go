@@ -31,6 +31,8 @@ type queue struct {
 	children   []*queue
 	byName     map[string]*queue
 	template   *queue
+	// createsFlexibly is set under the capacity scheduler's auto-queue-creation-v2.
+	createsFlexibly bool
 	// submit and administer are YARN's two access lists.
 	submit, administer setting
 	preemption         preemptionSettings
@@ -38,7 +40,7 @@ type queue struct {
 
 func newDraft() *draft {
 	return &draft{
-		report:  report{noted: map[Note]bool{}},
+		report:  report{noted: map[Note]bool{}, refused: map[setting]bool{}},
 		root:    &queue{name: "root", path: "root", line: 1},
 		minimum: schemas.Resources{schemas.MemoryMB: 1024, schemas.VCores: 1},
 		users:   map[string]schemas.User{},
@@ -66,18 +68,22 @@ func (q *queue) walk(visit func(*queue)) {
 	}
 }
 
-// addChild returns nil for a queue that it refuses.
+// addChild returns nil once the file has passed a limit.
 func (d *draft) addChild(parent *queue, name string, line int) *queue {
 	child := &queue{name: name, path: parent.path + "." + name, line: line, level: parent.level + 1}
-	switch d.queues++; {
-	case !schemas.ValidQueueName(name):
+	if !schemas.ValidQueueName(name) {
 		d.refuse(child.setting(), "%q cannot name a queue: a name has 1 to %d bytes, and no dot or white space", name, schemas.MaxNameBytes)
-	case child.level > schemas.MaxQueueLevels:
-		d.refuse(child.setting(), "passes the limit of %d levels of queues", schemas.MaxQueueLevels)
-	case d.queues > schemas.MaxQueues:
-		d.refuse(child.setting(), "passes the limit of %d queues", schemas.MaxQueues)
 	}
-	if d.err != nil {
+	d.queues++
+	switch {
+	case len(name) > schemas.MaxNameBytes:
+		d.stopped = true // Every path below would repeat the name.
+	case child.level > schemas.MaxQueueLevels:
+		d.stop(child.setting(), "passes the limit of %d levels of queues", schemas.MaxQueueLevels)
+	case d.queues > schemas.MaxQueues:
+		d.stop(child.setting(), "passes the limit of %d queues", schemas.MaxQueues)
+	}
+	if d.stopped {
 		return nil
 	}
 	if parent.byName == nil {
@@ -90,10 +96,11 @@ func (d *draft) addChild(parent *queue, name string, line int) *queue {
 // afford counts work that multiplies, so that a small file cannot cost without bound.
 func (d *draft) afford(s setting, steps int) bool {
 	const most = 500_000
-	if d.spent += steps; d.spent > most {
-		d.refuse(s, "the queues, times their labels, user weights and rules, pass the limit of %d", most)
+	d.spent += steps
+	if d.spent > most {
+		d.stop(s, "the queues, times their labels, user weights and rules, pass the limit of %d", most)
 	}
-	return d.err == nil
+	return !d.stopped
 }
 
 // createQueues lets q create children, and returns their template.

@@ -52,7 +52,7 @@ func readFair(d *draft, top *element) {
 			d.refuse(e.setting(), "once root is declared, every other queue must be inside it")
 		}
 	}
-	if d.err != nil {
+	if d.stopped {
 		return
 	}
 	f.global.take("queuePlacementPolicy")
@@ -122,6 +122,9 @@ func (f *fairFile) declare(q *queue, e *element) {
 	reservation, isParent := f.own[q]["reservation"], e.attrs["type"] == "parent"
 	if reservation.written() && (isParent || len(q.children) > 0) {
 		f.refuse(reservation, "a parent queue cannot have a reservation")
+	}
+	if share := f.own[q]["maxAMShare"]; share.written() && (isParent || len(q.children) > 0) {
+		f.refuse(share, "a parent queue cannot have a maxAMShare: set it on the leaves, or as queueMaxAMShareDefault")
 	}
 	if isParent || reservation.written() {
 		f.declaredParents[q] = true
@@ -205,7 +208,7 @@ func (f *fairFile) noteRest(q *queue, rest fields) {
 			f.note(s, "allot has no reservation system")
 		case q != nil && name == "maxAMShare":
 			f.number(s)
-			f.note(s, "holds only on a leaf, so YARN ignores it too")
+			f.note(s, "holds only on a leaf, and this queue became a parent")
 		case q != nil && name == "maxChildResources":
 			f.readResources(s)
 			f.note(s, "no placement rule creates a queue here")

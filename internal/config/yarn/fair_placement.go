@@ -12,7 +12,7 @@ import (
 type rule struct {
 	setting
 	kind string
-	// path is where it places an app, below root. specified and reject have none.
+	// path is where it places an app, below root. reject has none.
 	path []string
 	// create and createParent say whether it may create the last step of path, and those before it.
 	create, createParent bool
@@ -21,21 +21,24 @@ type rule struct {
 }
 
 func (f *fairFile) readRules(policy *element) []rule {
-	if policy == nil {
+	var elements []*element
+	if policy != nil {
+		elements = f.ruleElements(policy)
+	}
+	if len(elements) == 0 {
 		f.assume("queuePlacementPolicy", "none is given, so any queue is created on first use and an app that names none goes to its user's; "+
 			"yarn-site.xml may turn these off (allow-undeclared-pools, user-as-default-queue)")
-		return []rule{{kind: "specified", create: true}, {kind: "user", path: []string{"%user"}, create: true}}
+		return []rule{
+			{kind: "specified", path: []string{schemas.VarSpecified}, create: true},
+			{kind: "user", path: []string{schemas.VarUser}, create: true, terminal: true},
+		}
 	}
 	var rules []rule
-	for _, e := range f.ruleElements(policy) {
+	for _, e := range elements {
 		if len(rules) > 0 && rules[len(rules)-1].terminal {
 			f.refuse(e.setting(), "can never be reached, since the rule on line %d is terminal", rules[len(rules)-1].line)
 		}
 		rules = append(rules, f.readRule(e))
-	}
-	if len(rules) == 0 {
-		f.refuse(policy.setting(), "has no rules")
-		return nil
 	}
 	if last := rules[len(rules)-1]; !last.terminal {
 		f.refuse(last.setting, "the last rule must be terminal, such as default or reject")
@@ -59,21 +62,20 @@ func (f *fairFile) readRule(e *element) rule {
 	r.setting, r.terminal = setting{line: e.line, name: "rule " + r.kind}, r.create
 	switch r.kind {
 	case "user", "nestedUserQueue":
-		r.path = []string{"%user"}
+		r.path = []string{schemas.VarUser}
 	case "primaryGroup":
-		r.path = []string{"%group"}
-		f.note(r.setting, anyGroup)
+		r.path = []string{schemas.VarPrimaryGroup}
 	case "secondaryGroupExistingQueue":
-		r.path, r.create, r.terminal = []string{"%group"}, false, false
-		f.note(r.setting, anyGroup)
+		// In spite of its name, YARN's rule tries the primary group too.
+		r.path, r.create, r.terminal = []string{schemas.VarListedGroup}, false, false
 	case "default":
 		r.path, r.createParent = belowRoot(cmp.Or(e.attrs["queue"], "default")), r.create
 	case "specified":
-		r.terminal = false
+		r.path, r.terminal = []string{schemas.VarSpecified}, false
 	case "reject":
 		r.terminal = true
-		f.note(r.setting, "allot rejects an app that no mapping places only if it cannot use the queue that it names, or else root.default")
 	default:
+		r.terminal = false
 		f.refuse(r.setting, "YARN has no such rule")
 	}
 	nested := f.ruleElements(e)
@@ -87,20 +89,16 @@ func (f *fairFile) readRule(e *element) rule {
 		f.note(overridden.setting(), "only the last nested rule counts")
 	}
 	parent := f.readRule(nested[len(nested)-1])
-	if r.path == nil || r.kind == "default" || parent.kind == "reject" || parent.kind == "nestedUserQueue" {
+	if r.path == nil || r.kind == "default" || r.kind == "specified" || slices.Equal(r.path, parent.path) || parent.kind == "reject" || parent.kind == "nestedUserQueue" {
 		f.refuse(r.setting, "cannot hold the rule %.64q", parent.kind)
 	}
 	r.path, r.createParent, r.terminal = slices.Concat(parent.path, r.path), parent.create, r.terminal && parent.terminal
-	if parent.kind == "specified" {
-		f.note(r.setting, "allot's mappings cannot build on the queue that a request names")
-		r.path = nil
-	}
 	return r
 }
 
 // addDefaultQueue declares root.default only where it is needed, since it takes a steady share from its siblings.
 func (f *fairFile) addDefaultQueue(rules []rule) {
-	named := slices.ContainsFunc(rules, func(r rule) bool { return slices.Equal(r.path, []string{"default"}) })
+	named := slices.ContainsFunc(rules, func(r rule) bool { return r.create && slices.Equal(r.path, []string{"default"}) })
 	empty := len(f.root.children) == 0 && !slices.ContainsFunc(rules, func(r rule) bool { return r.create && r.kind != "reject" })
 	if f.root.byName["default"] == nil && (named || empty) {
 		f.addChild(f.root, "default", f.root.line)
@@ -113,17 +111,11 @@ func (f *fairFile) allowCreation(rules []rule) {
 	isParent := func(q *queue) bool { return q.isParent() || f.declaredParents[q] }
 	anywhere := slices.ContainsFunc(rules, func(r rule) bool { return r.kind == "specified" && r.create })
 	for _, r := range rules {
-		if r.create && len(r.path) > 0 && f.err == nil {
+		if r.create && len(r.path) > 0 && r.kind != "specified" && !f.stopped {
 			f.createAlong(f.root, r, r.path)
-			if !anywhere && strings.Contains(r.path[len(r.path)-1], "%") {
-				f.note(r.setting, "where this rule creates queues, a request that names one creates it too")
-			}
 		}
 	}
 	f.root.walk(func(q *queue) {
-		if !anywhere && f.declaredParents[q] && !q.isParent() {
-			f.note(q.setting(), "is a parent with no children, so it got create_queues: a request may create a queue in it")
-		}
 		if isParent(q) && (anywhere || !q.isParent()) {
 			q.createQueues()
 		}
@@ -160,45 +152,28 @@ func (f *fairFile) createAlong(q *queue, r rule, path []string) {
 	}
 }
 
+// addMappings writes every rule with override, since in YARN the rule specified is what honours a request's queue.
 func (f *fairFile) addMappings(rules []rule) {
-	override := true
 	for _, r := range rules {
-		override = override && r.kind != "specified"
-		// With no mapping, an app that names no queue goes to root.default.
-		isFallback := !override && r.terminal && slices.Equal(r.path, []string{"default"})
-		if f.err == nil && r.path != nil && !isFallback && !f.addRule(r, override) {
-			f.note(r.setting, "could lead to no leaf queue")
+		m := schemas.Mapping{User: schemas.Everyone, Queue: strings.Join(r.path, "."), Override: true, NextIf: schemas.NextIfMissing}
+		if r.terminal || r.kind == "specified" && r.create {
+			m.NextIf = schemas.NextIfNever
 		}
-	}
-}
-
-// addRule spells out a rule that creates nothing queue by queue, where its parent would create them.
-func (f *fairFile) addRule(r rule, override bool) bool {
-	anyone := schemas.Mapping{User: schemas.Everyone, Override: override}
-	if r.create || len(r.path) == 0 {
-		return f.addMapping(r.setting, anyone, r.path)
-	}
-	parent, above, last := f.root, r.path[:len(r.path)-1], r.path[len(r.path)-1]
-	for _, step := range above {
-		if parent = parent.byName[step]; parent == nil {
-			return strings.Contains(step, "%") && f.addMapping(r.setting, anyone, r.path)
+		if !r.create {
+			m.Create = schemas.CreateNone
+		} else if len(r.path) > 1 && !r.createParent {
+			m.Create = schemas.CreateLeaf
 		}
-	}
-	if parent.template == nil || parent.byName[last] != nil {
-		return f.addMapping(r.setting, anyone, r.path)
-	}
-	added := false
-	for _, child := range parent.children {
-		m, name := schemas.Mapping{Override: override}, strings.ReplaceAll(child.name, "_dot_", ".")
-		switch last {
-		case "%user":
-			m.User = name
-		case "%group":
-			m.Group = name
+		switch {
+		case r.kind == "reject":
+			f.addRejection(everyone())
+		case f.leadsToLeaf(r.setting, r.path, m.Create):
+			f.addMapping(m)
 		default:
-			return false
+			f.note(r.setting, "could lead to no leaf queue")
+			if r.terminal {
+				f.addRejection(everyone())
+			}
 		}
-		added = name != schemas.Everyone && f.addMapping(r.setting, m, belowRoot(child.path)) || added
 	}
-	return added
 }

@@ -10,12 +10,12 @@ func fairCases() []importCase {
 		name: "defaults",
 		xml:  fairXML(),
 		has: []string{"root/policy: fair", "root/create_queues: true", "root/template/max_master_share: 0.5",
-			`mappings/- {user: "*", queue: "%user"}`},
+			`mappings/- {user: "*", queue: "%user", override: true, next_if: never}`},
 		lacks: []string{"root/default"},
 	}, {
 		name: "root.default is declared for the rule that leads to it",
 		xml:  fairXML(policy(`<rule name="specified" create="false"/><rule name="default"/>`)),
-		has:  []string{"root/default/max_master_share: 0.5"}, lacks: []string{"mappings", "create_queues"},
+		has:  []string{"root/default/max_master_share: 0.5"}, lacks: []string{"create_queues"},
 	}, {
 		name: "resources",
 		xml: fairXML(`<pool name=" a "><minResources>2 VCORES,10.9mb</minResources><maxResources>vcores=1, memory-mb=1024, gpu=0</maxResources></pool>`,
@@ -58,16 +58,16 @@ func fairCases() []importCase {
 		name: "rules before specified override it",
 		xml: fairXML(`<queue name="home" type="parent"/><queue name="ops"/>`, policy(`<rule name="primaryGroup" create="false"/><rule name="specified" create="false"/>`+
 			`<rule name="nestedUserQueue"><rule name="default" queue="root.home"/></rule>`)),
-		has:   []string{"root/home/create_queues: true", `{user: "*", queue: "%group", override: true}` + "\n" + `mappings/- {user: "*", queue: home.%user}`},
+		has:   []string{"root/home/create_queues: true", `queue: "%primary_group", override: true, create: none`, `queue: home.%user`},
 		lacks: []string{"root/create_queues"},
 	}, {
 		name: "a rule that may not create finds only declared queues",
 		xml:  fairXML(`<queue name="a_dot_b"/>`, policy(`<rule name="specified"/><rule name="user" create="false"/><rule name="default" queue="x.z"/>`)),
-		has:  []string{"{user: a.b, queue: a_dot_b}", `{user: "*", queue: x.z}`, "root/x/z\n"}, lacks: []string{"%user"},
+		has:  []string{`queue: "%user", override: true, create: none`, `queue: x.z`, "root/x/z\n"},
 	}, {
 		name: "a queue for each user in each group",
 		xml:  fairXML(policy(`<rule name="nestedUserQueue"><rule name="primaryGroup"/></rule>`)),
-		has:  []string{"root/template/create_queues: true", "root/template/template/max_master_share: 0.5", `queue: "%group.%user", override: true`},
+		has:  []string{"root/template/create_queues: true", "root/template/template/max_master_share: 0.5", `queue: "%primary_group.%user", override: true`},
 	}, {
 		name: "a nested rule is terminal only if its parent rule is",
 		xml: fairXML(`<queue name="u" type="parent"/>`,

@@ -39,7 +39,8 @@ func printable(text string) string {
 }
 
 // Import reads a capacity-scheduler.xml or a fair-scheduler.xml, and returns YAML that
-// config.Parse accepts. The notes are in the file's order. An error begins with name and the line.
+// config.Parse accepts. The notes are in the file's order. An error has a line of text
+// for each mistake, which begins with name and the mistake's line.
 func Import(name string, data []byte) (yaml []byte, notCarried []Note, err error) {
 	top, err := readXML(data)
 	if err != nil {
@@ -54,16 +55,23 @@ func Import(name string, data []byte) (yaml []byte, notCarried []Note, err error
 	default:
 		d.refuse(top.setting(), "expected <configuration> (capacity scheduler) or <allocations> (fair scheduler)")
 	}
-	if d.err == nil {
+	if len(d.mistakes) == 0 {
 		d.finish()
 		yaml = d.yaml()
 		d.verify(yaml)
 	}
-	if d.err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", name, d.err)
+	if len(d.mistakes) > 0 {
+		var all []error
+		for _, mistake := range byLine(d.mistakes) {
+			all = append(all, fmt.Errorf("%s: %s", name, mistake))
+		}
+		return nil, nil, errors.Join(all...)
 	}
-	slices.SortStableFunc(d.notes, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
-	return yaml, d.notes, nil
+	return yaml, byLine(d.notes), nil
+}
+
+func byLine(notes []Note) []Note {
+	return slices.SortedStableFunc(slices.Values(notes), func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
 }
 
 // verify reads the result back, and blames a refusal on the nearest queue in the XML.
@@ -94,11 +102,14 @@ func (s setting) text() string { return strings.TrimSpace(s.value) }
 
 func (s setting) isTrue() bool { return strings.EqualFold(s.text(), "true") }
 
-// report gathers the notes and the first refusal, so that reading need not stop at every value.
+// report gathers the notes and the mistakes, so that reading need not stop at any value.
 type report struct {
-	notes []Note
-	noted map[Note]bool
-	err   error
+	notes, mistakes []Note
+	noted           map[Note]bool
+	// refused has the line and name of each setting with a mistake.
+	refused map[setting]bool
+	// stopped is set once the file has passed a limit, past which reading on would cost without bound.
+	stopped bool
 }
 
 func (r *report) note(s setting, format string, args ...any) {
@@ -110,8 +121,31 @@ func (r *report) note(s setting, format string, args ...any) {
 
 func (r *report) assume(name, why string) { r.note(setting{name: name}, "%s", why) }
 
+// refuse records a setting's first mistake. Any others would follow from the value that stands in for it.
 func (r *report) refuse(s setting, format string, args ...any) {
-	if r.err == nil {
-		r.err = errors.New(Note{s.line, s.name, fmt.Sprintf(format, args...)}.String())
+	if !r.isRefused(s) {
+		r.refusePart(s, format, args...)
 	}
+}
+
+// refusePart records a mistake in one of the parts of a setting, such as a rule in a list of them.
+func (r *report) refusePart(s setting, format string, args ...any) {
+	const most = 1000
+	mistake := Note{s.line, s.name, fmt.Sprintf(format, args...)}
+	if r.stopped || r.noted[mistake] {
+		return
+	}
+	if len(r.mistakes) == most {
+		mistake.Why, r.stopped = fmt.Sprintf("reading stopped here, after %d mistakes", most), true
+	}
+	r.noted[mistake], r.refused[setting{line: s.line, name: s.name}] = true, true
+	r.mistakes = append(r.mistakes, mistake)
+}
+
+func (r *report) isRefused(s setting) bool { return r.refused[setting{line: s.line, name: s.name}] }
+
+// stop refuses a file that passes a limit.
+func (r *report) stop(s setting, format string, args ...any) {
+	r.refusePart(s, format, args...)
+	r.stopped = true
 }

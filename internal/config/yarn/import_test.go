@@ -103,7 +103,7 @@ func TestRefusals(t *testing.T) {
 		{capacityXML("root.queues=a b"), "cannot name a queue"},
 		{capacityXML("root.queues=root", "root.root.capacity=100"), "line 2: root.root: allot cannot take this"},
 		{one("root.a.maximum-capacity=NaN"), "line 4: " + capacityPrefix + `root.a.maximum-capacity: "NaN" is not a number`},
-		{one("root.a.maximum-capacity=101"), "from 0 to 100"},
+		{one("root.a.capacity=101"), "from 0 to 100"},
 		{one("root.a.state=off"), "RUNNING or STOPPED"},
 		{one("root.state=STOPPED", "root.a.state=RUNNING"), "line 5"},
 		{one("root.ordering-policy=fair"), "for a parent queue"},
@@ -120,6 +120,7 @@ func TestRefusals(t *testing.T) {
 		{fairXML(`<queue name="a">`, `<minResources>10 mb</minResources></queue>`), "line 3: root.a <minResources>: unreadable"},
 		{fairXML(`<queue name="a"><maxResources>vcores=2, memory-mb=5%</maxResources></queue>`), "unreadable"},
 		{fairXML(`<queue name="a" type="parent"><reservation/></queue>`), "cannot have a reservation"},
+		{fairXML(`<queue name="a"><maxAMShare>0.1</maxAMShare><queue name="b"/></queue>`), "a parent queue cannot have a maxAMShare"},
 		{fairXML("<defaultQueueSchedulingPolicy>fifo</defaultQueueSchedulingPolicy>"), "cannot be the default"},
 		{policy(`<rule name="user"/><rule name="default"/>`), "never be reached"},
 		{policy(`<rule name="specified"/>`), "line 3: rule specified: the last rule must be terminal"},
@@ -127,6 +128,26 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, _, err := Import("f.xml", []byte(c[0])); err == nil || !strings.HasPrefix(err.Error(), "f.xml: ") || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.200s\ngot %v\nwant %s", c[0], err, c[1])
+		}
+	}
+}
+
+func TestEveryMistakeIsListedOnce(t *testing.T) {
+	for xml, want := range map[string][]string{
+		capacityXML("root.queues=a,b", "root.a.capacity=sixty", "root.b.capacity=40", "root.b.queues=x", "root.b.x.capacity=90",
+			"root.b.x.state=off", "queue-mappings=u:bo:nowhere,g:ops"): {
+			`line 3: root.a.capacity: "sixty" is not a number`, "line 5: root.b.queues: the capacities of these queues add up to 90",
+			"line 7: root.b.x.state", `line 8: queue-mappings: "g:ops" is not of the form`, `line 8: queue-mappings: u:bo:nowhere: "nowhere" is neither`,
+		},
+		fairXML(`<queue name="a.b"><weight>x</weight></queue>`, `<queue name="c"><minResources>1</minResources></queue>`,
+			`<queuePlacementPolicy><rule name="nobody"/><rule name="default"/></queuePlacementPolicy>`): {
+			"line 2: root.a.b: ", "line 2: root.a.b <weight>", "line 3: root.c <minResources>", "line 4: rule nobody",
+		},
+	} {
+		_, _, err := Import("f.xml", []byte(xml))
+		got := strings.Split(strings.ReplaceAll(fmt.Sprint(err), capacityPrefix, ""), "\n")
+		if !slices.EqualFunc(got, want, func(line, start string) bool { return strings.HasPrefix(line, "f.xml: "+start) }) {
+			t.Errorf("got\n%v\nwant lines that start %q", err, want)
 		}
 	}
 }

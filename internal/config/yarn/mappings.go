@@ -7,42 +7,71 @@ import (
 	"example.com/allot/schemas"
 )
 
-// addMapping adds m, with a path below root, if that could end at a leaf.
-func (d *draft) addMapping(s setting, m schemas.Mapping, path []string) bool {
-	if !d.afford(s, 1) {
-		return false
+// addMapping adds a mapping, unless no app could reach it.
+func (d *draft) addMapping(m schemas.Mapping) {
+	if d.everyAppIsDecided() {
+		return
 	}
-	for _, step := range path {
-		if filled := strings.NewReplacer("%user", "u", "%group", "g").Replace(step); strings.Contains(filled, "%") || !schemas.ValidQueueName(filled) {
-			return false
-		}
-	}
-	if !d.leadsToLeaf(s, d.root, path) {
-		return false
-	}
-	if m.Queue = strings.Join(path, "."); m.Group != "" || strings.Contains(m.Queue, "%group") {
+	if m.Group != "" || strings.Contains(m.Queue, "group") && strings.Contains(m.Queue, "%") {
 		d.needGroups()
 	}
 	d.mappings = append(d.mappings, m)
-	return true
 }
 
-func (d *draft) leadsToLeaf(s setting, q *queue, path []string) bool {
-	if len(path) == 0 {
-		return !q.isParent()
+func (d *draft) addRejection(who schemas.Mapping) {
+	who.Reject, who.Override = true, true
+	d.addMapping(who)
+}
+
+// everyAppIsDecided reports whether the last mapping places or rejects every app that reaches it.
+func (d *draft) everyAppIsDecided() bool {
+	if len(d.mappings) == 0 {
+		return false
 	}
-	next := q.matching(path[0])
-	return d.afford(s, len(next)) && slices.ContainsFunc(next, func(child *queue) bool { return d.leadsToLeaf(s, child, path[1:]) })
+	last := d.mappings[len(d.mappings)-1]
+	final := last.Reject || last.NextIf == schemas.NextIfNever && !strings.Contains(last.Queue, schemas.VarSpecified)
+	return final && last.User == schemas.Everyone
 }
 
-// matching returns the children, or the template, that one step of a mapping's path may mean.
-func (q *queue) matching(step string) []*queue {
+// validSteps reports whether each step of a path is a queue's name or one of allot's variables.
+func validSteps(path []string) bool {
+	return !slices.ContainsFunc(path, func(step string) bool {
+		return !slices.Contains(schemas.Variables(), step) && (strings.Contains(step, "%") || !schemas.ValidQueueName(step))
+	})
+}
+
+// leadsToLeaf reports whether a path below root could end at a leaf.
+func (d *draft) leadsToLeaf(blame setting, path []string, create schemas.Creation) bool {
+	if !validSteps(path) {
+		return false
+	}
+	if slices.Contains(path, schemas.VarSpecified) {
+		return true
+	}
+	reached := []*queue{d.root}
+	for i, step := range path {
+		var next []*queue
+		for _, q := range reached {
+			next = append(next, q.matching(step, create.Allows(len(path)-i))...)
+		}
+		if !d.afford(blame, len(next)) {
+			return false
+		}
+		reached = next
+	}
+	return slices.ContainsFunc(reached, func(q *queue) bool { return !q.isParent() })
+}
+
+// matching returns the children, and the template, that one step of a mapping's path may mean.
+func (q *queue) matching(step string, mayCreate bool) []*queue {
 	switch child := q.byName[step]; {
-	case strings.Contains(step, "%"):
+	case strings.Contains(step, "%") && mayCreate:
 		return q.below()
+	case strings.Contains(step, "%"):
+		return q.children
 	case child != nil:
 		return []*queue{child}
-	case q.template != nil:
+	case q.template != nil && mayCreate:
 		return []*queue{q.template}
 	}
 	return nil
@@ -56,5 +85,3 @@ func belowRoot(path string) []string {
 	}
 	return steps
 }
-
-const anyGroup = "allot tries each of a user's groups in order, and does not tell the primary one from the rest"

@@ -101,7 +101,7 @@ func (p *properties) expand(s setting) string {
 			return ""
 		}
 		if p.grown += len(source.value); p.grown > MaxBytes {
-			p.report.refuse(s, "with its variables filled in, the file passes the limit of %d MiB", MaxBytes>>20)
+			p.report.stop(s, "with its variables filled in, the file passes the limit of %d MiB", MaxBytes>>20)
 			return ""
 		}
 		source.used = true

@@ -81,7 +81,7 @@ func (w *writer) next(tokens *jsontext.Decoder) jsontext.Token {
 
 func (w *writer) check(err error) {
 	if err != nil {
-		w.report.refuse(setting{line: 1, name: "the result"}, "%v", err)
+		w.report.stop(setting{line: 1, name: "the result"}, "%v", err)
 	}
 }
 
@@ -96,7 +96,7 @@ func (w *writer) flow(tokens *jsontext.Decoder) string {
 		return token.String()
 	}
 	var items []string
-	for w.report.err == nil && tokens.PeekKind() != '}' && tokens.PeekKind() != ']' {
+	for !w.report.stopped && tokens.PeekKind() != '}' && tokens.PeekKind() != ']' {
 		item := w.flow(tokens)
 		if kind == '{' {
 			item += ": " + w.flow(tokens)

@@ -10,13 +10,16 @@ import java.util.Set;
 import org.apache.hadoop.conf.Configurable;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.net.NodeBase;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.QueueACL;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContextImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.ApplicationPlacementContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
@@ -26,7 +29,9 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNodeImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.Queue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAttemptAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAddedSchedulerEvent;
@@ -89,6 +94,26 @@ public final class Cluster implements AutoCloseable {
     List<ResourceRequest> asks = List.of(ask(app.size(), app.count(), app.partition()));
     scheduler.allocate(attempt, asks, null, List.of(), null, null, new ContainerUpdates());
     return scheduler.getApplicationAttempt(attempt);
+  }
+
+  /** Submits an application through the placement rules and access lists, and returns its queue or why it was rejected. */
+  public String place(String user, String queue) {
+    ApplicationId id = ApplicationId.newInstance(1, context.getRMApps().size() + 1);
+    register(new App(id.toString(), queue, user, "", new Size(0, 0), 0), ApplicationAttemptId.newInstance(id, 1));
+    ApplicationSubmissionContext submission = context.getRMApps().get(id).getApplicationSubmissionContext();
+    try {
+      ApplicationPlacementContext placement = context.getQueuePlacementManager().placeApplication(submission, user);
+      String chosen = placement == null ? queue : placement.getFullQueuePath();
+      scheduler.handle(new AppAddedSchedulerEvent(id, chosen, user, placement));
+    } catch (YarnException | IllegalArgumentException rejection) {
+      return "rejected: " + rejection.getMessage();
+    }
+    Queue placed = scheduler.getSchedulerApplications().get(id).getQueue();
+    UserGroupInformation caller = UserGroupInformation.createRemoteUser(user);
+    if (!placed.hasAccess(QueueACL.SUBMIT_APPLICATIONS, caller) && !placed.hasAccess(QueueACL.ADMINISTER_QUEUE, caller)) {
+      return "rejected: no access";
+    }
+    return placed instanceof CSQueue capacity ? capacity.getQueuePath() : placed.getQueueName();
   }
 
   private void register(App app, ApplicationAttemptId attemptId) {
