@@ -99,6 +99,7 @@ func runAgent(cmd *cobra.Command, brokers *brokerFlags, options agent.Options) e
 	if options.Broker, err = brokers.options(cmd); err != nil {
 		return err
 	}
+	options.Broker.ClientID = "allot-agent-" + options.Node.Node
 	if options.Folder == "" {
 		if options.Folder, err = agent.DefaultFolder(options.Broker.TopicPrefix, options.Node.Node); err != nil {
 			return usagef("give --state: %w", err)

@@ -29,6 +29,12 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == superviseCommand) {
 		main()
 	}
+	// The embedded broker's tokens must not go to the home folder of whoever runs the tests.
+	state := checked(os.MkdirTemp("", "allot-state-"))
+	defer os.RemoveAll(state)
+	if err := os.Setenv("XDG_STATE_HOME", state); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -298,6 +304,31 @@ func TestAgentKeepsAnOutcomeThroughAnOutageAndACrash(t *testing.T) {
 	agent = r.start(waitingHandler)
 	r.ends("a/r/0.0", "succeeded")
 	r.finish(agent, "a/r/0.0")
+}
+
+func TestAgentWithALiveNodesNameGetsNoWork(t *testing.T) {
+	r := agentRigOnNATS(t)
+	first := r.start(waitingHandler)
+	r.submit("before", "1")
+	before, _ := r.running("a/before/0.0")
+	r.flags = append(r.flags, "--state", t.TempDir())
+	second := r.start(waitingHandler)
+	r.line("ERROR.*this agent gets no work, because another agent has the node's name")
+	r.line("WARN.*another agent has this node's name")
+	r.submit("beside", "1")
+	beside, _ := r.running("a/beside/0.0")
+	// The second's draining and down must cost the first nothing.
+	r.must(second.Process.Signal(syscall.SIGTERM))
+	r.must(second.Wait())
+	r.submit("after", "1")
+	after, _ := r.running("a/after/0.0")
+	for _, handler := range []int{before, beside, after} {
+		r.must(syscall.Kill(handler, syscall.SIGUSR1))
+	}
+	for _, container := range []string{"a/before/0.0", "a/beside/0.0", "a/after/0.0"} {
+		r.ends(container, "succeeded")
+	}
+	r.finish(first, "a/after/0.0", "a/before/0.0", "a/beside/0.0")
 }
 
 func TestAgentReadsItsOwnSubject(t *testing.T) {

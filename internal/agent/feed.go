@@ -9,7 +9,6 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/bridge"
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
@@ -27,8 +26,6 @@ type bookmark struct {
 	Seq     uint64               `json:"seq"`
 	Topic   []consumers.Position `json:"topic"`
 	Subject bridge.Position      `json:"subject"`
-	// TopicID tells the topic of those positions from one that was made anew. It may be unknown.
-	TopicID string `json:"topic_id,omitempty"`
 }
 
 // advance reports whether a decision is new. The time comes first, since seq starts again in a new cluster.
@@ -64,24 +61,6 @@ type feed struct {
 
 func (f *feed) subscribe(ctx context.Context, from []consumers.Position) (*consumers.Consumer, error) {
 	return consumers.New(ctx, f.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}, Resume: from})
-}
-
-// checkTopic drops the positions if they are those of an earlier topic with the same name.
-func (f *feed) checkTopic(ctx context.Context) error {
-	var topic broker.TopicInfo
-	err := f.link.Retries.Do(ctx, func() (err error) {
-		topic, err = f.link.Log.Describe(ctx, f.link.Name(schemas.TopicDecisions))
-		return err
-	})
-	if err != nil || topic.ID == "" {
-		return err
-	}
-	if f.at.TopicID != "" && f.at.TopicID != topic.ID {
-		f.logger.Warn("the topic of decisions was made anew; reading it from its start")
-		f.at.Topic = nil
-	}
-	f.at.TopicID = topic.ID
-	return nil
 }
 
 // skipHistory moves past all that has been decided so far. It asks the topic, since a bridge may be behind.
@@ -176,18 +155,10 @@ func (f *feed) readSubject(ctx context.Context) (values [][]byte, readUntil time
 	return values, readUntil, err
 }
 
-func (f *feed) resume(ctx context.Context) (err error) {
-	if err := f.checkTopic(ctx); err != nil {
-		return err
-	}
-	f.consumer, err = f.subscribe(ctx, f.at.Topic)
-	return err
-}
-
 func (f *feed) readTopic(ctx context.Context) (values [][]byte, readUntil time.Time, err error) {
 	var records []consumers.Record
 	if f.consumer == nil {
-		err = f.resume(ctx)
+		f.consumer, err = f.subscribe(ctx, f.at.Topic)
 	}
 	if err == nil {
 		records, err = f.consumer.Poll(ctx)

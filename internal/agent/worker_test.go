@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/allot/schemas"
+)
+
+func workerOf(folder string) string {
+	s := checked(openState(folder))
+	defer s.lock.Close()
+	return checked(s.worker())
+}
+
+func allocateTo(worker string, seq uint64, name string) *schemas.Allocate {
+	d := allocate(seq, name)
+	d.Worker = worker
+	return d
+}
+
+func TestAWorkerKeepsItsNameAndACopyHasAnother(t *testing.T) {
+	original, copied := t.TempDir(), t.TempDir()
+	first := workerOf(original)
+	must(os.CopyFS(copied, os.DirFS(original)))
+	if again, other := workerOf(original), workerOf(copied); again != first || other == first {
+		t.Errorf("the worker was %s, and then %s; that of the copy is %s", first, again, other)
+	}
+}
+
+func TestOnlyAllocationsForThisWorkerStart(t *testing.T) {
+	r := newRig(t)
+	own := workerOf(r.state.folder)
+	stop := &schemas.Stop{Header: schemas.Header{Seq: 4, Time: 1000}, Container: "others", Node: "n1"}
+	r.expectRuns("anyones last own", allocateTo(own, 1, "own"), allocateTo("other", 2, "others"), allocate(3, "anyones"), stop)
+	r.await(schemas.TopicHeartbeats, `"worker":"`+own+`"`)
+	if said := strings.Join(append(r.written(schemas.TopicOutcomes), r.written(schemas.TopicHeartbeats)...), "\n"); strings.Contains(said, "others") {
+		t.Errorf("it spoke of another's container:\n%s", said)
+	}
+}
+
+// A folder has another worker's containers when it is a copy, or the machine has restarted.
+func TestOfAnotherWorkersContainersOnlyTheOutcomesAreKept(t *testing.T) {
+	r := newRig(t)
+	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 3}))
+	cmd, handler := sleeper(t)
+	must(writeJSON(r.record(allocateTo("other", 1, "running")).path(startedFile), handler))
+	r.record(allocateTo("other", 2, "waiting"))
+	r.recordSuccess(allocateTo("other", 3, "ended"))
+	r.expectRuns("last")
+	if wasKilled(cmd) {
+		t.Error("the other's handler was killed")
+	}
+	want := `{"type":"outcome","container":"ended","status":"succeeded","run_ms":1000}`
+	if got := r.written(schemas.TopicOutcomes); len(got) != 2 || got[0] != want {
+		t.Errorf("got %v, want %s and that of the last", got, want)
+	}
+}
