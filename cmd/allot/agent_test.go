@@ -97,8 +97,10 @@ func (r *agentRig) must(err error) {
 func (r *agentRig) start(script string) *exec.Cmd {
 	cmd := exec.CommandContext(r.ctx, os.Args[0], slices.Concat([]string{"agent"}, r.flags, []string{"--", "sh", "-c", script})...)
 	cmd.Stdout, cmd.Stderr = r.out, r.out
-	// The brokers of these tests ask for no token, and so ignore it.
-	cmd.Env = append(os.Environ(), tokenVariable+"="+sesame)
+	if slices.Contains(r.flags, "--nats") {
+		// The brokers of these tests ask for no token, and so ignore it.
+		cmd.Env = append(os.Environ(), tokenVariable+"="+sesame)
+	}
 	r.must(cmd.Start())
 	return cmd
 }
