@@ -12,8 +12,10 @@
 #   --secure           one broker with ACLs, and also TLS on PORT + 1, mutual TLS on PORT + 2 and SASL
 #                      over TLS on PORT + 3. The folder has ca.pem, client.pem, client.key and the
 #                      password of the SASL users allot and client, who have no rights at first.
+#                      A login expires after 3 seconds.
 #
 # PORT defaults to KAFKA_PORT, or 9092. Brokers talk among themselves on PORT + 1000 to PORT + 1005.
+# KAFKA_VERSION names another release, such as 3.9.2.
 # KAFKA_JVM_FLAGS replaces the flags that keep the brokers small.
 # Needs Java 17 or later, Maven to fetch the jars the first time, and OpenSSL for --secure.
 set -euo pipefail
@@ -52,7 +54,7 @@ is_port "$port" || usage
 advertised=${advertised:-$port}
 pom=$(dirname "${BASH_SOURCE[0]}")/kafka/pom.xml
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/allot/kafka
-jars=$cache/jars-$(cksum <"$pom" | cut -d' ' -f1)
+jars=$cache/jars-$(cksum <"$pom" | cut -d' ' -f1)${KAFKA_VERSION:+-$KAFKA_VERSION}
 state=$cache/port-$port
 # The quick compiler and the serial collector suit several small brokers on few cores.
 read -ra tuning <<<"${KAFKA_JVM_FLAGS:--Xmx400m -XX:+UseSerialGC -XX:TieredStopAtLevel=1}"
@@ -79,7 +81,7 @@ fetch_jars() {
 	[[ -d $jars ]] && return
 	command -v mvn >/dev/null || fail "Maven (mvn) is needed to fetch Kafka"
 	echo "kafka.sh: fetching Kafka's jars into $jars" >&2
-	mvn --batch-mode --quiet --file "$pom" -DincludeScope=runtime -DoutputDirectory="$state/jars" \
+	mvn --batch-mode --quiet --file "$pom" -DincludeScope=runtime -DoutputDirectory="$state/jars" ${KAFKA_VERSION:+"-Dkafka.version=$KAFKA_VERSION"} \
 		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
 	# The rename keeps an interrupted download out of the cache.
 	[[ -d $jars ]] || mv "$state/jars" "$jars"
@@ -110,6 +112,7 @@ secure_settings() {
 		listener.name.sasl.plain.sasl.jaas.config=$login.plain.PlainLoginModule required user_allot="$password" user_client="$password";
 		listener.name.sasl.scram-sha-256.sasl.jaas.config=$login.scram.ScramLoginModule required;
 		listener.name.sasl.scram-sha-512.sasl.jaas.config=$login.scram.ScramLoginModule required;
+		connections.max.reauth.ms=3000
 		authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 		super.users=User:ANONYMOUS;User:CN=client
 	SETTINGS

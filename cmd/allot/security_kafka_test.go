@@ -49,6 +49,30 @@ func (k securedKafka) login(mechanism, user, passwordFile string) []string {
 	return []string{"--kafka", k.sasl, "--tls-ca", k.file("ca.pem"), "--sasl", mechanism, "--broker-user", user, "--broker-password-file", passwordFile}
 }
 
+// dial logs in as allot until the test ends.
+func (k securedKafka) dial(t *testing.T) connect.Link {
+	link := checked(connect.Dial(t.Context(), connect.Options{
+		Kafka: []string{k.sasl}, TLS: checked((&securityFlags{ca: k.file("ca.pem")}).loadTLS()), SASL: "plain",
+		Credentials: broker.Credentials{User: "allot", Password: checked(readSecret("", k.file("password"), passwordVariable))},
+	}))
+	t.Cleanup(func() { link.Log.Close() })
+	return link
+}
+
+// outliveLogins keeps calling for longer than a login lasts on this Kafka, which is 3 seconds.
+func outliveLogins(t *testing.T, k securedKafka) {
+	link := k.dial(t)
+	journal := broker.Partition{Topic: "allot.journal"}
+	end := checked(link.Log.Offsets(t.Context(), journal.Topic))[0].End
+	const calls, wait = 20, 200 * time.Millisecond
+	for range calls {
+		batches, err := link.Log.Fetch(t.Context(), []broker.Position{{Partition: journal, Offset: end}}, broker.FetchLimits{MaxWait: wait, MaxBytes: 1})
+		if err != nil || batches[0].Err != nil {
+			t.Fatal(err, batches)
+		}
+	}
+}
+
 // grant lets a user do things to the resources whose names begin with prefix.
 func (k securedKafka) grant(t *testing.T, user string, kind kmsg.ACLResourceType, prefix string, operations ...kmsg.ACLOperation) {
 	client := checked(kgo.NewClient(kgo.SeedBrokers(k.plain)))
@@ -83,7 +107,7 @@ func (k securedKafka) awaitTopic(t *testing.T, topic string) {
 func TestSecuredApacheKafka(t *testing.T) {
 	k := startSecuredKafka(t)
 	ca, password := k.file("ca.pem"), k.file("password")
-	// These are the rights that docs/security.md lists.
+	// These are the rights that the first release's manual listed, which must stay enough.
 	k.grant(t, "allot", kmsg.ACLResourceTypeTopic, "allot.", kmsg.ACLOperationCreate, kmsg.ACLOperationRead, kmsg.ACLOperationWrite)
 	k.grant(t, "allot", kmsg.ACLResourceTypeTopic, "allot.journal", kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationDelete)
 	k.grant(t, "allot", kmsg.ACLResourceTypeGroup, "allot.journal", kmsg.ACLOperationRead)
@@ -115,6 +139,9 @@ func TestSecuredApacheKafka(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			serve := inBackground(t, nil, append([]string{"serve", "--http", "", "--config", config}, flags...)...)
+			if slices.Contains(flags, "--sasl") {
+				serve.await("WARN.*not checked: grant this client DescribeConfigs.*allot.requests")
+			}
 			serve.await("leading")
 			client := k.login("scram-sha-512", "client", password)
 			id := brokertest.Prefix()
@@ -135,12 +162,11 @@ func TestSecuredApacheKafka(t *testing.T) {
 		})
 	}
 
+	t.Run("doctor", func(t *testing.T) { doctorUnderACLs(t, k, config) })
+	t.Run("logins expire", func(t *testing.T) { outliveLogins(t, k) })
+
 	t.Run("allot may trim its journal", func(t *testing.T) {
-		link := checked(connect.Dial(t.Context(), connect.Options{
-			Kafka: []string{k.sasl}, TLS: checked((&securityFlags{ca: ca}).loadTLS()), SASL: "plain",
-			Credentials: broker.Credentials{User: "allot", Password: checked(readSecret("", password, passwordVariable))},
-		}))
-		defer link.Log.Close()
+		link := k.dial(t)
 		if err := link.Trimmer.Trim(t.Context(), broker.Position{Partition: broker.Partition{Topic: "allot.journal"}, Offset: 1}); err != nil {
 			t.Error(err)
 		}

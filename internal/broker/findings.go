@@ -62,6 +62,9 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
+// CheckSettings is the check that is Skipped, in place of several, if a topic's settings may not be read.
+const CheckSettings = "settings"
+
 // Checklist collects the findings about one subject.
 type Checklist struct {
 	Subject  string

@@ -69,7 +69,7 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 		}
 		if options.Role != Serve {
 			// Settings are for serve to check, so no other login needs the right to read them.
-			findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Verdict == broker.Skipped && f.Check == "settings" })
+			findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Check == broker.CheckSettings })
 		}
 		report.Checks = append(report.Checks, findings...)
 	}

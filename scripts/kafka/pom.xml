@@ -6,11 +6,14 @@
   <artifactId>kafka-jars</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
+  <properties>
+    <kafka.version>4.4.0</kafka.version>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.4.0</version>
+      <version>${kafka.version}</version>
     </dependency>
     <!-- Without a logger, a broker that fails to start does not say why. -->
     <dependency>

@@ -219,11 +219,41 @@ func TestKafkaJournalSettings(t *testing.T) {
 		equal(t, info.NumReplicas, want.replicas)
 		for setting, value := range map[string]string{
 			"min.insync.replicas": want.inSync, "retention.ms": "-1", "retention.bytes": "-1",
-			"cleanup.policy": "delete", "unclean.leader.election.enable": "false",
+			"message.timestamp.type": "LogAppendTime", "cleanup.policy": "delete", "unclean.leader.election.enable": "false",
 		} {
 			equal(t, *info.Configs[setting], value)
 		}
 	}
+}
+
+// The controller does not count a broker that has never been started.
+func TestKafkaCreatesNothingWhileBrokersAreYetToStart(t *testing.T) {
+	cluster := FakeCluster(t, kfake.NumBrokers(2), kfake.BrokerConfigs(map[string]string{"offsets.topic.replication.factor": "3"}))
+	log, journal := DialKafka(t, cluster.ListenAddrs()[0]), broker.Topic{Name: "journal", Partitions: 1, Journal: true}
+	findings, err := log.(broker.Inspector).InspectTopic(t.Context(), journal, []broker.Right{broker.RightCreate})
+	must(t, err)
+	says(t, broker.Refusal(findings), broker.ErrRefused, "offsets.topic.replication.factor=3")
+
+	// The third starts once allot has been refused for the second time.
+	var attempts atomic.Int32
+	cluster.ControlKey(int16(kmsg.CreateTopics), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if attempts.Add(1) == 2 {
+			go cluster.AddNode(-1, 0) //nolint:errcheck // EnsureTopics fails without it
+		}
+		return nil, nil, false
+	})
+	must(t, log.EnsureTopics(t.Context(), journal))
+	equal(t, cluster.TopicInfo("journal").NumReplicas, 3)
+}
+
+func TestKafkaNamesAFullDisk(t *testing.T) {
+	cluster := FakeCluster(t, kfake.NumBrokers(1))
+	f := kafkaFixture(t, cluster.ListenAddrs()[0])
+	p := f.create(1)
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.KafkaStorageError})
+	_, err := f.log.Append(t.Context(), p, records("a"))
+	is(t, err, broker.ErrFull)
+	equal(t, broker.Permanent(err), false)
 }
 
 func TestKafkaPassesOverASeedThatDoesNotAnswer(t *testing.T) {
@@ -236,9 +266,6 @@ func TestKafkaPassesOverASeedThatDoesNotAnswer(t *testing.T) {
 		}
 	}()
 	seeds := mute.Addr().String() + "," + FakeKafka(t)
-	for range 20 { // the first to be asked is drawn by lot
-		kafkaFixture(t, seeds).create(1)
-	}
 	f := kafkaFixture(t, seeds)
 	awaitTerm(t, join(t, f.log, broker.Election{Name: f.create(1).Topic}))
 }

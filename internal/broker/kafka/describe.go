@@ -117,7 +117,7 @@ func (d description) judge(wanted broker.Topic) []broker.Finding {
 	}
 	d.judgeReplicas(list, wanted)
 	if d.settings == nil {
-		list.Add(broker.Skipped, "settings", "cleanup.policy and the other settings were not checked: grant this client DescribeConfigs")
+		list.Add(broker.Skipped, broker.CheckSettings, "cleanup.policy and the other settings were not checked: grant this client DescribeConfigs")
 		return list.Findings
 	}
 	d.judgeCleanup(list, wanted)

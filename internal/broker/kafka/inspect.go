@@ -85,7 +85,13 @@ func (l *Log) inspectMissing(ctx context.Context, list *broker.Checklist, topic 
 	default:
 		return err
 	}
-	return nil
+	// A new topic takes the cluster's limit on a record.
+	const setting = "message.max.bytes"
+	settings, err := l.brokerSettings(ctx, setting)
+	if limit, unknown := strconv.Atoi(settings[setting]); unknown == nil {
+		list.AddRecordLimit(topic, limit-headerBytes, setting, limit)
+	}
+	return err
 }
 
 // InspectElection implements broker.Inspector.

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/connect"
+	"example.com/allot/internal/doctor"
+	"example.com/allot/internal/service"
+)
+
+func wantLines(t *testing.T, output string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(output) {
+			t.Errorf("no line matches %s:\n%s", pattern, output)
+		}
+	}
+}
+
+func TestDoctorWritesNothing(t *testing.T) {
+	url := brokertest.NATS(t)
+	wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), `ok +allot.journal +account +it is missing`, `0 failed`)
+	wantLines(t, toEnd(t, "", exitFailure, "3 of 6 checks failed", "doctor", "--nats", url, "--role", "worker"),
+		"failed +allot.decisions +exists +.*has `allot serve` run")
+
+	link := connect.Link{Log: brokertest.DialNATS(t, url), Prefix: connect.DefaultPrefix}
+	if err := service.CreateTopics(t.Context(), link, 1); err != nil {
+		t.Fatal(err)
+	}
+	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
+	for _, role := range doctor.Roles() {
+		wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
+	}
+	for _, topic := range link.Topics(1) {
+		want := broker.Range{}
+		if topic.Journal {
+			want.End = 1
+		}
+		if got := checked(link.Log.Offsets(t.Context(), topic.Name))[0]; got != want {
+			t.Errorf("%s holds %v, want %v", topic.Name, got, want)
+		}
+	}
+}
+
+func TestDoctorFailsOnWhatServeRefuses(t *testing.T) {
+	// These are topics that the broker made with its own defaults.
+	address := brokertest.FakeCluster(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "allot.journal")).ListenAddrs()[0]
+	var report doctor.Report
+	if err := json.Unmarshal([]byte(toEnd(t, "", exitFailure, "1 of .. checks failed", "doctor", "--kafka", address, "--json")), &report); err != nil {
+		t.Fatal(err)
+	}
+	i := slices.IndexFunc(report.Checks, func(f broker.Finding) bool { return f.Verdict == broker.Failed })
+	if report.OK || i < 0 || report.Checks[i].Subject != "allot.journal" || report.Checks[i].Check != "retention" {
+		t.Fatalf("got %+v", report)
+	}
+	toEnd(t, "", exitFailure, regexp.QuoteMeta(report.Checks[i].Detail), "serve", "--kafka", address, "--http", "")
+}
+
+func TestDoctorRefusesAnUnknownRole(t *testing.T) {
+	toEnd(t, "", exitUsage, `--role is serve, .*not "admin"`, "doctor", "--role", "admin")
+}
