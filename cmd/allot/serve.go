@@ -14,6 +14,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/retention"
 	"example.com/allot/internal/service"
 )
 
@@ -22,6 +23,7 @@ const (
 	maxShards          = 1024
 	maxElectionTimeout = 30 * time.Minute
 	maxPartitions      = 1024
+	maxRetentionDays   = 36_500
 )
 
 func newServeCommand() *cobra.Command {
@@ -55,6 +57,13 @@ delivered on a NATS subject for its node.`,
 	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
 	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; 0.0.0.0:4222 lets other machines join")
 	addDataFlag(cmd, &options)
+	var keepSeconds secondsFlag
+	var maxMebibytes mebibytesFlag
+	flags.Var(&keepSeconds, "retention", "`TIME` for which the embedded broker keeps records; heartbeats and rollups go sooner")
+	flags.Var(&maxMebibytes, "max-data", "`SIZE` beyond which the embedded broker deletes the oldest records, but never an unread event")
+	// The options stay 0 by default, since a folder from an earlier version keeps its records unless told otherwise.
+	flags.Lookup("retention").DefValue = fmt.Sprintf("%dd", retention.DefaultAge/(24*time.Hour))
+	flags.Lookup("max-data").DefValue = fmt.Sprintf("%dGi", retention.DefaultMaxBytes>>30)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch {
 		case flags.Changed("shards") && (options.Shards < 1 || options.Shards > maxShards):
@@ -65,7 +74,12 @@ delivered on a NATS subject for its node.`,
 			return usagef("--partitions must be from 1 to %d", maxPartitions)
 		case options.ElectionTimeout < time.Second || options.ElectionTimeout > maxElectionTimeout:
 			return usagef("--election-timeout must be from 1s to %v", maxElectionTimeout)
+		case flags.Changed("retention") && (keepSeconds < 1 || keepSeconds > maxRetentionDays*24*60*60):
+			return usagef("--retention must be from 1s to %dd", maxRetentionDays)
+		case flags.Changed("max-data") && maxMebibytes < retention.MinMaxBytes>>20:
+			return usagef("--max-data must be at least %dMi", retention.MinMaxBytes>>20)
 		}
+		options.Retention, options.MaxBytes = time.Duration(keepSeconds)*time.Second, int64(maxMebibytes)<<20
 		if options.Broker, err = brokers.options(cmd); err != nil {
 			return err
 		}
@@ -91,7 +105,7 @@ func checkEmbeddedFlags(cmd *cobra.Command, options service.Options) error {
 	if options.DataDir == "" {
 		return usagef("--data is empty")
 	}
-	for _, name := range []string{"data", "listen"} {
+	for _, name := range []string{"data", "listen", "retention", "max-data"} {
 		if cmd.Flags().Changed(name) && !options.Embeds() {
 			return usagef("--%s is for the embedded broker, and has no effect beside --kafka or --nats", name)
 		}

@@ -21,6 +21,9 @@ const (
 	DefaultPrefix = "allot"
 	// EmbeddedAddress is where the embedded broker listens by default.
 	EmbeddedAddress = "127.0.0.1:4222"
+	// TopicHeartbeatSamples is where the embedded broker keeps a sample of the heartbeats that it has
+	// deleted. Each has the time at which the broker stored the original.
+	TopicHeartbeatSamples schemas.Topic = "heartbeats.samples"
 )
 
 // ErrNoToken is from options that name no broker and no credentials, for a user who has never run the embedded one.
@@ -125,8 +128,16 @@ func Dial(ctx context.Context, options Options) (Link, error) {
 	}, nil
 }
 
-// dialNATS logs in with the token that this user's embedded broker saved for the address, if there are no credentials.
 func (o Options) dialNATS(ctx context.Context) (*nats.Log, error) {
+	options, err := o.withSavedToken(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return nats.Dial(ctx, options)
+}
+
+// withSavedToken stands in for missing credentials with the token that this user's embedded broker saved for the address.
+func (o Options) withSavedToken(ctx context.Context) (nats.Options, error) {
 	options := o.nats()
 	host, port, single := options.Address()
 	if single && options.Anonymous() {
@@ -134,9 +145,9 @@ func (o Options) dialNATS(ctx context.Context) (*nats.Log, error) {
 	}
 	// Any user can listen at the default address, and an agent would run what that one says.
 	if o.NATS == "" && options.Anonymous() {
-		return nil, ErrNoToken
+		return nats.Options{}, ErrNoToken
 	}
-	return nats.Dial(ctx, options)
+	return options, nil
 }
 
 // DialNodeNATS connects to the server that NodeNATS names. The caller closes the Log.
@@ -155,11 +166,11 @@ func (l Link) Topics(partitions int) []broker.Topic {
 	return []broker.Topic{
 		{Name: l.Name(schemas.TopicRequests), Partitions: partitions, Input: true},
 		{Name: l.Name(schemas.TopicOutcomes), Partitions: partitions, Input: true},
-		{Name: l.Name(schemas.TopicHeartbeats), Partitions: partitions, Input: true},
+		{Name: l.Name(schemas.TopicHeartbeats), Partitions: partitions, Input: true, Compactable: true},
 		{Name: l.Name(schemas.TopicAdmin), Partitions: 1, Input: true},
 		{Name: l.Name(schemas.TopicDecisions), Partitions: partitions},
 		{Name: l.Name(schemas.TopicResults), Partitions: partitions},
-		{Name: l.Name(schemas.TopicMetrics), Partitions: partitions},
+		{Name: l.Name(schemas.TopicMetrics), Partitions: partitions, Compactable: true},
 		{Name: l.Name(schemas.TopicRejects), Partitions: 1},
 		{Name: l.Name(schemas.TopicJournal), Partitions: 1, Journal: true},
 	}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/connect"
+	"example.com/allot/internal/retention"
 	"example.com/allot/internal/wholefile"
 )
 
@@ -24,7 +26,7 @@ func (s *Service) embed() (err error) {
 	o := &s.options
 	configured := o.Broker.Credentials != broker.Credentials{}
 	s.embedded, err = embedded.Start(embedded.Options{
-		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: o.SaveToken || o.MaxBytes > 0, Logger: s.logger,
+		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: o.SaveToken || o.MaxBytes > 0, DiskSpace: o.diskSpace, Logger: s.logger,
 	})
 	if err != nil {
 		return err
@@ -39,6 +41,22 @@ func (s *Service) embed() (err error) {
 		s.saveToken()
 	}
 	s.logger.Info("running the embedded broker", "url", s.embedded.URL(), "data", o.DataDir)
+	return err
+}
+
+func (s *Service) openKeeper(ctx context.Context, link connect.Link) error {
+	conn, err := s.embedded.Connect()
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() error {
+		conn.Close()
+		return nil
+	})
+	s.keeper, err = retention.New(ctx, retention.Options{
+		Age: s.options.Retention, MaxBytes: s.options.MaxBytes, Dir: s.options.DataDir, Link: link, Conn: conn,
+		Committed: s.engine.Committed, Health: s.embedded.Health, Logger: s.logger,
+	})
 	return err
 }
 

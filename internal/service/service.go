@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/retention"
 	"example.com/allot/internal/web"
 )
 
@@ -49,6 +50,9 @@ type Options struct {
 	Shards, Partitions int
 	// ElectionTimeout is how long a leader that has died keeps the lead, or 0 for the default.
 	ElectionTimeout time.Duration
+
+	// diskSpace lets a test fill the embedded broker's disk.
+	diskSpace embedded.DiskSpace
 }
 
 // Embeds reports whether the options name no broker.
@@ -60,9 +64,10 @@ type Service struct {
 	logger   *slog.Logger
 	metrics  *aggregator.Metrics
 	engine   *engine.Engine
-	embedded *embedded.Server // nil on any other broker
-	watcher  *watcher         // nil without a file
-	listener net.Listener     // nil without HTTP
+	embedded *embedded.Server  // nil on any other broker
+	keeper   *retention.Keeper // likewise
+	watcher  *watcher          // nil without a file
+	listener net.Listener      // nil without HTTP
 	closers  []func() error
 }
 
@@ -102,6 +107,11 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.engine = engine.New(settings)
+	if s.embedded != nil {
+		if err := s.openKeeper(ctx, settings.Link); err != nil {
+			return err
+		}
+	}
 	return CreateTopics(ctx, settings.Link, settings.Partitions)
 }
 
@@ -167,12 +177,18 @@ func (s *Service) Run(ctx context.Context) error {
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
-		handler := web.Handler(web.Source{Metrics: s.metrics, Ready: s.engine.Ready, Leading: s.engine.Leading, Inspect: s.engine.Inspect})
+		handler := web.Handler(web.Source{Metrics: s.metrics, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: s.engine.Inspect})
 		group.Go(func() error { return web.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	if s.watcher != nil {
 		group.Go(func() error {
 			s.watcher.run(running)
+			return nil
+		})
+	}
+	if s.keeper != nil {
+		group.Go(func() error {
+			s.keeper.Run(running)
 			return nil
 		})
 	}
@@ -188,6 +204,16 @@ func (s *Service) Run(ctx context.Context) error {
 	})
 	return group.Wait()
 }
+
+// healthy fails while the embedded broker cannot write to its disk.
+func (s *Service) healthy() error {
+	if s.embedded == nil {
+		return nil
+	}
+	return s.embedded.Health()
+}
+
+func (s *Service) ready() error { return cmp.Or(s.healthy(), s.engine.Ready()) }
 
 // Close frees the ports and the connection, and stops the embedded broker. Run must have returned.
 func (s *Service) Close() (err error) {

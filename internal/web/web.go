@@ -25,6 +25,8 @@ const (
 // Source is what the endpoints read. All of it must be safe for concurrent use.
 type Source struct {
 	Metrics *aggregator.Metrics
+	// Healthy returns why the process's own disk cannot be written, or nil. It may itself be nil.
+	Healthy func() error
 	// Ready returns nil while the process can do its work, or else the reason.
 	Ready func() error
 	// Leading reports whether the process runs rounds.
@@ -45,14 +47,21 @@ func Handler(source Source) http.Handler {
 	}))
 	source.addYARN(mux)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(source.Metrics.Gatherer(), promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, nil) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, source.Ready()) })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, "not healthy", source.health()) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, "not ready", source.Ready()) })
 	return withSafeHeaders(mux)
 }
 
-func answer(w http.ResponseWriter, problem error) {
+func (s Source) health() error {
+	if s.Healthy == nil {
+		return nil
+	}
+	return s.Healthy()
+}
+
+func answer(w http.ResponseWriter, verdict string, problem error) {
 	if problem != nil {
-		http.Error(w, "not ready: "+problem.Error(), http.StatusServiceUnavailable)
+		http.Error(w, verdict+": "+problem.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n") // The client has gone: there is nobody to tell.

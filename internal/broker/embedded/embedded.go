@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,10 +12,12 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	natsgo "github.com/nats-io/nats.go"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/proof"
@@ -38,6 +41,8 @@ type Options struct {
 	// MakeToken stands in for missing Credentials with a token that the server keeps
 	// in Dir. With neither, anyone on this machine gets in, which is only for tests.
 	MakeToken bool
+	// DiskSpace asks the operating system if it is nil.
+	DiskSpace DiskSpace
 	// Logger gets the server's warnings and errors; slog's default if nil.
 	Logger *slog.Logger
 }
@@ -48,10 +53,16 @@ type Server struct {
 	lock     *os.File
 	settings *server.Options
 	nats     atomic.Pointer[server.Server]
-	log      *logger
 	relay    *relay // nil if clients reach the server's own port
 	ips      []netip.Addr
 	port     uint16
+
+	// Only Start and then watchDisk use log and reserved.
+	log          *logger
+	reserved     bool
+	problem      atomic.Pointer[error]
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
 }
 
 // Start returns once the server has recovered its streams and takes connections.
@@ -61,13 +72,19 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	s := &Server{options: options}
+	if options.DiskSpace == nil {
+		options.DiskSpace = statDisk
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Server{options: options, stopWatching: stop}
 	if s.lock, err = lockFolder(options.Dir); err != nil {
 		return nil, err
 	}
 	if err := s.open(address); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the embedded broker: %w", err), s.Close())
 	}
+	s.report(s.checkDisk())
+	s.watching.Go(func() { s.watchDisk(ctx) })
 	return s, nil
 }
 
@@ -123,20 +140,48 @@ func (s *Server) runBehindRelay(address netip.AddrPort) (err error) {
 
 // run starts a NATS server on the data folder.
 func (s *Server) run() error {
-	nats, err := server.NewServer(s.settings.Clone())
-	if err != nil {
+	if err := s.freeReserve(); err != nil {
 		return err
 	}
-	s.log = &logger{to: s.options.Logger}
-	nats.SetLogger(s.log, false, false)
+	log, damaged, err := s.runOnce()
+	// A server that has cut a damaged block short would give out the lost offsets again. The next one does not.
+	if err == nil && damaged {
+		s.shutDown()
+		log, _, err = s.runOnce()
+	}
+	if err != nil {
+		s.shutDown()
+		return err
+	}
+	s.log = log
+	return nil
+}
+
+func (s *Server) runOnce() (_ *logger, damaged bool, _ error) {
+	nats, err := server.NewServer(s.settings.Clone())
+	if err != nil {
+		return nil, false, err
+	}
+	log := &logger{to: s.options.Logger, cutOff: func() { cutOff(nats) }}
+	nats.SetLogger(log, false, false)
 	// Start recovers and listens before it returns, and reports failure only to the logger.
 	nats.Start()
 	s.nats.Store(nats)
-	if err := s.log.started(); err != nil || !nats.ReadyForConnections(readyTimeout) {
-		s.shutDown()
-		return cmp.Or(err, errors.New("it did not become ready"))
+	damaged, err = log.started()
+	if err == nil && !nats.ReadyForConnections(readyTimeout) {
+		err = errors.New("it did not become ready")
 	}
-	return nil
+	return log, damaged, err
+}
+
+// cutOff begins a server's shutdown, and returns once its clients are disconnected. Records of a
+// failed write can still be read from memory, and a reader would count on offsets that a restart
+// gives out again. The caller holds the stream's locks, which keep readers out until then.
+func cutOff(nats *server.Server) {
+	go nats.Shutdown()
+	for deadline := time.Now().Add(readyTimeout); nats.Running() && time.Now().Before(deadline); {
+		<-time.After(time.Millisecond)
+	}
 }
 
 func (s *Server) shutDown() {
@@ -161,8 +206,22 @@ func (s *Server) URL() string { return "nats://" + s.Addresses()[0].String() }
 // Credentials are what clients log in with.
 func (s *Server) Credentials() broker.Credentials { return s.options.Credentials }
 
+// Connect returns a connection within the process, which comes back after a restart of the server. The caller closes it.
+func (s *Server) Connect() (*natsgo.Conn, error) {
+	login := s.options.Credentials
+	return natsgo.Connect("", natsgo.InProcessServer(inProcess{s}), natsgo.UserInfo(login.User, login.Password), natsgo.Token(login.Token),
+		natsgo.MaxReconnects(-1), natsgo.ReconnectWait(diskInterval), natsgo.ReconnectBufSize(-1), natsgo.Timeout(loginTimeout))
+}
+
+// inProcess connects to whichever NATS server runs at the time.
+type inProcess struct{ *Server }
+
+func (p inProcess) InProcessConn() (net.Conn, error) { return p.nats.Load().InProcessConn() }
+
 // Close stops the server, and then frees its data folder.
 func (s *Server) Close() (err error) {
+	s.stopWatching()
+	s.watching.Wait()
 	s.shutDown()
 	if s.relay != nil {
 		err = s.relay.close()

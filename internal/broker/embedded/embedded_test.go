@@ -20,7 +20,7 @@ func wantRefused(t *testing.T, options Options, want string) {
 	}
 }
 
-func TestOnlyLoopbackIsAllowed(t *testing.T) {
+func TestOnlyLoopbackIsAllowedWithNoLogin(t *testing.T) {
 	for listen, allowed := range map[string]bool{
 		"127.0.0.1:0": true, "localhost:4222": true, "[::1]:4222": true,
 		":4222": false, "0.0.0.0:4222": false, "[::]:4222": false, "192.0.2.1:4222": false,

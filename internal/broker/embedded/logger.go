@@ -8,43 +8,86 @@ import (
 	"sync"
 )
 
-// logger passes the server's warnings and errors on. The server's own logger
-// would end the process on a fatal one.
+// logger passes one server's warnings and errors on, and notes those that call for
+// action, since the server reports them in no other way. Its own logger would end
+// the process on a fatal one.
 type logger struct {
 	to *slog.Logger
+	// cutOff is called at a failed write, before the server goes on.
+	cutOff func()
 
 	mu      sync.Mutex
 	running bool
 	fatal   error // why it did not start
+	damaged bool  // it has cut a damaged block short
+	failure error // the first write that failed
 }
 
-// started ends the start-up, and returns what made it fail.
-func (l *logger) started() error {
+// started ends the start-up, and returns whether it met a damaged block and what made it fail.
+func (l *logger) started() (damaged bool, _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.running = true
-	return l.fatal
+	return l.damaged, l.fatal
+}
+
+func (l *logger) writeFailure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failure
 }
 
 func (l *logger) Fatalf(format string, args ...any) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.running {
-		l.Errorf(format, args...)
-	} else {
+	running := l.running
+	if !running {
 		l.fatal = errors.Join(l.fatal, fmt.Errorf(format, args...))
+	}
+	l.mu.Unlock()
+	if running {
+		l.Errorf(format, args...)
 	}
 }
 
 func (l *logger) Errorf(format string, args ...any) {
-	l.to.Error("embedded broker", "message", fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	// Each client with a chosen secret refuses one handshake, in which it learns that there is a proof to check.
+	if strings.Contains(message, "TLS handshake error: remote error") {
+		return
+	}
+	l.to.Error("embedded broker", "message", message)
+	_, cause, failed := strings.Cut(message, "ritical write error: ") // The server spells it with and without a capital.
+	if !failed {
+		return
+	}
+	l.mu.Lock()
+	first, running := l.failure == nil, l.running
+	if first {
+		l.failure = errors.New(cause)
+	}
+	l.mu.Unlock()
+	if first && running {
+		l.cutOff()
+	}
 }
 
 func (l *logger) Warnf(format string, args ...any) {
-	if strings.HasPrefix(format, "Plaintext passwords") {
-		return // advice on a configuration file, which this server does not have
+	message := fmt.Sprintf(format, args...)
+	switch {
+	case strings.HasPrefix(message, "Plaintext passwords"):
+		return // This is advice on a configuration file, which this server does not have.
+	case strings.Contains(message, "limits exceeded for"):
+		return // The only limit is that of a full disk, which is reported in plainer words.
+	case strings.Contains(message, "Error recreating stream"):
+		// The server would go on without the stream, which would then be made anew.
+		l.Fatalf("%s", strings.TrimSpace(message))
+		return
+	case strings.Contains(message, "corrupt record state"):
+		l.mu.Lock()
+		l.damaged = true
+		l.mu.Unlock()
 	}
-	l.to.Warn("embedded broker", "message", fmt.Sprintf(format, args...))
+	l.to.Warn("embedded broker", "message", message)
 }
 
 func (*logger) Noticef(string, ...any) {}

@@ -1,0 +1,229 @@
+package retention
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"testing"
+	"time"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/connect"
+	"example.com/allot/schemas"
+)
+
+const day = 24 * time.Hour
+
+func checked[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// rig is an embedded broker with allot's topics, of which the test says how much has been read.
+type rig struct {
+	*testing.T
+	options   Options
+	keeper    *Keeper
+	committed map[broker.Partition]int64
+}
+
+func newBroker(t *testing.T, options Options) *rig {
+	r := &rig{T: t, options: options, committed: map[broker.Partition]int64{}}
+	o := &r.options
+	o.Dir, o.Logger = t.TempDir(), slog.Default()
+	server := checked(embedded.Start(embedded.Options{Dir: o.Dir, Listen: "127.0.0.1:0", MakeToken: true}))
+	t.Cleanup(func() { server.Close() })
+	o.Conn = checked(server.Connect())
+	t.Cleanup(o.Conn.Close)
+	o.Link = checked(connect.Dial(t.Context(), connect.Options{NATS: server.URL(), Credentials: server.Credentials()}))
+	t.Cleanup(func() { o.Link.Log.Close() })
+	o.Committed = func() map[broker.Partition]int64 { return r.committed }
+	return r
+}
+
+func newRig(t *testing.T, options Options) *rig {
+	r := newBroker(t, options)
+	r.keeper = checked(New(t.Context(), r.options))
+	r.createTopics()
+	r.pass(0)
+	return r
+}
+
+func (r *rig) createTopics() {
+	if err := r.options.Link.Log.EnsureTopics(r.Context(), r.options.Link.Topics(1)...); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) partition(topic schemas.Topic) broker.Partition {
+	return broker.Partition{Topic: r.options.Link.Name(topic)}
+}
+
+func (r *rig) append(topic schemas.Topic, values ...string) error {
+	records := make([]broker.Record, len(values))
+	for i, value := range values {
+		records[i].Value = []byte(value)
+	}
+	_, err := r.options.Link.Log.Append(r.Context(), r.partition(topic), records)
+	return err
+}
+
+// fill writes records of 100,000 bytes.
+func (r *rig) fill(topic schemas.Topic, count int) error {
+	for values := range slices.Chunk(slices.Repeat([]string{fmt.Sprintf("%100000s", "")}, count), 9) {
+		if err := r.append(topic, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) held(topic schemas.Topic) broker.Range {
+	return checked(r.options.Link.Offsets(r.Context(), topic))[0]
+}
+
+func (r *rig) records(topic schemas.Topic) []broker.Record {
+	from := []broker.Position{{Partition: r.partition(topic), Offset: r.held(topic).Start}}
+	return checked(r.options.Link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxBytes: 1 << 20}))[0].Records
+}
+
+func (r *rig) markRead(topic schemas.Topic) { r.committed[r.partition(topic)] = r.held(topic).End }
+
+func (r *rig) pass(later time.Duration) {
+	r.Helper()
+	r.must(r.keeper.Pass(r.Context(), time.Now().Add(later)))
+}
+
+func (r *rig) wantCounts(want map[schemas.Topic]int64) {
+	r.Helper()
+	for topic, count := range want {
+		if got := r.held(topic); got.End-got.Start != count {
+			r.Errorf("%s holds %v, want %d records", topic, got, count)
+		}
+	}
+}
+
+func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
+	r := newRig(t, Options{Age: 2 * day})
+	for _, topic := range []schemas.Topic{"requests", "heartbeats", "results", "journal"} {
+		r.must(r.append(topic, "a", "b"))
+		r.markRead(topic)
+	}
+	r.must(r.append("requests", "unread"))
+	r.pass(50 * time.Minute)
+	r.wantCounts(map[schemas.Topic]int64{"heartbeats": 2, "requests": 3, "results": 2, "journal": 2})
+	r.pass(70 * time.Minute)
+	r.wantCounts(map[schemas.Topic]int64{"heartbeats": 0, "requests": 3, "results": 2, "journal": 2})
+	r.pass(2*day + time.Hour)
+	r.wantCounts(map[schemas.Topic]int64{"requests": 1, "results": 0, "journal": 2})
+
+	// The broker's own limit on age would take the unread event.
+	topics, _, err := r.keeper.list(t.Context())
+	r.must(err)
+	for _, topic := range topics {
+		if topic.Config.MaxAge != 0 {
+			t.Errorf("the broker deletes from %s after %v", topic.name, topic.Config.MaxAge)
+		}
+	}
+}
+
+func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
+	r := newRig(t, Options{Age: time.Nanosecond})
+	for _, rollup := range []string{"first", "second", "latest"} {
+		r.must(r.append("metrics", rollup))
+	}
+	r.pass(day)
+	if got := r.records("metrics"); len(got) != 1 || string(got[0].Value) != "latest" {
+		t.Errorf("the topic holds %q", got)
+	}
+}
+
+func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
+	r := newRig(t, Options{})
+	beat := func(node, more string) string {
+		return `{"type":"heartbeat","node":"` + node + `","capacity":{"vcores":1}` + more + `}`
+	}
+	r.must(r.append("heartbeats", beat("a", ""), beat("b", ""), "not JSON", beat("a", `,"running":["x/y/0.0"]`), beat("b", `,"state":"down"`)))
+	originals := r.records("heartbeats")
+	r.markRead("heartbeats")
+	r.pass(2 * time.Hour)
+
+	samples := r.records(connect.TopicHeartbeatSamples)
+	if len(samples) != 3 {
+		t.Fatalf("the samples are %q", samples)
+	}
+	for i, original := range []broker.Record{originals[0], originals[1], originals[4]} {
+		want := checked(schemas.DecodeEvent(original.Value)).(*schemas.Heartbeat)
+		want.Time = new(schemas.Time(original.Time.UnixMilli()))
+		if want := checked(schemas.AppendEvent(nil, want)); string(samples[i].Value) != string(want) {
+			t.Errorf("got %s, want %s", samples[i].Value, want)
+		}
+	}
+}
+
+func TestAnIdleNodeIsSampledEveryFiveMinutes(t *testing.T) {
+	var samples []broker.Record
+	last, idle := map[string]sample{}, []byte(`{"type":"heartbeat","node":"a","capacity":{"vcores":1}}`)
+	for second := int64(0); second < 3600; second += 3 {
+		samples = appendIfNew(samples, last, broker.Record{Value: idle, Time: time.Unix(second, 0)})
+	}
+	if len(samples) != 12 {
+		t.Errorf("an hour gives %d samples", len(samples))
+	}
+}
+
+func TestAtTheBoundTheLargestTopicsLoseTheirOldestRecords(t *testing.T) {
+	r := newRig(t, Options{MaxBytes: MinMaxBytes})
+	r.must(errors.Join(r.fill("journal", 50), r.fill("rejects", 10), r.fill("results", 150), r.fill("requests", 100)))
+	r.markRead("requests")
+	r.must(r.fill("requests", 120))
+	r.pass(0)
+	r.wantCounts(map[schemas.Topic]int64{"journal": 50, "rejects": 10, "requests": 120})
+	results := r.held("results")
+	if total := (50 + 10 + 120 + results.End - results.Start) * 100_000; total > MinMaxBytes*9/10 || total < MinMaxBytes*7/10 {
+		t.Errorf("results holds %v, which makes %d bytes in all", results, total)
+	}
+}
+
+func TestUnreadEventsBeyondTheirShareAreRefusedUntilSomeAreRead(t *testing.T) {
+	r := newRig(t, Options{MaxBytes: MinMaxBytes})
+	if err := r.fill("requests", 1000); !errors.Is(err, broker.ErrFull) {
+		t.Fatalf("100 MB of unread events gave %v", err)
+	}
+	r.pass(30 * day)
+	if got := r.held("requests"); got.Start != 0 || !errors.Is(r.fill("requests", 9), broker.ErrFull) {
+		t.Errorf("the topic holds %v, or takes more", got)
+	}
+	r.must(errors.Join(r.fill("journal", 9), r.fill("outcomes", 9), r.fill("decisions", 9)))
+	r.markRead("requests")
+	r.pass(0)
+	r.must(r.fill("requests", 9))
+}
+
+func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
+	r := newBroker(t, Options{})
+	r.createTopics()
+	r.must(r.append("heartbeats", "a", "b"))
+	r.markRead("heartbeats")
+	for range 2 { // and through a restart
+		r.keeper = checked(New(t.Context(), r.options))
+		r.pass(6 * day)
+		r.wantCounts(map[schemas.Topic]int64{"heartbeats": 2})
+	}
+	if during, after := r.keeper.bound(time.Now()), r.keeper.bound(time.Now().Add(8*day)); during != unbounded || after != DefaultMaxBytes {
+		t.Errorf("the bound is %d, and then %d", during, after)
+	}
+	r.pass(8 * day)
+	r.wantCounts(map[schemas.Topic]int64{"heartbeats": 0})
+}
