@@ -145,7 +145,7 @@ func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
 	}
 	r.pass(day)
 	if got := r.records("metrics"); len(got) != 1 || string(got[0].Value) != "latest" {
-		t.Errorf("the topic holds %q", got)
+		t.Errorf("the topic holds %v", got)
 	}
 }
 
@@ -161,7 +161,7 @@ func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
 
 	samples := r.records(connect.TopicHeartbeatSamples)
 	if len(samples) != 3 {
-		t.Fatalf("the samples are %q", samples)
+		t.Fatalf("the samples are %v", samples)
 	}
 	for i, original := range []broker.Record{originals[0], originals[1], originals[4]} {
 		want := checked(schemas.DecodeEvent(original.Value)).(*schemas.Heartbeat)

@@ -162,7 +162,7 @@ func (s *Server) runOnce() (_ *logger, damaged bool, _ error) {
 	if err != nil {
 		return nil, false, err
 	}
-	log := &logger{to: s.options.Logger, cutOff: func() { cutOff(nats) }}
+	log := &logger{to: s.options.Logger}
 	nats.SetLogger(log, false, false)
 	// Start recovers and listens before it returns, and reports failure only to the logger.
 	nats.Start()
@@ -172,16 +172,6 @@ func (s *Server) runOnce() (_ *logger, damaged bool, _ error) {
 		err = errors.New("it did not become ready")
 	}
 	return log, damaged, err
-}
-
-// cutOff begins a server's shutdown, and returns once its clients are disconnected. Records of a
-// failed write can still be read from memory, and a reader would count on offsets that a restart
-// gives out again. The caller holds the stream's locks, which keep readers out until then.
-func cutOff(nats *server.Server) {
-	go nats.Shutdown()
-	for deadline := time.Now().Add(readyTimeout); nats.Running() && time.Now().Before(deadline); {
-		<-time.After(time.Millisecond)
-	}
 }
 
 func (s *Server) shutDown() {

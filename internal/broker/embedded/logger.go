@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,8 +14,6 @@ import (
 // the process on a fatal one.
 type logger struct {
 	to *slog.Logger
-	// cutOff is called at a failed write, before the server goes on.
-	cutOff func()
 
 	mu      sync.Mutex
 	running bool
@@ -61,14 +60,8 @@ func (l *logger) Errorf(format string, args ...any) {
 		return
 	}
 	l.mu.Lock()
-	first, running := l.failure == nil, l.running
-	if first {
-		l.failure = errors.New(cause)
-	}
-	l.mu.Unlock()
-	if first && running {
-		l.cutOff()
-	}
+	defer l.mu.Unlock()
+	l.failure = cmp.Or(l.failure, errors.New(cause))
 }
 
 func (l *logger) Warnf(format string, args ...any) {

@@ -1,0 +1,176 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/allot/consumers"
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/connect"
+	"example.com/allot/internal/retry"
+	"example.com/allot/producers"
+	"example.com/allot/schemas"
+)
+
+func checked[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// served is a service on its embedded broker, with one client.
+type served struct {
+	*testing.T
+	ctx     context.Context
+	options Options
+	service *Service
+	stop    func()
+	link    connect.Link
+	// sent counts the requests that the broker has acknowledged.
+	sent int
+}
+
+func serve(t *testing.T, options Options) *served {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	options.Listen, options.HTTP, options.SaveToken = "127.0.0.1:0", "127.0.0.1:0", true
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	s := &served{T: t, ctx: ctx, options: options}
+	s.start()
+	t.Cleanup(func() { s.stop() })
+	s.options.Listen = strings.TrimPrefix(s.service.Broker().NATS, "nats://")
+	s.link = checked(connect.Dial(ctx, connect.Options{NATS: s.options.Listen}))
+	t.Cleanup(func() { s.link.Log.Close() })
+	s.awaitAnswer("/readyz", "200 ok")
+	return s
+}
+
+func (s *served) start() {
+	service := checked(Open(s.ctx, s.options))
+	running, cancel := context.WithCancel(s.ctx)
+	ended := make(chan error, 1)
+	go func() { ended <- service.Run(running) }()
+	s.service, s.stop = service, func() {
+		cancel()
+		if err := errors.Join(<-ended, service.Close()); err != nil {
+			s.Error(err)
+		}
+	}
+}
+
+func (s *served) await(what string, check func() (got string, done bool)) {
+	s.Helper()
+	for got, done := check(); !done; got, done = check() {
+		if retry.Pause(s.ctx, 20*time.Millisecond); s.ctx.Err() != nil {
+			s.Fatalf("got %q, want %s", got, what)
+		}
+	}
+}
+
+func (s *served) awaitAnswer(path, want string) {
+	s.Helper()
+	s.await(want, func() (string, bool) {
+		response, err := http.Get("http://" + s.service.HTTPAddress() + path)
+		if err != nil {
+			return err.Error(), false
+		}
+		defer response.Body.Close()
+		got := fmt.Sprintf("%d %s", response.StatusCode, checked(io.ReadAll(response.Body)))
+		return got, strings.HasPrefix(got, want)
+	})
+}
+
+func (s *served) awaitFullDisk() {
+	s.Helper()
+	s.awaitAnswer("/healthz", "503 not healthy: the disk of the data folder "+s.options.DataDir+" is full")
+	s.awaitAnswer("/readyz", "503 not ready: the disk of the data folder "+s.options.DataDir+" is full")
+}
+
+// request makes one attempt to write some requests, for apps that are numbered on from those acknowledged.
+func (s *served) request(count int) error {
+	records := make([]broker.Record, count)
+	for i := range records {
+		records[i].Value = fmt.Appendf(nil, `{"type":"request","app":"a%d","id":"r","user":"ana","resources":{"vcores":1}}`, s.sent+i)
+	}
+	_, err := s.link.Log.Append(s.ctx, broker.Partition{Topic: s.link.Name(schemas.TopicRequests)}, records)
+	if err == nil {
+		s.sent += count
+	}
+	return err
+}
+
+// awaitRecovery checks that a new request is accepted, and with it every one that was acknowledged before.
+func (s *served) awaitRecovery() {
+	s.Helper()
+	s.awaitAnswer("/healthz", "200 ok")
+	s.awaitAnswer("/readyz", "200 ok")
+	s.await("a write", func() (string, bool) {
+		err := s.request(1)
+		return fmt.Sprint(err), err == nil
+	})
+	missing := map[string]bool{}
+	for i := range s.sent {
+		missing[fmt.Sprint("a", i)] = true
+	}
+	results := checked(consumers.New(s.ctx, s.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}}))
+	for record, err := range results.Records(s.ctx) {
+		if err != nil {
+			s.Fatalf("%d of %d requests have no accept: %v", len(missing), s.sent, err)
+		}
+		if accept, ok := record.Decision.(*schemas.Accept); ok {
+			delete(missing, accept.App)
+		}
+		if len(missing) == 0 {
+			return
+		}
+	}
+}
+
+func TestAFullDiskIsNamedAndClearsByItself(t *testing.T) {
+	var free atomic.Uint64
+	free.Store(1 << 30)
+	s := serve(t, Options{DataDir: t.TempDir(), diskSpace: func(string) (uint64, uint64, error) { return free.Load(), 2 << 30, nil }})
+	if err := s.request(50); err != nil {
+		t.Fatal(err)
+	}
+	free.Store(1 << 20)
+	s.awaitFullDisk()
+	if err := s.request(1); !errors.Is(err, broker.ErrFull) {
+		t.Errorf("a write gives %v", err)
+	}
+	free.Store(1 << 30)
+	s.awaitRecovery()
+
+	// An orchestrator restarts what is not healthy.
+	s.stop()
+	free.Store(1 << 20)
+	s.start()
+	s.awaitFullDisk()
+	free.Store(1 << 30)
+	s.awaitRecovery()
+}
+
+func TestRetentionDeletesEventsOnceTheyAreRead(t *testing.T) {
+	s := serve(t, Options{DataDir: t.TempDir(), Retention: time.Second})
+	heartbeat := &schemas.Heartbeat{Node: "n1", Capacity: schemas.Resources{"vcores": 1}}
+	if err := errors.Join(producers.New(s.link).Send(s.ctx, heartbeat), s.request(3)); err != nil {
+		t.Fatal(err)
+	}
+	for _, topic := range []schemas.Topic{schemas.TopicRequests, schemas.TopicHeartbeats, schemas.TopicResults, schemas.TopicDecisions} {
+		s.await("an emptied "+string(topic), func() (string, bool) {
+			held := checked(s.link.Offsets(s.ctx, topic))[0]
+			return fmt.Sprint(held), held.End > 0 && held.Start == held.End
+		})
+	}
+	s.stop()
+	s.start()
+	s.await("the lead, with no repair", func() (string, bool) { return "", s.service.engine.Leading() })
+}
