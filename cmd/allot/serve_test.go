@@ -185,6 +185,11 @@ func TestServeSendAndTailRefuseMistakes(t *testing.T) {
 	toEnd(t, "", 1, "no such file", "send", broken+".missing")
 	toEnd(t, "", 2, "--shards", "serve", "--shards", "0")
 	toEnd(t, "", 2, "--partitions", "serve", "--partitions", "0")
+	onItsOwn := []string{"serve", "--http=", "--listen", "127.0.0.1:0", "--data", t.TempDir()}
+	toEnd(t, "", 2, "--retention must be", append(onItsOwn, "--retention", "0s")...)
+	toEnd(t, "", 2, "with its unit", append(onItsOwn, "--retention", "7")...)
+	toEnd(t, "", 2, "--max-data must be at least 32Mi", append(onItsOwn, "--max-data", "1Mi")...)
+	toEnd(t, "", 2, "--retention is for the embedded broker", "serve", "--http=", "--nats", brokertest.NATS(t), "--retention", "1d")
 	toEnd(t, "", 2, "--kafka is empty", "serve", "--kafka", "")
 	toEnd(t, "", 2, "kafka nats", "send", "--kafka", "a:1", "--nats", "b")
 	toEnd(t, "", 2, "cannot tail \"journal\"", "tail", "journal")

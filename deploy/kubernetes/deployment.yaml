@@ -34,6 +34,10 @@ spec:
             - --kafka=kafka:9092 # your brokers
             - --config=/etc/allot/allot.yaml
             - --http=:8088
+            - --http-hosts=allot.$(NAMESPACE),allot.$(NAMESPACE).svc,allot.$(NAMESPACE).svc.cluster.local # the Service's names
+          env:
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
           envFrom:
             - secretRef: {name: allot-broker, optional: true}
           ports:

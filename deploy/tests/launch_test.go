@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -39,6 +40,35 @@ func TestEachFileStartsAllot(t *testing.T) {
 			}
 			startReady(t, command...)
 		})
+	}
+}
+
+func TestKubernetesAnswersToTheNamesOfItsService(t *testing.T) {
+	const file = "deploy/kubernetes/deployment.yaml"
+	variable := capture(t, file, `name: (\w+)\n +valueFrom: {fieldRef: {fieldPath: metadata.namespace}}`)
+	hosts := strings.ReplaceAll(capture(t, file, `- (--http-hosts=\S+)`), "$("+variable+")", "batch")
+	url := startReady(t, build(t), "serve", "--listen", anyPort, "--http", anyPort, hosts)
+	name := capture(t, "deploy/kubernetes/network.yaml", `kind: Service\nmetadata:\n +name: (\S+)`)
+	for host, want := range map[string]int{
+		name: 200, name + ".batch": 200, name + ".batch.svc:8088": 200, name + ".batch.svc.cluster.local:8088": 200, "rebound.example": 403,
+	} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil)
+		must(t, err)
+		request.Host = host
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		must(t, response.Body.Close())
+		if response.StatusCode != want {
+			t.Errorf("as %s: got %s, want %d", host, response.Status, want)
+		}
+	}
+}
+
+// Go ends a process with status 2 after a panic or a fatal error.
+func TestSystemdRestartsAfterEveryStatus(t *testing.T) {
+	const file = "deploy/systemd/allot.service"
+	if got := capture(t, file, `(?m)^Restart=(.*)`); got != "always" || strings.Contains(read(t, file), "RestartPreventExitStatus") {
+		t.Errorf("Restart is %s, or some statuses are excepted from it", got)
 	}
 }
 

@@ -41,6 +41,7 @@ func start(t *testing.T, pattern string, command ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir, cmd.WaitDelay = t.TempDir(), patience
+	cmd.Env = append(os.Environ(), "XDG_STATE_HOME="+t.TempDir())
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	out, err := cmd.StdoutPipe()
 	must(t, err)
@@ -62,14 +63,15 @@ func start(t *testing.T, pattern string, command ...string) string {
 	return ""
 }
 
-// startReady starts allot serve, and waits until it can schedule.
-func startReady(t *testing.T, command ...string) {
+// startReady starts allot serve, and returns its URL once it can schedule.
+func startReady(t *testing.T, command ...string) string {
 	t.Helper()
 	url := start(t, `url=(http://[\d.:]+)`, command...)
 	eventually(t, func() error {
 		_, err := get(t.Context(), url+"/readyz")
 		return err
 	})
+	return url
 }
 
 // startDemo returns the URL of a demo, once it has drawn its table.
