@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
+	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/schemas"
@@ -52,8 +54,8 @@ type Options struct {
 	Dir  string
 	Link connect.Link
 	Conn *nats.Conn
-	// Committed returns the offset of each input up to which the journal shows it as read.
-	Committed func() map[broker.Partition]int64
+	// Committed returns how far the journal shows each input as read.
+	Committed func() []consumers.Position
 	// Health returns an error while the broker takes no writes.
 	Health func() error
 	Logger *slog.Logger
@@ -136,15 +138,11 @@ func (k *Keeper) list(ctx context.Context) (topics []topic, otherBytes int64, _ 
 	committed := k.options.Committed()
 	streams := k.js.ListStreams(ctx)
 	for info := range streams.Info() {
-		subject := strings.Join(info.Config.Subjects, " ")
-		name, ours := strings.CutPrefix(subject, k.options.Link.Prefix+".")
+		name, ours := strings.CutPrefix(strings.Join(info.Config.Subjects, " "), k.options.Link.Prefix+".")
 		t := topic{name: schemas.Topic(name), StreamInfo: info, start: int64(max(1, info.State.FirstSeq)) - 1, read: int64(info.State.LastSeq)}
 		switch {
 		case ours && isInput(t.name):
-			t.input, t.read = true, committed[broker.Partition{Topic: subject}]
-			if t.read > int64(info.State.LastSeq) {
-				t.read = 0 // The topic was cut short or made anew, and a repair will read all of it.
-			}
+			t.input, t.read = true, k.readUpTo(ctx, t, committed)
 			topics = append(topics, t)
 		case ours && isOutput(t.name):
 			topics = append(topics, t)
@@ -153,6 +151,20 @@ func (k *Keeper) list(ctx context.Context) (topics []topic, otherBytes int64, _ 
 		}
 	}
 	return topics, otherBytes, streams.Err()
+}
+
+// readUpTo returns the offset below which an input's events are known to have been read.
+func (k *Keeper) readUpTo(ctx context.Context, t topic, committed []consumers.Position) int64 {
+	i := slices.IndexFunc(committed, func(at consumers.Position) bool { return at.Topic == t.name })
+	if i < 0 || committed[i].Offset <= t.start {
+		return 0
+	}
+	// The offset says nothing of a topic that has since been made anew or cut short.
+	present, err := k.options.Link.Log.Describe(ctx, k.options.Link.Name(t.name))
+	if err != nil || present.ID != committed[i].TopicID || committed[i].Offset > int64(t.State.LastSeq) {
+		return 0
+	}
+	return committed[i].Offset
 }
 
 func isInput(name schemas.Topic) bool {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/connect"
@@ -28,11 +29,11 @@ type rig struct {
 	*testing.T
 	options   Options
 	keeper    *Keeper
-	committed map[broker.Partition]int64
+	committed []consumers.Position
 }
 
 func newBroker(t *testing.T, options Options) *rig {
-	r := &rig{T: t, options: options, committed: map[broker.Partition]int64{}}
+	r := &rig{T: t, options: options}
 	o := &r.options
 	o.Dir, o.Logger = t.TempDir(), slog.Default()
 	server := checked(embedded.Start(embedded.Options{Dir: o.Dir, Listen: "127.0.0.1:0", MakeToken: true}))
@@ -41,7 +42,7 @@ func newBroker(t *testing.T, options Options) *rig {
 	t.Cleanup(o.Conn.Close)
 	o.Link = checked(connect.Dial(t.Context(), connect.Options{NATS: server.URL(), Credentials: server.Credentials()}))
 	t.Cleanup(func() { o.Link.Log.Close() })
-	o.Committed = func() map[broker.Partition]int64 { return r.committed }
+	o.Committed = func() []consumers.Position { return r.committed }
 	return r
 }
 
@@ -98,7 +99,10 @@ func (r *rig) records(topic schemas.Topic) []broker.Record {
 	return checked(r.options.Link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxBytes: 1 << 20}))[0].Records
 }
 
-func (r *rig) markRead(topic schemas.Topic) { r.committed[r.partition(topic)] = r.held(topic).End }
+func (r *rig) markRead(topic schemas.Topic) {
+	id := checked(r.options.Link.Log.Describe(r.Context(), r.options.Link.Name(topic))).ID
+	r.committed = append(r.committed, consumers.Position{Topic: topic, Offset: r.held(topic).End, TopicID: id})
+}
 
 func (r *rig) pass(later time.Duration) {
 	r.Helper()
@@ -136,6 +140,17 @@ func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
 			t.Errorf("the broker deletes from %s after %v", topic.name, topic.Config.MaxAge)
 		}
 	}
+}
+
+func TestAnOffsetInAFormerTopicDeletesNothing(t *testing.T) {
+	r := newRig(t, Options{})
+	r.must(r.append("requests", "read"))
+	r.markRead("requests")
+	r.must(r.options.Link.Log.(broker.Deleter).DeleteTopics(t.Context(), r.options.Link.Name("requests")))
+	r.createTopics()
+	r.must(r.append("requests", "unread", "unread"))
+	r.pass(30 * day)
+	r.wantCounts(map[schemas.Topic]int64{"requests": 2})
 }
 
 func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -39,9 +40,10 @@ type served struct {
 }
 
 func serve(t *testing.T, options Options) *served {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	options.Listen, options.HTTP, options.SaveToken = "127.0.0.1:0", "127.0.0.1:0", true
+	options.Broker.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	s := &served{T: t, ctx: ctx, options: options}
 	s.start()

@@ -26,7 +26,7 @@ func (s *Service) embed() (err error) {
 	o := &s.options
 	configured := o.Broker.Credentials != broker.Credentials{}
 	s.embedded, err = embedded.Start(embedded.Options{
-		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: o.SaveToken || o.MaxBytes > 0, DiskSpace: o.diskSpace, Logger: s.logger,
+		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: true, DiskSpace: o.diskSpace, Logger: s.logger,
 	})
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ package service
 import (
 	"errors"
 	"io"
-	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -45,7 +44,7 @@ func TestRootARealDiskFillsUnderLoad(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
-	s := serve(t, Options{DataDir: filepath.Join(disk, "data"), Broker: connect.Options{Logger: slog.Default()}})
+	s := serve(t, Options{DataDir: filepath.Join(disk, "data")})
 
 	// Another program leaves the broker no room at all, or a little that the requests then use up.
 	for _, left := range []int64{0, 30_000, 1_500_000} {
