@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/schemas"
 )
 
 type simulateFlags struct {
@@ -99,21 +101,27 @@ func (f *simulateFlags) load() (plans []sim.Options, err error) {
 	case len(f.configs) == 0:
 		f.configs = []string{""}
 	}
-	nodes, err := workload.Nodes(cmp.Or(f.nodes, workload.DefaultNodes))
+	var nodes []*schemas.Heartbeat
+	if f.nodes != "" {
+		nodes, err = workload.Nodes(f.nodes)
+	}
 	if errors.Is(err, workload.ErrNodeSpec) {
 		return nil, usagef("--nodes: %w", err)
 	} else if err != nil {
 		return nil, err
 	}
 	trace, err := workload.Load(f.trace)
+	if err == nil && nodes == nil {
+		nodes, err = trace.Cluster()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if f.nodes == "" && len(trace.Nodes) > 0 {
-		nodes = trace.Nodes
-	}
 	if f.fill {
 		trace.Fill()
+	}
+	if trace.Untimed {
+		return nil, fmt.Errorf("%s: this list of Alibaba's lacks creation_time or deletion_time, so it can only be run with --fill", f.trace)
 	}
 	for _, path := range f.configs {
 		config, err := loadConfigOrDefault(path)

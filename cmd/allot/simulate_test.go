@@ -75,6 +75,39 @@ func TestTwoConfigurationsEachGetTheTraceAsItWas(t *testing.T) {
 	}
 }
 
+func TestSimulateSaysWhichClusterItAssumed(t *testing.T) {
+	const job = "1 0 -1 10 2 -1 -1 2 20 -1 1 1 1 -1 -1 -1 -1 -1\n"
+	enterDirWith(t, map[string]string{"sized": "; MaxNodes: 4\n" + job, "bare": job})
+	for args, want := range map[string]struct {
+		nodes int
+		note  string
+	}{
+		"--trace=sized":                    {4, "each of its MaxNodes has one processor"},
+		"--trace=bare":                     {600, "The trace gives no cluster"},
+		"--trace=sized --nodes=2:vcores=1": {2, "Only processors are modelled"},
+	} {
+		var summary sim.Summary
+		got := runOffline(t, "", strings.Fields("simulate --json "+args)...)
+		err := json.Unmarshal([]byte(got.stdout), &summary)
+		if err != nil || summary.Nodes != want.nodes || !strings.Contains(summary.Notes[len(summary.Notes)-1], want.note) {
+			t.Errorf("%s: got %d nodes, %q and %v; want %+v", args, summary.Nodes, summary.Notes, err, want)
+		}
+	}
+}
+
+func TestAListWithoutTimesCanOnlyFill(t *testing.T) {
+	enterDirWith(t, map[string]string{"pods": "name,cpu_milli,memory_mib,num_gpu,gpu_milli\np0,1000,1024,1,1000\n"})
+	args := []string{"simulate", "--trace=pods", "--nodes=1:vcores=1,memory_mb=1024,gpu=2", "--json"}
+	if got := runOffline(t, "", args...); got.status != exitFailure || !strings.Contains(got.stderr, "only be run with --fill") {
+		t.Errorf("got %+v", got)
+	}
+	var summary sim.Summary
+	got := runOffline(t, "", append(args, "--fill")...)
+	if err := json.Unmarshal([]byte(got.stdout), &summary); err != nil || summary.Total.Succeeded != 1 {
+		t.Errorf("%v: got %+v", err, got)
+	}
+}
+
 func TestSimulateRefuses(t *testing.T) {
 	enterDirWith(t, map[string]string{"trace": twoSwimJobs, "prose": "not a trace\n"})
 	for args, want := range map[string]offlineRun{
@@ -85,7 +118,7 @@ func TestSimulateRefuses(t *testing.T) {
 		"--trace=trace --nodes=prose":                    {status: exitFailure, stderr: "prose: line 1"},
 		"--trace=trace --html=trace":                     {status: exitUsage, stderr: "would overwrite trace"},
 		"--trace=trace --config=a --config=b --events=x": {status: exitUsage, stderr: "give one --config"},
-		"--trace=prose":                                  {status: exitFailure, stderr: "prose: no row is a SWIM job"},
+		"--trace=prose":                                  {status: exitFailure, stderr: "prose: the file is in no format that allot reads"},
 	} {
 		got := runOffline(t, "", strings.Fields("simulate "+args)...)
 		if got.status != want.status || got.stdout != "" || !strings.Contains(got.stderr, want.stderr) {

@@ -64,6 +64,9 @@ func parse(data []byte) (*schemas.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "<") && !strings.HasPrefix(start, "<<") {
+		return nil, errors.New("the file is XML, and a configuration is YAML: convert YARN's file with allot config import")
+	}
 	document, err := readDocument(text)
 	if err != nil {
 		return nil, err

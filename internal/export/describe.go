@@ -49,10 +49,10 @@ func (h *history) describe(r *request) []part {
 	return slices.DeleteFunc([]part{running, waiting}, func(p part) bool { return p.request.Count == 0 })
 }
 
-// partAt leaves out the payload, which may hold secrets, and the tags. Neither has a part in scheduling.
+// partAt leaves out the payload, which may hold secrets, the tags and meta. None has a part in scheduling.
 func (r *request) partAt(at schemas.Time) part {
 	event := *r.event
-	event.Time, event.Queue, event.Count, event.Payload, event.Tags = &at, r.accept.Queue, 0, nil, nil
+	event.Time, event.Queue, event.Count, event.Payload, event.Tags, event.Meta = &at, r.accept.Queue, 0, nil, nil, nil
 	return part{request: event}
 }
 

@@ -84,7 +84,7 @@ func (h *history) write(out io.Writer) error {
 	for _, name := range slices.Sorted(maps.Keys(h.nodes)) {
 		if node := h.nodes[name]; node.State != schemas.NodeDown {
 			h.Nodes++
-			node.Time, node.State, node.Running = nil, "", nil
+			node.Time, node.State, node.Running, node.Worker, node.Meta = nil, "", nil, "", nil
 			if err := writeLine(buffered, node.Heartbeat, workload.Exported{}); err != nil {
 				return err
 			}

@@ -71,9 +71,11 @@ func (h *history) takeResult(record *consumers.Record) {
 			delete(h.requests, requestKey{d.App, d.Request})
 		}
 	case *schemas.End:
+		// Others waited for as long as the container held its room. An older end has that time as its run_ms.
+		heldMS := cmp.Or(d.HeldMS, d.RunMS)
 		if r := h.requests[requestKey{d.App, d.Request}]; r != nil {
-			r.ends[d.Container] = cmp.Or(r.ends[d.Container], end{d.Status, d.RunMS})
-		} else if at >= h.From && at-schemas.Time(d.RunMS) < h.To {
+			r.ends[d.Container] = cmp.Or(r.ends[d.Container], end{d.Status, heldMS})
+		} else if at >= h.From && at-schemas.Time(heldMS) < h.To {
 			h.Expired++
 		}
 	}

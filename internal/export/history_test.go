@@ -26,7 +26,7 @@ func TestWhatAPeriodHolds(t *testing.T) {
 		&schemas.End{Header: at(1110), App: "a", Request: "r", Container: "0.0", Status: schemas.StopPreempted, RunMS: 100},
 		&schemas.End{Header: at(1220), App: "a", Request: "r", Container: "0.1", Status: schemas.StatusFailed, RunMS: 20},
 		&schemas.Accept{Header: at(2000), App: "a", Request: "after"},
-		&schemas.End{Header: at(3300), App: "a", Request: "r", Container: "0.2", Status: schemas.StatusSucceeded, RunMS: 2000},
+		&schemas.End{Header: at(3300), App: "a", Request: "r", Container: "0.2", Status: schemas.StatusSucceeded, RunMS: 1990, HeldMS: 2000},
 	} {
 		h.takeResult(&consumers.Record{Decision: result})
 	}
@@ -45,9 +45,9 @@ func TestWhatAPeriodHolds(t *testing.T) {
 	for ms, event := range map[int64]schemas.Event{
 		500:  &schemas.Request{App: "a", ID: "r", User: "rejected", Resources: size},
 		899:  &schemas.Request{App: "a", ID: "before", User: "u", Resources: size, Count: 2},
-		999:  &schemas.Request{App: "a", ID: "r", User: "u", Resources: size, Count: 3, Payload: []byte(`"secret"`)},
+		999:  &schemas.Request{App: "a", ID: "r", User: "u", Resources: size, Count: 3, Payload: []byte(`"secret"`), Meta: schemas.Meta{"a": "b"}},
 		1500: &schemas.Request{App: "a", ID: "r", User: "conflict", Resources: size},
-		1100: &schemas.Heartbeat{Node: "n", Capacity: size, Running: []string{"x"}},
+		1100: &schemas.Heartbeat{Node: "n", Capacity: size, Running: []string{"x"}, Worker: "w"},
 		2100: &schemas.Heartbeat{Node: "n", State: schemas.NodeDown},
 		1200: &schemas.Heartbeat{Node: "gone", Capacity: size},
 		1300: &schemas.Heartbeat{Node: "gone", State: schemas.NodeDown},

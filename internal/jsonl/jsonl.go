@@ -22,7 +22,7 @@ type Line struct {
 	Number int
 	// Text has no line end. It is valid until the next call of Next.
 	Text []byte
-	// Err is set if the line is longer than MaxLineBytes. Text is then only its start.
+	// Err is set if the line opens indented JSON, or is longer than MaxLineBytes. Text then has only its start.
 	Err error
 }
 
@@ -57,9 +57,20 @@ func (r *Reader) Next() (Line, error) {
 		}
 		var text []byte
 		if text, r.rest, _ = bytes.Cut(r.rest, []byte{'\r'}); len(bytes.TrimSpace(text)) > 0 {
-			return Line{Number: r.number, Text: text}, nil
+			return Line{Number: r.number, Text: text, Err: refuseIndented(text)}, nil
 		}
 	}
+}
+
+// refuseIndented names the cause of all the faults that follow the first line of indented JSON.
+func refuseIndented(text []byte) error {
+	switch string(text) {
+	case "[":
+		return errors.New("a JSON array starts here, and each record must be a line of its own: convert the file with jq -c '.[]'")
+	case "{":
+		return errors.New("invalid JSON: each record must be a line of its own; convert an indented file with jq -c")
+	}
+	return nil
 }
 
 // readLine keeps the line's first MaxLineBytes in r.text, and returns its whole size.

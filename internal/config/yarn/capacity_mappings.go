@@ -63,12 +63,15 @@ func (m *capacityMapper) addPlacement(rule capacityRule) {
 		return
 	}
 	mapping, found := m.mappingTo(rule)
-	// Only a declared leaf is sure to be there, and %specified passes over a request that names no queue.
+	// A path with no variable is sure to lead to a leaf. %specified passes over a request that names no queue.
 	sure := found && !strings.Contains(mapping.Queue, "%")
 	final := sure || found && rule.fallback == fallbackReject && !strings.Contains(mapping.Queue, schemas.VarSpecified)
 	mapping.NextIf = schemas.NextIfMissing
 	if final {
 		mapping.NextIf = schemas.NextIfNever
+	}
+	if sure {
+		mapping.Create = ""
 	}
 	if found {
 		m.addMapping(mapping)

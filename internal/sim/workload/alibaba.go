@@ -2,7 +2,7 @@ package workload
 
 import (
 	"cmp"
-	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,42 +17,73 @@ const (
 	milli      = 1000
 )
 
-func hasAlibabaHeader(head string) bool { return strings.Contains(strings.ToLower(head), "cpu_milli") }
+// columnName spells a header's cell as Alibaba does.
+func columnName(cell string) string { return strings.ReplaceAll(strings.ToLower(cell), " ", "_") }
+
+func hasAlibabaHeader(head string) bool { return strings.Contains(columnName(head), "cpu_milli") }
 
 // table reads the rows of a CSV file by the names in its header.
-type table struct{ header []string }
+type table struct {
+	header    []string
+	separator rune
+}
 
-// cells returns nil for the header, and for a row of empty cells.
+// cells returns nil for the header, for a title above it, and for a row of empty cells.
 func (t *table) cells(row string, needed ...string) (map[string]string, error) {
-	reader := csv.NewReader(strings.NewReader(row))
-	reader.TrimLeadingSpace = true
-	values, err := reader.Read()
-	if err != nil || strings.Trim(row, `," `) == "" {
+	switch {
+	case strings.Trim(row, separators+`" `) == "":
+		return nil, nil
+	case hasAlibabaHeader(row):
+		return nil, t.readHeader(row, needed)
+	case t.header == nil:
+		return nil, refuseData(row)
+	}
+	values, err := splitCells(row, t.separator)
+	if err != nil {
 		return nil, err
 	}
-	if t.header == nil || hasAlibabaHeader(row) {
-		for i := range values {
-			values[i] = strings.ToLower(strings.TrimSpace(values[i]))
-		}
-		for _, name := range needed {
-			if at := slices.Index(values, name); at < 0 || slices.Contains(values[at+1:], name) {
-				return nil, fmt.Errorf("want a header, separated by commas, with one column %q", name)
-			}
-		}
-		t.header = values
-		return nil, nil
-	}
-	if len(values) != len(t.header) {
+	// Tabs at the end of a row were trimmed, and the empty cells with them.
+	if len(values) > len(t.header) || len(values) < len(t.header) && t.separator != '\t' {
 		return nil, fmt.Errorf("want %d cells as in the header, found %d", len(t.header), len(values))
 	}
-	if err := refuseTotal(values[0]); err != nil {
-		return nil, err
-	}
 	cells := map[string]string{}
-	for i, name := range t.header {
-		cells[name] = strings.TrimSpace(values[i])
+	for i, value := range values {
+		cells[t.header[i]] = value
 	}
-	return cells, nil
+	return cells, refuseTotal(values[0])
+}
+
+// refuseData tells a title from a row that belongs below the header, as in a file that was sorted.
+func refuseData(row string) error {
+	const leastNumbers = 3
+	cells := strings.FieldsFunc(row, func(r rune) bool { return strings.ContainsRune(separators+`"`, r) })
+	if len(slices.DeleteFunc(cells, func(cell string) bool { return !isNumber(strings.TrimSpace(cell)) })) >= leastNumbers {
+		return errors.New("the row comes before the header")
+	}
+	return nil
+}
+
+func (t *table) readHeader(row string, needed []string) error {
+	separator := slices.MaxFunc([]rune(separators), func(a, b rune) int {
+		return strings.Count(row, string(a)) - strings.Count(row, string(b))
+	})
+	names, err := splitCells(row, separator)
+	if err != nil {
+		return err
+	}
+	for i, cell := range names {
+		names[i] = columnName(cell)
+		if cell != "" && slices.Contains(names[:i], names[i]) {
+			return fmt.Errorf("the header has the column %.40q twice", names[i])
+		}
+	}
+	for _, name := range needed {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("the header, split at commas, semicolons or tabs, has no column %q", name)
+		}
+	}
+	t.header, t.separator = names, separator
+	return nil
 }
 
 // readAlibaba reads a list of pods from Alibaba's GPU trace of 2023. Each is a job of one container.
@@ -60,9 +91,13 @@ func readAlibaba(in io.Reader, trace *Trace) error {
 	trace.note("Shared GPUs are not modelled: a part of a GPU is rounded up to a whole one, and so is a part of a core.")
 	var pods table
 	return trace.readJobs(in, func(row string) (Job, error) {
-		cells, err := pods.cells(row, "name", "cpu_milli", "memory_mib", "num_gpu", "gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time")
-		if cells == nil {
+		cells, err := pods.cells(row, "name", "cpu_milli", "memory_mib", "num_gpu")
+		if cells == nil || err != nil {
 			return Job{}, cmp.Or(err, errNoJob)
+		}
+		// The lists that Alibaba made for studies of packing have only sizes.
+		if !slices.Contains(pods.header, "creation_time") || !slices.Contains(pods.header, "deletion_time") {
+			trace.Untimed, cells["creation_time"], cells["scheduled_time"], cells["deletion_time"] = true, "0", "0", "0"
 		}
 		return alibabaJob(cells)
 	})
@@ -92,7 +127,7 @@ func alibabaJob(cells map[string]string) (Job, error) {
 
 func (t *table) appendAlibabaNode(nodes []*schemas.Heartbeat, row string) ([]*schemas.Heartbeat, error) {
 	cells, err := t.cells(row, "sn", "cpu_milli", "memory_mib", gpu, modelLabel)
-	if cells == nil {
+	if cells == nil || err != nil {
 		return nodes, err
 	}
 	var n numbers

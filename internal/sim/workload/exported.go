@@ -55,7 +55,7 @@ func readExported(in io.Reader, trace *Trace) error {
 
 func (r exportReader) readLine(text []byte) error {
 	var line Exported
-	if err := json.Unmarshal(text, &line, json.RejectUnknownMembers(true)); err != nil {
+	if err := unmarshal(text, &line, json.RejectUnknownMembers(true)); err != nil {
 		return fmt.Errorf("not a line of allot export: %w", err)
 	}
 	event, err := schemas.DecodeEvent(line.Event)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/config"
 	"example.com/allot/internal/sim/workload"
 )
 
@@ -84,7 +85,11 @@ func TestTheTracesOwnNodeFiles(t *testing.T) {
 		header + "a,1000,1,0,\na,1000,1,0,\n":                                                   `the node "a" is given twice`,
 		header + "a,1000,1,0,\nTotal,1000,1,0,\n":                                               "line 3: the row is a total",
 		header + "a,many,1,0,\n":                                                                `line 2: the cpu_milli is "many"`,
-		strings.ReplaceAll(header, ",", ";"):                                                    "separated by commas",
+		"Our nodes, 2023\nSn;Cpu Milli;memory_mib;gpu;model\na;3.2E+04;64;2;T4\n":               "a  map[gpu:2 memory_mb:64 vcores:32] map[model:T4]",
+		"sn\tcpu_milli\tmemory_mib\tgpu\tmodel\na\t1000\t64\t0\t\n":                             "a  map[memory_mb:64 vcores:1] map[]",
+		"a,1000,1,0,\n" + header + "z,1000,1,0,\n":                                              "line 1: the row comes before the header",
+		"0,\"big one\",1,80,1,2048\n":                                                           "node-0001  map[memory_mb:2 vcores:80] map[]",
+		"0 big 1 80 1\n":                                                                        "the 6 fields of an SWF log's .machines; found 5",
 	} {
 		path := filepath.Join(t.TempDir(), "nodes")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -97,6 +102,95 @@ func TestTheTracesOwnNodeFiles(t *testing.T) {
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+const swfRow = "1 0 -1 10 2 -1 -1 2 20 -1 1 1 1 -1 -1 -1 -1 -1"
+
+func TestOtherFormsReadLikeTheCleanFile(t *testing.T) {
+	const pods = "name,cpu_milli,memory_mib,num_gpu,gpu_spec,qos,creation_time,deletion_time,scheduled_time\np,1500,512,1,,LS,10,50,\nq,1000,1,0,T4,BE,11,14,12\n"
+	const rumen = `{"jobID":"j","user":"u","queue":"etl","submitTime":1000,"mapTasks":[{"attempts":[{"startTime":1000,"finishTime":2000}]}]}`
+	second := strings.Replace(rumen, `"j"`, `"k"`, 1)
+	for clean, others := range map[string][]string{
+		"; MaxProcs: 4\n" + swfRow: {
+			"; MaxNodes: 4\n" + swfRow, "; MaxProcs: 4 (2 2)\n; MaxNodes: 1\n" + swfRow, "; MaxProcs: 4\n" + swfRow + " dag 1",
+			"; MaxProcs: 4\n1 0.0 -1 1e1 2 -1 -1 -1.0 19.5 -1 1 1 1 -1 -1 -1 -1 -1",
+		},
+		"job0\t1\t1\t1000\t0\t1000": {
+			"job0\t1\t1\t1000\t0\t1000\tinputPath1\t\t", "job0,1,1,1000,0,1000", `"job0";"1";"1";"1.0E+03";"0";"1000"`, "job0 1\t1\t\t1000 0 1000",
+		},
+		pods: {
+			strings.ReplaceAll(pods, ",", ";"), strings.ReplaceAll(pods, ",", "\t"), "sep=,\nPods of May\n" + pods,
+			"\t" + strings.NewReplacer(",", "\t", "\np", "\n0\tp", "\nq", "\n1\tq").Replace(pods),
+		},
+		rumen + "\n" + second: {
+			"[" + rumen + ", " + second + "]", "[\n" + rumen + ",\n" + second + "\n]\n",
+			strings.NewReplacer("1000", "1000.0", "etl", "root.etl").Replace(rumen + second),
+		},
+	} {
+		want := describe(read(t, clean))
+		for _, other := range others {
+			if got := describe(read(t, other)); got != want {
+				t.Errorf("%q: got\n%s\nwant\n%s", other, got, want)
+			}
+		}
+	}
+}
+
+func TestSWFTimesMayHaveDecimals(t *testing.T) {
+	got := describe(read(t, swfRow+"\n2 0.5 -1 10.5 2 -1 -1 2 20 -1 1 1 1 -1 -1 -1 -1 -1"))
+	if want := "at 500ms\n  gang 2 map[vcores:1] 10500 "; !strings.Contains(got, want) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestRumenTasksHaveTheMemoryThatTheirJobAskedFor(t *testing.T) {
+	const tasks = `[{"attempts":[{"startTime":1,"finishTime":2}]}]`
+	for memory, want := range map[string][2]int64{
+		`"heapMegabytes":640,"jobMapMB":1536,"jobReduceMB":3072`: {1536, 3072},
+		`"heapMegabytes":640,"jobMapMB":-1,"jobReduceMB":3072`:   {640, 3072},
+	} {
+		stages := read(t, `{"jobID":"j","user":"u","submitTime":1,`+memory+`,"mapTasks":`+tasks+`,"reduceTasks":`+tasks+`}`).Jobs[0].Stages
+		if got := [2]int64{stages[0].Resources["memory_mb"], stages[1].Resources["memory_mb"]}; got != want {
+			t.Errorf("%s: got %v, want %v", memory, got, want)
+		}
+	}
+}
+
+func TestARefusalNamesTheFilesOwnFormat(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.TrimSuffix(swfRow, " -1"):    "no row is an SWF job; line 1: want at least 18 fields",
+		strings.ReplaceAll(swfRow, " ", ","): "no row is an SWF job; line 1: want at least 18 fields separated by spaces",
+		"; MaxProcs: 4\n":                    "no row is an SWF job",
+		"job0 1 1 640 000 0 1000":            "no row is a SWIM job; line 1: want 6 fields",
+		"job0\t1\t1\t640.000\t0\t1000":       `no row is a SWIM job; line 1: the input size is "640.000"`,
+		"name;cpu_milli;num_gpu\np;1;1":      `no row is an Alibaba task; line 1: the header, split at commas, semicolons or tabs, has no column "memory_mib"`,
+		`[{"jobID":"j","submitTime":1.5}]`:   "no row is a Rumen job; line 1: submitTime: 1.5 is not a whole number",
+		"[\n {\n  \"event\": {}\n }\n]":      "no row is an exported request; line 1: a JSON array starts here",
+		`{"type":"request","app":"a"}`:       "give it to allot replay",
+		`{"name":"root","children":[]}`:      "give it as --nodes",
+		"JobID|User|NCPUS\n1|ana|4":          `in no format that allot reads (SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with "JobID|`,
+	} {
+		if _, err := workload.Read(strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAQueueThatIsAPathFindsItsLeafOrBecomesOne(t *testing.T) {
+	for yaml, want := range map[string]string{
+		"root: {create_queues: true}":                                      "root.prod_etl",
+		"root: {create_queues: true, queues: {prod: {queues: {etl: {}}}}}": "root.prod.etl",
+	} {
+		trace := read(t, `{"jobID":"j","user":"u","queue":"root.prod.etl","submitTime":1,"mapTasks":[{"attempts":[{"startTime":1,"finishTime":2}]}]}`)
+		parsed, err := config.Parse("f", []byte(yaml))
+		if err != nil {
+			t.Fatal(err)
+		}
+		trace.Fit(parsed)
+		if got := trace.Jobs[0].Queue; got != want {
+			t.Errorf("%s: got %s, want %s", yaml, got, want)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func readNodes(in io.Reader) (nodes []*schemas.Heartbeat, err error) {
 		return nil, err
 	}
 	switch {
-	case strings.HasPrefix(strings.TrimSpace(head), "{"):
+	case strings.HasPrefix(strings.TrimSpace(head), "{"), strings.Contains(head, `"children"`):
 		nodes, err = readTopology(in)
 	case hasAlibabaHeader(head):
 		nodes, err = readNodeRows(in, (&table{}).appendAlibabaNode)
@@ -59,8 +59,11 @@ func readNodes(in io.Reader) (nodes []*schemas.Heartbeat, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(nodes) == 0 || len(nodes) > maxNodes {
-		return nil, fmt.Errorf("the file has no nodes, or more than %d", maxNodes)
+	if len(nodes) == 0 {
+		return nil, errors.New("the file has no nodes")
+	}
+	if len(nodes) > maxNodes {
+		return nil, fmt.Errorf("a cluster has at most %d nodes", maxNodes)
 	}
 	seen := map[string]bool{}
 	for _, node := range nodes {
@@ -88,13 +91,17 @@ func readNodeRows(in io.Reader, add func([]*schemas.Heartbeat, string) ([]*schem
 
 func appendGroupOrMachines(nodes []*schemas.Heartbeat, row string) ([]*schemas.Heartbeat, error) {
 	row, _, _ = strings.Cut(row, "#")
-	switch fields := strings.Fields(row); {
-	case len(fields) == 0 || strings.HasPrefix(fields[0], ";"):
+	row = strings.TrimSpace(row)
+	switch fields := fieldsOf(row, machineFields); {
+	case row == "" || row[0] == ';':
 		return nodes, nil
-	case len(fields) == machineFields && !strings.Contains(row, ":"):
+	case strings.ContainsAny(row, ":="):
+		return appendGroup(nodes, row)
+	case len(fields) == machineFields:
 		return appendMachines(nodes, fields)
+	default:
+		return nil, fmt.Errorf("want a group like %s, or the %d fields of an SWF log's .machines; found %d fields", DefaultNodes, machineFields, len(fields))
 	}
-	return appendGroup(nodes, row)
 }
 
 func appendGroup(nodes []*schemas.Heartbeat, group string) ([]*schemas.Heartbeat, error) {

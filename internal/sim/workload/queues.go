@@ -3,6 +3,7 @@ package workload
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -30,10 +31,11 @@ func (t *Trace) Fit(config *schemas.Config) {
 		byPath[p.path] = p
 	}
 	own := func(job Job) place {
-		if config.Root.Queues[job.Queue] == nil && byPath["root"].creates {
+		listed := byPath["root."+job.Queue]
+		if listed.path == "" && config.Root.Queues[job.Queue] == nil && byPath["root"].creates {
 			return byPath["root"]
 		}
-		return byPath["root."+job.Queue]
+		return listed
 	}
 	deal := slices.ContainsFunc(t.Jobs, func(job Job) bool { return own(job).path == "" })
 	if deal && len(places) > 1 {
@@ -47,7 +49,8 @@ func (t *Trace) Fit(config *schemas.Config) {
 			p = places[i%len(places)]
 		}
 		if p.creates {
-			p.path += "." + job.Queue
+			// A trace's queue may be a path, or have spaces, and one level is created.
+			p.path += "." + strings.Join(strings.Fields(strings.ReplaceAll(job.Queue, ".", " ")), "_")
 		}
 		job.Queue = p.path
 		if p.users != nil && !slices.Contains(p.users, job.User) {

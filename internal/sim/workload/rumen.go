@@ -30,6 +30,8 @@ type rumenJob struct {
 	Queue    string      `json:"queue"`
 	SubmitMS *int64      `json:"submitTime"`
 	HeapMB   int64       `json:"heapMegabytes"`
+	MapMB    int64       `json:"jobMapMB"`
+	ReduceMB int64       `json:"jobReduceMB"`
 	Maps     []rumenTask `json:"mapTasks"`
 	Reduces  []rumenTask `json:"reduceTasks"`
 }
@@ -53,13 +55,13 @@ type rumenReader struct {
 	lineOf map[string]int
 }
 
-// readRumen reads Hadoop's job history: a sequence of JSON objects, on any number of lines each.
+// readRumen reads Hadoop's job history: a sequence or an array of JSON objects, on any number of lines each.
 func readRumen(in io.Reader, trace *Trace) error {
 	trace.note("Each map and reduce runs once, for the time of its successful attempt or else its last. Setup and cleanup tasks are left out.")
 	r := rumenReader{trace, map[string]string{}, map[string]int{}}
 	var read lineCounter
 	for decoder := jsontext.NewDecoder(io.TeeReader(in, &read)); ; {
-		value, err := decoder.ReadValue()
+		value, err := nextRecord(decoder)
 		line := 1 + int(read) - newlines(decoder.UnreadBuffer()) - newlines(value)
 		if errors.Is(err, io.EOF) {
 			break
@@ -71,23 +73,40 @@ func readRumen(in io.Reader, trace *Trace) error {
 			trace.skip(line, err)
 		}
 	}
+	if len(r.rackOf) > 0 {
+		trace.nodesNote = fmt.Sprintf("The cluster is the hosts that tasks prefer, each with %d vcores and %d MiB.", rumenVCores, rumenMemoryMB)
+	}
 	for _, host := range slices.Sorted(maps.Keys(r.rackOf)) {
 		trace.Nodes = append(trace.Nodes, rumenHost(r.rackOf[host], host))
 	}
 	return nil
 }
 
+// nextRecord reads the next value, passing over the brackets of an array around the records.
+func nextRecord(decoder *jsontext.Decoder) (jsontext.Value, error) {
+	for decoder.PeekKind() == ']' || decoder.PeekKind() == '[' && decoder.StackDepth() == 0 {
+		if _, err := decoder.ReadToken(); err != nil {
+			return nil, err
+		}
+	}
+	return decoder.ReadValue()
+}
+
 func (r rumenReader) readJob(value jsontext.Value, line int) error {
 	var recorded rumenJob
-	if err := json.Unmarshal(value, &recorded); err != nil {
+	if err := unmarshal(value, &recorded); err != nil {
 		return err
 	}
 	if recorded.ID == "" || recorded.SubmitMS == nil || *recorded.SubmitMS < 0 || *recorded.SubmitMS > maxSeconds*milli {
 		return errors.New("want a jobID, and a submitTime in Unix milliseconds")
 	}
-	job := Job{Name: recorded.ID, User: recorded.User, Queue: cmp.Or(recorded.Queue, "default"), Submit: schemas.Duration(*recorded.SubmitMS)}
-	size := schemas.Resources{schemas.VCores: 1, schemas.MemoryMB: cmp.Or(max(recorded.HeapMB, 0), rumenHeapMB)}
-	job.Stages = append(r.wave("map", recorded.Maps, size, line), r.wave("reduce", recorded.Reduces, size, line)...)
+	queue := strings.TrimPrefix(strings.TrimSpace(recorded.Queue), "root.")
+	job := Job{Name: recorded.ID, User: recorded.User, Queue: cmp.Or(queue, "default"), Submit: schemas.Duration(*recorded.SubmitMS)}
+	// Rumen writes -1 for what it does not know.
+	size := func(askedMB int64) schemas.Resources {
+		return schemas.Resources{schemas.VCores: 1, schemas.MemoryMB: cmp.Or(max(askedMB, 0), max(recorded.HeapMB, 0), rumenHeapMB)}
+	}
+	job.Stages = append(r.wave("map", recorded.Maps, size(recorded.MapMB), line), r.wave("reduce", recorded.Reduces, size(recorded.ReduceMB), line)...)
 	if len(job.Stages) == 0 {
 		return fmt.Errorf("%.80s has no task that ran", job.Name)
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -20,35 +21,52 @@ const (
 // readSWF reads the Standard Workload Format. A job is a gang with a container for each processor.
 func readSWF(in io.Reader, trace *Trace) error {
 	trace.note("Only processors are modelled, as 1 vcore each. A job runs for its recorded time, whatever its status.")
-	return trace.readJobs(in, func(row string) (Job, error) {
-		comment, isComment := strings.CutPrefix(row, ";")
+	sizes := map[string]int{}
+	err := trace.readJobs(in, func(row string) (Job, error) {
+		comment, isComment := strings.CutPrefix(strings.TrimSpace(row), ";")
 		if !isComment {
 			return swfJob(strings.Fields(row))
 		}
+		// The sizes of partitions may follow the machine's, in brackets.
 		name, value, _ := strings.Cut(comment, ":")
+		value, _, _ = strings.Cut(value, "(")
 		count, err := strconv.Atoi(strings.TrimSpace(value))
-		if strings.TrimSpace(name) == "MaxProcs" && err == nil && count > 0 {
-			if trace.Nodes, err = appendAlike(nil, count, schemas.Resources{schemas.VCores: 1}); err != nil {
-				return Job{}, err
-			}
+		if err == nil && count > 0 {
+			sizes[strings.ToLower(strings.TrimSpace(name))] = count
 		}
 		return Job{}, errNoJob
 	})
+	processors := cmp.Or(sizes["maxprocs"], sizes["maxnodes"])
+	switch {
+	case processors > maxNodes:
+		trace.nodesNote = fmt.Sprintf("The header's %d processors are more than the %d nodes that can be simulated.", processors, maxNodes)
+		return err
+	case err != nil || processors == 0:
+		return err
+	case sizes["maxprocs"] == 0:
+		trace.nodesNote = "The header has no MaxProcs, so each of its MaxNodes has one processor."
+	}
+	trace.Nodes, err = appendAlike(nil, processors, schemas.Resources{schemas.VCores: 1})
+	return err
 }
 
 func swfJob(fields []string) (Job, error) {
-	if len(fields) != swfFields && len(fields) != swfDialectFields {
-		return Job{}, fmt.Errorf("want %d or %d fields, found %d", swfFields, swfDialectFields, len(fields))
+	if len(fields) < swfFields {
+		return Job{}, fmt.Errorf("want at least %d fields separated by spaces, found %d", swfFields, len(fields))
+	}
+	// Two rows that have run together would otherwise pass for one, with fields of a site's own.
+	if len(fields) >= 2*swfFields {
+		return Job{}, fmt.Errorf("want one job of %d fields, found %d", swfFields, len(fields))
 	}
 	field := func(number int) string { return fields[number-1] } // as the format counts them
 	processors := field(8)
-	if processors == swfUnknown {
+	if requested, ok := parseWhole(processors); ok && requested <= 0 {
 		processors = field(5)
 	}
 	var n numbers
-	submit, run := n.whole("submit time", field(2), 0, maxSeconds), n.whole("run time", field(4), 0, maxSeconds)
+	submit, run := n.seconds("submit time", field(2), 0, maxSeconds), n.seconds("run time", field(4), 0, maxSeconds)
 	count := n.whole("number of processors", processors, 1, schemas.MaxGangCount)
-	estimate := n.whole("time requested", field(9), -1, schemas.MaxSeconds)
+	estimate := n.seconds("time requested", field(9), -1, schemas.MaxSeconds)
 	if n.err != nil {
 		return Job{}, fmt.Errorf("job %.40s: %w", field(1), n.err)
 	}
@@ -59,17 +77,17 @@ func swfJob(fields []string) (Job, error) {
 		queue = "q" + field(15)
 	}
 	return Job{
-		Name: "job" + field(1), User: "user" + field(12), Queue: queue, Submit: schemas.Duration(submit) * schemas.Second,
+		Name: "job" + field(1), User: "user" + field(12), Queue: queue, Submit: submit,
 		Stages: []Stage{{
-			ID: "gang", Count: int(count), Resources: schemas.Resources{schemas.VCores: 1}, Work: Work{RunMS: run * int64(schemas.Second)},
-			Terms: schemas.Request{Gang: true, ExpectedSeconds: max(estimate, 0)},
+			ID: "gang", Count: int(count), Resources: schemas.Resources{schemas.VCores: 1}, Work: Work{RunMS: int64(run)},
+			Terms: schemas.Request{Gang: true, ExpectedSeconds: int64((max(estimate, 0) + schemas.Second - 1) / schemas.Second)},
 		}},
 	}, nil
 }
 
 // appendMachines reads a row of a .machines file: id, cluster, nodes, CPUs per node, speed, KB per node.
 func appendMachines(nodes []*schemas.Heartbeat, fields []string) ([]*schemas.Heartbeat, error) {
-	var n numbers
+	n := numbers{err: refuseTotal(fields[0])}
 	count := n.whole("number of nodes", fields[2], 1, maxNodes)
 	capacity := schemas.Resources{
 		schemas.VCores:   n.whole("number of CPUs", fields[3], 1, schemas.MaxAmount),

@@ -3,7 +3,7 @@ package workload
 import (
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -35,9 +35,10 @@ func readSwim(in io.Reader, trace *Trace) error { return trace.readJobs(in, swim
 
 // swimJob reads a row: name, submit time, gap, input bytes, shuffle bytes, output bytes.
 func swimJob(row string) (Job, error) {
-	fields := strings.Fields(row)
-	if len(fields) != swimFields {
-		return Job{}, fmt.Errorf("want %d fields separated by tabs or spaces, found %d", swimFields, len(fields))
+	fields := fieldsOf(row, swimFields)
+	// SWIM's generator may add the paths of the job's files.
+	if len(fields) < swimFields || slices.ContainsFunc(fields[swimFields:], isNumber) {
+		return Job{}, fmt.Errorf("want %d fields separated by tabs, spaces, commas or semicolons, found %d", swimFields, len(fields))
 	}
 	n := numbers{err: refuseTotal(fields[0])}
 	submit, _ := n.whole("submit time", fields[1], 0, maxSeconds), n.whole("gap", fields[2], 0, maxSeconds)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"example.com/allot/internal/jsonl"
 	"example.com/allot/schemas"
@@ -22,6 +21,10 @@ type Trace struct {
 	Notes []string
 	// Nodes is the cluster, if the trace tells.
 	Nodes []*schemas.Heartbeat
+	// nodesNote says what was assumed in making Nodes, or why there are none.
+	nodesNote string
+	// Untimed jobs have sizes but no times, until Fill gives them some.
+	Untimed bool
 	// RecordedWaitsMS has, for an export, how long each container really waited.
 	RecordedWaitsMS []int64
 	// exported jobs have real queues and users, which Fit leaves alone.
@@ -62,9 +65,12 @@ func Read(in io.Reader) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	format, read := formatOf(head)
+	format, err := formatOf(head)
+	if err != nil {
+		return nil, err
+	}
 	trace := &Trace{}
-	switch err := read(in, trace); {
+	switch err := format.read(in, trace); {
 	case err != nil:
 		return nil, err
 	case len(trace.Jobs) > 0:
@@ -75,32 +81,9 @@ func Read(in io.Reader) (*Trace, error) {
 		}
 		return trace, nil
 	case len(trace.Skipped) > 0:
-		return nil, fmt.Errorf("no row is %s; line %d: %s", format, trace.Skipped[0].Line, trace.Skipped[0].Reason)
+		return nil, fmt.Errorf("no row is %s; line %d: %s", format.row, trace.Skipped[0].Line, trace.Skipped[0].Reason)
 	}
-	return nil, errors.New("the trace is empty")
-}
-
-// formatOf goes by the first line that it knows, so that a title or a damaged row does not mislead it.
-func formatOf(head string) (row string, read func(io.Reader, *Trace) error) {
-	if hasAlibabaHeader(head) {
-		return "an Alibaba task", readAlibaba
-	}
-	for line := range strings.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		fields := strings.Fields(line)
-		isJSON := len(fields) > 0 && fields[0][0] == '{'
-		switch {
-		case isJSON && (strings.Contains(line, `"request"`) || strings.Contains(line, `"heartbeat"`)):
-			return "an exported request", readExported
-		case isJSON:
-			return "a Rumen job", readRumen
-		case len(fields) < swimFields || strings.Trim(fields[1], "0123456789") != "" || fields[0][0] == ';':
-		case len(fields) >= swfFields:
-			return "an SWF job", readSWF
-		case len(fields) == swimFields:
-			return "a SWIM job", readSwim
-		}
-	}
-	return "a SWIM job, and the file is not SWF, Rumen, Alibaba's CSV or an export", readSwim
+	return nil, fmt.Errorf("the trace is empty: no row is %s", format.row)
 }
 
 // Fill turns the trace into a test of packing: the jobs' first waves come a minute apart,
@@ -116,8 +99,20 @@ func (t *Trace) Fill() {
 			stage.Terms.ExpectedSeconds, stage.Terms.MaxRunSeconds, stage.Terms.MaxWaitSeconds = 0, 0, int64(turn/schemas.Second/2)
 		}
 	}
-	t.RecordedWaitsMS = nil
+	t.RecordedWaitsMS, t.Untimed = nil, false
 	t.note("Jobs were placed in order with nothing ending, so read the peaks. A job that found no room has failed.")
+}
+
+// Cluster returns the trace's own nodes or, if it tells of none, DefaultNodes. It notes what was assumed.
+func (t *Trace) Cluster() ([]*schemas.Heartbeat, error) {
+	if t.nodesNote != "" {
+		t.note(t.nodesNote)
+	}
+	if len(t.Nodes) > 0 {
+		return t.Nodes, nil
+	}
+	t.note("The trace gives no cluster, so it ran on " + DefaultNodes + ". The waits depend on that: give yours with --nodes.")
+	return Nodes(DefaultNodes)
 }
 
 func (t *Trace) note(text string) {

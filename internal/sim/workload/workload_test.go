@@ -97,7 +97,7 @@ func TestUnusableRowsAreNamed(t *testing.T) {
 
 func TestUnusableTraces(t *testing.T) {
 	packed := gzipped(t, rows)
-	for text, want := range map[string]string{"\n": "empty", "a,1,1,0,0,0\n": "line 1: want 6 fields", packed[:len(packed)-9]: "unexpected EOF"} {
+	for text, want := range map[string]string{"\n": "empty", "a 1 1 0 0 0 0\n": "line 1: want 6 fields", packed[:len(packed)-9]: "unexpected EOF"} {
 		if _, err := workload.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
@@ -125,12 +125,12 @@ func TestRunTimesSpreadAroundTheModel(t *testing.T) {
 
 func TestStagesFollowOneAnother(t *testing.T) {
 	job := read(t, rows).Jobs[2]
-	for done, want := range map[schemas.Done]schemas.Event{
+	for done, want := range map[*schemas.Done]schemas.Event{
 		{Request: "maps", Succeeded: 1001}: job.Request(1),
 		{Request: "maps", Failed: 1}:       &schemas.Finish{App: "sort", Status: schemas.StatusFailed},
 		{Request: "reduces", Succeeded: 3}: &schemas.Finish{App: "sort"},
 	} {
-		if got := job.After(&done, nil); !reflect.DeepEqual(got, want) {
+		if got := job.After(done, nil); !reflect.DeepEqual(got, want) {
 			t.Errorf("after %+v: got %+v", done, got)
 		}
 	}
