@@ -27,8 +27,8 @@ const (
 )
 
 // ErrNoToken is from options that name no broker and no credentials, for a user who has never run the embedded one.
-var ErrNoToken = errors.New("this user has no token for an embedded broker at " + EmbeddedAddress +
-	". If another user runs it, or it was given credentials, you need its token or password")
+var ErrNoToken = errors.New("you have run no embedded broker at " + EmbeddedAddress +
+	" that made a token, and gave no token or password for one")
 
 // Options says where allot's topics are. The zero value means this user's embedded broker.
 type Options struct {

@@ -164,6 +164,20 @@ func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
 	}
 }
 
+func TestRollupsAreKeptForSixHours(t *testing.T) {
+	r := newRig(t, Options{})
+	r.must(errors.Join(r.append("metrics", "older"), r.append("metrics", "six hours old"), r.append("metrics", "newer")))
+	topics, _, err := r.keeper.list(t.Context())
+	r.must(err)
+	metrics := topics[slices.IndexFunc(topics, func(t topic) bool { return t.name == schemas.TopicMetrics })]
+	// The broker's clock cannot be set, so the topic is made out to span seven hours.
+	middle := r.records("metrics")[1].Time
+	metrics.State.FirstTime, metrics.State.LastTime = middle.Add(-time.Hour), middle.Add(6*time.Hour)
+	if below, err := r.keeper.expired(t.Context(), metrics, time.Now()); err != nil || below != 1 {
+		t.Errorf("the records below %d have expired (%v), want 1", below, err)
+	}
+}
+
 func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
 	r := newRig(t, Options{})
 	beat := func(node, more string) string {
