@@ -23,12 +23,15 @@ func Example_submitter() {
 	producer := must(producers.Dial(ctx, options))
 	defer producer.Close()
 
-	check(producer.Send(ctx, &schemas.Request{App: "etl-42", ID: "maps", User: "ana", Queue: "etl", Count: 2, Resources: schemas.Resources{"vcores": 1}}))
-	accept := must(results.AwaitAccept(ctx, "etl-42", "maps"))
-	done := must(results.AwaitDone(ctx, accept, nil))
-	check(producer.Send(ctx, &schemas.Finish{App: "etl-42"}))
-	fmt.Println(done.Succeeded, "succeeded in", accept.Queue)
-	// Output: 2 succeeded in root.etl
+	request := &schemas.Request{App: "etl-42", ID: "maps", User: "ana", Queue: "etl", Count: 2, Resources: schemas.Resources{"vcores": 1}}
+	accepted := must(results.Submit(ctx, producer, request))
+	done := must(accepted.AwaitDone(ctx, nil))
+	fmt.Println(done.Succeeded, "succeeded in", accepted.Queue)
+	answer := must(results.Order(ctx, producer, &schemas.Finish{App: "etl-42"}))
+	fmt.Println("the finish was", answer.Result)
+	// Output:
+	// 2 succeeded in root.etl
+	// the finish was applied
 }
 
 // A worker offers its node, and runs what it is given. A real one also repeats

@@ -1,10 +1,14 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
@@ -23,7 +27,13 @@ public final class Decisions {
             System.err.println("usage: Decisions HOST:PORT TOPIC NODE [--no-follow]");
             System.exit(2);
         }
-        Map<String, Object> settings = Map.of("bootstrap.servers", args[0], "allow.auto.create.topics", false);
+        var settings = new Properties();
+        // -Dsettings=FILE names further settings of the client, as for TLS and SASL.
+        String file = System.getProperty("settings");
+        if (file != null) {
+            settings.load(new StringReader(Files.readString(Path.of(file))));
+        }
+        settings.putAll(Map.of("bootstrap.servers", args[0], "allow.auto.create.topics", false));
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             List<TopicPartition> partitions = consumer.partitionsFor(args[1]).stream()
                     .map(info -> new TopicPartition(info.topic(), info.partition()))

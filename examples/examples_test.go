@@ -1,6 +1,6 @@
 //go:build examples
 
-// Package examples runs the programs in this folder against Apache Kafka.
+// Package examples runs the programs in this folder against Apache Kafka, with only the rights that the manual lists.
 package examples
 
 import (
@@ -18,7 +18,6 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/service"
 	"example.com/allot/producers"
@@ -30,13 +29,14 @@ const containers = 3
 type cell struct {
 	*testing.T
 	ctx   context.Context
-	kafka string
+	kafka securedKafka
 	link  connect.Link
 }
 
 func TestExamples(t *testing.T) {
 	c, stop := start(t)
-	flags := []string{"--kafka", c.kafka, "--topic-prefix", c.link.Prefix}
+	pythonLogin, javaLogin := c.logins()
+	flags := []string{"--kafka", c.kafka.sasl, "--settings", pythonLogin}
 	worker, err := consumers.New(c.ctx, c.link, consumers.ForNode("n1"))
 	c.must(err)
 	worked := make(chan error, 1)
@@ -45,18 +45,22 @@ func TestExamples(t *testing.T) {
 	c.must(<-worked)
 	var app string
 	var types []string
-	var runMS int64
+	var runMS, heldMS int64
 	for line := range strings.Lines(submitted) {
 		result, err := schemas.DecodeDecision([]byte(line))
 		c.must(err)
-		if types = append(types, result.Type()); result.Type() == "end" {
-			app, runMS = result.(*schemas.End).App, runMS+result.(*schemas.End).RunMS
+		types = append(types, result.Type())
+		if end, ok := result.(*schemas.End); ok {
+			app, runMS, heldMS = end.App, runMS+end.RunMS, heldMS+end.HeldMS
 		}
 	}
 	if !slices.Equal(types, []string{"accept", "end", "end", "end", "done"}) {
 		t.Fatalf("submit.py printed:\n%s", submitted)
 	}
+	tooLarge := &schemas.Request{App: "late", ID: "r", User: "bo", Queue: "etl", Resources: schemas.Resources{schemas.VCores: 2}, MaxWaitSeconds: 1}
+	c.must(producers.New(c.link).Send(c.ctx, tooLarge))
 	waits := c.awaitFinish()
+	c.checkStatusWithOnlyMetrics()
 	stop()
 	for _, record := range c.held(schemas.TopicRequests) {
 		if want := broker.NewPartitioner(service.DefaultPartitions).Index([]byte("etl")); record.Partition != want {
@@ -66,12 +70,12 @@ func TestExamples(t *testing.T) {
 	c.deliverAgain(schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics)
 
 	// scripts/kafka.sh keeps the jars beside its brokers' folders.
-	cached, _ := filepath.Glob(filepath.Join(strings.TrimSpace(c.run("../scripts/kafka.sh", "folder")), "..", "jars-*"))
+	cached, _ := filepath.Glob(filepath.Join(c.kafka.folder, "..", "jars-*"))
 	if len(cached) == 0 {
 		t.Fatal("Kafka's jars are missing; scripts/kafka.sh start fetches them")
 	}
 	jars := filepath.Join(cached[0], "*")
-	got, want := c.run("java", "-XX:TieredStopAtLevel=1", "-cp", jars, "Decisions.java", c.kafka, c.link.Name(schemas.TopicDecisions), "n1", "--no-follow"), ""
+	got, want := c.run("java", "-XX:TieredStopAtLevel=1", "-Dsettings="+javaLogin, "-cp", jars, "Decisions.java", c.kafka.sasl, c.link.Name(schemas.TopicDecisions), "n1", "--no-follow"), ""
 	for index := range containers {
 		want += fmt.Sprintf(`start "%s/main/%d.0" {"command":["echo","a b"]}`+"\n", app, index)
 	}
@@ -79,19 +83,19 @@ func TestExamples(t *testing.T) {
 		t.Errorf("Decisions.java printed:\n%swant:\n%s", got, want)
 	}
 
-	c.checkReport(c.run("python3", append([]string{"report.py", "--json"}, flags...)...), runMS, waits)
+	c.checkReport(c.run("python3", append([]string{"report.py", "--json"}, flags...)...), runMS, heldMS, waits)
 }
 
-func (c cell) checkReport(printed string, runMS int64, waits schemas.WaitHistogram) {
+func (c cell) checkReport(printed string, runMS, heldMS int64, waits schemas.WaitHistogram) {
 	var report map[string][]map[string]any
 	for line := range strings.Lines(printed) {
 		c.must(json.Unmarshal([]byte(line), &report))
 	}
 	seconds := float64(runMS) / 1000
-	median := waits.Buckets[slices.IndexFunc(waits.Buckets, func(b schemas.WaitBucket) bool { return 2*b.Count >= containers })]
+	median := waits.Buckets[slices.IndexFunc(waits.Buckets, func(b schemas.WaitBucket) bool { return 2*b.Count >= containers+1 })]
 	for view, want := range map[string]map[string]float64{
-		"chargeback": {"containers": containers, "succeeded": containers, "vcore_seconds": seconds, "gib_seconds": seconds / 4},
-		"waits":      {"containers": containers, "mean_ms": math.Round(10*float64(waits.SumMS)/containers) / 10, "p50_within_ms": float64(median.AtMostMS)},
+		"chargeback": {"containers": containers, "succeeded": containers, "vcore_seconds": seconds, "gib_seconds": seconds / 4, "held_vcore_seconds": float64(heldMS) / 1000},
+		"waits":      {"containers": containers, "expired": 1, "mean_ms": math.Round(10*float64(waits.SumMS)/containers) / 10, "p50_within_ms": float64(median.AtMostMS)},
 	} {
 		if len(report[view]) != 1 || report[view][0]["queue"] != "root.etl" {
 			c.Fatalf("report.py printed:\n%s", printed)
@@ -102,13 +106,18 @@ func (c cell) checkReport(printed string, runMS int64, waits schemas.WaitHistogr
 			}
 		}
 	}
+	if p99 := report["waits"][0]["p99_within_ms"]; p99 != nil {
+		c.Errorf("a quarter of the containers expired, and yet 99%% started within %v ms", p99)
+	}
 }
 
 func start(t *testing.T) (c cell, stop func()) {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	t.Cleanup(cancel)
-	c = cell{T: t, ctx: ctx, kafka: brokertest.RealKafka(t)}
-	options := connect.Options{Kafka: strings.Split(c.kafka, ","), TopicPrefix: brokertest.KafkaPrefix(t, c.kafka)}
+	c = cell{T: t, ctx: ctx}
+	c.kafka = c.startKafka()
+	c.grantDocumentedRights()
+	options := connect.Options{Kafka: []string{c.kafka.open}}
 	allot, err := service.Open(ctx, service.Options{Broker: options})
 	c.must(err)
 	serving, stopServing := context.WithCancel(ctx)
@@ -155,7 +164,7 @@ func (c cell) work(decisions *consumers.Consumer) error {
 	}
 	for record, err := range decisions.Records(c.ctx) {
 		if allocate, ok := record.Decision.(*schemas.Allocate); ok {
-			err, left = producer.Report(c.ctx, "n1", &schemas.Outcome{Container: allocate.Container, Status: schemas.StatusSucceeded}), left-1
+			err, left = producer.Report(c.ctx, "n1", &schemas.Outcome{Container: allocate.Container, Status: schemas.StatusSucceeded, RunMS: new(int64(2))}), left-1
 		}
 		if err != nil || left == 0 {
 			return err
@@ -164,7 +173,7 @@ func (c cell) work(decisions *consumers.Consumer) error {
 	return nil
 }
 
-// awaitFinish hurries the rollups, and waits for those that show the app's end.
+// awaitFinish hurries the rollups, and waits for those that show the app's end and the expiry.
 func (c cell) awaitFinish() schemas.WaitHistogram {
 	rollups, err := consumers.New(c.ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicMetrics}})
 	c.must(err)
@@ -178,7 +187,7 @@ func (c cell) awaitFinish() schemas.WaitHistogram {
 		case *schemas.AppRollup:
 			finished = finished || r.Final && r.State == string(schemas.StatusSucceeded)
 		case *schemas.QueueRollup:
-			if r.Name == "root.etl" && r.WaitBuckets.Count == containers {
+			if r.Name == "root.etl" && r.WaitBuckets.Count == containers && r.Totals.Expired == 1 {
 				waits = r.WaitBuckets
 			}
 		}

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
@@ -16,11 +17,11 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 BROKER_SECONDS = 30
 
 
-def records_of(kafka: str, topic: str) -> Iterator[bytes]:
+def records_of(settings: dict[str, Any], topic: str) -> Iterator[bytes]:
     """Yield all that a topic holds, repeats included."""
     consumer = Consumer(
         {
-            "bootstrap.servers": kafka,
+            **settings,
             "group.id": "allot-report",
             "enable.auto.commit": False,
             "enable.partition.eof": True,
@@ -41,7 +42,8 @@ def records_of(kafka: str, topic: str) -> Iterator[bytes]:
                 yield message.value() or b""
             elif error.code() == KafkaError._PARTITION_EOF:
                 unread.discard(message.partition())
-            else:
+            # librdkafka asks about its group even though it joins none, and a reader has no right to one.
+            elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
                 raise KafkaException(error)
     finally:
         consumer.close()
@@ -59,11 +61,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Print chargeback and wait times from allot's topics.")
     parser.add_argument("--kafka", default="localhost:9092")
     parser.add_argument("--topic-prefix", default="allot")
+    parser.add_argument("--settings", type=Path, help="a JSON object of librdkafka's settings, as for TLS and SASL")
     parser.add_argument("--json", action="store_true", help="print each view as one line of JSON")
     args = parser.parse_args()
+    settings = {"bootstrap.servers": args.kafka, **(json.loads(args.settings.read_bytes()) if args.settings else {})}
     database = duckdb.connect()
     for table in ("results", "metrics"):
-        load(database, table, records_of(args.kafka, f"{args.topic_prefix}.{table}"))
+        load(database, table, records_of(settings, f"{args.topic_prefix}.{table}"))
     database.execute(Path(__file__).with_name("report.sql").read_text())
     for name in ("chargeback", "waits"):
         view = database.view(name)

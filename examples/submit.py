@@ -10,6 +10,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
@@ -39,27 +40,33 @@ def read_from_end(consumer: Consumer, topic: str) -> None:
     consumer.assign(partitions)
 
 
-def results_of(consumer: Consumer, app: str, deadline: float) -> Iterator[Record]:
-    """Yield each result of an app once, although it may be delivered again."""
+def results_of(consumer: Consumer, request: Record, deadline: float) -> Iterator[Record]:
+    """Yield each result of a request once, although it may be delivered again."""
     highest: dict[int | None, int] = {}
     while time.monotonic() < deadline:
         message = consumer.poll(1)
         if message is None:
             continue
         if error := message.error():
+            # librdkafka asks about its group even though it joins none, and a submitter has no right to one.
+            if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                continue
             raise KafkaException(error)
-        if message.key() != app.encode():
+        if message.key() != request["app"].encode():
             continue
         result = json.loads(message.value() or b"")
         if result["seq"] > highest.get(message.partition(), 0):
             highest[message.partition()] = result["seq"]
-            yield result
+            # Anyone may send a request under the same names, but only this one's results have its meta.
+            if result.get("meta", {}).get("correlation_id") == request["meta"]["correlation_id"]:
+                yield result
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Submit a command to allot, and exit with its result.")
     parser.add_argument("--kafka", default="localhost:9092")
     parser.add_argument("--topic-prefix", default="allot")
+    parser.add_argument("--settings", type=Path, help="a JSON object of librdkafka's settings, as for TLS and SASL")
     parser.add_argument("--user", default=getpass.getuser())
     parser.add_argument("--queue", default="default")
     parser.add_argument("--count", type=int, default=1)
@@ -71,16 +78,17 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     app, requests = f"python-{uuid.uuid4().hex[:10]}", f"{args.topic_prefix}.requests"
+    settings = {"bootstrap.servers": args.kafka, **(json.loads(args.settings.read_bytes()) if args.settings else {})}
     producer = Producer(
         {
-            "bootstrap.servers": args.kafka,
+            **settings,
             "enable.idempotence": True,
             "delivery.timeout.ms": BROKER_SECONDS * 1000,
             # librdkafka's default, CRC32, would put a key in another partition than Java's and allot's clients do.
             "partitioner": "murmur2_random",
         }
     )
-    consumer = Consumer({"bootstrap.servers": args.kafka, "group.id": app, "enable.auto.commit": False})
+    consumer = Consumer({**settings, "group.id": app, "enable.auto.commit": False})
     try:
         read_from_end(consumer, f"{args.topic_prefix}.results")
         request = {
@@ -92,9 +100,10 @@ def main() -> None:
             "count": args.count,
             "resources": {"memory_mb": 256, "vcores": 1},
             "payload": {"command": args.command},
+            "meta": {"correlation_id": uuid.uuid4().hex},
         }
         send(producer, requests, args.queue, request)
-        for result in results_of(consumer, app, time.monotonic() + args.timeout):
+        for result in results_of(consumer, request, time.monotonic() + args.timeout):
             print(json.dumps(result), flush=True)
             if result["type"] == "reject":
                 sys.exit(1)
