@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/allot/consumers"
 	"example.com/allot/schemas"
@@ -13,41 +16,113 @@ func newCancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel APP [ID]",
 		Short: "Withdraw a request, or kill a whole app",
-		Long: `Withdraw what a request still waits for, and stop what it runs.
-Without ID, do so for every request of APP, and close the app to new ones.`,
+		Long: `Withdraw what a request still waits for, and stop what it runs. APP/ID, as submit prints it, names a request too.
+Without ID, do so for every request of APP, and close the app to new ones.
+
+If allot knows nothing by the name, nothing is stopped: the cancel is kept, and rejects a request that comes later.`,
 		Example: `  allot cancel etl-42
-  allot cancel etl-42 maps --keep-running`,
+  allot cancel etl-42/maps --keep-running`,
 		Args:              takes("APP", "[ID]"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := addClientFlags(cmd, effectTimeout)
+	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
 	keepRunning := cmd.Flags().Bool("keep-running", false, "withdraw only what waits; needs ID")
+	wholeApp := cmd.Flags().Bool("whole-app", false, "take APP as an app's name, even if it holds a /")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		app, whole := args[0], len(args) == 1
-		var event schemas.Event = &schemas.Finish{App: app, Status: schemas.StatusKilled}
-		if !whole {
-			event = &schemas.Cancel{App: app, ID: args[1], KeepRunning: *keepRunning}
-		} else if *keepRunning {
-			return usagef("--keep-running needs a request's ID")
+		app, id, split := splitName(args[0])
+		if len(args) == 2 {
+			app, id = args[0], args[1]
 		}
-		return flags.give(cmd, order{
-			event: event, answers: consumers.ForApp(app),
-			effect: func(d schemas.Decision) string {
-				switch done, ok := d.(*schemas.Done); {
-				case ok && whole:
-					return app + " is ending; " + describeDone(done)
-				case ok && done.Request == args[1]:
-					return describeDone(done)
-				}
-				return ""
-			},
-			silence: "its containers have yet to end, nothing by that name is open",
-		})
+		kill := &schemas.Finish{App: args[0], Status: schemas.StatusKilled}
+		cancel := &schemas.Cancel{App: app, ID: id, KeepRunning: *keepRunning}
+		onlyApp := len(args) == 1 && (*wholeApp || !split)
+		switch {
+		case len(args) == 2 && *wholeApp:
+			return usagef("--whole-app takes no ID")
+		case onlyApp && *keepRunning:
+			return usagef("--keep-running needs a request's ID")
+		case onlyApp:
+			return flags.give(cmd, kill, func(c *client) (*schemas.Answer, error) { return c.order(kill.App, kill) })
+		case len(args) == 2 || *keepRunning || checkEvent(kill) != nil:
+			return flags.give(cmd, cancel, func(c *client) (*schemas.Answer, error) { return c.order(cancel.App, cancel) })
+		}
+		return flags.give(cmd, cancel, func(c *client) (*schemas.Answer, error) { return c.cancelEither(cancel, kill) })
 	}
 	return cmd
 }
 
-func describeDone(d *schemas.Done) string {
-	return fmt.Sprintf("%s/%s is done: %d succeeded, %d failed, %d cancelled", d.App, d.Request, d.Succeeded, d.Failed, d.Cancelled)
+// splitName reads a name as APP/ID. An id holds no slash, so there is at most one way.
+func splitName(name string) (app, id string, ok bool) {
+	at := strings.LastIndex(name, "/")
+	if at <= 0 || at == len(name)-1 {
+		return "", "", false
+	}
+	return name[:at], name[at+1:], true
+}
+
+// cancelEither is for a name like a/b, which may be a request or an app. It goes by which of them the results topic knows.
+func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*schemas.Answer, error) {
+	plainly := fmt.Sprintf("For the request: allot cancel %s %s\nFor the app: allot cancel --whole-app %s",
+		shellWord(cancel.App), shellWord(cancel.ID), shellWord(kill.App))
+	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
+	defer stop()
+	var isRequest, isApp bool
+	searches, ctx := errgroup.WithContext(ctx)
+	searches.Go(func() (err error) {
+		isRequest, err = c.hasResults(ctx, cancel.App, cancel.ID)
+		return err
+	})
+	searches.Go(func() (err error) {
+		isApp, err = c.hasResults(ctx, kill.App, "")
+		return err
+	})
+	err := searches.Wait()
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("nothing was sent, since it is unknown whether %s is a request or an app: %w\n%s", kill.App, err, plainly)
+	case isRequest && isApp:
+		return nil, fmt.Errorf("nothing was sent, since %s is both a request and an app.\n%s", kill.App, plainly)
+	case isApp:
+		return c.order(kill.App, kill)
+	}
+	answer, err := c.order(cancel.App, cancel)
+	if isRequest || err != nil || answer.Result != schemas.AnswerKept {
+		return answer, err
+	}
+	// It is no request, but it may be an app that has yet to come, or one that is older than the topic's retention.
+	answer, err = c.order(kill.App, kill)
+	if err == nil && answer.Result == schemas.AnswerKept {
+		answer.Message = "no request or open app has that name, so nothing was stopped; either will be rejected if it comes later"
+	}
+	return answer, err
+}
+
+// hasResults reports whether the results topic shows that a request was accepted, or with no id any request of the app.
+func (c *client) hasResults(ctx context.Context, app, id string) (bool, error) {
+	history, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app})
+	if err != nil {
+		return false, err
+	}
+	defer history.Assign(nil)
+	for record, err := range history.Backlog(ctx) {
+		if err != nil {
+			return false, err
+		}
+		var request string
+		switch d := record.Decision.(type) {
+		case *schemas.Accept:
+			request = d.Request
+		case *schemas.End:
+			request = d.Request
+		case *schemas.Done:
+			request = d.Request
+		default:
+			continue
+		}
+		if id == "" || id == request {
+			return true, nil
+		}
+	}
+	return false, nil
 }

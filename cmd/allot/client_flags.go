@@ -10,20 +10,12 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/connect"
-	"example.com/allot/internal/display"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
-const (
-	// answerTimeout outlasts a failover.
-	answerTimeout = 30 * time.Second
-	// effectTimeout is for orders that allot answers only if they change something.
-	effectTimeout = 5 * time.Second
-)
-
-// errUnanswered means that the broker has the event, so allot will still act on it.
-var errUnanswered = errors.New("no answer from allot")
+// answerTimeout outlasts a failover.
+const answerTimeout = 30 * time.Second
 
 // clientFlags are the flags of the everyday commands that use the broker.
 type clientFlags struct {
@@ -33,9 +25,9 @@ type clientFlags struct {
 	json    bool
 }
 
-func addClientFlags(cmd *cobra.Command, timeout time.Duration) *clientFlags {
+func addClientFlags(cmd *cobra.Command) *clientFlags {
 	c := &clientFlags{brokerFlags: addBrokerFlags(cmd)}
-	cmd.Flags().DurationVar(&c.timeout, "timeout", timeout, "`TIME` to wait for an answer")
+	cmd.Flags().DurationVar(&c.timeout, "timeout", answerTimeout, "`TIME` to wait for an answer")
 	cmd.Flags().BoolVar(&c.json, "json", false, "print JSON")
 	return c
 }
@@ -90,59 +82,17 @@ func checkEvent(event schemas.Event) error {
 	return nil
 }
 
-// ask subscribes, sends event, and gives await until the timeout to find the answer.
-func (c *client) ask(event schemas.Event, answers consumers.Subscription, await func(context.Context, *consumers.Consumer) error) error {
+// ask subscribes to the results with a key, or to all of them, and gives exchange until the timeout to send an event and get its answer.
+func (c *client) ask(key string, exchange func(context.Context, *consumers.Consumer) error) error {
 	ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
 	defer cancel()
-	consumer, err := consumers.New(ctx, c.link, answers)
+	results, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: key, FromEnd: true})
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}
-	if err := c.producer.Send(ctx, event); err != nil {
-		return fmt.Errorf("the broker did not confirm the %s event: %w", event.Type(), err)
-	}
-	if err = await(ctx, consumer); errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%w: is `allot serve` running? The %s event is on the broker, and takes effect when allot reads it", errUnanswered, event.Type())
+	err = exchange(ctx, results)
+	if errors.Is(err, consumers.ErrNoAnswer) {
+		return fmt.Errorf("%w: is `allot serve` running? The event is on the broker, and takes effect when allot reads it", consumers.ErrNoAnswer)
 	}
 	return err
-}
-
-// order is an event that has no answer of its own: only its effect shows, if it has one.
-type order struct {
-	event   schemas.Event
-	answers consumers.Subscription
-	// effect words a decision that shows the order's effect, and is empty for any other.
-	effect func(schemas.Decision) string
-	// silence lists what it may mean that none comes.
-	silence string
-}
-
-// give succeeds once the broker has the order, so that a script may repeat it.
-func (c *clientFlags) give(cmd *cobra.Command, o order) error {
-	if err := checkEvent(o.event); err != nil {
-		return err
-	}
-	client, err := c.connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer client.link.Log.Close()
-	var effect string
-	err = client.ask(o.event, o.answers, func(ctx context.Context, consumer *consumers.Consumer) error {
-		for record, err := range consumer.Records(ctx) {
-			if effect = o.effect(record.Decision); err != nil || effect != "" {
-				return err
-			}
-		}
-		return nil
-	})
-	switch {
-	case err != nil && !errors.Is(err, errUnanswered):
-		return err
-	case c.json:
-		return display.JSON(cmd.OutOrStdout(), map[string]bool{"confirmed": err == nil})
-	case err != nil:
-		return display.Linef(cmd.OutOrStdout(), "Sent, but no effect has shown: %s, or allot is not running.", o.silence)
-	}
-	return display.Linef(cmd.OutOrStdout(), "%s", effect)
 }

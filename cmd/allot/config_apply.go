@@ -31,7 +31,7 @@ The file goes through the broker. Only the comparison needs HTTP, so give --http
   allot config apply allot.yaml --kafka localhost:9092`,
 		Args: takes("FILE"),
 	}
-	flags, api := addClientFlags(cmd, answerTimeout), addAPIFlag(cmd)
+	flags, api := addClientFlags(cmd), addAPIFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the changes, and send nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		next, err := config.Load(args[0])
@@ -83,27 +83,12 @@ func (a *apiFlag) changesTo(ctx context.Context, next *schemas.Config) ([]displa
 
 // configure returns once this very configuration has taken effect, or has been refused.
 func (c *clientFlags) configure(cmd *cobra.Command, next *schemas.Config) error {
-	event := &schemas.Configure{Config: next}
-	encoded, err := schemas.AppendEvent(nil, event)
-	if err != nil {
-		return err
-	}
 	client, err := c.connect(cmd)
 	if err != nil {
 		return err
 	}
 	defer client.link.Log.Close()
-	hash, raw := next.Hash(), schemas.NewInvalid("", "", encoded).Raw
-	answers := consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults, schemas.TopicRejects}, FromEnd: true}
-	return client.ask(event, answers, func(ctx context.Context, consumer *consumers.Consumer) error {
-		for record, err := range consumer.Records(ctx) {
-			if configured, ok := record.Decision.(*schemas.Configured); err != nil || ok && configured.Hash == hash {
-				return err
-			}
-			if record.Invalid.Raw == raw {
-				return fmt.Errorf("allot refused it, and keeps its configuration: %s", record.Invalid.Error)
-			}
-		}
-		return nil
+	return client.ask("", func(ctx context.Context, results *consumers.Consumer) error {
+		return results.Configure(ctx, client.producer, next)
 	})
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"example.com/allot/consumers"
 	"example.com/allot/schemas"
 )
 
@@ -20,7 +17,7 @@ What the deadline stops waits again, at no cost in retries.`,
 		Args:              takes("NODE"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := addClientFlags(cmd, effectTimeout)
+	flags := addClientFlags(cmd)
 	var deadline int64
 	cmd.Flags().Var((*secondsFlag)(&deadline), "deadline", "stop what still runs after this `TIME`; 0s for at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -28,17 +25,7 @@ What the deadline stops waits again, at no cost in retries.`,
 		if cmd.Flags().Changed("deadline") {
 			drain.DeadlineSeconds = &deadline
 		}
-		return flags.give(cmd, nodeOrder(drain, drain.Node, "the node was draining or lost already, it has not registered"))
+		return flags.give(cmd, drain, func(c *client) (*schemas.Answer, error) { return c.order(drain.Node, drain) })
 	}
 	return cmd
-}
-
-// nodeOrder looks for the change of state that gives the event's type as its reason.
-func nodeOrder(event schemas.Event, node, silence string) order {
-	return order{event: event, answers: consumers.ForNode(node), silence: silence, effect: func(d schemas.Decision) string {
-		if change, ok := d.(*schemas.NodeChange); ok && change.Reason == event.Type() {
-			return fmt.Sprintf("%s is %s", change.Node, change.State)
-		}
-		return ""
-	}}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,10 +15,10 @@ import (
 
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain APP",
+		Use:   "explain APP[/ID]",
 		Short: "Say why an app's containers wait",
 		Long: `Say, for each waiting request of an app, which rule holds it, what would let it start,
-who is ahead, and how long such requests have lately waited.
+who is ahead, and how long such requests have lately waited. APP/ID, as submit prints it, stands for its app.
 
 It asks a running allot, leader or standby, over HTTP.`,
 		Example: `  allot explain etl-42
@@ -31,9 +32,10 @@ It asks a running allot, leader or standby, over HTTP.`,
 		if args[0] == "" {
 			return usagef("APP is empty")
 		}
-		var explanation schemas.Explanation
-		// Dots are escaped too, or an app named ".." would be a step in the path.
-		err := api.get(cmd.Context(), "explain/"+strings.ReplaceAll(url.PathEscape(args[0]), ".", "%2E"), &explanation)
+		explanation, err := api.explain(cmd.Context(), args[0])
+		if app, _, split := splitName(args[0]); split && errors.Is(err, errNotInAPI) {
+			explanation, err = api.explain(cmd.Context(), app)
+		}
 		switch {
 		case errors.Is(err, errNotInAPI):
 			return fmt.Errorf("no open app is named %q: it has ended, was rejected, or has not arrived. `allot tail results --no-follow` shows which", args[0])
@@ -42,9 +44,15 @@ It asks a running allot, leader or standby, over HTTP.`,
 		case *asJSON:
 			return display.JSON(cmd.OutOrStdout(), explanation)
 		}
-		return display.Explanation(cmd.OutOrStdout(), &explanation)
+		return display.Explanation(cmd.OutOrStdout(), explanation)
 	}
 	return cmd
+}
+
+func (a *apiFlag) explain(ctx context.Context, app string) (*schemas.Explanation, error) {
+	var explanation schemas.Explanation
+	err := a.get(ctx, "explain/?name="+url.QueryEscape(app), &explanation)
+	return &explanation, err
 }
 
 // completeApp offers only names that a shell takes as they are.

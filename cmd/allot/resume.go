@@ -14,9 +14,10 @@ func newResumeCommand() *cobra.Command {
 		Args:              takes("NODE"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := addClientFlags(cmd, effectTimeout)
+	flags := addClientFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return flags.give(cmd, nodeOrder(&schemas.Resume{Node: args[0]}, args[0], "the node was neither drained nor faulty, it has not registered"))
+		resume := &schemas.Resume{Node: args[0]}
+		return flags.give(cmd, resume, func(c *client) (*schemas.Answer, error) { return c.order(resume.Node, resume) })
 	}
 	return cmd
 }

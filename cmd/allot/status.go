@@ -2,23 +2,30 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/allot/aggregator"
 	"example.com/allot/internal/display"
 	"example.com/allot/internal/overview"
 	"example.com/allot/schemas"
 )
 
-// missedRollups is how many intervals may pass before status doubts that allot runs.
-const missedRollups = 3
+const (
+	// statusPatience is how long a running allot may take to publish rollups that show a decision.
+	statusPatience = 2 * time.Duration(aggregator.MaxDelay) * time.Millisecond
+	// overdueRollups is how late the rollups may be before status doubts that allot runs.
+	overdueRollups = 20 * schemas.Second
+)
 
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the nodes and queues",
-		Long: `Show each partition's nodes and queues, from the latest rollups on the broker.
+		Long: `Show each partition's nodes and queues, from the rollups on the broker.
+They show all that allot had answered when the command began.
 
 USED, FAIR, MIN and MAX are shares of the partition, each in the resource of which it is largest.`,
 		Example: `  allot status
@@ -26,30 +33,51 @@ USED, FAIR, MIN and MAX are shares of the partition, each in the resource of whi
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags := addClientFlags(cmd, answerTimeout)
+	flags := addClientFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		client, err := flags.connect(cmd)
 		if err != nil {
 			return err
 		}
 		defer client.link.Log.Close()
-		ctx, cancel := context.WithTimeout(cmd.Context(), flags.timeout)
-		defer cancel()
-		latest, err := overview.Read(ctx, client.link)
-		if err != nil {
-			return err
-		}
-		age := time.Now().UnixMilli() - int64(latest.Time)
-		if schemas.Duration(age) > missedRollups*max(latest.Interval, schemas.DefaultConfig().RollupInterval) {
-			cmd.PrintErrf("The latest rollups are %s old: is `allot serve` running?\n", display.Span(age))
-		}
-		if flags.json {
-			return display.JSON(cmd.OutOrStdout(), latest)
-		}
-		if err := display.Linef(cmd.OutOrStdout(), "As of %v, %s ago", latest.Time, display.Span(age)); err != nil {
-			return err
-		}
-		return display.Cluster(cmd.OutOrStdout(), latest.Partitions, latest.Queues)
+		return client.status()
 	}
 	return cmd
+}
+
+func (c *client) status() error {
+	ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
+	defer cancel()
+	rollups, err := overview.Open(ctx, c.link)
+	if err != nil {
+		return err
+	}
+	defer rollups.Close()
+	ctx, cancel = context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	decided, err := overview.LastDecided(ctx, c.link)
+	if err != nil {
+		// NATS does not refuse a client that lacks a right, but leaves it without an answer.
+		_ = display.Linef(c.cmd.ErrOrStderr(), "The latest decisions cannot be read, so these figures may not show them: %v", err)
+	}
+	err = rollups.Await(ctx, decided)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("these figures are older than allot's latest decision, and no newer ones came: is `allot serve` running?")
+	}
+	return errors.Join(c.showOverview(rollups.Latest()), err)
+}
+
+func (c *client) showOverview(latest *overview.Overview) error {
+	now, out := schemas.Time(time.Now().UnixMilli()), c.cmd.OutOrStdout()
+	age := display.Span(int64(now - latest.Time))
+	if now > latest.NextTime().Add(overdueRollups) {
+		c.cmd.PrintErrf("The latest rollups are %s old: is `allot serve` running?\n", age)
+	}
+	if c.json {
+		return display.JSON(out, latest)
+	}
+	if err := display.Linef(out, "As of %v, %s ago", latest.Time, age); err != nil {
+		return err
+	}
+	return display.Cluster(out, latest.Partitions, latest.Queues)
 }

@@ -29,7 +29,7 @@ With both --app and --id it is safe to repeat: the same request runs only once.`
 	cmd.Flags().SetInterspersed(false) // so that a forgotten -- is named, and not the command's own flags
 	wait := cmd.Flags().BoolP("wait", "w", false, "follow the request to its end, and fail unless every container succeeds")
 	described := addRequestFlags(cmd)
-	flags := addClientFlags(cmd, answerTimeout)
+	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
@@ -59,14 +59,12 @@ type submission struct {
 	request *schemas.Request
 	// ownsApp says that the app's name was made up here, so nobody else adds to it.
 	ownsApp bool
-	results *consumers.Consumer
-	accept  *schemas.Accept
+	accept  *consumers.Submission
 }
 
 func (s *submission) submit() error {
-	err := s.ask(s.request, consumers.ForApp(s.request.App), func(ctx context.Context, results *consumers.Consumer) (err error) {
-		s.results = results
-		s.accept, err = results.AwaitAccept(ctx, s.request.App, s.request.ID)
+	err := s.ask(s.request.App, func(ctx context.Context, results *consumers.Consumer) (err error) {
+		s.accept, err = results.Submit(ctx, s.producer, s.request)
 		return err
 	})
 	if rejected, ok := errors.AsType[consumers.RejectError](err); ok {
@@ -76,14 +74,14 @@ func (s *submission) submit() error {
 		return err
 	}
 	switch {
-	case errors.Is(err, errUnanswered):
+	case errors.Is(err, consumers.ErrNoAnswer):
 		return fmt.Errorf("%w.\n%s", err, s.howToCancel())
 	case err != nil:
 		return err
 	case s.accept.Duplicate:
-		return s.show(s.accept, fmt.Sprintf("%s/%s was accepted before, in %s, and does not run again", s.accept.App, s.accept.Request, s.accept.Queue))
+		return s.show(s.accept.Accept, fmt.Sprintf("%s/%s was accepted before, in %s, and does not run again", s.accept.App, s.accept.Request, s.accept.Queue))
 	}
-	return s.show(s.accept, fmt.Sprintf("%s/%s is accepted in %s", s.accept.App, s.accept.Request, s.accept.Queue))
+	return s.show(s.accept.Accept, fmt.Sprintf("%s/%s is accepted in %s", s.accept.App, s.accept.Request, s.accept.Queue))
 }
 
 func (s *submission) follow() error {
@@ -91,7 +89,10 @@ func (s *submission) follow() error {
 		_ = display.Linef(s.cmd.ErrOrStderr(), "Waiting for its end. If it does not start: allot explain %s", shellWord(s.request.App))
 	}
 	var unshown error
-	done, err := s.results.AwaitDone(s.cmd.Context(), s.accept, func(end *schemas.End) { unshown = s.show(end, describeEnd(end)) })
+	done, err := s.accept.AwaitDone(s.cmd.Context(), func(end *schemas.End) { unshown = s.show(end, describeEnd(end)) })
+	if errors.Is(err, consumers.ErrResultGone) {
+		return err
+	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
@@ -99,23 +100,27 @@ func (s *submission) follow() error {
 		return fmt.Errorf("%w, but the request goes on.\n%s", err, s.howToCancel())
 	}
 	status := schemas.StatusSucceeded
-	if done.Failed > 0 {
+	switch {
+	case done.Expired > 0:
+		status = schemas.StatusFailed
+		err = fmt.Errorf("the request failed: %d of its containers did not start within --max-wait %s",
+			done.Expired, display.Span(s.request.MaxWaitSeconds*int64(schemas.Second)))
+	case done.Failed > 0:
 		status, err = schemas.StatusFailed, errors.New("the request failed")
-	} else if done.Cancelled > 0 {
+	case done.Cancelled > 0:
 		status, err = schemas.StatusKilled, errors.New("the request was cancelled")
 	}
+	err = errors.Join(err, unshown, s.show(done, describeDone(done)))
 	if s.ownsApp {
 		s.finish(status)
 	}
-	return errors.Join(err, unshown, s.show(done, describeDone(done)))
+	return err
 }
 
 // finish comes only once the result is known: an app that says it succeeded has its failures held against the nodes.
 func (s *submission) finish(status schemas.Status) {
-	ctx, cancel := context.WithTimeout(s.cmd.Context(), s.timeout)
-	defer cancel()
-	if err := s.producer.Send(ctx, &schemas.Finish{App: s.request.App, Status: status}); err != nil {
-		_ = display.Linef(s.cmd.ErrOrStderr(), "The app stays open until its idle timeout: %v", err)
+	if _, err := s.order(s.request.App, &schemas.Finish{App: s.request.App, Status: status}); err != nil {
+		_ = display.Linef(s.cmd.ErrOrStderr(), "The app may stay open until its idle timeout: %v", err)
 	}
 }
 
@@ -129,6 +134,14 @@ func (s *submission) show(result schemas.Decision, words string) error {
 
 func (s *submission) howToCancel() string {
 	return fmt.Sprintf("To withdraw it: allot cancel %s %s", shellWord(s.request.App), shellWord(s.request.ID))
+}
+
+func describeDone(d *schemas.Done) string {
+	failed := fmt.Sprintf("%d failed", d.Failed)
+	if d.Expired > 0 {
+		failed += fmt.Sprintf(" (%d expired)", d.Expired)
+	}
+	return fmt.Sprintf("%s/%s is done: %d succeeded, %s, %d cancelled", d.App, d.Request, d.Succeeded, failed, d.Cancelled)
 }
 
 func describeEnd(end *schemas.End) string {

@@ -25,6 +25,7 @@ type requestFlags struct {
 	vcores    int64
 	others    map[string]int64
 	require   []string
+	meta      []string
 	relax     bool
 	maxLosses int
 	payload   string
@@ -55,6 +56,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.Var((*secondsFlag)(&r.MaxRunSeconds), "max-run", "stop a container after this `TIME`")
 	flags.Var((*secondsFlag)(&r.MaxWaitSeconds), "max-wait", "give up what has waited for this `TIME`")
 	flags.StringToStringVar(&r.Tags, "tag", nil, "a `KEY=VALUE` for chargeback")
+	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records")
 	flags.StringVar(&r.payload, "payload", "", "`JSON` for the worker, in place of a command")
 	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
 	return r
@@ -92,6 +94,9 @@ func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas
 	if r.Require, err = f.requiredLabels(); err != nil {
 		return nil, err
 	}
+	if r.Meta, err = f.metaEntries(); err != nil {
+		return nil, err
+	}
 	if r.Payload, err = f.payloadFor(command); err != nil {
 		return nil, err
 	}
@@ -120,6 +125,19 @@ func (f *requestFlags) requiredLabels() (map[string][]string, error) {
 		labels[key] = append(labels[key], strings.Split(values, ",")...)
 	}
 	return labels, nil
+}
+
+// metaEntries takes each value as it is, since those of tracing hold commas and equals signs.
+func (f *requestFlags) metaEntries() (schemas.Meta, error) {
+	meta := schemas.Meta{}
+	for _, text := range f.meta {
+		key, value, found := strings.Cut(text, "=")
+		if !found {
+			return nil, usagef("--meta is %q; want a key and its value, like ticket=42", text)
+		}
+		meta[key] = value
+	}
+	return meta, nil
 }
 
 func (f *requestFlags) payloadFor(command []string) (jsontext.Value, error) {

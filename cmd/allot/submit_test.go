@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -52,9 +53,12 @@ func TestEverydayCommands(t *testing.T) {
 			e.configure(page)
 			e.submitAndFollow(page)
 			e.drainAndCancel(page)
+			e.raceForOneName()
+			e.cancelByName(page)
 			e.overfillResources(page)
 			server.stop()
 			toEnd(t, "", 1, `(?s)no answer.*is on the broker.*allot cancel late r`, e.line("submit --app late --id r --timeout 2s")...)
+			wantOutput(t, toEnd(t, "", 1, "no answer.*is on the broker", e.line("drain n1 --json --timeout 1s")...), `^\{"confirmed":false\}`)
 		})
 	}
 }
@@ -62,10 +66,10 @@ func TestEverydayCommands(t *testing.T) {
 func (e everyday) configure(page string) {
 	elsewhere := httptest.NewServer(http.NotFoundHandler())
 	defer elsewhere.Close()
-	first, second := fileWith(e.t, "root: {queues: {etl: {}}}"), fileWith(e.t, "root: {queues: {etl: {weight: 2}}}\nrollup_interval: 100ms")
+	first, second := fileWith(e.t, "root: {queues: {etl: {}}}"), fileWith(e.t, "root: {queues: {etl: {weight: 2}}}\nrollup_interval: 1h\nsources: {team: {queues: [root], users: [bo]}}")
 	toEnd(e.t, "", 1, "not as allot's API", e.line("config apply --dry-run --http "+elsewhere.URL, first)...)
 	toEnd(e.t, "", 0, "cannot be shown, but the file is applied", e.line("config apply --http "+elsewhere.URL, first)...)
-	e.want(`^~ rollup_interval: "10s" -> "100ms"\n\+ root.queues.etl.weight: 2\n$`, "config apply --dry-run --http "+page, second)
+	e.want(`^~ rollup_interval: "10s" -> "1h"\n\+ root.queues.etl.weight: 2\n\+ sources`, "config apply --dry-run --http "+page, second)
 	e.want(`"changes":\[\{"path":"rollup_interval".*"applied":true`, "config apply --json --http "+page, second)
 	e.want(`^No setting differs.*\n.* is in force`, "config apply --http "+page, second)
 }
@@ -87,9 +91,12 @@ func (e everyday) submitAndFollow(page string) {
 	}
 	inBackground(t, nil, e.line("tail metrics")...).await(`"name":"` + app + `".*"final":true.*"state":"failed"`)
 
+	e.want(`(?s)1 node, 1 ready.*\n  etl +0% .* 0 +0 +0 `, "status")
+	wantOutput(t, toEnd(t, "", 1, "1 of its containers did not start within --max-wait 1s", e.line("submit -q etl --vcores 9 --wait --max-wait 1s")...), `1 failed \(1 expired\)`)
+
 	const named = "submit --app a --id r -q etl --wait"
-	waiting = inBackground(t, nil, e.line(named)...)
-	decisions.await(`"a/r/0.0"`)
+	waiting = inBackground(t, nil, e.line(named+" --meta state=a=1,b=2")...)
+	decisions.await(`"a/r/0.0".*"state":"a=1,b=2"`)
 	e.send(`{"type":"outcome","container":"a/r/0.0","status":"succeeded"}`)
 	waiting.await("a/r is done: 1 succeeded")
 	waiting.stop()
@@ -100,16 +107,62 @@ func (e everyday) submitAndFollow(page string) {
 
 func (e everyday) drainAndCancel(page string) {
 	const odd = "../b?#%"
-	e.want("^n1 is draining", "drain n1 --deadline 1h --timeout 1m")
+	e.want("^n1: applied", "drain n1 --deadline 1h --timeout 1m")
 	e.want("is accepted", "submit -q etl -n 3 --id r --app "+odd)
 	wantOutput(e.t, toEnd(e.t, "", 0, "", "explain", odd, "--http", page), `1 is draining \[no_node_fits\]`)
-	inBackground(e.t, nil, e.line("tail metrics")...).await(`"name":"root.etl".*"pending":4`)
 	e.want(`(?s)1 node, 1 draining.*memory +0 of 4Gi used.*\n  etl +0% .* 2 +0 +4 `, "status")
-	e.want("0 failed, 3 cancelled", "cancel --timeout 1m", odd, "r")
-	e.want("0 failed, 1 cancelled", "cancel --timeout 1m a")
-	e.want(`^\{"confirmed":true\}`, "resume n1 --json --timeout 1m")
-	e.want("no effect has shown", "resume n1 --timeout 2s")
+	toEnd(e.t, "", 1, `refused the cancel: source "team" may not touch`, e.line("cancel --source team", odd, "r")...)
+	e.want("/r: applied", "cancel", odd, "r")
+	e.want("^a: applied", "cancel a")
+	e.want(`^\{"confirmed":true,"result":"applied"`, "resume n1 --json")
+	e.want(`(?s)1 node, 1 ready.*\n  etl +0% .* 1 +0 +0 `, "status")
+	e.want("^later: kept", "drain later")
+	wantOutput(e.t, toEnd(e.t, "", 1, "refused the resume", e.line("resume typo --json")...), `"confirmed":false,"result":"refused"`)
 	toEnd(e.t, "", 1, `no open app is named "\.\."`, "explain", "..", "--http", page)
+}
+
+// raceForOneName has two submitters send different commands under one name, both before either has an answer.
+func (e everyday) raceForOneName() {
+	const words = "submit --app daily --id main -q etl --wait"
+	outcomes := make(chan int, 2)
+	for _, command := range []string{"one", "other"} {
+		go func() { outcomes <- run(e.t.Context(), e.line(words, "--", command), nil, io.Discard, io.Discard) }()
+	}
+	inBackground(e.t, nil, e.line("tail results")...).await(`"daily".*"conflict"`)
+	e.send(`{"type":"outcome","container":"daily/main/0.0","status":"succeeded"}`)
+	if first, second := <-outcomes, <-outcomes; first+second != exitFailure {
+		e.t.Errorf("the statuses are %d and %d, though one command ran", first, second)
+	}
+}
+
+func (e everyday) cancelByName(page string) {
+	submit := func(app, id string) { e.want("is accepted", "submit -q etl --vcores 9 --app "+app+" --id "+id) }
+	results := inBackground(e.t, nil, e.line("tail results")...)
+	submit("long", "j")
+	submit("long", "k")
+	submit("long/k", "main")
+	submit("team/etl", "main")
+	wantOutput(e.t, toEnd(e.t, "", 0, "", "explain", "long/j", "--http", page), `^long \(user`)
+	wantOutput(e.t, toEnd(e.t, "", 0, "", "explain", "team/etl/main", "--http", page), `^team/etl \(user`)
+	e.want("^long/j: applied", "cancel long/j")
+	results.await(`"done".*"app":"long","request":"j".*"cancelled":1`)
+	e.want("^long/j: applied", "cancel long/j")
+	e.want("^team/etl: applied", "cancel team/etl")
+	results.await(`"done".*"app":"team/etl".*"cancelled":1`)
+	toEnd(e.t, "", 1, "(?s)nothing was sent.*allot cancel long k.*--whole-app long/k", e.line("cancel long/k")...)
+	e.want("^long/k: applied", "cancel --whole-app long/k")
+	if app := results.await(`"done".*"app":"([^"]*)"`); app != "long/k" {
+		e.t.Errorf("a request of %s ended", app)
+	}
+
+	e.want("^train: kept: .*nothing was stopped", "cancel train")
+	var said strings.Builder
+	if run(e.t.Context(), e.line("submit -q etl --app train"), nil, io.Discard, &said) != exitFailure || strings.Contains(said.String(), "has finished") {
+		e.t.Errorf("a request after its app's cancel: %s", &said)
+	}
+	e.want("^not/yet: kept: .*nothing was stopped", "cancel not/yet")
+	toEnd(e.t, "", 1, "was rejected", e.line("submit -q etl --app not --id yet")...)
+	toEnd(e.t, "", 1, "was rejected", e.line("submit -q etl --app not/yet")...)
 }
 
 // overfillResources applies a valid file that only the running scheduler can refuse.
@@ -120,7 +173,7 @@ func (e everyday) overfillResources(page string) {
 	}
 	e.send(`{"type":"heartbeat","node":"n2","capacity":{%s}}`, capacity)
 	inBackground(e.t, nil, e.line("tail decisions")...).await(`"node":"n2"`)
-	toEnd(e.t, "", 1, "allot refused it.*at most 16 resources", e.line("config apply --http "+page, fileWith(e.t, "maximum_allocation: {gpu: 1}"))...)
+	toEnd(e.t, "", 1, "allot refused the config.*at most 16 resources", e.line("config apply --http "+page, fileWith(e.t, "maximum_allocation: {gpu: 1}"))...)
 }
 
 func TestEverydayCommandsRefuseMistakes(t *testing.T) {
@@ -138,6 +191,8 @@ func TestEverydayCommandsRefuseMistakes(t *testing.T) {
 		"submit --resource vcores=2":    "use --memory and --vcores",
 		"submit --require a=1,b=2":      "one key",
 		"submit --payload {":            "not JSON",
+		"submit --meta a":               "a key and its value",
+		"cancel a r --whole-app":        "takes no ID",
 		"cancel a --keep-running":       "needs a request's ID",
 		"drain n1 --deadline -1s":       "with its unit",
 		"status --timeout 0":            "above 0",

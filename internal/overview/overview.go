@@ -1,11 +1,11 @@
-// Package overview finds the latest rollups of every partition and queue, from the end of the metrics topic.
+// Package overview finds the latest rollups of every partition and queue, from the end of the metrics
+// topic, and tells whether allot has decided anything since.
 package overview
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,110 +24,128 @@ type Overview struct {
 	Time       schemas.Time             `json:"time"`
 	Partitions []*schemas.ClusterRollup `json:"partitions"`
 	Queues     []*schemas.QueueRollup   `json:"queues"`
-	// Interval is the time since the rollups before, or 0 if there were none.
-	Interval schemas.Duration `json:"-"`
 }
 
-// Read reads ever more of the topic's end, until that holds the last two intervals: the last may be only partly published.
-func Read(ctx context.Context, link connect.Link) (*Overview, error) {
+// NextTime is when allot meant to describe the cluster again, at the latest.
+func (o *Overview) NextTime() schemas.Time { return max(o.Partitions[0].NextTime, o.Time) }
+
+// Reader follows the metrics topic. It is not safe for concurrent use.
+type Reader struct {
+	consumer *consumers.Consumer
+	// sets has the rollups of each time, since those of one time arrive through several of the topic's partitions.
+	sets map[schemas.Time]set
+}
+
+// set has the cluster and queue rollups of one time, by their keys.
+type set map[string]schemas.Rollup
+
+// Open reads ever more of the topic's end, until that holds a whole set of rollups. The caller closes the Reader.
+func Open(ctx context.Context, link connect.Link) (*Reader, error) {
+	r := &Reader{consumer: consumers.Unassigned(link)}
 	for records := int64(firstWindow); ; records *= windowGrowth {
-		w, err := readWindow(ctx, link, records)
+		cutAt, err := r.readEnd(ctx, link, records)
+		latest := r.latestWhole()
 		switch {
 		case errors.Is(err, consumers.ErrDeleted): // retention moved the start meanwhile
 		case err != nil:
+			r.Close()
 			return nil, err
-		case len(w.cutAt) == 0 && w.last == 0:
+		case latest > cutAt:
+			return r, nil
+		case cutAt == 0:
+			r.Close()
 			return nil, errors.New("there are no rollups on " + link.Name(schemas.TopicMetrics) + ": is `allot serve` running?")
-		case w.suffices():
-			return w.overview(), nil
 		}
 	}
 }
 
-type subject struct{ partition, queue string }
+// Close stops reading, and leaves the link open.
+func (r *Reader) Close() { r.consumer.Assign(nil) }
 
-// window is what the last records of each of the topic's partitions say.
-type window struct {
-	latest map[subject]schemas.Rollup
-	// previous and last are the times of the default partition's two latest rollups.
-	previous, last schemas.Time
-	// cutAt has the time of the first rollup read, for each of the topic's partitions that holds earlier records.
-	cutAt map[int]schemas.Time
-}
-
-func readWindow(ctx context.Context, link connect.Link, records int64) (*window, error) {
+// readEnd reads the last records of each partition. Rollups up to the time that it returns may lie before those.
+func (r *Reader) readEnd(ctx context.Context, link connect.Link, records int64) (cutAt schemas.Time, _ error) {
+	r.Close()
+	r.sets = map[schemas.Time]set{}
 	ranges, err := link.Offsets(ctx, schemas.TopicMetrics)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	w := &window{latest: map[subject]schemas.Rollup{}, cutAt: map[int]schemas.Time{}}
-	from := make([]consumers.Position, len(ranges))
+	from, firstRead := make([]consumers.Position, len(ranges)), make([]schemas.Time, len(ranges))
 	for i, held := range ranges {
 		from[i] = consumers.Position{Topic: schemas.TopicMetrics, Partition: i, Offset: max(held.Start, held.End-records)}
 		if from[i].Offset > held.Start {
-			w.cutAt[i] = schemas.MaxTime
+			firstRead[i] = schemas.MaxTime
 		}
 	}
-	consumer := consumers.Unassigned(link)
-	consumer.Assign(from)
-	defer consumer.Assign(nil)
-	for record, err := range consumer.Backlog(ctx) {
+	r.consumer.Assign(from)
+	for record, err := range r.consumer.Backlog(ctx) {
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		if record.Rollup != nil {
-			w.add(record.Partition, record.Rollup)
+			firstRead[record.Partition] = min(firstRead[record.Partition], record.Rollup.Head().Time)
+			r.add(record.Rollup)
 		}
 	}
-	return w, nil
+	return slices.Max(firstRead), nil
 }
 
-func (w *window) add(partition int, rollup schemas.Rollup) {
-	if first, cut := w.cutAt[partition]; cut {
-		w.cutAt[partition] = min(first, rollup.Head().Time)
-	}
-	var about subject
-	switch r := rollup.(type) {
-	case *schemas.ClusterRollup:
-		if about.partition = r.Partition; r.Partition == "" && r.Time > w.last {
-			w.previous, w.last = w.last, r.Time
+// Await reads on until Latest is of the given time or later.
+func (r *Reader) Await(ctx context.Context, at schemas.Time) error {
+	for r.latestWhole() < at {
+		records, err := r.consumer.Poll(ctx)
+		if err != nil {
+			return err
 		}
-	case *schemas.QueueRollup:
-		about = subject{r.Partition, r.Name}
+		for _, record := range records {
+			r.add(record.Rollup)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) add(rollup schemas.Rollup) {
+	switch rollup.(type) {
+	case *schemas.ClusterRollup, *schemas.QueueRollup:
 	default:
 		return
 	}
-	if known := w.latest[about]; known == nil || known.Head().Time <= rollup.Head().Time {
-		w.latest[about] = rollup
+	head := rollup.Head()
+	if head.Final {
+		return
 	}
+	if r.sets[head.Time] == nil {
+		r.sets[head.Time] = set{}
+	}
+	r.sets[head.Time][schemas.RollupKey(rollup)] = rollup
 }
 
-func (w *window) suffices() bool {
-	for _, first := range w.cutAt {
-		if first >= w.previous {
-			return false
+// latestWhole is the time of the latest set of which no rollup is still on its way, or 0.
+func (r *Reader) latestWhole() (latest schemas.Time) {
+	defaultPartition := schemas.RollupKey(&schemas.ClusterRollup{})
+	for at, rollups := range r.sets {
+		cluster, arrived := rollups[defaultPartition].(*schemas.ClusterRollup)
+		if arrived && len(rollups) >= cluster.SetSize {
+			latest = max(latest, at)
 		}
 	}
-	return true
+	return latest
 }
 
-func (w *window) overview() *Overview {
-	o := &Overview{Time: w.last}
-	if w.previous > 0 {
-		o.Interval = schemas.Duration(w.last - w.previous)
-	}
-	for _, about := range slices.SortedFunc(maps.Keys(w.latest), func(a, b subject) int {
-		return cmp.Or(cmp.Compare(a.partition, b.partition), slices.Compare(strings.Split(a.queue, "."), strings.Split(b.queue, ".")))
-	}) {
-		if head := w.latest[about].Head(); head.Final || head.Time < w.previous {
-			continue
-		}
-		switch r := w.latest[about].(type) {
+// Latest is the latest whole set that has been read.
+func (r *Reader) Latest() *Overview {
+	o := &Overview{Time: r.latestWhole()}
+	for _, rollup := range r.sets[o.Time] {
+		switch rollup := rollup.(type) {
 		case *schemas.ClusterRollup:
-			o.Partitions = append(o.Partitions, r)
+			o.Partitions = append(o.Partitions, rollup)
 		case *schemas.QueueRollup:
-			o.Queues = append(o.Queues, r)
+			o.Queues = append(o.Queues, rollup)
 		}
 	}
+	slices.SortFunc(o.Partitions, func(a, b *schemas.ClusterRollup) int { return cmp.Compare(a.Partition, b.Partition) })
+	slices.SortFunc(o.Queues, func(a, b *schemas.QueueRollup) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), slices.Compare(strings.Split(a.Name, "."), strings.Split(b.Name, ".")))
+	})
 	return o
 }

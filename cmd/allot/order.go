@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/consumers"
+	"example.com/allot/internal/display"
+	"example.com/allot/schemas"
+)
+
+// orderReport is what cancel, drain and resume print with --json. Without an answer it has only Confirmed.
+type orderReport struct {
+	// Confirmed says that the order was applied.
+	Confirmed bool                 `json:"confirmed"`
+	Result    schemas.AnswerResult `json:"result,omitzero"`
+	Message   string               `json:"message,omitzero"`
+}
+
+// order sends a cancel, a finish, a drain or a resume for an app or a node, and waits for the answer.
+func (c *client) order(name string, event schemas.Event) (answer *schemas.Answer, _ error) {
+	err := c.ask(name, func(ctx context.Context, results *consumers.Consumer) (err error) {
+		answer, err = results.Order(ctx, c.producer, event)
+		return err
+	})
+	return answer, err
+}
+
+// give checks an order, connects, and prints the answer that send gets. It fails unless the order was applied or kept.
+func (c *clientFlags) give(cmd *cobra.Command, order schemas.Event, send func(*client) (*schemas.Answer, error)) error {
+	if err := checkEvent(order); err != nil {
+		return err
+	}
+	client, err := c.connect(cmd)
+	if err != nil {
+		return err
+	}
+	defer client.link.Log.Close()
+	answer, err := send(client)
+	if refused, ok := errors.AsType[consumers.RefusedError](err); ok {
+		answer = refused.Answer
+	}
+	out := cmd.OutOrStdout()
+	switch {
+	case c.json && answer != nil:
+		return errors.Join(err, display.JSON(out, orderReport{answer.Result == schemas.AnswerApplied, answer.Result, answer.Message}))
+	case c.json && errors.Is(err, consumers.ErrNoAnswer):
+		return errors.Join(err, display.JSON(out, orderReport{}))
+	case err != nil:
+		return err
+	}
+	return display.Linef(out, "%s", describeAnswer(answer))
+}
+
+func describeAnswer(answer *schemas.Answer) string {
+	name := cmp.Or(answer.App, answer.Node)
+	if answer.Request != "" {
+		name += "/" + answer.Request
+	}
+	return fmt.Sprintf("%s: %s: %s", name, answer.Result, answer.Message)
+}
