@@ -27,6 +27,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $value | humanize }} records of {{ $labels.topic }} are unread."}
 
+      - alert: AllotSourcePaused
+        expr: max by (job, source) (allot_source_paused) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "The source {{ $labels.source }} is paused, so its requests wait unread."}
+
       - alert: AllotSilentNodes
         expr: |
           max by (job, partition) (allot_cluster_nodes{state="silent"})
@@ -70,4 +76,9 @@ groups:
       - alert: AllotPanics
         expr: sum by (job) (increase(allot_panics_total[1h])) > 0
         labels: {severity: warning}
-        annotations: {summary: "The scheduler survived a panic, and may have dropped work to do so."}
+        annotations: {summary: "The scheduler survived a panic, which is a fault in allot."}
+
+      - alert: AllotAppsSetAside
+        expr: max by (job) (allot_apps_set_aside) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} apps are set aside after a panic, and their work waits."}

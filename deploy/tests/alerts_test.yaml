@@ -60,6 +60,19 @@ tests:
           - exp_labels: {job: allot, topic: allot.requests, severity: warning}
             exp_annotations: {summary: "20k records of allot.requests are unread."}
 
+  - name: one source is paused, and another only for a moment
+    interval: 1m
+    input_series:
+      - {series: 'allot_source_paused{job="allot",instance="a",source="broken"}', values: 0 1x9}
+      - {series: 'allot_source_paused{job="allot",instance="a",source="brief"}', values: 0x2 1 0x5}
+      - {series: 'allot_source_paused{job="allot",instance="a",source="well"}', values: 0x9}
+    alert_rule_test:
+      - alertname: AllotSourcePaused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {job: allot, source: broken, severity: warning}
+            exp_annotations: {summary: "The source broken is paused, so its requests wait unread."}
+
   - name: silent nodes
     interval: 1m
     input_series:
@@ -149,4 +162,17 @@ tests:
         eval_time: 9m
         exp_alerts:
           - exp_labels: {job: allot, severity: warning}
-            exp_annotations: {summary: "The scheduler survived a panic, and may have dropped work to do so."}
+            exp_annotations: {summary: "The scheduler survived a panic, which is a fault in allot."}
+
+  - name: apps are set aside until a restart
+    interval: 1m
+    input_series:
+      - {series: 'allot_apps_set_aside{job="allot",instance="a"}', values: 0 2x3 0x3}
+      - {series: 'allot_apps_set_aside{job="allot",instance="b"}', values: 0x9}
+    alert_rule_test:
+      - alertname: AllotAppsSetAside
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {job: allot, severity: warning}
+            exp_annotations: {summary: "2 apps are set aside after a panic, and their work waits."}
+      - {alertname: AllotAppsSetAside, eval_time: 6m}

@@ -79,7 +79,8 @@ func (b *browser) tabTo(text string) {
 }
 
 func everyViewShowsItsFacts(b *browser) {
-	b.open(b.host(busyCluster(b.t)))
+	c := busyCluster(b.t)
+	b.open(b.host(c))
 	b.awaitText("#status", "Leader", "lag 7")
 	b.awaitText("main", "75%3 of 4")
 	b.await(`document.querySelectorAll(".plot polygon").length === 2`)
@@ -91,6 +92,9 @@ func everyViewShowsItsFacts(b *browser) {
 	b.visit("nodes?state=draining", "g1draining")
 	b.visit("rejects", "unknown queue", "allot.requests/0@1")
 	b.visit("service", "allot.requests7", `"max_running_apps": 3`)
+	c.round(`{"type":"request","app":"late","id":"r","user":"bo","queue":"idle","count":2,"resources":{"vcores":9},"max_wait_seconds":1}`)
+	c.round("")
+	b.visit("queues?queue=root.idle", "2 expired")
 }
 
 func hostileNamesStayText(b *browser) {
