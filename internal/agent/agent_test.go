@@ -179,7 +179,9 @@ func TestACrashAtAnyStepNeitherRepeatsNorForgets(t *testing.T) {
 	must(os.Remove(r.record(half).path(decisionFile)))
 	r.record(gone)
 	r.expectRuns("half last recorded saved")
-	r.await(schemas.TopicOutcomes, `"ended"`)
+	if sent := strings.Join(r.written(schemas.TopicOutcomes), "\n"); !strings.Contains(sent, `"ended"`) || strings.Contains(sent, `"gone"`) {
+		t.Errorf("want an outcome for the one that ended and none for the one that was lost, but got:\n%s", sent)
+	}
 }
 
 func TestAFirstStartKnowsARepeatOfAnOldDecision(t *testing.T) {

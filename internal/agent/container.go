@@ -48,6 +48,8 @@ type container struct {
 	phase   phase
 	// stopped is set once its supervisor has been sent an order.
 	stopped bool
+	// lost is set once allot has given it up.
+	lost    bool
 	outcome schemas.Outcome
 }
 

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/allot/schemas"
@@ -31,9 +33,9 @@ func (n *node) obey(decision received) error {
 	case *schemas.Allocate:
 		n.accept(d, decision.raw)
 	case *schemas.Stop:
-		return n.stopNamed(d.Container, string(d.Reason), time.Duration(d.GraceSeconds)*time.Second)
+		return n.stop(n.unended(d.Container), string(d.Reason), time.Duration(d.GraceSeconds)*time.Second)
 	case *schemas.Lost:
-		return n.stopNamed(d.Container, "lost: "+string(d.Reason), 0)
+		return n.lose(d)
 	case *schemas.NodeChange:
 		n.noteChange(d)
 	}
@@ -54,13 +56,20 @@ func (n *node) accept(d *schemas.Allocate, raw []byte) {
 	n.steps.toStart = append(n.steps.toStart, c)
 }
 
-// stopNamed ends a running handler within grace, and keeps a waiting one from starting.
-func (n *node) stopNamed(name, reason string, grace time.Duration) error {
+// unended returns the waiting and running containers of a name.
+func (n *node) unended(name string) (found []*container) {
 	for _, c := range n.containers {
-		if c.decision.Container != name || c.phase == ended {
-			continue
+		if c.decision.Container == name && c.phase != ended {
+			found = append(found, c)
 		}
-		n.logger.Info("stopping", "container", name, "reason", reason, "grace", grace)
+	}
+	return found
+}
+
+// stop ends running handlers within grace, and keeps waiting ones from starting.
+func (n *node) stop(containers []*container, reason string, grace time.Duration) error {
+	for _, c := range containers {
+		n.logger.Info("stopping", "container", c.decision.Container, "reason", reason, "grace", grace)
 		if c.phase == waiting {
 			n.endUnstarted(c, schemas.StatusKilled, stoppedUnstarted)
 			continue
@@ -72,16 +81,20 @@ func (n *node) stopNamed(name, reason string, grace time.Duration) error {
 	return nil
 }
 
-func (n *node) stopRunning() error {
-	for _, c := range n.containers {
-		if c.phase != running {
-			continue
-		}
-		if err := c.stop(abortGrace); err != nil {
-			return err
-		}
+func (n *node) lose(d *schemas.Lost) error {
+	containers := n.unended(d.Container)
+	for _, c := range containers {
+		n.logger.Warn("lost", "container", d.Container, "reason", d.Reason)
+		c.lost = true
 	}
-	return nil
+	return n.stop(containers, "lost", 0)
+}
+
+// abort stops every container. They are lost with the node.
+func (n *node) abort() error {
+	n.draining, n.aborted = true, true
+	unended := slices.DeleteFunc(slices.Collect(maps.Values(n.containers)), func(c *container) bool { return c.phase == ended })
+	return n.stop(unended, "a second signal", abortGrace)
 }
 
 func (n *node) noteChange(d *schemas.NodeChange) {

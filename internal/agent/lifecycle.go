@@ -124,8 +124,10 @@ func (n *node) endUnstarted(c *container, status schemas.Status, message string)
 func (n *node) report(c *container) {
 	c.phase = ended
 	n.logger.Info("ended", "container", c.decision.Container, "status", c.outcome.Status, "message", c.outcome.Message)
-	if n.aborted && c.outcome.Status == schemas.StatusKilled {
-		n.forget(c) // It is lost with the node.
+	// Of a lost container only a success matters, and by now its name may be that of a later request's container.
+	lost := c.lost || n.aborted && c.outcome.Status == schemas.StatusKilled
+	if lost && c.outcome.Status != schemas.StatusSucceeded {
+		n.forget(c)
 		return
 	}
 	n.outbox.queued = append(n.outbox.queued, c)

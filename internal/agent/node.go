@@ -100,8 +100,8 @@ func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
 			n.settled = true
 		case <-abort:
 			n.logger.Info("stopping the handlers; a third signal exits at once")
-			n.draining, n.aborted, abort = true, true, nil
-			err = n.stopRunning()
+			abort = nil
+			err = n.abort()
 		}
 	}
 	return err
