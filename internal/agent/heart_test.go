@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -29,9 +28,8 @@ func TestHeartbeatsGoOnWhileALaunchHangs(t *testing.T) {
 		continue
 	}
 	must(os.Remove(pipe))
-	reader := checked(os.Open(pipe + ".kept"))
+	reader := checked(os.OpenFile(pipe+".kept", os.O_RDONLY|syscall.O_NONBLOCK, 0))
 	defer reader.Close()
-	checked(io.ReadAll(reader))
 	finish("last slow")
 }
 

@@ -1,4 +1,4 @@
-//go:build tmpfs
+//go:build root
 
 package main
 
