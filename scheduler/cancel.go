@@ -10,6 +10,8 @@ import (
 )
 
 func (s *Scheduler) routeCancel(e *schemas.Cancel, source string) (verdict, error) {
+	// An outcome earlier in the round may have ended the request, and the answer must say so.
+	s.flush()
 	a := s.appsByName[e.App]
 	if err := s.forbidsApp(source, a); err != nil {
 		return verdict{}, err
