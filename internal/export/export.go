@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"example.com/allot/consumers"
+	"example.com/allot/internal/broker"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/schemas"
@@ -43,7 +44,7 @@ type Tally struct {
 
 // Write reads the topics to their present end, so that work of the period that ended after it has its true time.
 func Write(ctx context.Context, link connect.Link, options Options, out io.Writer) (Tally, error) {
-	inputs := []schemas.Topic{schemas.TopicRequests, schemas.TopicHeartbeats}
+	inputs := []schemas.Topic{schemas.TopicRequests}
 	for _, source := range options.Sources {
 		inputs = append(inputs, schemas.SourceTopic(source))
 	}
@@ -55,14 +56,31 @@ func Write(ctx context.Context, link connect.Link, options Options, out io.Write
 	}{
 		{[]schemas.Topic{schemas.TopicResults}, h.takeResult},
 		{[]schemas.Topic{schemas.TopicDecisions}, h.takeDecision},
+		{[]schemas.Topic{schemas.TopicHeartbeats}, h.takeEvent},
 		{inputs, h.takeEvent},
 	} {
 		if err := readToEnd(ctx, link, pass.topics, pass.take); err != nil {
 			return Tally{}, err
 		}
 	}
+	// The samples come after the heartbeats, since a heartbeat is sampled before it is deleted.
+	if err := readSamples(ctx, link, h); err != nil {
+		return Tally{}, err
+	}
 	err := h.write(out)
 	return h.Tally, err
+}
+
+// readSamples reads what the embedded broker has kept of the heartbeats that it deleted. Other brokers have no such topic.
+func readSamples(ctx context.Context, link connect.Link, h *history) error {
+	_, err := link.Log.Offsets(ctx, link.Name(connect.TopicHeartbeatSamples))
+	if errors.Is(err, broker.ErrNoTopic) || errors.Is(err, broker.ErrRefused) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return readToEnd(ctx, link, []schemas.Topic{connect.TopicHeartbeatSamples}, h.takeSample)
 }
 
 func readToEnd(ctx context.Context, link connect.Link, topics []schemas.Topic, take func(*consumers.Record)) error {

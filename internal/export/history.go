@@ -107,8 +107,20 @@ func (h *history) takeEvent(record *consumers.Record) {
 			r.event, r.sent = e, sent
 		}
 	case *schemas.Heartbeat:
-		if sent.Add(nodeMemory) >= h.From && sent < h.To && sent >= h.nodes[e.Node].sent {
-			h.nodes[e.Node] = node{e, sent}
-		}
+		h.takeHeartbeat(e, sent)
+	}
+}
+
+// takeSample takes a copy of a heartbeat, whose own time says when the original was stored.
+func (h *history) takeSample(record *consumers.Record) {
+	event, _ := schemas.DecodeEvent(record.Value) // What is invalid is no heartbeat.
+	if heartbeat, ok := event.(*schemas.Heartbeat); ok && heartbeat.Time != nil {
+		h.takeHeartbeat(heartbeat, *heartbeat.Time)
+	}
+}
+
+func (h *history) takeHeartbeat(heartbeat *schemas.Heartbeat, sent schemas.Time) {
+	if sent.Add(nodeMemory) >= h.From && sent < h.To && sent >= h.nodes[heartbeat.Node].sent {
+		h.nodes[heartbeat.Node] = node{heartbeat, sent}
 	}
 }

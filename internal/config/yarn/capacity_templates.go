@@ -37,10 +37,10 @@ func (f *capacityFile) createdDepth(q *capacityQueue) int64 {
 
 // levelsCreatedByRules returns how many levels the first rule that creates queues in q creates there, or 0 if none does.
 func (f *capacityFile) levelsCreatedByRules(blame setting, q *queue) int {
-	if !f.afford(blame, len(f.rules)) {
-		return 0
-	}
 	for _, rule := range f.rules {
+		if !f.afford(blame, 1+len(rule.target)/schemas.MaxNameBytes) {
+			return 0
+		}
 		steps := strings.Split(rule.target, ".")
 		for levels := 1; levels <= 2 && levels < len(steps) && rule.create; levels++ {
 			above, step := steps[:len(steps)-levels], steps[len(steps)-levels]
