@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,8 +18,8 @@ func newRepairCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repair",
 		Short: "Go on past lost input, a damaged journal or changed partitions",
-		Long: `Let serve go on past what stopped it: input that was deleted unread, a journal that is
-empty, cut short or corrupt, or an output topic whose number of partitions has changed.
+		Long: `Let serve go on past what stopped it: input that was deleted unread or made anew, a journal
+that is empty, cut short or corrupt, or a changed number of partitions of decisions or results.
 
 It prints each gap and what is lost by it, and keeps seq rising. Where there is no gap it
 changes nothing, so it is safe to run twice.`,
@@ -36,7 +37,7 @@ changes nothing, so it is safe to run twice.`,
 		if err := checkEmbeddedFlags(cmd, options); err != nil {
 			return err
 		}
-		findings, err := service.Repair(cmd.Context(), options, *dryRun)
+		findings, err := repairFully(cmd.Context(), options, *dryRun)
 		if err != nil {
 			return err
 		}
@@ -56,6 +57,16 @@ changes nothing, so it is safe to run twice.`,
 		return nil
 	}
 	return cmd
+}
+
+// repairFully goes over the embedded broker's data twice. At its next start that broker may cut a damaged
+// file short, and with it what the first pass added. The second pass then repeats the same repair.
+func repairFully(ctx context.Context, options service.Options, dryRun bool) ([]string, error) {
+	findings, err := service.Repair(ctx, options, dryRun)
+	if err == nil && len(findings) > 0 && !dryRun && options.Embeds() {
+		_, err = service.Repair(ctx, options, false)
+	}
+	return findings, err
 }
 
 // repairLine is the repair command for the broker that has serve's topics, which beside Kafka is not NATS.

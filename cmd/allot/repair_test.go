@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,6 +38,56 @@ func TestServeNamesTheRepairThatLetsItGoOn(t *testing.T) {
 	toEnd(t, servedRequest, 0, "sent: 1", onNATS("send")...)
 	inBackground(t, nil, onNATS("tail")...).await(`"type":"allocate".*"n1"`)
 	server.stop()
+}
+
+// leadingEmbedded returns serve once it leads, and the flag that reaches its broker.
+func leadingEmbedded(t *testing.T, serve []string) (server *background, nats string) {
+	server = inBackground(t, nil, serve...)
+	nats = "--nats=" + server.await(`running the embedded broker.*url=(\S+)`)
+	server.await("msg=leading")
+	return server, nats
+}
+
+// damagedFolder returns the flags for an embedded broker that has accepted eight requests,
+// and then had four bytes changed in the middle of a topic's block.
+func damagedFolder(t *testing.T, topic string, at func(block []byte) int) (serve, repair []string) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	data := t.TempDir()
+	serve = []string{"serve", "--http=", "--listen=127.0.0.1:0", "--data=" + data}
+	server, nats := leadingEmbedded(t, serve)
+	results := inBackground(t, nil, "tail", "results", nats)
+	for i := range 8 {
+		toEnd(t, strings.Replace(servedRequest, `"r"`, fmt.Sprintf(`"r%d"`, i), 1), 0, "sent: 1", "send", nats)
+		results.await(`"accept"`)
+	}
+	results.cancel()
+	server.stop()
+	path := checked(filepath.Glob(filepath.Join(data, "jetstream/*/streams/allot_"+topic+"/msgs/1.blk")))[0]
+	block := checked(os.ReadFile(path))
+	copy(block[at(block):], "XXXX")
+	if err := os.WriteFile(path, block, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return serve, []string{"repair", "--data=" + data}
+}
+
+func TestOneRepairIsEnoughForADamagedBlockOfTheJournal(t *testing.T) {
+	serve, repair := damagedFolder(t, "journal", func(block []byte) int { return bytes.Index(block, []byte("r4")) })
+	toEnd(t, "", 1, "allot repair", serve...)
+	toEnd(t, "", 0, "Repaired", repair...)
+	toEnd(t, "", 0, "nothing to repair", repair...)
+	server, _ := leadingEmbedded(t, serve)
+	server.stop()
+}
+
+func TestDamageToRequestsThatWereReadNeedsNoRepair(t *testing.T) {
+	// The eight records are of one size, so this is the length of the fifth.
+	serve, repair := damagedFolder(t, "requests", func(block []byte) int { return len(block) / 2 })
+	server, nats := leadingEmbedded(t, serve)
+	toEnd(t, servedRequest, 0, "sent: 1", "send", nats)
+	inBackground(t, nil, "tail", "results", nats).await(`"accept".*"request":"r"`)
+	server.stop()
+	toEnd(t, "", 0, "nothing to repair", repair...)
 }
 
 func TestTheRepairLineCanBePastedAndHoldsNoSecret(t *testing.T) {
