@@ -45,7 +45,8 @@ type loop struct {
 	losses       []schemas.Invalid // for the round that journals the positions after them
 	batchInputs  []scheduler.Input
 	config       *schemas.Config // the one whose sources the surveyor knows
-	journalID    string
+	// written has the identities of the journal and the sequenced topics, as this term found them.
+	written []journal.Topic
 
 	more         bool         // the last round used up its budget
 	heardInRound schemas.Time // its HeardUntil
@@ -71,7 +72,7 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
 		snapshots:  newSnapshots(past.journal.LastSnapshot(), clock.base),
 		read:       in.positions(),
-		journalID:  journalID,
+		written:    append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
 		stale:      true,
 	}
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
@@ -58,21 +57,22 @@ func (s sourceStates) forget(topic schemas.Topic) {
 
 // changedTopics returns what the journal has yet to learn of the topics: their identities, and which sources were removed.
 func (l *loop) changedTopics() (changed []journal.Topic) {
-	note := func(at consumers.Position) {
-		before, known := l.topics[at.Topic]
-		now := journal.Topic{Name: at.Topic, ID: at.TopicID}
-		if source := sourceOf(at.Topic); source != "" {
+	note := func(now journal.Topic) {
+		before, known := l.topics[now.Name]
+		if source := sourceOf(now.Name); source != "" {
 			_, configured := l.sched.Config().Sources[source]
-			now.Removed = !configured || before.Removed && !slices.Contains(l.reading, at.Topic)
+			now.Removed = !configured || before.Removed && !slices.Contains(l.reading, now.Name)
 		}
 		if !known || now != before {
 			changed = append(changed, now)
 		}
 	}
-	note(consumers.Position{Topic: schemas.TopicJournal, TopicID: l.journalID})
+	for _, topic := range l.written {
+		note(topic)
+	}
 	for _, at := range l.read {
 		if at.Partition == 0 {
-			note(at)
+			note(journal.Topic{Name: at.Topic, ID: at.TopicID})
 		}
 	}
 	return changed

@@ -88,6 +88,9 @@ func survey(ctx context.Context, o Options, past *history) (layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, now := range found.identities() {
+		reportRemade(o, now, past.topics[now.Name].ID)
+	}
 	return found, checkOutputs(o.Link, found.outputs(), past.outputs)
 }
 
@@ -151,6 +154,20 @@ func (l layout) outputs() (outputs []journal.Output) {
 	return outputs
 }
 
+func (l layout) identities() (topics []journal.Topic) {
+	for _, topic := range sequencedTopics() {
+		topics = append(topics, journal.Topic{Name: topic, ID: l.of(topic).ID})
+	}
+	return topics
+}
+
+// reportRemade only warns: allot needs nothing of what it has published, and each consumer finds the gap for itself.
+func reportRemade(o Options, now journal.Topic, formerID string) {
+	if differ(formerID, now.ID) {
+		o.Logger.Warn("an output topic was made anew, so its consumers may have missed records", "topic", o.Link.Name(now.Name))
+	}
+}
+
 func checkOutputs(link connect.Link, outputs []journal.Output, journalled map[schemas.Topic]int) (err error) {
 	for _, out := range outputs {
 		if had, known := journalled[out.Topic]; known && had != out.Partitions {
@@ -194,6 +211,9 @@ func (s *surveyor) run(ctx context.Context) error {
 		})
 		if err := checkOutputs(s.options.Link, found.outputs(), s.outputs); err != nil {
 			return err
+		}
+		for _, now := range found.identities() {
+			reportRemade(s.options, now, s.found.of(now.Name).ID)
 		}
 		s.reportUnfit(found)
 		s.layouts.put(found.inputs())

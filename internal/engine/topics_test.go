@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/engine"
 	"example.com/allot/schemas"
 )
 
@@ -67,6 +69,26 @@ func TestAJournalWithoutIdentitiesOpensAndLearnsThem(t *testing.T) {
 		p.stop()
 		log.change(func() { log.lives["p.requests"]++ })
 		c.start().endsWith(consumers.ErrMadeAnew)
+	})
+}
+
+func TestAnOutputThatIsMadeAnewIsReportedAndStopsNothing(t *testing.T) {
+	inVirtualTime(t, func(c *cell, log *memoryLog) {
+		var logged strings.Builder
+		logger := slog.New(slog.NewTextHandler(&logged, nil))
+		for _, topic := range []string{"p.decisions", "p.results"} { // the second is met at a start
+			p := c.start(func(o *engine.Options) { o.Logger = logger })
+			elapse(time.Second)
+			if topic == "p.decisions" {
+				log.change(func() { log.remake(topic) })
+			}
+			elapse(6 * time.Second)
+			p.stop()
+			if !strings.Contains(logged.String(), `may have missed records" topic=`+topic) {
+				c.Errorf("the log does not name %s:\n%s", topic, &logged)
+			}
+			log.change(func() { log.remake("p.results") })
+		}
 	})
 }
 
