@@ -72,9 +72,9 @@ func TestRealKafkaQuotaHidesNoTopicBehindABacklog(t *testing.T) {
 	t.Parallel()
 	f, logged := underQuota(t, RealKafka(t), "consumer_byte_rate")
 	backlog, heartbeats := f.create(1), f.create(1)
-	const waiting = 1000
+	const waiting = 200
 	for range waiting {
-		f.append(backlog, strings.Repeat("x", 1000))
+		f.append(backlog, strings.Repeat("x", 5000))
 	}
 	var next int64
 	poll := func() broker.Batch {
