@@ -11,8 +11,9 @@ import (
 const (
 	// usualGap is how long allot counts as listening after its last sign that the broker works.
 	usualGap = schemas.Second
-	// slowMemory is how long a broker that was slow, though no call failed, is expected to be slow again.
+	// A broker that was slow, though no call failed, is allowed to be as slow again for slowMemory, and up to maxGap.
 	slowMemory = schemas.Minute
+	maxGap     = 15 * schemas.Second
 	// leastReads is the fewest full reads that must have missed a node or a container before it is lost.
 	leastReads = 4
 )
@@ -30,7 +31,8 @@ type hearing struct {
 	until    schemas.Time
 	signAt   schemas.Time
 	failures uint64
-	// slowUntil ends a time in which longer gaps between signs count as listening.
+	// slowest is the longest gap between two signs that had no failure, and is remembered until slowUntil.
+	slowest   schemas.Duration
 	slowUntil schemas.Time
 	// Time up to countedTo is listening or has been added to deaf, which is kept until a round takes it.
 	countedTo schemas.Time
@@ -54,16 +56,21 @@ func (h *hearing) advance(read time.Time, config *schemas.Config) {
 		return
 	}
 	h.count(now)
-	// One long gap is an outage, as when allot was frozen. More of them, with no failure, are a quota or a heavy load.
 	failures, _ := h.retries.State()
-	if failures == h.failures && now > h.signAt.Add(usualGap) {
-		h.slowUntil = now.Add(slowMemory)
+	h.noteGap(now, failures != h.failures)
+	allowed := min(h.slowest, maxGap, config.NodeTimeout/leastReads, config.MissingTimeout/leastReads)
+	h.until, h.signAt, h.failures, h.countedTo = until, now, failures, now.Add(max(allowed, usualGap))
+}
+
+// noteGap learns how slow the broker is. One long gap is an outage, as when allot
+// was frozen. More of them, with no failure, are a quota or a heavy load.
+func (h *hearing) noteGap(now schemas.Time, failed bool) {
+	if now >= h.slowUntil {
+		h.slowest = 0
 	}
-	gap := usualGap
-	if now < h.slowUntil {
-		gap = max(gap, min(config.NodeTimeout, config.MissingTimeout)/leastReads)
+	if gap := schemas.Duration(now - h.signAt); !failed && gap > usualGap {
+		h.slowest, h.slowUntil = max(h.slowest, gap), now.Add(slowMemory)
 	}
-	h.until, h.signAt, h.failures, h.countedTo = until, now, failures, now.Add(gap)
 }
 
 func (h *hearing) count(now schemas.Time) {
