@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,6 +65,8 @@ func (s *securityFlags) secure(cmd *cobra.Command, options connect.Options) (_ c
 	if options.Credentials.Token, err = readSecret("--nats-token-file", s.tokenFile, tokenVariable); err != nil {
 		return connect.Options{}, err
 	}
+	// A space may be part of a password, but around a token it is left from copying.
+	options.Credentials.Token = strings.TrimSpace(options.Credentials.Token)
 	if err := options.Check(); err != nil {
 		return connect.Options{}, usageError{err}
 	}
@@ -113,10 +116,12 @@ func readSecret(flag, path, variable string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if secret = strings.Trim(text, "\r\n"); secret == "" || strings.ContainsAny(secret, "\r\n\x00") {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	if len(lines) != 1 || strings.Contains(lines[0], "\x00") {
 		return "", fmt.Errorf("%s: the file must hold one line of UTF-8 text", flag)
 	}
-	return secret, nil
+	return lines[0], nil
 }
 
 // readText leaves the path out of its error, in case a secret was given in its place.

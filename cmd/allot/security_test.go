@@ -114,7 +114,7 @@ func TestSecurityFlagsThatDoNotFitAreRefused(t *testing.T) {
 
 func TestNATSPasswordAndToken(t *testing.T) {
 	address := startNATS(t, &server.Options{Username: "ana", Password: sesame})
-	for _, saved := range []string{sesame, sesame + "\n", "\ufeff" + sesame + "\r\n\r\n"} {
+	for _, saved := range []string{sesame, sesame + "\n  \n", "\ufeff" + sesame + "\r\n\r\n"} {
 		wantLogin(t, exitFailure, noTopics, "--nats", address, "--broker-user", "ana", "--broker-password-file", fileWith(t, saved))
 	}
 	wantLogin(t, exitFailure, "wrong user or password", "--nats", address, "--broker-user", "ana", "--broker-password-file", fileWith(t, sesame+"?"))
@@ -124,6 +124,7 @@ func TestNATSPasswordAndToken(t *testing.T) {
 
 	address = startNATS(t, &server.Options{Authorization: sesame})
 	wantLogin(t, exitFailure, "wrong user or password, token", "--nats", address, "--nats-token-file", fileWith(t, sesame+"?"))
+	wantLogin(t, exitFailure, noTopics, "--nats", address, "--nats-token-file", fileWith(t, " "+sesame+" \r\n"))
 	t.Setenv(tokenVariable, sesame)
 	wantLogin(t, exitFailure, noTopics, "--nats", address)
 	wantLogin(t, exitUsage, "not both", "--nats", address, "--nats-token-file", fileWith(t, sesame))
