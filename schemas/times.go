@@ -25,7 +25,7 @@ func (t Time) MarshalText() ([]byte, error) { return t.AppendText(nil) }
 // UnmarshalJSON reads Unix milliseconds, or a date and time with its zone. It drops what is finer than a millisecond.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var ms int64
-	ok := true
+	var ok bool
 	switch jsontext.Value(data).Kind() {
 	case 'n':
 		return nil

@@ -1,12 +1,10 @@
 package allot.hadoop.files;
 
 import allot.hadoop.driver.Cluster;
+import allot.hadoop.driver.Dialogue;
 import allot.hadoop.driver.Node;
 import allot.hadoop.driver.Size;
-import com.fasterxml.jackson.databind.MappingIterator;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,23 +26,7 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) throws IOException {
-    ObjectMapper json = new ObjectMapper();
-    Path queueFile = Files.createTempFile("queues", ".xml");
-    int status = 0;
-    try (MappingIterator<Question> questions = json.readerFor(Question.class).readValues(System.in)) {
-      while (questions.hasNextValue()) {
-        Question question = questions.nextValue();
-        Files.writeString(queueFile, question.xml());
-        System.out.println(json.writeValueAsString(answer(question, queueFile)));
-      }
-    } catch (IOException | RuntimeException | LinkageError e) {
-      e.printStackTrace();
-      status = 1;
-    } finally {
-      Files.delete(queueFile);
-    }
-    // A scheduler that refused its file leaves threads that would keep the process alive.
-    System.exit(status);
+    Dialogue.run(Question.class, Question::xml, Main::answer);
   }
 
   private static Answer answer(Question question, Path queueFile) throws IOException {
