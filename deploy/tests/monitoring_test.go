@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/goccy/go-yaml"
+
+	"example.com/allot/aggregator"
 )
 
 type rule struct{ Alert, Expr string }
@@ -58,7 +60,9 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 				t.Errorf("%s reads no series of allot", rule.Alert)
 			}
 			for _, query := range selectors {
-				must(t, hasData(t.Context(), prometheus, query))
+				if !slices.Contains(sourceSeries(t), query) {
+					must(t, hasData(t.Context(), prometheus, query))
+				}
 			}
 		}
 	})
@@ -71,6 +75,22 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 			t.Errorf("%v\n%s", err, out)
 		}
 	})
+}
+
+// sourceSeries names the series that exist for each source, of which the demo has none.
+func sourceSeries(t *testing.T) (names []string) {
+	t.Helper()
+	metrics := aggregator.NewMetrics()
+	metrics.SourcePaused.WithLabelValues("team")
+	families, err := metrics.Gatherer().Gather()
+	must(t, err)
+	for _, family := range families {
+		labels := family.GetMetric()[0].GetLabel()
+		if len(labels) > 0 && labels[0].GetName() == "source" {
+			names = append(names, family.GetName())
+		}
+	}
+	return names
 }
 
 // startPrometheus runs the shipped configuration, with another target and a quicker pace.
