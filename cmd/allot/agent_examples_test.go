@@ -19,7 +19,7 @@ func TestExamplesHandlerRunsACommandAsAShellWould(t *testing.T) {
 		status  int
 		output  string
 	}{
-		{[]any{"sh", "-c", "while :; do echo é; done | head -1"}, 0, "é\n"},
+		{[]any{"sh", "-c", "yes é | head -1"}, 0, "é\n"},
 		{[]any{"sh", "-c", "kill -XFSZ $$; echo ignored"}, -1, ""},
 		{[]any{"sh", "-c", `echo "${LC_CTYPE-unset}"`}, 0, "unset\n"},
 		{[]any{"no-such-program"}, 127, "'no-such-program': No such file or directory\n"},

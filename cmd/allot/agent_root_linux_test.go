@@ -12,7 +12,7 @@ import (
 )
 
 // This needs the right to mount.
-func TestAgentOnAFullTmpfs(t *testing.T) {
+func TestRootAgentOnAFullTmpfs(t *testing.T) {
 	for lacking, fileBytes := range map[string]int{"bytes": 2 << 20, "inodes": 0} {
 		t.Run("with no "+lacking, func(t *testing.T) {
 			r := agentRigOnNATS(t)

@@ -90,8 +90,8 @@ func (r *rig) recordSuccess(d *schemas.Allocate) {
 	must(c.save())
 }
 
-// await returns the first record of a topic, past or to come, that matches.
-func (r *rig) await(topic schemas.Topic, pattern string) string {
+// await returns once a record of a topic, past or to come, matches.
+func (r *rig) await(topic schemas.Topic, pattern string) {
 	r.Helper()
 	consumer := checked(consumers.New(r.ctx, r.link, consumers.Subscription{Topics: []schemas.Topic{topic}}))
 	for matcher := regexp.MustCompile(pattern); ; {
@@ -101,7 +101,7 @@ func (r *rig) await(topic schemas.Topic, pattern string) string {
 		}
 		for _, record := range records {
 			if matcher.Match(record.Value) {
-				return string(record.Value)
+				return
 			}
 		}
 	}

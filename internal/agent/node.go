@@ -107,8 +107,8 @@ func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
 	return err
 }
 
-// readyUntil is for how long the node may ask for work, unless it says otherwise meanwhile.
-// One that owes outcomes must not, or it could be given again what it has finished.
+// readyUntil is when the node stops asking for work, unless it catches up meanwhile.
+// A node that is late with outcomes stops too, or it could be given again what it has finished.
 func (n *node) readyUntil() time.Time {
 	if n.draining || n.steps.full {
 		return time.Time{}
