@@ -15,7 +15,7 @@ groups:
         annotations: {summary: "No replica leads, so nothing is scheduled."}
 
       - alert: AllotStalled
-        # Even an idle leader commits a round at each rollup_interval.
+        # Even an idle leader commits a round at each rollup_interval. This is also how a broker's full disk shows.
         expr: group by (job) (allot_leader == 1 and changes(allot_journal_round[2m]) == 0)
         for: 1m
         labels: {severity: critical}
