@@ -71,7 +71,8 @@ func (l *Log) metadata(ctx context.Context, request *kmsg.MetadataRequest) (*kms
 		if err == nil || l.stopped(ctx) != nil {
 			return response, err
 		}
-		if failure == nil || errors.Is(err, errStarting) {
+		// What a live broker said, such as that the password is wrong, tells more than that another is down.
+		if failure == nil || isDialFailure(failure) {
 			failure = err
 		}
 		if time.Since(began) > requestTimeout+askTimeout {
@@ -79,6 +80,11 @@ func (l *Log) metadata(ctx context.Context, request *kmsg.MetadataRequest) (*kms
 		}
 	}
 	return nil, failure
+}
+
+func isDialFailure(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 func (l *Log) metadataFrom(ctx context.Context, address string, request *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
