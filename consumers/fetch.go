@@ -30,7 +30,7 @@ func (c *Consumer) fetch(ctx context.Context) error {
 	}
 	for i, cur := range ready {
 		if err := cur.check(batches[i]); err != nil {
-			return &ReadError{Topic: cur.Topic, Where: from[i].Partition.String(), Err: err}
+			return &ReadError{Topic: cur.Topic, Where: from[i].String(), Err: err}
 		}
 	}
 	answered := time.Now()

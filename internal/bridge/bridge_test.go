@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	natsserver "github.com/nats-io/nats-server/v2/server"
+
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/brokertest"
 	"example.com/allot/internal/broker/embedded"
@@ -175,4 +177,21 @@ func TestDeliveryStartsAgainInATopicThatWasMadeAnew(t *testing.T) {
 	r.publish(5, "n1")
 	r.startBridge()
 	r.expect("n1", &Position{})
+}
+
+func TestBatchesShrinkToWhatTheServerTakes(t *testing.T) {
+	limited := checked(natsserver.NewServer(&natsserver.Options{
+		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, NoSigs: true,
+		JetStream: true, StoreDir: t.TempDir(), JetStreamLimits: natsserver.JSLimitOpts{MaxBatchSize: 100},
+	}))
+	limited.Start()
+	t.Cleanup(limited.Shutdown)
+	if !limited.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	r := newRig(t, limited.ClientURL())
+	r.publish(300, "n1", "n2")
+	r.startBridge()
+	r.expect("n1", &Position{})
+	r.expect("n2", &Position{})
 }

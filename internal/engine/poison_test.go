@@ -143,6 +143,27 @@ func TestAppsThatPanicOnlyLaterAreSetAsideAndKept(t *testing.T) {
 	}
 }
 
+func TestAnAppThatIsSetAsideCanBeEnded(t *testing.T) {
+	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+		p := c.start(panicking(func(_ scheduler.Batch, result scheduler.Result) bool {
+			return slices.ContainsFunc(result.Decisions, func(d schemas.Decision) bool { return d.Type() == "allocate" })
+		}))
+		c.send(request("a", 1))
+		await[*schemas.Accept](c, 1)
+		for _, step := range []struct {
+			event schemas.Event
+			held  float64
+		}{{heartbeat("n1", 1), 1}, {&schemas.Finish{App: "a", Status: schemas.StatusKilled}, 0}} {
+			c.send(step.event)
+			elapse(5 * time.Second)
+			if held := p.metric("allot_apps_set_aside"); held != step.held {
+				c.Fatalf("after a %s, %v apps are set aside", step.event.Type(), held)
+			}
+		}
+		await[*schemas.Done](c, 1)
+	})
+}
+
 func TestASchedulerThatAlwaysPanicsEndsTheProcessAndBlamesNothing(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *memoryLog) {
 		var broken atomic.Bool

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"example.com/allot/internal/broker"
@@ -131,6 +132,9 @@ func (d *diagnosis) checkInputs(ctx context.Context, skipAll bool) error {
 		held, err := measure(ctx, link, topic)
 		if sourceOf(topic) != "" && broker.Permanent(err) { // it stays paused, and stops nobody else
 			continue
+		}
+		if errors.Is(err, broker.ErrNoTopic) {
+			return fmt.Errorf("%w (start `allot serve` once, which creates the topic)", err)
 		}
 		if err != nil {
 			return err
