@@ -96,6 +96,20 @@ func TestRealKafkaQuotaHidesNoTopicBehindABacklog(t *testing.T) {
 	}
 }
 
+func TestRealKafkaQuotaHidesNoTopicBehindABatchThatNeverFits(t *testing.T) {
+	t.Parallel()
+	f, _ := underQuota(t, RealKafka(t), "consumer_byte_rate")
+	stuck, heartbeats := f.create(1), f.create(1)
+	f.append(stuck, strings.Repeat("x", 230_000))
+	f.append(heartbeats, "alive")
+	for range 30 { // Each has an even chance.
+		if len(f.fetch(0, 1<<10, at(stuck, 0), at(heartbeats, 0))[1].Records) == 1 {
+			return
+		}
+	}
+	t.Fatal("the heartbeat was never read")
+}
+
 func TestRealKafkaQuotaFailsNoAppend(t *testing.T) {
 	t.Parallel()
 	f, logged := underQuota(t, RealKafka(t), "producer_byte_rate")

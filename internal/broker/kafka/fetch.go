@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -152,6 +153,12 @@ func (f *fetcher) read(ctx context.Context, group []int, wait time.Duration) {
 	settled := f.settle(ctx, group)
 	if len(settled) < len(group) {
 		wait = 0 // A failure is news.
+	}
+	if len(settled) > 0 && f.log.fetchLimit.active() {
+		// Under a quota, a large batch may never be sent, and must not hide the others by always being first.
+		rand.Shuffle(len(settled), func(i, j int) { settled[i], settled[j] = settled[j], settled[i] })
+		f.request(ctx, settled, wait)
+		return
 	}
 	for group = settled; len(group) > 0; {
 		passedOver := f.request(ctx, group, wait)

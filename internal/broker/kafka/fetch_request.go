@@ -91,6 +91,8 @@ type fetchLimit struct {
 
 const leastShare = 1 << 10
 
+func (l *fetchLimit) active() bool { return l.share.Load() > 0 }
+
 func (l *fetchLimit) apply(share int) int {
 	if limit := int(l.share.Load()); limit > 0 {
 		return min(share, limit)
