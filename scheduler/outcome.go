@@ -17,6 +17,9 @@ func (s *Scheduler) routeOutcome(e *schemas.Outcome, stamp schemas.Time) {
 
 func (w *shard) outcome(a *app, e *schemas.Outcome, stamp schemas.Time) {
 	switch t := a.findTask(e.Container); {
+	case t != nil && e.AllocatedAt != nil && *e.AllocatedAt < t.request.accepted:
+		// It is about an earlier request that had the same names.
+		w.strayOutcomes++
 	case t != nil && t.node == nil && t.past.lost && e.Status == schemas.StatusSucceeded:
 		w.do(&redeemed{task: t})
 		w.trimPromises(t.request)

@@ -85,7 +85,9 @@ type Outcome struct {
 	Message   string `json:"message,omitzero"`
 	// RunMS is how long the container ran, by the worker's own measure.
 	RunMS *int64 `json:"run_ms,omitzero"`
-	Meta  Meta   `json:"meta,omitempty"`
+	// AllocatedAt is the Time of the container's Allocate. It tells the container from a later one of the same name.
+	AllocatedAt *Time `json:"allocated_at,omitzero"`
+	Meta        Meta  `json:"meta,omitempty"`
 }
 
 // Heartbeat states a whole node. An empty State means NodeReady. A nil Running

@@ -36,7 +36,7 @@ func survey(data []byte) remains {
 			break
 		}
 		switch name {
-		case "type", "time", "meta", "app", "id", "node", "container", "status", "message", "run_ms":
+		case "type", "time", "meta", "app", "id", "node", "container", "status", "message", "run_ms", "allocated_at":
 			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
 				value = nil
 			}
@@ -123,6 +123,10 @@ func (r remains) outcome() *Outcome {
 	var runMS *int64
 	if json.Unmarshal(r.fields["run_ms"], &runMS, strictly) == nil && ifSet(runMS, checkRunMS) == nil {
 		w.RunMS = runMS
+	}
+	var allocatedAt *Time
+	if json.Unmarshal(r.fields["allocated_at"], &allocatedAt, strictly) == nil {
+		w.AllocatedAt = allocatedAt
 	}
 	return &w.Outcome
 }

@@ -71,6 +71,8 @@ func (p *plain) outcome() wire {
 			w.Status = Status(p.text())
 		case "run_ms":
 			w.RunMS = new(p.whole())
+		case "allocated_at":
+			w.AllocatedAt = p.time()
 		default:
 			p.common(name, "outcome", &w.Timed, &w.Meta)
 		}
@@ -111,12 +113,16 @@ func (p *plain) common(name []byte, eventType string, timed *Timed, meta *Meta) 
 			(*meta)[string(key)] = p.text()
 		}
 	case "time":
-		value := p.value()
-		timed.Time = new(Time)
-		p.require(!isNull(value) && timed.Time.UnmarshalJSON(value) == nil)
+		timed.Time = p.time()
 	default:
 		p.require(false)
 	}
+}
+
+func (p *plain) time() *Time {
+	value, t := p.value(), new(Time)
+	p.require(!isNull(value) && t.UnmarshalJSON(value) == nil)
+	return t
 }
 
 // plain reads JSON until it meets something that is not plain. From then on it reads only zeros.

@@ -56,7 +56,9 @@ func (n *node) outcomesSent() error {
 
 func outcomes(containers []*container) (events []schemas.Event) {
 	for _, c := range containers {
-		events = append(events, &c.outcome)
+		outcome := c.outcome
+		outcome.AllocatedAt = new(c.decision.Time)
+		events = append(events, &outcome)
 	}
 	return events
 }
