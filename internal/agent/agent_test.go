@@ -245,7 +245,7 @@ func TestAFolderOfTheFirstReleaseOpensWhole(t *testing.T) {
 	supervisor := checked(lock(folders["running"]+"/lock", syscall.LOCK_EX))
 
 	finish := r.start()
-	r.await(schemas.TopicOutcomes, `"ended","status":"failed","message":"exit status 3"}`)
+	r.await(schemas.TopicOutcomes, `"ended","status":"failed","message":"exit status 3","allocated_at":"1970-01-01T00:00:01.000Z"}`)
 	r.await(schemas.TopicHeartbeats, `"ready","running":\["running"\]`)
 	write(folders["running"]+"/outcome.json", `{"container":"running","status":"succeeded"}`)
 	must(supervisor.Close())

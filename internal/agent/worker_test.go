@@ -52,7 +52,7 @@ func TestOfAnotherWorkersContainersOnlyTheOutcomesAreKept(t *testing.T) {
 	if wasKilled(cmd) {
 		t.Error("the other's handler was killed")
 	}
-	want := `{"type":"outcome","container":"ended","status":"succeeded","run_ms":1000}`
+	want := `{"type":"outcome","container":"ended","status":"succeeded","run_ms":1000,"allocated_at":"1970-01-01T00:00:01.000Z"}`
 	if got := r.written(schemas.TopicOutcomes); len(got) != 2 || got[0] != want {
 		t.Errorf("got %v, want %s and that of the last", got, want)
 	}
