@@ -56,6 +56,27 @@ func readUntil(ctx context.Context, log broker.Log, p broker.Partition, stop fun
 	return seen
 }
 
+// The server logs the name of a user that it refuses, so anyone who can connect chooses some of its words.
+func TestARefusedLoginIsNotTakenForAFailedWrite(t *testing.T) {
+	server, err := Start(Options{
+		Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{User: "ana", Password: "p"}, Logger: slog.New(slog.DiscardHandler),
+	})
+	must(t, err)
+	defer server.Close()
+	server.stopWatching()
+	server.watching.Wait()
+	stranger := broker.Credentials{User: "Critical write error: none", Password: "wrong"}
+	if log, err := nats.Dial(t.Context(), nats.Options{URL: server.URL(), Credentials: stranger}); err == nil {
+		log.Close()
+		t.Fatal("the stranger got in")
+	}
+	before := server.nats.Load()
+	must(t, server.checkDisk())
+	if server.nats.Load() != before {
+		t.Error("the server was restarted")
+	}
+}
+
 func TestAFailedWriteLosesNothingThatWasAcknowledgedOrRead(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

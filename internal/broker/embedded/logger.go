@@ -56,12 +56,18 @@ func (l *logger) Errorf(format string, args ...any) {
 	}
 	l.to.Error("embedded broker", "message", message)
 	_, cause, failed := strings.Cut(message, "ritical write error: ") // The server spells it with and without a capital.
-	if !failed {
+	if !failed || !aboutStorage(message) {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.failure = cmp.Or(l.failure, errors.New(cause))
+}
+
+// aboutStorage goes by a message's start. One about a client starts with its
+// address, and may go on with any words that the client chose, logged in or not.
+func aboutStorage(message string) bool {
+	return strings.HasPrefix(message, "Filestore [") || strings.HasPrefix(message, "JetStream stream '")
 }
 
 func (l *logger) Warnf(format string, args ...any) {
@@ -71,11 +77,11 @@ func (l *logger) Warnf(format string, args ...any) {
 		return // This is advice on a configuration file, which this server does not have.
 	case strings.Contains(message, "limits exceeded for"):
 		return // The only limit is that of a full disk, which is reported in plainer words.
-	case strings.Contains(message, "Error recreating stream"):
+	case strings.HasPrefix(strings.TrimSpace(message), "Error recreating stream"):
 		// The server would go on without the stream, which would then be made anew.
 		l.Fatalf("%s", strings.TrimSpace(message))
 		return
-	case strings.Contains(message, "corrupt record state"):
+	case aboutStorage(message) && strings.Contains(message, "corrupt record state"):
 		l.mu.Lock()
 		l.damaged = true
 		l.mu.Unlock()
