@@ -168,7 +168,7 @@ func TestATraceparentHeaderGoesIntoMeta(t *testing.T) {
 		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: "header"},
 		{Value: []byte(`{"type":"finish","app":"a","meta":{"traceparent":"own"}}`), Traceparent: "header"},
 		{Value: []byte(`{"type":"finish","app":"a","bad":1}`), Traceparent: "of an invalid event"},
-		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: strings.Repeat("x", 5000)},
+		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: strings.Repeat("x", 4000)},
 		{Value: []byte(`{"type":"finish","app":"a"}`), Traceparent: "\xff"},
 	}).Poll(t.Context())
 	var got []string
