@@ -164,7 +164,7 @@ func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 	case *schemas.Heartbeat:
 		standIn.Node = e.Node
 	case *schemas.Outcome:
-		standIn.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status}
+		standIn.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
 	case *schemas.Cancel:
 		standIn.Order, standIn.App, standIn.ID = e.Type(), e.App, e.ID
 	case *schemas.Finish:

@@ -95,6 +95,22 @@ func TestAPoisonOrderIsAnsweredWithItsMeta(t *testing.T) {
 	})
 }
 
+func TestAPoisonOutcomeStandsOnlyForItsOwnContainer(t *testing.T) {
+	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+		c.start(onEvent(func(event schemas.Event) bool { return event.Type() == "outcome" }))
+		c.send(heartbeat("n1", 1), request("a", 1))
+		placed := await[*schemas.Allocate](c, 1)[0]
+		longBefore := placed.Time.Add(-schemas.Hour)
+		c.send(
+			&schemas.Outcome{Container: placed.Container, Status: schemas.StatusSucceeded, AllocatedAt: &longBefore},
+			&schemas.Outcome{Container: placed.Container, Status: schemas.StatusFailed, AllocatedAt: &placed.Time},
+		)
+		if end := await[*schemas.End](c, 1)[0]; end.Status != schemas.StatusFailed {
+			c.Errorf("the container got the outcome of an earlier one with its name: %+v", end)
+		}
+	})
+}
+
 func TestAppsThatPanicOnlyLaterAreSetAsideAndKept(t *testing.T) {
 	placed := func(d schemas.Decision) string {
 		if allocate, ok := d.(*schemas.Allocate); ok {
