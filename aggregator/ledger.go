@@ -65,6 +65,10 @@ func (l *ledger) Store(view *View) {
 		return
 	}
 	now := view.Clusters[0].Time
+	if former == nil {
+		// No partition has a label yet, and its finals would be counted among the others.
+		l.labels.assign(view)
+	}
 	for _, final := range finals {
 		l.depart(final, l.labels.of(final.Partition), now)
 	}

@@ -73,6 +73,14 @@ func (w *watched) runShortJob(app string) {
 	w.after(1, finish(app))
 }
 
+func TestAQueueThatEndsInALeadersFirstRoundKeepsItsPartition(t *testing.T) {
+	w := watch(t, createQueues)
+	w.runShortJob("first")
+	w.metrics = aggregator.NewMetrics()
+	w.after(schemas.Minute)
+	w.want(`queue_succeeded_containers_total{partition="",queue="root.brief"} 1`)
+}
+
 func TestACreatedQueuesCountersOutliveIt(t *testing.T) {
 	const succeeded = `queue_succeeded_containers_total{partition="",queue="root.brief"} `
 	w := watch(t, createQueues)
