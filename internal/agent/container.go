@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -81,10 +82,10 @@ func (c *container) createFolder() error {
 	if err := syscall.Mkfifo(c.path(ordersFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("make the pipe %s: %w", c.path(ordersFile), err)
 	}
-	if err := writeFile(c.path(decisionFile), slices.Concat(c.unsaved, []byte("\n"))); err != nil {
+	if err := wholefile.WriteReserved(c.path(decisionFile), slices.Concat(c.unsaved, []byte("\n"))); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(c.folder))
+	return wholefile.SyncFolder(filepath.Dir(c.folder))
 }
 
 // loadContainer returns nil for a folder that has no decision, and removes it.
@@ -106,7 +107,7 @@ func loadContainer(folder string) (*container, error) {
 
 // remove takes the decision first: with it, but without the other files, the handler would run again.
 func (c *container) remove() error {
-	if err := removeFile(c.path(decisionFile)); err != nil {
+	if err := wholefile.Remove(c.path(decisionFile)); err != nil {
 		return err
 	}
 	return os.RemoveAll(c.folder)
@@ -114,7 +115,7 @@ func (c *container) remove() error {
 
 // launch starts a supervisor, with room for all that it will write. It is born holding the lock, so no agent can miss it.
 func (c *container) launch(supervisor, handler []string) (*exec.Cmd, error) {
-	if err := cmp.Or(reserve(c.path(startedFile)), reserve(c.path(outcomeFile))); err != nil {
+	if err := cmp.Or(wholefile.Reserve(c.path(startedFile)), wholefile.Reserve(c.path(outcomeFile))); err != nil {
 		return nil, err
 	}
 	held, err := lock(c.path(lockFile), syscall.LOCK_EX)

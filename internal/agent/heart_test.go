@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +20,7 @@ func TestHeartbeatsGoOnWhileALaunchHangs(t *testing.T) {
 	r := newRig(t)
 	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 1}))
 	// A launch opens this file, and that waits for as long as the pipe has no reader.
-	pipe := r.record(allocate(1, "slow")).path(outcomeFile) + draftSuffix
+	pipe := wholefile.Draft(r.record(allocate(1, "slow")).path(outcomeFile))
 	must(syscall.Mkfifo(pipe, 0o600))
 	must(os.Link(pipe, pipe+".kept"))
 	finish := r.start()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -83,7 +84,7 @@ func (n *node) leave(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := removeFile(n.state.bookmarkPath()); err != nil {
+	if err := wholefile.Remove(n.state.bookmarkPath()); err != nil {
 		return err
 	}
 	n.logger.Info("stopped")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -22,7 +23,7 @@ func TestWhatIsPlacedOnAFullDiskWaitsAndThenRunsOnce(t *testing.T) {
 			finish := r.start()
 			r.await(schemas.TopicHeartbeats, `"ready"`)
 			must(os.Mkdir(c.folder, 0o700))
-			full := path(r, c) + draftSuffix
+			full := wholefile.Draft(path(r, c))
 			for os.Symlink("/dev/full", full) != nil && r.ctx.Err() == nil {
 				continue // The agent is writing that file just now.
 			}

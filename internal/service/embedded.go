@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,10 +91,7 @@ func (s *Service) saveToken() {
 
 // forgetToken undoes saveToken.
 func (s *Service) forgetToken() error {
-	err := os.Remove(filepath.Join(s.options.DataDir, joinFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
+	err := wholefile.Remove(filepath.Join(s.options.DataDir, joinFile))
 	for _, address := range s.embedded.Addresses() {
 		err = errors.Join(err, connect.ForgetToken(address))
 	}
