@@ -1,10 +1,11 @@
 // Package jsonl writes files of one record a line, and reads them as people save them:
-// with any line ends, a byte-order mark, blank lines, and no newline at the end.
+// gzipped, with any line ends, a byte-order mark, blank lines, and no newline at the end.
 package jsonl
 
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -34,10 +35,45 @@ type Reader struct {
 	rest   []byte // what Next has yet to give of it, since a lone CR ends a line too
 }
 
-// NewReader reads UTF-8, or UTF-16 that opens with a byte-order mark. Invalid
-// UTF-8 comes through unchanged, for the record's decoder to refuse.
-func NewReader(in io.Reader) *Reader {
-	return &Reader{in: bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 64<<10)}
+// NewReader reads what Text gives. Invalid UTF-8 comes through unchanged, for the record's decoder to refuse.
+func NewReader(in io.Reader) *Reader { return &Reader{in: Text(in)} }
+
+// Text returns a file as UTF-8. The file may be gzipped, and may be UTF-16 that opens with a byte-order mark.
+func Text(in io.Reader) *bufio.Reader {
+	return bufio.NewReaderSize(transform.NewReader(&unpacker{in: in}, unicode.BOMOverride(transform.Nop)), 64<<10)
+}
+
+// unpacker looks for gzip only when it is first read, since the input may be a pipe that has nothing yet.
+type unpacker struct {
+	in     io.Reader
+	looked bool
+	err    error
+}
+
+func (u *unpacker) Read(p []byte) (int, error) {
+	if !u.looked {
+		u.looked = true
+		u.in, u.err = unpack(u.in)
+	}
+	if u.err != nil {
+		return 0, u.err
+	}
+	return u.in.Read(p)
+}
+
+func unpack(in io.Reader) (io.Reader, error) {
+	const magic = "\x1f\x8b"
+	buffered := bufio.NewReader(in)
+	start, err := buffered.Peek(len(magic))
+	switch {
+	case errors.Is(err, io.EOF):
+		return bytes.NewReader(start), nil
+	case err != nil:
+		return nil, err
+	case string(start) == magic:
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
 }
 
 // Next returns the next line, or io.EOF after the last.

@@ -1,6 +1,7 @@
 package jsonl_test
 
 import (
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,21 @@ func readAll(t *testing.T, in io.Reader) (lines []string, err error) {
 	}
 }
 
+func gzipped(text string) string {
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(packer, text) // A Builder takes all that it is given.
+	_ = packer.Close()
+	return packed.String()
+}
+
+func TestAGzippedFileThatIsCutShortIsAnError(t *testing.T) {
+	whole := gzipped("a\nb\n")
+	if _, err := readAll(t, strings.NewReader(whole[:len(whole)-4])); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLines(t *testing.T) {
 	longest := strings.Repeat("x", jsonl.MaxLineBytes)
 	for name, c := range map[string]struct {
@@ -42,6 +58,8 @@ func TestLines(t *testing.T) {
 		"windows":          {"\ufeffa\r\n\r\n \t\r\nb\r\n", []string{"1:a", "4:b"}},
 		"lone CR":          {"a\rb\r\rc\r", []string{"1:a", "2:b", "4:c"}},
 		"UTF-16":           {"\xff\xfea\x00\r\x00\n\x00\xe9\x00", []string{"1:a", "2:é"}},
+		"one byte":         {"a", []string{"1:a"}},
+		"gzipped":          {gzipped("\ufeffa\r\nb"), []string{"1:a", "2:b"}},
 		"invalid UTF-8":    {"\ufeffa\xff\n", []string{"1:a\xff"}},
 		"at the limit":     {longest + "\r\nb", []string{"1:xxxxxxxx", "2:b"}},
 		"past the limit":   {"a\n" + longest + longest + "\nb", []string{"1:a", "2!the line is longer than 16 MiB", "3:b"}},

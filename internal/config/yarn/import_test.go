@@ -86,7 +86,8 @@ func TestRefusals(t *testing.T) {
 		manyWeights = append(manyWeights, fmt.Sprintf("root.user-settings.u%d.weight=1", i))
 	}
 	for _, c := range [][2]string{
-		{"", "line 1: the file holds no XML element"},
+		{"", "line 1: the file is not XML"},
+		{"root:\n  queues: {a: }", "the file is not XML"},
 		{"<a>\n<b></a>", "line 2: invalid XML"},
 		{"\n<html/>", "line 2: <html>: expected <configuration>"},
 		{"<allocations/>\n<allocations/>", "line 2: invalid XML: a second top element"},

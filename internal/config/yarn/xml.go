@@ -64,7 +64,7 @@ func readElements(decoder *xml.Decoder) (*element, error) {
 		token, err := decoder.Token()
 		switch {
 		case errors.Is(err, io.EOF) && len(document.children) == 0:
-			return nil, errors.New("the file holds no XML element")
+			return nil, errors.New("the file is not XML: it has no element, such as <configuration> or <allocations>")
 		case errors.Is(err, io.EOF):
 			return document.children[0], nil
 		case err != nil:

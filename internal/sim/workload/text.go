@@ -1,9 +1,7 @@
 package workload
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,8 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"example.com/allot/internal/jsonl"
 	"example.com/allot/schemas"
@@ -27,14 +23,7 @@ const maxSeconds = 1 << 32
 
 // unpack returns a file's text, without gzip or a byte-order mark, and a copy of its start.
 func unpack(in io.Reader) (text io.Reader, head string, err error) {
-	packed := bufio.NewReader(in)
-	in = packed
-	if magic, _ := packed.Peek(2); string(magic) == "\x1f\x8b" {
-		if in, err = gzip.NewReader(packed); err != nil {
-			return nil, "", err
-		}
-	}
-	buffered := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 64<<10)
+	buffered := jsonl.Text(in)
 	start, err := buffered.Peek(buffered.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, "", err
