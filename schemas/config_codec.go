@@ -30,10 +30,13 @@ func DecodeConfig(data []byte) (*Config, error) {
 // version with stricter rules still opens an old journal.
 func ParseStoredConfig(data []byte) (*Config, error) {
 	config, fault := readConfig(data)
-	if fault != nil {
-		return nil, fmt.Errorf("stored configuration: %w", fault)
+	switch {
+	case fault == nil:
+		return config, nil
+	case strings.HasPrefix(fault.Problem, unknownFieldProblem):
+		return nil, fmt.Errorf("stored configuration, which a later version of allot may have written: %w", fault)
 	}
-	return config, nil
+	return nil, fmt.Errorf("stored configuration: %w", fault)
 }
 
 func decodeConfig(data []byte) (*Config, *FieldError) {

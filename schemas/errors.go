@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+const unknownFieldProblem = "unknown field"
+
 // FieldError says what is wrong with one field of an event or a configuration.
 type FieldError struct {
 	// Path holds the keys and list indexes that lead to the field.
@@ -135,7 +137,7 @@ func unknownField(path []string, owner reflect.Type) *FieldError {
 	if hint == "" {
 		hint = "; the known ones are " + strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", ")
 	}
-	return &FieldError{path, "unknown field" + hint}
+	return &FieldError{path, unknownFieldProblem + hint}
 }
 
 // suggest returns the end of a message that names the known word that was probably meant, or "" if none is near.

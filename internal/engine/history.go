@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"example.com/allot/aggregator"
@@ -77,7 +78,7 @@ func (h *history) Restore(snapshot journal.Snapshot) error {
 	for i, piece := range snapshot.Pieces {
 		last, err := h.sched.Restore(piece)
 		if err != nil {
-			return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
+			return explainUnreadable(err)
 		}
 		if last != (i == len(snapshot.Pieces)-1) {
 			return fmt.Errorf("%w: a snapshot does not end with its last piece", journal.ErrCorrupt)
@@ -85,6 +86,15 @@ func (h *history) Restore(snapshot journal.Snapshot) error {
 	}
 	h.restored = true
 	return h.addChecked(&snapshot.Sum)
+}
+
+// explainUnreadable tells what a later version stored from damage, since a repair would cut it off.
+// The scheduler says which it is only in words.
+func explainUnreadable(err error) error {
+	if strings.Contains(err.Error(), "a later version of allot") {
+		return fmt.Errorf("%w: %w", journal.ErrNewer, err)
+	}
+	return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
 }
 
 func (h *history) addChecked(round *journal.Round) error {
@@ -101,7 +111,7 @@ func (h *history) Apply(round journal.Round) error {
 	defer h.following.Unlock()
 	result, err := h.sched.Apply(round.Time, round.Effects)
 	if err != nil {
-		return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
+		return explainUnreadable(err)
 	}
 	if err := h.addChecked(&round); err != nil {
 		return err
