@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,13 +62,24 @@ func splitName(name string) (app, id string, ok bool) {
 	return name[:at], name[at+1:], true
 }
 
+var containerSuffix = regexp.MustCompile(`/\d+\.\d+$`)
+
+// splitContainer reads a name as APP/ID/INDEX.ATTEMPT, which submit --wait prints too.
+func splitContainer(name string) (app, id string, ok bool) {
+	request := containerSuffix.ReplaceAllString(name, "")
+	if request == name {
+		return "", "", false
+	}
+	return splitName(request)
+}
+
 // cancelEither is for a name like a/b, which may be a request or an app. It goes by which of them the results topic knows.
 func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*schemas.Answer, error) {
 	plainly := fmt.Sprintf("For the request: allot cancel %s %s\nFor the app: allot cancel --whole-app %s",
 		shellWord(cancel.App), shellWord(cancel.ID), shellWord(kill.App))
 	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
 	defer stop()
-	var isRequest, isApp bool
+	var isRequest, isApp, isContainer bool
 	searches, ctx := errgroup.WithContext(ctx)
 	searches.Go(func() (err error) {
 		isRequest, err = c.hasResults(ctx, cancel.App, cancel.ID)
@@ -77,6 +89,13 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 		isApp, err = c.hasResults(ctx, kill.App, "")
 		return err
 	})
+	app, id, likeContainer := splitContainer(kill.App)
+	if likeContainer {
+		searches.Go(func() (err error) {
+			isContainer, err = c.hasResults(ctx, app, id)
+			return err
+		})
+	}
 	err := searches.Wait()
 	switch {
 	case err != nil:
@@ -85,6 +104,9 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 		return nil, fmt.Errorf("nothing was sent, since %s is both a request and an app.\n%s", kill.App, plainly)
 	case isApp:
 		return c.order(kill.App, kill)
+	case isContainer && !isRequest:
+		return nil, fmt.Errorf("nothing was sent, since %s is a container, and only its whole request can be cancelled: allot cancel %s %s",
+			kill.App, shellWord(app), shellWord(id))
 	}
 	answer, err := c.order(cancel.App, cancel)
 	if isRequest || err != nil || answer.Result != schemas.AnswerKept {

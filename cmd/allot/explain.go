@@ -36,6 +36,9 @@ It asks a running allot, leader or standby, over HTTP.`,
 		if app, _, split := splitName(args[0]); split && errors.Is(err, errNotInAPI) {
 			explanation, err = api.explain(cmd.Context(), app)
 		}
+		if app, _, split := splitContainer(args[0]); split && errors.Is(err, errNotInAPI) {
+			explanation, err = api.explain(cmd.Context(), app)
+		}
 		switch {
 		case errors.Is(err, errNotInAPI):
 			return fmt.Errorf("no open app is named %q: it has ended, was rejected, or has not arrived. `allot tail results --no-follow` shows which", args[0])

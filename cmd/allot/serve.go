@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker"
@@ -107,7 +108,7 @@ func checkEmbeddedFlags(cmd *cobra.Command, options service.Options) error {
 	}
 	for _, name := range []string{"data", "listen", "retention", "max-data"} {
 		if cmd.Flags().Changed(name) && !options.Embeds() {
-			return usagef("--%s is for the embedded broker, and has no effect beside --kafka or --nats", name)
+			return usagef("--%s is for the embedded broker, and has no effect beside --kafka or --nats, or their variables ALLOT_KAFKA and ALLOT_NATS", name)
 		}
 	}
 	return nil
@@ -122,6 +123,10 @@ func serve(ctx context.Context, options service.Options) error {
 	s, err := service.Open(ctx, options)
 	if errors.Is(err, context.Canceled) {
 		return nil
+	}
+	// The join line sets that variable, perhaps in the shell that is to start the broker again.
+	if errors.Is(err, nats.ErrNoServers) && options.Broker.NATS == os.Getenv("ALLOT_NATS") {
+		return fmt.Errorf("%w\nThat address is from the environment. To have serve run its own broker, unset ALLOT_NATS", err)
 	}
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w\nIs `allot serve` or `allot demo` running already? Stop it, or give --http another address", err)

@@ -111,3 +111,12 @@ func TestServeRunsWithNoHome(t *testing.T) {
 	wantLogin(t, exitFailure, "needs credentials", "--nats", url)
 	wantLogin(t, 0, "^$", "--nats", url, "--nats-token-file", file)
 }
+
+func TestServeSaysWhenTheJoinLineKeepsItFromRunningItsBroker(t *testing.T) {
+	asNewUser(t)
+	server, address := serveEmbedded(t, t.TempDir(), "127.0.0.1:0")
+	server.stop()
+	t.Setenv("ALLOT_NATS", "nats://"+address)
+	toEnd(t, "", 1, "(?s)cannot reach NATS.*unset ALLOT_NATS", "serve", "--http=")
+	toEnd(t, "", 2, "--data is for the embedded broker.*ALLOT_NATS", "serve", "--http=", "--data", t.TempDir())
+}
