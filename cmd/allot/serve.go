@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retention"
@@ -87,6 +90,9 @@ delivered on a NATS subject for its node.`,
 		if err := checkEmbeddedFlags(cmd, options); err != nil {
 			return err
 		}
+		if options.Embeds() && isMadeToken(options.Broker.Credentials, options.DataDir) {
+			options.Broker.Credentials = broker.Credentials{}
+		}
 		if flags.Changed("partitions") && len(options.Broker.Kafka) == 0 {
 			return usagef("--partitions needs --kafka: on NATS every topic has one")
 		}
@@ -112,6 +118,13 @@ func checkEmbeddedFlags(cmd *cobra.Command, options service.Options) error {
 		}
 	}
 	return nil
+}
+
+// isMadeToken reports whether a login is the data folder's own token, as the join line leaves it in a shell.
+// Were that taken for a chosen secret, the token would no longer be saved for this user's commands.
+func isMadeToken(login broker.Credentials, dataDir string) bool {
+	made, err := os.ReadFile(filepath.Join(dataDir, embedded.TokenFile))
+	return err == nil && login == broker.Credentials{Token: strings.TrimSpace(string(made))}
 }
 
 func serve(ctx context.Context, options service.Options) error {

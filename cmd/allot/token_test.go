@@ -120,3 +120,15 @@ func TestServeSaysWhenTheJoinLineKeepsItFromRunningItsBroker(t *testing.T) {
 	toEnd(t, "", 1, "(?s)cannot reach NATS.*unset ALLOT_NATS", "serve", "--http=")
 	toEnd(t, "", 2, "--data is for the embedded broker.*ALLOT_NATS", "serve", "--http=", "--data", t.TempDir())
 }
+
+func TestServeGivenItsOwnMadeTokenLocksNobodyOut(t *testing.T) {
+	asNewUser(t)
+	data := t.TempDir()
+	server, address := serveEmbedded(t, data, "127.0.0.1:0")
+	server.stop()
+	t.Setenv(tokenVariable, strings.TrimSpace(string(checked(os.ReadFile(filepath.Join(data, "token"))))))
+	serveEmbedded(t, data, address)
+	t.Setenv(tokenVariable, "")
+	wantLogin(t, 0, "^$", "--nats", address)
+	checked(os.Stat(filepath.Join(data, "join")))
+}
