@@ -101,7 +101,8 @@ func TestTheBinaryUnderCaps(t *testing.T) {
 
 	t.Run("the largest request", func(t *testing.T) {
 		events := node + requestLine("ana", 0, 1_000_000, payloadLimit)
-		wantCapped(t, strings.NewReader(events), 0, "^$", map[string]int{"node": 1, "accept": 1, "allocate": slots}, replay...)
+		roomy := append(replay, "--config", fileWith(t, fmt.Sprintf("budgets: {node_containers: %d}", 2*slots)))
+		wantCapped(t, strings.NewReader(events), 0, "^$", map[string]int{"node": 1, "accept": 1, "allocate": slots}, roomy...)
 		wantCapped(t, strings.NewReader(events), 0, "sent: 2", nil, send...)
 	})
 	t.Run("one past each limit", func(t *testing.T) {

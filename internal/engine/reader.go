@@ -65,9 +65,13 @@ func (r *reader) follow(inputs layout) {
 	}
 	r.inputs, r.failed = inputs, map[schemas.Topic]bool{}
 	for _, input := range inputs {
-		if sourceOf(input.topic) != "" && input.err != nil {
+		switch {
+		case sourceOf(input.topic) == "":
+		case input.err != nil:
 			r.failed[input.topic] = true
 			r.sources.pause(input.topic, input.err)
+		case !slices.Contains(r.assigned, input.topic):
+			r.options.Logger.Info("reading a source's topic", "topic", r.options.Link.Name(input.topic))
 		}
 	}
 	r.assign()
