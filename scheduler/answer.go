@@ -38,7 +38,9 @@ func (s *Scheduler) routeInvalid(e *schemas.EventError, input *Input) error {
 	case e.App != "" && e.ID != "" && s.forbidsApp(input.Source, s.appsByName[e.App]) == nil:
 		s.reply(&rejected{app: e.App, id: e.ID, reason: schemas.RejectInvalid, message: e.Message, meta: e.Meta})
 	}
-	s.hear(s.nodesByName[e.Node])
+	if n := s.nodesByName[e.Node]; n != nil && (e.Worker == "" || n.worker == "" || e.Worker == n.worker) {
+		s.hear(n)
+	}
 	return e
 }
 

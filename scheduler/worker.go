@@ -21,7 +21,7 @@ const (
 
 // isRival reports whether a heartbeat is from another worker, while the node's own is still there.
 func (s *Scheduler) isRival(n *node, e *schemas.Heartbeat) bool {
-	if e.Worker == "" || n.worker == "" || e.Worker == n.worker || n.lost {
+	if n.worker == "" || e.Worker == n.worker || n.lost {
 		return false
 	}
 	absent := s.config.SilentAfter == schemas.Never && s.outages.postponed(n.listing.heardAt).Add(absentAfter) <= s.liveness.heardUntil

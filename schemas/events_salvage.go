@@ -36,7 +36,7 @@ func survey(data []byte) remains {
 			break
 		}
 		switch name {
-		case "type", "time", "meta", "app", "id", "node", "container", "status", "message", "run_ms", "allocated_at":
+		case "type", "time", "meta", "app", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at":
 			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
 				value = nil
 			}
@@ -84,7 +84,7 @@ func (r remains) refuse(fault *FieldError) *EventError {
 			refusal.App, refusal.ID = app, id
 		}
 	case "heartbeat":
-		refusal.Node = node
+		refusal.Node, refusal.Worker = node, r.name("worker")
 	case "cancel":
 		refusal.Order, refusal.App, refusal.ID = r.eventType, app, id
 	case "finish":

@@ -29,7 +29,9 @@ type EventError struct {
 	App, ID string
 	// Node is set for a heartbeat or an order in which it could be read.
 	Node string
-	Meta Meta
+	// Worker is set for a heartbeat in which it could be read.
+	Worker string
+	Meta   Meta
 	// Outcome is set if a container and its status could be read. It stands, or finished work would run again.
 	Outcome *Outcome
 }
