@@ -3,6 +3,7 @@ package retention
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"time"
 
@@ -84,6 +85,13 @@ func inputShare(topics []topic, bound int64) int64 {
 
 // limit takes deleting by age away from the broker, and has it refuse events beyond an input's share.
 func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
+	// After a change that it could not write, the broker shows the new limits and applies the old ones.
+	if k.unsettled[t.name] {
+		if _, err := k.js.UpdateStream(ctx, t.Config); err != nil {
+			return fmt.Errorf("change the retention of %s: %w", t.name, err)
+		}
+		delete(k.unsettled, t.name)
+	}
 	// present is 0 for no limit, as in broker.Retention.
 	present := max(t.Config.MaxBytes, 0)
 	var wanted int64
@@ -96,8 +104,10 @@ func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
 	if t.Config.MaxAge == 0 && wanted == present {
 		return nil
 	}
-	return k.options.Link.Log.EnsureTopics(ctx, broker.Topic{
+	err := k.options.Link.Log.EnsureTopics(ctx, broker.Topic{
 		Name: k.options.Link.Name(t.name), Partitions: 1, Input: t.input,
 		Retention: &broker.Retention{MaxBytes: wanted, RefuseWhenFull: t.input},
 	})
+	k.unsettled[t.name] = err != nil
+	return err
 }

@@ -68,6 +68,8 @@ type Keeper struct {
 	// graceEnd is when the records that an earlier version promised to keep have expired.
 	graceEnd time.Time
 	sampler  sampler
+	// unsettled has the topics whose last change of limits failed.
+	unsettled map[schemas.Topic]bool
 }
 
 // New must come before the topics are created, so that it can tell a new data folder from an old one.
@@ -76,7 +78,7 @@ func New(ctx context.Context, options Options) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{options: options, js: js, sampler: sampler{link: options.Link}}
+	k := &Keeper{options: options, js: js, sampler: sampler{link: options.Link}, unsettled: map[schemas.Topic]bool{}}
 	account, err := js.AccountInfo(ctx)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -255,4 +258,25 @@ func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
 	}
 	r.pass(8 * day)
 	r.wantCounts(map[schemas.Topic]int64{"heartbeats": 0})
+}
+
+func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
+	r := newBroker(t, Options{})
+	r.keeper = checked(New(t.Context(), r.options))
+	r.createTopics()
+	settings := filepath.Join(r.options.Dir, "jetstream", "$G", "streams", "allot_outcomes", "meta.inf")
+	// A folder in the place of the server's draft fails the write.
+	if err := os.Mkdir(settings+".tmp", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if r.keeper.Pass(t.Context(), time.Now()) == nil {
+		t.Fatal("the change did not fail")
+	}
+	if err := os.Remove(settings + ".tmp"); err != nil {
+		t.Fatal(err)
+	}
+	r.pass(0)
+	if stored := string(checked(os.ReadFile(settings))); !strings.Contains(stored, `"max_age":0,`) {
+		t.Errorf("the broker still deletes unread events by age: %s", stored)
+	}
 }

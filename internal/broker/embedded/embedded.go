@@ -27,6 +27,8 @@ const (
 	readyTimeout = 10 * time.Second
 	// loginTimeout leaves a busy client time to check a proof.
 	loginTimeout = 10 * time.Second
+	// maxRecoveries allows for a missing checksum, a wrong one and a damaged block, each of which hides the next.
+	maxRecoveries = 4
 )
 
 // Options says where a server keeps its data and listens, and whom it lets in.
@@ -143,11 +145,16 @@ func (s *Server) run() error {
 	if err := s.freeReserve(); err != nil {
 		return err
 	}
-	log, damaged, err := s.runOnce()
-	// A server that has cut a damaged block short would give out the lost offsets again. The next one does not.
-	if err == nil && damaged {
-		s.shutDown()
-		log, _, err = s.runOnce()
+	nats, log, err := s.recoverStreams()
+	if err != nil {
+		return err
+	}
+	s.nats.Store(nats)
+	// AcceptLoop returns once it listens, and reports failure only to the logger.
+	nats.AcceptLoop(make(chan struct{}))
+	err = log.started()
+	if err == nil && !nats.ReadyForConnections(readyTimeout) {
+		err = errors.New("it did not become ready")
 	}
 	if err != nil {
 		s.shutDown()
@@ -157,21 +164,31 @@ func (s *Server) run() error {
 	return nil
 }
 
-func (s *Server) runOnce() (_ *logger, damaged bool, _ error) {
-	nats, err := server.NewServer(s.settings.Clone())
-	if err != nil {
-		return nil, false, err
+// recoverStreams returns a server that has every stream. It does not listen
+// yet, since a client that found a stream missing would make it anew.
+func (s *Server) recoverStreams() (*server.Server, *logger, error) {
+	for left := maxRecoveries - 1; left >= 0; left-- {
+		settings := s.settings.Clone()
+		settings.DontListen = true
+		nats, err := server.NewServer(settings)
+		if err != nil {
+			return nil, nil, err
+		}
+		log := &logger{to: s.options.Logger, checksums: map[string]string{}}
+		nats.SetLogger(log, false, false)
+		nats.Start()
+		damaged, checksums, err := log.recovered()
+		// A server that has cut a damaged block short would give out the lost offsets again. The next one does not.
+		if err == nil && len(checksums) == 0 && (!damaged || left == 0) {
+			return nats, log, nil
+		}
+		nats.Shutdown()
+		nats.WaitForShutdown()
+		if err := errors.Join(err, mendChecksums(checksums)); err != nil {
+			return nil, nil, err
+		}
 	}
-	log := &logger{to: s.options.Logger}
-	nats.SetLogger(log, false, false)
-	// Start recovers and listens before it returns, and reports failure only to the logger.
-	nats.Start()
-	s.nats.Store(nats)
-	damaged, err = log.started()
-	if err == nil && !nats.ReadyForConnections(readyTimeout) {
-		err = errors.New("it did not become ready")
-	}
-	return log, damaged, err
+	return nil, nil, errors.New("the checksum of a topic's settings stays wrong")
 }
 
 func (s *Server) shutDown() {

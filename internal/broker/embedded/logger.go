@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"sync"
 )
@@ -20,14 +21,23 @@ type logger struct {
 	fatal   error // why it did not start
 	damaged bool  // it has cut a damaged block short
 	failure error // the first write that failed
+	// checksums has the folder of each stream that was left out for its checksum, and the right one.
+	checksums map[string]string
 }
 
-// started ends the start-up, and returns whether it met a damaged block and what made it fail.
-func (l *logger) started() (damaged bool, _ error) {
+// recovered returns what the server met while it read the data folder.
+func (l *logger) recovered() (damaged bool, checksums map[string]string, _ error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.damaged, l.checksums, l.fatal
+}
+
+// started ends the start-up, and returns what made it fail.
+func (l *logger) started() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.running = true
-	return l.damaged, l.fatal
+	return l.fatal
 }
 
 func (l *logger) writeFailure() error {
@@ -77,7 +87,11 @@ func (l *logger) Warnf(format string, args ...any) {
 		return // This is advice on a configuration file, which this server does not have.
 	case strings.Contains(message, "limits exceeded for"):
 		return // The only limit is that of a full disk, which is reported in plainer words.
-	case strings.HasPrefix(strings.TrimSpace(message), "Error recreating stream"):
+	case format == "  Stream metafile %q: checksums do not match %q vs %q":
+		l.noteChecksum(args[0], args[2])
+	case format == "  Missing stream checksum file %q":
+		l.noteChecksum(args[0], "") // The next server finds this one wrong, and names the right one.
+	case losesStream(format):
 		// The server would go on without the stream, which would then be made anew.
 		l.Fatalf("%s", strings.TrimSpace(message))
 		return
@@ -87,6 +101,22 @@ func (l *logger) Warnf(format string, args ...any) {
 		l.mu.Unlock()
 	}
 	l.to.Warn("embedded broker", "message", message)
+}
+
+func (l *logger) noteChecksum(file, checksum any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.checksums[filepath.Dir(fmt.Sprint(file))] = fmt.Sprint(checksum)
+}
+
+// losesStream omits a folder with no settings, which is from a creation or a deletion that was cut short.
+func losesStream(format string) bool {
+	for _, start := range []string{"Error recreating stream", "Error reading metafile", "Error reading Stream metafile", "Error unmarshalling stream metafile"} {
+		if strings.HasPrefix(strings.TrimSpace(format), start) {
+			return true
+		}
+	}
+	return false
 }
 
 func (*logger) Noticef(string, ...any) {}
