@@ -54,13 +54,3 @@ type Refusal struct {
 	Input   int
 	Message string
 }
-
-// Stats holds the counts that belong to no rollup.
-type Stats struct {
-	// StrayOutcomes counts, since this process began, outcomes for containers that were not held.
-	StrayOutcomes int64
-	// MassSilence is the alarm: so many nodes are silent that none is declared lost.
-	MassSilence bool
-	// Apps counts each unfinished app once, whatever partitions it uses.
-	Apps schemas.AppCounts
-}

@@ -3,163 +3,135 @@ package scheduler
 import (
 	"slices"
 
-	"example.com/allot/scheduler/wire"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/place"
+	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
 
-// A round stops placing at any of these budgets, so that its output and its time stay small,
-// and other tenants' events get their turn.
-const (
-	roundDecisions = 20_000
-	// roundBytes counts a request's bytes for each of its containers, whose records copy its payload, tags and meta.
-	roundBytes = 4 << 20
-	// roundPlaces counts the names in a request's lists for each container that is placed or reserved for.
-	roundPlaces = 100_000
-)
-
-// pendingWork is what effects have left for policy to look at.
-type pendingWork struct {
-	// placing is set while there may be something to place.
-	placing bool
-	// everything asks for a review of every app, after a reload or a recovery.
-	everything     bool
-	recovered      bool
-	fleet          bool // a node came, went or changed
-	evidence       bool // against a node
-	apps, finished []*app
-	listings       []*node
-	gates          []*gate
-	// dormant has the apps under a limit on running apps that wait with nothing running.
-	// Whether they count towards it depends on the nodes.
-	dormant map[*app]struct{}
-}
-
-// Round applies a batch of events, then due timers, then places containers.
+// Round takes a batch of events, acts on the timers that are due, and then places containers.
 func (s *Scheduler) Round(b Batch) Result {
-	before := s.now
-	s.begin(b.Now)
-	heardUntil := min(b.HeardUntil, s.now)
-	s.result.Decisions = slices.Grow(s.result.Decisions, min(2*len(b.Inputs), roundDecisions))
-	if b.Relisten || s.pending.recovered {
-		s.pending.recovered = false
-		s.relisten(before)
-	}
+	l, lastRound := s.ledger, s.ledger.Now
+	l.Begin(b.Now)
+	l.ExpectDecisions(min(2*len(b.Inputs), place.RoundDecisions))
+
+	// An outage is noted first, so that it puts off no timeout that starts in this round.
+	s.health.BeginRound(lastRound, b.Relisten)
 	if b.Relisten {
-		s.noteOutage(before)
+		s.lifecycle.NoteOutage(lastRound)
 	} else {
-		s.noteOutage(s.now.Add(-b.Deaf))
+		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf))
 	}
-	for i := range b.Inputs {
-		s.route(i, &b.Inputs[i])
+
+	refusals := s.takeInputs(b.Inputs)
+	// Nodes' lists are read after every outcome, so that a container that has just ended does not count as missing.
+	s.health.ReadListings()
+
+	s.health.JudgeSilence(min(b.HeardUntil, l.Now))
+	s.lifecycle.EnforceTimeLimits()
+	s.health.FireTimers()
+	s.mustPlace = s.placer.FireTimers() || s.mustPlace
+	s.mustPlace = s.preemption.FireTimers() || s.mustPlace
+
+	// An app that ends files what it has seen of the nodes, so faults are judged after that.
+	s.lifecycle.EndFinishedApps()
+	s.lifecycle.EndIdle()
+	s.health.ReviewFaults()
+
+	s.admission.ReviewPermits()
+	s.placer.ReviewReservations()
+	s.admission.ReviewApps()
+
+	if s.mustPlace || len(l.Effects()) > 0 {
+		s.placer.Run(s.preemption.MakeRoom)
+		s.preemption.EndRound()
+		s.mustPlace = s.placer.BudgetSpent()
 	}
-	s.flush()
-	s.readListings()
-	s.liveness.heardUntil = max(s.liveness.heardUntil, heardUntil)
-	s.fireTimers(heardUntil)
-	// An app that ends files its reports, so faults are judged after that.
-	s.endFinishedApps()
-	s.retireIdle()
-	s.reviewFaults()
-	s.reviewApps()
-	if s.pending.placing {
-		s.place()
-		s.pending.placing = s.budgetSpent()
-		s.result.More = s.pending.placing
+
+	return Result{
+		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: l.TakeDecisions(),
+		Finals: s.settle(), Refusals: refusals, More: s.mustPlace,
 	}
-	s.result.Effects = slices.Clone(s.effects.Data)
-	return s.end()
 }
 
-// Apply repeats a stored round, and gives its decisions and final rollups again. It runs
-// no policy, so a version that would decide otherwise still reaches the same state.
-// Rounds without effects may be left out. After an error the scheduler is unusable.
-func (s *Scheduler) Apply(at schemas.Time, effects []byte) (result Result, err error) {
-	defer refuseDamage("effects", &err)
-	if len(effects) == 0 {
-		s.now = max(s.now, at)
-		return Result{Time: s.now}, nil
-	}
-	s.begin(at)
-	c := codec{Codec: wire.Codec{Data: effects, Reading: true}, s: s}
-	for len(c.Data) > 0 {
-		if e := c.readEffect(); c.Err == nil {
-			s.apply(e)
+// takeInputs has the shards prepare the events, and then takes them one by one, in the order in which they came.
+func (s *Scheduler) takeInputs(inputs []Input) (refusals []Refusal) {
+	prepared := s.shards.prepare(inputs)
+	for i := range inputs {
+		if err := s.take(&inputs[i], prepared[i]); err != nil {
+			refusals = append(refusals, Refusal{Input: i, Message: err.Error()})
 		}
 	}
-	if c.Err != nil {
-		return Result{}, c.Err
-	}
-	s.awaitLead()
-	return s.end(), nil
+	return refusals
 }
 
-// awaitLead makes the next round, whenever it comes, start by looking at everything.
-func (s *Scheduler) awaitLead() {
-	s.clearReviews()
-	s.pending = pendingWork{placing: true, everything: true, recovered: true, fleet: true, evidence: true}
-	s.settleAll()
-}
-
-func (s *Scheduler) begin(now schemas.Time) {
-	s.now = max(s.now, now)
-	s.result = Result{Time: s.now}
-	s.forecast++
-	if s.seq == 0 {
-		// Nothing has been counted yet. A start on an empty journal must not pass for the counters of an earlier one.
-		for _, p := range s.partitions {
-			p.since = s.now
-		}
-	}
-	s.effects.Data, s.spentBytes, s.spentPlaces = s.effects.Data[:0], 0, 0
-	cutoff := s.now.Add(-s.config.DedupeWindow)
-	s.endedRequests.Expire(cutoff, nil)
-	s.finishedApps.Expire(cutoff, nil)
-	s.earlyCancels.Expire(cutoff, func(u *user) { s.spend(u, schemas.Budgets{EarlyCancels: -1}) })
-}
-
-func (s *Scheduler) end() Result {
-	result := s.result
-	s.result, s.registering, s.placing = Result{}, registered{}, placed{}
-	return result
-}
-
-func (s *Scheduler) budgetSpent() bool {
-	return len(s.result.Decisions) >= roundDecisions || s.spentBytes >= roundBytes || s.spentPlaces >= roundPlaces
-}
-
-// spendRound charges the round's budgets with placing, or reserving for, one container of a request.
-func (s *Scheduler) spendRound(r *request) {
-	s.spentBytes += r.bytes
-	s.spentPlaces += r.places()
-}
-
-// route settles, in input order, what an event means across queues, and leaves the rest
-// of it to the shard that owns its queue.
-func (s *Scheduler) route(position int, input *Input) {
-	var refusal error
+// take passes one event to its room. It returns an error if the event belongs on the rejects topic.
+func (s *Scheduler) take(input *Input, prepared preparedEvent) error {
 	switch e := input.Event.(type) {
 	case *schemas.Request:
-		s.routeRequest(e, input.Source)
+		s.intake.Request(e, prepared.request, input.Source)
 	case *schemas.Outcome:
-		s.routeOutcome(e, input.Stamp)
-	case *schemas.Cancel:
-		v, err := s.routeCancel(e, input.Source)
-		refusal = s.answer(schemas.Answer{Event: e.Type(), App: e.App, Request: e.ID, Meta: e.Meta}, v, err)
-	case *schemas.Finish:
-		v, err := s.routeFinish(e, input.Source)
-		refusal = s.answer(schemas.Answer{Event: e.Type(), App: e.App, Meta: e.Meta}, v, err)
+		s.takeOutcome(e, prepared.container, input.Stamp)
 	case *schemas.Heartbeat:
-		refusal = s.heartbeat(e, input)
+		return s.health.Heartbeat(e, input.Stamp, input.TopicPartition)
+	case *schemas.Cancel:
+		return s.intake.Cancel(e, input.Source)
+	case *schemas.Finish:
+		return s.intake.Finish(e, input.Source)
 	case *schemas.Configure:
-		refusal = s.reload(e)
+		return s.intake.Configure(e)
 	case *schemas.Drain:
-		refusal = s.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, s.drain(e), nil)
+		s.intake.Drain(e)
 	case *schemas.Resume:
-		refusal = s.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, s.resume(e.Node), nil)
+		s.intake.Resume(e)
 	case *schemas.EventError:
-		refusal = s.routeInvalid(e, input)
+		s.takeInvalid(e, prepared, input)
+		return e
 	}
-	if refusal != nil {
-		s.result.Refusals = append(s.result.Refusals, Refusal{Input: position, Message: refusal.Error()})
+	return nil
+}
+
+// takeOutcome is given a nil name if the outcome's is none that allot can have made.
+func (s *Scheduler) takeOutcome(e *schemas.Outcome, name *terms.ContainerName, stamp schemas.Time) {
+	var c *ledger.Container
+	if name != nil {
+		c = s.ledger.FindContainer(name)
 	}
+	s.lifecycle.Outcome(c, e, s.health.SentAt(stamp))
+}
+
+// takeInvalid gives an invalid event whatever effect its readable parts have.
+func (s *Scheduler) takeInvalid(e *schemas.EventError, prepared preparedEvent, input *Input) {
+	switch {
+	case e.Order != "":
+		s.intake.RefuseInvalid(e)
+		return
+	case e.Outcome != nil:
+		s.takeOutcome(e.Outcome, prepared.container, input.Stamp)
+	default:
+		s.intake.RejectInvalid(e, input.Source)
+	}
+	s.health.HearInvalid(e)
+}
+
+// settle lets every room catch up with the ledger, so that the rows of what has ended can be used again.
+// It returns the last rollups of what has gone.
+func (s *Scheduler) settle() (finals []schemas.Rollup) {
+	if !s.ledger.HasChanges() {
+		s.admission.EndRound()
+		return nil
+	}
+	s.shares.CatchUp()
+	s.forecast.CatchUp()
+	s.index.CatchUp()
+	s.lifecycle.CatchUp()
+	s.health.CatchUp()
+	s.admission.EndRound()
+	s.placer.CatchUp()
+	s.order.SettleAll()
+	s.reporter.CatchUp()
+
+	finals = s.reporter.Finals()
+	s.ledger.Recycle()
+	return finals
 }

@@ -1,86 +1,50 @@
 // Package scheduler turns events and a time into decisions. It does no I/O and has no
 // clock, randomness or locks, so the same rounds always give the same decisions.
 //
-// Code here is of two kinds. Policy looks at the state and chooses. An effect records
-// one such choice, and is the only thing that changes what must survive a restart.
-// Round runs policy and applies the effects that it makes; Apply applies stored ones.
-// Start at round.go, which tells a round from beginning to end.
+// Its state is in one place, the ledger, which changes only by effects. Each policy is a room
+// that reads the ledger and chooses effects. Round runs the rooms in turn, and Apply repeats
+// stored effects without them. Start at round.go, which tells a round from beginning to end.
 package scheduler
 
 import (
-	"example.com/allot/scheduler/faults"
-	"example.com/allot/scheduler/recent"
-	"example.com/allot/scheduler/resource"
+	"example.com/allot/scheduler/internal/admit"
+	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/forecast"
+	"example.com/allot/scheduler/internal/health"
+	"example.com/allot/scheduler/internal/intake"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/lifecycle"
+	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/place"
+	"example.com/allot/scheduler/internal/preempt"
+	"example.com/allot/scheduler/internal/report"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
 
 // Scheduler is one cell's state. It is not safe for concurrent use.
 type Scheduler struct {
-	now    schemas.Time
-	seq    uint64
-	serial uint64 // numbers apps and requests in the order of their arrival
-	config *schemas.Config
-	names  resource.Names
+	ledger *ledger.Ledger
 
-	root       *queue
-	queueCount int // below root
-	// pathsByName has the full paths of the queues that the configuration lists, by their last names.
-	pathsByName map[string][]string
-	// partitions are sorted by name, so the default one is first.
-	partitions []*partition
+	// These rooms work things out from the ledger, and choose nothing.
+	shares   *fair.Shares
+	forecast *forecast.Forecast
+	index    *fit.Index
+	order    *order.Order
+	reporter *report.Reporter
 
-	nodes    table[node]
-	apps     table[app]
-	requests table[request]
-	// No effect names an account: their handles are for pages and for the marks in changes.
-	accounts table[account]
+	// These choose effects.
+	intake     *intake.Intake
+	lifecycle  *lifecycle.Lifecycle
+	health     *health.Health
+	admission  *admit.Admission
+	placer     *place.Placer
+	preemption *preempt.Preemption
 
-	nodesByName map[string]*node
-	appsByName  map[string]*app
-	users       map[string]*user
-	drains      map[string]*drain
-	spent       schemas.Budgets
-
-	endedRequests recent.Memory[endedRequest]
-	finishedApps  recent.Memory[struct{}]
-	// earlyCancels also has the finishes that came before their app.
-	earlyCancels recent.Memory[*user]
-
-	timers   timers
-	liveness liveness
-	outages  outages
-	mood     faults.Mood
-	suspects map[*node]struct{}
-	// permitted has every master request that has a permit.
-	permitted map[*request]struct{}
-	pending   pendingWork
-	changes   changes
-	shards    shards
-	stats     Stats
-
-	// overrunning has the containers that run in reserved room past their estimate.
-	overrunning map[*task]struct{}
-	// forecast rises whenever the expected start of a reservation's holder may have changed.
-	forecast int
-	preempts bool
-	setAside []*app
-	// snapshot is the one in progress, if any; snapshots counts those begun.
-	snapshot  *Snapshot
-	snapshots int
-
-	// These belong to the round in progress.
-	result      Result
-	effects     codec
-	spentBytes  int64
-	spentPlaces int
-	// direct applies at once what a shard would leave for the merge.
-	direct shard
-	// These are reused, which spares the collector five objects for each allocation.
-	content, lastShapeKey []byte
-	registering           registered
-	placing               placed
-	siting                siting
-	passedOver            []passedOver
+	shards *Shards
+	// mustPlace is set when something may be able to start, even if the next round changes nothing.
+	mustPlace bool
 }
 
 // New returns an empty scheduler under the default configuration. Close it after use.
@@ -88,51 +52,45 @@ func New(shards int) *Scheduler { return NewConfigured(shards, schemas.DefaultCo
 
 // NewConfigured is New under a valid configuration, which no effect or decision records.
 func NewConfigured(shards int, config *schemas.Config) *Scheduler {
-	s := &Scheduler{
-		names:       resource.NewNames(),
-		root:        newQueue(nil, "root"),
-		nodesByName: map[string]*node{},
-		appsByName:  map[string]*app{},
-		users:       map[string]*user{},
-		drains:      map[string]*drain{},
-		suspects:    map[*node]struct{}{},
-		permitted:   map[*request]struct{}{},
-		overrunning: map[*task]struct{}{},
-	}
-	s.effects.s = s
-	s.direct = shard{s: s, direct: true}
-	s.shards.start(s, max(shards, 1))
-	s.configure(config)
+	l := ledger.New(config)
+	s := &Scheduler{ledger: l, shards: NewShards(shards)}
+	s.shares = fair.New(l)
+	s.forecast = forecast.New(l)
+	s.index = fit.New(l)
+	s.order = order.New(l, s.shares)
+	s.lifecycle = lifecycle.New(l)
+	s.intake = intake.New(l, s.lifecycle)
+	s.health = health.New(l, s.lifecycle)
+	s.admission = admit.New(l, s.shares, s.index)
+	s.placer = place.New(l, s.shares, s.forecast, s.index, s.order, s.admission)
+	s.preemption = preempt.New(l, s.shares, s.forecast, s.index, s.order, s.placer)
+	s.reporter = report.New(l, s.shares, s.forecast, s.index, s.order, s.admission)
 	return s
 }
 
 // Close ends the shards' goroutines.
-func (s *Scheduler) Close() { s.shards.stop() }
+func (s *Scheduler) Close() { s.shards.Close() }
 
 // Now is the time of the last round.
-func (s *Scheduler) Now() schemas.Time { return s.now }
+func (s *Scheduler) Now() schemas.Time { return s.ledger.Now }
 
 // Seq is the number of the last decision.
-func (s *Scheduler) Seq() uint64 { return s.seq }
+func (s *Scheduler) Seq() uint64 { return s.ledger.Seq }
 
 // Config is the configuration in force. Do not change it.
-func (s *Scheduler) Config() *schemas.Config { return s.config }
+func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 
-// Stats gives the counts that belong to no rollup.
-func (s *Scheduler) Stats() Stats {
-	stats := s.stats
-	stats.MassSilence = s.liveness.alarm
-	stats.Apps.Pending = len(s.appsByName) - stats.Apps.Running
-	return stats
+// NextDue returns the earliest time at which a round without events would do something.
+// A timer that measures silence also needs Batch.HeardUntil to reach that time.
+func (s *Scheduler) NextDue() (schemas.Time, bool) {
+	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
+	return due, due < timer.Never
 }
 
-// decide numbers a decision and adds it to the round's result.
-func (s *Scheduler) decide(d schemas.Decision) {
-	s.seq++
-	*d.Head() = schemas.Header{Seq: s.seq, Time: s.now}
-	s.result.Decisions = append(s.result.Decisions, d)
+// SetAside names the apps whose waiting work may not start, reserve or preempt, and whose time limits are
+// not enforced, in place of those that were named before. What they run goes on. It is meant for work on which
+// the scheduler fails. It is not stored, so a scheduler that recovers from the same journal tries them again.
+func (s *Scheduler) SetAside(apps ...string) {
+	s.lifecycle.SetAside(apps)
+	s.mustPlace = true
 }
-
-// Forgotten counts, since this process began, the ended requests and finished apps that
-// were forgotten before their dedupe_window was over, because budgets.ended_requests was full.
-func (s *Scheduler) Forgotten() int64 { return s.endedRequests.Evicted() + s.finishedApps.Evicted() }

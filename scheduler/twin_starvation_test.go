@@ -6,7 +6,7 @@ import (
 	"math/big"
 	"slices"
 
-	"example.com/allot/scheduler/share"
+	"example.com/allot/scheduler/internal/share"
 	"example.com/allot/schemas"
 )
 

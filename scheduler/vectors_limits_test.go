@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/allot/scheduler/faults"
-	"example.com/allot/scheduler/limits"
-	"example.com/allot/scheduler/resource"
-	"example.com/allot/scheduler/share"
+	"example.com/allot/scheduler/internal/faults"
+	"example.com/allot/scheduler/internal/limits"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/share"
 	"example.com/allot/schemas"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/scheduler/resource"
-	"example.com/allot/scheduler/share"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/share"
 	"example.com/allot/schemas"
 )
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"example.com/allot/aggregator"
@@ -91,7 +90,7 @@ func (h *history) Restore(snapshot journal.Snapshot) error {
 // explainUnreadable tells what a later version stored from damage, since a repair would cut it off.
 // The scheduler says which it is only in words.
 func explainUnreadable(err error) error {
-	if strings.Contains(err.Error(), "a later version of allot") {
+	if errors.Is(err, scheduler.ErrLaterVersion) {
 		return fmt.Errorf("%w: %w", journal.ErrNewer, err)
 	}
 	return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)

@@ -1,0 +1,165 @@
+package admit
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/release"
+)
+
+// line has the apps that wait for one limit, oldest first.
+type line struct {
+	limit *ledger.AppLimit
+	apps  btree.Tree[btree.Plain]
+}
+
+func keyOf(serial uint64) btree.Key { return btree.Key{Major: int64(serial)} }
+
+func isLimited(a *ledger.App) bool { return a.Queue.LimitsApps || a.User.RunningApps.Most != nil }
+
+// ReviewApps admits the apps that may run, oldest first, and takes back the places that apps have no use for.
+func (x *Admission) ReviewApps() {
+	x.CatchUp()
+	if x.reviewAll {
+		for a := range x.l.Apps().All {
+			x.leaveLine(a)
+			x.toReview[a] = struct{}{}
+		}
+	}
+	if x.nodesChanged {
+		maps.Copy(x.toReview, x.dormant)
+	}
+	x.reviewAll, x.nodesChanged = false, false
+	if len(x.toReview)+len(x.opened) == 0 {
+		return
+	}
+
+	// Apps that have just begun to wait are in the line of a limit that is never full.
+	arrivals := new(ledger.AppLimit)
+	for _, a := range slices.SortedFunc(maps.Keys(x.toReview), func(a, b *ledger.App) int { return cmp.Compare(a.Serial, b.Serial) }) {
+		x.review(a, arrivals)
+	}
+	x.CatchUp()
+	x.open(arrivals)
+	x.admitFromLines()
+}
+
+func (x *Admission) review(a *ledger.App, arrivals *ledger.AppLimit) {
+	limited := isLimited(a)
+	switch {
+	case !limited && !a.Admitted:
+		x.leaveLine(a)
+		x.l.Admit(a, true)
+	case !limited:
+	case !a.Admitted && a.Waiting == 0:
+		x.leaveLine(a)
+	case !a.Admitted && x.inLine[a] == nil:
+		x.joinLine(a, arrivals)
+	case a.Admitted && !x.hasWork(a):
+		x.l.Admit(a, false)
+	}
+	if limited {
+		x.watchDormant(a)
+	}
+	if a.Blocks != 0 {
+		x.releaseRoomOf(a)
+	}
+}
+
+// hasWork reports whether an app has work that runs or could. Only then does it count towards a limit.
+func (x *Admission) hasWork(a *ledger.App) bool {
+	if a.Running > 0 || a.Waiting == 0 || a.Queue.Paused || a.Blocks&ledger.SetAside != 0 {
+		return a.Running > 0
+	}
+	masterFirst := a.MastersWaiting > 0 && a.Queue.LimitsMasters
+	for r := range x.l.Requests(a) {
+		if r.Waiting > 0 && (r.IsMaster() || !masterFirst) && x.CouldStart(r) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *Admission) watchDormant(a *ledger.App) {
+	if a.Running == 0 && a.Waiting > 0 && x.inLine[a] == nil {
+		x.dormant[a] = struct{}{}
+	} else {
+		delete(x.dormant, a)
+	}
+}
+
+func (x *Admission) releaseRoomOf(a *ledger.App) {
+	hasHolders := func(in *ledger.PartitionApp) bool { return len(in.Queue.Partition.Holders) > 0 }
+	if !slices.ContainsFunc(a.Partitions, hasHolders) {
+		return
+	}
+	for r := range x.l.Requests(a) {
+		release.All(x.l, r)
+	}
+}
+
+// admitFromLines takes the oldest app of any line whose limit has room, until there is none.
+func (x *Admission) admitFromLines() {
+	for a := x.oldestInOpenLine(); a != nil; a = x.oldestInOpenLine() {
+		x.leaveLine(a)
+		if full := a.FullLimit(); full != nil {
+			x.joinLine(a, full)
+		} else if x.hasWork(a) {
+			x.l.Admit(a, true)
+		}
+		x.watchDormant(a)
+	}
+}
+
+// oldestInOpenLine also closes the lines that have nobody to admit.
+func (x *Admission) oldestInOpenLine() (oldest *ledger.App) {
+	for open := range x.opened {
+		if open.limit.Full() || open.apps.Empty() {
+			delete(x.opened, open)
+			continue
+		}
+		if first := x.l.App(ledger.AppID(open.apps.First().ID)); oldest == nil || first.Serial < oldest.Serial {
+			oldest = first
+		}
+	}
+	return oldest
+}
+
+func (x *Admission) openLinesOf(a *ledger.App) {
+	for limit := range a.Limits {
+		x.open(limit)
+	}
+}
+
+func (x *Admission) open(limit *ledger.AppLimit) {
+	if waiting := x.lines[limit]; waiting != nil && !limit.Full() {
+		x.opened[waiting] = struct{}{}
+	}
+}
+
+func (x *Admission) joinLine(a *ledger.App, limit *ledger.AppLimit) {
+	joined := x.lines[limit]
+	if joined == nil {
+		joined = &line{limit: limit}
+		x.lines[limit] = joined
+	}
+	joined.apps.Put(btree.Entry[btree.Plain]{Key: keyOf(a.Serial), ID: int32(a.ID)})
+	x.inLine[a] = joined
+}
+
+func (x *Admission) leaveLine(a *ledger.App) {
+	delete(x.dormant, a)
+	left := x.inLine[a]
+	if left == nil {
+		return
+	}
+	delete(x.inLine, a)
+	left.apps.Remove(keyOf(a.Serial))
+	if left.apps.Empty() {
+		delete(x.lines, left.limit)
+		delete(x.opened, left)
+	}
+}

@@ -1,0 +1,34 @@
+package faults
+
+import (
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// CodeTotals stores or reads a node's totals.
+func CodeTotals(c *wire.Codec, t *schemas.NodeTotals) {
+	wire.Ints(c, &t.Launched, &t.Succeeded, &t.Failed, &t.Killed, &t.Timeout, &t.Slow, &t.ConnectionErrors)
+}
+
+// Code stores or reads the tally.
+func (t *Tally) Code(c *wire.Codec) {
+	CodeTotals(c, &t.NodeTotals)
+	wire.Int(c, &t.Lost)
+	wire.Int(c, &t.latest)
+	wire.Ints(c, &t.failures, &t.connectionErrors, &t.pardons)
+}
+
+// Code stores the record, or reads it and adds it to all.
+func (r *Record) Code(c *wire.Codec, all *RecentOutcomes) {
+	wire.Slice(c, &r.failingApps, wire.Int)
+	wire.Slice(c, &r.unreachableApps, wire.Int)
+	wire.Slice(c, &r.streak, func(c *wire.Codec, f *failure) {
+		wire.Int(c, &f.at)
+		wire.Int(c, &f.app)
+	})
+	wire.Ints(c, &r.succeeded, &r.failed)
+	wire.Int(c, &r.pardons)
+	if c.Reading {
+		all.successLead += r.successLead()
+	}
+}

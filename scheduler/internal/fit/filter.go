@@ -1,0 +1,292 @@
+package fit
+
+import (
+	"iter"
+	"slices"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/scheduler/internal/timer"
+	"example.com/allot/schemas"
+)
+
+// retriesTried bounds the requeued containers of one request that are tried in one go.
+// More than one is, so that a retry that avoids the free node does not leave it idle.
+const retriesTried = 8
+
+// Waiting is a container that waits, or a whole gang.
+type Waiting struct {
+	Index    int32
+	Since    schemas.Time
+	FailedOn []*ledger.Node
+}
+
+// Next yields the containers of a request that are tried, lowest index first.
+func (x *Index) Next(r *ledger.Request) iter.Seq[Waiting] {
+	return func(yield func(Waiting) bool) {
+		switch {
+		case r.Gang:
+			yield(Waiting{Since: r.WaitingSince, FailedOn: x.l.Gang(r).FailedOn})
+		case r.Waiting > r.Fresh && !x.nextRequeued(r, yield):
+		case r.Fresh > 0:
+			yield(Waiting{Index: r.Placed, Since: r.Accepted})
+		}
+	}
+}
+
+func (x *Index) nextRequeued(r *ledger.Request, yield func(Waiting) bool) (goOn bool) {
+	tried := 0
+	for c := range x.l.Requeued(r) {
+		if !yield(Waiting{c.Index, c.Since, x.l.Past(c).FailedOn}) {
+			return false
+		}
+		tried++
+		if tried == retriesTried {
+			break
+		}
+	}
+	return true
+}
+
+// Locality is how far a node is from the places that a request prefers.
+type Locality uint8
+
+// From nearest to farthest.
+const (
+	OnNode Locality = iota
+	InRack
+	Anywhere
+)
+
+// Word is the locality as an allocate has it.
+func (l Locality) Word() schemas.Locality {
+	return [...]schemas.Locality{schemas.LocalityNode, schemas.LocalityRack, schemas.LocalityAny}[l]
+}
+
+// Filter says where one container of a request may go in one partition, now.
+type Filter struct {
+	x         *Index
+	Request   *ledger.Request
+	Shape     *ledger.Shape
+	Partition *ledger.Partition
+	app       *ledger.App
+
+	// Allowed grows to Widest as the container waits. It next does so at widensAt.
+	Allowed, Widest Locality
+	widensAt        schemas.Time
+	preferred       places
+	avoidNodes      []string
+	// These two say which nodes it avoids while another is allowed.
+	failedOn     []*ledger.Node
+	avoidsFaulty bool
+	// Only, unless it is nil, is a further condition on nodes.
+	Only func(*ledger.Node) bool
+
+	// ifEmpty leaves the limit on a node's containers aside. metLimit notes that the limit has ruled a node out.
+	ifEmpty, metLimit bool
+}
+
+// Filter returns the filter of a waiting container. It is valid until the next call, or the next effect.
+func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filter {
+	x.CatchUp()
+	f, a := &x.filter, x.l.Owner(r).App
+	f.x, f.Request, f.Shape, f.Partition, f.app = x, r, x.l.Shape(r), p, a
+	f.Allowed, f.Widest, f.avoidNodes, f.Only = Anywhere, Anywhere, nil, nil
+	f.failedOn, f.avoidsFaulty, f.metLimit = nil, false, false
+	f.preferred.clear()
+	if r.HasPlaces {
+		f.readPlaces(x.l.Extras(r), w.Since)
+	}
+	if len(w.FailedOn)+len(a.Tallies.Blamed) > 0 {
+		f.chooseAvoided(w.FailedOn)
+	}
+	return f
+}
+
+func (f *Filter) readPlaces(asked *terms.Extras, since schemas.Time) {
+	l := f.x.l
+	f.avoidNodes = asked.AvoidNodes
+	if len(asked.Nodes)+len(asked.Racks) == 0 {
+		return
+	}
+	f.preferred.start(asked)
+	for _, name := range asked.Nodes {
+		if n := l.FindNode(name); n != nil && n.Partition == f.Partition {
+			f.preferred.addNode(n, !asked.Strict)
+		}
+	}
+	switch {
+	case asked.Strict && len(asked.Racks) == 0:
+		f.Widest = OnNode
+	case asked.Strict:
+		f.Widest = InRack
+	}
+	switch wait := l.Config.LocalityWait; {
+	case l.Now < since.Add(wait) && len(asked.Nodes) > 0:
+		f.Allowed, f.widensAt = OnNode, since.Add(wait)
+	case l.Now < since.Add(2*wait):
+		f.Allowed, f.widensAt = InRack, since.Add(2*wait)
+	}
+	f.Allowed = min(f.Allowed, f.Widest)
+}
+
+// chooseAvoided avoids as much as still leaves the container a node: those that fail its app, those where it failed, or both.
+func (f *Filter) chooseAvoided(failedOn []*ledger.Node) {
+	f.failedOn = failedOn
+	f.avoidsFaulty = slices.ContainsFunc(f.app.Tallies.Blamed, func(n *ledger.Node) bool {
+		_, avoided := f.x.l.Avoids(f.app, n)
+		return avoided
+	})
+	if len(f.failedOn) > 0 && !f.CouldFit() {
+		f.failedOn = nil
+	}
+	if !f.avoidsFaulty || f.CouldFit() {
+		return
+	}
+	f.avoidsFaulty, f.failedOn = false, failedOn
+	if !f.CouldFit() {
+		f.failedOn = nil
+	}
+}
+
+// Avoids reports whether a record of faults has a say in where the container goes.
+func (f *Filter) Avoids() bool { return f.avoidsFaulty || len(f.failedOn) > 0 }
+
+// IgnoreFaults has the container avoid no node for its record.
+func (f *Filter) IgnoreFaults() { f.failedOn, f.avoidsFaulty = nil, false }
+
+// Racks returns the racks that count as near.
+func (f *Filter) Racks() []string { return f.preferred.racks }
+
+// ChangesAt returns when time alone next changes where the container may go, or timer.Never.
+func (f *Filter) ChangesAt() schemas.Time {
+	at := timer.Never
+	if f.Allowed < f.Widest {
+		at = f.widensAt
+	}
+	for _, n := range f.app.Tallies.Blamed {
+		if until, avoided := f.x.l.Avoids(f.app, n); avoided {
+			at = min(at, until)
+		}
+	}
+	return at
+}
+
+// Distance returns how far a node is from the places that the request prefers.
+func (f *Filter) Distance(n *ledger.Node) Locality {
+	switch {
+	case !f.Request.HasPlaces:
+		return Anywhere
+	case f.preferred.hasNode(n):
+		return OnNode
+	case f.preferred.hasRack(n.Rack):
+		return InRack
+	}
+	return Anywhere
+}
+
+// Refusal is why a container may not go to a node, whatever room that has.
+type Refusal uint8
+
+// A node is refused for the first of these that holds.
+const (
+	Accepted Refusal = iota
+	LacksLabels
+	NotListed
+	NotYetNear
+	InAvoidNodes
+	FailsItsApp
+	FailedItBefore
+	TooManyContainers
+)
+
+// Refusal makes every check but that of room.
+func (f *Filter) Refusal(n *ledger.Node) Refusal {
+	switch distance := f.Distance(n); {
+	case !f.Shape.Require.Matches(n.Labels):
+		return LacksLabels
+	case distance > f.Widest:
+		return NotListed
+	case distance > f.Allowed:
+		return NotYetNear
+	}
+	return f.ownRefusal(n)
+}
+
+// ownRefusal makes the checks that the index cannot.
+func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
+	if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
+		return InAvoidNodes
+	}
+	if f.avoidsFaulty {
+		if _, avoided := f.x.l.Avoids(f.app, n); avoided {
+			return FailsItsApp
+		}
+	}
+	if slices.Contains(f.failedOn, n) {
+		return FailedItBefore
+	}
+	if !f.ifEmpty && f.x.withinLimit(n, f.app.User, 1) == 0 {
+		f.metLimit = true
+		return TooManyContainers
+	}
+	return Accepted
+}
+
+// allows is the filter's part in a search of the index.
+func (f *Filter) allows(n *ledger.Node) bool {
+	return f.ownRefusal(n) == Accepted && (f.Only == nil || f.Only(n))
+}
+
+// Takes reports whether the container may go to a node, if that has room.
+func (f *Filter) Takes(n *ledger.Node) bool {
+	return f.Refusal(n) == Accepted && (f.Only == nil || f.Only(n))
+}
+
+// Slots returns how many of the request's containers fit on a node that it Takes, in some of that node's room.
+func (f *Filter) Slots(n *ledger.Node, room resource.Vector) int {
+	return f.x.Slots(f.Request, n, room)
+}
+
+// Slots is Filter.Slots for one who no longer has the filter.
+func (x *Index) Slots(r *ledger.Request, n *ledger.Node, room resource.Vector) int {
+	return x.withinLimit(n, x.l.Owner(r).App.User, x.l.Shape(r).Size.Times(room))
+}
+
+// withinLimit returns how many of some further containers of a user budgets.node_containers allows on a node.
+func (x *Index) withinLimit(n *ledger.Node, u *ledger.User, wanted int) int {
+	most, tried := int(x.l.Config.Budgets.NodeContainers), 0
+	if trial := x.nodes.At(n.ID).trial; trial != nil {
+		tried = trial.containers
+	}
+	if len(n.Containers)+tried+wanted <= most/2 {
+		return wanted
+	}
+	return max(min(wanted, most-len(n.Containers)-tried, most/2-x.containersByUser(n)[u]-tried), 0)
+}
+
+func (x *Index) containersByUser(n *ledger.Node) map[*ledger.User]int {
+	x.CatchUp()
+	counts := x.crowded[n.ID]
+	if counts == nil {
+		counts = map[*ledger.User]int{}
+		for c := range x.l.RunningOn(n) {
+			counts[x.l.PartitionApp(c.Charged).App.User]++
+		}
+		x.crowded[n.ID] = counts
+	}
+	return counts
+}
+
+// countContainer follows a container that has started or ended.
+func (x *Index) countContainer(change ledger.Change, times int) {
+	if len(x.crowded) == 0 || x.crowded[change.Node] == nil {
+		return
+	}
+	counts, u := x.crowded[change.Node], x.l.PartitionApp(change.Owner).App.User
+	counts[u] += times
+	if counts[u] == 0 {
+		delete(counts, u)
+	}
+}

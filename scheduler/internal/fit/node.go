@@ -1,0 +1,164 @@
+package fit
+
+import (
+	"math"
+	"math/bits"
+
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+)
+
+// node is what the index knows of a ready node. It is zero for any other.
+type node struct {
+	of   *ledger.Node
+	pool *pool
+	// room, kind and order are as of the last time that the node was sorted.
+	room  resource.Vector
+	kind  kind
+	order int64
+	id    ledger.NodeID
+	stale bool
+	// trial is nil except during one.
+	trial *overlay
+	seats []seat
+	// firstSeats holds the seats of most nodes.
+	firstSeats [2]seat
+	rack       string
+	labels     map[string]string
+}
+
+// overlay is what a trial has put on a node. It counts in the index, and the ledger never sees it.
+type overlay struct {
+	used, reserved resource.Vector
+	containers     int
+}
+
+func (n *node) key() btree.Key { return btree.Key{Major: n.order, Minor: int64(n.id)} }
+
+func (n *node) entry(room resource.Vector) btree.Entry[extent] {
+	return btree.Entry[extent]{Key: n.key(), ID: int32(n.id), Summary: extentOf(room)}
+}
+
+// kind divides nodes so that within one kind the order by fullness is nearly the order by room,
+// which is what lets a search skip whole runs of them. From its highest bits down, it has:
+//
+//	16 bits: the magnitudes of the node's memory and vcores
+//	16 bits: the resources that it has
+//	16 bits: the scarce resources of which it has some to spare
+//	 8 bits: the resource in which it is fullest
+//	 8 bits: the flags below
+type kind uint64
+
+const (
+	reservedKind kind = 1 << iota
+	closedKind
+	// spentKind has no memory or no vcores left. Kept apart, such nodes do not lie in the way of every search that packs.
+	spentKind
+)
+
+func (k kind) is(flags kind) bool { return k&flags != 0 }
+
+func (k kind) spare() uint16 { return uint16(k >> 16) }
+
+func (k kind) inReservedTree() bool { return k.is(reservedKind) && !k.is(closedKind) }
+
+// measure works out the node's room, kind and order. Its fullness is the largest share of any resource in use, and on a tie the mean share.
+func (n *node) measure(spread bool) {
+	// Amounts have 40 bits, so this many more fit.
+	const precision = 23
+	capacity, used, reserved := n.of.Capacity, n.of.Used, n.of.Reserved
+	if n.trial != nil {
+		used, reserved = used.Plus(n.trial.used), reserved.Plus(n.trial.reserved)
+	}
+	var has, spare uint16
+	var flags, dominant kind
+	var largest, sum int64
+	n.room = resource.Vector{}
+	for i := range capacity.Len() {
+		if capacity.At(i) == 0 {
+			continue
+		}
+		has |= 1 << i
+		inUse := min(used.At(i), capacity.At(i))
+		room := capacity.At(i) - inUse - reserved.At(i)
+		n.room.Set(i, room)
+		switch {
+		case i < resource.FirstScarce && room <= 0:
+			flags |= spentKind
+		case i >= resource.FirstScarce && room > 0:
+			spare |= 1 << i
+		}
+		share := inUse << precision / capacity.At(i)
+		sum += share
+		if share > largest {
+			largest, dominant = share, kind(i)
+		}
+	}
+	if !reserved.IsZero() {
+		flags |= reservedKind
+	}
+	if !n.of.Open() {
+		flags |= closedKind
+	}
+	magnitude := func(i int) kind { return kind(bits.Len64(uint64(capacity.At(i)))) }
+	n.kind = magnitude(resource.Memory)<<56 | magnitude(resource.VCores)<<48 | kind(has)<<32 | kind(spare)<<16 | dominant<<8 | flags
+	n.order = largest<<32 | sum/int64(max(bits.OnesCount16(has), 1))
+	if !spread {
+		n.order = -n.order
+	}
+}
+
+// strands reports whether size would leave some of a scarce resource that it needs
+// beside too little memory or too few vcores for another container like it.
+func (n *node) strands(size resource.Vector) bool {
+	var leaves, cramps bool
+	for i := range size.Len() {
+		if amount := size.At(i); i < resource.FirstScarce {
+			cramps = cramps || n.room.At(i) < 2*amount
+		} else {
+			leaves = leaves || amount > 0 && n.room.At(i) > amount
+		}
+	}
+	return leaves && cramps
+}
+
+// extent is the most room that any of some nodes has, in each of the first resources.
+// It is small so that many fit in a cache line, and an amount too large for it counts as its largest.
+type extent struct{ memory, vcores, third uint32 }
+
+func extentOf(v resource.Vector) extent {
+	clamp := func(i int) uint32 { return uint32(min(max(v.At(i), 0), math.MaxUint32)) }
+	return extent{clamp(resource.Memory), clamp(resource.VCores), clamp(resource.FirstScarce)}
+}
+
+func (e extent) Join(other extent) extent {
+	return extent{max(e.memory, other.memory), max(e.vcores, other.vcores), max(e.third, other.third)}
+}
+
+func (e *extent) covers(need extent) bool {
+	return e.memory >= need.memory && e.vcores >= need.vcores && e.third >= need.third
+}
+
+// leastLack is at most what any of the nodes lacks for size.
+func (e *extent) leastLack(size resource.Vector) resource.Ratio {
+	room := size
+	for i, amount := range [...]uint32{e.memory, e.vcores, e.third} {
+		if amount < math.MaxUint32 {
+			room.Set(i, int64(amount))
+		}
+	}
+	return lack(size, room)
+}
+
+// lack returns the largest share of any resource of size that room is short of.
+func lack(size, room resource.Vector) resource.Ratio {
+	most := resource.Ratio{Of: 1}
+	for i := range size.Len() {
+		next := resource.Ratio{Part: size.At(i) - room.At(i), Of: size.At(i)}
+		if next.Of > 0 && next.Part > 0 && next.Compare(most) > 0 {
+			most = next
+		}
+	}
+	return most
+}

@@ -1,0 +1,219 @@
+// Package forecast says when room will come free, going by the estimates of what runs.
+package forecast
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/rows"
+	"example.com/allot/schemas"
+)
+
+// Unknown stands for a time that the estimates do not give. It is before every other, so nothing is expected to end by then.
+const Unknown schemas.Time = -1
+
+// Forecast follows the running containers that have an estimate.
+type Forecast struct {
+	l          *ledger.Ledger
+	cursor     ledger.Cursor
+	partitions rows.Column[ledger.PartitionID, partition]
+	listed     rows.Column[ledger.ContainerID, listing]
+
+	// version rises whenever the start of a reservation's holder may have moved, as it does when now does.
+	version    int
+	now        schemas.Time
+	gangStarts map[*ledger.Request]schemas.Time
+}
+
+type partition struct {
+	// endings has the containers that are charged to the partition, by when they are expected to end.
+	endings btree.Tree[btree.Plain]
+	// latestStart is that of any holder of reserved room, as of version.
+	latestStart schemas.Time
+	version     int
+}
+
+// listing is a container's place in the endings of a partition.
+type listing struct {
+	key       btree.Key
+	partition ledger.PartitionID
+	listed    bool
+}
+
+// New returns the forecast of a ledger.
+func New(l *ledger.Ledger) *Forecast {
+	return &Forecast{l: l, version: 1, gangStarts: map[*ledger.Request]schemas.Time{}}
+}
+
+// CatchUp follows the ledger's changes.
+func (f *Forecast) CatchUp() {
+	moved := f.now != f.l.Now
+	for _, change := range f.l.Since(&f.cursor) {
+		switch change.Kind {
+		case ledger.ContainerStarted:
+			if change.Traits&ledger.HasEstimate != 0 {
+				c := f.l.Container(ledger.ContainerID(change.ID))
+				f.relist(c)
+				// Any other start takes only room that no reservation waits for.
+				moved = moved || c.Backfills
+			}
+		case ledger.ContainerEnded:
+			if change.Traits&ledger.HasEstimate != 0 {
+				f.relist(f.l.Container(ledger.ContainerID(change.ID)))
+			}
+			moved = true
+		case ledger.ContainerStopping, ledger.Reserved, ledger.Unreserved, ledger.NodeChanged:
+			moved = true
+		}
+	}
+	if moved {
+		f.version++
+		f.now = f.l.Now
+		clear(f.gangStarts)
+	}
+}
+
+func (f *Forecast) relist(c *ledger.Container) {
+	at := f.listed.At(c.ID)
+	if at.listed {
+		f.partitions.At(at.partition).endings.Remove(at.key)
+	}
+	*at = listing{}
+	if !c.Running {
+		return
+	}
+	end, _ := f.ExpectedEnd(c)
+	at.key = btree.Key{Major: int64(end), Minor: int64(f.l.Tie(c))}
+	at.partition, at.listed = f.l.PartitionApp(c.Charged).Queue.Partition.ID, true
+	f.partitions.At(at.partition).endings.Put(btree.Entry[btree.Plain]{Key: at.key, ID: int32(c.ID)})
+}
+
+// ExpectedEnd returns when a running container is expected to end, if it has an estimate.
+func (f *Forecast) ExpectedEnd(c *ledger.Container) (end schemas.Time, estimated bool) {
+	expected := f.l.RequestOf(c).Expected()
+	return c.Since.Add(expected), expected > 0
+}
+
+// HasEndings reports whether any container of a partition has an estimate.
+func (f *Forecast) HasEndings(p *ledger.Partition) bool {
+	f.CatchUp()
+	return !f.partitions.At(p.ID).endings.Empty()
+}
+
+// Endings yields those containers with their expected ends, soonest first.
+func (f *Forecast) Endings(p *ledger.Partition) iter.Seq2[*ledger.Container, schemas.Time] {
+	f.CatchUp()
+	return func(yield func(*ledger.Container, schemas.Time) bool) {
+		for e := range f.partitions.At(p.ID).endings.All {
+			if !yield(f.l.Container(ledger.ContainerID(e.ID)), schemas.Time(e.Key.Major)) {
+				return
+			}
+		}
+	}
+}
+
+// HolderStart returns when the container or the gang that a reservation is for can start, or Unknown.
+func (f *Forecast) HolderStart(res *ledger.Reservation) schemas.Time {
+	r := res.Request
+	switch {
+	case res.Claimed:
+		return Unknown
+	case !r.Gang:
+		return f.readyAt(res.Node)
+	}
+	f.CatchUp()
+	start, known := f.gangStarts[r]
+	if !known {
+		start = f.gangStart(r)
+		f.gangStarts[r] = start
+	}
+	return start
+}
+
+func (f *Forecast) gangStart(r *ledger.Request) schemas.Time {
+	start := f.l.Now
+	for _, member := range f.l.Reservations(r) {
+		ready := f.readyAt(member.Node)
+		if ready == Unknown {
+			return Unknown
+		}
+		start = max(start, ready)
+	}
+	return start
+}
+
+// readyAt returns when all that is reserved on a node will be free. That is Unknown while a container there is stopping
+// or past its estimate, as it may end at any moment. So the mere passing of time never opens room for backfill.
+func (f *Forecast) readyAt(n *ledger.Node) schemas.Time {
+	free := n.Free()
+	if n.Reserved.Fits(free) {
+		return f.l.Now
+	}
+	type ending struct {
+		at   schemas.Time
+		size resource.Vector
+	}
+	endings := make([]ending, 0, 16)
+	for c := range f.l.RunningOn(n) {
+		end, estimated := f.ExpectedEnd(c)
+		switch {
+		case c.Stop != 0 || estimated && end <= f.l.Now:
+			return Unknown
+		case estimated:
+			endings = append(endings, ending{end, f.l.Shape(f.l.RequestOf(c)).Size})
+		}
+	}
+	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
+	for _, e := range endings {
+		free.Add(e.size, 1)
+		if n.Reserved.Fits(free) {
+			return e.at
+		}
+	}
+	return Unknown
+}
+
+// BackfillWindow returns how long a container may run at most, if it is to use any reserved room in a partition.
+func (f *Forecast) BackfillWindow(p *ledger.Partition) schemas.Duration {
+	if len(p.Holders) == 0 {
+		return 0
+	}
+	f.CatchUp()
+	row := f.partitions.At(p.ID)
+	if row.version != f.version {
+		row.version, row.latestStart = f.version, f.latestStart(p)
+	}
+	return schemas.Duration(row.latestStart - f.l.Now)
+}
+
+func (f *Forecast) latestStart(p *ledger.Partition) schemas.Time {
+	latest := Unknown
+	for _, r := range p.Holders {
+		for _, res := range f.l.Reservations(r) {
+			if res.Node.Partition == p && res.Node.Open() {
+				latest = max(latest, f.HolderStart(res))
+			}
+		}
+	}
+	return latest
+}
+
+// FreeWithout returns what would be free on a node, reserved or not, if some of its containers had ended.
+func (f *Forecast) FreeWithout(n *ledger.Node, ended func(*ledger.Container) bool) resource.Vector {
+	free := n.Free()
+	for c := range f.l.RunningOn(n) {
+		if ended(c) {
+			free.Add(f.l.Shape(f.l.RequestOf(c)).Size, 1)
+		}
+	}
+	return free
+}
+
+// FreeAfterStops is FreeWithout the containers that have been told to stop.
+func (f *Forecast) FreeAfterStops(n *ledger.Node) resource.Vector {
+	return f.FreeWithout(n, func(c *ledger.Container) bool { return c.Stop != 0 })
+}

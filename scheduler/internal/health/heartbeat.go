@@ -1,0 +1,137 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
+)
+
+// Heartbeat takes one, with its record's timestamp and the partition of the topic that it was read from.
+// It returns an error for one that belongs on the rejects topic.
+func (x *Health) Heartbeat(e *schemas.Heartbeat, stamp schemas.Time, topicPartition int) error {
+	l := x.l
+	// A producer whose clock runs ahead must not outrank its own later heartbeats.
+	stamp = min(stamp, l.Now)
+	of := l.FindNode(e.Node)
+	if of != nil {
+		n := x.node(of)
+		if x.isRival(n, e) {
+			return x.refuseRival(n, e)
+		}
+		if stamp < n.stamp && x.mayBeOvertaken(n, topicPartition) {
+			x.hear(of)
+			return nil
+		}
+	}
+
+	registers := of == nil || of.Lost && e.State != schemas.NodeDown
+	if registers || !x.statesSame(of, e) {
+		if err := x.checkRoomFor(e); err != nil {
+			x.hear(of)
+			return err
+		}
+		if of != nil && of.Worker != e.Worker {
+			x.node(of).rivals = nil
+		}
+		of = l.StateNode(e, stamp)
+	}
+	n := x.node(of)
+	n.stamp, n.readAt, n.readFrom = stamp, l.Now, topicPartition
+	x.hear(of)
+	x.takeListing(n, e.Running, registers)
+	return nil
+}
+
+// HearInvalid takes an invalid heartbeat as a sign of life, unless it is known to be a rival's.
+func (x *Health) HearInvalid(e *schemas.EventError) {
+	if n := x.l.FindNode(e.Node); n != nil && (e.Worker == "" || n.Worker == "" || e.Worker == n.Worker) {
+		x.hear(n)
+	}
+}
+
+// mayBeOvertaken reports whether a heartbeat can have been sent before the last one that was taken.
+// If it cannot, an earlier stamp only means that the node's clock was set back.
+func (x *Health) mayBeOvertaken(n *node, topicPartition int) bool {
+	return topicPartition != n.readFrom && n.readAt >= x.heardUntil
+}
+
+func (x *Health) statesSame(n *ledger.Node, e *schemas.Heartbeat) bool {
+	var capacity resource.Vector
+	for name, amount := range e.Capacity {
+		position := slices.Index(x.l.Names, name)
+		if position >= 0 {
+			capacity.Set(position, amount)
+		} else if amount > 0 {
+			return false
+		}
+	}
+	return capacity.Equal(n.Capacity) && cmp.Or(e.State, schemas.NodeReady) == n.Stated && e.Worker == n.Worker &&
+		e.Rack == n.Rack && e.Partition == n.Partition.Name && maps.Equal(e.Labels, n.Labels)
+}
+
+// checkRoomFor refuses a heartbeat that would take the cluster past its limit of resources or of partitions.
+func (x *Health) checkRoomFor(e *schemas.Heartbeat) error {
+	l := x.l
+	if err := l.Names.CheckRoom(l.Names.Unknown(e.Capacity)); err != nil {
+		return fmt.Errorf("capacity: %w", err)
+	}
+	if l.FindPartition(e.Partition) != nil {
+		return nil
+	}
+	// The partitions that only requests name are left out, or tenants could keep a new partition's nodes out of the cluster.
+	declared := 0
+	for _, p := range l.Partitions {
+		if p.Declared {
+			declared++
+		}
+	}
+	if declared >= schemas.MaxPartitions {
+		return fmt.Errorf("partition: a cluster may have at most %d partitions", schemas.MaxPartitions)
+	}
+	return nil
+}
+
+// A node is held by the worker that its heartbeats name. A rival is another worker that claims
+// the same node, as on a cloned machine. If both got its work, every container would run twice.
+const (
+	// rivalReminder is how often a rival is told, so that one which has restarted learns it too.
+	rivalReminder = schemas.Minute
+	// mostRivals bounds how many of a node's rivals are remembered as told.
+	mostRivals = 1000
+	// absentAfter frees a node from its worker in a cluster whose nodes never count as silent.
+	absentAfter = 5 * schemas.Minute
+)
+
+// isRival reports whether a heartbeat is from another worker, while the node's own is still there.
+func (x *Health) isRival(n *node, e *schemas.Heartbeat) bool {
+	l, of := x.l, n.of
+	if of.Worker == "" || e.Worker == of.Worker || of.Lost {
+		return false
+	}
+	absent := l.Config.SilentAfter == schemas.Never && l.Outages.Postpone(n.silentFrom).Add(absentAfter) <= x.heardUntil
+	vacant := of.Silent || of.Stated == schemas.NodeDown || absent
+	// A rival that leaves must not take the node's containers with it.
+	return !vacant || e.State == schemas.NodeDown
+}
+
+// refuseRival tells a rival, and the operator, that it gets no work. It returns an error when it does.
+func (x *Health) refuseRival(n *node, e *schemas.Heartbeat) error {
+	if e.State == schemas.NodeDown {
+		delete(n.rivals, e.Worker)
+		return nil
+	}
+	if toldAt, told := n.rivals[e.Worker]; told && x.l.Now < toldAt.Add(rivalReminder) {
+		return nil
+	}
+	if n.rivals == nil || len(n.rivals) >= mostRivals {
+		n.rivals = map[string]schemas.Time{}
+	}
+	n.rivals[e.Worker] = x.l.Now
+	x.l.RefuseRival(n.of, e.Worker)
+	return fmt.Errorf("worker: node %q is held by worker %q, so %q gets no work; give each machine a name of its own", n.of.Name, n.of.Worker, e.Worker)
+}

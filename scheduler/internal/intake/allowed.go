@@ -1,0 +1,107 @@
+package intake
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/schemas"
+)
+
+// checkAllowedIn objects to a request that its leaf could never run, however the cluster grew.
+// The size is that of one container, rounded up.
+func (x *Intake) checkAllowedIn(leaf *ledger.Queue, e *schemas.Request, size schemas.Resources) *objection {
+	if !leaf.MayUse(e.Partition) {
+		return object(schemas.RejectForbidden, "queue %s has no access to partition %q", leaf.Path, e.Partition)
+	}
+	most := x.l.Config.MaximumAllocation
+	if name, above := firstAbove(size, 1, most); above {
+		return object(schemas.RejectTooLarge, "%d %s is above the maximum_allocation of %d", size[name], name, most[name])
+	}
+	together := int64(1)
+	if e.Gang {
+		together = int64(max(e.Count, 1))
+	}
+	for q := leaf; q != nil; q = q.Parent {
+		most = q.Settings.MaximumAllocation
+		if name, above := firstAbove(size, 1, most); above {
+			return object(schemas.RejectTooLarge, "%d %s is above the maximum_allocation of %d in queue %s", size[name], name, most[name], q.Path)
+		}
+		most = fair.FixedMax(q, e.Partition, x.l.Names)
+		if name, above := firstAbove(size, together, most); above {
+			return object(schemas.RejectTooLarge, "%d %s is above the max of %d of queue %s", size[name]*together, name, most[name], q.Path)
+		}
+	}
+	return nil
+}
+
+// firstAbove returns the first resource, by name, of which so many containers need more than the most.
+func firstAbove(size schemas.Resources, times int64, most schemas.Resources) (first string, above bool) {
+	if len(most) == 0 {
+		return "", false
+	}
+	for name, limit := range most {
+		if size[name]*times > limit && (!above || name < first) {
+			first, above = name, true
+		}
+	}
+	return first, above
+}
+
+// roundUp returns amounts in whole steps of minimum_allocation. Every container takes at least one step of memory and of vcores.
+func (x *Intake) roundUp(amounts schemas.Resources) (size schemas.Resources, changed bool) {
+	size = amounts
+	if len(x.l.Config.MinimumAllocation) == 0 {
+		return size, false
+	}
+	for name, step := range x.l.Config.MinimumAllocation {
+		asked := amounts[name]
+		if step == 0 || asked == 0 && name != schemas.MemoryMB && name != schemas.VCores {
+			continue
+		}
+		rounded := (max(asked, 1) + step - 1) / step * step
+		if rounded == asked {
+			continue
+		}
+		if !changed {
+			size, changed = maps.Clone(amounts), true
+		}
+		size[name] = rounded
+	}
+	return size, changed
+}
+
+// forbids returns why events from a source may not touch a user's app in a queue, or nil.
+// With no queue it judges the user alone. The main requests topic is the empty source, and may touch anything.
+func (x *Intake) forbids(source, userName string, leaf *ledger.Queue) error {
+	if source == "" {
+		return nil
+	}
+	allowed, configured := x.l.Config.Sources[source]
+	covers := func(path string) bool {
+		if path != "root" {
+			path = "root." + strings.TrimPrefix(path, "root.")
+		}
+		return leaf.Path == path || strings.HasPrefix(leaf.Path, path+".")
+	}
+	switch {
+	case !configured:
+		return fmt.Errorf("the configuration has no source %q", source)
+	case !slices.Contains(allowed.Users, userName) && !slices.Contains(allowed.Users, schemas.Everyone):
+		return fmt.Errorf("source %q may not speak for user %q", source, userName)
+	case leaf != nil && !slices.ContainsFunc(allowed.Queues, covers):
+		return fmt.Errorf("source %q may not use queue %s", source, leaf.Path)
+	}
+	return nil
+}
+
+// forbidsApp is forbids for an app that may be nil. It names neither the app's user nor its queue, which are another tenant's.
+func (x *Intake) forbidsApp(source string, a *ledger.App) error {
+	if a != nil && source != "" && x.forbids(source, a.User.Name, a.Queue) != nil {
+		return fmt.Errorf("source %q may not touch app %q", source, a.Name)
+	}
+	return nil
+}

@@ -1,0 +1,240 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// op is an effect's number in the journal. Stored journals must always open, so
+// a number is never reused and its fields never change: a new layout takes a new number.
+type op int
+
+// The effects of the first release. opRetired and opEnded are only read.
+const (
+	opConfigured op = iota + 1
+	opRejected
+	opRepeated
+	opAppOpened
+	opAppClosed
+	opAppAdmitted
+	opAppEnded
+	opCancelledEarly
+	opRegistered
+	opEnqueued
+	opPermitted
+	opWithdrawn
+	opGivenUp
+	opRetired
+	opStarted
+	opSlowed
+	opStopped
+	opEnded
+	opSucceededLate
+	opReserved
+	opUnreserved
+	opHeadroomHeld
+	opNodeStated
+	opNodeMarked
+	opNodeForgotten
+	opStrayMarked
+	opDrained
+	opResumed
+	opEvidenceExpired
+	opQueueRemoved
+	opRevoked
+	opSkipped
+	opGangBroken
+	opRegrouped
+
+	// These extend an effect above with further fields.
+	opConfiguredWithMeta
+	opRejectedWithMeta
+	opRepeatedWithMeta
+	opRegisteredWithMeta
+	opRetiredWithExpired
+	opEndedWithTimes
+	opNodeStatedWithWorker
+	opNodeMarkedWithLastHeard
+
+	opAnswered
+	opOutageEnded
+	opRivalRefused
+
+	// LastEffect is the highest number in use.
+	LastEffect = iota
+)
+
+// effect is one settled change. Applying it validates nothing and runs no policy.
+type effect interface {
+	// code writes or reads the stored fields.
+	code(*codec)
+	apply(*Ledger)
+}
+
+// newEffect returns an empty effect to read into, or nil.
+func newEffect(number op) effect {
+	switch number {
+	case opConfigured, opConfiguredWithMeta:
+		return new(configured)
+	case opRejected, opRejectedWithMeta:
+		return new(rejected)
+	case opRepeated, opRepeatedWithMeta:
+		return new(repeated)
+	case opAppOpened:
+		return new(appOpened)
+	case opAppClosed:
+		return new(appClosed)
+	case opAppAdmitted:
+		return new(appAdmitted)
+	case opAppEnded:
+		return new(appEnded)
+	case opCancelledEarly:
+		return new(cancelledEarly)
+	case opRegistered, opRegisteredWithMeta:
+		return new(registered)
+	case opEnqueued:
+		return new(enqueued)
+	case opPermitted:
+		return new(permitted)
+	case opWithdrawn:
+		return new(withdrawn)
+	case opGivenUp:
+		return new(givenUp)
+	case opRetired, opRetiredWithExpired:
+		return new(retired)
+	case opStarted:
+		return new(started)
+	case opSlowed:
+		return new(slowed)
+	case opStopped:
+		return new(stopped)
+	case opEnded, opEndedWithTimes:
+		return new(ended)
+	case opSucceededLate:
+		return new(succeededLate)
+	case opReserved:
+		return new(reserved)
+	case opUnreserved:
+		return new(unreserved)
+	case opHeadroomHeld:
+		return new(headroomHeld)
+	case opNodeStated, opNodeStatedWithWorker:
+		return new(nodeStated)
+	case opNodeMarked, opNodeMarkedWithLastHeard:
+		return new(nodeMarked)
+	case opNodeForgotten:
+		return new(nodeForgotten)
+	case opStrayMarked:
+		return new(strayMarked)
+	case opDrained:
+		return new(drained)
+	case opResumed:
+		return new(resumed)
+	case opEvidenceExpired:
+		return new(evidenceExpired)
+	case opQueueRemoved:
+		return new(queueRemoved)
+	case opRevoked:
+		return new(revoked)
+	case opSkipped:
+		return new(skipped)
+	case opGangBroken:
+		return new(gangBroken)
+	case opRegrouped:
+		return new(regrouped)
+	case opAnswered:
+		return new(answered)
+	case opOutageEnded:
+		return new(outageEnded)
+	case opRivalRefused:
+		return new(rivalRefused)
+	}
+	return nil
+}
+
+// write begins an effect in the journal, and returns the codec for its fields.
+func (l *Ledger) write(number op) *codec {
+	c := &l.journal
+	wire.Int(&c.Codec, &number)
+	c.extended = number > opRegrouped
+	return c
+}
+
+// do journals an effect and applies it. The effects that every container brings call
+// their own code and apply instead, since passing one as an interface allocates.
+func (l *Ledger) do(number op, e effect) {
+	e.code(l.write(number))
+	e.apply(l)
+}
+
+// extendedIf chooses between an effect's two layouts.
+func extendedIf(extended bool, first, second op) op {
+	if extended {
+		return second
+	}
+	return first
+}
+
+// ErrLaterVersion says that something stored is unknown to this version, and not that it is damaged.
+var ErrLaterVersion = errors.New("a later version of allot may have written it")
+
+// errIDRetired ends a read that has met the id of something that ended earlier in the same round.
+var errIDRetired = errors.New("an id is used again before it was recycled")
+
+// Apply repeats stored effects, and passes the number of each to seen unless that is nil.
+//
+// Earlier releases could use an id again in the round in which it was retired. Apply stops before such
+// an effect and returns the rest, to be applied after Recycle. After an error the ledger is unusable.
+func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ error) {
+	l.note(Recovered, 0)
+	c := &codec{Codec: wire.Codec{Data: effects, Reading: true}, l: l}
+	for len(c.Data) > 0 {
+		rest = c.Data
+		var number op
+		wire.Int(&c.Codec, &number)
+		e := newEffect(number)
+		if e == nil {
+			return nil, fmt.Errorf("effect %d is unknown: %w", number, ErrLaterVersion)
+		}
+		c.extended = number > opRegrouped
+		e.code(c)
+		if errors.Is(c.Err, errIDRetired) {
+			return rest, nil
+		}
+		if c.Err != nil {
+			return nil, c.Err
+		}
+		e.apply(l)
+		if seen != nil {
+			seen(int(number))
+		}
+	}
+	return nil, nil
+}
+
+// SkipTo raises Seq, past decisions that were published and that the journal lost.
+func (l *Ledger) SkipTo(seq uint64) { l.do(opSkipped, &skipped{seq}) }
+
+type skipped struct{ seq uint64 }
+
+func (e *skipped) code(c *codec) { wire.Int(&c.Codec, &e.seq) }
+
+func (e *skipped) apply(l *Ledger) { l.Seq = e.seq }
+
+// AddOutage notes that no timeout has run from start until now. Unless it is journalled, a restart forgets it.
+func (l *Ledger) AddOutage(start schemas.Time, journalled bool) {
+	e := &outageEnded{start: start, end: l.Now}
+	if journalled {
+		e.code(l.write(opOutageEnded))
+	}
+	e.apply(l)
+}
+
+type outageEnded struct{ start, end schemas.Time }
+
+func (e *outageEnded) code(c *codec) { wire.Ints(&c.Codec, &e.start, &e.end) }
+
+func (e *outageEnded) apply(l *Ledger) { l.Outages.Add(e.start, e.end) }

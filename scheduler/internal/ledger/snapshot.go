@@ -1,0 +1,227 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// A snapshot is a run of records, each a tag and its fields. Only what effects made is
+// stored: the sums are rebuilt by the code that keeps them, and the rooms rebuild their indexes.
+// As with effects, a tag's fields never change, and a new layout takes a new tag.
+type tag int
+
+const (
+	tagCluster tag = iota + 1
+	tagPartition
+	tagQueue
+	tagNode
+	tagDrain
+	tagPartitionUser
+	tagApp
+	tagEndedRequests
+	tagFinishedApps
+	tagEarlyCancels
+	tagEnd
+	// These five replace the first layouts above, which are only read.
+	tagExtendedQueue
+	tagExtendedNode
+	tagExtendedApp
+	tagOwnedEndedRequests
+	tagOwnedFinishedApps
+	tagOutage
+
+	// LastRecord is the highest tag in use.
+	LastRecord = iota
+)
+
+// tag begins a record. When reading, it returns the stored tag.
+func (c *codec) tag(t tag) tag {
+	wire.Int(&c.Codec, &t)
+	c.extended = t > tagEnd
+	return t
+}
+
+// Snapshot is the ledger as it was at BeginSnapshot, taken a part at a time while
+// rounds go on. An app that is about to change before its turn is taken just before.
+type Snapshot struct {
+	c      codec
+	number int
+	// Apps up to lastSerial belong to it, and those below nextApp are taken.
+	lastSerial uint64
+	nextApp    AppID
+	// nodes has, by serial, those that it holds.
+	nodes map[uint32]*Node
+	// rest holds the steps that write what never changes.
+	rest []func()
+}
+
+// BeginSnapshot starts a snapshot, between rounds, in place of any that is unfinished. It
+// takes the queues and the nodes at once. Apps, and the memory of ended ones, are left for Next.
+func (l *Ledger) BeginSnapshot() *Snapshot {
+	l.snapshots++
+	x := &Snapshot{c: codec{l: l}, number: l.snapshots, lastSerial: l.serial, nodes: maps.Clone(l.nodesBySerial)}
+	l.snapshot = x
+	x.writeCluster()
+	paths := l.endedQueues.Copy()
+	addBlocks(x, tagOwnedEndedRequests, &l.endedRequests, func(c *codec, e *endedRequest) {
+		wire.Int(&c.Codec, &e.digest)
+		wire.String(&c.Codec, &paths[e.queue])
+	})
+	addBlocks(x, tagOwnedFinishedApps, &l.finishedApps, func(*codec, *struct{}) {})
+	addBlocks(x, tagEarlyCancels, &l.earlyCancels, (*codec).user)
+	now := l.Now
+	x.rest = append(x.rest, func() {
+		x.c.tag(tagEnd)
+		wire.Int(&x.c.Codec, &now)
+	})
+	return x
+}
+
+// Next returns, between rounds, the next part: about size bytes, or more if rounds have
+// touched more or one app is larger. Restore takes the parts in order, one by one or joined.
+func (x *Snapshot) Next(size int) (part []byte, last bool) {
+	l := x.c.l
+	for ; len(x.c.Data) < size && int(x.nextApp) < l.apps.Len(); x.nextApp++ {
+		if a := l.apps.Find(x.nextApp); a != nil {
+			x.take(a)
+		}
+	}
+	for ; len(x.c.Data) < size && len(x.rest) > 0; x.rest = x.rest[1:] {
+		x.rest[0]()
+	}
+	last = len(x.rest) == 0
+	if last && l.snapshot == x {
+		l.snapshot = nil
+	}
+	part, x.c.Data = x.c.Data, nil
+	return part, last
+}
+
+// preserve must come before any change to an app, its requests or its containers.
+func (l *Ledger) preserve(a *App) {
+	if l.snapshot != nil {
+		l.snapshot.take(a)
+	}
+}
+
+// take writes an app, and its user's rows in that queue, if the snapshot still lacks them.
+func (x *Snapshot) take(a *App) {
+	if u := a.inLeaf; u.snapshot < x.number {
+		u.snapshot = x.number
+		for _, in := range u.partitions {
+			x.c.tag(tagPartitionUser)
+			x.c.partitionUser(in)
+		}
+	}
+	if a.snapshot < x.number && a.Serial <= x.lastSerial {
+		a.snapshot = x.number
+		x.c.tag(tagExtendedApp)
+		x.c.wholeApp(a, x)
+	}
+}
+
+func addBlocks[V any](x *Snapshot, t tag, m *recent.Memory[V], codeValue func(*codec, *V)) {
+	for _, block := range m.Blocks() {
+		x.rest = append(x.rest, func() {
+			x.c.tag(t)
+			codeBlock(&x.c, &block, codeValue)
+		})
+	}
+}
+
+func codeBlock[V any](c *codec, block *recent.Block[V], codeValue func(*codec, *V)) {
+	if c.extended {
+		wire.String(&c.Codec, &block.Owner)
+	}
+	wire.Slice(&c.Codec, &block.Entries, func(w *wire.Codec, e *recent.Entry[V]) {
+		wire.Int(w, &e.Key[0])
+		wire.Int(w, &e.Key[1])
+		wire.Int(w, &e.At)
+		codeValue(c, &e.Value)
+	})
+}
+
+func readBlock[V any](c *codec, m *recent.Memory[V], readValue func(*codec, *V)) {
+	var block recent.Block[V]
+	codeBlock(c, &block, readValue)
+	for _, e := range block.Entries {
+		m.Add(block.Owner, e)
+	}
+}
+
+func readEndedRequest(c *codec, e *endedRequest) {
+	var path string
+	wire.Int(&c.Codec, &e.digest)
+	wire.String(&c.Codec, &path)
+	e.queue = c.l.endedQueues.Use(path)
+}
+
+func readCanceller(c *codec, u **User) {
+	c.user(u)
+	c.l.spend(*u, schemas.Budgets{EarlyCancels: 1})
+}
+
+// Restore reads a snapshot's next part into a new ledger, and reports whether it was the last. It
+// passes the tag of each record to seen unless that is nil. After an error the ledger is unusable.
+func (l *Ledger) Restore(part []byte, seen func(tag int)) (last bool, _ error) {
+	c := &codec{Codec: wire.Codec{Data: part, Reading: true}, l: l}
+	for len(c.Data) > 0 && !last {
+		t := c.tag(0)
+		c.readRecord(t)
+		last = t == tagEnd
+		if seen != nil {
+			seen(int(t))
+		}
+	}
+	if len(c.Data) > 0 {
+		c.Fail(errors.New("it goes on after its end"))
+	}
+	return last && c.Err == nil, c.Err
+}
+
+// readRecord leaves the clock at 0 until the end, so that rebuilding the sums adds no time to any meter.
+func (c *codec) readRecord(t tag) {
+	switch l := c.l; t {
+	case tagCluster:
+		c.cluster()
+	case tagPartition:
+		c.wholePartition(nil)
+	case tagQueue, tagExtendedQueue:
+		c.wholeQueue(nil)
+	case tagNode, tagExtendedNode:
+		c.wholeNode(new(Node))
+	case tagDrain:
+		c.readEffect(new(drained))
+	case tagOutage:
+		c.readEffect(new(outageEnded))
+	case tagPartitionUser:
+		c.partitionUser(nil)
+	case tagApp, tagExtendedApp:
+		c.wholeApp(new(App), nil)
+	case tagEndedRequests, tagOwnedEndedRequests:
+		readBlock(c, &l.endedRequests, readEndedRequest)
+	case tagFinishedApps, tagOwnedFinishedApps:
+		readBlock(c, &l.finishedApps, func(*codec, *struct{}) {})
+	case tagEarlyCancels:
+		readBlock(c, &l.earlyCancels, readCanceller)
+	case tagEnd:
+		wire.Int(&c.Codec, &l.Now)
+		l.apps.ListFree()
+		l.requestIDs.ListFree()
+		l.nodes.ListFree()
+		l.note(Recovered, 0)
+	default:
+		c.Fail(fmt.Errorf("record %d is unknown: %w", t, ErrLaterVersion))
+	}
+}
+
+// readEffect reads a record that has the layout of an effect.
+func (c *codec) readEffect(e effect) {
+	e.code(c)
+	e.apply(c.l)
+}

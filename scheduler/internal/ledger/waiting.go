@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"iter"
+
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// addWaiting counts containers of a request that start or cease to wait. Its Fresh and its requeued ones must be up to date.
+func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
+	a, since, waited := owner.App, r.WaitingSince, r.Waiting > 0
+	r.Waiting += int32(containers)
+	a.Waiting += containers
+	switch {
+	case r.Fresh > 0:
+		r.WaitingSince = r.Accepted
+	case r.Waiting > 0:
+		r.WaitingSince = schemas.Time(*l.detailsOf(r).requeued.Summary())
+	}
+	if waits := r.Waiting > 0; waits != waited || since != r.WaitingSince {
+		if waited {
+			owner.Queue.WaitingSince.Remove(since)
+		}
+		if waits {
+			owner.Queue.WaitingSince.Add(r.WaitingSince)
+		}
+	}
+	size := l.Shape(r).Size
+	owner.Pending.Add(size, containers)
+	owner.User.Pending.Add(size, containers)
+	for q := owner.Queue; q != nil; q = q.Parent {
+		q.Pending.Add(size, containers)
+		q.Containers.Pending += containers
+	}
+	if r.IsMaster() {
+		a.MastersWaiting += containers
+		// No more containers can have a permit than wait.
+		l.addPermits(r, min(int(r.Waiting)-l.Permits(r), 0))
+	}
+	l.recount(a)
+	l.noteRequest(RequestChanged, r, none)
+}
+
+// addPending changes only the sums of what is waited for, as when a request's size changes.
+func (a *PartitionApp) addPending(size resource.Vector, containers int) {
+	a.Pending.Add(size, containers)
+	a.User.Pending.Add(size, containers)
+	for q := a.Queue; q != nil; q = q.Parent {
+		q.Pending.Add(size, containers)
+	}
+}
+
+func requeueKey(c *Container) btree.Key { return btree.Key{Major: int64(c.Index)} }
+
+// requeue lists a container among those that wait to run again, from its Since on.
+func (l *Ledger) requeue(r *Request, c *Container) {
+	c.Requeued = true
+	l.ensureDetails(r).requeued.Put(btree.Entry[earliest]{Key: requeueKey(c), ID: int32(c.ID), Summary: earliest(c.Since)})
+}
+
+func (l *Ledger) unqueue(r *Request, c *Container) {
+	c.Requeued = false
+	l.detailsOf(r).requeued.Remove(requeueKey(c))
+}
+
+// Requeued yields the request's containers that wait to run again, lowest index first.
+func (l *Ledger) Requeued(r *Request) iter.Seq[*Container] {
+	return func(yield func(*Container) bool) {
+		if r.Waiting > r.Fresh {
+			l.detailsOf(r).requeued.All(func(e *btree.Entry[earliest]) bool { return yield(l.Container(ContainerID(e.ID))) })
+		}
+	}
+}
+
+// dropWaiting drops the containers that have waited since a time or longer. It returns how many of them had never succeeded.
+func (l *Ledger) dropWaiting(r *Request, since schemas.Time) int32 {
+	owner := l.Owner(r)
+	l.preserve(owner.App)
+	var old []*Container
+	if r.hasDetails {
+		waitedLongEnough := func(e *earliest) bool { return schemas.Time(*e) <= since }
+		l.detailsOf(r).requeued.Walk(waitedLongEnough, func(e *btree.Entry[earliest]) bool {
+			old = append(old, l.Container(ContainerID(e.ID)))
+			return true
+		})
+	}
+	for _, c := range old {
+		l.unqueue(r, c)
+		l.dropContainer(r, c)
+	}
+	dropped := int32(len(old))
+	if r.Accepted <= since {
+		dropped += r.Fresh
+		r.Fresh = 0
+	}
+	l.addWaiting(r, owner, -int(dropped))
+	if r.Gang && dropped > 0 {
+		// The successes of a gang's last run stand until it runs again.
+		return dropped - r.succeeded
+	}
+	return dropped
+}
+
+// Withdraw cancels all that a request waits for, and any retry of what it runs.
+func (l *Ledger) Withdraw(r *Request) { l.do(opWithdrawn, &withdrawn{r}) }
+
+type withdrawn struct{ request *Request }
+
+func (e *withdrawn) code(c *codec) { c.request(&e.request) }
+
+func (e *withdrawn) apply(l *Ledger) {
+	r := e.request
+	cancelled := l.dropWaiting(r, l.Now)
+	r.cancelled += cancelled
+	r.Cancelled = true
+}
+
+// GiveUp fails the containers of a request that have waited longest.
+func (l *Ledger) GiveUp(r *Request) { l.do(opGivenUp, &givenUp{r, r.WaitingSince}) }
+
+type givenUp struct {
+	request      *Request
+	waitingSince schemas.Time
+}
+
+func (e *givenUp) code(c *codec) {
+	c.request(&e.request)
+	wire.Int(&c.Codec, &e.waitingSince)
+}
+
+func (e *givenUp) apply(l *Ledger) {
+	r := e.request
+	expired := l.dropWaiting(r, e.waitingSince)
+	r.failed += expired
+	r.expired += expired
+	for q := l.Owner(r).Queue; q != nil; q = q.Parent {
+		q.Counters.Containers.Expired += int64(expired)
+	}
+}

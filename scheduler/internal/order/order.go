@@ -1,0 +1,194 @@
+// Package order keeps the waiting work in the order in which it is served, and searches it. It knows ranks and shapes, and no node.
+//
+// There are four levels: queues in their parent, groups in a leaf, apps in a group, and requests in
+// an app. Each level summarizes what is below it as a Demand, so that a search skips whatever cannot be
+// placed. A change marks its path stale, and that path is sorted again before the next search.
+package order
+
+import (
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/ordered"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/rows"
+	"example.com/allot/scheduler/internal/share"
+)
+
+// Order is the waiting work of every partition.
+type Order struct {
+	l      *ledger.Ledger
+	shares *fair.Shares
+	cursor ledger.Cursor
+
+	partitions rows.Column[ledger.PartitionID, partition]
+	queues     rows.Column[ledger.PartitionQueueID, queue]
+	groups     rows.Column[ledger.PartitionUserID, group]
+	apps       rows.Column[ledger.PartitionAppID, app]
+	requests   rows.Column[ledger.RequestID, request]
+}
+
+// New returns the order of a ledger's requests.
+func New(l *ledger.Ledger, shares *fair.Shares) *Order { return &Order{l: l, shares: shares} }
+
+// A row below says which of the ledger's things it is of. When an id has passed to another thing, the row is made anew.
+
+type partition struct {
+	of      *ledger.Partition
+	version int
+	// proportions is the capacity by which work is ranked.
+	proportions resource.Vector
+}
+
+type queue struct {
+	of     *ledger.PartitionQueue
+	parent *queue
+	// stale is set if anything at or below the queue must be sorted again.
+	stale         bool
+	staleChildren []*queue
+	staleApps     []*app
+
+	children ordered.Tree[*queue, Demand]
+	groups   ordered.Tree[*group, Demand]
+	// next is the first request at or below it.
+	next *ledger.Request
+	// open has the shapes that fit under its max, and openToHolders those that do if reserved and held room is left aside.
+	open, openToHolders ShapeSet
+	// inner is the demand of its children and apps, and demand is what its max leaves of that.
+	demand, inner Demand
+	rank          share.Rank
+	entry         ordered.Entry[*queue, Demand]
+	everyone      group
+}
+
+// group is the apps that a search can pass over together: one user's in a leaf with user limits, and otherwise all.
+type group struct {
+	// user is nil for all.
+	user  *ledger.PartitionUser
+	apps  ordered.Tree[*app, Demand]
+	first *app
+	entry ordered.Entry[*group, Demand]
+}
+
+type app struct {
+	of    *ledger.PartitionApp
+	queue *queue
+	// group is nil while nothing of the app waits.
+	group *group
+	stale bool
+	// priority is what that of its first request counts for between apps.
+	priority int32
+	serial   uint64
+	rank     share.Rank
+	entry    ordered.Entry[*app, Demand]
+	// requests are by priority, and then by arrival. waiting counts them.
+	requests btree.Tree[Demand]
+	waiting  int
+}
+
+type request struct {
+	listed bool
+	hints  Hints
+}
+
+func (x *Order) queue(of *ledger.PartitionQueue) *queue {
+	q := x.queues.At(of.ID)
+	if q.of != of {
+		*q = queue{of: of, demand: noDemand(), inner: noDemand()}
+		if of.Parent != nil {
+			q.parent = x.queue(of.Parent)
+		}
+	}
+	return q
+}
+
+func (x *Order) group(of *ledger.PartitionUser) *group {
+	g := x.groups.At(of.ID)
+	if g.user != of {
+		*g = group{user: of}
+	}
+	return g
+}
+
+func (x *Order) app(of *ledger.PartitionApp) *app {
+	a := x.apps.At(of.ID)
+	if a.of != of {
+		*a = app{of: of, queue: x.queue(of.Queue), serial: of.App.Serial}
+	}
+	return a
+}
+
+// CatchUp follows the ledger's changes, as far as marking what is stale.
+func (x *Order) CatchUp() {
+	for _, change := range x.l.Since(&x.cursor) {
+		switch change.Kind {
+		case ledger.RequestChanged:
+			x.relist(x.l.Request(ledger.RequestID(change.ID)))
+		case ledger.ContainerStarted, ledger.ContainerEnded:
+			x.useChanged(x.app(x.l.PartitionApp(change.Owner)))
+		case ledger.AppChanged:
+			for _, in := range x.l.App(ledger.AppID(change.ID)).Partitions {
+				x.useChanged(x.app(in))
+			}
+		}
+	}
+}
+
+// useChanged follows a change to the ranks of an app and of its queues.
+func (x *Order) useChanged(a *app) {
+	if a.group != nil {
+		a.markStale()
+	}
+	a.queue.markStale()
+}
+
+func keyOf(r *ledger.Request) btree.Key {
+	return btree.Key{Major: -int64(r.Priority), Minor: int64(r.Serial)}
+}
+
+// relist follows any change to what a request waits for.
+func (x *Order) relist(r *ledger.Request) {
+	row, a := x.requests.At(r.ID), x.app(x.l.Owner(r))
+	waits := r.Waiting > 0
+	switch {
+	case waits && row.listed:
+		a.requests.Replace(keyOf(r), x.demandOf(r, row.hints))
+	case waits:
+		a.requests.Put(btree.Entry[Demand]{Key: keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, row.hints)})
+		a.waiting++
+	case row.listed:
+		a.requests.Remove(keyOf(r))
+		a.waiting--
+	}
+	if waits || row.listed {
+		a.markStale()
+	}
+	row.listed = waits
+	// What the request holds counts against the max of its queues.
+	a.queue.markStale()
+}
+
+// Hints returns what placement has noted of a request.
+func (x *Order) Hints(r *ledger.Request) Hints { return x.requests.At(r.ID).hints }
+
+// SetHints replaces that. It must not be called during a search. Whoever sets a hint must clear it by the time the request ends.
+func (x *Order) SetHints(r *ledger.Request, hints Hints) {
+	x.requests.At(r.ID).hints = hints
+	x.relist(r)
+}
+
+func (a *app) markStale() {
+	if !a.stale {
+		a.stale = true
+		a.queue.staleApps = append(a.queue.staleApps, a)
+	}
+}
+
+func (q *queue) markStale() {
+	for ; q != nil && !q.stale; q = q.parent {
+		q.stale = true
+		if q.parent != nil {
+			q.parent.staleChildren = append(q.parent.staleChildren, q)
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package order
+
+import (
+	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/limits"
+	"example.com/allot/scheduler/internal/resource"
+)
+
+// Seeker says what a search looks for.
+type Seeker interface {
+	// Admits is false only if nothing that a demand summarizes can be chosen.
+	Admits(*Demand, Scope) bool
+	// Try reports whether something can be done for a request. A search may yet prefer another that it tries later.
+	Try(r *ledger.Request, overLimit bool) bool
+}
+
+// Scope is what the way down to a queue has ruled out.
+type Scope struct {
+	Queue *ledger.PartitionQueue
+	// Open has the shapes that fit under every max so far, and OpenToHolders those that do for a request that holds room.
+	Open, OpenToHolders ShapeSet
+	// OverLimit is set for a user past the user_limit_factor, who may only use room that is held for them.
+	OverLimit bool
+}
+
+// First returns the first request of a partition, in the order of the queues' policies, for which a seeker can do something, or nil.
+func (x *Order) First(p *ledger.Partition, seeker Seeker) *ledger.Request {
+	s := search{Order: x, seeker: seeker}
+	return s.from(x.settle(p))
+}
+
+// RootDemand returns the demand of a whole partition, and the scope that its root leaves.
+func (x *Order) RootDemand(p *ledger.Partition) (*Demand, Scope) {
+	root := x.settle(p)
+	return &root.demand, Scope{Queue: root.of, Open: root.open, OpenToHolders: root.openToHolders}
+}
+
+// Sweep is a search for one of the rarer purposes. It tries every eligible request of the shapes that it wants.
+type Sweep struct {
+	// Under is where it starts.
+	Under *ledger.PartitionQueue
+	// Narrow, unless it is nil, says which of some shapes it wants in a queue.
+	Narrow func(*ledger.PartitionQueue, ShapeSet) ShapeSet
+	// Try is as for a Seeker. It may add shapes to Hopeless, which are then passed over.
+	Try      func(r *ledger.Request, overLimit bool) bool
+	Hopeless ShapeSet
+	// Lender, unless it is nil, is the partition whose user limits apply.
+	Lender *ledger.Partition
+}
+
+// Sweep returns the first request for which a sweep can do something, or nil.
+func (x *Order) Sweep(sweep *Sweep) *ledger.Request {
+	x.settle(sweep.Under.Partition)
+	s := search{Order: x, seeker: sweeper{sweep}, sweep: sweep}
+	return s.from(x.queue(sweep.Under))
+}
+
+type sweeper struct{ *Sweep }
+
+func (s sweeper) Admits(d *Demand, scope Scope) bool { return d.Eligible&scope.Open&^s.Hopeless != 0 }
+
+func (s sweeper) Try(r *ledger.Request, overLimit bool) bool { return s.Sweep.Try(r, overLimit) }
+
+type search struct {
+	*Order
+	seeker Seeker
+	// sweep is nil unless the seeker is one.
+	sweep *Sweep
+}
+
+func (s *search) from(q *queue) *ledger.Request {
+	scope := Scope{Queue: q.of, Open: AllShapes, OpenToHolders: AllShapes}
+	if !s.seeker.Admits(&q.demand, scope) {
+		return nil
+	}
+	return s.inQueue(q, scope)
+}
+
+func (s *search) inQueue(q *queue, scope Scope) (found *ledger.Request) {
+	scope.Queue = q.of
+	switch {
+	case s.sweep == nil:
+		scope.Open &= q.open
+		scope.OpenToHolders &= q.openToHolders
+	case s.sweep.Narrow != nil:
+		scope.Open = s.sweep.Narrow(q.of, scope.Open&q.demand.Eligible&^s.sweep.Hopeless)
+	}
+	if q.children.Empty() {
+		return s.inLeaf(q, scope)
+	}
+	ownAppsUntried := !q.groups.Empty()
+	q.children.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(child *queue) bool {
+		if ownAppsUntried && q.ownAppsPrecede(child, s.partitions.At(q.of.Partition.ID)) {
+			found, ownAppsUntried = s.inLeaf(q, scope), false
+		}
+		if found == nil {
+			found = s.inQueue(child, scope)
+		}
+		return found == nil
+	})
+	if found == nil && ownAppsUntried {
+		found = s.inLeaf(q, scope)
+	}
+	return found
+}
+
+// inLeaf serves the users who are within their limit first, so that the percentage
+// holds a user back only while another could use the room.
+func (s *search) inLeaf(q *queue, scope Scope) (found *ledger.Request) {
+	// The percentage cannot hold back the only user who waits.
+	settings := q.of.Queue
+	if !settings.LimitsUsers || q.groups.Empty() || q.groups.Single() && settings.Settings.UserLimitFactor == nil {
+		return s.amongGroups(q, scope, nil)
+	}
+	charged := q.of
+	if s.sweep != nil && s.sweep.Lender != nil {
+		charged = s.l.QueueIn(settings, s.sweep.Lender)
+	}
+	limit, worst := s.shares.UserLimit(charged, charged != q.of), limits.Within
+	for verdict := limits.Within; found == nil && verdict <= worst; verdict++ {
+		scope.OverLimit = verdict == limits.OverFactor
+		found = s.amongGroups(q, scope, func(g *group) bool {
+			own := limit.Judge(heldIn(charged, g.user), g.user.User.Weight)
+			worst = max(worst, own)
+			return own == verdict
+		})
+	}
+	return found
+}
+
+// heldIn returns what a user holds of a leaf, which may be in another partition.
+func heldIn(q *ledger.PartitionQueue, u *ledger.PartitionUser) resource.Vector {
+	if u.Queue != q {
+		u = q.Users[u.User]
+	}
+	if u == nil {
+		return resource.Vector{}
+	}
+	return u.Held()
+}
+
+// amongGroups returns the first request that can be served in the groups that includes accepts. An app is
+// sorted by its first request, so a later one stands only once every app that sorts before that has been tried.
+func (s *search) amongGroups(q *queue, scope Scope, includes func(*group) bool) (best *ledger.Request) {
+	var bestApp *app
+	var bestPriority int32
+	admits := func(d *Demand) bool { return s.seeker.Admits(d, scope) }
+	beats := func(a *app, priority int32) bool { return best == nil || a.beforeAt(priority, bestApp, bestPriority) }
+	q.groups.Walk(admits, func(g *group) bool {
+		if !beats(g.first, g.first.priority) {
+			return false
+		}
+		if includes != nil && !includes(g) {
+			return true
+		}
+		g.apps.Walk(admits, func(a *app) bool {
+			if !beats(a, a.priority) {
+				return false
+			}
+			r := s.inApp(a, scope)
+			if r == nil {
+				return true
+			}
+			priority := a.priorityOf(r)
+			if beats(a, priority) {
+				best, bestApp, bestPriority = r, a, priority
+			}
+			return priority < a.priority
+		})
+		return true
+	})
+	return best
+}
+
+func (s *search) inApp(a *app, scope Scope) (found *ledger.Request) {
+	a.requests.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(e *btree.Entry[Demand]) bool {
+		if r := s.l.Request(ledger.RequestID(e.ID)); s.seeker.Try(r, scope.OverLimit) {
+			found = r
+		}
+		return found == nil
+	})
+	return found
+}

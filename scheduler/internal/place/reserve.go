@@ -1,0 +1,103 @@
+package place
+
+import (
+	"slices"
+
+	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/resource"
+)
+
+// mayReserve reports whether a request's limits allow it one more reservation.
+func (x *Placer) mayReserve(r *ledger.Request, overLimit bool) bool {
+	if x.l.HoldsHeadroom(r) {
+		return true
+	}
+	return !overLimit && x.order.MayReserveMore(r) && x.shares.Blocking(x.l.Owner(r).Queue, x.l.Shape(r).Total, fair.AfterAll) == nil
+}
+
+// findReservable returns the choice of nodes for a request to wait on. A container that still
+// waits for locality reserves nothing, since it will soon be able to go elsewhere.
+func (s *seeker) findReservable(r *ledger.Request) choice {
+	sh, holdsHeadroom := s.l.Shape(r), s.l.HoldsHeadroom(r)
+	if s.order.Hints(r)&order.ParkedForReserving != 0 || s.inVain.noReserve&order.SetOf(sh) != 0 && !holdsHeadroom {
+		return choice{}
+	}
+	searched := false
+	for w := range s.index.Next(r) {
+		f := s.index.Filter(r, s.partition, w)
+		s.Watch(f)
+		if f.Allowed < f.Widest {
+			continue
+		}
+		searched = true
+		if nodes := s.nodesToReserve(f); nodes != nil {
+			return onAll(f, toReserve, nodes)
+		}
+	}
+	if searched && sh.Slot != ledger.SharedSlot && !holdsHeadroom && !s.index.CanReserve(s.partition, sh) {
+		s.inVain.noReserve |= order.SetOf(sh)
+	} else {
+		s.passOver(r, order.ParkedForReserving)
+	}
+	return choice{}
+}
+
+// nodesToReserve prefers nodes on which no master has to end first, and never waits for the app's own masters.
+func (x *Placer) nodesToReserve(f *fit.Filter) []*ledger.Node {
+	nodes := x.nodesBeside(f, func(n *ledger.Node) resource.Vector { return n.Masters })
+	if nodes == nil && x.anyMasterRuns() {
+		nodes = x.nodesBeside(f, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
+	}
+	return nodes
+}
+
+// nodesBeside returns the nodes to reserve, given what is to stay on each. A single container takes the one nearest to fitting.
+func (x *Placer) nodesBeside(f *fit.Filter, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+	defer func() { f.Only = nil }()
+	if f.Request.Gang {
+		return x.gangNodesBeside(f, stays)
+	}
+	f.Only = func(n *ledger.Node) bool { return f.Shape.Size.Fits(n.Capacity.Minus(stays(n))) }
+	if n := f.Nearest(); n != nil {
+		return []*ledger.Node{n}
+	}
+	return nil
+}
+
+// anyMasterRuns looks at every partition, since a master stays charged to the one that its node has left.
+func (x *Placer) anyMasterRuns() bool {
+	return slices.ContainsFunc(x.l.Partitions, func(p *ledger.Partition) bool { return !p.Root.Masters.IsZero() })
+}
+
+// ownMasters returns what the masters that wait for a request hold on a node.
+func (x *Placer) ownMasters(r *ledger.Request, n *ledger.Node) (own resource.Vector) {
+	if r.IsMaster() || n.Masters.IsZero() {
+		return own
+	}
+	l, a := x.l, x.l.Owner(r).App
+	for c := range l.RunningOn(n) {
+		if other := l.RequestOf(c); other.IsMaster() && l.Owner(other).App == a {
+			own.Add(l.Shape(other).Size, 1)
+		}
+	}
+	return own
+}
+
+func (x *Placer) ownMastersBlock(r *ledger.Request, n *ledger.Node) bool {
+	size := x.l.Shape(r).Size
+	return mastersBlock(n, size) && !size.Fits(n.Capacity.Minus(x.ownMasters(r, n)))
+}
+
+// mastersBlock reports whether a master on a node has to end before a size can fit there.
+func mastersBlock(n *ledger.Node, size resource.Vector) bool {
+	return !n.Masters.IsZero() && !size.Fits(n.Capacity.Minus(n.Masters))
+}
+
+func (x *Placer) reserve(c *choice) {
+	for _, at := range c.slots {
+		x.l.Reserve(c.request, at.node, false)
+	}
+}

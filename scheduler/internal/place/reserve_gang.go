@@ -1,0 +1,98 @@
+package place
+
+import (
+	"slices"
+
+	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
+)
+
+// gangReservation is a search for a node for each member of a gang to wait on.
+type gangReservation struct {
+	*Placer
+	filter *fit.Filter
+	count  int
+	// most says how many members a node could take, once all had ended that is not to stay.
+	most  func(*ledger.Node) int
+	slots []*ledger.Node
+	taken map[*ledger.Node]int
+}
+
+// gangNodesBeside returns a node for each member, or nil. It uses only nodes that have no reservation.
+func (x *Placer) gangNodesBeside(f *fit.Filter, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+	g := gangReservation{Placer: x, filter: f, count: f.Shape.Members, taken: map[*ledger.Node]int{}}
+	g.most = func(n *ledger.Node) int { return f.Slots(n, n.Capacity.Minus(stays(n))) }
+	f.Only = func(n *ledger.Node) bool { return len(n.Reservations) == 0 && n.Open() && g.most(n) > 0 }
+
+	possible := 0
+	f.EachLargeEnough(func(n *ledger.Node) bool {
+		possible += g.most(n)
+		return possible < g.count
+	})
+	if possible < g.count {
+		return nil
+	}
+	if !g.takeSoonest() {
+		g.takeNearest()
+	}
+	return g.slots
+}
+
+// takeUpTo takes slots on a node until it has so many there, as far as the node allows.
+func (g *gangReservation) takeUpTo(n *ledger.Node, wanted int) {
+	for wanted = min(wanted, g.most(n)); g.taken[n] < wanted; g.taken[n]++ {
+		g.slots = append(g.slots, n)
+	}
+}
+
+// takeSoonest takes slots that are all free by the earliest time at which enough are, and reports whether estimates say
+// when that is. Of those it keeps the ones that come last, which delays nothing and leaves most room to others meanwhile.
+func (g *gangReservation) takeSoonest() bool {
+	l, f, size := g.l, g.filter, g.filter.Shape.Size
+	if !g.forecast.HasEndings(f.Partition) {
+		return false
+	}
+	f.EachWithRoom(func(n *ledger.Node) bool {
+		g.takeUpTo(n, min(size.Times(n.Free()), g.count))
+		return len(g.slots) < g.count
+	})
+
+	var latest schemas.Time
+	freed := map[*ledger.Node]resource.Vector{}
+	for c, end := range g.forecast.Endings(f.Partition) {
+		if len(g.slots) >= g.count && end > latest {
+			break
+		}
+		if n := l.Node(c.Node); end > l.Now && n.Partition == f.Partition && f.Takes(n) {
+			latest, freed[n] = end, freed[n].Plus(l.Shape(l.RequestOf(c)).Size)
+			g.takeUpTo(n, min(size.Times(n.Free().Plus(freed[n])), g.count))
+		}
+	}
+
+	if len(g.slots) < g.count {
+		g.slots = nil
+		clear(g.taken)
+		return false
+	}
+	g.slots = g.slots[len(g.slots)-g.count:]
+	return true
+}
+
+// takeNearest takes what is free, or else one slot, on each of the nodes nearest to fitting. If they run out, it takes more on those.
+func (g *gangReservation) takeNearest() {
+	take := func(n *ledger.Node, more int) { g.takeUpTo(n, g.taken[n]+min(more, g.count-len(g.slots))) }
+	var nearest []*ledger.Node
+	g.filter.EachNearest(func(n *ledger.Node) bool {
+		nearest = append(nearest, n)
+		take(n, max(g.filter.Shape.Size.Times(n.Free()), 1))
+		return len(g.slots) < g.count
+	})
+	for len(g.slots) < g.count {
+		nearest = slices.DeleteFunc(nearest, func(n *ledger.Node) bool { return g.taken[n] == g.most(n) })
+		for _, n := range nearest {
+			take(n, 1)
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package preempt
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+)
+
+// option is a way to make one slot on a node. Each victim stands for its whole unit.
+type option struct {
+	node    *ledger.Node
+	victims []*ledger.Container
+	cost    cost
+}
+
+func (o option) compare(other option) int {
+	return cmp.Or(o.cost.compare(other.cost), cmp.Compare(o.node.ID, other.node.ID))
+}
+
+// options is a heap, the cheapest first.
+type options []option
+
+func (h options) Len() int           { return len(h) }
+func (h options) Less(i, j int) bool { return h[i].compare(h[j]) < 0 }
+func (h options) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *options) Push(o any)        { *h = append(*h, o.(option)) }
+
+func (h *options) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// cost counts the containers that some victims take with them. Its fields are compared in this order.
+type cost struct {
+	masters, unborrowed, all int
+	// outside counts those that free no headroom under a max that is in the way.
+	outside int
+	dearest rank
+}
+
+func (x *plan) costOf(victims []*ledger.Container) (total cost) {
+	for i, c := range victims {
+		count, own := 1, x.rankOf(c)
+		if r := x.l.RequestOf(c); r.Gang {
+			count = int(r.Running)
+		}
+		total.all += count
+		if own.master {
+			total.masters += count
+		}
+		if !own.borrows {
+			total.unborrowed += count
+		}
+		if x.crowded != nil && !x.crowded.Contains(x.leafOf(c)) {
+			total.outside += count
+		}
+		if i == 0 || own.compare(total.dearest) > 0 {
+			total.dearest = own
+		}
+	}
+	return total
+}
+
+func (c cost) compare(other cost) int {
+	return cmp.Or(c.masters-other.masters, c.unborrowed-other.unborrowed, c.all-other.all, c.outside-other.outside, c.dearest.compare(other.dearest))
+}
+
+func (x *plan) optionOn(n *ledger.Node) (option, bool) {
+	victims, found := x.cheapest(x.l.RunningOn(n), func() bool { return x.fitsOn(n, 1) })
+	return option{n, victims, x.costOf(victims)}, found
+}
+
+// cheapest returns the cheapest victims that it finds among some containers, with which enough holds.
+// The true minimum is a knapsack problem. This tries the cheapest first, each alone, and the largest first.
+func (x *plan) cheapest(among iter.Seq[*ledger.Container], enough func() bool) (best []*ledger.Container, found bool) {
+	if enough() {
+		return nil, true
+	}
+	var candidates []*ledger.Container
+	for c := range among {
+		if x.mayStop(c) {
+			candidates = append(candidates, c)
+		}
+	}
+	try := func(inTurn []*ledger.Container) {
+		victims, suffice := x.gather(inTurn, enough)
+		if suffice && (!found || x.costOf(victims).compare(x.costOf(best)) < 0) {
+			best, found = victims, true
+		}
+	}
+
+	slices.SortFunc(candidates, x.compareVictims)
+	try(candidates)
+	if found && x.costOf(best).all == 1 && best[0] == candidates[0] {
+		return best, true
+	}
+
+	// Of one request's containers, the first is the cheapest and the rest free no more.
+	tried := map[ledger.RequestID]bool{}
+	for i, c := range candidates {
+		if !tried[c.Request] {
+			tried[c.Request] = true
+			try(candidates[i : i+1])
+		}
+	}
+
+	slices.SortStableFunc(candidates, func(a, b *ledger.Container) int {
+		return cmp.Or(falseFirst(x.l.RequestOf(a).IsMaster(), x.l.RequestOf(b).IsMaster()), x.covered(b).Compare(x.covered(a)))
+	})
+	try(candidates)
+	return best, found
+}
+
+// covered returns the largest part that a container holds of any resource that the plan needs.
+func (x *plan) covered(c *ledger.Container) resource.Ratio {
+	_, part := x.sizeOf(c).Dominant(x.shape.Size)
+	return part
+}
+
+// gather takes candidates in turn, while their queues can spare them, until they are enough.
+// It then lets off those that it can, the dearest first, and leaves the plan as it was.
+func (x *plan) gather(candidates []*ledger.Container, enough func() bool) (victims []*ledger.Container, suffice bool) {
+	for i := 0; i < len(candidates) && !suffice; i++ {
+		if c := candidates[i]; x.mayStop(c) {
+			x.choose(c)
+			victims = append(victims, c)
+			suffice = enough()
+		}
+	}
+	slices.SortFunc(victims, x.compareVictims)
+	for i := len(victims) - 1; suffice && len(victims) > 1 && i >= 0; i-- {
+		x.letOff(victims[i])
+		if enough() {
+			victims = slices.Delete(victims, i, i+1)
+		} else {
+			x.choose(victims[i])
+		}
+	}
+	for _, c := range victims {
+		x.letOff(c)
+	}
+	return victims, suffice
+}

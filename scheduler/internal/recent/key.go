@@ -1,0 +1,30 @@
+package recent
+
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/allot/schemas"
+)
+
+// Key stands for an app, or a request in one. It is a 128-bit hash, so that millions
+// cost the same however long the names are. Snapshots store keys, so it must not change.
+type Key [2]uint64
+
+// KeyOf returns the key of a request, or with an empty id that of its app.
+func KeyOf(app, id string) Key {
+	var buffer [2*schemas.MaxNameBytes + 2]byte
+	// An id has no slash, so no two pairs give the same text.
+	text := append(append(append(append(buffer[:0], 0), app...), '/'), id...)
+	return Key{xxhash.Sum64(text), xxhash.Sum64(text[1:])}
+}
+
+// Within returns the key that k has inside a named scope. The empty scope leaves it as it is.
+func (k Key) Within(scope string) Key {
+	if scope != "" {
+		k[0] ^= xxhash.Sum64String(scope)
+	}
+	return k
+}
+
+// Hash is the part of a key by which tables find it.
+func (k Key) Hash() uint32 { return uint32(k[1] ^ k[0]>>32) }

@@ -1,0 +1,99 @@
+package terms
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// Request is a request event, worked out as far as that needs no state.
+type Request struct {
+	Terms
+	// Key stands for its app and its name.
+	Key recent.Key
+	// Bytes is what it costs in budgets.request_bytes.
+	Bytes int32
+	// Stored is the Terms as Code writes them, and Shape is the key of its shape before any rounding.
+	Stored, Shape []byte
+}
+
+// Reader works out requests. What it gives them of bytes is valid until Reset.
+type Reader struct {
+	content wire.Codec
+	kept    wire.Codec
+}
+
+// Reset takes back the bytes of all that was read so far.
+func (r *Reader) Reset() { r.kept.Data = r.kept.Data[:0] }
+
+// Read works out a request.
+func (r *Reader) Read(e *schemas.Request, into *Request) {
+	into.Terms = termsOf(e)
+	into.Key = recent.KeyOf(e.App, e.ID)
+
+	// Digests are stored, so what goes into one must stay as it is for the fields that exist.
+	c := &r.content
+	c.Data = c.Data[:0]
+	into.codeHead(c)
+	digestAt := len(c.Data)
+	wire.Int(c, &into.Digest)
+	extrasAt := len(c.Data)
+	into.codeExtras(c)
+	extrasEnd := len(c.Data)
+	for _, text := range [...]string{e.App, e.User, strings.TrimPrefix(e.Queue, "root."), e.Partition} {
+		wire.String(c, &text)
+	}
+	needsAt := len(c.Data)
+	writeNeeds(c, e.Resources, e.Require)
+	into.Digest = xxhash.Sum64(c.Data)
+	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))
+	into.SetMeta(e.Meta)
+
+	// The stored terms and the shape's key are made of parts of that content.
+	kept := &r.kept
+	storedAt := len(kept.Data)
+	kept.Data = append(kept.Data, c.Data[:digestAt]...)
+	wire.Int(kept, &into.Digest)
+	kept.Data = append(kept.Data, c.Data[extrasAt:extrasEnd]...)
+	shapeAt := len(kept.Data)
+	writeShapeHead(kept, e)
+	kept.Data = append(kept.Data, c.Data[needsAt:]...)
+	into.Stored, into.Shape = kept.Data[storedAt:shapeAt], kept.Data[shapeAt:]
+}
+
+func termsOf(e *schemas.Request) Terms {
+	t := Terms{
+		Name: e.ID, Kind: cmp.Or(e.Kind, schemas.DefaultKind), Count: int32(max(e.Count, 1)),
+		Priority: int32(e.Priority), Retries: int32(e.Retries), MaxLosses: schemas.DefaultMaxLosses,
+		Gang: e.Gang, Expected: seconds(cmp.Or(e.ExpectedSeconds, e.MaxRunSeconds)),
+	}
+	if e.MaxLosses != nil {
+		t.MaxLosses = int32(*e.MaxLosses)
+	}
+	if len(e.Payload)+len(e.Tags)+len(e.Nodes)+len(e.Racks)+len(e.AvoidNodes) > 0 || e.MaxRunSeconds+e.MaxWaitSeconds > 0 {
+		t.Extras = &Extras{
+			Payload: e.Payload, Tags: e.Tags,
+			Nodes: sortedSet(e.Nodes), Racks: sortedSet(e.Racks), AvoidNodes: sortedSet(e.AvoidNodes),
+			Strict: e.RelaxLocality != nil && !*e.RelaxLocality,
+			MaxRun: seconds(e.MaxRunSeconds), MaxWait: seconds(e.MaxWaitSeconds),
+		}
+	}
+	return t
+}
+
+func seconds(count int64) schemas.Duration { return schemas.Duration(count) * schemas.Second }
+
+func sortedSet(names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	sorted := slices.Clone(names)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
+}

@@ -1,0 +1,81 @@
+package scheduler
+
+import (
+	"example.com/allot/scheduler/internal/report"
+	"example.com/allot/schemas"
+)
+
+// A view is as of Now. It changes no decision, and shares no memory with the scheduler.
+
+// Stats holds the counts that belong to no rollup.
+type Stats struct {
+	// StrayOutcomes counts, since this process began, outcomes for containers that were not held.
+	StrayOutcomes int64
+	// MassSilence is the alarm: so many nodes are silent that none is declared lost.
+	MassSilence bool
+	// Apps counts each unfinished app once, whatever partitions it uses.
+	Apps schemas.AppCounts
+}
+
+// Stats gives the counts that belong to no rollup.
+func (s *Scheduler) Stats() Stats {
+	l := s.ledger
+	apps := schemas.AppCounts{Running: l.StartedApps, Pending: l.AppCount() - l.StartedApps}
+	return Stats{StrayOutcomes: s.lifecycle.StrayOutcomes, MassSilence: s.health.MassSilence(), Apps: apps}
+}
+
+// Forgotten counts, since this process began, the ended requests and finished apps that
+// were forgotten before their dedupe_window was over, because budgets.ended_requests was full.
+func (s *Scheduler) Forgotten() int64 { return s.ledger.Forgotten() }
+
+// Clusters describes every partition.
+func (s *Scheduler) Clusters() []*schemas.ClusterRollup { return s.reporter.Clusters() }
+
+// Queues describes every queue in every partition that it may use or has used, parents first.
+func (s *Scheduler) Queues() []*schemas.QueueRollup { return s.reporter.Queues() }
+
+// Members describes every user, app and node, in an order that a restart keeps.
+func (s *Scheduler) Members() []schemas.Rollup { return s.reporter.Members() }
+
+// Changed describes the users, apps and nodes that changed since they were last described. It stops after about
+// so many of them and their requests, and reports whether the next call goes on with more. Rounds may come between.
+func (s *Scheduler) Changed(most int) (rollups []schemas.Rollup, more bool) {
+	return s.reporter.Changed(most)
+}
+
+// MarkAllChanged starts the next report of Changed afresh, with every user, app and node in it.
+func (s *Scheduler) MarkAllChanged() { s.reporter.MarkAllChanged() }
+
+// Filter selects a page of a list. The zero Filter, with a Limit, starts at the beginning.
+type Filter struct {
+	// Search is part of the name. Queue is a full path, and covers the queues below it.
+	Search, Queue, User string
+	// State is that of a node.
+	State schemas.NodeState
+	// From is the Next of the page before.
+	From, Limit int
+}
+
+// Apps describes a page of the unfinished apps.
+func (s *Scheduler) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
+	return s.reporter.Apps(report.Filter(f))
+}
+
+// Users describes a page of the users, once for each leaf and partition in which they have an app.
+func (s *Scheduler) Users(f Filter) schemas.Page[*schemas.UserRollup] {
+	return s.reporter.Users(report.Filter(f))
+}
+
+// Nodes describes a page of the nodes. Only the filter's Search and State apply.
+func (s *Scheduler) Nodes(f Filter) schemas.Page[*schemas.NodeRollup] {
+	return s.reporter.Nodes(report.Filter(f))
+}
+
+// App describes an unfinished app, or returns nil.
+func (s *Scheduler) App(name string) *schemas.AppDetail { return s.reporter.App(name) }
+
+// Queue describes a queue in each partition that it may use or has used, or returns nil.
+func (s *Scheduler) Queue(path string) []schemas.QueueDetail { return s.reporter.Queue(path) }
+
+// Explain says why an unfinished app's containers wait, or returns nil.
+func (s *Scheduler) Explain(name string) *schemas.Explanation { return s.reporter.Explain(name) }
