@@ -8,9 +8,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// ErrLaterVersion is in the error of an Apply or a Restore that has met something which this version does not know.
-var ErrLaterVersion = ledger.ErrLaterVersion
-
 // Apply repeats a stored round, and gives its decisions and final rollups again. It runs
 // no policy, so a version that would decide otherwise still reaches the same state.
 // Rounds without effects may be left out. After an error the scheduler is unusable.

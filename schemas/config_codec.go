@@ -26,6 +26,9 @@ func DecodeConfig(data []byte) (*Config, error) {
 	return config, nil
 }
 
+// ErrLaterVersion says that something stored is unknown to this version, and not that it is damaged.
+var ErrLaterVersion = errors.New("a later version of allot may have written it")
+
 // ParseStoredConfig reads back what JSON wrote. It does not validate, so that a
 // version with stricter rules still opens an old journal.
 func ParseStoredConfig(data []byte) (*Config, error) {
@@ -34,7 +37,7 @@ func ParseStoredConfig(data []byte) (*Config, error) {
 	case fault == nil:
 		return config, nil
 	case strings.HasPrefix(fault.Problem, unknownFieldProblem):
-		return nil, fmt.Errorf("stored configuration, which a later version of allot may have written: %w", fault)
+		return nil, fmt.Errorf("stored configuration: %w: %w", ErrLaterVersion, fault)
 	}
 	return nil, fmt.Errorf("stored configuration: %w", fault)
 }

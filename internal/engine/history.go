@@ -88,9 +88,8 @@ func (h *history) Restore(snapshot journal.Snapshot) error {
 }
 
 // explainUnreadable tells what a later version stored from damage, since a repair would cut it off.
-// The scheduler says which it is only in words.
 func explainUnreadable(err error) error {
-	if errors.Is(err, scheduler.ErrLaterVersion) {
+	if errors.Is(err, schemas.ErrLaterVersion) {
 		return fmt.Errorf("%w: %w", journal.ErrNewer, err)
 	}
 	return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)

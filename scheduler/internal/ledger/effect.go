@@ -178,9 +178,6 @@ func extendedIf(extended bool, first, second op) op {
 	return first
 }
 
-// ErrLaterVersion says that something stored is unknown to this version, and not that it is damaged.
-var ErrLaterVersion = errors.New("a later version of allot may have written it")
-
 // errIDRetired ends a read that has met the id of something that ended earlier in the same round.
 var errIDRetired = errors.New("an id is used again before it was recycled")
 
@@ -197,7 +194,7 @@ func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ er
 		wire.Int(&c.Codec, &number)
 		e := newEffect(number)
 		if e == nil {
-			return nil, fmt.Errorf("effect %d is unknown: %w", number, ErrLaterVersion)
+			return nil, fmt.Errorf("effect %d is unknown: %w", number, schemas.ErrLaterVersion)
 		}
 		c.extended = number > opRegrouped
 		e.code(c)

@@ -216,7 +216,7 @@ func (c *codec) readRecord(t tag) {
 		l.nodes.ListFree()
 		l.note(Recovered, 0)
 	default:
-		c.Fail(fmt.Errorf("record %d is unknown: %w", t, ErrLaterVersion))
+		c.Fail(fmt.Errorf("record %d is unknown: %w", t, schemas.ErrLaterVersion))
 	}
 }
 
