@@ -14,7 +14,7 @@ import (
 
 	"example.com/allot/bench/core"
 	"example.com/allot/bench/pipeline"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 )
 
 // childFlag has this program do one job for another copy of itself.

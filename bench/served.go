@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"example.com/allot/bench/pipeline"
-	"example.com/allot/internal/connect"
-	"example.com/allot/internal/fleet"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/audit"
 )
 
 const (
@@ -121,7 +121,7 @@ func (s *session) served(on connect.Options, load pipeline.Load, flags ...string
 	_, stop := s.serve(&on, flags)
 	defer stop()
 	measured := s.play(on, load)
-	report := value(fleet.Audit(s.ctx, on)).Report
+	report := value(audit.Topics(s.ctx, on)).Report
 	if must(report.Err()); report.Succeeded != load.Tasks {
 		log.Panicf("%d of %d tasks succeeded", report.Succeeded, load.Tasks)
 	}

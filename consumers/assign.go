@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )

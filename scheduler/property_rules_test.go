@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/allot/internal/check"
+	"example.com/allot/internal/testkit/check"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )

@@ -15,9 +15,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"example.com/allot/internal/check"
 	"example.com/allot/internal/config"
-	"example.com/allot/internal/replay"
+	"example.com/allot/internal/sim/replay"
+	"example.com/allot/internal/testkit/check"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )

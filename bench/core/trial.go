@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/internal/check"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/testkit/check"
 	"example.com/allot/scheduler"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 func TestAgentReadsItsOwnSubjectBesideApacheKafka(t *testing.T) {

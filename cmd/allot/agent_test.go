@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"example.com/allot/consumers"
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 )
 
 const natsUsage = "`URL` of a NATS server with JetStream"

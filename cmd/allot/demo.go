@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/allot/internal/demo"
+	"example.com/allot/internal/sim/demo"
 )
 
 func newDemoCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/cli/doctor"
 	"example.com/allot/internal/config"
-	"example.com/allot/internal/display"
-	"example.com/allot/internal/doctor"
 )
 
 const roleNames = "serve, submitter, worker, operator or analytics"

@@ -9,10 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
-	"example.com/allot/internal/doctor"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/cli/doctor"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 func wantLines(t *testing.T, output string, patterns ...string) {

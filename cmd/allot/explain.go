@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/allot/internal/display"
+	"example.com/allot/internal/cli/display"
 	"example.com/allot/schemas"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/allot/internal/export"
+	"example.com/allot/internal/sim/export"
 	"example.com/allot/schemas"
 )
 

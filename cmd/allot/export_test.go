@@ -14,11 +14,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
-	"example.com/allot/internal/fleet"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/sim"
+	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 const (

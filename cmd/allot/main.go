@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/allot/internal/display"
+	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/heap"
 	"example.com/allot/internal/version"
 )

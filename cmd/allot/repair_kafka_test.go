@@ -15,8 +15,8 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 func TestServeNamesTheRepairThatLetsItGoOn(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/config"
-	"example.com/allot/internal/replay"
+	"example.com/allot/internal/sim/replay"
 	"example.com/allot/schemas"
 )
 

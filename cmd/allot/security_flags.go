@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
-	"example.com/allot/internal/connect"
 )
 
 // Secrets have variables but no flags, since any user can read a command line.

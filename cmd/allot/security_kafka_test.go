@@ -19,9 +19,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 // securedKafka is an Apache Kafka of the test's own, since the shared one asks for nothing.

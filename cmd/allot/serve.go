@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retention"
 	"example.com/allot/internal/service"

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 // outsider knows allot only as a binary, and its topics only through kcat.

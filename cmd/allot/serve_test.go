@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 const (

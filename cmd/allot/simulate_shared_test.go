@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/internal/check"
+	"example.com/allot/internal/testkit/check"
 	"example.com/allot/schemas"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/internal/display"
-	"example.com/allot/internal/overview"
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/cli/overview"
 	"example.com/allot/schemas"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 

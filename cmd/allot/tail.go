@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/consumers"
-	"example.com/allot/internal/lines"
+	"example.com/allot/internal/cli/lines"
 	"example.com/allot/schemas"
 )
 

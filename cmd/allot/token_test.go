@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
-	"example.com/allot/internal/connect"
 )
 
 // serveEmbedded returns once serve leads, with its broker's address.

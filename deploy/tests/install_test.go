@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 func TestReleaseArchiveRunsTheDemo(t *testing.T) {

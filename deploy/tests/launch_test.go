@@ -10,7 +10,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 // TestEachFileStartsAllot runs each file's command line, with its addresses and paths moved to this machine.

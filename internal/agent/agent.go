@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/bridge"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
 )
 

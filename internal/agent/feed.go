@@ -9,7 +9,7 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/bridge"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )

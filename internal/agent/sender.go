@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )

@@ -17,8 +17,8 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/nats"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )

@@ -12,10 +12,10 @@ import (
 	natsserver "github.com/nats-io/nats-server/v2/server"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/broker/nats"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )

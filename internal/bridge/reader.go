@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/nats"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/retry"
 )
 

@@ -14,11 +14,11 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
 )
 

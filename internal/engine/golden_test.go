@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"

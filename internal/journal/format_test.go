@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 

@@ -22,7 +22,7 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
 )
 

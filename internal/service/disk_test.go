@@ -14,7 +14,7 @@ import (
 
 	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/producers"
 	"example.com/allot/schemas"

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/retention"
 	"example.com/allot/internal/wholefile"
 )

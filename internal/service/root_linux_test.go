@@ -16,7 +16,7 @@ import (
 	natsgo "github.com/nats-io/nats.go"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/connect"
+	"example.com/allot/internal/broker/connect"
 )
 
 // isolated reports whether the test runs with mounts and a network of its own. If not, it runs the test so.

@@ -18,8 +18,8 @@ import (
 
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/bridge"
+	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
-	"example.com/allot/internal/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retention"
 	"example.com/allot/internal/web"

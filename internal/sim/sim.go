@@ -9,7 +9,7 @@ import (
 	"io"
 
 	"example.com/allot/internal/jsonl"
-	"example.com/allot/internal/replay"
+	"example.com/allot/internal/sim/replay"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"

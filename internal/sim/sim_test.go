@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/internal/check"
 	"example.com/allot/internal/config"
-	"example.com/allot/internal/replay"
 	"example.com/allot/internal/sim"
+	"example.com/allot/internal/sim/replay"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/check"
 	"example.com/allot/schemas"
 )
 

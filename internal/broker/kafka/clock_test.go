@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/brokertest"
 	"example.com/allot/internal/broker/kafka"
+	"example.com/allot/internal/testkit/brokertest"
 )
 
 func TestRealKafkaTakesRecordsFromAClockThatIsAhead(t *testing.T) {

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/sim/fleet"
+	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/schemas"
+)
+
+// configFile has timeouts that a run with faults outlasts many times over.
+func configFile(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "allot.yaml")
+	must(t, os.WriteFile(path, []byte(`
+root: {create_queues: true}
+silent_after: 10s
+node_timeout: 25s
+missing_timeout: 25s
+rollup_interval: 500ms
+`), 0o600))
+	return path
+}
+
+// load is a steady stream of jobs, and the workers that run them.
+type load struct {
+	options  connect.Options
+	enough   atomic.Bool
+	ended    chan struct{}
+	tally    fleet.Tally
+	launches chan struct{}
+}
+
+// startLoad submits ten jobs a second, of five containers each. It uses two large nodes,
+// since with three the rule that spares a silent majority would hide a false loss.
+func startLoad(ctx context.Context, t *testing.T, failed func(error), options connect.Options, runTime time.Duration) *load {
+	nodes, err := workload.Nodes("2:vcores=64")
+	must(t, err)
+	l := &load{options: options, ended: make(chan struct{}), launches: make(chan struct{})}
+	stage := func(kind string, count int) workload.Stage {
+		return workload.Stage{
+			ID: kind, Kind: kind, Count: count, Resources: schemas.Resources{schemas.VCores: 1},
+			Work: workload.Work{RunMS: runTime.Milliseconds(), SpreadPercent: 90},
+		}
+	}
+	submitters := fleet.Submitters{Speedup: 1, Amend: func(r *schemas.Request) { r.Retries = 1 }}
+	submitters.Jobs = func(yield func(workload.Job) bool) {
+		for i := 0; !l.enough.Load(); i++ {
+			if !yield(workload.Job{
+				Name: fmt.Sprint("job", i), User: fmt.Sprint("user", i%5), Queue: fmt.Sprint("q", i%3),
+				Submit: schemas.Duration(i) * schemas.Second / 10, Stages: []workload.Stage{stage("map", 4), stage("reduce", 1)},
+			}) {
+				return
+			}
+		}
+	}
+	workers := fleet.Workers{Nodes: nodes, HeartbeatEvery: 500 * time.Millisecond, Speedup: 1, Fails: func(a *schemas.Allocate) bool {
+		select {
+		case l.launches <- struct{}{}:
+		default:
+		}
+		return a.Index == 3 && a.Attempt == 0
+	}}
+	go func() {
+		defer close(l.ended)
+		var err error
+		if l.tally, err = fleet.Run(ctx, options, workers, submitters); err != nil {
+			failed(fmt.Errorf("the load, after %+v: %w", l.tally, err))
+		}
+	}()
+	t.Cleanup(func() { <-l.ended })
+	return l
+}
+
+// awaitWork returns once the workers are given another container.
+func (l *load) awaitWork(ctx context.Context, t *testing.T) {
+	t.Helper()
+	select {
+	case <-l.launches:
+	case <-ctx.Done():
+		t.Fatalf("waiting for work: %v", context.Cause(ctx))
+	}
+}
+
+// audit lets the open jobs finish, and judges the run by its topics.
+func (l *load) audit(ctx context.Context, t *testing.T) {
+	t.Helper()
+	l.enough.Store(true)
+	<-l.ended
+	must(t, context.Cause(ctx))
+	found, err := audit.Topics(ctx, l.options)
+	if err != nil {
+		t.Fatalf("%v (%v)", err, context.Cause(ctx))
+	}
+	t.Log(found.Report)
+	must(t, found.Report.Err())
+	jobs := l.tally.Succeeded
+	if jobs == 0 || l.tally != (fleet.Tally{Succeeded: jobs}) || found.Report.Succeeded != 5*jobs || found.Report.Allocated != 6*jobs {
+		t.Errorf("want every job to succeed, with five containers and one retry; got %+v", l.tally)
+	}
+}
