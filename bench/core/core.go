@@ -47,16 +47,19 @@ type runner struct {
 }
 
 func newRunner(o Options, config *schemas.Config) *runner {
-	config.SilentAfter, config.NodeTimeout = schemas.Never, schemas.Never
 	r := &runner{Scheduler: scheduler.New(max(o.Shards, 1)), watch: o.Watch}
 	r.feed([]scheduler.Input{{Event: &schemas.Configure{Config: config}}})
 	return r
 }
 
 // feed runs as many rounds as the inputs, and what they lead to, take.
-func (r *runner) feed(inputs []scheduler.Input) {
+func (r *runner) feed(inputs []scheduler.Input) { r.feedAt(0, inputs) }
+
+// feedAt is feed with a first round that is no earlier than from.
+func (r *runner) feedAt(from schemas.Time, inputs []scheduler.Input) {
 	for more := true; more || len(inputs) > 0; {
-		batch := scheduler.Batch{Now: r.Now() + 1, HeardUntil: r.Now() + 1, Inputs: inputs[:min(len(inputs), roundEvents)]}
+		now := max(from, r.Now()+1)
+		batch := scheduler.Batch{Now: now, HeardUntil: now, Inputs: inputs[:min(len(inputs), roundEvents)]}
 		inputs = inputs[len(batch.Inputs):]
 		began, cpu := time.Now(), processCPU()
 		result := r.Round(batch)
@@ -84,4 +87,11 @@ func processCPU() time.Duration {
 
 func size(memoryMB, vcores int64) schemas.Resources {
 	return schemas.Resources{schemas.MemoryMB: memoryMB, schemas.VCores: vcores}
+}
+
+// withoutHeartbeats is the default configuration for a load whose nodes only register.
+func withoutHeartbeats() *schemas.Config {
+	config := schemas.DefaultConfig()
+	config.SilentAfter, config.NodeTimeout = schemas.Never, schemas.Never
+	return config
 }

@@ -51,7 +51,7 @@ func mixedLeaf(leaf int) []string {
 }
 
 func mixedConfig() *schemas.Config {
-	config := schemas.DefaultConfig()
+	config := withoutHeartbeats()
 	// A round is a millisecond here, so this is a wait of 30 rounds, and some requests wait at all times.
 	config.Root, config.LocalityWait = schemas.Queue{}, 30
 	for leaf := range mixedLeaves {

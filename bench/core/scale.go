@@ -22,7 +22,7 @@ const perBacklogNode = 10
 
 // NewBacklog fills the cluster, with nothing waiting yet. Close it after use.
 func NewBacklog(o Options, nodes int) *Backlog {
-	b := &Backlog{flow: newFlow(o, schemas.DefaultConfig()), apps: nodes / 10}
+	b := &Backlog{flow: newFlow(o, withoutHeartbeats()), apps: nodes / 10}
 	for from := 0; from < nodes; from += roundEvents {
 		var inputs []scheduler.Input
 		for n := from; n < min(from+roundEvents, nodes); n++ {

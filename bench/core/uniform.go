@@ -15,7 +15,7 @@ const PerNode = 10
 // Uniform fills empty nodes with containers of one size, for apps in two queues. Each request
 // asks for count of them; with 1, there is a request for each container, as YuniKorn has.
 func Uniform(o Options, nodes, apps, count int) Figure {
-	config := schemas.DefaultConfig()
+	config := withoutHeartbeats()
 	config.Root = schemas.Queue{Queues: map[string]*schemas.Queue{"q0": {}, "q1": {}}}
 	r := newRunner(o, config)
 	defer r.Close()
