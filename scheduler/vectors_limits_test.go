@@ -19,7 +19,7 @@ import (
 const stepMB = 1024
 
 func memoryGauge(totalMB int64) *limits.Gauge {
-	return new(limits.NewGauge(schemas.CalculatorMemory, resource.Vector{totalMB}, resource.Vector{stepMB}))
+	return new(limits.NewGauge(schemas.CalculatorMemory, resource.Of(totalMB), resource.Of(stepMB)))
 }
 
 type capacityQueue struct {
@@ -260,7 +260,7 @@ func TestVectorsBlacklist(t *testing.T) {
 				}
 				tally.File(&record, false, rules, 0)
 			}
-			if _, charged := record.Charge(new(faults.Mood), rules, false); charged != v.Expected {
+			if _, charged := record.Charge(new(faults.RecentOutcomes), rules, false); charged != v.Expected {
 				t.Errorf("charged is %v", charged)
 			}
 			return
@@ -320,9 +320,9 @@ func TestVectorsCalculator(t *testing.T) {
 	type vector struct {
 		Op         string
 		Calculator schemas.Calculator
-		Total      resource.Vector
+		Total      pair
 		Cases      []struct {
-			A, B, Ask, Min, Max, Increment resource.Vector
+			A, B, Ask, Min, Max, Increment pair
 			Expected                       any
 		}
 	}
@@ -333,13 +333,14 @@ func TestVectorsCalculator(t *testing.T) {
 			case "compare":
 				policy := map[schemas.Calculator]schemas.Policy{schemas.CalculatorMemory: schemas.PolicyFair, schemas.CalculatorDominant: schemas.PolicyDRF}[v.Calculator]
 				var a, b share.Rank
-				a.Set(policy, &share.Standing{Used: c.A, Weight: schemas.One, MemoryDemand: 1}, v.Total)
-				b.Set(policy, &share.Standing{Used: c.B, Weight: schemas.One, MemoryDemand: 1}, v.Total)
+				a.Set(policy, &share.Standing{Used: c.A.vector(), Weight: schemas.One, MemoryDemand: 1}, v.Total.vector())
+				b.Set(policy, &share.Standing{Used: c.B.vector(), Weight: schemas.One, MemoryDemand: 1}, v.Total.vector())
 				got = a.Compare(&b)
 			case "fits":
 				// A node is never over-committed, so only limits leave vcores out.
-				if got = c.A.Fits(c.B); v.Calculator == schemas.CalculatorMemory {
-					got = memoryGauge(4).Measure(c.A) <= memoryGauge(4).Measure(c.B)
+				got = c.A.vector().Fits(c.B.vector())
+				if v.Calculator == schemas.CalculatorMemory {
+					got = memoryGauge(4).Measure(c.A.vector()) <= memoryGauge(4).Measure(c.B.vector())
 				}
 			case "normalize":
 				got = normalized(t, c.Ask, c.Min, c.Increment, c.Max)
@@ -353,15 +354,15 @@ func TestVectorsCalculator(t *testing.T) {
 
 // normalized returns the size at which an ask runs. allot has one setting for Hadoop's minimum and increment,
 // and rejects an ask above the maximum where Hadoop cuts it down, so for that this returns the maximum.
-func normalized(t *testing.T, ask, least, increment, most resource.Vector) resource.Vector {
+func normalized(t *testing.T, ask, least, increment, most pair) pair {
 	names, c, p := resource.NewNames(), schemas.DefaultConfig(), newPlayer(t)
-	c.MinimumAllocation = names.Resources(resource.Vector{max(least[0], increment[0]), max(least[1], increment[1])})
-	c.MaximumAllocation = names.Resources(most)
-	p.round(0, &schemas.Configure{Config: c}, &schemas.Heartbeat{Node: "n", Capacity: names.Resources(most.Plus(most))},
-		&schemas.Request{App: "a", ID: "r", User: "u", Resources: names.Resources(ask)})
+	c.MinimumAllocation = names.Resources(resource.Of(max(least[0], increment[0]), max(least[1], increment[1])))
+	c.MaximumAllocation = names.Resources(most.vector())
+	p.round(0, &schemas.Configure{Config: c}, &schemas.Heartbeat{Node: "n", Capacity: names.Resources(most.vector().Plus(most.vector()))},
+		&schemas.Request{App: "a", ID: "r", User: "u", Resources: names.Resources(ask.vector())})
 	decisions := p.rounds[0].Decisions
 	if no, rejected := decisions[len(decisions)-1].(*schemas.Reject); rejected && no.Reason == schemas.RejectTooLarge {
 		return most
 	}
-	return names.Vector(p.allocations()[0].Resources)
+	return pairOf(names.Vector(p.allocations()[0].Resources))
 }

@@ -17,6 +17,15 @@ import (
 	"example.com/allot/schemas"
 )
 
+// pair is memory and vcores, as the files list them.
+type pair [2]int64
+
+func (a pair) vector() resource.Vector { return resource.Of(a[:]...) }
+
+func pairOf(v resource.Vector) pair {
+	return pair{v.At(resource.Memory), v.At(resource.VCores)}
+}
+
 // eachVector runs a subtest for each of the inputs and results that Hadoop's own tests assert.
 func eachVector[V any](t *testing.T, file string, test func(*testing.T, V)) {
 	t.Helper()
@@ -68,18 +77,18 @@ func TestVectorsFairShares(t *testing.T) {
 
 func TestVectorsDRFOrder(t *testing.T) {
 	type side struct {
-		Usage, Min resource.Vector
+		Usage, Min pair
 		Weight     float64
 	}
 	type vector struct {
-		Cluster resource.Vector
+		Cluster pair
 		A, B    side
 		First   string `json:"expected_first"`
 	}
 	eachVector(t, "drf-order", func(t *testing.T, v vector) {
 		rank := func(s side) *share.Rank {
 			var r share.Rank
-			r.Set(schemas.PolicyDRF, &share.Standing{Used: s.Usage, Min: s.Min, Next: resource.Vector{1, 1}, Weight: decimal(s.Weight)}, v.Cluster)
+			r.Set(schemas.PolicyDRF, &share.Standing{Used: s.Usage.vector(), Min: s.Min.vector(), Next: resource.Of(1, 1), Weight: decimal(s.Weight)}, v.Cluster.vector())
 			return &r
 		}
 		want := map[string]int{"a": -1, "b": 1}[v.First]

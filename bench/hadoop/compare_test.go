@@ -11,9 +11,41 @@ import (
 	"testing"
 )
 
+// pinnedCases is how many cases, from seed 1 on, pinnedCounts is about.
+const pinnedCases = 60
+
+// pinnedCounts has, for each scheduler, how many values get each verdict. A known departure
+// excuses a value, so without these a change that made one far more common would pass.
+func pinnedCounts() map[string]map[string]int {
+	return map[string]map[string]int{
+		capacityScheduler: {
+			"compared":               4023,
+			equal:                    3790,
+			withinOne:                74,
+			"dominant rounding":      4,
+			"dominant share":         97,
+			"each resource":          4,
+			"float32":                13,
+			"min within max":         6,
+			"packing":                7,
+			"soft percentage":        1,
+			"vcores count":           25,
+			"vcores count + packing": 2,
+		},
+		fairScheduler: {
+			"compared":       1513,
+			equal:            1472,
+			withinOne:        31,
+			"min within max": 1,
+			"packing":        8,
+			"reserved room":  1,
+		},
+	}
+}
+
 //nolint:gochecknoglobals // A test's flags must be.
 var (
-	cases     = flag.Uint64("cases", 60, "cases of each scheduler")
+	cases     = flag.Uint64("cases", pinnedCases, "cases of each scheduler")
 	firstSeed = flag.Uint64("seed", 1, "seed of the first case")
 )
 
@@ -44,9 +76,15 @@ func TestAgainstHadoop(t *testing.T) {
 				}
 			}
 			t.Logf("%d cases\n%v", *cases, counts)
+			if *cases == pinnedCases && *firstSeed == 1 {
+				counts.wantValues(t, pinnedCounts()[scheduler])
+			}
 		})
 	}
 }
+
+// allValues is the kind under which a tally counts every value a second time.
+const allValues = "all values"
 
 type tally struct {
 	// values counts by kind and verdict; cases, those with at least one value of a verdict.
@@ -55,7 +93,7 @@ type tally struct {
 }
 
 func (t tally) addValue(kind, verdict string) {
-	for _, kind := range []string{kind, "all values"} {
+	for _, kind := range []string{kind, allValues} {
 		if t.values[kind] == nil {
 			t.values[kind] = map[string]int{}
 		}
@@ -72,6 +110,13 @@ func (t tally) addCase(verdicts map[string]bool) {
 	}
 	for verdict := range verdicts {
 		t.cases[verdict]++
+	}
+}
+
+func (t tally) wantValues(test *testing.T, want map[string]int) {
+	test.Helper()
+	if got := t.values[allValues]; !maps.Equal(got, want) {
+		test.Errorf("the counts of verdicts have changed:\n got %v\nwant %v", got, want)
 	}
 }
 

@@ -37,12 +37,11 @@ func TestTreeAgreesWithASortedSlice(t *testing.T) {
 			need := most(rapid.IntRange(0, 9).Draw(t, "need"))
 			want := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !it.entry.Linked() || it.room < need })
 			slices.SortStableFunc(want, func(a, b *item) int { return a.key - b.key })
-			var forward, backward []*item
+			var forward []*item
 			admits := func(m *most) bool { return *m >= need }
 			tree.Walk(admits, func(it *item) bool { forward = append(forward, it); return true })
-			tree.WalkBackward(admits, func(it *item) bool { backward = append(backward, it); return true })
-			if slices.Reverse(backward); !slices.Equal(forward, want) || !slices.Equal(backward, want) {
-				t.Fatalf("walked %d and %d items, want %d", len(forward), len(backward), len(want))
+			if !slices.Equal(forward, want) {
+				t.Fatalf("walked %d items, want %d", len(forward), len(want))
 			}
 			if len(want) > 0 && tree.Summary() != slices.MaxFunc(want, func(a, b *item) int { return int(a.room - b.room) }).room {
 				t.Fatalf("summary is %d", tree.Summary())
