@@ -320,9 +320,9 @@ func TestVectorsCalculator(t *testing.T) {
 	type vector struct {
 		Op         string
 		Calculator schemas.Calculator
-		Total      pair
+		Total      listed
 		Cases      []struct {
-			A, B, Ask, Min, Max, Increment pair
+			A, B, Ask, Min, Max, Increment listed
 			Expected                       any
 		}
 	}
@@ -354,7 +354,7 @@ func TestVectorsCalculator(t *testing.T) {
 
 // normalized returns the size at which an ask runs. allot has one setting for Hadoop's minimum and increment,
 // and rejects an ask above the maximum where Hadoop cuts it down, so for that this returns the maximum.
-func normalized(t *testing.T, ask, least, increment, most pair) pair {
+func normalized(t *testing.T, ask, least, increment, most listed) listed {
 	names, c, p := resource.NewNames(), schemas.DefaultConfig(), newPlayer(t)
 	c.MinimumAllocation = names.Resources(resource.Of(max(least[0], increment[0]), max(least[1], increment[1])))
 	c.MaximumAllocation = names.Resources(most.vector())
@@ -364,5 +364,6 @@ func normalized(t *testing.T, ask, least, increment, most pair) pair {
 	if no, rejected := decisions[len(decisions)-1].(*schemas.Reject); rejected && no.Reason == schemas.RejectTooLarge {
 		return most
 	}
-	return pairOf(names.Vector(p.allocations()[0].Resources))
+	size := p.allocations()[0].Resources
+	return listed{size[schemas.MemoryMB], size[schemas.VCores]}
 }

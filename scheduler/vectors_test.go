@@ -17,14 +17,10 @@ import (
 	"example.com/allot/schemas"
 )
 
-// pair is memory and vcores, as the files list them.
-type pair [2]int64
+// listed is amounts as the files have them, by position.
+type listed []int64
 
-func (a pair) vector() resource.Vector { return resource.Of(a[:]...) }
-
-func pairOf(v resource.Vector) pair {
-	return pair{v.At(resource.Memory), v.At(resource.VCores)}
-}
+func (a listed) vector() resource.Vector { return resource.Of(a...) }
 
 // eachVector runs a subtest for each of the inputs and results that Hadoop's own tests assert.
 func eachVector[V any](t *testing.T, file string, test func(*testing.T, V)) {
@@ -77,11 +73,11 @@ func TestVectorsFairShares(t *testing.T) {
 
 func TestVectorsDRFOrder(t *testing.T) {
 	type side struct {
-		Usage, Min pair
+		Usage, Min listed
 		Weight     float64
 	}
 	type vector struct {
-		Cluster pair
+		Cluster listed
 		A, B    side
 		First   string `json:"expected_first"`
 	}
