@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"example.com/allot/bench/core"
 	"example.com/allot/bench/pipeline"
 	"example.com/allot/internal/broker/connect"
 )
@@ -30,11 +28,6 @@ func runChild(kind string, job []byte) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	switch kind {
-	case "core":
-		var trial core.Trial
-		must(json.Unmarshal(job, &trial))
-		measured, err := trial.Run()
-		return errors.Join(err, json.NewEncoder(os.Stdout).Encode(measured))
 	case "relay":
 		var relay relayJob
 		must(json.Unmarshal(job, &relay))
@@ -60,27 +53,6 @@ func (s *session) command(name string, args ...string) *exec.Cmd {
 
 func (s *session) child(kind string, job any) *exec.Cmd {
 	return s.command(value(os.Executable()), childFlag, kind, string(value(json.Marshal(job))))
-}
-
-func figuresOf(cmd *exec.Cmd) (measured figures) {
-	must(json.Unmarshal(value(cmd.Output()), &measured))
-	return measured
-}
-
-// checked returns a measurement of the core. The checker would disturb the timed runs, so it judges
-// a run of its own. The scheduler is deterministic, and every timed run must have that run's digest.
-func (s *session) checked(trial core.Trial) func() figures {
-	audited := trial
-	audited.Check = true
-	want := figuresOf(s.child("core", audited))["digest"]
-	return func() figures {
-		measured := figuresOf(s.child("core", trial))
-		if measured["digest"] != want {
-			must(fmt.Errorf("%+v decided otherwise than the run that was checked", trial))
-		}
-		delete(measured, "digest")
-		return measured
-	}
 }
 
 // start returns a function that ends the process and waits for it.

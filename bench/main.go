@@ -18,9 +18,20 @@ import (
 // session is one run of the benchmark.
 type session struct {
 	ctx     context.Context
-	runs    int
 	scratch string
+	parts   []string
+	// runs is 0 if each part is to have its usual number. shrink divides the number of nodes.
+	runs, shrink int
+	// present is the working tree. earlier is nil unless a commit is measured beside it.
+	present, earlier *version
+	// recording is nil until a part has needed it.
+	recording *recording
 }
+
+const (
+	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery"
+	otherParts = "peers,kafka,nats"
+)
 
 func main() {
 	log.SetFlags(0)
@@ -29,20 +40,56 @@ func main() {
 		must(runChild(os.Args[2], []byte(os.Args[3])))
 		return
 	}
-	runs := flag.Int("runs", 3, "take the median of so many runs")
-	only := flag.String("only", "peers,mixed,scale,kafka,nats", "the parts to run")
+	s := &session{}
+	against := flag.String("against", "", "build this `commit` too, and measure it in turns with the working tree")
+	only := flag.String("only", goalParts, "the `parts` to run; there are also "+otherParts)
+	flag.IntVar(&s.runs, "runs", 0, "runs of each measurement, if not its usual number")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide the nodes of the goals' loads by this, to try the benchmark out")
 	flag.Parse()
+	if s.runs < 0 || s.shrink < 1 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	s.parts = strings.Split(*only, ",")
+	for _, part := range s.parts {
+		if !slices.Contains(strings.Split(goalParts+","+otherParts, ","), part) {
+			log.Fatalf("there is no part %q, only %s,%s", part, goalParts, otherParts)
+		}
+	}
+	if *against != "" {
+		commit, err := resolve(*against)
+		if err != nil {
+			log.Fatal(err)
+		}
+		*against = commit
+	}
+	s.run(*against)
+}
+
+func (s *session) run(against string) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	s := &session{ctx: ctx, runs: max(*runs, 1), scratch: value(os.MkdirTemp("", "allot-bench"))}
+	s.ctx, s.scratch = ctx, value(os.MkdirTemp("", "allot-bench"))
 	defer os.RemoveAll(s.scratch)
-	parts := map[string]func(){"peers": s.peers, "mixed": s.mixed, "scale": s.scale, "kafka": s.kafka, "nats": s.nats}
-	for name := range strings.SplitSeq(*only, ",") {
-		if parts[name] == nil {
-			log.Panicf("there is no part %q", name)
-		}
-		parts[name]()
+	s.present = &version{name: "now", tree: "."}
+	if against != "" {
+		s.earlier = s.checkOut(against)
 	}
+	s.goals()
+	if s.wants("peers") {
+		s.peers()
+	}
+	if s.wants("kafka") {
+		s.kafka()
+	}
+	if s.wants("nats") {
+		s.nats()
+	}
+}
+
+// wants reports whether any of the parts is to run.
+func (s *session) wants(parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(s.parts, part) })
 }
 
 // must panics, so that deferred calls end the processes that were started.
@@ -55,35 +102,6 @@ func must(err error) {
 func value[T any](v T, err error) T {
 	must(err)
 	return v
-}
-
-// figures are the results of one measurement, by name.
-type figures map[string]float64
-
-// medians takes turns among the measurements, so that a drift of the machine touches all alike.
-func (s *session) medians(measurements ...func() figures) []figures {
-	samples := make([]map[string][]float64, len(measurements))
-	for run := range s.runs {
-		for i, measure := range measurements {
-			if run == 0 {
-				samples[i] = map[string][]float64{}
-			}
-			measured := measure()
-			log.Print(measured)
-			for name, figure := range measured {
-				samples[i][name] = append(samples[i][name], figure)
-			}
-		}
-	}
-	results := make([]figures, len(measurements))
-	for i := range results {
-		results[i] = figures{}
-		for name, all := range samples[i] {
-			slices.Sort(all)
-			results[i][name] = all[len(all)/2]
-		}
-	}
-	return results
 }
 
 func table(heads ...string) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/allot/bench/core"
 )
@@ -15,6 +16,19 @@ type shape struct{ nodes, apps int }
 
 func shapes() []shape {
 	return []shape{{1000, 20}, {1000, 100}, {1000, 1000}, {5000, 20}, {5000, 100}, {5000, 1000}}
+}
+
+// flags are those of allot's trial, with a request for each app or for each container.
+func (at shape) flags(perApp bool) []string {
+	count := 1
+	if perApp {
+		count = at.nodes * core.PerNode / at.apps
+	}
+	return []string{"-load", "uniform", "-nodes", strconv.Itoa(at.nodes), "-apps", strconv.Itoa(at.apps), "-count", strconv.Itoa(count)}
+}
+
+func rateOf(peer func(shape) float64, at shape) measurement {
+	return func() core.Report { return core.Report{Figures: figures{core.Rate: peer(at)}} }
 }
 
 // peers tries each peer once on every shape, and then compares at the shape that suited it best.
@@ -31,12 +45,9 @@ func (s *session) peers() {
 		{"CapacityScheduler", true, func(at shape) float64 { return hadoop("capacity", at) }},
 		{"FairScheduler", true, func(at shape) float64 { return hadoop("fair", at) }},
 	}
-	allot := func(at shape, perApp bool) core.Trial {
-		trial := core.Trial{Load: "uniform", Nodes: at.nodes, Apps: at.apps, Count: 1}
-		if perApp {
-			trial.Count = at.nodes * core.PerNode / at.apps
-		}
-		return trial
+	// Hadoop's process is warm and YuniKorn's is new, and so is allot's beside each.
+	allot := func(at shape, perApp bool) measurement {
+		return s.checked(append(at.flags(perApp), fmt.Sprint("-warm=", perApp))...)
 	}
 	screened := make([]map[shape]float64, len(peers))
 	table("nodes", "apps", "allot, a request per container", "allot, a request per app", peers[0].name, peers[1].name, peers[2].name)
@@ -48,13 +59,14 @@ func (s *session) peers() {
 			screened[i][at] = peer.rate(at)
 		}
 		row("%d | %d | %.0f | %.0f | %.0f | %.0f | %.0f", at.nodes, at.apps,
-			s.checked(allot(at, false))()["rate"], s.checked(allot(at, true))()["rate"], screened[0][at], screened[1][at], screened[2][at])
+			allot(at, false)().Figures[core.Rate], allot(at, true)().Figures[core.Rate], screened[0][at], screened[1][at], screened[2][at])
 	}
 	table("peer", "its best shape", "its allocations/s", "allot's", "times")
 	for i, peer := range peers {
 		best := slices.MaxFunc(shapes(), func(a, b shape) int { return cmp.Compare(screened[i][a], screened[i][b]) })
-		m := s.medians(func() figures { return figures{"rate": peer.rate(best)} }, s.checked(allot(best, peer.perApp)))
-		row("%s | %d nodes, %d apps | %.0f | %.0f | %.1f", peer.name, best.nodes, best.apps, m[0]["rate"], m[1]["rate"], m[1]["rate"]/m[0]["rate"])
+		m := s.alternate(usualRuns, rateOf(peer.rate, best), allot(best, peer.perApp))
+		theirs, ours := m[0].figures[core.Rate], m[1].figures[core.Rate]
+		row("%s | %d nodes, %d apps | %v | %v | %v", peer.name, best.nodes, best.apps, theirs, ours, ours.over(theirs))
 	}
 }
 
@@ -65,7 +77,7 @@ func (s *session) buildYuniKorn() func(shape) float64 {
 		cmd := s.command(binary, "-nodes", strconv.Itoa(at.nodes), "-apps", strconv.Itoa(at.apps), "-per-node", strconv.Itoa(core.PerNode))
 		// It makes much garbage, so it gets a lazier collector than allot's.
 		cmd.Env = append(os.Environ(), "GOGC=800")
-		return figuresOf(cmd)["rate"]
+		return value(strconv.ParseFloat(strings.TrimSpace(string(value(cmd.Output()))), 64))
 	}
 }
 

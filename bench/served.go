@@ -83,10 +83,7 @@ func (s *session) nats() {
 
 // serve starts allot on new topics, and returns once it leads.
 func (s *session) serve(on *connect.Options, flags []string) (pid int, stop func()) {
-	binary := filepath.Join(s.scratch, "allot")
-	if _, err := os.Stat(binary); err != nil {
-		must(s.command("go", "build", "-o", binary, "./cmd/allot").Run())
-	}
+	binary := s.build(s.present, "cmd/allot")
 	on.TopicPrefix = rand.Text()
 	cmd := s.command(binary, append([]string{"serve", "--topic-prefix", on.TopicPrefix, "--http", ""}, flags...)...)
 	cmd.Stderr = nil

@@ -3,7 +3,6 @@ package core
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strconv"
 
@@ -82,12 +81,11 @@ func Contended(o Options, nodes, seconds int) Figure {
 	for range contendedWarmUp {
 		c.step()
 	}
-	runtime.GC()
-	c.Figure = Figure{}
-	for range seconds {
-		c.step()
-	}
-	return c.Figure
+	return c.measure(func() {
+		for range seconds {
+			c.step()
+		}
+	})
 }
 
 func contendedConfig() *schemas.Config {

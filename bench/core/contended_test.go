@@ -85,7 +85,3 @@ func TestTheContendedLoadIsContended(t *testing.T) {
 		t.Errorf("only %d containers wait at the end", y.waiting)
 	}
 }
-
-func BenchmarkContended(b *testing.B) {
-	report(b, func() Figure { return Contended(Options{}, 200, cycle) })
-}

@@ -1,25 +1,44 @@
 package core
 
 import (
-	"fmt"
-	"os"
 	"testing"
 
-	"example.com/allot/internal/heap"
+	"example.com/allot/internal/testkit/check"
+	"example.com/allot/scheduler"
 )
 
-func TestMain(m *testing.M) {
-	heap.Pace()
-	os.Exit(m.Run())
-}
-
-func TestATimedTrialDecidesAsTheCheckedOne(t *testing.T) {
-	trial := Trial{Load: "uniform", Nodes: 1000, Apps: 20, Count: 500}
-	timed, err := trial.Run()
-	trial.Check = true
-	checked, checkErr := trial.Run()
-	if err != nil || checkErr != nil || timed["digest"] != checked["digest"] {
-		t.Errorf("timed: %v, %v; checked: %v, %v", timed, err, checked, checkErr)
+func TestEveryLoadIsSoundAndRepeats(t *testing.T) {
+	seen := map[string]bool{}
+	for _, trial := range []Trial{
+		{Load: "uniform", Nodes: 100, Apps: 20, Count: 1},
+		{Load: "uniform", Nodes: 100, Apps: 20, Count: 50},
+		{Load: "mixed", Nodes: 200},
+		{Load: "contended", Nodes: 20},
+		{Load: "backlog", Nodes: 100},
+	} {
+		checker := check.New()
+		checked, err := trial.Run(Options{Watch: func(inputs []scheduler.Input, result scheduler.Result) {
+			for _, input := range inputs {
+				checker.Event(input.Event)
+			}
+			for _, decision := range result.Decisions {
+				checker.Decision(decision)
+			}
+		}})
+		if err != nil {
+			t.Fatal(trial, err)
+		}
+		if err := checker.Check(check.Options{Healthy: true}).Err(); err != nil {
+			t.Error(trial, err)
+		}
+		timed, err := trial.Run(Options{})
+		if err != nil || timed.Digests != checked.Digests {
+			t.Errorf("%+v gave %v when checked, and then %v, %v", trial, checked.Digests, timed.Digests, err)
+		}
+		if seen[timed.Digests.Bytes] || seen[timed.Digests.Placements] {
+			t.Errorf("%+v has the digest of another load", trial)
+		}
+		seen[timed.Digests.Bytes], seen[timed.Digests.Placements] = true, true
 	}
 }
 
@@ -32,35 +51,4 @@ func TestSteadyPlacementMakesFewObjects(t *testing.T) {
 	if each := testing.AllocsPerRun(5, func() { b.Churn(containers) }) / containers; each > mostEach {
 		t.Errorf("a container, from its request to its done, makes %.1f objects", each)
 	}
-}
-
-func report(b *testing.B, measure func() Figure) {
-	var sum Figure
-	for b.Loop() {
-		sum.add(measure())
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(sum.PerSecond(), "allocations/s")
-	b.ReportMetric(float64(sum.CPUEach()), "cpu-ns/allocation")
-}
-
-func BenchmarkUniform(b *testing.B) {
-	for _, apps := range []int{20, 1000} {
-		for _, count := range []int{1, 50} {
-			b.Run(fmt.Sprintf("apps=%d/count=%d", apps, count), func(b *testing.B) {
-				report(b, func() Figure { return Uniform(Options{}, 5000, apps, count) })
-			})
-		}
-	}
-}
-
-func BenchmarkMixed(b *testing.B) {
-	report(b, func() Figure { return Mixed(Options{}, 150_000) })
-}
-
-func BenchmarkBacklog(b *testing.B) {
-	backlog := NewBacklog(Options{}, 10_000)
-	defer backlog.Close()
-	backlog.Overload()
-	report(b, func() Figure { return backlog.Churn(200_000) })
 }

@@ -2,7 +2,6 @@ package core
 
 import (
 	"math/rand/v2"
-	"runtime"
 
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -12,53 +11,65 @@ import (
 type flow struct {
 	*runner
 	random *rand.Rand
-	// running has an entry for each container, or for each gang, since its members end together.
-	running   []started
+	// running has an entry for each container, or for the first of each gang, since its members end together.
+	running []started
+	// followers has the other members of each gang.
+	followers map[started][]started
 	usedCores int64
 }
 
-// started is small, so that the load's own memory hardly counts.
+// started is small and has no pointers, so that the load's own memory costs the garbage collector nothing.
 type started struct {
-	container string
-	cores     int64
-	next      *started // of the gang
+	name          [30]byte
+	length, cores uint8
 }
 
 func newFlow(o Options, config *schemas.Config) *flow {
-	f := &flow{runner: newRunner(o, config), random: rand.New(rand.NewPCG(1, 2))}
-	f.decided = func(d schemas.Decision) {
-		a, allocates := d.(*schemas.Allocate)
-		if !allocates {
-			return
-		}
-		kept := started{container: a.Container, cores: a.Resources[schemas.VCores]}
-		if f.usedCores += kept.cores; a.GangLeader != "" && a.Index > 0 {
-			last := len(f.running) - 1
-			kept.next, f.running = new(f.running[last]), f.running[:last]
-		}
-		f.running = append(f.running, kept)
-	}
+	f := &flow{runner: newRunner(o, config), random: rand.New(rand.NewPCG(1, 2)), followers: map[started][]started{}}
+	f.decided = f.follow
 	return f
 }
 
+func (f *flow) follow(d schemas.Decision) {
+	a, allocates := d.(*schemas.Allocate)
+	if !allocates {
+		return
+	}
+	container := started{length: uint8(len(a.Container)), cores: uint8(a.Resources[schemas.VCores])}
+	copy(container.name[:container.length], a.Container)
+	f.usedCores += int64(container.cores)
+	if a.GangLeader != "" && a.Index > 0 {
+		first := f.running[len(f.running)-1]
+		f.followers[first] = append(f.followers[first], container)
+		return
+	}
+	f.running = append(f.running, container)
+}
+
 // outcomes ends about count random containers.
-func (f *flow) outcomes(count int) (inputs []scheduler.Input) {
+func (f *flow) outcomes(count int) []scheduler.Input {
+	inputs := make([]scheduler.Input, 0, roundEvents)
 	for len(inputs) < count && len(f.running) > 0 {
 		at, last := f.random.IntN(len(f.running)), len(f.running)-1
-		for a := &f.running[at]; a != nil; a = a.next {
-			f.usedCores -= a.cores
-			inputs = append(inputs, scheduler.Input{Event: &schemas.Outcome{Container: a.container, Status: schemas.StatusSucceeded}})
-		}
+		first := f.running[at]
 		f.running[at], f.running = f.running[last], f.running[:last]
+		inputs = append(inputs, f.end(first))
+		for _, member := range f.followers[first] {
+			inputs = append(inputs, f.end(member))
+		}
+		delete(f.followers, first)
 	}
 	return inputs
 }
 
-// measure steps until there have been so many allocations, and returns the figure for those steps alone.
-func (f *flow) measure(allocations int, step func()) Figure {
-	runtime.GC()
-	for f.Figure = (Figure{}); f.Allocations < allocations; {
+func (f *flow) end(container started) scheduler.Input {
+	f.usedCores -= int64(container.cores)
+	return scheduler.Input{Event: &schemas.Outcome{Container: string(container.name[:container.length]), Status: schemas.StatusSucceeded}}
+}
+
+// repeat steps until there have been so many more allocations.
+func (f *flow) repeat(allocations int, step func()) {
+	for goal := f.Allocations + allocations; f.Allocations < goal; {
 		step()
 	}
-	return f.Figure
 }

@@ -9,20 +9,19 @@ import (
 )
 
 const (
-	mixedNodes, mixedRacks = 10_000, 250
-	mixedApps, mixedUsers  = 2000, 500
-	mixedLeaves            = 200
+	mixedApps, mixedUsers   = 2000, 500
+	mixedLeaves, mixedRacks = 200, 250
 )
 
-// Mixed keeps 10,000 nodes of 3 shapes 90% full, by vcores, with outcomes flowing. 2,000 apps of 500 users ask in 200 leaves,
+// Mixed keeps nodes of 3 shapes 90% full, by vcores, with outcomes flowing. 2,000 apps of 500 users ask in 200 leaves,
 // 3 levels deep, half of them with user limits. Requests have 20 shapes; a fifth prefer three nodes, and one in 50 is a gang of 8.
 // Every other request is for one container, so an allocation costs a request, an accept, an outcome, an end and a done.
-func Mixed(o Options, allocations int) Figure {
+func Mixed(o Options, nodes, allocations int) Figure {
 	f := newFlow(o, mixedConfig())
 	defer f.Close()
 	var heartbeats []scheduler.Input
 	var cores int64
-	for n := range mixedNodes {
+	for n := range nodes {
 		capacity := [...]schemas.Resources{size(64<<10, 16), size(128<<10, 32), size(512<<10, 64)}[n%3]
 		cores += capacity[schemas.VCores]
 		heartbeats = append(heartbeats, scheduler.Input{Event: &schemas.Heartbeat{Node: fmt.Sprint("n", n), Rack: fmt.Sprint("r", n%mixedRacks), Capacity: capacity}})
@@ -32,7 +31,7 @@ func Mixed(o Options, allocations int) Figure {
 	step := func(ending int) {
 		inputs := f.outcomes(ending)
 		for asked := f.usedCores; asked < cores*9/10 && len(inputs) < roundEvents; requests++ {
-			r := f.mixedRequest(requests)
+			r := f.mixedRequest(requests, nodes)
 			asked += r.Resources[schemas.VCores] * int64(r.Count)
 			inputs = append(inputs, scheduler.Input{Event: r})
 		}
@@ -42,8 +41,9 @@ func Mixed(o Options, allocations int) Figure {
 		step(0)
 	}
 	// The nodes start out neatly packed, which is kinder than their steady state.
-	f.measure(len(f.running), func() { step(roundEvents / 2) })
-	return f.measure(allocations, func() { step(roundEvents / 2) })
+	churn := func() { step(roundEvents / 2) }
+	f.repeat(len(f.running), churn)
+	return f.measure(func() { f.repeat(allocations, churn) })
 }
 
 func mixedLeaf(leaf int) []string {
@@ -72,7 +72,7 @@ func mixedConfig() *schemas.Config {
 	return config
 }
 
-func (f *flow) mixedRequest(number int) *schemas.Request {
+func (f *flow) mixedRequest(number, nodes int) *schemas.Request {
 	app, shape := f.random.IntN(mixedApps), f.random.Int64N(20)
 	path := mixedLeaf(app % mixedLeaves)
 	r := &schemas.Request{
@@ -84,7 +84,7 @@ func (f *flow) mixedRequest(number int) *schemas.Request {
 		r.Gang, r.Count = true, 8
 	case kind <= 10:
 		for range 3 {
-			r.Nodes = append(r.Nodes, fmt.Sprint("n", f.random.IntN(mixedNodes)))
+			r.Nodes = append(r.Nodes, fmt.Sprint("n", f.random.IntN(nodes)))
 		}
 	}
 	return r

@@ -22,7 +22,8 @@ const perBacklogNode = 10
 
 // NewBacklog fills the cluster, with nothing waiting yet. Close it after use.
 func NewBacklog(o Options, nodes int) *Backlog {
-	b := &Backlog{flow: newFlow(o, withoutHeartbeats()), apps: nodes / 10}
+	b := &Backlog{flow: newFlow(o, withoutHeartbeats()), apps: max(nodes/10, 1)}
+	b.running = make([]started, 0, nodes*perBacklogNode)
 	for from := 0; from < nodes; from += roundEvents {
 		var inputs []scheduler.Input
 		for n := from; n < min(from+roundEvents, nodes); n++ {
@@ -56,7 +57,11 @@ func (b *Backlog) ask(inputs []scheduler.Input, count int) []scheduler.Input {
 
 // Churn ends containers and asks for as many new ones, until there have been so many allocations.
 func (b *Backlog) Churn(allocations int) Figure {
-	return b.measure(allocations, func() { b.feed(b.ask(b.outcomes(roundEvents/2), roundEvents/2)) })
+	step := func() {
+		outcomes := b.outcomes(roundEvents / 2)
+		b.feed(b.ask(outcomes, len(outcomes)))
+	}
+	return b.measure(func() { b.repeat(allocations, step) })
 }
 
 // IdleRound returns the time of a round in which nothing happens: the median of several means.

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"runtime"
 	"strconv"
 
 	"example.com/allot/scheduler"
@@ -14,6 +13,7 @@ const PerNode = 10
 
 // Uniform fills empty nodes with containers of one size, for apps in two queues. Each request
 // asks for count of them; with 1, there is a request for each container, as YuniKorn has.
+// The scheduler is given all of them at once, as its peers are.
 func Uniform(o Options, nodes, apps, count int) Figure {
 	config := withoutHeartbeats()
 	config.Root = schemas.Queue{Queues: map[string]*schemas.Queue{"q0": {}, "q1": {}}}
@@ -29,8 +29,5 @@ func Uniform(o Options, nodes, apps, count int) Figure {
 			App: fmt.Sprint("app", i%apps), ID: strconv.Itoa(i), User: "ana", Queue: fmt.Sprint("q", i%apps%2), Count: count, Resources: size(1024, 1),
 		}})
 	}
-	runtime.GC()
-	r.Figure = Figure{}
-	r.feed(requests)
-	return r.Figure
+	return r.measure(func() { r.feed(requests) })
 }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -87,12 +88,17 @@ func main() {
 		asking.Allocations = append(asking.Allocations, &si.Allocation{AllocationKey: strconv.Itoa(i), ApplicationID: fmt.Sprint("app", i%*apps), ResourcePerAlloc: size(1)})
 	}
 	must(proxy.UpdateNode(joining))
-	must(proxy.UpdateApplication(starting))
-	for range *nodes + *apps {
+	for range *nodes {
 		<-answers.accepted
 	}
+	runtime.GC()
 
+	// allot makes an app when its first request comes, so the apps are timed here too.
 	began := time.Now()
+	must(proxy.UpdateApplication(starting))
+	for range *apps {
+		<-answers.accepted
+	}
 	must(proxy.UpdateAllocation(asking))
 	placed := make([]*si.Allocation, total)
 	for i := range placed {
@@ -107,5 +113,5 @@ func main() {
 		}
 		seen[a.GetAllocationKey()] = true
 	}
-	fmt.Printf("{\"rate\":%.0f}\n", float64(total)/took.Seconds())
+	fmt.Printf("%.0f\n", float64(total)/took.Seconds())
 }

@@ -1,0 +1,49 @@
+// Command trial runs one load of the benchmark once, and prints its figures and the digests of its decisions as JSON.
+//
+// The benchmark also builds this file in earlier commits. What they may lack is in present.go, which it replaces there.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"log"
+	"os"
+	"runtime/pprof"
+	"sync"
+
+	"example.com/allot/bench/core"
+)
+
+func main() {
+	log.SetFlags(0)
+	var trial core.Trial
+	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, contended, backlog or bytes")
+	flag.IntVar(&trial.Nodes, "nodes", 0, "nodes, if not the load's usual number")
+	flag.IntVar(&trial.Apps, "apps", 100, "apps of the uniform load")
+	flag.IntVar(&trial.Count, "count", 1, "containers in a request of the uniform load")
+	flag.BoolVar(&trial.Warm, "warm", false, "measure many fills of the uniform load, after one to warm up")
+	profile := flag.String("cpuprofile", "", "write a profile of all that follows the warm-up to this `file`")
+	run := prepare()
+	flag.Parse()
+	if trial.Nodes < 0 || trial.Apps < 1 || trial.Count < 1 {
+		log.Fatal("-nodes, -apps and -count must be positive")
+	}
+
+	var options core.Options
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		must(err)
+		defer file.Close()
+		defer pprof.StopCPUProfile()
+		options.Measuring = sync.OnceFunc(func() { must(pprof.StartCPUProfile(file)) })
+	}
+	report, err := run(trial, options)
+	must(err)
+	must(json.NewEncoder(os.Stdout).Encode(report))
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
