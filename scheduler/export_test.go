@@ -1,6 +1,9 @@
 package scheduler
 
 import (
+	"errors"
+
+	"example.com/allot/scheduler/internal/audit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/schemas"
 )
@@ -22,3 +25,22 @@ func (s *Scheduler) RestoreNoting(part []byte, note func(int)) error {
 	_, err := s.restore(part, note)
 	return err
 }
+
+// Audit recomputes every sum of the ledger from its rows, and compares the order and the node index with it. It changes nothing.
+func (s *Scheduler) Audit() error {
+	err := audit.Ledger(s.ledger)
+	// The rooms have yet to read the changes of a new scheduler, and those of SetAside.
+	if err != nil || s.ledger.HasChanges() {
+		return err
+	}
+	return errors.Join(s.order.Check(), s.index.Check())
+}
+
+// Ledger lets a test damage the state.
+func (s *Scheduler) Ledger() *ledger.Ledger { return s.ledger }
+
+// ParallelRuns counts the times that the scheduler's own shards ran on more than one goroutine.
+func (s *Scheduler) ParallelRuns() int { return s.shards.ParallelRuns() }
+
+// ParallelRuns counts the times that the shards ran on more than one goroutine.
+func (s *Shards) ParallelRuns() int { return s.group.ParallelRuns }

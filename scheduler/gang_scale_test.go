@@ -1,30 +1,78 @@
 package scheduler_test
 
 import (
+	"flag"
 	"fmt"
-	"runtime"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
-// Allocations stand in for time, which no test may judge. The benchmark shows the time.
+var gangMembers = flag.Int("gang", 0, "contest gangs of this size, and measure nothing") //nolint:gochecknoglobals // flags are global
+
+// Counts of statements stand in for time, which no test may judge. This test builds itself again with counters,
+// and runs that with gangs of two sizes. The counters do not see into the runtime, and so miss what copy and append move.
 func TestLargestGangIsWholeAndLinear(t *testing.T) {
-	work := func(members int) float64 {
-		return allocations(func() { contestGangs(t, members, 8) })
+	if *gangMembers > 0 {
+		contestGangs(t, *gangMembers, 8)
+		return
 	}
-	if tenth, whole := work(schemas.MaxGangCount/10), work(schemas.MaxGangCount); whole > 15*tenth {
-		t.Errorf("ten times the members take %.0f times the allocations", whole/tenth)
+	t.Parallel()
+	// A search of a slice is a loop too, so the packages that do those are counted as well.
+	counting := filepath.Join(t.TempDir(), "counting.exe")
+	mustRun(t, "go", "test", "-c", "-vet=off", "-o", counting, "-covermode=count", "-coverpkg=./...,slices,maps,sort", ".")
+
+	const small = schemas.MaxGangCount / 10
+	tenth, whole := countStatements(t, counting, small), countStatements(t, counting, schemas.MaxGangCount)
+	perMember := 0
+	for block, count := range whole {
+		// Each block is judged alone, so that a cheap quadratic loop cannot hide in the total.
+		// One that grows as n log n runs about 13 times as often, and one that is quadratic 100 times.
+		if count > 25*max(tenth[block], small) {
+			t.Errorf("%s runs %d times for %d members, and %d times for ten times as many", block, tenth[block], small, count)
+		}
+		if strings.Contains(block, "/scheduler/internal/") && count >= schemas.MaxGangCount {
+			perMember++
+		}
+	}
+	if perMember == 0 {
+		t.Error("no block of the scheduler ran for each member, so nothing was measured")
 	}
 }
 
-func allocations(work func()) float64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return float64(after.Mallocs - before.Mallocs)
+// countStatements returns how often each block of statements runs in a contest of gangs, by its file and lines.
+func countStatements(t *testing.T, counting string, members int) map[string]int {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "profile")
+	mustRun(t, counting, "-test.run=^"+t.Name()+"$", "-test.coverprofile="+path, fmt.Sprint("-gang=", members))
+	profile, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, blocks, _ := strings.Cut(string(profile), "\n")
+	counts := map[string]int{}
+	for line := range strings.Lines(blocks) {
+		var block string
+		var statements, count int
+		if _, err := fmt.Sscan(line, &block, &statements, &count); err != nil {
+			t.Fatalf("%q in the profile: %v", line, err)
+		}
+		counts[block] += count
+	}
+	return counts
+}
+
+func mustRun(t *testing.T, program string, args ...string) {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
+	}
 }
 
 func BenchmarkGangs(b *testing.B) {

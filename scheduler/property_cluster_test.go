@@ -19,7 +19,7 @@ const forever = 1000
 // cluster plays sound nodes and honest users. All that it knows comes from its own events and the decisions on them.
 type cluster struct {
 	dice
-	s        *scheduler.Scheduler
+	s        checked
 	now      schemas.Time
 	capacity map[string]amounts
 	jobs     map[string]*job
@@ -49,8 +49,11 @@ func forEachCluster(t *testing.T, property func(*cluster) (trials int, err error
 	t.Parallel()
 	total := 0
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
-		c := &cluster{dice: newDice(seed), s: scheduler.New(1), capacity: map[string]amounts{}, jobs: map[string]*job{}, gangs: newWholeGangs()}
-		trials, err := property(c)
+		c := &cluster{dice: newDice(seed), s: newChecked(1), capacity: map[string]amounts{}, jobs: map[string]*job{}, gangs: newWholeGangs()}
+		trials, err := func() (_ int, err error) {
+			defer panicAsError(&err)
+			return property(c)
+		}()
 		if c.s.Close(); err != nil {
 			t.Fatalf("-seed %d -seeds 1: at tick %d: %v", seed, c.now/schemas.Time(tick), err)
 		}

@@ -59,7 +59,7 @@ func (d dice) config(timeouts ...int) *schemas.Config {
 		}
 	}
 	if d.chance(10) {
-		c.Budgets = schemas.Budgets{OpenRequests: 12, RequestBytes: 900, CreatedQueues: 2, EarlyCancels: 2}
+		c.Budgets.OpenRequests, c.Budgets.RequestBytes, c.Budgets.CreatedQueues, c.Budgets.EarlyCancels = 12, 900, 2, 2
 	}
 	c.Users = map[string]schemas.User{"ana": {Groups: []string{"data"}}}
 	if d.chance(15) {

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
 func TestGangIsNeverPartlyPlaced(t *testing.T) {
 	forEachRun(t, true, func(_ int, batches run) error {
-		s, gangs := scheduler.New(1), newWholeGangs()
+		s, gangs := newChecked(1), newWholeGangs()
 		defer s.Close()
 		for _, b := range batches {
 			for _, input := range b.Inputs {

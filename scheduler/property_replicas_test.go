@@ -49,23 +49,23 @@ func sameLines(what string, b scheduler.Batch, got, want []string) error {
 
 func TestShardsAndViewsChangeNothing(t *testing.T) {
 	forEachRun(t, true, func(_ int, batches run) error {
-		plain := scheduler.New(1)
+		plain := newChecked(1)
 		defer plain.Close()
 		var want [][]string
 		for _, b := range batches {
 			want = append(want, wholeOutput(plain.Round(b)))
 		}
 		for _, shards := range []int{2, 3, 8} {
-			s := scheduler.New(shards)
+			s := newChecked(shards)
 			defer s.Close()
 			for i, b := range batches {
 				if err := sameLines(fmt.Sprint(shards, " shards"), b, wholeOutput(s.Round(b)), want[i]); err != nil {
 					return err
 				}
 				if shards == 3 {
-					rollupsOf(s)
+					rollupsOf(s.Scheduler)
 					s.Changed(3)
-					explanationsOf(s)
+					explanationsOf(s.Scheduler)
 				}
 			}
 		}
@@ -75,7 +75,7 @@ func TestShardsAndViewsChangeNothing(t *testing.T) {
 
 func TestFollowerSeesTheSame(t *testing.T) {
 	forEachRun(t, true, func(_ int, batches run) error {
-		leader, follower := scheduler.New(2), scheduler.New(1)
+		leader, follower := newChecked(2), newChecked(1)
 		defer leader.Close()
 		defer follower.Close()
 		for _, b := range batches {
@@ -84,8 +84,8 @@ func TestFollowerSeesTheSame(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			got, want := append(published(followed), rollupLines(rollupsOf(follower))...), append(published(led), rollupLines(rollupsOf(leader))...)
-			got, want = append(got, explanationsOf(follower)...), append(want, explanationsOf(leader)...)
+			got, want := append(published(followed), rollupLines(rollupsOf(follower.Scheduler))...), append(published(led), rollupLines(rollupsOf(leader.Scheduler))...)
+			got, want = append(got, explanationsOf(follower.Scheduler)...), append(want, explanationsOf(leader.Scheduler)...)
 			if err := sameLines("the follower", b, got, want); err != nil {
 				return err
 			}
@@ -98,14 +98,14 @@ func TestPromotedFollowerDecidesTheSame(t *testing.T) {
 	forEachRun(t, false, func(seed int, batches run) error {
 		// Many takeovers in one run: each successor has followed everything before it.
 		takesOver := func(b scheduler.Batch) bool { return (int(b.Now/1000)+seed)%5 == 0 }
-		steady, current := scheduler.New(1), scheduler.New(1)
+		steady, current := newChecked(1), newChecked(1)
 		defer steady.Close()
 		defer func() { current.Close() }()
 		var journal []scheduler.Result
 		for _, b := range batches {
 			if takesOver(b) {
 				current.Close()
-				current, b.Relisten = scheduler.New(1), true
+				current, b.Relisten = newChecked(1), true
 				for _, stored := range journal {
 					if _, err := current.Apply(stored.Time, stored.Effects); err != nil {
 						return err

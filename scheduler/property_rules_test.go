@@ -3,7 +3,6 @@ package scheduler_test
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -52,7 +51,7 @@ func (a *audited) round(b scheduler.Batch) {
 		a.checker.Decision(d)
 	}
 	if a.err = a.twin.round(b, result); a.err == nil {
-		a.err = errors.Join(a.twin.checkRollups(rollupsOf(a.s)), a.twin.checkBounds(result.Decisions))
+		a.err = errors.Join(a.twin.checkRollups(rollupsOf(a.s)), a.twin.checkBounds(result.Decisions), a.s.Audit())
 	}
 	if len(b.Inputs) == 0 && !b.Relisten && len(result.Effects) > 0 && (!anyDue || b.Now < due) {
 		a.err = errors.Join(a.err, fmt.Errorf("a round without events did something before NextDue, %d", due))
@@ -169,51 +168,12 @@ func (a *audited) closeDown() {
 		return
 	}
 	a.err = a.checker.Check(check.Options{Drained: true, DedupeWindow: schemas.Minute}).Err()
-	if path := leak(reflect.ValueOf(a.s), "scheduler", map[visit]bool{}); path != "" {
+	for _, path := range leaks(a.s) {
 		a.err = errors.Join(a.err, fmt.Errorf("%s is left when all has ended", path))
 	}
 	if due, anyDue := a.s.NextDue(); anyDue {
 		a.err = errors.Join(a.err, fmt.Errorf("a timer for %d is left when all has ended", due))
 	}
-}
-
-type visit struct {
-	address uintptr
-	of      reflect.Type
-}
-
-// leak returns the path to something that should have gone with the work and the nodes, or "".
-func leak(v reflect.Value, path string, seen map[visit]bool) (found string) {
-	follow := func(v reflect.Value, step string) {
-		// The siting is scratch space.
-		if found == "" && step != ".siting" {
-			found = leak(v, path+step, seen)
-		}
-	}
-	switch v.Kind() {
-	case reflect.Pointer:
-		if at := (visit{v.Pointer(), v.Type()}); !v.IsNil() && !seen[at] {
-			seen[at] = true
-			follow(v.Elem(), "")
-		}
-	case reflect.Struct:
-		if slices.Contains([]string{"app", "request", "task", "node", "Node", "user", "member", "account", "drain", "arrival"}, v.Type().Name()) {
-			return path
-		}
-		for field, value := range v.Fields() {
-			follow(value, "."+field.Name)
-		}
-	case reflect.Slice, reflect.Array:
-		for i := range v.Len() * count(v.Type().Elem().Kind() > reflect.Complex128) {
-			follow(v.Index(i), "[]")
-		}
-	case reflect.Map:
-		for key, value := range v.Seq2() {
-			follow(key, "[key]")
-			follow(value, "[]")
-		}
-	}
-	return found
 }
 
 // A large request must start although small ones, which come after it, always wait for any room that it leaves.

@@ -33,8 +33,8 @@ type world struct {
 	inputs  []scheduler.Input
 }
 
-// generate returns the run of a seed.
-func generate(seed int, unstored bool) (batches run) {
+// generate returns the run of a seed. After a panic, its own or the scheduler's, it returns an error and the run so far.
+func generate(seed int, unstored bool) (batches run, err error) {
 	d := newDice(seed)
 	w := &world{
 		dice: d, s: scheduler.New(1), now: 1000, wide: seed%32 == 0, unstored: unstored, muted: map[string]bool{},
@@ -42,8 +42,7 @@ func generate(seed int, unstored bool) (batches run) {
 		failing: oneOf(d, 5, 30, 70), trouble: oneOf(d, 0, 10, 40), gangs: oneOf(d, 0, 15, 50), timed: oneOf(d, 0, 60, 100, 100),
 	}
 	defer w.s.Close()
-	// The run so far is what shows a panic, and the test that plays it reports it.
-	defer func() { _ = recover() }()
+	defer panicAsError(&err)
 	w.configure()
 	rounds := 10 + d.IntN(40)
 	for range 1 + d.IntN(5) + w.ifWide(6) {
@@ -68,7 +67,7 @@ func generate(seed int, unstored bool) (batches run) {
 		w.observe(w.s.Round(b).Decisions)
 		w.now = w.now.Add(d.seconds(0, 1, 1, 1, 1, 2, 3, 3, 7, oneOf(d, 1, 20, 70, 700)))
 	}
-	return batches
+	return batches, nil
 }
 
 func (w *world) ifWide(more int) int {

@@ -26,15 +26,16 @@ func forEachRun(t *testing.T, unstored bool, property func(seed int, batches run
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		judge := func(batches run) (err error) {
-			defer func() {
-				if value := recover(); value != nil {
-					err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-				}
-			}()
+			defer panicAsError(&err)
 			return property(seed, batches)
 		}
-		if batches := generate(seed, unstored); judge(batches) != nil {
-			t.Errorf("-seed %d -seeds 1: %v", seed, judge(batches))
+		batches, err := generate(seed, unstored)
+		if err != nil {
+			// If the panic was the scheduler's, the property meets it too, and the run is shrunk.
+			t.Errorf("-seed %d -seeds 1: generating the run: %v", seed, err)
+		}
+		if err := judge(batches); err != nil {
+			t.Errorf("-seed %d -seeds 1: %v", seed, err)
 			effort := 0
 			batches = batches.shrink(func(smaller run) bool {
 				events := len(smaller)
@@ -46,6 +47,16 @@ func forEachRun(t *testing.T, unstored bool, property func(seed int, batches run
 			})
 			t.Fatalf("shrunk: %v\nthe run, for allot replay:\n%v", judge(batches), batches)
 		}
+		if t.Failed() {
+			return
+		}
+	}
+}
+
+// panicAsError must be deferred.
+func panicAsError(err *error) {
+	if value := recover(); value != nil {
+		*err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 	}
 }
 

@@ -14,11 +14,11 @@ import (
 // it began, and a scheduler that restores it and applies the rounds since must be the leader's equal.
 func TestSnapshotIsOfTheMomentItBegan(t *testing.T) {
 	forEachRun(t, false, func(seed int, batches run) error {
-		leader := scheduler.New(2)
+		leader := newChecked(2)
 		defer leader.Close()
 		for len(batches) > 0 {
 			atOnce, _ := leader.BeginSnapshot().Next(math.MaxInt)
-			snapshot, restored := leader.BeginSnapshot(), scheduler.New(1)
+			snapshot, restored := leader.BeginSnapshot(), newChecked(1)
 			defer restored.Close()
 			var since []scheduler.Result
 			for last := false; !last; {
@@ -42,7 +42,7 @@ func TestSnapshotIsOfTheMomentItBegan(t *testing.T) {
 	})
 }
 
-func catchesUp(restored, leader *scheduler.Scheduler, since []scheduler.Result) error {
+func catchesUp(restored, leader checked, since []scheduler.Result) error {
 	var got, want []string
 	for _, led := range since {
 		followed, err := restored.Apply(led.Time, led.Effects)
@@ -51,6 +51,6 @@ func catchesUp(restored, leader *scheduler.Scheduler, since []scheduler.Result) 
 		}
 		got, want = append(got, published(followed)...), append(want, published(led)...)
 	}
-	got, want = slices.Concat(got, rollupLines(rollupsOf(restored))), slices.Concat(want, rollupLines(rollupsOf(leader)))
+	got, want = slices.Concat(got, rollupLines(rollupsOf(restored.Scheduler))), slices.Concat(want, rollupLines(rollupsOf(leader.Scheduler)))
 	return sameLines("the restored scheduler", scheduler.Batch{Now: leader.Now()}, got, want)
 }

@@ -119,12 +119,14 @@ func (p *player) restart() {
 		if last, err := p.s.Restore(whole); err != nil || !last {
 			p.t.Fatalf("restoring: %v", err)
 		}
+		p.audit("Restore")
 		rounds = nil
 	}
 	for _, round := range rounds {
 		if _, err := p.s.Apply(round.Time, round.Effects); err != nil {
 			p.t.Fatal(err)
 		}
+		p.audit("Apply")
 	}
 	p.driver = replay.NewDriver(p.s, replay.Sink{Round: p.record})
 	if len(p.rounds) > 0 {
@@ -133,7 +135,14 @@ func (p *player) restart() {
 	}
 }
 
+func (p *player) audit(after string) {
+	if err := p.s.Audit(); err != nil {
+		p.t.Fatalf("after %s at %d: %v", after, p.s.Now(), err)
+	}
+}
+
 func (p *player) record(result scheduler.Result) error {
+	p.audit("Round")
 	p.rounds = append(p.rounds, result)
 	if len(result.Decisions)+len(result.Finals) > 0 && result.Time != p.shownAt {
 		p.shownAt = result.Time

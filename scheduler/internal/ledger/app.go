@@ -317,4 +317,6 @@ func (l *Ledger) removePartitionApp(in *PartitionApp) {
 }
 
 // PartitionApps has them all by id. Only read it.
-func (l *Ledger) PartitionApps() *rows.Registry[PartitionAppID, PartitionApp] { return &l.partitionApps }
+func (l *Ledger) PartitionApps() *rows.Registry[PartitionAppID, PartitionApp] {
+	return &l.partitionApps
+}

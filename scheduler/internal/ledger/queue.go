@@ -26,7 +26,7 @@ type Queue struct {
 	AskingUsers  int
 	Habits       *history.Habits
 	Settings     *schemas.Queue
-	Preemption Preemption
+	Preemption   Preemption
 
 	ID       QueueID
 	Name     string

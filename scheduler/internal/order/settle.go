@@ -45,6 +45,21 @@ func (x *Order) SettleAll() {
 	for _, p := range x.l.Partitions {
 		x.settle(p)
 	}
+	x.dropDeparted()
+}
+
+// dropDeparted lets go of the apps and users that have ended, since their ids may not be used again for long.
+func (x *Order) dropDeparted() {
+	for _, departed := range x.l.Departed {
+		switch gone := departed.(type) {
+		case *ledger.App:
+			for _, in := range gone.Partitions {
+				x.apps.Clear(in.ID)
+			}
+		case *ledger.PartitionUser:
+			x.groups.Clear(gone.ID)
+		}
+	}
 }
 
 // settle brings a partition's order up to date, and returns its root.

@@ -31,12 +31,12 @@ func TestBacklogComesBackExactlyFromBeyond64Bits(t *testing.T) {
 	var b Backlog
 	b.Add(Of(7), 1)
 	for range 100 {
-		b.Add(Of(1 << 40), 1_000_000)
+		b.Add(Of(1<<40), 1_000_000)
 	}
 	if got := b.At(0); got != mostBacklog {
 		t.Fatalf("a huge backlog reads %d", got)
 	}
-	b.Add(Of(1 << 40), -100_000_000)
+	b.Add(Of(1<<40), -100_000_000)
 	if got := b.At(0); got != 7 {
 		t.Fatalf("got %d, want 7", got)
 	}
