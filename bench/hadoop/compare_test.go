@@ -67,12 +67,7 @@ func TestAgainstHadoop(t *testing.T) {
 				}
 				counts.addCase(verdicts)
 				if *cases == 1 {
-					t.Logf("\n%snodes: %v\napps: %v", tr.xml(), tr.nodes, tr.apps)
-					for _, v := range tr.values {
-						if v.hadoop != v.allot {
-							t.Logf("%v: %s", v, in.verdict(v))
-						}
-					}
+					in.logDifferences(t)
 				}
 			}
 			t.Logf("%d cases\n%v", *cases, counts)
@@ -80,6 +75,15 @@ func TestAgainstHadoop(t *testing.T) {
 				counts.wantValues(t, pinnedCounts()[scheduler])
 			}
 		})
+	}
+}
+
+func (in *inquiry) logDifferences(t *testing.T) {
+	t.Logf("\n%snodes: %v\napps: %v", in.xml(), in.nodes, in.apps)
+	for _, v := range in.values {
+		if v.hadoop != v.allot {
+			t.Logf("%v: %s", v, in.verdict(v))
+		}
 	}
 }
 
