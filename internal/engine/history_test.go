@@ -1,25 +1,27 @@
 package engine
 
 import (
+	"encoding/binary"
 	"errors"
 	"testing"
 
 	"example.com/allot/internal/journal"
 	"example.com/allot/scheduler"
-	"example.com/allot/scheduler/wire"
 )
 
 // A repair would cut the journal off at such a round, and all the work since would run again.
 func TestWhatALaterVersionStoredIsNoDamage(t *testing.T) {
-	var unknown, configured wire.Codec
-	wire.Int(&unknown, new(1000))
-	wire.Int(&configured, new(1))
-	wire.String(&configured, new("its hash"))
-	wire.Bytes(&configured, new([]byte(`{"budgets":{"of_a_later_version":1}}`)))
+	// A stored record is a kind and then its fields. A number is a varint, and a text has its length in front.
+	unknown := binary.AppendVarint(nil, 1000)
+	configured := binary.AppendVarint(nil, 1)
+	for _, text := range []string{"its hash", `{"budgets":{"of_a_later_version":1}}`} {
+		configured = binary.AppendVarint(configured, int64(len(text)))
+		configured = append(configured, text...)
+	}
 	for name, read := range map[string]func(*history) error{
-		"an effect": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: unknown.Data}) },
-		"a setting": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: configured.Data}) },
-		"a record":  func(h *history) error { return h.Restore(journal.Snapshot{Pieces: [][]byte{unknown.Data}}) },
+		"an effect": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: unknown}) },
+		"a setting": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: configured}) },
+		"a record":  func(h *history) error { return h.Restore(journal.Snapshot{Pieces: [][]byte{unknown}}) },
 	} {
 		h := &history{sched: scheduler.New(1), ledger: newLedger()}
 		if err := read(h); !errors.Is(err, journal.ErrNewer) || isDamage(err) || Repairable(err) {
