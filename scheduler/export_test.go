@@ -33,7 +33,8 @@ func (s *Scheduler) Audit() error {
 	if err != nil || s.ledger.HasChanges() {
 		return err
 	}
-	return errors.Join(s.order.Check(), s.index.Check())
+	// Apply and Restore set mustPlace, and a round that has placed all it can clears it.
+	return errors.Join(s.order.Check(!s.mustPlace), s.index.Check())
 }
 
 // Ledger lets a test damage the state.

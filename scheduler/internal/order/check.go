@@ -9,7 +9,10 @@ import (
 
 // Check compares the order with one that is built from nothing but the ledger and the hints.
 // It is for tests, once the order has caught up. It changes nothing, so it cannot mend what it looks for.
-func (x *Order) Check() error {
+//
+// How many reservations a request may have follows the number of nodes only when a round reviews
+// them. Unless a round has run since the last stored effects, Demand.Reserving is left out.
+func (x *Order) Check(afterRound bool) error {
 	fresh := &Order{l: x.l, shares: fair.New(x.l), cursor: x.cursor}
 	for a := range x.l.Apps().All {
 		for r := range x.l.Requests(a) {
@@ -26,7 +29,7 @@ func (x *Order) Check() error {
 		if root.of == p.Root {
 			kept = root.list(nil)
 		}
-		if err := sameLists(kept, fresh.settle(p).list(nil)); err != nil {
+		if err := sameLists(kept, fresh.settle(p).list(nil), afterRound); err != nil {
 			return fmt.Errorf("the order of partition %q %w", p.Name, err)
 		}
 	}
@@ -64,12 +67,15 @@ func (q *queue) list(all []listed) []listed {
 	return all
 }
 
-func sameLists(kept, fresh []listed) error {
+func sameLists(kept, fresh []listed, withReserving bool) error {
 	if len(kept) != len(fresh) {
 		return fmt.Errorf("has %d entries, and a fresh one has %d", len(kept), len(fresh))
 	}
 	// The search is from the end, so that it names a wrong request and not the summaries above it.
 	for i := len(kept) - 1; i >= 0; i-- {
+		if !withReserving {
+			kept[i].demand.Reserving, fresh[i].demand.Reserving = 0, 0
+		}
 		if kept[i] != fresh[i] {
 			return fmt.Errorf("has %+v where a fresh one has %+v", kept[i], fresh[i])
 		}
