@@ -47,7 +47,7 @@ func TestJoiningOldOutagesNeverBringsATimeoutForward(t *testing.T) {
 	}
 	for i := range schemas.Time(count) {
 		got, exact := list.Postpone(i*period), i*period+(count-i)*length
-		if joined := i > 0 && i <= count-mostOutages; got < exact || got > exact && !joined {
+		if joined := i > 0 && i < count-mostOutages; got < exact || got > exact && !joined {
 			t.Fatalf("the start of outage %d is put off until %d, and exactly until %d", i, got, exact)
 		}
 	}

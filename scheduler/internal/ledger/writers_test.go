@@ -25,6 +25,11 @@ func allowedWrites() map[string][]string {
 		"lifecycle": {"ledger.Ledger.PutAside"},
 		// The queue that this writes to is not part of the tree.
 		"intake": {"ledger.Queue.WouldCreate"},
+		// These counts are the audit's own, though they have one of the ledger's types.
+		"audit": {
+			"counts.All in audit.audit.partitionApp", "counts.Started in audit.audit.partitionApp",
+			"counts.Asking in audit.audit.partitionApp", "counts.Unadmitted in audit.audit.partitionApp",
+		},
 		// This adds an empty row, which means the same as none.
 		"admit": {"ledger.Ledger.QueueIn"},
 		"fair":  {"ledger.Ledger.QueueIn"},
