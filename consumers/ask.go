@@ -2,40 +2,20 @@ package consumers
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"reflect"
 
+	client "example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
-
-// ErrNoAnswer means that the context ended after the broker had the event. allot still acts on it when it reads it.
-var ErrNoAnswer = errors.New("no answer from allot")
 
 // Sender writes events. A *producers.Producer is one.
 type Sender interface {
 	Send(ctx context.Context, events ...schemas.Event) error
 }
 
-// RejectError is the answer to a request that will not run.
-type RejectError struct{ *schemas.Reject }
-
-func (e RejectError) Error() string {
-	return fmt.Sprintf("%s/%s was rejected (%s): %s", e.App, e.Request, e.Reason, e.Message)
-}
-
-// RefusedError is the answer to an order or a configuration that changed nothing.
-type RefusedError struct{ *schemas.Answer }
-
-func (e RefusedError) Error() string {
-	return fmt.Sprintf("allot refused the %s: %s", e.Event, e.Message)
-}
-
 // Submission is a request that allot has accepted.
 type Submission struct {
 	*schemas.Accept
-	results *Consumer
+	client *client.Submission
 }
 
 // Submit sends a request, and waits for the answer to this very sending, whoever else uses the
@@ -44,95 +24,44 @@ type Submission struct {
 // Like all the calls that wait, it passes over other records. To follow several requests
 // at once, give each a Meta of its own, and look for that among the Records.
 func (c *Consumer) Submit(ctx context.Context, sender Sender, request *schemas.Request) (*Submission, error) {
-	answer, err := c.ask(ctx, sender, request)
+	submission, err := c.client.Submit(ctx, sender, request)
 	if err != nil {
-		return nil, err
+		return nil, publicError(err)
 	}
-	accept, ok := answer.(*schemas.Accept)
-	if !ok {
-		return nil, fmt.Errorf("allot answered a request with %q", answer.Type())
-	}
-	return &Submission{Accept: accept, results: c}, nil
+	return &Submission{Accept: submission.Accept, client: submission}, nil
+}
+
+// AwaitDone reads results until nothing of the request waits or runs, and passes each of its containers that
+// ends meanwhile to ended, which may be nil. For a duplicate it gives the result of the request that it
+// repeats. That may have been done long ago, so it first reads all that the topic holds.
+func (s *Submission) AwaitDone(ctx context.Context, ended func(*schemas.End)) (*schemas.Done, error) {
+	done, err := s.client.AwaitDone(ctx, ended)
+	return done, publicError(err)
 }
 
 // Order sends a cancel, a finish, a drain or a resume, and waits for its answer. One that is
 // refused is a RefusedError. The Consumer must read the results of the order's app or node.
 func (c *Consumer) Order(ctx context.Context, sender Sender, order schemas.Event) (*schemas.Answer, error) {
-	switch order.(type) {
-	case *schemas.Cancel, *schemas.Finish, *schemas.Drain, *schemas.Resume:
-	default:
-		return nil, fmt.Errorf("a %s is no cancel, finish, drain or resume", order.Type())
-	}
-	decision, err := c.ask(ctx, sender, order)
-	if err != nil {
-		return nil, err
-	}
-	answer, ok := decision.(*schemas.Answer)
-	if !ok {
-		return nil, fmt.Errorf("allot answered a %s with %q", order.Type(), decision.Type())
-	}
-	return answer, nil
+	answer, err := c.client.Order(ctx, sender, order)
+	return answer, publicError(err)
 }
 
 // Configure sends a configuration, and waits until it is in force. One that is
 // refused is a RefusedError. The Consumer must read the results topic, with no Key.
 func (c *Consumer) Configure(ctx context.Context, sender Sender, config *schemas.Config) error {
-	_, err := c.ask(ctx, sender, &schemas.Configure{Config: config})
-	return err
+	return publicError(c.client.Configure(ctx, sender, config))
 }
 
-// ask sends a copy of event with a random value in its meta, and returns the answer that has this value.
-func (c *Consumer) ask(ctx context.Context, sender Sender, event schemas.Event) (schemas.Decision, error) {
-	// A value of the caller's own may be shared with other events, so it is kept, but not relied on.
-	key, value := schemas.MetaCorrelation, rand.Text()
-	for hasKey(schemas.MetaOf(event), key) {
-		key += "_"
-	}
-	event = shallowCopy(event)
-	if !schemas.AddMeta(event, key, value) {
-		return nil, fmt.Errorf("nothing was sent: meta is invalid, or its %d KiB have no room for %s", schemas.MaxStringsBytes>>10, key)
-	}
-	if err := sender.Send(ctx, event); err != nil {
-		return nil, fmt.Errorf("the broker did not confirm the %s event: %w", event.Type(), err)
-	}
-	for record, err := range c.Records(ctx) {
-		if err != nil && ctx.Err() == nil {
-			return nil, err
-		}
-		meta, refusal := readAnswer(record.Decision)
-		if meta[key] == value {
-			return record.Decision, refusal
-		}
-	}
-	return nil, fmt.Errorf("%w: %w", ErrNoAnswer, ctx.Err())
+// AwaitAccept reads results until allot answers any request with these names. A reject is a RejectError.
+// It is for a request that was sent some other way. For one of your own, Submit knows which answer is yours.
+func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schemas.Accept, error) {
+	accept, err := c.client.AwaitAccept(ctx, app, request)
+	return accept, publicError(err)
 }
 
-// readAnswer returns the meta of a decision that answers an event, and an error if the answer is no.
-func readAnswer(decision schemas.Decision) (schemas.Meta, error) {
-	switch d := decision.(type) {
-	case *schemas.Accept:
-		return d.Meta, nil
-	case *schemas.Reject:
-		return d.Meta, RejectError{d}
-	case *schemas.Configured:
-		return d.Meta, nil
-	case *schemas.Answer:
-		if d.Result == schemas.AnswerRefused {
-			return d.Meta, RefusedError{d}
-		}
-		return d.Meta, nil
-	}
-	return nil, nil
-}
-
-func hasKey(meta schemas.Meta, key string) bool {
-	_, found := meta[key]
-	return found
-}
-
-func shallowCopy(event schemas.Event) schemas.Event {
-	original := reflect.ValueOf(event).Elem()
-	copied := reflect.New(original.Type())
-	copied.Elem().Set(original)
-	return copied.Interface().(schemas.Event)
+// AwaitDone is Submission.AwaitDone for what AwaitAccept returned. If a conflict follows closely
+// on the accept, the result may be of someone else's request, and it comes with ErrAmbiguous.
+func (c *Consumer) AwaitDone(ctx context.Context, accept *schemas.Accept, ended func(*schemas.End)) (*schemas.Done, error) {
+	done, err := c.client.AwaitDone(ctx, accept, ended)
+	return done, publicError(err)
 }

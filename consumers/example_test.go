@@ -89,7 +89,9 @@ func startAllot() (context.Context, consumers.Options, func()) {
 	allot := must(service.Open(ctx, service.Options{DataDir: dir, Listen: "127.0.0.1:0"}))
 	stopped := make(chan error)
 	go func() { stopped <- allot.Run(ctx) }()
-	return ctx, allot.Broker(), func() {
+	embedded := allot.Broker()
+	options := consumers.Options{NATS: embedded.NATS, Credentials: producers.Credentials(embedded.Credentials)}
+	return ctx, options, func() {
 		cancel()
 		check(<-stopped)
 		check(allot.Close())

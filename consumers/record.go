@@ -1,11 +1,9 @@
 package consumers
 
 import (
-	"errors"
-	"fmt"
 	"time"
-	"unicode/utf8"
 
+	client "example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 
@@ -30,39 +28,9 @@ type Record struct {
 	Err error
 }
 
-var errPrivate = errors.New("the journal is private to allot")
-
-func (r *Record) decode() {
-	defer func() {
-		// Every reader would meet the same record, so none may die of it.
-		if failure := recover(); failure != nil {
-			r.Err = &schemas.EventError{Message: fmt.Sprintf("allot failed while decoding this record: %v", failure)}
-		}
-	}()
-	switch r.Topic {
-	case schemas.TopicDecisions, schemas.TopicResults:
-		r.Decision, r.Err = schemas.DecodeDecision(r.Value)
-	case schemas.TopicMetrics:
-		r.Rollup, r.Err = schemas.DecodeRollup(r.Value)
-	case schemas.TopicRejects:
-		r.Invalid, r.Err = schemas.DecodeInvalid(r.Value)
-	default:
-		r.Event, r.Err = schemas.DecodeEventOn(r.Topic, r.Value)
+func publicRecord(r client.Record) Record {
+	return Record{
+		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: r.Key, Value: r.Value,
+		Event: r.Event, Decision: r.Decision, Rollup: r.Rollup, Invalid: r.Invalid, Err: r.Err,
 	}
-}
-
-// maxTraceparentBytes leaves room for later versions of the header, which now has 55 bytes. It is
-// added after an event's limits were checked, and is copied into the records of every container.
-const maxTraceparentBytes = 256
-
-// trace puts a traceparent header into the meta of the record's event, also if that is invalid.
-func (r *Record) trace(traceparent string) {
-	if traceparent == "" || len(traceparent) > maxTraceparentBytes || !utf8.ValidString(traceparent) {
-		return
-	}
-	event := r.Event
-	if invalid, ok := errors.AsType[*schemas.EventError](r.Err); ok {
-		event = invalid
-	}
-	schemas.AddMeta(event, schemas.MetaTraceparent, traceparent)
 }

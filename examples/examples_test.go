@@ -16,11 +16,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -120,9 +121,27 @@ func (p *plain) common(name []byte, eventType string, timed *Timed, meta *Meta) 
 }
 
 func (p *plain) time() *Time {
+	if t, usual := p.usualTime(); usual {
+		return &t
+	}
 	value, t := p.value(), new(Time)
 	p.require(!isNull(value) && t.UnmarshalJSON(value) == nil)
 	return t
+}
+
+// usualTime reads a time that is written as allot writes it, and otherwise reads nothing.
+func (p *plain) usualTime() (_ Time, usual bool) {
+	const length = len(`"2030-01-31T09:00:00.000Z"`)
+	if len(p.rest) < length || p.rest[0] != '"' || string(p.rest[length-2:length]) != `Z"` {
+		return 0, false
+	}
+	var instant time.Time
+	err := instant.UnmarshalText(p.rest[1 : length-1])
+	if err != nil || instant.UnixMilli() < 0 {
+		return 0, false
+	}
+	p.rest = p.rest[length:]
+	return Time(instant.UnixMilli()), true
 }
 
 // plain reads JSON until it meets something that is not plain. From then on it reads only zeros.

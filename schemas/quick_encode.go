@@ -93,6 +93,13 @@ func (o line) whole(name string, value int64) line { return o.key(name).number(v
 func (o line) flag(name string, value bool) line { return strconv.AppendBool(o.key(name), value) }
 
 func (o line) resources(amounts Resources) line {
+	// Most containers have just these two, and two look-ups cost less than listing and sorting a map's keys.
+	memory, hasMemory := amounts[MemoryMB]
+	cores, hasCores := amounts[VCores]
+	if len(amounts) == 2 && hasMemory && hasCores {
+		o = append(o, `,"resources":{"`+MemoryMB+`":`...).number(memory)
+		return append(o.whole(VCores, cores), '}')
+	}
 	return appendMap(o.key("resources"), amounts, line.number)
 }
 
@@ -122,10 +129,18 @@ func appendMap[V any](o line, entries map[string]V, appendValue func(line, V) li
 	return append(o, '}')
 }
 
+// plainBytes has a 'y' for each byte that is plain, since one look-up is quicker than three comparisons.
+const plainBytes = "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn" + // control characters
+	"yynyyyyyyyyyyyyyyyyyyyyyyyyyyyyy" + // space to ?, but for the quote
+	"yyyyyyyyyyyyyyyyyyyyyyyyyyyynyyy" + // @ to _, but for the backslash
+	"yyyyyyyyyyyyyyyyyyyyyyyyyyyyyyyn" + // ` to ~, and then delete
+	"nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn" + // the rest is not ASCII
+	"nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"
+
 // isPlain reports whether text is printable ASCII that JSON needs no escape for.
 func isPlain[T string | []byte](text T) bool {
 	for i := range len(text) {
-		if c := text[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+		if plainBytes[text[i]] == 'n' {
 			return false
 		}
 	}

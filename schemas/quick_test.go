@@ -43,6 +43,7 @@ func FuzzQuickDecodingMatchesTheLibrary(f *testing.F) {
 	}
 	for _, field := range []string{
 		`"count":2`, `"count":02`, `"retries":1.0`, `"retries":-1`, `"kind":""`, `"kind":null`, `"kind":"\u0061"`, `"type":"request"`, `"time":null`,
+		`"time":"2030-01-31T09:00:00.123Z"`, `"time":"1969-12-31T23:59:59.999Z"`, `"time":"2030-02-30T09:00:00.000Z"`, `"time":"2030-01-31T09:00:00.123Z"1`,
 		`"payload":null`, `"payload":{"a":1,"a":2}`, "\"payload\":\"\xff\"", `"payload":1 2`, `"nodes":[]`, `"nodes":["a",]`, `"priority":99999999999`,
 	} {
 		f.Add([]byte(strings.Replace(usualRequest, "{", "{"+field+",", 1)))
@@ -107,6 +108,24 @@ func FuzzQuickEncodingMatchesTheLibrary(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPlainBytesArePrintableAndNeedNoEscape(t *testing.T) {
+	for c := range 256 {
+		want := c >= ' ' && c <= '~' && c != '"' && c != '\\'
+		if isPlain([]byte{byte(c)}) != want {
+			t.Errorf("byte %#x: want %v", c, want)
+		}
+	}
+}
+
+func TestUsualResourcesAreWrittenAsTheLibraryWritesThem(t *testing.T) {
+	for _, amounts := range []Resources{{MemoryMB: 2048, VCores: 0}, {MemoryMB: 1, "gpu": 2}, {MemoryMB: 1, VCores: 2, "gpu": 3}} {
+		d := &Allocate{Resources: amounts}
+		if got, want := appendQuickly(nil, d), appendAnyDecision(nil, d); !bytes.Equal(got, want) {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
+	}
 }
 
 func BenchmarkDecodeEvent(b *testing.B) {

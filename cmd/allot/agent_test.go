@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/schemas"
 )
 

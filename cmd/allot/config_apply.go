@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/config"
 	"example.com/allot/schemas"
 )

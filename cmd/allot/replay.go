@@ -60,7 +60,7 @@ Invalid events go to standard error, and make the exit status 1.`,
 		},
 	}
 	cmd.Flags().StringVar(&configPath, "config", "", "configuration `file` that is in force from the start")
-	cmd.Flags().IntVar(&shards, "shards", runtime.GOMAXPROCS(0), "goroutines that share the queues; the output is the same for any number")
+	cmd.Flags().IntVar(&shards, "shards", runtime.GOMAXPROCS(0), "goroutines that prepare the events of a large round; the output is the same for any number")
 	cmd.Flags().StringVar(&metricsPath, "metrics", "", "write the rollups to this `file`")
 	return cmd
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/cli/lines"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/producers"
 )
 
 func newSendCommand() *cobra.Command {

@@ -54,7 +54,7 @@ delivered on a NATS subject for its node.`,
 	brokers := addBridgedBrokerFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "configuration `FILE`, applied again when it changes")
-	flags.IntVar(&options.Shards, "shards", 0, "spread the queues over `N` goroutines (default one per core)")
+	flags.IntVar(&options.Shards, "shards", 0, "decode, prepare and encode large batches on `N` goroutines (default one per core)")
 	flags.StringVar(&options.HTTP, "http", defaultHTTP, "`ADDRESS` of the web page, the API and /metrics; empty for none")
 	flags.StringSliceVar(&options.HTTPHosts, "http-hosts", nil, "domain `NAMES` that HTTP answers to, besides IP addresses and names without a dot")
 	flags.IntVar(&options.Partitions, "partitions", service.DefaultPartitions, "give `N` partitions to each keyed topic that is created on Kafka")

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/cli/lines"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

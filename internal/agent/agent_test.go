@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

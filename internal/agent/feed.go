@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )

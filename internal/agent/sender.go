@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"example.com/allot/internal/broker/connect"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/schemas"
 )
 

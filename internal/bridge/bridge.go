@@ -15,10 +15,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/nats"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )

@@ -15,8 +15,8 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/broker/nats"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

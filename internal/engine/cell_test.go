@@ -12,14 +12,14 @@ import (
 	"time"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

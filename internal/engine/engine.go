@@ -20,19 +20,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
-// Each time that a process is fenced it waits longer to stand again, so that two do not duel.
+// Each time that a process is fenced it waits longer to stand again, so that two do not fence each other for ever.
 const (
-	firstTruce = 100 * time.Millisecond
-	maxTruce   = 10 * time.Second
-	// A process that went this long unfenced starts again from firstTruce.
-	peace = time.Minute
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 10 * time.Second
+	// A process that has not been fenced for this long starts again from firstBackoff.
+	backoffReset = time.Minute
 )
 
 var errDeposed = errors.New("the election has ended this process's term")
@@ -80,7 +80,7 @@ func (e *Engine) Committed() []consumers.Position {
 // Run leads or stands by until ctx ends, then publishes what it has decided and returns nil.
 // After an error nothing is lost: another Run carries on from the journal.
 func (e *Engine) Run(ctx context.Context) error {
-	for truce := firstTruce; ; {
+	for backoff := firstBackoff; ; {
 		began := time.Now()
 		err := e.standAndLead(ctx)
 		e.options.Metrics.StandBy(nil)
@@ -93,28 +93,29 @@ func (e *Engine) Run(ctx context.Context) error {
 			return err
 		}
 		e.options.Logger.Warn("rebuilding from the journal, to stand by", "cause", err)
-		if time.Since(began) > peace {
-			truce = firstTruce
+		if time.Since(began) > backoffReset {
+			backoff = firstBackoff
 		}
 		if fenced {
-			retry.Pause(ctx, truce)
-			truce = min(2*truce, maxTruce)
+			retry.Pause(ctx, backoff)
+			backoff = min(2*backoff, maxBackoff)
 		}
 	}
 }
 
-// standAndLead is the life of one copy of the state. It is in the election only while it could
-// lead, so a leader that is fenced while the election still names it makes way for another.
+// standAndLead builds one copy of the state, stands by with it, and leads with it if elected. The process
+// is in the election only while it could lead, so a leader that is fenced while the election still names it makes way for another.
 func (e *Engine) standAndLead(ctx context.Context) error {
 	o := e.options
 	defer e.current.Store(false)
-	past, err := recall(ctx, o)
+	past, err := recoverState(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer past.close()
 	o.Logger.Info("recovered from the journal", "rounds", past.lastRound, "seq", past.sched.Seq(), "from_snapshot", past.restored)
-	e.file.waits(&past.ledger) // dates it, so that it cannot undo a file that comes from now on
+	// This notes the round at which the file was seen, so that it cannot undo a file that comes later.
+	e.file.waits(&past.progress)
 	var term broker.Term
 	if o.Link.Elector != nil {
 		campaign, err := o.Link.Elector.Campaign(broker.Election{Name: o.Link.Name(schemas.TopicJournal), Timeout: o.ElectionTimeout})
@@ -126,7 +127,8 @@ func (e *Engine) standAndLead(ctx context.Context) error {
 				o.Logger.Warn("could not leave the election, so a standby must wait for its timeout", "error", err)
 			}
 		}()
-		if term, err = e.standBy(ctx, past, campaign); err != nil {
+		term, err = e.standBy(ctx, past, campaign)
+		if err != nil {
 			return err
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -26,7 +26,7 @@ const fileKey = "file %q %d"
 // waitingFile is this process's file, from the start or a change until the journal has dealt with it.
 type waitingFile struct {
 	*ConfigFile // nil if none waits
-	// asOf is the round at which it was noticed, once dated.
+	// asOf is the round at which the file was noticed, and is valid once dated is set.
 	asOf  uint64
 	dated bool
 	// sent says that a standby has tried to hand it over. If that worked, the admin topic then ended at sentTo.
@@ -41,7 +41,7 @@ func (w *waitingFile) change(file ConfigFile) {
 }
 
 // waits reports whether the file is still to be applied, and forgets it if not.
-func (w *waitingFile) waits(l *ledger) bool {
+func (w *waitingFile) waits(l *progress) bool {
 	if w.ConfigFile == nil {
 		return false
 	}
@@ -59,9 +59,9 @@ func (w *waitingFile) waits(l *ledger) bool {
 // forwardFile makes one attempt to hand a standby's file to the leader.
 func (e *Engine) forwardFile(ctx context.Context, past *history) {
 	past.following.Lock()
-	waits, unled := e.file.waits(&past.ledger), past.lastRound == 0
+	waits, neverLed := e.file.waits(&past.progress), past.lastRound == 0
 	past.following.Unlock()
-	if !waits || unled || e.file.sent {
+	if !waits || neverLed || e.file.sent {
 		return
 	}
 	o, file := e.options, &e.file
@@ -118,7 +118,8 @@ func (l *loop) noteFiles(round *journal.Round, records []consumers.Record) {
 // applyFile runs a round with nothing but the file, if one waits. It goes on
 // waiting until a later look at the journal, since this round may never be committed.
 func (l *loop) applyFile(ctx context.Context) error {
-	if !l.file.waits(&l.ledger) {
+	waits := l.file.waits(&l.progress)
+	if !waits {
 		return nil
 	}
 	file := *l.file.ConfigFile

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/schemas"
 )

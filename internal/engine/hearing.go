@@ -21,13 +21,15 @@ const (
 // hearing decides which time counts towards a node's silence and a request's wait.
 //
 // The broker works as long as heartbeats and outcomes are read to their end and rounds get published.
-// Each sign of that lets the time count for a little longer, and the rest is an outage. So an outage
+// Each time that both happen is a sign of life, after which time counts for a little longer. All other time is an outage.
+// So an outage
 // only pauses the timers, and however a broker flaps, they run out after enough reads.
 type hearing struct {
 	retries  *retry.Monitor
 	delivery *delivery
 	clock    clock
-	// until is how far all is read and published. It last moved at signAt, when so many calls had failed.
+	// until is the time up to which everything is read and published. It last moved at signAt.
+	// failures is the number of calls to the broker that had failed by then.
 	until    schemas.Time
 	signAt   schemas.Time
 	failures uint64
@@ -88,10 +90,10 @@ func (h *hearing) takeDeaf(now schemas.Time) schemas.Duration {
 	return deaf
 }
 
-// delivery knows how long the parcels in the outbox have waited. It is safe for concurrent use.
+// delivery knows how long the items in the outbox have waited. It is safe for concurrent use.
 type delivery struct {
 	mu sync.Mutex
-	// waiting has the time of each parcel that is not yet through, oldest first.
+	// waiting has the time of each item that is not yet through, oldest first.
 	waiting []time.Time
 }
 

@@ -13,9 +13,9 @@ import (
 	"example.com/allot/schemas"
 )
 
-// history repeats the journal on a scheduler.
+// history is the state that results from applying the journal to a scheduler.
 type history struct {
-	ledger
+	progress
 	sched *scheduler.Scheduler
 	// unpublished is the output that the journal does not show as published.
 	unpublished []output
@@ -26,9 +26,9 @@ type history struct {
 	following sync.Mutex
 }
 
-// newHistory returns one that has read nothing. Close it after use.
+// newHistory returns a history that has read nothing. Close it after use.
 func newHistory(o Options) *history {
-	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, ledger: newLedger()}
+	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, progress: newProgress()}
 	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, h)
 	return h
 }
@@ -41,9 +41,9 @@ func (h *history) close() {
 	h.sched, h.unpublished = nil, nil
 }
 
-// recall returns a history that has read the journal to its end. Damage below a
+// recoverState returns a history that has read the journal to its end. Damage below a
 // complete snapshot costs nothing, so it is passed over.
-func recall(ctx context.Context, o Options) (*history, error) {
+func recoverState(ctx context.Context, o Options) (*history, error) {
 	past, damage, err := salvage(ctx, o)
 	if err != nil {
 		return nil, err

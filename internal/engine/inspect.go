@@ -9,7 +9,7 @@ import (
 	"example.com/allot/scheduler"
 )
 
-// inspection is a reader's visit to the scheduler.
+// inspection is a query that waits to run between two rounds.
 type inspection struct {
 	look      func(*scheduler.Scheduler)
 	err       error
@@ -17,7 +17,7 @@ type inspection struct {
 }
 
 // Inspect runs look between two rounds, and returns once all that it saw is committed.
-// It is safe for concurrent use. look must be brief, and after an error may still be running.
+// It is safe for concurrent use. look must be untilStop, and after an error may still be running.
 func (e *Engine) Inspect(ctx context.Context, look func(*scheduler.Scheduler)) error {
 	if err := e.Ready(); err != nil {
 		return err
@@ -42,7 +42,7 @@ func (e *Engine) visit(visit *inspection, sched *scheduler.Scheduler) {
 
 // capture returns a view, or nil if it cannot be made.
 func (e *Engine) capture(sched *scheduler.Scheduler) (view *aggregator.View) {
-	_ = e.survive("the metrics", func() { view = aggregator.Capture(e.options.Views(sched)) }) // it is logged
+	_ = e.survive("the metrics", func() { view = aggregator.Capture(e.options.Views(sched)) }) // survive logs the error
 	return view
 }
 

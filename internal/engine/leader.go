@@ -20,14 +20,14 @@ var ErrNotDrained = errors.New("stopped before the broker took the last rounds; 
 
 // serveTerm claims the journal, once, and leads until stop or the term ends.
 func (e *Engine) serveTerm(stop context.Context, term broker.Term, past *history) error {
-	// held outlives stop, so that the stages can drain. All else runs under brief.
-	held, release := context.WithCancelCause(context.WithoutCancel(stop))
+	// untilDrained lasts beyond stop, so that the stages can drain. Everything else runs under untilStop, which ends at stop.
+	untilDrained, release := context.WithCancelCause(context.WithoutCancel(stop))
 	defer release(nil)
-	brief, cancel := context.WithCancel(held)
+	untilStop, cancel := context.WithCancel(untilDrained)
 	defer cancel()
 	go func() {
 		var timeout <-chan time.Time
-		for stopped := stop.Done(); held.Err() == nil; {
+		for stopped := stop.Done(); untilDrained.Err() == nil; {
 			select {
 			case <-stopped:
 				cancel()
@@ -36,13 +36,13 @@ func (e *Engine) serveTerm(stop context.Context, term broker.Term, past *history
 				release(ErrNotDrained)
 			case <-term.Ended:
 				release(errDeposed)
-			case <-held.Done():
+			case <-untilDrained.Done():
 			}
 		}
 	}()
-	err := e.leadThroughPanics(held, brief, past)
-	if err != nil && held.Err() != nil {
-		return context.Cause(held)
+	err := e.leadThroughPanics(untilDrained, untilStop, past)
+	if err != nil && untilDrained.Err() != nil {
+		return context.Cause(untilDrained)
 	}
 	if stop.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil
@@ -51,28 +51,29 @@ func (e *Engine) serveTerm(stop context.Context, term broker.Term, past *history
 }
 
 // leadThroughPanics keeps the lead while it rebuilds, so that one process learns what is to blame.
-func (e *Engine) leadThroughPanics(held, brief context.Context, past *history) error {
-	writer, err := e.claim(brief, past)
+func (e *Engine) leadThroughPanics(untilDrained, untilStop context.Context, past *history) error {
+	writer, err := e.claim(untilStop, past)
 	if err != nil {
 		return err
 	}
 	for {
-		err := e.lead(held, brief, past, writer)
+		err := e.lead(untilDrained, untilStop, past, writer)
 		past.close()
 		var failed *failedRound
 		if !errors.As(err, &failed) {
 			return err
 		}
-		if err := e.investigate(brief, failed); err != nil {
+		if err := e.investigate(untilStop, failed); err != nil {
 			return err
 		}
-		if past, err = recall(brief, e.options); err != nil {
+		past, err = recoverState(untilStop, e.options)
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// claim looks for gaps first, so that a process that cannot lead fences nobody.
+// claim makes this process the journal's writer. It looks for gaps first, so that a process that cannot lead fences nobody.
 func (e *Engine) claim(ctx context.Context, past *history) (*journal.Writer, error) {
 	o := e.options
 	// What was published before the journal is read must all be in the journal.
@@ -81,7 +82,8 @@ func (e *Engine) claim(ctx context.Context, past *history) (*journal.Writer, err
 		return nil, err
 	}
 	var writer *journal.Writer
-	if err = past.journal.Follow(ctx, 0); err == nil {
+	err = past.journal.Follow(ctx, 0)
+	if err == nil {
 		if err := out.check(o.Link, past); err != nil {
 			return nil, err
 		}
@@ -95,18 +97,18 @@ func (e *Engine) claim(ctx context.Context, past *history) (*journal.Writer, err
 }
 
 // lead runs the stages. After a *failedRound, all the rounds before it are published and writer is still of use.
-func (e *Engine) lead(held, brief context.Context, past *history, writer *journal.Writer) error {
-	found, err := survey(brief, e.options, past)
+func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, writer *journal.Writer) error {
+	found, err := survey(untilStop, e.options, past)
 	if err != nil {
 		return err
 	}
-	journalInfo, err := describe(brief, e.options.Link, schemas.TopicJournal)
+	journalInfo, err := describe(untilStop, e.options.Link, schemas.TopicJournal)
 	if err != nil {
 		return err
 	}
 	e.options.Logger.Info("leading", "rounds", past.lastRound, "seq", past.sched.Seq(), "rounds_to_republish", len(past.unpublished))
 	loop := e.newLoop(past, writer, found, journalInfo.ID)
-	stages, work := errgroup.WithContext(held)
+	stages, work := errgroup.WithContext(untilDrained)
 	deciding, decided := context.WithCancel(work)
 	defer decided()
 	var failed *failedRound
@@ -116,7 +118,7 @@ func (e *Engine) lead(held, brief context.Context, past *history, writer *journa
 		err := loop.start(work, found)
 		if err == nil {
 			e.setLeading(true)
-			err = loop.run(work, brief.Done())
+			err = loop.run(work, untilStop.Done())
 		}
 		if err != nil && !errors.As(err, &failed) {
 			return err

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -18,11 +18,11 @@ const (
 	// checkpointInterval is how long the journal's offsets, its record of
 	// publishing and the view that Prometheus scrapes may be out of date.
 	checkpointInterval = schemas.Second
-	// recheckInterval is how often to look for timers behind one that waits for HeardUntil.
+	// A timer that is due may have to wait until heartbeats are read further. recheckInterval is how often to run the other timers meanwhile.
 	recheckInterval = schemas.Second / 4
-	// maxPulse is the longest that a leader with a timer running goes without journalling a round. That write shows
+	// maxWriteGap is the longest that a leader with a timer running goes without journalling a round. That write shows
 	// whether the broker takes any, and after a crash the time since it is taken for an outage.
-	maxPulse = 5 * schemas.Second
+	maxWriteGap = 5 * schemas.Second
 )
 
 // loop is the stage that runs rounds. It alone touches the scheduler.
@@ -38,22 +38,22 @@ type loop struct {
 	hearing    hearing
 	snapshots  snapshots
 
-	// records have arrived since the last round, and end at polled. The last round's ended at read.
+	// records have arrived since the last round. polled is where they end, and read is where the last round's records ended.
 	records      []consumers.Record
 	polled, read []consumers.Position
 	reading      []schemas.Topic   // as of the last poll
-	losses       []schemas.Invalid // for the round that journals the positions after them
+	losses       []schemas.Invalid // gaps in the input, for the round that journals the positions after them
 	batchInputs  []scheduler.Input
 	config       *schemas.Config // the one whose sources the surveyor knows
 	// written has the identities of the journal and the sequenced topics, as this term found them.
 	written []journal.Topic
 
 	more         bool         // the last round used up its budget
-	heardInRound schemas.Time // its HeardUntil
+	heardInRound schemas.Time // the last round's HeardUntil
 	events       int          // taken since the last journalled round
 	lastOutput   uint64       // the last round whose output a recovery would repeat
 	stale        bool         // something moved since the last checkpoint
-	checkpointAt schemas.Time // the earliest time for the next one
+	checkpointAt schemas.Time // the earliest time for the next checkpoint
 	rollupsAt    schemas.Time // the earliest time for rollups, after they failed
 	// notBefore keeps a round's time above that of rollups before it, so that time alone orders them.
 	notBefore schemas.Time
@@ -61,7 +61,7 @@ type loop struct {
 
 func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string) *loop {
 	o := e.options
-	in, out := newReader(o, past.bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.ledger)
+	in, out := newReader(o, past.bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.progress)
 	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
 	clock := newClock(o.Wall(), past.lastTime)
 	return &loop{
@@ -80,11 +80,11 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 // start republishes, and applies a file that is waiting before any input.
 func (l *loop) start(ctx context.Context, found layout) error {
 	if at := l.history.journal.LastSnapshot().Offset; at > 0 {
-		l.out.trimTo.put(at) // its writer may not have lived to
+		l.out.trimTo.put(at) // the leader that wrote it may have died before trimming
 	}
 	for _, out := range l.unpublished {
 		l.lastOutput = out.round
-		if err := l.out.submit(ctx, parcel{output: out}); err != nil {
+		if err := l.out.submit(ctx, outgoing{output: out}); err != nil {
 			return err
 		}
 	}
@@ -95,7 +95,7 @@ func (l *loop) start(ctx context.Context, found layout) error {
 		for _, out := range round.Outputs {
 			l.out.producer.Pin(out.Topic, out.Partitions)
 		}
-		if err := l.out.submit(ctx, l.seal(round, scheduler.Result{})); err != nil {
+		if err := l.out.submit(ctx, l.numberRound(round, scheduler.Result{})); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 			err = l.applyFile(ctx)
 		case visit := <-l.inspections:
 			l.visit(visit, l.sched)
-			err = l.out.submit(ctx, parcel{output: output{round: l.lastRound}, committed: visit.committed})
+			err = l.out.submit(ctx, outgoing{output: output{round: l.lastRound}, committed: visit.committed})
 		case <-l.snapshots.next:
 			err = l.continueSnapshot(ctx)
 		case p := <-l.in.polls:
@@ -148,7 +148,7 @@ func (l *loop) nextDue() schemas.Time {
 		if timer <= now && l.hearing.until == l.heardInRound {
 			timer = now.Add(recheckInterval) // the same round again would change nothing
 		}
-		due = min(due, timer, l.pulseAt())
+		due = min(due, timer, l.writeDueAt())
 	}
 	if l.checkpointWanted() {
 		due = min(due, l.checkpointAt)
@@ -158,9 +158,9 @@ func (l *loop) nextDue() schemas.Time {
 
 func (l *loop) checkpointWanted() bool { return l.stale || l.published < l.lastOutput }
 
-// pulseAt is when a round must be journalled if a timer is running.
-func (l *loop) pulseAt() schemas.Time {
-	return l.lastTime.Add(max(min(l.sched.Config().SilentAfter/4, maxPulse), checkpointInterval))
+// writeDueAt is when a round must be journalled if a timer is running.
+func (l *loop) writeDueAt() schemas.Time {
+	return l.lastTime.Add(max(min(l.sched.Config().SilentAfter/4, maxWriteGap), checkpointInterval))
 }
 
 func (l *loop) take(p poll) {
@@ -174,7 +174,7 @@ func (l *loop) take(p poll) {
 
 // step takes whatever has arrived, and runs a round if there is a reason to.
 func (l *loop) step(ctx context.Context) error {
-	if !l.quarantine.watching {
+	if !l.quarantine.isolating {
 		for range len(l.in.polls) {
 			l.take(<-l.in.polls)
 		}
@@ -182,7 +182,7 @@ func (l *loop) step(ctx context.Context) error {
 	records := l.records
 	defer clear(records)
 	l.records = records[:0]
-	if l.quarantine.watching {
+	if l.quarantine.isolating {
 		return l.roundEach(ctx, records)
 	}
 	l.read = l.polled
@@ -258,11 +258,11 @@ func (l *loop) finish(ctx context.Context, result scheduler.Result, round journa
 	rollups := l.rollups(result)
 	checkpoint := len(rollups) > 0 || l.checkpointWanted() && round.Time >= l.checkpointAt
 	_, timerRuns := l.sched.NextDue()
-	pulse := timerRuns && round.Time >= l.pulseAt()
-	if !changed && !checkpoint && !pulse {
+	writeDue := timerRuns && round.Time >= l.writeDueAt()
+	if !changed && !checkpoint && !writeDue {
 		return nil
 	}
-	p := l.seal(&round, result)
+	p := l.numberRound(&round, result)
 	p.rollups = append(p.rollups, rollups...)
 	if checkpoint {
 		p.view = l.capture(l.sched)
@@ -279,7 +279,8 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 	if result.Time < l.rollupsAt {
 		return nil
 	}
-	if l.survive("the rollups", func() { rollups = l.aggregator.AfterRound(result.Decisions) }) != nil {
+	failure := l.survive("the rollups", func() { rollups = l.aggregator.AfterRound(result.Decisions) })
+	if failure != nil {
 		l.rollupsAt = result.Time.Add(l.sched.Config().RollupInterval)
 	}
 	if len(rollups) > 0 {
@@ -288,15 +289,15 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 	return rollups
 }
 
-// seal numbers a round and adds how far reading and publishing have got.
-func (l *loop) seal(round *journal.Round, result scheduler.Result) parcel {
+// numberRound numbers a round and adds how far reading and publishing have got.
+func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoing {
 	round.Number, round.Seq, round.Published, round.Inputs = l.lastRound+1, l.sched.Seq(), l.out.published.Load(), l.moved(l.read)
 	round.Topics = l.changedTopics()
 	l.add(round)
 	if len(round.Topics) > 0 {
 		l.surveyor.wanted.put(l.wanted())
 	}
-	p := parcel{output: newOutput(round, result), entry: round, read: l.read, events: l.events}
+	p := outgoing{output: newOutput(round, result), entry: round, read: l.read, events: l.events}
 	l.events = 0
 	if p.records() > 0 {
 		l.lastOutput = round.Number
@@ -309,5 +310,5 @@ func (l *loop) drain(ctx context.Context) error {
 	if err := l.out.flush(ctx); err != nil {
 		return err
 	}
-	return l.out.submit(ctx, l.seal(&journal.Round{Time: max(l.sched.Now(), l.lastTime)}, scheduler.Result{}))
+	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.lastTime)}, scheduler.Result{}))
 }

@@ -19,7 +19,8 @@ type Options struct {
 	Link    connect.Link
 	Metrics *aggregator.Metrics
 	Logger  *slog.Logger
-	Shards  int
+	// Shards is the number of goroutines on which each of the reader, the scheduler and the publisher works on bytes.
+	Shards int
 	// Partitions is the number that a source's new topic gets.
 	Partitions      int
 	ElectionTimeout time.Duration

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/journal"
-	"example.com/allot/producers"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -23,8 +23,6 @@ const (
 	maxBacklogRounds = 256
 	// recordBytes is roughly the size of an output record, apart from what it repeats of a request.
 	recordBytes = 256
-	// maxWriteBytes bounds how much output is encoded at a time.
-	maxWriteBytes = 4 << 20
 )
 
 // output is what one round publishes.
@@ -42,14 +40,14 @@ func newOutput(round *journal.Round, result scheduler.Result) output {
 
 func (o *output) records() int { return len(o.decisions) + len(o.rollups) + len(o.invalids) }
 
-// parcel is a round on its way out.
-type parcel struct {
+// outgoing is a round, or a piece of a snapshot, that waits to be committed and published.
+type outgoing struct {
 	output
 	entry *journal.Round       // nil if an earlier process committed it
 	read  []consumers.Position // where the input ends after entry
 	view  *aggregator.View     // nil between checkpoints
-	piece *piece               // of a snapshot, in a parcel of its own
-	// committed and published, unless nil, are closed once all up to here is so.
+	piece *piece               // of a snapshot, which goes by itself
+	// committed and published, unless nil, are closed once this and all before it has been through that stage.
 	committed, published chan struct{}
 	events               int
 	weight               int64 // its part of the backlog
@@ -62,7 +60,7 @@ type outbox struct {
 	producer *producers.Producer
 
 	backlog             *semaphore.Weighted
-	toCommit, toPublish chan parcel
+	toCommit, toPublish chan outgoing
 	// published is the last round whose output the broker has acknowledged.
 	published atomic.Uint64
 	delivery  delivery
@@ -73,11 +71,11 @@ type outbox struct {
 	trimTo     latest[int64]
 }
 
-func newOutbox(options Options, writer *journal.Writer, past *ledger) *outbox {
+func newOutbox(options Options, writer *journal.Writer, past *progress) *outbox {
 	o := &outbox{
 		options: options, journal: writer, producer: producers.New(options.Link), trimTo: newLatest[int64](),
 		backlog:  semaphore.NewWeighted(maxBacklogBytes),
-		toCommit: make(chan parcel, maxBacklogRounds), toPublish: make(chan parcel, maxBacklogRounds),
+		toCommit: make(chan outgoing, maxBacklogRounds), toPublish: make(chan outgoing, maxBacklogRounds),
 	}
 	o.published.Store(past.published)
 	// A repeat must land in the partition of its first copy, or no consumer would drop it.
@@ -100,7 +98,7 @@ func (o *outbox) leaveOut(topic schemas.Topic, key string, err error) bool {
 }
 
 // submit waits for room in the backlog. A round that is larger than all of it goes alone.
-func (o *outbox) submit(ctx context.Context, p parcel) error {
+func (o *outbox) submit(ctx context.Context, p outgoing) error {
 	size := p.records() * recordBytes
 	for _, decision := range p.decisions {
 		size += copiedBytes(decision)
@@ -109,7 +107,7 @@ func (o *outbox) submit(ctx context.Context, p parcel) error {
 		size += p.entry.Size()
 	}
 	o.delivery.began()
-	// The least weight leaves room in both channels for every parcel, so no send blocks.
+	// Every item weighs at least one place in the channels, so no send blocks.
 	p.weight = int64(min(max(size, maxBacklogBytes/maxBacklogRounds), maxBacklogBytes))
 	if err := o.backlog.Acquire(ctx, p.weight); err != nil {
 		return err
@@ -146,11 +144,11 @@ func (o *outbox) close() { close(o.toCommit) }
 func (o *outbox) commit(ctx context.Context) error {
 	defer close(o.toPublish)
 	metrics := o.options.Metrics
-	return takeAll(ctx, o.toCommit, func(parcels []parcel) error {
-		if err := o.store(ctx, parcels); err != nil {
+	return takeAll(ctx, o.toCommit, func(waiting []outgoing) error {
+		if err := o.store(ctx, waiting); err != nil {
 			return fmt.Errorf("committing to %s: %w", o.options.Link.Name(schemas.TopicJournal), err)
 		}
-		for _, p := range parcels {
+		for _, p := range waiting {
 			if p.entry != nil {
 				o.onCommit(p.read)
 				metrics.JournalRound.Set(float64(p.round))
@@ -173,14 +171,14 @@ func (o *outbox) commit(ctx context.Context) error {
 	})
 }
 
-// store writes parcels to the journal: adjacent rounds as one entry.
-func (o *outbox) store(ctx context.Context, parcels []parcel) error {
+// store writes to the journal, with adjacent rounds as one entry.
+func (o *outbox) store(ctx context.Context, waiting []outgoing) error {
 	var rounds []*journal.Round
-	for i, p := range parcels {
+	for i, p := range waiting {
 		if p.entry != nil {
 			rounds = append(rounds, p.entry)
 		}
-		if len(rounds) > 0 && (p.piece != nil || i == len(parcels)-1) {
+		if len(rounds) > 0 && (p.piece != nil || i == len(waiting)-1) {
 			began := time.Now()
 			if err := o.journal.Commit(ctx, rounds...); err != nil {
 				return err
@@ -198,17 +196,18 @@ func (o *outbox) store(ctx context.Context, parcels []parcel) error {
 }
 
 func (o *outbox) publish(ctx context.Context) error {
-	var batch producers.Batch
-	return takeAll(ctx, o.toPublish, func(parcels []parcel) error {
-		for i := range parcels {
-			if err := o.encode(ctx, &batch, &parcels[i].output); err != nil {
+	publisher := o.newPublisher()
+	defer publisher.close()
+	return takeAll(ctx, o.toPublish, func(waiting []outgoing) error {
+		for i := range waiting {
+			if err := publisher.add(ctx, &waiting[i].output); err != nil {
 				return err
 			}
 		}
-		if err := o.producer.Write(ctx, &batch); err != nil {
+		if err := publisher.write(ctx); err != nil {
 			return err
 		}
-		for _, p := range parcels {
+		for _, p := range waiting {
 			o.published.Store(p.round)
 			o.delivery.ended()
 			o.options.Metrics.Unpublished.Sub(float64(p.records()))
@@ -221,37 +220,8 @@ func (o *outbox) publish(ctx context.Context) error {
 	})
 }
 
-// encode adds out to batch, and writes the batch whenever it is full.
-func (o *outbox) encode(ctx context.Context, batch *producers.Batch, out *output) error {
-	added := func(err error) error {
-		if err != nil || batch.Size() < maxWriteBytes {
-			return err
-		}
-		return o.producer.Write(ctx, batch)
-	}
-	for _, decision := range out.decisions {
-		if err := added(batch.AddDecision(decision)); err != nil {
-			return err
-		}
-	}
-	for _, rollup := range out.rollups {
-		if err := batch.AddRollup(rollup); err != nil {
-			o.leaveOut(schemas.TopicMetrics, schemas.RollupKey(rollup), err)
-		}
-		if err := added(nil); err != nil {
-			return err
-		}
-	}
-	for _, invalid := range out.invalids {
-		if err := added(batch.AddInvalid(invalid)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // takeAll hands over all that waits in queue, again and again, until it is closed.
-func takeAll(ctx context.Context, queue <-chan parcel, handle func([]parcel) error) error {
+func takeAll(ctx context.Context, queue <-chan outgoing, handle func([]outgoing) error) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -260,11 +230,11 @@ func takeAll(ctx context.Context, queue <-chan parcel, handle func([]parcel) err
 			if !open {
 				return nil
 			}
-			parcels := []parcel{first}
+			waiting := []outgoing{first}
 			for range len(queue) {
-				parcels = append(parcels, <-queue)
+				waiting = append(waiting, <-queue)
 			}
-			if err := handle(parcels); err != nil {
+			if err := handle(waiting); err != nil {
 				return err
 			}
 		}

@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/retry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
 const (
-	// The process ends after maxStrikes panics with nothing to blame, each within strikeMemory of the last.
-	maxStrikes   = 3
-	strikeMemory = 5 * time.Minute
+	// The process ends after maxUnexplained panics with nothing to blame, each within unexplainedMemory of the last.
+	maxUnexplained    = 3
+	unexplainedMemory = 5 * time.Minute
 )
 
-// ErrPanics is a scheduler that fails whatever is kept from it.
+// ErrPanics means that the scheduler panics whichever events and apps are kept from it.
 var ErrPanics = errors.New("the scheduler keeps failing, and no event or app is to blame; this is a fault in allot, and the log has its stack")
 
 // failedRound is a panic in the scheduler. Nothing of its round was committed.
@@ -27,23 +27,24 @@ type failedRound struct {
 	error
 	batch  scheduler.Batch
 	polled []consumers.Position
-	// alone says that it had one event at most, from source, and that it is the second failure there.
+	// alone is set if the round was a second try with one event at most. source says where that event was read.
 	alone  bool
 	source string
 }
 
 // quarantine is what this process has learnt from panics.
 type quarantine struct {
-	// While watching, each event has a round of its own. That lasts from a panic until where the input ended then.
-	watching bool
-	until    []consumers.Position
-	// poison gives, by source, what stands in for an event that is to blame.
+	// While isolating is set, each event has a round of its own. That lasts from a panic until reading
+	// reaches until, which is where the input ended at the panic.
+	isolating bool
+	until     []consumers.Position
+	// poison has the error that replaces each event that is to blame, by where the event was read.
 	poison map[string]*schemas.EventError
-	// setAside has the apps whose waiting work is held back, and notices say so until a round takes them.
-	setAside []string
-	notices  []schemas.Invalid
-	strikes  int
-	struckAt time.Time
+	// setAside has the apps whose waiting work is held back. notices are the records that say so, which the next round publishes.
+	setAside      []string
+	notices       []schemas.Invalid
+	unexplained   int
+	unexplainedAt time.Time
 }
 
 // roundEach runs a round for each record, and then one for the timers.
@@ -59,8 +60,8 @@ func (l *loop) roundEach(ctx context.Context, records []consumers.Record) error 
 	for i := range records {
 		record := &records[i]
 		source := l.source(record)
-		if standIn := q.poison[source]; standIn != nil {
-			record.Event, record.Err = nil, standIn
+		if replacement := q.poison[source]; replacement != nil {
+			record.Event, record.Err = nil, replacement
 		}
 		l.read = l.justPast(record)
 		if err := l.round(ctx, records[i:i+1], l.heardInRound); err != nil {
@@ -72,7 +73,7 @@ func (l *loop) roundEach(ctx context.Context, records []consumers.Record) error 
 		return alone("", err)
 	}
 	if !slices.ContainsFunc(q.until, func(end consumers.Position) bool { return l.before(end) }) {
-		q.watching, q.until, q.poison = false, nil, nil
+		q.isolating, q.until, q.poison = false, nil, nil
 	}
 	return nil
 }
@@ -95,7 +96,7 @@ func (l *loop) justPast(record *consumers.Record) []consumers.Position {
 // reviewSetAside forgets the apps that have ended, so that a later one with the same name is not held back.
 func (l *loop) reviewSetAside() {
 	q := &l.quarantine
-	_ = l.survive("the apps that are set aside", func() { // it is logged
+	_ = l.survive("the apps that are set aside", func() { // survive logs the error
 		q.setAside = slices.DeleteFunc(q.setAside, func(app string) bool { return l.sched.App(app) == nil })
 	})
 	l.options.Metrics.SetAside.Set(float64(len(q.setAside)))
@@ -105,12 +106,13 @@ func (l *loop) reviewSetAside() {
 // without it. Else it sets aside the apps without which the round passes; else it refuses the event, if there is one.
 func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 	q := &e.quarantine
-	if !q.watching {
-		q.watching, q.until = true, failed.polled
+	if !q.isolating {
+		q.isolating, q.until = true, failed.polled
 	}
 	if !failed.alone {
-		if len(failed.batch.Inputs) == 0 { // it may pass after every rebuild, and fail again soon after
-			return e.strike(ctx, failed)
+		// A round with no events may pass after every rebuild and fail again soon after, so its panics are counted.
+		if len(failed.batch.Inputs) == 0 {
+			return e.countUnexplained(ctx, failed)
 		}
 		return nil
 	}
@@ -132,9 +134,9 @@ func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 		e.options.Logger.Error("refusing the event that makes the scheduler fail", "source", failed.source)
 		q.refuse(failed.source, suspect, failed.error)
 	default:
-		return e.strike(ctx, failed)
+		return e.countUnexplained(ctx, failed)
 	}
-	q.strikes = 0
+	q.unexplained = 0
 	return nil
 }
 
@@ -146,51 +148,53 @@ func (q *quarantine) holdBack(apps []string, cause error) {
 	}
 }
 
-// canRefuse reports false for a stand-in that has nothing left to take away.
+// canRefuse reports whether refusing the event would change anything. It would not if the event has been replaced by an empty error already.
 func (q *quarantine) canRefuse(source string, event schemas.Event) bool {
-	standIn, invalid := event.(*schemas.EventError)
+	replacement, invalid := event.(*schemas.EventError)
 	if !invalid || q.poison[source] == nil {
 		return true
 	}
-	return standIn.App != "" || standIn.Node != "" || standIn.Order != "" || standIn.Outcome != nil
+	return replacement.App != "" || replacement.Node != "" || replacement.Order != "" || replacement.Outcome != nil
 }
 
-// refuse gives an event a stand-in that has only what its answer needs. If that fails too, the next one has nothing.
+// refuse replaces an event by an error that has only what its answer needs. If that error causes a panic too, it is replaced by an empty one.
 func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
-	standIn := &schemas.EventError{Message: cause.Error(), Meta: schemas.MetaOf(event)}
+	replacement := &schemas.EventError{Message: cause.Error(), Meta: schemas.MetaOf(event)}
 	switch e := event.(type) {
 	case *schemas.Request:
-		standIn.App, standIn.ID = e.App, e.ID
+		replacement.App, replacement.ID = e.App, e.ID
 	case *schemas.Heartbeat:
-		standIn.Node = e.Node
+		replacement.Node = e.Node
 	case *schemas.Outcome:
-		standIn.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
+		replacement.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
 	case *schemas.Cancel:
-		standIn.Order, standIn.App, standIn.ID = e.Type(), e.App, e.ID
+		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
 	case *schemas.Finish:
-		standIn.Order, standIn.App = e.Type(), e.App
+		replacement.Order, replacement.App = e.Type(), e.App
 	case *schemas.Drain:
-		standIn.Order, standIn.Node = e.Type(), e.Node
+		replacement.Order, replacement.Node = e.Type(), e.Node
 	case *schemas.Resume:
-		standIn.Order, standIn.Node = e.Type(), e.Node
+		replacement.Order, replacement.Node = e.Type(), e.Node
 	case *schemas.Configure:
-		standIn.Order = e.Type()
+		replacement.Order = e.Type()
 	}
 	if q.poison == nil {
 		q.poison = map[string]*schemas.EventError{}
 	}
-	q.poison[source] = standIn
+	q.poison[source] = replacement
 }
 
-// strike counts a panic that nothing explains, and waits, so that there is no hot loop.
-func (e *Engine) strike(ctx context.Context, failed *failedRound) error {
+// countUnexplained counts a panic that nothing explains, and waits, so that there is no hot loop.
+func (e *Engine) countUnexplained(ctx context.Context, failed *failedRound) error {
 	q := &e.quarantine
-	if time.Since(q.struckAt) > strikeMemory {
-		q.strikes = 0
+	if time.Since(q.unexplainedAt) > unexplainedMemory {
+		q.unexplained = 0
 	}
-	if q.strikes, q.struckAt = q.strikes+1, time.Now(); q.strikes >= maxStrikes {
+	q.unexplained++
+	q.unexplainedAt = time.Now()
+	if q.unexplained >= maxUnexplained {
 		return fmt.Errorf("%w: %w", ErrPanics, failed.error)
 	}
-	retry.Pause(ctx, time.Duration(q.strikes)*time.Second)
+	retry.Pause(ctx, time.Duration(q.unexplained)*time.Second)
 	return nil
 }

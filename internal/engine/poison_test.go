@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/retry"
+	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
@@ -34,8 +35,8 @@ type reader struct {
 	options  Options
 	consumer *consumers.Consumer
 	inputs   layout
-	// marks has every topic that was ever read, so a source that returns goes on where it stopped.
-	// Only for those that the consumer does not have is it up to date, and parked has their positions.
+	// marks has every topic that was ever read, so that a source that returns goes on where it stopped. The consumer
+	// has newer offsets for the topics that it reads. parked has the positions of the partitions that it does not read.
 	marks  map[schemas.Topic]bookmark
 	parked []consumers.Position
 	// assigned are the topics that the consumer has, and failed those that it gets again after the next survey.
@@ -55,7 +56,7 @@ func newReader(options Options, marks map[schemas.Topic]bookmark, inputs layout)
 	return r
 }
 
-// follow takes up what a survey has found.
+// follow starts reading the topics and partitions that a survey has found, and stops reading any others.
 func (r *reader) follow(inputs layout) {
 	for _, former := range r.inputs {
 		if inputs.of(former.topic) == nil {
@@ -77,7 +78,7 @@ func (r *reader) follow(inputs layout) {
 	r.assign()
 }
 
-// assign reads a new partition from offset 0, so that what retention took from it is noticed.
+// assign gives the consumer every partition that can be read. A new one starts at offset 0, so that what retention took from it is noticed.
 func (r *reader) assign() {
 	for _, at := range r.consumer.Positions() {
 		mark := r.marks[at.Topic]
@@ -114,6 +115,9 @@ func (r *reader) assign() {
 func (r *reader) positions() []consumers.Position { return append(r.consumer.Positions(), r.parked...) }
 
 func (r *reader) run(ctx context.Context) error {
+	shards := scheduler.NewShards(r.options.Shards)
+	defer shards.Close()
+	r.consumer.DecodeWith(shards)
 	defer r.consumer.Assign(nil) // or a read that was failing would count as an outage for ever
 	for ctx.Err() == nil {
 		select {
@@ -139,7 +143,7 @@ func (r *reader) run(ctx context.Context) error {
 	return nil
 }
 
-// read returns nil if it has nothing to tell.
+// read polls the inputs once. It returns nil if it only dealt with a failure, and has nothing for the loop.
 func (r *reader) read(ctx context.Context) (*poll, error) {
 	records, err := r.consumer.Poll(ctx)
 	if failure, ok := errors.AsType[*consumers.ReadError](err); ok {
@@ -152,7 +156,11 @@ func (r *reader) read(ctx context.Context) (*poll, error) {
 	p := &poll{records: records, positions: r.positions(), heardUntil: r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}
 	for _, topic := range r.assigned {
 		r.options.Metrics.Lag.WithLabelValues(r.options.Link.Name(topic)).Set(float64(r.consumer.Lag(topic)))
-		if sourceOf(topic) == "" || r.sources.update(topic, r.consumer.Isolate(topic)) {
+		reading := true
+		if sourceOf(topic) != "" {
+			reading = r.sources.update(topic, r.consumer.Isolate(topic))
+		}
+		if reading {
 			p.reading = append(p.reading, topic)
 		}
 	}
@@ -188,7 +196,7 @@ func (r *reader) recover(ctx context.Context, failure *consumers.ReadError) (*po
 	return p, nil
 }
 
-// explain tells a partition that is gone, which a repair goes past, from a topic that is.
+// explain says why an input cannot be read. A repair can go past a missing partition but not a missing topic, so it finds out which this is.
 func (r *reader) explain(ctx context.Context, failure *consumers.ReadError) error {
 	if errors.Is(failure, broker.ErrNoTopic) {
 		if _, err := describe(ctx, r.options.Link, failure.Topic); err == nil {
@@ -198,7 +206,7 @@ func (r *reader) explain(ctx context.Context, failure *consumers.ReadError) erro
 	return explainGap(failure)
 }
 
-// skipHeartbeats needs nobody's consent, since each node's next heartbeat says all that the missing ones did.
+// skipHeartbeats goes past a gap in the heartbeats without a repair, since each node's next heartbeat says all that the missing ones did.
 func (r *reader) skipHeartbeats(ctx context.Context, failure error) error {
 	link := r.options.Link
 	r.options.Logger.Warn("going on past heartbeats that are gone", "cause", failure)
@@ -214,7 +222,8 @@ func (r *reader) skipHeartbeats(ctx context.Context, failure error) error {
 	}
 	r.failed[schemas.TopicHeartbeats] = true
 	r.assign()
-	if len(r.skip(held)) == 0 {
+	losses := r.skip(held)
+	if len(losses) == 0 {
 		retry.Pause(ctx, followWait) // the broker's answers disagree for now, so the next fetch may fail too
 	}
 	return nil

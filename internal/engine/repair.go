@@ -7,7 +7,6 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +18,8 @@ func Repair(ctx context.Context, options Options, dryRun bool) (findings []strin
 	if err != nil {
 		return nil, err
 	}
-	if d.past.close(); dryRun || len(d.findings) == 0 {
+	d.past.close()
+	if dryRun || len(d.findings) == 0 {
 		return d.findings, nil
 	}
 	writer, err := journal.Seize(ctx, o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, o.NewID())
@@ -27,7 +27,8 @@ func Repair(ctx context.Context, options Options, dryRun bool) (findings []strin
 		return nil, err
 	}
 	// A leader may have gone on until the claim.
-	if d, err = diagnose(ctx, o); err != nil {
+	d, err = diagnose(ctx, o)
+	if err != nil {
 		return nil, err
 	}
 	defer d.past.close()
@@ -86,8 +87,9 @@ func (d *diagnosis) raiseSeq(ctx context.Context, behind error) error {
 	if err != nil {
 		return err
 	}
-	if d.round.Seq = max(d.round.Seq, out.seq); out.expired {
-		// The highest may be among the deleted. No cell has made a million decisions a second since 1970.
+	d.round.Seq = max(d.round.Seq, out.seq)
+	if out.expired {
+		// The highest seq may be among the deleted records. A million for each second since 1970 is surely above it.
 		d.round.Seq = max(d.round.Seq, uint64(d.round.Time)*1000)
 	}
 	const unknown = "Containers that allot does not know are declared lost if their nodes list them"
@@ -156,7 +158,7 @@ func (d *diagnosis) checkInputs(ctx context.Context, skipAll bool) error {
 	return nil
 }
 
-// mend publishes what the journal still owes, and then commits the round. A damaged journal is replaced by a snapshot.
+// mend publishes the output that is committed but unpublished, and then commits the round. A damaged journal is replaced by a snapshot.
 func (d *diagnosis) mend(ctx context.Context, writer *journal.Writer) error {
 	o, past, round := d.options, d.past, &d.round
 	if err := d.publish(ctx); err != nil {
@@ -182,17 +184,18 @@ func (d *diagnosis) mend(ctx context.Context, writer *journal.Writer) error {
 
 // publish sends repeats to the partitions of their first copies, as far as those still exist.
 func (d *diagnosis) publish(ctx context.Context) error {
-	out := newOutbox(d.options, nil, &d.past.ledger)
+	out := newOutbox(d.options, nil, &d.past.progress)
 	for _, now := range d.round.Outputs {
 		if now.Partitions < d.past.outputs[now.Topic] {
 			out.producer.Pin(now.Topic, now.Partitions)
 		}
 	}
-	var batch producers.Batch
+	publisher := out.newPublisher()
+	defer publisher.close()
 	for i := range d.past.unpublished {
-		if err := out.encode(ctx, &batch, &d.past.unpublished[i]); err != nil {
+		if err := publisher.add(ctx, &d.past.unpublished[i]); err != nil {
 			return err
 		}
 	}
-	return out.producer.Write(ctx, &batch)
+	return publisher.write(ctx)
 }

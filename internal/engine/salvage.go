@@ -31,21 +31,25 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 			o.Logger.Warn("passed over damage in the journal that a later snapshot replaces, so nothing is lost", "damage", damage)
 			return h, nil, nil
 		}
-		if h.close(); !isDamage(err) {
+		h.close()
+		if !isDamage(err) {
 			return nil, nil, err
 		}
 		if h.lastRound > 0 {
 			best.round, bestFrom = h.lastRound, from
 		}
-		if from = max(h.journal.EntryOffset(), from+1); h.journal.Adrift() && h.journal.Behind() == 0 {
+		from = max(h.journal.EntryOffset(), from+1)
+		if h.journal.Adrift() && h.journal.Behind() == 0 {
 			break
 		}
 	}
-	// A round that fails may be half applied, so the best is read again without it.
-	if best.history = newHistory(o); best.round > 0 {
+	// A round that fails may be half applied, so the journal is read again up to the last good round.
+	best.history = newHistory(o)
+	if best.round > 0 {
 		reader := journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, best)
 		reader.SkipTo(bestFrom)
-		if err := reader.Follow(ctx, 0); best.lastRound < best.round {
+		err := reader.Follow(ctx, 0)
+		if best.lastRound < best.round {
 			best.close()
 			return nil, nil, fmt.Errorf("reading the journal again: %w", err)
 		}

@@ -12,7 +12,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// snapshotRatio is how many bytes of rounds pay for one byte of snapshot.
+// The next snapshot waits until the rounds since the last take snapshotRatio times its size.
 const snapshotRatio = 2
 
 // snapshots is the loop's account of the last snapshot, which may be unfinished.
@@ -24,7 +24,7 @@ type snapshots struct {
 	next chan struct{}
 }
 
-// piece is a snapshot's start if it has a sum, or else some of the scheduler's state.
+// piece is one part of a snapshot. The first has the summary of the rounds so far, and each other has some of the scheduler's state.
 type piece struct {
 	sum  *journal.Round
 	data []byte
@@ -36,7 +36,7 @@ func newSnapshots(last journal.Mark, now schemas.Time) snapshots {
 	return snapshots{Mark: last}
 }
 
-// considerSnapshot begins one, if it is due, of the round that was just sealed.
+// considerSnapshot begins a snapshot of the state after this round, if one is due.
 func (l *loop) considerSnapshot(ctx context.Context, round *journal.Round) error {
 	s, sizes := &l.snapshots, l.options.Sizes
 	s.Growth += round.Size()
@@ -46,7 +46,8 @@ func (l *loop) considerSnapshot(ctx context.Context, round *journal.Round) error
 		return nil
 	}
 	s.Mark = journal.Mark{Time: round.Time}
-	if l.survive("a snapshot", func() { s.taking = l.sched.BeginSnapshot() }) != nil {
+	failure := l.survive("a snapshot", func() { s.taking = l.sched.BeginSnapshot() })
+	if failure != nil {
 		return nil //nolint:nilerr // rounds can go on without one
 	}
 	return l.submitPiece(ctx, &piece{sum: l.sum(round.Seq)})
@@ -55,7 +56,8 @@ func (l *loop) considerSnapshot(ctx context.Context, round *journal.Round) error
 func (l *loop) continueSnapshot(ctx context.Context) error {
 	s, p := &l.snapshots, &piece{}
 	failure := l.survive("a snapshot", func() { p.data, p.last = s.taking.Next(l.options.Sizes.PieceBytes) })
-	if s.Bytes += len(p.data); p.last || failure != nil {
+	s.Bytes += len(p.data)
+	if p.last || failure != nil {
 		s.taking, s.next = nil, nil
 	}
 	if failure != nil {
@@ -68,7 +70,7 @@ func (l *loop) submitPiece(ctx context.Context, p *piece) error {
 	if !p.last {
 		l.snapshots.next = make(chan struct{})
 	}
-	return l.out.submit(ctx, parcel{output: output{round: l.lastRound}, piece: p, published: l.snapshots.next})
+	return l.out.submit(ctx, outgoing{output: output{round: l.lastRound}, piece: p, published: l.snapshots.next})
 }
 
 func (o *outbox) storePiece(ctx context.Context, p *piece) (err error) {
@@ -93,7 +95,8 @@ func (o *outbox) trim(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case offset := <-o.trimTo:
-			if retry.Pause(ctx, o.options.Sizes.TrimDelay); ctx.Err() != nil {
+			retry.Pause(ctx, o.options.Sizes.TrimDelay)
+			if ctx.Err() != nil {
 				break
 			}
 			if err := link.Trimmer.Trim(ctx, journalAt(o.options, offset)); err != nil && ctx.Err() == nil {

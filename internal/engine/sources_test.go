@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/schemas"
 )
 

@@ -27,7 +27,8 @@ func (e *Engine) standBy(ctx context.Context, past *history, campaign broker.Cam
 	e.current.Store(true)
 	e.options.Logger.Info("standing by until elected")
 	group.Go(func() (err error) {
-		if term, err = campaign.AwaitTerm(standing); err == nil {
+		term, err = campaign.AwaitTerm(standing)
+		if err == nil {
 			elected()
 		}
 		return err
@@ -40,13 +41,13 @@ func (e *Engine) standBy(ctx context.Context, past *history, campaign broker.Cam
 		}
 		return nil
 	})
-	e.attend(standing, past)
+	e.serveWhileStandingBy(standing, past)
 	err = group.Wait()
 	return term, err
 }
 
-// attend is all that a standby does besides following.
-func (e *Engine) attend(ctx context.Context, past *history) {
+// serveWhileStandingBy answers queries, refreshes the metrics and forwards configuration files while the standby follows the journal.
+func (e *Engine) serveWhileStandingBy(ctx context.Context, past *history) {
 	ticker := time.NewTicker(showInterval)
 	defer ticker.Stop()
 	for {

@@ -57,7 +57,7 @@ func sourceOf(topic schemas.Topic) string {
 	return source
 }
 
-// wanted lists the topics that a leader must know about, with nothing yet found out.
+// wanted lists the topics that a leader must survey.
 func (h *history) wanted() (topics layout) {
 	for _, topic := range slices.Concat(inputTopics(h.sched.Config()), sequencedTopics()) {
 		topics = append(topics, topicLayout{topic: topic, unread: h.inputs[topic] == nil, readded: h.topics[topic].Removed})
@@ -65,7 +65,7 @@ func (h *history) wanted() (topics layout) {
 	return topics
 }
 
-// describe retries until ctx ends.
+// describe asks the broker about a topic, and retries until ctx ends.
 func describe(ctx context.Context, link connect.Link, topic schemas.Topic) (info broker.TopicInfo, err error) {
 	err = link.Retries.Do(ctx, func() (err error) {
 		info, err = link.Log.Describe(ctx, link.Name(topic))
@@ -103,7 +103,8 @@ func (l layout) each(do func(*topicLayout) error) error {
 	return group.Wait()
 }
 
-// look makes one attempt, and otherwise keeps what was known, which may be nil. An outage is for the other stages to report.
+// look asks the broker once about the topic. If that fails it keeps what was known, which may be nil.
+// It reports no outage, since the other stages do.
 func (t *topicLayout) look(ctx context.Context, o Options, known *topicLayout) {
 	log, name, ofSource := o.Link.Log, o.Link.Name(t.topic), sourceOf(t.topic) != ""
 	info, err := log.Describe(ctx, name)
@@ -181,7 +182,7 @@ func checkOutputs(link connect.Link, outputs []journal.Output, journalled map[sc
 // a goroutine of its own, so that creating a topic holds up no heartbeat.
 type surveyor struct {
 	options Options
-	// wanted brings the topics anew whenever the configuration or the ledger says something else of them.
+	// wanted brings the topics anew whenever the configuration or the journal says something else of them.
 	wanted  latest[layout]
 	layouts latest[layout]
 	found   layout

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/schemas"
 )

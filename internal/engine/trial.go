@@ -15,7 +15,8 @@ const (
 	appsPerPage = 10_000
 )
 
-// trial repeats a round that failed, each time on a new copy of the state. After an error all rounds pass.
+// trial repeats a round that failed, each time on a new copy of the state.
+// If a copy cannot be made, err is set and every later round counts as passed, so that the search ends.
 type trial struct {
 	ctx     context.Context
 	options Options
@@ -28,7 +29,7 @@ type trial struct {
 func (t *trial) onCopy(do func(*scheduler.Scheduler)) (passed bool) {
 	var past *history
 	if t.err == nil {
-		past, t.err = recall(t.ctx, t.options)
+		past, t.err = recoverState(t.ctx, t.options)
 	}
 	if t.err != nil {
 		return true
@@ -61,15 +62,15 @@ func (t *trial) suspect(fromTopic bool) schemas.Event {
 // culprits finds, by halving, the apps that must be set aside for the round to pass.
 func (t *trial) culprits() (culprits []string) {
 	suspects := t.apps()
-	cures := func(first int) bool { return t.passesWithout(slices.Concat(culprits, suspects[:first])...) }
-	if !cures(len(suspects)) {
+	passesWithoutFirst := func(first int) bool { return t.passesWithout(slices.Concat(culprits, suspects[:first])...) }
+	if !passesWithoutFirst(len(suspects)) {
 		return nil
 	}
-	for len(suspects) > 0 && !cures(0) {
+	for len(suspects) > 0 && !passesWithoutFirst(0) {
 		if len(culprits) == maxCulprits {
 			return append(culprits, suspects...)
 		}
-		last := sort.Search(len(suspects)-1, func(i int) bool { return cures(i + 1) })
+		last := sort.Search(len(suspects)-1, func(i int) bool { return passesWithoutFirst(i + 1) })
 		culprits, suspects = append(culprits, suspects[last]), suspects[:last]
 	}
 	return culprits

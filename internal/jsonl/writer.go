@@ -22,7 +22,7 @@ func NewFallibleWriter[R any](out io.Writer, encode func([]byte, R) ([]byte, err
 	if out == nil {
 		return &Writer[R]{}
 	}
-	return &Writer[R]{out: bufio.NewWriterSize(out, 64<<10), encode: encode}
+	return &Writer[R]{out: bufio.NewWriterSize(out, 256<<10), encode: encode}
 }
 
 // Write adds records to the buffer, which it writes out when it is full.

@@ -20,9 +20,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

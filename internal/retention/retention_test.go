@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -177,7 +177,7 @@ func (s *Service) Run(ctx context.Context) error {
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
-		handler := web.Handler(web.Source{Metrics: s.metrics, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: s.engine.Inspect})
+		handler := web.Handler(web.Source{Metrics: s.metrics, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect)})
 		group.Go(func() error { return web.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	if s.watcher != nil {

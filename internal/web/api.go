@@ -48,15 +48,15 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // api has every route below /api/v1. A test holds openapi.json to it.
 func (s Source) api() map[string]http.Handler {
-	queue := s.one("queue", func(sched *scheduler.Scheduler, name string) (any, bool) {
+	queue := s.one("queue", func(sched State, name string) (any, bool) {
 		details := sched.Queue(name)
 		return schemas.Page[schemas.QueueDetail]{Items: details}, details != nil
 	})
-	app := s.one("unfinished app", func(sched *scheduler.Scheduler, name string) (any, bool) {
+	app := s.one("unfinished app", func(sched State, name string) (any, bool) {
 		detail := sched.App(name)
 		return detail, detail != nil
 	})
-	explanation := s.one("unfinished app", func(sched *scheduler.Scheduler, name string) (any, bool) {
+	explanation := s.one("unfinished app", func(sched State, name string) (any, bool) {
 		explanation := sched.Explain(name)
 		return explanation, explanation != nil
 	})
@@ -69,9 +69,9 @@ func (s Source) api() map[string]http.Handler {
 		"/partitions":    taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.ClusterRollup]{Items: v.Clusters} })),
 		"/queues":        taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.QueueRollup]{Items: v.Queues} })),
 		"/queues/{name}": taking(queue),
-		"/users":         taking(list(s, (*scheduler.Scheduler).Users), "search", "queue", "user", "from", "limit"),
-		"/apps":          taking(list(s, (*scheduler.Scheduler).Apps), "search", "queue", "user", "from", "limit"),
-		"/nodes":         taking(list(s, (*scheduler.Scheduler).Nodes), "search", "state", "from", "limit"),
+		"/users":         taking(list(s, State.Users), "search", "queue", "user", "from", "limit"),
+		"/apps":          taking(list(s, State.Apps), "search", "queue", "user", "from", "limit"),
+		"/nodes":         taking(list(s, State.Nodes), "search", "state", "from", "limit"),
 		// A browser cannot put the names "." and ".." in a path, however they are escaped.
 		"/apps/{name...}":    taking(app),
 		"/apps/{$}":          taking(app, "name"),
@@ -112,11 +112,11 @@ func (s Source) fromView(pick func(*aggregator.View) any) endpoint {
 	}
 }
 
-func (s Source) one(what string, find func(*scheduler.Scheduler, string) (any, bool)) endpoint {
+func (s Source) one(what string, find func(State, string) (any, bool)) endpoint {
 	return func(r *http.Request) (any, *problem) {
 		var body any
 		name, found := cmp.Or(r.PathValue("name"), r.URL.Query().Get("name")), false
-		if failure := s.inspect(r, func(sched *scheduler.Scheduler) { body, found = find(sched, name) }); failure != nil {
+		if failure := s.inspect(r, func(sched State) { body, found = find(sched, name) }); failure != nil {
 			return nil, failure
 		}
 		if !found {
@@ -126,21 +126,21 @@ func (s Source) one(what string, find func(*scheduler.Scheduler, string) (any, b
 	}
 }
 
-func list[T any](s Source, pageOf func(*scheduler.Scheduler, scheduler.Filter) schemas.Page[T]) endpoint {
+func list[T any](s Source, pageOf func(State, scheduler.Filter) schemas.Page[T]) endpoint {
 	return func(r *http.Request) (any, *problem) {
 		filter, failure := readFilter(r)
 		if failure != nil {
 			return nil, failure
 		}
 		var page schemas.Page[T]
-		if failure := s.inspect(r, func(sched *scheduler.Scheduler) { page = pageOf(sched, filter) }); failure != nil {
+		if failure := s.inspect(r, func(sched State) { page = pageOf(sched, filter) }); failure != nil {
 			return nil, failure
 		}
 		return page, nil
 	}
 }
 
-func (s Source) inspect(r *http.Request, look func(*scheduler.Scheduler)) *problem {
+func (s Source) inspect(r *http.Request, look func(State)) *problem {
 	ctx, cancel := context.WithTimeout(r.Context(), inspectTimeout)
 	defer cancel()
 	if err := s.Inspect(ctx, look); err != nil {

@@ -36,7 +36,7 @@ func cluster(t *testing.T, rounds ...string) *testCluster {
 	t.Cleanup(c.sched.Close)
 	c.source = web.Source{
 		Metrics: aggregator.NewMetrics(), Ready: func() error { return nil }, Leading: func() bool { return true },
-		Inspect: func(_ context.Context, look func(*scheduler.Scheduler)) error {
+		Inspect: func(_ context.Context, look func(web.State)) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			look(c.sched)
@@ -164,7 +164,7 @@ func TestAnEmptyClusterHasYARNsShape(t *testing.T) {
 }
 
 func TestTheAPISaysWhyItCannotAnswer(t *testing.T) {
-	h := web.Handler(web.Source{Metrics: aggregator.NewMetrics(), Inspect: func(context.Context, func(*scheduler.Scheduler)) error {
+	h := web.Handler(web.Source{Metrics: aggregator.NewMetrics(), Inspect: func(context.Context, func(web.State)) error {
 		return errors.New("the broker is away")
 	}})
 	if got := get(t, h, "/api/v1/apps", 503, "error") + "; " + get(t, h, "/api/v1/queues", 503, "error"); got != "not ready: the broker is away; allot is starting" {

@@ -4,7 +4,6 @@ import (
 	"net/http"
 
 	"example.com/allot/internal/version"
-	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
@@ -26,7 +25,7 @@ func (s Source) status(*http.Request) (any, *problem) {
 
 func (s Source) config(r *http.Request) (any, *problem) {
 	var config *schemas.Config
-	if failure := s.inspect(r, func(sched *scheduler.Scheduler) { config = sched.Config() }); failure != nil {
+	if failure := s.inspect(r, func(sched State) { config = sched.Config() }); failure != nil {
 		return nil, failure
 	}
 	// A reload replaces the configuration and never changes it, so it can be encoded while rounds go on.

@@ -14,6 +14,7 @@ import (
 
 	"example.com/allot/aggregator"
 	"example.com/allot/scheduler"
+	"example.com/allot/schemas"
 )
 
 const (
@@ -21,6 +22,24 @@ const (
 	maxScrapes    = 8
 	shutdownGrace = 2 * time.Second
 )
+
+// State is all that HTTP may ask of a scheduler. None of it changes anything.
+type State interface {
+	Config() *schemas.Config
+	Queue(path string) []schemas.QueueDetail
+	App(name string) *schemas.AppDetail
+	Explain(name string) *schemas.Explanation
+	Users(scheduler.Filter) schemas.Page[*schemas.UserRollup]
+	Apps(scheduler.Filter) schemas.Page[*schemas.AppRollup]
+	Nodes(scheduler.Filter) schemas.Page[*schemas.NodeRollup]
+}
+
+// ReadOnly turns a way to reach the scheduler between rounds into a Source's Inspect.
+func ReadOnly(inspect func(context.Context, func(*scheduler.Scheduler)) error) func(context.Context, func(State)) error {
+	return func(ctx context.Context, look func(State)) error {
+		return inspect(ctx, func(s *scheduler.Scheduler) { look(s) })
+	}
+}
 
 // Source is what the endpoints read. All of it must be safe for concurrent use.
 type Source struct {
@@ -32,7 +51,7 @@ type Source struct {
 	// Leading reports whether the process runs rounds.
 	Leading func() bool
 	// Inspect runs look between two rounds.
-	Inspect func(ctx context.Context, look func(*scheduler.Scheduler)) error
+	Inspect func(ctx context.Context, look func(State)) error
 }
 
 // Handler serves every endpoint.

@@ -7,8 +7,8 @@ import (
 	"io"
 	"time"
 
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/jsonl"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/producers"
 )
 
 func TestAnInvalidOutcomeIsReportedAndStillSent(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/client/consumers"
 )
 
 // Tail writes each record as one line, until done returns true after a poll. It passes

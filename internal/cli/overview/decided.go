@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/schemas"

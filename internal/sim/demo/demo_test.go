@@ -9,8 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -3,7 +3,7 @@ package export
 import (
 	"cmp"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/consumers"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/schemas"
 )
 

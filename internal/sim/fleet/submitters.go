@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/schemas"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/schemas"
 )

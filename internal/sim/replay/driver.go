@@ -29,6 +29,7 @@ type Driver struct {
 	scheduler  *scheduler.Scheduler
 	aggregator *aggregator.Aggregator
 	sink       Sink
+	inputs     []scheduler.Input // of the last round, kept for its memory
 	started    bool
 	quiet      int // periodic rollups since the last event or decision
 }
@@ -48,15 +49,15 @@ func (d *Driver) Round(ctx context.Context, at schemas.Time, events []schemas.Ev
 			return nil, err
 		}
 	}
-	inputs := make([]scheduler.Input, len(events))
-	for i, event := range events {
+	d.inputs = d.inputs[:0]
+	for _, event := range events {
 		stamp, timed := event.At()
 		if !timed {
 			stamp = at
 		}
-		inputs[i] = scheduler.Input{Event: event, Stamp: stamp}
+		d.inputs = append(d.inputs, scheduler.Input{Event: event, Stamp: stamp})
 	}
-	return d.settle(ctx, at, inputs)
+	return d.settle(ctx, at, d.inputs)
 }
 
 // Finish gives the sink one last rollup of everything.

@@ -21,7 +21,7 @@ const (
 type entry struct {
 	event schemas.Event
 	line  int
-	raw   string
+	raw   []byte
 }
 
 // chunk is what one read of the input gave. The last one has an error, io.EOF if all went well.
@@ -36,10 +36,11 @@ type chunk struct {
 func decode(ctx context.Context, in io.Reader) <-chan chunk {
 	chunks := make(chan chunk, 4)
 	var entries []entry
+	var texts []byte // the block in which the entries keep their text
 	send := func(err error) error {
 		select {
 		case chunks <- chunk{entries, err}:
-			entries = nil
+			entries = make([]entry, 0, len(entries))
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
@@ -54,7 +55,12 @@ func decode(ctx context.Context, in io.Reader) <-chan chunk {
 	go func() {
 		line, err := lines.Next()
 		for ; err == nil; line, err = lines.Next() {
-			entries = append(entries, entry{eventOf(line), line.Number, string(line.Text[:min(len(line.Text), rawBytes)])})
+			raw := line.Text[:min(len(line.Text), rawBytes)]
+			if len(raw) > cap(texts)-len(texts) {
+				texts = make([]byte, 0, chunkBytes)
+			}
+			texts = append(texts, raw...)
+			entries = append(entries, entry{eventOf(line), line.Number, texts[len(texts)-len(raw):]})
 		}
 		_ = send(err) // It fails only if nobody listens any more.
 	}()

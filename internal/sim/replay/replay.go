@@ -62,6 +62,7 @@ type replayer struct {
 	rejects   *jsonl.Writer[schemas.Invalid]
 	rollups   *jsonl.Writer[schemas.Rollup]
 	invalid   int
+	events    []schemas.Event // of the last round, kept for its memory
 
 	// group is the events of time at, which wait for one that has another time.
 	group []entry
@@ -131,18 +132,18 @@ func (r *replayer) closeGroup(ctx context.Context) error {
 
 // round runs at r.at. For an event with no time, that is never later than the clock.
 func (r *replayer) round(ctx context.Context, entries ...entry) error {
-	events := make([]schemas.Event, len(entries))
-	for i, e := range entries {
-		events[i] = e.event
+	r.events = r.events[:0]
+	for _, e := range entries {
+		r.events = append(r.events, e.event)
 	}
-	refusals, err := r.driver.Round(ctx, r.at, events)
+	refusals, err := r.driver.Round(ctx, r.at, r.events)
 	if err != nil {
 		return err
 	}
 	r.invalid += len(refusals)
 	for _, refusal := range refusals {
 		e := entries[refusal.Input]
-		if err := r.rejects.Write(schemas.NewInvalid(fmt.Sprintf("%s:%d", r.name, e.line), refusal.Message, []byte(e.raw))); err != nil {
+		if err := r.rejects.Write(schemas.NewInvalid(fmt.Sprintf("%s:%d", r.name, e.line), refusal.Message, e.raw)); err != nil {
 			return err
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 

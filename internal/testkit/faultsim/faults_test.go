@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 

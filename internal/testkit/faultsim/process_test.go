@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"

@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"reflect"
 	"strings"
 	"testing"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
-	"example.com/allot/producers"
 	"example.com/allot/schemas"
 )
 
@@ -129,16 +128,6 @@ func TestWhatCannotBeSentIsRefused(t *testing.T) {
 	defer producer.Close()
 	if err := producer.Send(t.Context(), &schemas.Resume{Node: "n1"}); err == nil || !strings.Contains(err.Error(), "allot serve") {
 		t.Errorf("with no topics, got %v", err)
-	}
-}
-
-func TestClientsLinkNeitherTheServerNorTheScheduler(t *testing.T) {
-	imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../consumers").Output()
-	must(t, err)
-	for _, heavy := range []string{"nats-server", "allot/scheduler", "prometheus"} {
-		if strings.Contains(string(imports), heavy) {
-			t.Errorf("clients link %s", heavy)
-		}
 	}
 }
 

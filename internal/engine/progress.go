@@ -4,14 +4,14 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/allot/consumers"
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
 	"example.com/allot/schemas"
 )
 
-// ledger is what the journal's rounds add up to, apart from the scheduler's state.
-type ledger struct {
+// progress is what the journal's rounds add up to, apart from the scheduler's state.
+type progress struct {
 	lastRound  uint64
 	lastTime   schemas.Time
 	published  uint64
@@ -23,11 +23,11 @@ type ledger struct {
 	outputs map[schemas.Topic]int
 }
 
-func newLedger() ledger {
-	return ledger{inputs: map[schemas.Topic][]int64{}, topics: map[schemas.Topic]journal.Topic{}, outputs: map[schemas.Topic]int{}}
+func newProgress() progress {
+	return progress{inputs: map[schemas.Topic][]int64{}, topics: map[schemas.Topic]journal.Topic{}, outputs: map[schemas.Topic]int{}}
 }
 
-func (l *ledger) add(round *journal.Round) {
+func (l *progress) add(round *journal.Round) {
 	l.lastRound, l.lastTime, l.published = round.Number, round.Time, round.Published
 	if round.ConfigFile != "" {
 		l.configFile, l.fileAsOf = round.ConfigFile, round.FileAsOf
@@ -50,8 +50,8 @@ func extended(offsets []int64, partitions int) []int64 {
 	return append(offsets, make([]int64, max(partitions-len(offsets), 0))...)
 }
 
-// sum returns one round that leaves an empty ledger as this one is, but with all its output published.
-func (l *ledger) sum(seq uint64) *journal.Round {
+// sum returns one round that stands for all the rounds so far, with all of their output published. A snapshot starts with it.
+func (l *progress) sum(seq uint64) *journal.Round {
 	round := &journal.Round{Number: l.lastRound, Time: l.lastTime, Seq: seq, Published: l.lastRound, ConfigFile: l.configFile, FileAsOf: l.fileAsOf}
 	for _, topic := range slices.Sorted(maps.Keys(l.inputs)) {
 		for i, offset := range l.inputs[topic] {
@@ -72,16 +72,16 @@ func positionOf(topic schemas.Topic, index int, offset int64) broker.Position {
 	return broker.Position{Partition: broker.Partition{Topic: string(topic), Index: index}, Offset: offset}
 }
 
-// offset returns the next one of a partition, or -1 if it was never read.
-func (l *ledger) offset(topic schemas.Topic, index int) int64 {
+// offset returns the next offset to read in a partition, or -1 if it was never read.
+func (l *progress) offset(topic schemas.Topic, index int) int64 {
 	if offsets := l.inputs[topic]; index < len(offsets) {
 		return offsets[index]
 	}
 	return -1
 }
 
-// moved returns those of read that differ from what is journalled.
-func (l *ledger) moved(read []consumers.Position) (moved []broker.Position) {
+// moved returns the positions that differ from the journal's.
+func (l *progress) moved(read []consumers.Position) (moved []broker.Position) {
 	for _, at := range read {
 		if l.offset(at.Topic, at.Partition) != at.Offset {
 			moved = append(moved, positionOf(at.Topic, at.Partition, at.Offset))
@@ -98,7 +98,7 @@ type bookmark struct {
 }
 
 // bookmarks says where reading goes on, in a journal whose topic now has journalID.
-func (l *ledger) bookmarks(journalID string) map[schemas.Topic]bookmark {
+func (l *progress) bookmarks(journalID string) map[schemas.Topic]bookmark {
 	// A journal that is whole but has another identity was restored or copied, and so were its inputs.
 	copied := differ(l.topics[schemas.TopicJournal].ID, journalID)
 	marks := map[schemas.Topic]bookmark{}

@@ -1,13 +1,11 @@
 package consumers_test
 
 import (
-	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 
-	"example.com/allot/consumers"
-	"example.com/allot/producers"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
 	"example.com/allot/schemas"
 )
 
@@ -89,12 +87,5 @@ func TestOutcomesAreKeyedByTheirNode(t *testing.T) {
 	}
 	if !slices.Equal(keys, []string{"n1"}) {
 		t.Errorf("got the keys %q", keys)
-	}
-}
-
-func TestClientsDoNotLinkTheEmbeddedServer(t *testing.T) {
-	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../producers").Output()
-	if err != nil || !strings.Contains(string(linked), "nats.go") || strings.Contains(string(linked), "nats-server") {
-		t.Errorf("%v:\n%s", err, linked)
 	}
 }

@@ -67,6 +67,13 @@ func (b *Batch) AddDecision(decision schemas.Decision) error {
 	return b.add(topic, key, schemas.AppendDecision(b.room(), decision))
 }
 
+// AddEncoded is AddDecision for a decision whose JSON is made already. The batch keeps value.
+func (b *Batch) AddEncoded(decision schemas.Decision, value []byte) error {
+	topic, name := schemas.RouteDecision(decision)
+	key := append(b.room(), name...)
+	return b.keep(topic, key, value, key[len(key):])
+}
+
 // AddRollup adds a record of the metrics topic.
 func (b *Batch) AddRollup(rollup schemas.Rollup) error {
 	return b.add(schemas.TopicMetrics, schemas.RollupKey(rollup), schemas.AppendRollup(b.room(), rollup))
@@ -88,12 +95,16 @@ func (b *Batch) room() []byte {
 // add takes a value that was appended to room, and may have outgrown it.
 func (b *Batch) add(topic schemas.Topic, key string, value []byte) error {
 	both := append(value, key...)
-	stored := broker.Record{Value: both[:len(value)], Key: both[len(value):]}
-	if err := broker.CheckAppend([]broker.Record{stored}); err != nil {
+	return b.keep(topic, both[len(value):], both[:len(value)], both[len(both):])
+}
+
+// keep adds a record, after which unused is what remains of the block.
+func (b *Batch) keep(topic schemas.Topic, key, value, unused []byte) error {
+	if err := broker.CheckAppend([]broker.Record{{Key: key, Value: value}}); err != nil {
 		return err
 	}
-	b.buffer = both[len(both):]
-	b.records = append(b.records, record{topic: topic, key: stored.Key, value: stored.Value})
-	b.size += len(both)
+	b.buffer = unused
+	b.records = append(b.records, record{topic: topic, key: key, value: value})
+	b.size += len(key) + len(value)
 	return nil
 }

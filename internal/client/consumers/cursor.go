@@ -40,7 +40,8 @@ func (c *cursor) check(batch broker.Batch) error {
 }
 
 // take appends about share bytes of the records that were fetched, and moves past them.
-func (c *cursor) take(records []Record, share int, key string) []Record {
+// Unless decode is set, it leaves them undecoded, which suits only a topic of events.
+func (c *cursor) take(records []Record, share int, key string, decode bool) []Record {
 	if c.asked.IsZero() {
 		return records
 	}
@@ -53,8 +54,11 @@ func (c *cursor) take(records []Record, share int, key string) []Record {
 		}
 		share -= stored.Size()
 		record := Record{Topic: c.Topic, Partition: c.Partition, Offset: stored.Offset, Time: stored.Time, Key: stored.Key, Value: stored.Value}
-		record.decode()
-		record.trace(stored.Traceparent)
+		record.traceparent = stored.Traceparent
+		if decode {
+			record.decode()
+			record.trace()
+		}
 		if c.admit(&record) {
 			records = append(records, record)
 		}

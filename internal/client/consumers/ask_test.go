@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/consumers"
+	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 
