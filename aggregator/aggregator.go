@@ -1,5 +1,5 @@
-// Package aggregator turns the scheduler's read-only views into what analysts
-// and operators see: rollups at their interval, and Prometheus metrics.
+// Package aggregator turns the scheduler's read-only views into rollups at their
+// interval, and into Views that may be read while the scheduler goes on.
 package aggregator
 
 import (

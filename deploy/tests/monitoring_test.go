@@ -17,7 +17,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 )
 
 type rule struct{ Alert, Expr string }
@@ -80,7 +80,7 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 // sourceSeries names the series that exist for each source, of which the demo has none.
 func sourceSeries(t *testing.T) (names []string) {
 	t.Helper()
-	metrics := aggregator.NewMetrics()
+	metrics := telemetry.NewMetrics()
 	metrics.SourcePaused.WithLabelValues("team")
 	families, err := metrics.Gatherer().Gather()
 	must(t, err)

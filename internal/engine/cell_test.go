@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/allot/aggregator"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
@@ -19,6 +18,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
@@ -190,14 +190,14 @@ type process struct {
 	*engine.Engine
 	faultyLog
 	cell    *cell
-	metrics *aggregator.Metrics
+	metrics *telemetry.Metrics
 	cancel  context.CancelFunc
 	ended   chan struct{}
 	err     error
 }
 
 func (c *cell) start(adjust ...func(*engine.Options)) *process {
-	p := &process{cell: c, metrics: aggregator.NewMetrics(), ended: make(chan struct{})}
+	p := &process{cell: c, metrics: telemetry.NewMetrics(), ended: make(chan struct{})}
 	p.Log = c.link.Log
 	options := engine.Options{
 		Link:   connect.Link{Log: &p.faultyLog, Prefix: c.link.Prefix, Retries: retry.NewMonitor(nil)},

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/allot/aggregator"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -20,7 +20,7 @@ type history struct {
 	// unpublished is the output that the journal does not show as published.
 	unpublished []output
 	journal     *journal.Reader
-	refusals    *aggregator.Refusals
+	refusals    *telemetry.Refusals
 	restored    bool // from a snapshot
 	// following is held while the journal changes the rest, so that a standby can look in between.
 	following sync.Mutex

@@ -9,6 +9,7 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 )
 
@@ -17,7 +18,7 @@ type Options struct {
 	// Link's topics exist, but for those of sources. With no Elector the process
 	// leads at once, and ends if it is fenced. With no Trimmer the journal only grows.
 	Link    connect.Link
-	Metrics *aggregator.Metrics
+	Metrics *telemetry.Metrics
 	Logger  *slog.Logger
 	// Shards is the number of goroutines on which each of the reader, the scheduler and the publisher works on bytes.
 	Shards int
@@ -58,7 +59,7 @@ type Sizes struct {
 func (o Options) withDefaults() Options {
 	o.Partitions = max(o.Partitions, 1)
 	if o.Metrics == nil {
-		o.Metrics = aggregator.NewMetrics()
+		o.Metrics = telemetry.NewMetrics()
 	}
 	if o.NewID == nil {
 		o.NewID = func() (id journal.WriterID) {

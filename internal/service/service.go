@@ -16,12 +16,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/aggregator"
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/retention"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 )
 
@@ -62,7 +62,7 @@ func (o Options) Embeds() bool { return len(o.Broker.Kafka) == 0 && o.Broker.NAT
 type Service struct {
 	options  Options
 	logger   *slog.Logger
-	metrics  *aggregator.Metrics
+	metrics  *telemetry.Metrics
 	engine   *engine.Engine
 	embedded *embedded.Server  // nil on any other broker
 	keeper   *retention.Keeper // likewise
@@ -83,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 
 func newService(options Options) *Service {
 	options.Broker.ClientID = cmp.Or(options.Broker.ClientID, "allot-serve")
-	return &Service{options: options, logger: cmp.Or(options.Broker.Logger, slog.New(slog.DiscardHandler)), metrics: aggregator.NewMetrics()}
+	return &Service{options: options, logger: cmp.Or(options.Broker.Logger, slog.New(slog.DiscardHandler)), metrics: telemetry.NewMetrics()}
 }
 
 func (s *Service) open(ctx context.Context) (err error) {

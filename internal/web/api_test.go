@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -35,7 +36,7 @@ func cluster(t *testing.T, rounds ...string) *testCluster {
 	c := &testCluster{sched: scheduler.New(1)}
 	t.Cleanup(c.sched.Close)
 	c.source = web.Source{
-		Metrics: aggregator.NewMetrics(), Ready: func() error { return nil }, Leading: func() bool { return true },
+		Metrics: telemetry.NewMetrics(), Ready: func() error { return nil }, Leading: func() bool { return true },
 		Inspect: func(_ context.Context, look func(web.State)) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -164,7 +165,7 @@ func TestAnEmptyClusterHasYARNsShape(t *testing.T) {
 }
 
 func TestTheAPISaysWhyItCannotAnswer(t *testing.T) {
-	h := web.Handler(web.Source{Metrics: aggregator.NewMetrics(), Inspect: func(context.Context, func(web.State)) error {
+	h := web.Handler(web.Source{Metrics: telemetry.NewMetrics(), Inspect: func(context.Context, func(web.State)) error {
 		return errors.New("the broker is away")
 	}})
 	if got := get(t, h, "/api/v1/apps", 503, "error") + "; " + get(t, h, "/api/v1/queues", 503, "error"); got != "not ready: the broker is away; allot is starting" {
@@ -173,7 +174,7 @@ func TestTheAPISaysWhyItCannotAnswer(t *testing.T) {
 }
 
 func TestStatusAnswersWhileNothingElseCan(t *testing.T) {
-	metrics := aggregator.NewMetrics()
+	metrics := telemetry.NewMetrics()
 	metrics.JournalLag.Set(12)
 	h := web.Handler(web.Source{Metrics: metrics, Leading: func() bool { return false }, Ready: func() error { return errors.New("the broker is away") }})
 	if got := get(t, h, "/api/v1/status", 200, ""); !strings.Contains(got, "journal_lag:12 lag:map[] leading:false mass_silence:false problem:the broker is away ready:false") {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -43,7 +43,7 @@ func ReadOnly(inspect func(context.Context, func(*scheduler.Scheduler)) error) f
 
 // Source is what the endpoints read. All of it must be safe for concurrent use.
 type Source struct {
-	Metrics *aggregator.Metrics
+	Metrics *telemetry.Metrics
 	// Healthy returns why the process's own disk cannot be written, or nil. It may itself be nil.
 	Healthy func() error
 	// Ready returns nil while the process can do its work, or else the reason.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 )
 
@@ -29,7 +29,7 @@ func TestEndpoints(t *testing.T) {
 		{"GET", "/other", nil, 404, "not found"},
 	} {
 		got := httptest.NewRecorder()
-		web.Handler(web.Source{Metrics: aggregator.NewMetrics(), Ready: func() error { return c.problem }}).ServeHTTP(got, httptest.NewRequest(c.method, c.path, nil))
+		web.Handler(web.Source{Metrics: telemetry.NewMetrics(), Ready: func() error { return c.problem }}).ServeHTTP(got, httptest.NewRequest(c.method, c.path, nil))
 		kind := got.Header().Get("Content-Type")
 		if got.Code != c.status || !strings.Contains(got.Body.String(), c.body) || !strings.HasPrefix(kind, "text/plain") {
 			t.Errorf("%s %s: got %d %s %q, want %d and plain text with %q", c.method, c.path, got.Code, kind, got.Body, c.status, c.body)
@@ -46,7 +46,7 @@ func TestServeAnswersToLocalNamesUntilItsContextEnds(t *testing.T) {
 	defer cancel()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- web.Serve(ctx, listener, web.Handler(web.Source{Metrics: aggregator.NewMetrics(), Ready: func() error { return nil }}), "Allot.Example")
+		ended <- web.Serve(ctx, listener, web.Handler(web.Source{Metrics: telemetry.NewMetrics(), Ready: func() error { return nil }}), "Allot.Example")
 	}()
 
 	for host, want := range map[string]int{

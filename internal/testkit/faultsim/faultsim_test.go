@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 )
 
 //nolint:gochecknoglobals // a test's flags must exist before it starts
@@ -23,7 +23,7 @@ var (
 	twice     = flag.Bool("twice", false, "play each seed twice, and count those that repeat their run")
 )
 
-func play(t *testing.T, seed uint64, metrics *aggregator.Metrics) (result outcome) {
+func play(t *testing.T, seed uint64, metrics *telemetry.Metrics) (result outcome) {
 	var trace io.Writer
 	if *story {
 		trace = t.Output()
@@ -45,7 +45,7 @@ func TestNoFaultLosesOrChangesAnything(t *testing.T) {
 	// On one thread an engine's goroutines mostly run in the same order each time.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
-	metrics, total, runs, repeated := aggregator.NewMetrics(), counts{}, counts{}, 0
+	metrics, total, runs, repeated := telemetry.NewMetrics(), counts{}, counts{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		result := play(t, seed, metrics)
 		for name, count := range result.counts {

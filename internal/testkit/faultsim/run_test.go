@@ -9,9 +9,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/allot/aggregator"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/check"
 	"example.com/allot/schemas"
 )
@@ -33,7 +33,7 @@ type run struct {
 	users     *users
 	processes []*process
 	sizes     engine.Sizes
-	metrics   *aggregator.Metrics
+	metrics   *telemetry.Metrics
 
 	// calmAt is when the last fault ends. From then on the run is calm, and later ending.
 	calmAt       time.Duration
@@ -57,7 +57,7 @@ type outcome struct {
 }
 
 // simulate plays a seed. It must run in a bubble of testing/synctest.
-func simulate(seed uint64, metrics *aggregator.Metrics, trace io.Writer) outcome {
+func simulate(seed uint64, metrics *telemetry.Metrics, trace io.Writer) outcome {
 	w := newWorld(seed, trace)
 	n := &network{store: newStore(w), trouble: pick(w, 0.01, 0.04, 0.1), latency: pick(w, 2*time.Millisecond, 10*time.Millisecond, 40*time.Millisecond)}
 	switch {

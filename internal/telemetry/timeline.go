@@ -1,4 +1,4 @@
-package aggregator
+package telemetry
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/allot/aggregator"
 	"example.com/allot/schemas"
 )
 
@@ -35,7 +36,7 @@ type moment struct {
 
 type lane struct{ partition, queue string }
 
-func (t *Timeline) add(view *View) {
+func (t *Timeline) add(view *aggregator.View) {
 	if view == nil || len(view.Queues) == 0 {
 		return
 	}

@@ -1,4 +1,4 @@
-package aggregator
+package telemetry
 
 import (
 	"github.com/prometheus/client_golang/prometheus"

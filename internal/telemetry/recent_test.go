@@ -1,4 +1,4 @@
-package aggregator_test
+package telemetry_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/schemas"
 )
 
@@ -21,7 +22,7 @@ func TestRefusalsQuoteNothingOfAPayload(t *testing.T) {
 		request + `"app":"a"}`:                                                                      "app: is repeated",
 	} {
 		_, err := schemas.DecodeEvent([]byte(event))
-		var r aggregator.Refusals
+		var r telemetry.Refusals
 		r.Note(1, 0, []schemas.Decision{&schemas.Reject{Message: err.Error()}}, []schemas.Invalid{schemas.NewInvalid("s", err.Error(), []byte(event))})
 		if got := r.Latest(); len(got) != 2 || got[0].Message != want || got[1].Message != want || strings.Contains(fmt.Sprint(got), "secret") {
 			t.Errorf("%s gives %v, want %s", event, got, want)
@@ -30,7 +31,7 @@ func TestRefusalsQuoteNothingOfAPayload(t *testing.T) {
 }
 
 func TestRefusalsAreBoundedAndNotedOnce(t *testing.T) {
-	var r aggregator.Refusals
+	var r telemetry.Refusals
 	for range 2 {
 		r.Note(1, 1, []schemas.Decision{&schemas.Accept{}, &schemas.Reject{App: "early"}}, nil)
 		for round := 2; round <= 500; round++ {
@@ -53,7 +54,7 @@ func viewAt(second int, running map[string]int) *aggregator.View {
 }
 
 func TestATimelineGrowsToAnHourAndThenSlides(t *testing.T) {
-	m := aggregator.NewMetrics()
+	m := telemetry.NewMetrics()
 	for second := 1; second <= 10_000; second++ {
 		m.Show(viewAt(second, map[string]int{"root": 1}))
 		samples := m.Timeline.Of("", "root")[0].Samples
@@ -70,7 +71,7 @@ func TestATimelineHasTheBusiestChildrenOfALargeTree(t *testing.T) {
 	for i := range 1000 {
 		running[fmt.Sprint("root.q", i)] = i
 	}
-	m := aggregator.NewMetrics()
+	m := telemetry.NewMetrics()
 	m.StandBy(viewAt(1, running))
 	var names []string
 	for _, timeline := range m.Timeline.Of("", "root") {

@@ -1,10 +1,14 @@
-package aggregator
+// Package telemetry holds what operators watch of a running allot: the Prometheus metrics, and
+// the timeline and recent refusals that the page shows.
+package telemetry
 
 import (
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"example.com/allot/aggregator"
 )
 
 // Metrics is all that Prometheus scrapes: the last View shown, the pipeline's
@@ -45,7 +49,7 @@ type Metrics struct {
 	Timeline Timeline
 	Refusals Refusals
 
-	view     atomic.Pointer[View]
+	view     atomic.Pointer[aggregator.View]
 	state    *stateCollector
 	registry *prometheus.Registry
 	// lags has only Lag and JournalLag, so that reading them does not cost a whole scrape.
@@ -98,7 +102,7 @@ func NewMetrics() *Metrics {
 }
 
 // Show replaces the View that scrapes see. Call it once the View's round is committed.
-func (m *Metrics) Show(view *View) {
+func (m *Metrics) Show(view *aggregator.View) {
 	m.view.Store(view)
 	m.state.view.Store(view)
 	m.Timeline.add(view)
@@ -106,7 +110,7 @@ func (m *Metrics) Show(view *View) {
 
 // StandBy replaces the View, which may be nil, but withdraws the series that only a
 // leader exports: a sum over replicas would count a standby's queues again.
-func (m *Metrics) StandBy(view *View) {
+func (m *Metrics) StandBy(view *aggregator.View) {
 	m.view.Store(view)
 	m.state.view.Store(nil)
 	m.Timeline.add(view)
@@ -118,7 +122,7 @@ func (m *Metrics) StandBy(view *View) {
 }
 
 // View returns the last View shown, or nil.
-func (m *Metrics) View() *View { return m.view.Load() }
+func (m *Metrics) View() *aggregator.View { return m.view.Load() }
 
 // Gatherer is what the /metrics endpoint serves.
 func (m *Metrics) Gatherer() prometheus.Gatherer { return m.registry }

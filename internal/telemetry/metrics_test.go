@@ -1,4 +1,4 @@
-package aggregator_test
+package telemetry_test
 
 import (
 	"net/http/httptest"
@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -24,7 +25,7 @@ func viewOf(queues ...string) *aggregator.View {
 	}
 	for _, name := range queues {
 		view.Queues = append(view.Queues, &schemas.QueueRollup{
-			RollupHeader: named(name), Weight: schemas.One * 3 / 2,
+			RollupHeader: schemas.RollupHeader{Name: name}, Weight: schemas.One * 3 / 2,
 			FairShare: cores(1), SteadyFairShare: cores(2), MinShare: cores(3), MaxShare: cores(4),
 			Used: cores(5), Reserved: cores(6), Pending: cores(7),
 			Containers:      schemas.ContainerCounts{Running: 8, Pending: 9, Reserved: 10},
@@ -37,7 +38,7 @@ func viewOf(queues ...string) *aggregator.View {
 	return view
 }
 
-func scrape(t *testing.T, metrics *aggregator.Metrics) string {
+func scrape(t *testing.T, metrics *telemetry.Metrics) string {
 	t.Helper()
 	response := httptest.NewRecorder()
 	promhttp.HandlerFor(metrics.Gatherer(), promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest("GET", "/", nil))
@@ -48,7 +49,7 @@ func scrape(t *testing.T, metrics *aggregator.Metrics) string {
 }
 
 func TestSeriesFollowTheView(t *testing.T) {
-	metrics := aggregator.NewMetrics()
+	metrics := telemetry.NewMetrics()
 	if page := scrape(t, metrics); strings.Contains(page, "allot_queue") {
 		t.Errorf("queues before any view:\n%s", page)
 	}
@@ -85,7 +86,7 @@ func TestSeriesFollowTheView(t *testing.T) {
 }
 
 func TestNamesFollowPrometheusConventions(t *testing.T) {
-	metrics := aggregator.NewMetrics()
+	metrics := telemetry.NewMetrics()
 	metrics.Show(viewOf("root"))
 	metrics.Lag.WithLabelValues("allot.requests").Set(0)
 	if problems, err := testutil.GatherAndLint(metrics.Gatherer()); err != nil || len(problems) > 0 {

@@ -1,4 +1,4 @@
-package aggregator_test
+package telemetry_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -14,12 +15,12 @@ import (
 type watched struct {
 	*testing.T
 	scheduler *scheduler.Scheduler
-	metrics   *aggregator.Metrics
+	metrics   *telemetry.Metrics
 	now       schemas.Time
 }
 
 func watch(t *testing.T, config string) *watched {
-	w := &watched{t, scheduler.New(1), aggregator.NewMetrics(), 1_000_000}
+	w := &watched{t, scheduler.New(1), telemetry.NewMetrics(), 1_000_000}
 	w.after(0, `{"type":"config","config":`+config+`}`)
 	return w
 }
@@ -76,7 +77,7 @@ func (w *watched) runShortJob(app string) {
 func TestAQueueThatEndsInALeadersFirstRoundKeepsItsPartition(t *testing.T) {
 	w := watch(t, createQueues)
 	w.runShortJob("first")
-	w.metrics = aggregator.NewMetrics()
+	w.metrics = telemetry.NewMetrics()
 	w.after(schemas.Minute)
 	w.want(`queue_succeeded_containers_total{partition="",queue="root.brief"} 1`)
 }

@@ -1,10 +1,11 @@
-package aggregator
+package telemetry
 
 import (
 	"maps"
 	"slices"
 	"sync"
 
+	"example.com/allot/aggregator"
 	"example.com/allot/schemas"
 )
 
@@ -23,7 +24,7 @@ const (
 // and it keeps that from hiding their counters or from multiplying the series. It is safe for concurrent use.
 type ledger struct {
 	mu   sync.Mutex
-	view *View
+	view *aggregator.View
 	// finals have come since view.
 	finals   []*schemas.QueueRollup
 	labels   partitionLabels
@@ -53,7 +54,7 @@ func (m *Metrics) NoteFinals(rollups []schemas.Rollup) {
 }
 
 // Store replaces the View. With nil, nothing is shown or remembered.
-func (l *ledger) Store(view *View) {
+func (l *ledger) Store(view *aggregator.View) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	former, finals := l.view, l.finals
@@ -96,7 +97,7 @@ func (labels partitionLabels) of(partition string) string {
 }
 
 // assign gives partitions series of their own, and returns those that had none before.
-func (labels partitionLabels) assign(view *View) (promoted map[string]bool) {
+func (labels partitionLabels) assign(view *aggregator.View) (promoted map[string]bool) {
 	promoted = map[string]bool{}
 	nodeless := 0
 	for _, counts := range labels {
@@ -139,7 +140,7 @@ func (l *ledger) depart(queue *schemas.QueueRollup, label string, now schemas.Ti
 }
 
 // expire drops the counters of series that have had no queue for long enough, and frees the labels that nothing uses.
-func (l *ledger) expire(view *View, now schemas.Time) {
+func (l *ledger) expire(view *aggregator.View, now schemas.Time) {
 	inUse := map[string]bool{}
 	for _, queue := range view.Queues {
 		inUse[queue.Partition] = true
@@ -168,7 +169,7 @@ func (l *ledger) expire(view *View, now schemas.Time) {
 
 // figures are what one scrape shows.
 type figures struct {
-	view     *View
+	view     *aggregator.View
 	clusters []*schemas.ClusterRollup
 	// gauges has the queues that exist, and counters also those that lately did.
 	gauges, counters map[lane]*schemas.QueueRollup

@@ -1,4 +1,4 @@
-package aggregator
+package telemetry
 
 import (
 	"maps"
