@@ -58,11 +58,28 @@ func (s *Scheduler) Round(b Batch) Result {
 func (s *Scheduler) takeInputs(inputs []Input) (refusals []Refusal) {
 	prepared := s.shards.prepare(inputs)
 	for i := range inputs {
+		if i%prefetchedAtOnce == 0 {
+			s.prefetchFor(inputs[i:min(i+prefetchedAtOnce, len(inputs))], prepared[i:])
+		}
 		if err := s.take(&inputs[i], prepared[i]); err != nil {
 			refusals = append(refusals, Refusal{Input: i, Message: err.Error()})
 		}
 	}
 	return refusals
+}
+
+// prefetchedAtOnce is how many events have their rows read ahead together. Those rows must fit in the processor's cache.
+const prefetchedAtOnce = 64
+
+func (s *Scheduler) prefetchFor(inputs []Input, prepared []preparedEvent) {
+	for i := range inputs {
+		if e, isRequest := inputs[i].Event.(*schemas.Request); isRequest {
+			s.prefetch.AddRequest(prepared[i].request.Key, e.App)
+		} else if name := prepared[i].container; name != nil {
+			s.prefetch.AddOutcome(name.Key)
+		}
+	}
+	s.ledger.Prefetch(&s.prefetch)
 }
 
 // take passes one event to its room. It returns an error if the event belongs on the rejects topic.

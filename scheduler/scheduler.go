@@ -42,7 +42,8 @@ type Scheduler struct {
 	placer     *place.Placer
 	preemption *preempt.Preemption
 
-	shards *Shards
+	shards   *Shards
+	prefetch ledger.Prefetch
 	// mustPlace is set when something may be able to start, even if the next round changes nothing.
 	mustPlace bool
 }

@@ -23,6 +23,9 @@ type Forecast struct {
 	partitions rows.Column[ledger.PartitionID, partition]
 	listed     rows.Column[ledger.ContainerID, listing]
 
+	nodes rows.Column[ledger.NodeID, node]
+	// endings is reused, since a node is worked out again each time that it changes.
+	endings []ending
 	// version rises whenever the start of a reservation's holder may have moved, as it does when now does.
 	version    int
 	now        schemas.Time
@@ -35,6 +38,18 @@ type partition struct {
 	// latestStart is that of any holder of reserved room, as of version.
 	latestStart schemas.Time
 	version     int
+}
+
+// node is what the estimates on one say, whatever the time. It is known until the node next changes.
+type node struct {
+	// free means that all that is reserved there is free already. Otherwise it is so at ready, unless firstEnd passes first.
+	known, free     bool
+	firstEnd, ready schemas.Time
+}
+
+type ending struct {
+	at      schemas.Time
+	request ledger.RequestID
 }
 
 // listing is a container's place in the endings of a partition.
@@ -51,10 +66,17 @@ func New(l *ledger.Ledger) *Forecast {
 
 // CatchUp follows the ledger's changes.
 func (f *Forecast) CatchUp() {
+	if changes := f.l.Since(&f.cursor); len(changes) > 0 || f.now != f.l.Now {
+		f.follow(changes)
+	}
+}
+
+func (f *Forecast) follow(changes []ledger.Change) {
 	moved := f.now != f.l.Now
-	for _, change := range f.l.Since(&f.cursor) {
+	for _, change := range changes {
 		switch change.Kind {
 		case ledger.ContainerStarted:
+			f.nodes.Clear(change.Node)
 			if change.Traits&ledger.HasEstimate != 0 {
 				c := f.l.Container(ledger.ContainerID(change.ID))
 				f.relist(c)
@@ -65,8 +87,10 @@ func (f *Forecast) CatchUp() {
 			if change.Traits&ledger.HasEstimate != 0 {
 				f.relist(f.l.Container(ledger.ContainerID(change.ID)))
 			}
+			f.nodes.Clear(change.Node)
 			moved = true
 		case ledger.ContainerStopping, ledger.Reserved, ledger.Unreserved, ledger.NodeChanged:
+			f.nodes.Clear(change.Node)
 			moved = true
 		}
 	}
@@ -118,6 +142,7 @@ func (f *Forecast) Endings(p *ledger.Partition) iter.Seq2[*ledger.Container, sch
 
 // HolderStart returns when the container or the gang that a reservation is for can start, or Unknown.
 func (f *Forecast) HolderStart(res *ledger.Reservation) schemas.Time {
+	f.CatchUp()
 	r := res.Request
 	switch {
 	case res.Claimed:
@@ -125,7 +150,6 @@ func (f *Forecast) HolderStart(res *ledger.Reservation) schemas.Time {
 	case !r.Gang:
 		return f.readyAt(res.Node)
 	}
-	f.CatchUp()
 	start, known := f.gangStarts[r]
 	if !known {
 		start = f.gangStart(r)
@@ -148,33 +172,45 @@ func (f *Forecast) gangStart(r *ledger.Request) schemas.Time {
 
 // readyAt returns when all that is reserved on a node will be free. That is Unknown while a container there is stopping
 // or past its estimate, as it may end at any moment. So the mere passing of time never opens room for backfill.
-func (f *Forecast) readyAt(n *ledger.Node) schemas.Time {
-	free := n.Free()
-	if n.Reserved.Fits(free) {
+func (f *Forecast) readyAt(of *ledger.Node) schemas.Time {
+	n := f.nodes.At(of.ID)
+	if !n.known {
+		*n = f.workOut(of)
+	}
+	switch {
+	case n.free:
 		return f.l.Now
+	case n.firstEnd <= f.l.Now:
+		return Unknown
 	}
-	type ending struct {
-		at   schemas.Time
-		size resource.Vector
+	return n.ready
+}
+
+func (f *Forecast) workOut(of *ledger.Node) node {
+	free := of.Free()
+	n := node{known: true, free: of.Reserved.Fits(free), ready: Unknown}
+	if n.free {
+		return n
 	}
-	endings := make([]ending, 0, 16)
-	for c := range f.l.RunningOn(n) {
-		end, estimated := f.ExpectedEnd(c)
-		switch {
-		case c.Stop != 0 || estimated && end <= f.l.Now:
-			return Unknown
-		case estimated:
-			endings = append(endings, ending{end, f.l.Shape(f.l.RequestOf(c)).Size})
+	endings := f.endings[:0]
+	for c := range f.l.RunningOn(of) {
+		if c.Stop != 0 {
+			return n
+		}
+		if end, estimated := f.ExpectedEnd(c); estimated {
+			endings = append(endings, ending{end, c.Request})
 		}
 	}
+	f.endings = endings
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	for _, e := range endings {
-		free.Add(e.size, 1)
-		if n.Reserved.Fits(free) {
-			return e.at
+		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
+		if of.Reserved.Fits(free) {
+			n.firstEnd, n.ready = endings[0].at, e.at
+			break
 		}
 	}
-	return Unknown
+	return n
 }
 
 // BackfillWindow returns how long a container may run at most, if it is to use any reserved room in a partition.

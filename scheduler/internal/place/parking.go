@@ -1,8 +1,6 @@
 package place
 
 import (
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
@@ -14,9 +12,7 @@ import (
 // is parked: searches skip it until a node that it could use changes. Parking only saves
 // time. Waking every request at any moment would change no decision.
 type parking struct {
-	// parked has the requests at each spot, and spots has the spots of each parked request.
-	parked map[spot]map[ledger.RequestID]struct{}
-	spots  rows.Column[ledger.RequestID, []spot]
+	spots
 	// wakes has when time alone changes where a request may go.
 	wakes timer.Heap[ledger.RequestID]
 	// passedOver has the requests that are parked once the search that is walking past them has ended.
@@ -24,24 +20,12 @@ type parking struct {
 	nodes      rows.Column[ledger.NodeID, nodeSpots]
 }
 
-func newParking() parking { return parking{parked: map[spot]map[ledger.RequestID]struct{}{}} }
-
-// spot stands for one node, or the nodes with a tag, in a partition. Two whose hashes collide only wake a request for nothing.
-type spot struct {
-	partition ledger.PartitionID
-	hash      uint64
-}
-
-func tagHash(tag fit.Tag) uint64 {
-	return ^(xxhash.Sum64String(tag.Rack) + 3*xxhash.Sum64String(tag.Label) + 5*xxhash.Sum64String(tag.Value))
-}
-
-func anywhere() uint64 { return tagHash(fit.Tag{}) }
-
 // nodeSpots is where a node was when it last changed.
 type nodeSpots struct {
 	partition ledger.PartitionID
-	hashes    []uint64
+	spots     []spot
+	// firstSpots holds the spots of most nodes.
+	firstSpots [4]spot
 }
 
 type passedOver struct {
@@ -64,49 +48,39 @@ func (x *Placer) parkPassedOver() {
 	x.passedOver = x.passedOver[:0]
 }
 
+// park lists a request at the spots where a change could help it. There is at least one.
 func (x *Placer) park(r *ledger.Request) {
-	p, spots := x.l.Owner(r).Queue.Partition, x.spots.At(r.ID)
-	for _, hash := range x.placesThatCouldHelp(r, p) {
-		at := spot{p.ID, hash}
-		if x.parked[at] == nil {
-			x.parked[at] = map[ledger.RequestID]struct{}{}
-		}
-		x.parked[at][r.ID] = struct{}{}
-		*spots = append(*spots, at)
-	}
-}
-
-// placesThatCouldHelp returns the hashes of at least one spot.
-func (x *Placer) placesThatCouldHelp(r *ledger.Request, p *ledger.Partition) (hashes []uint64) {
+	p := x.l.Owner(r).Queue.Partition
 	var f *fit.Filter
 	farthest := fit.OnNode
 	for w := range x.index.Next(r) {
 		f = x.index.Filter(r, p, w)
 		if f.Avoids() || len(w.FailedOn) > 0 || r.MayBackfill() {
 			// Whether it avoids nodes, and when a holder could start, depend on all the other nodes.
-			return []uint64{anywhere()}
+			x.spots.add(r.ID, anywhereIn(p.ID))
+			return
 		}
 		farthest = max(farthest, f.Allowed)
 	}
+
 	switch require := f.Shape.Require; {
 	case farthest < fit.Anywhere:
 		for _, name := range x.l.Extras(r).Nodes {
-			hashes = append(hashes, xxhash.Sum64String(name))
+			x.spots.add(r.ID, nodeSpot(p.ID, name))
 		}
 		// Its racks are of no use to it before the timer that lets it use them wakes it.
 		if farthest == fit.InRack {
 			for _, rack := range f.Racks() {
-				hashes = append(hashes, tagHash(fit.Tag{Rack: rack}))
+				x.spots.add(r.ID, tagSpot(p.ID, fit.Tag{Rack: rack}))
 			}
 		}
 	case len(require) > 0:
 		for _, value := range require[0].Values {
-			hashes = append(hashes, tagHash(fit.Tag{Label: require[0].Key, Value: value}))
+			x.spots.add(r.ID, tagSpot(p.ID, fit.Tag{Label: require[0].Key, Value: value}))
 		}
 	default:
-		hashes = append(hashes, anywhere())
+		x.spots.add(r.ID, anywhereIn(p.ID))
 	}
-	return hashes
 }
 
 // Watch has a filter's request tried again when time alone could change where it may go.
@@ -121,26 +95,14 @@ func (x *Placer) wake(id ledger.RequestID) {
 	if x.wakes.Len() > 0 {
 		x.wakes.Clear(id)
 	}
-	if len(x.parked) == 0 {
-		return
+	if x.spots.remove(id) {
+		r := x.l.Request(id)
+		x.order.SetHints(r, x.order.Hints(r)&^order.Parked)
 	}
-	spots := x.spots.Peek(id)
-	if spots == nil || *spots == nil {
-		return
-	}
-	for _, at := range *spots {
-		delete(x.parked[at], id)
-		if len(x.parked[at]) == 0 {
-			delete(x.parked, at)
-		}
-	}
-	*spots = nil
-	r := x.l.Request(id)
-	x.order.SetHints(r, x.order.Hints(r)&^order.Parked)
 }
 
 func (x *Placer) wakeAll(at spot) {
-	for id := range x.parked[at] {
+	for id, found := x.spots.first(at); found; id, found = x.spots.first(at) {
 		x.wake(id)
 	}
 }
@@ -149,21 +111,18 @@ func (x *Placer) wakeAll(at spot) {
 func (x *Placer) roomGained(id ledger.NodeID) {
 	n := x.nodes.At(id)
 	*x.partitions.At(n.partition) = partition{}
-	if len(x.parked) == 0 {
-		return
-	}
-	for _, hash := range n.hashes {
-		x.wakeAll(spot{n.partition, hash})
+	for _, at := range n.spots {
+		x.wakeAll(at)
 	}
 }
 
 // nodeChanged wakes what is parked where the node was, and where it now is.
 func (x *Placer) nodeChanged(of *ledger.Node) {
 	x.roomGained(of.ID)
-	n := x.nodes.At(of.ID)
-	n.partition, n.hashes = of.Partition.ID, append(n.hashes[:0], xxhash.Sum64String(of.Name))
+	n, p := x.nodes.At(of.ID), of.Partition.ID
+	n.partition, n.spots = p, append(n.firstSpots[:0], nodeSpot(p, of.Name))
 	for tag := range fit.Tags(of.Rack, of.Labels) {
-		n.hashes = append(n.hashes, tagHash(tag))
+		n.spots = append(n.spots, tagSpot(p, tag))
 	}
 	x.roomGained(of.ID)
 }

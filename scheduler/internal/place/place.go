@@ -52,7 +52,7 @@ type partition struct {
 func New(l *ledger.Ledger, shares *fair.Shares, forecast *forecast.Forecast, index *fit.Index, order *order.Order, admission *admit.Admission) *Placer {
 	return &Placer{
 		l: l, shares: shares, forecast: forecast, index: index, order: order, admission: admission,
-		parking: newParking(), reservations: newReservations(), overruns: overruns{overrunning: map[ledger.ContainerID]struct{}{}},
+		reservations: newReservations(), overruns: overruns{overrunning: map[ledger.ContainerID]struct{}{}},
 	}
 }
 
@@ -74,7 +74,7 @@ func (x *Placer) CatchUp() {
 			x.reservationChanged(change)
 		case ledger.HeadroomReleased:
 			// Requests that may backfill are parked there, for want of headroom too.
-			x.wakeAll(spot{l.PartitionApp(change.Owner).Queue.Partition.ID, anywhere()})
+			x.wakeAll(anywhereIn(l.PartitionApp(change.Owner).Queue.Partition.ID))
 		case ledger.NodeChanged:
 			x.nodeChanged(l.Node(change.Node))
 			x.roomChanged(change.Node)
