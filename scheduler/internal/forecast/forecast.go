@@ -35,7 +35,8 @@ type Forecast struct {
 type partition struct {
 	// endings has the containers that are charged to the partition, by when they are expected to end.
 	endings btree.Tree[btree.Plain]
-	// latestStart is that of any holder of reserved room, as of version.
+	// gaps are as of version, and latestStart is the latest in any of them.
+	gaps        []gap
 	latestStart schemas.Time
 	version     int
 }
@@ -213,31 +214,6 @@ func (f *Forecast) workOut(of *ledger.Node) node {
 	return n
 }
 
-// BackfillWindow returns how long a container may run at most, if it is to use any reserved room in a partition.
-func (f *Forecast) BackfillWindow(p *ledger.Partition) schemas.Duration {
-	if len(p.Holders) == 0 {
-		return 0
-	}
-	f.CatchUp()
-	row := f.partitions.At(p.ID)
-	if row.version != f.version {
-		row.version, row.latestStart = f.version, f.latestStart(p)
-	}
-	return schemas.Duration(row.latestStart - f.l.Now)
-}
-
-func (f *Forecast) latestStart(p *ledger.Partition) schemas.Time {
-	latest := Unknown
-	for _, r := range p.Holders {
-		for _, res := range f.l.Reservations(r) {
-			if res.Node.Partition == p && res.Node.Open() {
-				latest = max(latest, f.HolderStart(res))
-			}
-		}
-	}
-	return latest
-}
-
 // FreeWithout returns what would be free on a node, reserved or not, if some of its containers had ended.
 func (f *Forecast) FreeWithout(n *ledger.Node, ended func(*ledger.Container) bool) resource.Vector {
 	free := n.Free()
@@ -252,4 +228,10 @@ func (f *Forecast) FreeWithout(n *ledger.Node, ended func(*ledger.Container) boo
 // FreeAfterStops is FreeWithout the containers that have been told to stop.
 func (f *Forecast) FreeAfterStops(n *ledger.Node) resource.Vector {
 	return f.FreeWithout(n, func(c *ledger.Container) bool { return c.Stop != 0 })
+}
+
+// Version rises whenever the start of a holder may have moved, or a node has gained room.
+func (f *Forecast) Version() int {
+	f.CatchUp()
+	return f.version
 }

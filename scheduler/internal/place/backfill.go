@@ -19,14 +19,10 @@ type overruns struct {
 
 // findBackfill returns the choice of reserved room in which a request ends before the holder could start.
 func (s *seeker) findBackfill(r *ledger.Request) choice {
-	if !r.MayBackfill() || s.order.Hints(r)&order.ParkedForBackfill != 0 {
+	if !s.mayBackfill(r) {
 		return choice{}
 	}
 	p, sh := s.partition, s.l.Shape(r)
-	if s.inVain.noBackfill&order.SetOf(sh) != 0 || r.Expected() > s.forecast.BackfillWindow(p) {
-		return choice{}
-	}
-
 	end := s.l.Now.Add(r.Expected())
 	startsLater := func(res *ledger.Reservation) bool {
 		return s.mayPrecede(r, res.Request) && end <= s.forecast.HolderStart(res)

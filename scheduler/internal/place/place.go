@@ -35,7 +35,8 @@ type Placer struct {
 	admission *admit.Admission
 	cursor    ledger.Cursor
 
-	partitions rows.Column[ledger.PartitionID, partition]
+	partitions      rows.Column[ledger.PartitionID, partition]
+	backfillWindows rows.Column[ledger.PartitionID, *windows]
 	parking
 	reservations
 	overruns
@@ -89,6 +90,7 @@ func (x *Placer) CatchUp() {
 func (x *Placer) forgetSlot(sh *ledger.Shape) {
 	p, slot := x.partitions.At(sh.Partition.ID), order.SetOf(sh)
 	*p = partition{p.noRoom &^ slot, p.noReserve &^ slot, p.noBackfill &^ slot}
+	x.backfillWindows.Clear(sh.Partition.ID)
 }
 
 // NextDue returns when time alone may next let something start, or timer.Never.

@@ -48,7 +48,7 @@ func (s *seeker) admits(d *order.Demand, scope order.Scope, reserving bool) bool
 	switch either := startable | reservable; {
 	case either&^order.Shared != 0:
 		return true
-	case d.Timed&^s.inVain.noBackfill != 0 && d.Shortest() <= s.forecast.BackfillWindow(s.partition):
+	case d.Timed != 0 && s.anyMayBackfill(d):
 		return true
 	case either == 0:
 		return false

@@ -1,0 +1,72 @@
+package place
+
+import (
+	"math/bits"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/schemas"
+)
+
+// windows has, for each slot of a partition's shapes, how long a container of that shape may run if it is to backfill.
+// With it a search passes over all the requests that would run too long, without looking for room for each.
+type windows [ledger.SharedSlot]struct {
+	length schemas.Duration
+	// version is that of the forecast from which it was worked out.
+	version int
+}
+
+// anyMayBackfill is false only if no request that a demand summarizes can backfill.
+func (s *seeker) anyMayBackfill(d *order.Demand) bool {
+	shapes := d.Timed &^ s.inVain.noBackfill
+	if shapes == 0 || d.Shortest() > s.forecast.BackfillWindow(s.partition) {
+		return false
+	}
+	if shapes&order.Shared != 0 {
+		return true
+	}
+	for ; shapes != 0; shapes &= shapes - 1 {
+		sh := s.partition.Slots[bits.TrailingZeros64(uint64(shapes))]
+		if sh.Members > 0 && d.Notes&order.TimedHolder != 0 || d.Shortest() <= s.windowOf(sh) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBackfill is anyMayBackfill for one request.
+func (s *seeker) mayBackfill(r *ledger.Request) bool {
+	sh := s.l.Shape(r)
+	switch {
+	case !r.MayBackfill() || s.order.Hints(r)&order.ParkedForBackfill != 0 || s.inVain.noBackfill&order.SetOf(sh) != 0:
+		return false
+	case r.Expected() > s.forecast.BackfillWindow(s.partition):
+		return false
+	}
+	// A gang may use the room of its own reservations, which the window of its shape leaves out.
+	return sh.Slot == ledger.SharedSlot || r.Gang && r.HoldsRoom || r.Expected() <= s.windowOf(sh)
+}
+
+func (s *seeker) windowOf(sh *ledger.Shape) schemas.Duration {
+	window := &s.windows(s.partition)[sh.Slot]
+	if version := s.forecast.Version(); window.version != version {
+		window.version, window.length = version, s.workOutWindow(sh)
+	}
+	return window.length
+}
+
+func (s *seeker) workOutWindow(sh *ledger.Shape) schemas.Duration {
+	if s.inVain.noRoom&order.SetOf(sh) == 0 && s.index.HasRoom(s.partition, sh) {
+		// What it would take is then not room but the headroom of a reservation, which may be on any node.
+		return s.forecast.BackfillWindow(s.partition)
+	}
+	return s.forecast.BackfillWindowFor(s.partition, sh.Size)
+}
+
+func (x *Placer) windows(p *ledger.Partition) *windows {
+	kept := x.backfillWindows.At(p.ID)
+	if *kept == nil {
+		*kept = new(windows)
+	}
+	return *kept
+}
