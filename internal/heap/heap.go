@@ -10,8 +10,9 @@ import (
 
 // By default the collector lets the heap double: too seldom for a large state, and hundreds of
 // times a second for a small one under load. Here it grows by leastPercent, or by leastGrowth if that is more.
+// Collecting a large state that often costs little, since most of it is rows that hold no pointer.
 const (
-	leastPercent = 40
+	leastPercent = 15
 	leastGrowth  = 128 << 20
 	// The runtime counts any heap as at least this.
 	smallestHeap = 4 << 20

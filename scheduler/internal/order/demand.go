@@ -111,8 +111,8 @@ func (f Floor) Size() resource.Vector {
 // Hints are what placement has found out about a request. They only spare searches work.
 type Hints uint8
 
+// The first three say that searching for room, for a node to reserve, or for room to backfill is in vain.
 const (
-	// These three say that searching for room, for a node to reserve, or for room to backfill is in vain.
 	ParkedForRoom Hints = 1 << iota
 	ParkedForReserving
 	ParkedForBackfill
