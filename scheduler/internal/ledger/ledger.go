@@ -18,19 +18,30 @@ import (
 	"example.com/allot/schemas"
 )
 
-// The ids of the things that the ledger holds. Effects store those of apps, requests and nodes.
+// An id is the number of a row. It passes to another thing once its own has ended.
 type (
-	AppID            int32
-	RequestID        int32
-	NodeID           int32
-	ContainerID      int32
-	ShapeID          int32
-	QueueID          int32
-	PartitionID      int32
-	DrainID          int32
+	// AppID is stored in effects, so recovery must give each app the one that it had.
+	AppID int32
+	// RequestID is stored in effects too.
+	RequestID int32
+	// NodeID is stored in effects too, and breaks ties between nodes.
+	NodeID int32
+	// ContainerID and the ids below are not stored, so no decision may depend on them.
+	ContainerID int32
+	// ShapeID is that of a Shape.
+	ShapeID int32
+	// QueueID is that of a Queue.
+	QueueID int32
+	// PartitionID is that of a Partition.
+	PartitionID int32
+	// DrainID is that of a Drain.
+	DrainID int32
+	// PartitionQueueID is that of a PartitionQueue.
 	PartitionQueueID int32
-	PartitionAppID   int32
-	PartitionUserID  int32
+	// PartitionAppID is that of a PartitionApp.
+	PartitionAppID int32
+	// PartitionUserID is that of a PartitionUser.
+	PartitionUserID int32
 )
 
 // none stands in a field for an id that is not there.

@@ -53,9 +53,9 @@ func (l *Ledger) FindEnded(key recent.Key) (digest uint64, queuePath string, fou
 	return e.digest, l.endedQueues.Get(e.queue), true
 }
 
-func (l *Ledger) rememberEnded(a *App, name string, digest uint64) {
+func (l *Ledger) rememberEnded(a *App, key recent.Key, digest uint64) {
 	value := endedRequest{digest, l.endedQueues.Use(a.Queue.Path)}
-	if !l.endedRequests.Add(a.User.Name, recent.Entry[endedRequest]{Key: recent.KeyOf(a.Name, name), At: l.Now, Value: value}) {
+	if !l.endedRequests.Add(a.User.Name, recent.Entry[endedRequest]{Key: key, At: l.Now, Value: value}) {
 		l.endedQueues.Release(value.queue)
 	}
 	l.trimMemory()

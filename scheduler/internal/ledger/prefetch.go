@@ -72,7 +72,7 @@ func (l *Ledger) prefetchByName(p *Prefetch) {
 func (l *Ledger) prefetchContainers(p *Prefetch) {
 	for _, id := range p.requestIDs {
 		r := l.Request(id)
-		p.sum += int64(r.Owner) + int64(r.nameLength) + int64(r.expired)
+		p.sum += int64(r.Owner) + int64(r.nameLength) + int64(r.cancelled)
 	}
 	for _, id := range p.requestIDs {
 		r := l.Request(id)
@@ -124,4 +124,29 @@ func (l *Ledger) prefetchNodes(p *Prefetch) {
 			p.sum += int64(a.App.Tallies.successes.Guess(n.serial))
 		}
 	}
+}
+
+// prefetchStored reads the rows that some requests of a snapshot will need, and returns a sum that means nothing.
+func (l *Ledger) prefetchStored(some []storedRequest) (sum int64) {
+	nodes := make([]*Node, 0, readAtOnce)
+	for i := range some {
+		s := &some[i]
+		sum += int64(l.requestsByKey.Guess(s.Key.Hash())) + int64(oneIf(l.requestIDs.InUse(s.row.ID)))
+		if s.row.ID >= 0 && int(s.row.ID) < l.requestIDs.Len() {
+			r := l.Request(s.row.ID)
+			sum += int64(r.ID) + int64(r.nameLength) + int64(r.cancelled)
+		}
+		if len(s.containers) > 0 && s.containers[0].Running {
+			nodes = append(nodes, l.Node(s.containers[0].Node))
+		}
+	}
+	for _, n := range nodes {
+		sum += n.Used.At(0) + int64(len(n.Containers))
+	}
+	for _, n := range nodes {
+		if last := len(n.Containers) - 1; last >= 0 {
+			sum += int64(n.Containers[last])
+		}
+	}
+	return sum
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // inlineName is the longest name that a request's row holds in itself.
-const inlineName = 23
+const inlineName = 19
 
 // Request is an open request. Its containers exist only as a count until they are first placed.
 type Request struct {
@@ -43,21 +43,19 @@ type Request struct {
 
 	nameLength uint8
 	name       [inlineName]byte
+	kind       rows.TextID
 
 	Accepted schemas.Time
 	Digest   uint64
-	// keyHash finds it in requestsByKey.
-	keyHash uint32
 	// previous and next link its app's open requests.
 	previous, next RequestID
-	kind           rows.TextID
 	// bytes is its cost in budgets.request_bytes.
 	bytes           int32
 	expectedSeconds int32
 	// handicapMS counts only under short_first, but a reload may choose that later.
-	handicapMS                            int32
-	Retries, MaxLosses                    int32
-	succeeded, failed, cancelled, expired int32
+	handicapMS                   int32
+	Retries, MaxLosses           int32
+	succeeded, failed, cancelled int32
 }
 
 // details is the state that only some requests need.
@@ -68,7 +66,9 @@ type details struct {
 	requeued btree.Tree[earliest]
 	gang     Gang
 	permits  int
-	holding  Holding
+	// expired is the part of its failed containers that were given up while they waited.
+	expired int32
+	holding Holding
 }
 
 // earliest summarizes waiting containers by when the first of them began to wait.
@@ -158,6 +158,13 @@ func (l *Ledger) BySerial(ids iter.Seq[RequestID]) (requests []*Request) {
 
 func (l *Ledger) detailsOf(r *Request) *details { return *l.details.At(r.ID) }
 
+func (l *Ledger) expired(r *Request) int32 {
+	if !r.hasDetails {
+		return 0
+	}
+	return l.detailsOf(r).expired
+}
+
 func (l *Ledger) ensureDetails(r *Request) *details {
 	if !r.hasDetails {
 		r.hasDetails = true
@@ -240,7 +247,7 @@ func (l *Ledger) addRequest(id RequestID, owner *PartitionApp, t *terms.Request,
 	*r = Request{
 		ID: id, Owner: owner.ID, shape: sh.ID, only: none, previous: a.last, next: none,
 		Count: t.Count, Priority: t.Priority, Retries: t.Retries, MaxLosses: t.MaxLosses, Gang: t.Gang,
-		Digest: t.Digest, keyHash: t.Key.Hash(), kind: l.kinds.Use(t.Kind), bytes: t.Bytes,
+		Digest: t.Digest, kind: l.kinds.Use(t.Kind), bytes: t.Bytes,
 		expectedSeconds: int32(t.Expected / schemas.Second), Traits: traitsOf(&t.Terms, sh),
 	}
 	r.nameLength = uint8(min(len(t.Name), inlineName+1))
@@ -262,7 +269,7 @@ func (l *Ledger) addRequest(id RequestID, owner *PartitionApp, t *terms.Request,
 	if !sh.Sized() {
 		owner.Queue.listUnsized(r, true)
 	}
-	l.requestsByKey.Add(r.keyHash, id)
+	l.requestsByKey.Add(t.Key.Hash(), id)
 	l.link(a, r)
 	l.spend(a.User, schemas.Budgets{OpenRequests: 1, RequestBytes: int64(r.bytes)})
 	return r
@@ -340,7 +347,7 @@ func (e *enqueued) apply(l *Ledger) {
 
 // Retire closes a request of which nothing waits or runs.
 func (l *Ledger) Retire(r *Request) {
-	e := retired{request: r, expired: r.expired}
+	e := retired{request: r, expired: l.expired(r)}
 	e.code(l.write(opRetiredWithExpired))
 	e.apply(l)
 }
@@ -378,7 +385,8 @@ func (e *retired) apply(l *Ledger) {
 	}
 	l.decide(d)
 
-	l.rememberEnded(a, d.Request, r.Digest)
+	key := recent.KeyOf(a.Name, d.Request)
+	l.rememberEnded(a, key, r.Digest)
 	a.Failed = a.Failed || r.failed > 0
 	for c := range l.Containers(r) {
 		l.dropContainer(r, c)
@@ -391,7 +399,7 @@ func (e *retired) apply(l *Ledger) {
 	}
 	l.releaseShape(sh)
 	l.kinds.Release(r.kind)
-	l.requestsByKey.Remove(r.keyHash, r.ID)
+	l.requestsByKey.Remove(key.Hash(), r.ID)
 	l.requestIDs.Retire(r.ID)
 	l.unlink(a, r)
 	l.spend(a.User, schemas.Budgets{OpenRequests: -1, RequestBytes: -int64(r.bytes)})

@@ -135,7 +135,7 @@ func (e *givenUp) apply(l *Ledger) {
 	r := e.request
 	expired := l.dropWaiting(r, e.waitingSince)
 	r.failed += expired
-	r.expired += expired
+	l.ensureDetails(r).expired += expired
 	for q := l.Owner(r).Queue; q != nil; q = q.Parent {
 		q.Counters.Containers.Expired += int64(expired)
 	}

@@ -26,6 +26,8 @@ type Order struct {
 	groups     rows.Column[ledger.PartitionUserID, group]
 	apps       rows.Column[ledger.PartitionAppID, app]
 	requests   rows.Column[ledger.RequestID, request]
+	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
+	prefetched int
 }
 
 // New returns the order of a ledger's requests.
@@ -120,7 +122,11 @@ func (x *Order) app(of *ledger.PartitionApp) *app {
 
 // CatchUp follows the ledger's changes, as far as marking what is stale.
 func (x *Order) CatchUp() {
-	for _, change := range x.l.Since(&x.cursor) {
+	changes := x.l.Since(&x.cursor)
+	if len(changes) >= manyChanges {
+		x.prefetch(changes)
+	}
+	for _, change := range changes {
 		switch change.Kind {
 		case ledger.RequestChanged:
 			x.relist(x.l.Request(ledger.RequestID(change.ID)))
@@ -130,6 +136,18 @@ func (x *Order) CatchUp() {
 			for _, in := range x.l.App(ledger.AppID(change.ID)).Partitions {
 				x.useChanged(x.app(in))
 			}
+		}
+	}
+}
+
+// manyChanges is so many that the rows which they name have left the processor's cache again.
+const manyChanges = 4096
+
+// prefetch reads the rows of the requests that have changed, so that their cache misses overlap.
+func (x *Order) prefetch(changes []ledger.Change) {
+	for _, change := range changes {
+		if id := ledger.RequestID(change.ID); change.Kind == ledger.RequestChanged {
+			x.prefetched += int(x.requests.At(id).hints) + int(x.l.Request(id).Waiting) + int(x.l.Request(id).Traits)
 		}
 	}
 }
