@@ -208,9 +208,10 @@ linters:
             - {pkg: example.com/allot/internal/journal, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: *apart}
         clients:
-          files: ["${base-path}/{consumers,producers}/**", "!$test"]
+          files: ["${base-path}/{consumers,producers,internal/client}/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/internal/client
             - example.com/allot/internal/broker
             - example.com/allot/internal/retry
           deny:

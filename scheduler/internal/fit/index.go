@@ -4,6 +4,7 @@ package fit
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"example.com/allot/scheduler/internal/btree"
@@ -23,6 +24,8 @@ type Index struct {
 	spread bool
 	// filter is reused, since there is one for each container that is tried.
 	filter Filter
+	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
+	prefetched int64
 	// crowded counts the containers of each user, on the nodes that have come near their limit on containers.
 	crowded map[ledger.NodeID]map[*ledger.User]int
 }
@@ -69,6 +72,21 @@ type group struct {
 	kinds   []kind
 	indexed bool
 	members map[*node]struct{}
+	// listed repeats the members of a small group, from when they are first scanned until they change.
+	listed []*node
+}
+
+// mostScanned is the size up to which looking at each node of a rack costs less than keeping the rack sorted.
+const mostScanned = 64
+
+func (g *group) scanned() []*node {
+	if g == nil {
+		return nil
+	}
+	if g.listed == nil {
+		g.listed = slices.Collect(maps.Keys(g.members))
+	}
+	return g.listed
 }
 
 // class is the nodes of one kind in a group, in the order in which they are chosen.
@@ -162,7 +180,7 @@ func (x *Index) add(n *node, of *ledger.Node) {
 			g = &group{members: map[*node]struct{}{}}
 			p.groups[tag] = g
 		}
-		g.members[n] = struct{}{}
+		g.members[n], g.listed = struct{}{}, nil
 		if g.indexed {
 			n.seats = append(n.seats, seat{group: g})
 		}
@@ -177,6 +195,7 @@ func (x *Index) remove(n *node) {
 	for tag := range Tags(n.rack, n.labels) {
 		g := p.groups[tag]
 		delete(g.members, n)
+		g.listed = nil
 		if len(g.members) == 0 {
 			delete(p.groups, tag)
 		}
@@ -201,6 +220,9 @@ func (p *pool) unsort(n *node) {
 func (x *Index) settled(of *ledger.Partition) *pool {
 	x.CatchUp()
 	p := x.pools.At(of.ID)
+	if len(p.stale) > 1 {
+		x.prefetch(p.stale)
+	}
 	for _, n := range p.stale {
 		if n.pool == p && n.stale {
 			x.resort(p, n)
@@ -208,6 +230,15 @@ func (x *Index) settled(of *ledger.Partition) *pool {
 	}
 	p.stale = p.stale[:0]
 	return p
+}
+
+// prefetch reads what sorting some nodes needs, so that their cache misses overlap.
+func (x *Index) prefetch(stale []*node) {
+	for _, n := range stale {
+		if n.pool != nil {
+			x.prefetched += int64(len(n.seats)) + n.of.Used.At(0) + n.of.Reserved.At(0) + int64(n.of.ID)
+		}
+	}
 }
 
 func (x *Index) resort(p *pool, n *node) {

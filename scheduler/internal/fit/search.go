@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/ledger"
@@ -100,24 +101,48 @@ func (x *Index) best(p *pool, q *query) *node {
 	named := q.size.Named()
 	c := contest{q: q, named: named, scarce: named >> resource.FirstScarce << resource.FirstScarce, need: extentOf(q.size)}
 	c.backward, c.avoidsStranding = q.pack && x.spread, c.scarce != 0 && !x.spread
-	admits := func(e *extent) bool { return e.covers(c.need) }
-	p.eachClass(q, func(in *class) {
-		if in.kind.is(closedKind) || c.scarce&^in.kind.spare() != 0 {
-			return
-		}
-		visit := func(e *btree.Entry[extent]) bool { return c.mayWin(in.kind, e.Key) && c.consider(x.at(e)) }
-		if c.backward {
-			in.nodes.WalkBackward(admits, visit)
-		} else {
-			in.nodes.Walk(admits, visit)
-		}
-	})
+	// A count of stranding nodes depends on the order in which they are met, and only the classes have one.
+	if q.only && !c.avoidsStranding && p.areSmall(q.racks) {
+		c.scanRacks(p)
+	} else {
+		p.eachClass(q, func(in *class) { c.searchClass(x, in) })
+	}
 	for _, listed := range q.nodes {
 		if listed.Open() {
 			c.consider(x.nodes.At(listed.ID))
 		}
 	}
 	return c.best
+}
+
+func (c *contest) searchClass(x *Index, in *class) {
+	if in.kind.is(closedKind) || c.scarce&^in.kind.spare() != 0 {
+		return
+	}
+	admits := func(e *extent) bool { return e.covers(c.need) }
+	visit := func(e *btree.Entry[extent]) bool { return c.mayWin(in.kind, e.Key) && c.consider(x.at(e)) }
+	if c.backward {
+		in.nodes.WalkBackward(admits, visit)
+	} else {
+		in.nodes.Walk(admits, visit)
+	}
+}
+
+func (p *pool) areSmall(racks []string) bool {
+	return !slices.ContainsFunc(racks, func(rack string) bool {
+		g := p.groups[Tag{Rack: rack}]
+		return g != nil && len(g.members) > mostScanned
+	})
+}
+
+func (c *contest) scanRacks(p *pool) {
+	for _, rack := range c.q.racks {
+		for _, n := range p.groups[Tag{Rack: rack}].scanned() {
+			if c.q.size.Fits(n.room) && !n.kind.is(closedKind) && c.mayWin(n.kind, n.key()) {
+				c.consider(n)
+			}
+		}
+	}
 }
 
 func (c *contest) wasteOf(k kind) int { return 2 * bits.OnesCount16(k.spare()&^c.named) }

@@ -37,6 +37,10 @@ func Int[T Integer](c *Codec, value *T) {
 		c.write(int64(*value))
 		return
 	}
+	if len(c.Data) > 0 && c.Data[0]&0x81 == 0 { // Most are from 0 to 63.
+		*value, c.Data = T(c.Data[0]>>1), c.Data[1:]
+		return
+	}
 	number, size := binary.Varint(c.Data)
 	if size <= 0 {
 		c.Fail(errors.New("a number is cut short"))
@@ -47,7 +51,7 @@ func Int[T Integer](c *Codec, value *T) {
 }
 
 func (c *Codec) write(number int64) {
-	if uint64(number) < 64 { // as most are
+	if uint64(number) < 64 { // Most are.
 		c.Data = append(c.Data, byte(number<<1))
 	} else {
 		c.Data = binary.AppendVarint(c.Data, number)
