@@ -167,18 +167,18 @@ linters:
           files: ["**/internal/sim/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: example.com/allot/internal/cli, desc: *down}
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
         service:
           files: ["**/internal/service/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: example.com/allot/internal/cli, desc: *down}
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
             - {pkg: example.com/allot/internal/sim, desc: *down}
         agent:
           files: ["**/internal/agent/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: example.com/allot/internal/cli, desc: *down}
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
             - {pkg: example.com/allot/internal/sim, desc: *down}
             - {pkg: example.com/allot/internal/service, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: &apart "it knows the scheduler only by its topics"}
@@ -187,7 +187,7 @@ linters:
           files: ["**/internal/{engine,web}/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: example.com/allot/internal/cli, desc: *down}
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
             - {pkg: example.com/allot/internal/sim, desc: *down}
             - {pkg: example.com/allot/internal/service, desc: *down}
             - {pkg: example.com/allot/internal/agent, desc: *down}
@@ -197,7 +197,7 @@ linters:
           files: ["**/internal/{bridge,retention,journal}/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: example.com/allot/internal/cli, desc: *down}
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
             - {pkg: example.com/allot/internal/sim, desc: *down}
             - {pkg: example.com/allot/internal/service, desc: *down}
             - {pkg: example.com/allot/internal/agent, desc: *down}

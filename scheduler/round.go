@@ -33,7 +33,7 @@ func (s *Scheduler) Round(b Batch) Result {
 	s.mustPlace = s.placer.FireTimers() || s.mustPlace
 	s.mustPlace = s.preemption.FireTimers() || s.mustPlace
 
-	// An app that ends files what it has seen of the nodes, so faults are judged after that.
+	// An app that ends adds its failures to the records of their nodes, so faults are judged after that.
 	s.lifecycle.EndFinishedApps()
 	s.lifecycle.EndIdle()
 	s.health.ReviewFaults()

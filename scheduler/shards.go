@@ -12,8 +12,8 @@ import (
 	"example.com/allot/schemas"
 )
 
-// Shards does the work on the bytes of events and decisions, divided by queue among goroutines: decoding,
-// validation, digests, stored forms and encoding. What is left for the one goroutine that decides is small rows.
+// Shards does the work on the bytes of events and decisions: decoding, validation, digests, stored forms and encoding.
+// Requests are divided among them by queue, and the rest by name. What is left for the one goroutine that decides is small rows.
 //
 // A Scheduler has its own, for the events of each round. A stage before or after the rounds
 // starts another, and so can work on one round while the scheduler places the next.

@@ -11,7 +11,7 @@ import (
 
 // The functions here check nodes, partitions and the whole cell, once the work has been summed.
 
-func olderReservation(a, b *ledger.Reservation) int { return cmp.Compare(a.Books(), b.Books()) }
+func olderReservation(a, b *ledger.Reservation) int { return cmp.Compare(a.ForAudit(), b.ForAudit()) }
 
 func (x *audit) node(n *ledger.Node) {
 	s, sums := x.about("node", n.Name), x.nodes.take(n)
@@ -23,8 +23,8 @@ func (x *audit) node(n *ledger.Node) {
 	same(s, "the count of Containers", len(n.Containers), sums.containers)
 	same(s, "the count of Reservations", len(n.Reservations), sums.reservations)
 	s.must(slices.IsSortedFunc(n.Reservations, olderReservation), "its reservations are oldest first")
-	same(s, "Ready", n.Ready, n.State == schemas.NodeReady && !n.Doomed)
-	same(s, "Barred", n.Barred, len(n.Disowned) > 0)
+	same(s, "Ready", n.Ready, n.State == schemas.NodeReady && !n.SaidDown)
+	same(s, "RunsDisowned", n.RunsDisowned, len(n.Disowned) > 0)
 
 	p := x.partitions.of(n.Partition)
 	x.all.nodes++
@@ -44,7 +44,7 @@ func (x *audit) node(n *ledger.Node) {
 
 func (x *audit) partition(p *ledger.Partition) {
 	s, sums := x.about("partition", p.Name), x.partitions.take(p)
-	apps, shapes := p.Books()
+	apps, shapes := p.ForAudit()
 	_, configured := x.l.Config.Partitions[p.Name]
 	s.must(x.l.FindPartition(p.Name) == p, "its name finds it")
 	s.must(p.Name == "" || configured || sums.nodes+sums.apps > 0, "something keeps it")
@@ -58,32 +58,32 @@ func (x *audit) partition(p *ledger.Partition) {
 	slices.SortFunc(sums.holders, func(a, b *ledger.Request) int { return cmp.Compare(a.Serial, b.Serial) })
 	s.must(slices.Equal(p.Holders, sums.holders), "Holders has the requests that hold room, oldest first")
 
-	slotted := 0
+	numbered := 0
 	for _, sh := range shapes {
-		slotted += oneIf(x.shape(s, p, sh))
+		numbered += oneIf(x.shape(s, p, sh))
 	}
-	for _, sh := range p.Slots {
-		slotted -= oneIf(sh != nil)
+	for _, sh := range p.ShapesByBit {
+		numbered -= oneIf(sh != nil)
 	}
-	s.must(slotted == 0, "Slots has only its shapes")
+	s.must(numbered == 0, "ShapesByBit has only its shapes")
 }
 
-// shape reports whether a shape has a slot of its own.
-func (x *audit) shape(s subject, p *ledger.Partition, sh *ledger.Shape) (slotted bool) {
+// shape reports whether a shape has a bit of its own.
+func (x *audit) shape(s subject, p *ledger.Partition, sh *ledger.Shape) (numbered bool) {
 	x.all.shapes++
 	requests := *x.shapes.take(sh)
 	s.must(sh.Partition == p && x.l.ShapeByID(sh.ID) == sh, "its shapes point back at it")
-	same(s, "a shape's count of requests", sh.Books(), requests)
+	same(s, "a shape's count of requests", sh.ForAudit(), requests)
 	same(s, "a shape's Sized", sh.Sized(), len(x.l.Names.Unknown(sh.Resources)) == 0)
 	var total resource.Vector
 	total.Add(sh.Size, sh.Together())
 	s.amounts("a shape's Size", sh.Size, x.l.Names.Vector(sh.Resources))
 	s.amounts("a shape's Total", sh.Total, total)
 
-	slotted = sh.Sized() && sh.Slot != ledger.SharedSlot
-	s.must(slotted && p.Slots[sh.Slot] == sh || !slotted && requests > 0, "a slot or a request keeps each shape")
-	s.must(sh.Slot != ledger.SharedSlot || sh.Total.Fits(p.LargestShared), "LargestShared covers the shapes that share a slot")
-	return slotted
+	numbered = sh.Sized() && sh.Bit != ledger.SharedBit
+	s.must(numbered && p.ShapesByBit[sh.Bit] == sh || !numbered && requests > 0, "a bit or a request keeps each shape")
+	s.must(sh.Bit != ledger.SharedBit || sh.Total.Fits(p.LargestShared), "LargestShared covers the shapes that share a bit")
+	return numbered
 }
 
 func (x *audit) totals() {

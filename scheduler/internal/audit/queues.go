@@ -18,7 +18,7 @@ func (x *audit) queue(q *ledger.Queue) {
 	same(s, "RunningApps.Most", most(q.RunningApps.Most), most(q.Settings.MaxRunningApps))
 	same(s, "Idle", q.Idle, q.Created && sums.apps == 0 && len(q.Children) == 0)
 
-	users, partitions, creator := q.Books()
+	users, partitions, creator := q.ForAudit()
 	if creator != nil {
 		x.userSums.of(creator).spent.CreatedQueues++
 	}
@@ -54,7 +54,7 @@ func most(limit *int) int {
 
 func (x *audit) queueUser(u *ledger.QueueUser) (asks, active bool) {
 	s, sums := x.about("user in queue", u.User.Name+" in "+u.Queue.Path), x.queueUsers.take(u)
-	apps, asking, unblocked, partitions := u.Books()
+	apps, asking, unblocked, partitions := u.ForAudit()
 	same(s, "the count of apps", queueUserSums{apps, asking, unblocked}, *sums)
 	s.must(sums.apps > 0, "it has an app")
 	weight, set := u.Queue.Settings.UserWeights[u.User.Name]
@@ -109,7 +109,7 @@ func (x *audit) partitionQueue(q *ledger.PartitionQueue) {
 	sameMap(s, "StartedByMinute", q.StartedByMinute, sums.startedByMinute)
 	s.must(q.Holder == sums.holder, "Holder is the request that holds headroom at it")
 	s.must(sums.unsized.isSet(q.Unsized), "Unsized has its requests without a size")
-	s.must(q.Visited || !sums.visited, "it is Visited if it has an app")
+	s.must(q.EverUsed || !sums.visited, "it is EverUsed if it has an app")
 }
 
 func (x *audit) users() {
@@ -121,7 +121,7 @@ func (x *audit) users() {
 		s, sums := x.about("user", name), x.userSums.take(u)
 		s.must(u.Name == name, "its name finds it")
 		s.must(sums.apps > 0 || sums.spent != schemas.Budgets{}, "it has an app or holds some of a budget")
-		same(s, "apps", u.Books(), sums.apps)
+		same(s, "apps", u.ForAudit(), sums.apps)
 		same(s, "Spent", u.Spent, sums.spent)
 		same(s, "RunningApps.Admitted", u.RunningApps.Admitted, sums.admitted)
 		limit := limits[name].MaxRunningApps

@@ -9,7 +9,7 @@ import (
 // audit has the sums that the rows give. Each table has them by the thing of the ledger that should agree.
 type audit struct {
 	l      *ledger.Ledger
-	books  ledger.Books
+	books  ledger.ForAudit
 	faults []string
 
 	nodes           table[*ledger.Node, nodeSums]
@@ -24,7 +24,7 @@ type audit struct {
 	all             cellSums
 }
 
-func newAudit(l *ledger.Ledger) *audit { return &audit{l: l, books: l.Books()} }
+func newAudit(l *ledger.Ledger) *audit { return &audit{l: l, books: l.ForAudit()} }
 
 // table gives sums that are zero at first. A check takes them out, so any that are
 // left belong to a thing that a row points at and that the ledger no longer lists.

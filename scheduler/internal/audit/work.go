@@ -23,14 +23,14 @@ func (x *audit) app(a *ledger.App) {
 	var sums appSums
 	newest := ledger.RequestID(-1)
 	for r := range x.l.Requests(a) {
-		previous, _, _ := r.Books()
+		previous, _, _ := r.ForAudit()
 		s.must(previous == newest, "each request points at the one before")
 		s.must(newest < 0 || x.l.Request(newest).Serial < r.Serial, "its requests are oldest first")
 		s.must(slices.Contains(a.Partitions, x.l.Owner(r)), "it owns its requests")
 		x.request(a, r, &sums)
 		newest = r.ID
 	}
-	last, mastersHeld, setAside := a.Books()
+	last, mastersHeld, setAside := a.ForAudit()
 	same(s, "last", last, newest)
 	same(s, "Open", a.Open, sums.open)
 	same(s, "Waiting", a.Waiting, sums.waiting)
@@ -70,7 +70,7 @@ func (x *audit) countApp(s subject, a *ledger.App) {
 		x.queues.of(q).apps++
 		x.queues.of(q).admitted += oneIf(a.Admitted)
 	}
-	users, _, _ := a.Queue.Books()
+	users, _, _ := a.Queue.ForAudit()
 	s.must(users[a.User] != nil, "its queue lists its user")
 	inLeaf := x.queueUsers.of(users[a.User])
 	inLeaf.apps++
@@ -110,12 +110,12 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	s.must(sh.Partition == x.l.Owner(r).Queue.Partition && sh.Master == r.IsMaster(), "its shape is of its partition and its kind")
 
 	running, requeued := x.containers(s, r)
-	waiting, permits := int(r.Fresh)+len(requeued), x.l.Permits(r)
+	waiting, permits := int(r.NeverStarted)+len(requeued), x.l.Permits(r)
 	same(s, "Running", int(r.Running), running)
 	same(s, "Waiting", int(r.Waiting), waiting)
 	s.must(slices.Equal(slices.Collect(x.l.Requeued(r)), requeued), "it lists the containers that are Requeued")
 	s.must(permits >= 0 && permits <= waiting*oneIf(r.IsMaster()), "only waiting masters have permits")
-	_, bytes, over := r.Books()
+	_, bytes, over := r.ForAudit()
 	// A gang's members are counted afresh for each run, so its counts need not add up.
 	if !r.Gang {
 		same(s, "Count", int(r.Count), int(over)+waiting+running)
@@ -142,7 +142,7 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 }
 
 func longestWait(r *ledger.Request, requeued []*ledger.Container) schemas.Time {
-	if r.Fresh > 0 {
+	if r.NeverStarted > 0 {
 		return r.Accepted
 	}
 	since := requeued[0].Since
@@ -193,7 +193,7 @@ func (x *audit) runningContainer(s subject, r *ledger.Request, c *ledger.Contain
 		s.fault("a container runs on no node, or is not charged to its app")
 		return
 	}
-	s.must(c.Books() < len(n.Containers) && n.Containers[c.Books()] == c.ID, "a container's node lists it")
+	s.must(c.ForAudit() < len(n.Containers) && n.Containers[c.ForAudit()] == c.ID, "a container's node lists it")
 
 	size, masters := x.l.Shape(r).Size, oneIf(r.IsMaster())
 	node, user := x.nodes.of(n), x.partitionUsers.of(charged.User)

@@ -25,11 +25,15 @@ type Waiting struct {
 // Next yields the containers of a request that are tried, lowest index first.
 func (x *Index) Next(r *ledger.Request) iter.Seq[Waiting] {
 	return func(yield func(Waiting) bool) {
-		switch {
-		case r.Gang:
+		if r.Gang {
 			yield(Waiting{Since: r.WaitingSince, FailedOn: x.l.Gang(r).FailedOn})
-		case r.Waiting > r.Fresh && !x.nextRequeued(r, yield):
-		case r.Fresh > 0:
+			return
+		}
+		goOn := true
+		if r.Waiting > r.NeverStarted {
+			goOn = x.nextRequeued(r, yield)
+		}
+		if goOn && r.NeverStarted > 0 {
 			yield(Waiting{Index: r.Placed, Since: r.Accepted})
 		}
 	}

@@ -97,8 +97,8 @@ type class struct {
 	ceiling resource.Vector
 }
 
-// seat is a node's place in one indexed group. Its class is nil until it is first sorted.
-type seat struct {
+// membership is a node's place in one indexed group. Its class is nil until it is first sorted.
+type membership struct {
 	group *group
 	class *class
 }
@@ -173,7 +173,7 @@ func (x *Index) add(n *node, of *ledger.Node) {
 	}
 	// A node that is stale stays listed as such in its old pool, which will pass over it.
 	*n = node{of: of, id: of.ID, pool: p, rack: of.Rack, labels: of.Labels}
-	n.seats = n.firstSeats[:0]
+	n.memberships = n.firstMemberships[:0]
 	for tag := range Tags(n.rack, n.labels) {
 		g := p.groups[tag]
 		if g == nil {
@@ -182,7 +182,7 @@ func (x *Index) add(n *node, of *ledger.Node) {
 		}
 		g.members[n], g.listed = struct{}{}, nil
 		if g.indexed {
-			n.seats = append(n.seats, seat{group: g})
+			n.memberships = append(n.memberships, membership{group: g})
 		}
 	}
 	p.all = p.groups[Tag{}]
@@ -206,7 +206,7 @@ func (x *Index) remove(n *node) {
 
 // unsort takes a node out of every tree.
 func (p *pool) unsort(n *node) {
-	for _, s := range n.seats {
+	for _, s := range n.memberships {
 		if s.class != nil {
 			s.class.nodes.Remove(n.key())
 		}
@@ -236,7 +236,7 @@ func (x *Index) settled(of *ledger.Partition) *pool {
 func (x *Index) prefetch(stale []*node) {
 	for _, n := range stale {
 		if n.pool != nil {
-			x.prefetched += int64(len(n.seats)) + n.of.Used.At(0) + n.of.Reserved.At(0) + int64(n.of.ID)
+			x.prefetched += int64(len(n.memberships)) + n.of.Used.At(0) + n.of.Reserved.At(0) + int64(n.of.ID)
 		}
 	}
 }
@@ -245,15 +245,15 @@ func (x *Index) resort(p *pool, n *node) {
 	p.unsort(n)
 	n.stale = false
 	n.measure(x.spread)
-	for i := range n.seats {
-		n.seats[i].sort(n)
+	for i := range n.memberships {
+		n.memberships[i].sort(n)
 	}
 	if n.kind.inReservedTree() {
 		p.reserved.Put(n.entry(n.of.Free()))
 	}
 }
 
-func (s *seat) sort(n *node) {
+func (s *membership) sort(n *node) {
 	if s.class == nil || s.class.kind != n.kind {
 		s.class = s.group.classFor(n)
 	}
@@ -281,8 +281,8 @@ func (g *group) sorted() []*class {
 	if !g.indexed {
 		g.indexed = true
 		for n := range g.members {
-			n.seats = append(n.seats, seat{group: g})
-			n.seats[len(n.seats)-1].sort(n)
+			n.memberships = append(n.memberships, membership{group: g})
+			n.memberships[len(n.memberships)-1].sort(n)
 		}
 	}
 	return g.classes

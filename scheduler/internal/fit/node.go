@@ -20,12 +20,12 @@ type node struct {
 	id    ledger.NodeID
 	stale bool
 	// trial is nil except during one.
-	trial *overlay
-	seats []seat
-	// firstSeats holds the seats of most nodes.
-	firstSeats [2]seat
-	rack       string
-	labels     map[string]string
+	trial       *overlay
+	memberships []membership
+	// firstMemberships holds the memberships of most nodes.
+	firstMemberships [2]membership
+	rack             string
+	labels           map[string]string
 }
 
 // overlay is what a trial has put on a node. It counts in the index, and the ledger never sees it.
@@ -44,8 +44,8 @@ func (n *node) entry(room resource.Vector) btree.Entry[extent] {
 // which is what lets a search skip whole runs of them. From its highest bits down, it has:
 //
 //	16 bits: the magnitudes of the node's memory and vcores
-//	16 bits: the resources that it has
-//	16 bits: the scarce resources of which it has some to spare
+//	16 bits: one for each resource that it has
+//	16 bits: one for each scarce resource of which it has some to spare
 //	 8 bits: the resource in which it is fullest
 //	 8 bits: the flags below
 type kind uint64

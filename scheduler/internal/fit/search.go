@@ -79,11 +79,11 @@ func (p *pool) narrowest(s terms.Selector) (best terms.Requirement) {
 // a scarce resource, before it looks only at those with room to spare.
 const mostStranding = 256
 
-// contest is a search for the node with room that the placement prefers.
+// nodeSearch is a search for the node with room that the placement prefers.
 //
 // Nodes with a scarce resource to spare that the container does not need come last. Before
 // them, where the placement packs, come those on which it would strand one that it needs.
-type contest struct {
+type nodeSearch struct {
 	q *query
 	// named has the resources that the container needs, and scarce those of them that are.
 	named, scarce uint16
@@ -96,10 +96,10 @@ type contest struct {
 	waste int
 }
 
-// best returns the node that wins the contest for q, or nil.
+// best returns the node that the placement prefers for q, or nil.
 func (x *Index) best(p *pool, q *query) *node {
 	named := q.size.Named()
-	c := contest{q: q, named: named, scarce: named >> resource.FirstScarce << resource.FirstScarce, need: extentOf(q.size)}
+	c := nodeSearch{q: q, named: named, scarce: named >> resource.FirstScarce << resource.FirstScarce, need: extentOf(q.size)}
 	c.backward, c.avoidsStranding = q.pack && x.spread, c.scarce != 0 && !x.spread
 	// A count of stranding nodes depends on the order in which they are met, and only the classes have one.
 	if q.only && !c.avoidsStranding && p.areSmall(q.racks) {
@@ -115,7 +115,7 @@ func (x *Index) best(p *pool, q *query) *node {
 	return c.best
 }
 
-func (c *contest) searchClass(x *Index, in *class) {
+func (c *nodeSearch) searchClass(x *Index, in *class) {
 	if in.kind.is(closedKind) || c.scarce&^in.kind.spare() != 0 {
 		return
 	}
@@ -135,7 +135,7 @@ func (p *pool) areSmall(racks []string) bool {
 	})
 }
 
-func (c *contest) scanRacks(p *pool) {
+func (c *nodeSearch) scanRacks(p *pool) {
 	for _, rack := range c.q.racks {
 		for _, n := range p.groups[Tag{Rack: rack}].scanned() {
 			if c.q.size.Fits(n.room) && !n.kind.is(closedKind) && c.mayWin(n.kind, n.key()) {
@@ -145,20 +145,20 @@ func (c *contest) scanRacks(p *pool) {
 	}
 }
 
-func (c *contest) wasteOf(k kind) int { return 2 * bits.OnesCount16(k.spare()&^c.named) }
+func (c *nodeSearch) wasteOf(k kind) int { return 2 * bits.OnesCount16(k.spare()&^c.named) }
 
-func (c *contest) beats(waste int, key btree.Key) bool {
+func (c *nodeSearch) beats(waste int, key btree.Key) bool {
 	return c.best == nil || waste < c.waste || waste == c.waste && key.Before(c.best.key()) != c.backward
 }
 
 // mayWin is false if neither the node with a key nor any after it in its class can win. It spares reading the node.
-func (c *contest) mayWin(k kind, key btree.Key) bool {
+func (c *nodeSearch) mayWin(k kind, key btree.Key) bool {
 	// Stranding nodes are counted as they are met, so then none is passed over.
 	return c.avoidsStranding || c.beats(c.wasteOf(k), key)
 }
 
 // consider enters a node, and reports whether one after it in its class may still be better.
-func (c *contest) consider(n *node) (goOn bool) {
+func (c *nodeSearch) consider(n *node) (goOn bool) {
 	if !c.q.size.Fits(n.room) || !c.q.allows(n) {
 		return true
 	}

@@ -112,7 +112,7 @@ func (f *Forecast) relist(c *ledger.Container) {
 		return
 	}
 	end, _ := f.ExpectedEnd(c)
-	at.key = btree.Key{Major: int64(end), Minor: int64(f.l.Tie(c))}
+	at.key = btree.Key{Major: int64(end), Minor: int64(f.l.SortKey(c))}
 	at.partition, at.listed = f.l.PartitionApp(c.Charged).Queue.Partition.ID, true
 	f.partitions.At(at.partition).endings.Put(btree.Entry[btree.Plain]{Key: at.key, ID: int32(c.ID)})
 }

@@ -71,7 +71,7 @@ func (x *Health) watchLiveness(of *ledger.Node) {
 	for _, heap := range [...]*timer.Heap[ledger.NodeID]{&x.heard, &x.silent, &x.lost} {
 		heap.Clear(of.ID)
 	}
-	if of.Doomed {
+	if of.SaidDown {
 		x.down.SetNoLaterThan(of.ID, x.l.Now, uint64(of.ID))
 	} else {
 		x.down.Clear(of.ID)
@@ -147,7 +147,7 @@ func (x *Health) relisten(n *node, lastRound schemas.Time) {
 		x.restartSilence(n)
 		x.watchDoubts(n)
 	}
-	if of.Doomed {
+	if of.SaidDown {
 		x.down.Set(of.ID, x.l.Now, uint64(of.ID))
 	}
 }

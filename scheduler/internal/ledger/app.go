@@ -138,8 +138,8 @@ func (l *Ledger) ensurePartitionApp(a *App, p *Partition) *PartitionApp {
 	if a.Started {
 		q.countStarted(a, 1)
 	}
-	for ; q != nil && !q.Visited; q = q.Parent {
-		q.Visited = true
+	for ; q != nil && !q.EverUsed; q = q.Parent {
+		q.EverUsed = true
 	}
 	return added
 }

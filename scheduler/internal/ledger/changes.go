@@ -37,8 +37,8 @@ const (
 	// QueueChanged says that a queue has become idle, or ceased to be.
 	QueueChanged
 	DrainChanged
-	// ShapeSlotted has the ID of a shape that has been given a Slot.
-	ShapeSlotted
+	// ShapeNumbered has the ID of a shape that has been given a Bit.
+	ShapeNumbered
 	// Configured says that every setting may have changed.
 	Configured
 	// Recovered says that effects were applied which no room of this process chose.

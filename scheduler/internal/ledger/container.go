@@ -127,8 +127,8 @@ func (l *Ledger) RequestOf(c *Container) *Request { return l.Request(c.Request) 
 // Borrows reports whether a running container is on a node that another partition has lent.
 func (l *Ledger) Borrows(c *Container) bool { return c.Charged != l.RequestOf(c).Owner }
 
-// Tie puts containers in a fixed order: by the arrival of their requests, and then by index.
-func (l *Ledger) Tie(c *Container) uint64 {
+// SortKey puts containers in a fixed order: by the arrival of their requests, and then by index.
+func (l *Ledger) SortKey(c *Container) uint64 {
 	return l.RequestOf(c).Serial*schemas.MaxCount + uint64(c.Index)
 }
 
@@ -195,7 +195,7 @@ func (e *started) code(c *codec) {
 	wire.Bool(&c.Codec, &e.Backfills)
 	c.expect(func() bool {
 		r, again := e.request, c.l.ContainerAt(e.request, e.index)
-		return c.l.Shape(r).Sized() && (e.index == r.Placed && r.Fresh > 0 || again != nil && again.Requeued)
+		return c.l.Shape(r).Sized() && (e.index == r.Placed && r.NeverStarted > 0 || again != nil && again.Requeued)
 	}, "a container that waits")
 }
 
@@ -245,7 +245,7 @@ func (e *started) apply(l *Ledger) {
 // nextAttempt returns the container of an index that is about to start, and takes it from those that wait.
 func (l *Ledger) nextAttempt(r *Request, index int32) *Container {
 	if index == r.Placed {
-		r.Fresh--
+		r.NeverStarted--
 		l.addIndex(r)
 		return l.addContainer(r, index)
 	}

@@ -59,6 +59,7 @@ const (
 	opNodeStatedWithWorker
 	opNodeMarkedWithLastHeard
 
+	// These are new, and have every field from the start.
 	opAnswered
 	opOutageEnded
 	opRivalRefused

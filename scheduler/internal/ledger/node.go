@@ -21,10 +21,10 @@ type Node struct {
 	serial uint32
 	// Ready means that its State is ready, and that it has not said down.
 	Ready bool
-	// Barred is set while it runs containers that it was told to kill.
-	Barred bool
-	// Doomed is set from a heartbeat that says down until the outcomes sent before it are read.
-	Silent, Faulty, Doomed, Lost bool
+	// RunsDisowned is set while it runs containers that it was told to kill.
+	RunsDisowned bool
+	// SaidDown is set from a heartbeat that says down until the outcomes sent before it are read.
+	Silent, Faulty, SaidDown, Lost bool
 	// Forgotten is set only on a node that has gone in this round, or that is still in some container's past.
 	Forgotten bool
 
@@ -56,7 +56,7 @@ type Node struct {
 }
 
 // Open reports whether the node may be given work at all.
-func (n *Node) Open() bool { return n.Ready && !n.Barred && n.Used.Fits(n.Capacity) }
+func (n *Node) Open() bool { return n.Ready && !n.RunsDisowned && n.Used.Fits(n.Capacity) }
 
 // Free is the room that no container uses, reserved or not.
 func (n *Node) Free() resource.Vector { return n.Capacity.Minus(n.Used) }
@@ -84,9 +84,9 @@ func (l *Ledger) RunningOn(n *Node) iter.Seq[*Container] {
 	}
 }
 
-// SortedOn returns a node's containers by their Tie.
+// SortedOn returns a node's containers by their SortKey.
 func (l *Ledger) SortedOn(n *Node) []*Container {
-	return slices.SortedFunc(l.RunningOn(n), func(a, b *Container) int { return cmp.Compare(l.Tie(a), l.Tie(b)) })
+	return slices.SortedFunc(l.RunningOn(n), func(a, b *Container) int { return cmp.Compare(l.SortKey(a), l.SortKey(b)) })
 }
 
 // uncountNode takes a node out of every count, so that it can be changed. countNode puts it back.
@@ -94,11 +94,11 @@ func (l *Ledger) uncountNode(n *Node) { l.addToCounts(n, -1) }
 
 // countNode also announces the node's state, if that has changed.
 func (l *Ledger) countNode(n *Node, reason string) {
-	if state := l.stateOf(n); state != n.State && !n.Doomed {
+	if state := l.stateOf(n); state != n.State && !n.SaidDown {
 		n.State = state
 		l.announce(n, reason)
 	}
-	n.Ready = n.State == schemas.NodeReady && !n.Doomed
+	n.Ready = n.State == schemas.NodeReady && !n.SaidDown
 	if n.Lost {
 		n.LostAt = l.Now
 	}
@@ -206,7 +206,7 @@ func (e *nodeStated) apply(l *Ledger) {
 	n.Stated, n.Stamp, n.Silent = e.State, e.stamp, false
 	switch {
 	case e.State == schemas.NodeDown && !n.Lost:
-		n.Doomed = true
+		n.SaidDown = true
 	case e.State != schemas.NodeDown && n.Lost:
 		n.Lost, reason = false, "registered"
 	}
@@ -271,8 +271,8 @@ func (e *nodeMarked) apply(l *Ledger) {
 	case MarkFaulty, MarkSound:
 		n.Faulty = e.mark == MarkFaulty
 	case MarkLost, MarkRevived:
-		n.Lost, n.Doomed, n.Silent = e.mark == MarkLost, false, false
-		n.Disowned, n.Barred = nil, false
+		n.Lost, n.SaidDown, n.Silent = e.mark == MarkLost, false, false
+		n.Disowned, n.RunsDisowned = nil, false
 	}
 	l.countNode(n, e.reason)
 	l.noteNode(EvidenceChanged, n)
@@ -327,7 +327,7 @@ func (e *strayMarked) apply(l *Ledger) {
 		n.Disowned[e.container] = struct{}{}
 		l.decide(&schemas.Lost{Container: e.container, Node: n.Name, Reason: schemas.LossUnknown})
 	}
-	n.Barred = len(n.Disowned) > 0
+	n.RunsDisowned = len(n.Disowned) > 0
 	l.noteNode(NodeChanged, n)
 }
 

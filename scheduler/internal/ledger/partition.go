@@ -42,8 +42,8 @@ type PartitionQueue struct {
 	Queue     *Queue
 	Partition *Partition
 	ID        PartitionQueueID
-	// Visited is set once an app at or below it has asked for this partition, or borrowed it.
-	Visited bool
+	// EverUsed is set once an app at or below it has asked for this partition, or borrowed it.
+	EverUsed bool
 
 	// These sums include the queue's children.
 	Used       resource.Meter
@@ -104,7 +104,7 @@ func (l *Ledger) QueueIn(q *Queue, p *Partition) *PartitionQueue {
 
 // ShownIn reports whether the queue has rollups in a partition: it may use it, or has used it.
 func (q *Queue) ShownIn(p *Partition) bool {
-	return p.Declared && q.MayUse(p.Name) || q.partitions[p] != nil && q.partitions[p].Visited
+	return p.Declared && q.MayUse(p.Name) || q.partitions[p] != nil && q.partitions[p].EverUsed
 }
 
 func (l *Ledger) removePartitionQueue(q *Queue, p *Partition) {
@@ -185,7 +185,7 @@ func (l *Ledger) removePartitionIfUnused(p *Partition) {
 	}
 	l.Departed = append(l.Departed, p)
 	l.removeQueuesIn(p, l.Root)
-	for _, sh := range p.Slots {
+	for _, sh := range p.ShapesByBit {
 		if sh != nil {
 			l.dropShape(sh)
 		}

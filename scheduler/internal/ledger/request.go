@@ -23,11 +23,11 @@ type Request struct {
 	shape ShapeID
 	// only is its container, if its Count is 1 and it has one. Otherwise its details list them.
 	only ContainerID
-	// Placed counts the indexes that have ever started. Fresh counts those after them
+	// Placed counts the indexes that have ever started. NeverStarted counts those after them
 	// that still wait, and Waiting adds the ones that wait to run again.
-	Count, Placed, Fresh, Waiting, Running int32
-	Priority                               int32
-	Serial                                 uint64
+	Count, Placed, NeverStarted, Waiting, Running int32
+	Priority                                      int32
+	Serial                                        uint64
 	// WaitingSince is when the longest of its present waits began.
 	WaitingSince schemas.Time
 
@@ -330,7 +330,7 @@ func (e *enqueued) apply(l *Ledger) {
 	owner := l.Owner(r)
 	a := owner.App
 	l.preserve(a)
-	r.Fresh = r.Count
+	r.NeverStarted = r.Count
 	r.handicapMS = int32(a.Queue.Habits.Handicap(a.User.Name, r.Expected()))
 	l.addWaiting(r, owner, int(r.Count))
 

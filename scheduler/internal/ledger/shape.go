@@ -14,9 +14,9 @@ type Shape struct {
 	// Size is one container, and Total is all that start at once.
 	Size, Total resource.Vector
 	terms.Shape
-	// Slot numbers the shape in its partition, so that a set of shapes fits in one word.
-	Slot int
-	ID   ShapeID
+	// Bit numbers the shape in its partition, so that a set of shapes fits in one word.
+	Bit int
+	ID  ShapeID
 	// Latest is only for explanations, and is not stored.
 	Latest    history.History
 	Partition *Partition
@@ -27,22 +27,22 @@ type Shape struct {
 }
 
 const (
-	// SharedSlot is the Slot of all the shapes that came while those below it were taken.
-	SharedSlot = 62
-	// noSlot is that of a shape which names a resource that the cluster lacks.
-	noSlot = -1
+	// SharedBit is the Bit of all the shapes that came while those below it were taken.
+	SharedBit = 62
+	// noBit is that of a shape which names a resource that the cluster lacks.
+	noBit = -1
 )
 
 type shapeTable struct {
 	shapesByKey map[string]*Shape
-	// Slots has the shapes that have a slot of their own.
-	Slots [SharedSlot]*Shape
-	// LargestShared is at least the Total of every shape with the SharedSlot.
+	// ShapesByBit has the shapes that have a bit of their own.
+	ShapesByBit [SharedBit]*Shape
+	// LargestShared is at least the Total of every shape with the SharedBit.
 	LargestShared resource.Vector
 }
 
 // Sized is false while the shape names a resource that the cluster lacks.
-func (sh *Shape) Sized() bool { return sh.Slot != noSlot }
+func (sh *Shape) Sized() bool { return sh.Bit != noBit }
 
 // Together is how many containers start at once.
 func (sh *Shape) Together() int { return max(sh.Members, 1) }
@@ -68,7 +68,7 @@ func (l *Ledger) addShape(p *Partition, key []byte) *Shape {
 	if err != nil {
 		panic(err)
 	}
-	sh := &Shape{Shape: parsed, ID: l.shapes.Next(), Slot: noSlot, Partition: p, key: slices.Clone(key)}
+	sh := &Shape{Shape: parsed, ID: l.shapes.Next(), Bit: noBit, Partition: p, key: slices.Clone(key)}
 	for _, label := range sh.Require {
 		sh.labelValues += len(label.Values)
 	}
@@ -78,7 +78,7 @@ func (l *Ledger) addShape(p *Partition, key []byte) *Shape {
 	return sh
 }
 
-// resolveShape gives a shape its size, and a slot once the cluster has all its resources.
+// resolveShape gives a shape its size, and a bit once the cluster has all its resources.
 func (l *Ledger) resolveShape(sh *Shape) {
 	sh.Size, sh.Total = l.Names.Vector(sh.Resources), resource.Vector{}
 	sh.Total.Add(sh.Size, sh.Together())
@@ -86,26 +86,26 @@ func (l *Ledger) resolveShape(sh *Shape) {
 		return
 	}
 	p := sh.Partition
-	sh.Slot = slices.Index(p.Slots[:], nil)
-	if sh.Slot < 0 {
-		sh.Slot = slices.IndexFunc(p.Slots[:], func(old *Shape) bool { return old.requests == 0 })
+	sh.Bit = slices.Index(p.ShapesByBit[:], nil)
+	if sh.Bit < 0 {
+		sh.Bit = slices.IndexFunc(p.ShapesByBit[:], func(old *Shape) bool { return old.requests == 0 })
 	}
-	if sh.Slot < 0 {
-		sh.Slot = SharedSlot
+	if sh.Bit < 0 {
+		sh.Bit = SharedBit
 		p.LargestShared = p.LargestShared.Max(sh.Total)
 		return
 	}
-	if old := p.Slots[sh.Slot]; old != nil {
+	if old := p.ShapesByBit[sh.Bit]; old != nil {
 		l.dropShape(old)
 	}
-	p.Slots[sh.Slot] = sh
-	l.note(ShapeSlotted, int32(sh.ID))
+	p.ShapesByBit[sh.Bit] = sh
+	l.note(ShapeNumbered, int32(sh.ID))
 }
 
-// releaseShape keeps a shape that has a slot of its own until the slot is needed, since it will likely come again.
+// releaseShape keeps a shape that has a bit of its own until the bit is needed, since it will likely come again.
 func (l *Ledger) releaseShape(sh *Shape) {
 	sh.requests--
-	if sh.requests == 0 && (sh.Slot == noSlot || sh.Slot == SharedSlot) {
+	if sh.requests == 0 && (sh.Bit == noBit || sh.Bit == SharedBit) {
 		l.dropShape(sh)
 	}
 }

@@ -96,11 +96,11 @@ func (c *codec) wholeQueue(q *Queue) {
 	if c.Reading {
 		l.note(QueueChanged, int32(q.ID))
 	}
-	visited := slices.DeleteFunc(slices.Clone(l.Partitions), func(p *Partition) bool { return q.Find(p) == nil || !q.Find(p).Visited })
+	visited := slices.DeleteFunc(slices.Clone(l.Partitions), func(p *Partition) bool { return q.Find(p) == nil || !q.Find(p).EverUsed })
 	wire.Slice(w, &visited, func(_ *wire.Codec, p **Partition) {
 		c.partition(p)
 		in := l.QueueIn(q, *p)
-		in.Visited = true
+		in.EverUsed = true
 		in.Used.CodeSum(w)
 		in.Counters.Code(w, c.extended)
 	})
@@ -146,7 +146,7 @@ func (c *codec) wholeNode(n *Node) {
 	wire.String(w, &n.State)
 	lostAt := n.LostAt * schemas.Time(oneIf(n.Lost))
 	wire.Ints(w, &n.Since, &n.Stamp, &lostAt)
-	for _, flag := range [...]*bool{&n.Silent, &n.Faulty, &n.Doomed, &n.Lost} {
+	for _, flag := range [...]*bool{&n.Silent, &n.Faulty, &n.SaidDown, &n.Lost} {
 		wire.Bool(w, flag)
 	}
 	faults.CodeTotals(w, &n.Totals)
@@ -161,7 +161,7 @@ func (c *codec) wholeNode(n *Node) {
 	if !c.expect(func() bool { return l.nodes.IsFree(n.ID) }, "a new node") || !c.Reading {
 		return
 	}
-	n.Barred = len(n.Disowned) > 0
+	n.RunsDisowned = len(n.Disowned) > 0
 	l.addNode(n)
 	l.countNode(n, "")
 	n.LostAt = lostAt

@@ -34,7 +34,7 @@ func (s *storedRequest) code(c *codec) {
 	w, r := &c.Codec, &s.row
 	s.Code(w)
 	wire.Int(w, &r.ID)
-	wire.Int(w, &r.Fresh)
+	wire.Int(w, &r.NeverStarted)
 	wire.Int(w, &r.Placed)
 	wire.Int(w, &s.permits)
 	wire.Int(w, &r.succeeded)
@@ -189,7 +189,7 @@ func (c *codec) readRequests(a *App, count int) {
 		}
 		for i := range some {
 			s := &some[i]
-			fits := func() bool { return c.l.requestIDs.IsFree(s.row.ID) && s.row.Placed+s.row.Fresh <= s.Count }
+			fits := func() bool { return c.l.requestIDs.IsFree(s.row.ID) && s.row.Placed+s.row.NeverStarted <= s.Count }
 			if c.expect(fits, "a free id, and no more containers than its count") && c.expectNew(a, &s.Request) {
 				s.addTo(c.l, a)
 			}
@@ -200,7 +200,7 @@ func (c *codec) readRequests(a *App, count int) {
 func (s *storedRequest) addTo(l *Ledger, a *App) {
 	owner, stored := l.ensurePartitionApp(a, s.partition), &s.row
 	r := l.addRequest(stored.ID, owner, &s.Request, s.Shape)
-	r.Fresh, r.Serial, r.Accepted, r.handicapMS = stored.Fresh, stored.Serial, stored.Accepted, stored.handicapMS
+	r.NeverStarted, r.Serial, r.Accepted, r.handicapMS = stored.NeverStarted, stored.Serial, stored.Accepted, stored.handicapMS
 	r.succeeded, r.failed, r.cancelled = stored.succeeded, stored.failed, stored.cancelled
 	r.Cancelled, r.Overran = stored.Cancelled, stored.Overran
 	if s.expired > 0 {
@@ -213,7 +213,7 @@ func (s *storedRequest) addTo(l *Ledger, a *App) {
 		l.addIndex(r)
 	}
 
-	waiting := int(r.Fresh)
+	waiting := int(r.NeverStarted)
 	for i := range s.containers {
 		s.containers[i].addTo(l, r, a)
 		waiting += oneIf(s.containers[i].Requeued)

@@ -9,13 +9,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-// addWaiting counts containers of a request that start or cease to wait. Its Fresh and its requeued ones must be up to date.
+// addWaiting counts containers of a request that start or cease to wait. Its NeverStarted and its requeued ones must be up to date.
 func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
 	a, since, waited := owner.App, r.WaitingSince, r.Waiting > 0
 	r.Waiting += int32(containers)
 	a.Waiting += containers
 	switch {
-	case r.Fresh > 0:
+	case r.NeverStarted > 0:
 		r.WaitingSince = r.Accepted
 	case r.Waiting > 0:
 		r.WaitingSince = schemas.Time(*l.detailsOf(r).requeued.Summary())
@@ -69,7 +69,7 @@ func (l *Ledger) unqueue(r *Request, c *Container) {
 // Requeued yields the request's containers that wait to run again, lowest index first.
 func (l *Ledger) Requeued(r *Request) iter.Seq[*Container] {
 	return func(yield func(*Container) bool) {
-		if r.Waiting > r.Fresh {
+		if r.Waiting > r.NeverStarted {
 			l.detailsOf(r).requeued.All(func(e *btree.Entry[earliest]) bool { return yield(l.Container(ContainerID(e.ID))) })
 		}
 	}
@@ -93,8 +93,8 @@ func (l *Ledger) dropWaiting(r *Request, since schemas.Time) int32 {
 	}
 	dropped := int32(len(old))
 	if r.Accepted <= since {
-		dropped += r.Fresh
-		r.Fresh = 0
+		dropped += r.NeverStarted
+		r.NeverStarted = 0
 	}
 	l.addWaiting(r, owner, -int(dropped))
 	if r.Gang && dropped > 0 {

@@ -9,13 +9,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-// ShapeSet has a bit for each Slot of a partition's shapes.
+// ShapeSet is some of a partition's shapes, each by its Bit.
 type ShapeSet uint64
 
 const (
-	// Shared stands for all the shapes without a slot of their own, which a search tells apart by their Floor.
-	Shared ShapeSet = 1 << ledger.SharedSlot
-	// AllShapes has every slot.
+	// Shared stands for all the shapes without a bit of their own, which a search tells apart by their Floor.
+	Shared ShapeSet = 1 << ledger.SharedBit
+	// AllShapes has every bit.
 	AllShapes = Shared<<1 - 1
 )
 
@@ -24,14 +24,14 @@ func SetOf(sh *ledger.Shape) ShapeSet {
 	if !sh.Sized() {
 		return 0
 	}
-	return 1 << sh.Slot
+	return 1 << sh.Bit
 }
 
 // Where returns those of a partition's shapes in set that keep accepts. It cannot judge Shared, and leaves it.
 func (set ShapeSet) Where(p *ledger.Partition, keep func(*ledger.Shape) bool) ShapeSet {
 	for rest := set &^ Shared; rest != 0; rest &= rest - 1 {
-		if slot := bits.TrailingZeros64(uint64(rest)); !keep(p.Slots[slot]) {
-			set &^= 1 << slot
+		if bit := bits.TrailingZeros64(uint64(rest)); !keep(p.ShapesByBit[bit]) {
+			set &^= 1 << bit
 		}
 	}
 	return set

@@ -31,7 +31,7 @@ func (s *seeker) findBackfill(r *ledger.Request) choice {
 	switch {
 	case c.action != nothing:
 		c.backfills = true
-	case sh.Slot != ledger.SharedSlot && !s.hasRoomIf(p, sh, func(*ledger.Reservation) bool { return true }):
+	case sh.Bit != ledger.SharedBit && !s.hasRoomIf(p, sh, func(*ledger.Reservation) bool { return true }):
 		s.inVain.noBackfill |= order.SetOf(sh)
 	default:
 		s.passOver(r, order.ParkedForBackfill)
@@ -54,7 +54,7 @@ func (x *Placer) watchOverrun(change ledger.Change) {
 	delete(x.overrunning, c.ID)
 	if c.Running && c.Backfills {
 		end, _ := x.forecast.ExpectedEnd(c)
-		x.estimates.Set(c.ID, end, x.l.Tie(c))
+		x.estimates.Set(c.ID, end, x.l.SortKey(c))
 	}
 }
 
@@ -66,7 +66,9 @@ func (x *Placer) stopOverruns() (stoppedAny bool) {
 	if len(x.overrunning) == 0 {
 		return false
 	}
-	newestFirst := func(a, b ledger.ContainerID) int { return cmp.Compare(l.Tie(l.Container(b)), l.Tie(l.Container(a))) }
+	newestFirst := func(a, b ledger.ContainerID) int {
+		return cmp.Compare(l.SortKey(l.Container(b)), l.SortKey(l.Container(a)))
+	}
 	couldStart := map[*ledger.Request]bool{}
 	for _, id := range slices.SortedFunc(maps.Keys(x.overrunning), newestFirst) {
 		c := l.Container(id)

@@ -12,7 +12,7 @@ import (
 // is parked: searches skip it until a node that it could use changes. Parking only saves
 // time. Waking every request at any moment would change no decision.
 type parking struct {
-	spots
+	spots spots
 	// wakes has when time alone changes where a request may go.
 	wakes timer.Heap[ledger.RequestID]
 	// passedOver has the requests that are parked once the search that is walking past them has ended.
@@ -116,8 +116,8 @@ func (x *Placer) roomGained(id ledger.NodeID) {
 	}
 }
 
-// nodeChanged wakes what is parked where the node was, and where it now is.
 func (x *Placer) nodeChanged(of *ledger.Node) {
+	// A node that leaves a rack or a partition can change what is allowed there too, so the old spots are woken first.
 	x.roomGained(of.ID)
 	n, p := x.nodes.At(of.ID), of.Partition.ID
 	n.partition, n.spots = p, append(n.firstSpots[:0], nodeSpot(p, of.Name))

@@ -25,7 +25,7 @@ const (
 	roundPlaces    = 100_000
 )
 
-// Placer holds what spares the loop from searching in vain. None of it changes a decision.
+// Placer holds the timers of backfilled containers, and what spares the loop from searching in vain.
 type Placer struct {
 	l         *ledger.Ledger
 	shares    *fair.Shares
@@ -79,17 +79,17 @@ func (x *Placer) CatchUp() {
 		case ledger.NodeChanged:
 			x.nodeChanged(l.Node(change.Node))
 			x.roomChanged(change.Node)
-		case ledger.ShapeSlotted:
-			x.forgetSlot(l.ShapeByID(ledger.ShapeID(change.ID)))
+		case ledger.ShapeNumbered:
+			x.forgetBit(l.ShapeByID(ledger.ShapeID(change.ID)))
 		}
 		x.mustReview = x.mustReview || change.Kind.ChangesWhatCouldFit()
 	}
 	x.settleReservedNodes()
 }
 
-func (x *Placer) forgetSlot(sh *ledger.Shape) {
-	p, slot := x.partitions.At(sh.Partition.ID), order.SetOf(sh)
-	*p = partition{p.noRoom &^ slot, p.noReserve &^ slot, p.noBackfill &^ slot}
+func (x *Placer) forgetBit(sh *ledger.Shape) {
+	p, bit := x.partitions.At(sh.Partition.ID), order.SetOf(sh)
+	*p = partition{p.noRoom &^ bit, p.noReserve &^ bit, p.noBackfill &^ bit}
 	x.backfillWindows.Clear(sh.Partition.ID)
 }
 

@@ -37,7 +37,7 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 			return onAll(f, toReserve, nodes)
 		}
 	}
-	if searched && sh.Slot != ledger.SharedSlot && !holdsHeadroom && !s.index.CanReserve(s.partition, sh) {
+	if searched && sh.Bit != ledger.SharedBit && !holdsHeadroom && !s.index.CanReserve(s.partition, sh) {
 		s.inVain.noReserve |= order.SetOf(sh)
 	} else {
 		s.passOver(r, order.ParkedForReserving)

@@ -54,7 +54,7 @@ func (s *seeker) admits(d *order.Demand, scope order.Scope, reserving bool) bool
 		return false
 	}
 
-	// Only shapes that share a slot are left, and they are judged by the least of their sizes.
+	// Only shapes that share a bit are left, and they are judged by the least of their sizes.
 	least, precedence := d.Floor.Size(), fair.AfterAll
 	if d.Holding&order.Shared != 0 {
 		precedence = fair.AfterNone
@@ -85,7 +85,7 @@ func (s *seeker) Try(r *ledger.Request, overLimit bool) bool {
 	if !underMax || !s.reserving || !s.mayReserve(r, overLimit) {
 		return false
 	}
-	// Nobody is overtaken in a cluster that is simply full, so there no node to reserve need be sought.
+	// A request reserves only to keep others from overtaking it. If nothing can start, nothing will, so no node is sought.
 	demand, scope := s.order.RootDemand(s.partition)
 	s.reserving = s.admits(demand, scope, false)
 	return s.reserving && s.found.add(s.findReservable(r))
@@ -106,7 +106,7 @@ func (s *seeker) findRoom(r *ledger.Request) choice {
 	c := s.roomIn(s.partition, r)
 	switch {
 	case c.action != nothing:
-	case sh.Slot != ledger.SharedSlot && !holdingGang && !s.index.HasRoom(s.partition, sh):
+	case sh.Bit != ledger.SharedBit && !holdingGang && !s.index.HasRoom(s.partition, sh):
 		s.inVain.noRoom |= order.SetOf(sh)
 	default:
 		s.passOver(r, order.ParkedForRoom)
@@ -152,7 +152,7 @@ func (x *Placer) lend(lender *ledger.Partition) bool {
 			return choice{}
 		}
 		c := x.roomIn(lender, r)
-		if c.action == nothing && sh.Slot != ledger.SharedSlot && !x.index.HasRoom(lender, sh) {
+		if c.action == nothing && sh.Bit != ledger.SharedBit && !x.index.HasRoom(lender, sh) {
 			borrow.Hopeless |= order.SetOf(sh)
 		}
 		return c

@@ -8,9 +8,9 @@ import (
 	"example.com/allot/schemas"
 )
 
-// windows has, for each slot of a partition's shapes, how long a container of that shape may run if it is to backfill.
+// windows has, for each bit of a partition's shapes, how long a container of that shape may run if it is to backfill.
 // With it a search passes over all the requests that would run too long, without looking for room for each.
-type windows [ledger.SharedSlot]struct {
+type windows [ledger.SharedBit]struct {
 	length schemas.Duration
 	// version is that of the forecast from which it was worked out.
 	version int
@@ -26,7 +26,7 @@ func (s *seeker) anyMayBackfill(d *order.Demand) bool {
 		return true
 	}
 	for ; shapes != 0; shapes &= shapes - 1 {
-		sh := s.partition.Slots[bits.TrailingZeros64(uint64(shapes))]
+		sh := s.partition.ShapesByBit[bits.TrailingZeros64(uint64(shapes))]
 		if sh.Members > 0 && d.Notes&order.TimedHolder != 0 || d.Shortest() <= s.windowOf(sh) {
 			return true
 		}
@@ -44,11 +44,11 @@ func (s *seeker) mayBackfill(r *ledger.Request) bool {
 		return false
 	}
 	// A gang may use the room of its own reservations, which the window of its shape leaves out.
-	return sh.Slot == ledger.SharedSlot || r.Gang && r.HoldsRoom || r.Expected() <= s.windowOf(sh)
+	return sh.Bit == ledger.SharedBit || r.Gang && r.HoldsRoom || r.Expected() <= s.windowOf(sh)
 }
 
 func (s *seeker) windowOf(sh *ledger.Shape) schemas.Duration {
-	window := &s.windows(s.partition)[sh.Slot]
+	window := &s.windows(s.partition)[sh.Bit]
 	if version := s.forecast.Version(); window.version != version {
 		window.version, window.length = version, s.workOutWindow(sh)
 	}

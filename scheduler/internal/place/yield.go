@@ -55,7 +55,7 @@ func (x *Placer) yieldToNeedy(p *ledger.Partition) bool {
 			return choice{}
 		}
 		c := x.roomYielded(r, yields)
-		if sh := x.l.Shape(r); c.action == nothing && sh.Slot != ledger.SharedSlot && !x.hasRoomIf(p, sh, yields.Reservation) {
+		if sh := x.l.Shape(r); c.action == nothing && sh.Bit != ledger.SharedBit && !x.hasRoomIf(p, sh, yields.Reservation) {
 			needy.Hopeless |= order.SetOf(sh)
 		}
 		return c

@@ -84,13 +84,13 @@ func (x *Preemption) FireTimers() (fired bool) {
 // EndRound gives the next round a fresh allowance of effort, unless this one has used it all and a pause is due.
 func (x *Preemption) EndRound() {
 	for _, of := range x.l.Partitions {
-		if p := x.partition(of); !p.tired() {
+		if p := x.partition(of); !p.effortSpent() {
 			p.effort = 0
 		}
 	}
 }
 
-func (p *partition) tired() bool { return p.effort >= mostEffort }
+func (p *partition) effortSpent() bool { return p.effort >= mostEffort }
 
 // MakeRoom stops containers for the first request that may have their room, reserves that room, and reports
 // whether there was one. Any request may take back lent nodes; one of a starved queue may also take from others.
@@ -100,7 +100,7 @@ func (x *Preemption) MakeRoom(of *ledger.Partition) bool {
 	if !due && (of.LentNodes == 0 || of.Root.Containers.Pending == 0) {
 		return false
 	}
-	if p.tired() {
+	if p.effortSpent() {
 		p.effort, p.pausedUntil = 0, now.Add(pause)
 	}
 	if now < p.pausedUntil {
@@ -112,7 +112,7 @@ func (x *Preemption) MakeRoom(of *ledger.Partition) bool {
 		found.carryOutAndRepeat()
 		return true
 	}
-	if p.tired() {
+	if p.effortSpent() {
 		p.nextLook = min(p.nextLook, now.Add(pause))
 	}
 	return false
@@ -134,12 +134,12 @@ func (x *Preemption) firstPlan(p *partition) *plan {
 	try := func(r *ledger.Request, overLimit bool) bool {
 		owner := x.l.Owner(r)
 		tried := attempt{owner.Queue, x.l.Shape(r)}
-		if failed[tried] && !r.HoldsRoom || !x.mayClaim(r, overLimit) || p.tired() {
+		if failed[tried] && !r.HoldsRoom || !x.mayClaim(r, overLimit) || p.effortSpent() {
 			return false
 		}
 		plans[r] = x.planFor(r, p)
 		// A request without conditions of its own speaks for its shape.
-		if plans[r] == nil && !r.HasPlaces && r.Fresh == r.Waiting && len(owner.App.Tallies.Blamed) == 0 {
+		if plans[r] == nil && !r.HasPlaces && r.NeverStarted == r.Waiting && len(owner.App.Tallies.Blamed) == 0 {
 			failed[tried] = true
 		}
 		return plans[r] != nil
@@ -163,7 +163,7 @@ func (x *plan) carryOutAndRepeat() {
 		x.carryOut()
 		x.reset()
 		switch {
-		case x.crowded != nil && x.in.tired(), x.placer.BudgetSpent():
+		case x.crowded != nil && x.in.effortSpent(), x.placer.BudgetSpent():
 			return
 		case x.shares.Verdict(user) != verdict, !x.mayClaim(r, verdict == limits.OverFactor), x.owedTo(r, x.in) != x.owed:
 			return

@@ -102,7 +102,7 @@ func (x *Reporter) waitingByReason(a *ledger.App, known contested) map[schemas.W
 	for r := range x.l.Requests(a) {
 		switch sh := x.l.Shape(r); {
 		case r.Waiting == 0:
-		case r.HasPlaces || r.HoldsRoom || r.Fresh < r.Waiting || r.IsMaster():
+		case r.HasPlaces || r.HoldsRoom || r.NeverStarted < r.Waiting || r.IsMaster():
 			waiting[x.waitReason(r, known)] += int(r.Waiting)
 		default:
 			if byShape[sh] == "" {

@@ -1,5 +1,5 @@
 // Package report describes the scheduler's state: rollups, pages, and explanations of why work waits.
-// It reads every other room and makes no effect. What it returns shares no memory with the scheduler.
+// It asks the same rooms that placement does, and makes no effect. What it returns shares no memory with the scheduler.
 package report
 
 import (
