@@ -64,12 +64,15 @@ func (s *Scheduler) Restore(part []byte) (last bool, _ error) { return s.restore
 // restore passes the number of each record to seen, unless that is nil.
 func (s *Scheduler) restore(part []byte, seen func(int)) (last bool, err error) {
 	defer refuseDamage("snapshot", &err)
-	last, err = s.ledger.Restore(part, seen)
-	if err == nil {
+	for len(part) > 0 {
+		part, last, err = s.ledger.Restore(part, seen)
+		if err != nil {
+			return false, err
+		}
 		s.settle()
-		s.mustPlace = true
 	}
-	return last, err
+	s.mustPlace = true
+	return last, nil
 }
 
 // refuseDamage turns the panic that stored bytes can cause into an error, and says what was being read.

@@ -220,8 +220,10 @@ func (f *Filter) Refusal(n *ledger.Node) Refusal {
 
 // ownRefusal makes the checks that the index cannot.
 func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
-	if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
-		return InAvoidNodes
+	if len(f.avoidNodes) > 0 {
+		if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
+			return InAvoidNodes
+		}
 	}
 	if f.avoidsFaulty {
 		if _, avoided := f.x.l.Avoids(f.app, n); avoided {

@@ -14,9 +14,6 @@ type codec struct {
 	l *Ledger
 	// extended is set for an effect or a snapshot record in its second layout, which adds fields to the first.
 	extended bool
-	// These two are only for reading a snapshot. The sum of what was prefetched is kept so that the compiler keeps the reads.
-	readAhead  *[readAtOnce]storedRequest
-	prefetched int64
 }
 
 // expect fails a read that does not suit the state. It returns whether all is well so far.

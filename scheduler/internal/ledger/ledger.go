@@ -111,6 +111,8 @@ type Ledger struct {
 	// snapshot is the one in progress, if any. snapshots counts those that have begun.
 	snapshot  *Snapshot
 	snapshots int
+	// readAhead is nil except while a snapshot is read.
+	readAhead *readAhead
 
 	// These belong to the round in progress.
 	journal codec

@@ -166,11 +166,14 @@ func readCanceller(c *codec, u **User) {
 	c.l.spend(*u, schemas.Budgets{EarlyCancels: 1})
 }
 
-// Restore reads a snapshot's next part into a new ledger, and reports whether it was the last. It
-// passes the tag of each record to seen unless that is nil. After an error the ledger is unusable.
-func (l *Ledger) Restore(part []byte, seen func(tag int)) (last bool, _ error) {
+// changesAtOnce is about how many changes Restore makes before the rooms catch up, so that their rows are still in the cache.
+const changesAtOnce = 512
+
+// Restore reads some of a snapshot's next part into a new ledger, and returns the rest, to be read after Recycle.
+// It passes the tag of each record to seen unless that is nil. After an error the ledger is unusable.
+func (l *Ledger) Restore(part []byte, seen func(tag int)) (rest []byte, last bool, _ error) {
 	c := &codec{Codec: wire.Codec{Data: part, Reading: true}, l: l}
-	for len(c.Data) > 0 && !last {
+	for len(c.Data) > 0 && !last && len(l.changes) < changesAtOnce {
 		t := c.tag(0)
 		c.readRecord(t)
 		last = t == tagEnd
@@ -178,10 +181,10 @@ func (l *Ledger) Restore(part []byte, seen func(tag int)) (last bool, _ error) {
 			seen(int(t))
 		}
 	}
-	if len(c.Data) > 0 {
+	if last && len(c.Data) > 0 {
 		c.Fail(errors.New("it goes on after its end"))
 	}
-	return last && c.Err == nil, c.Err
+	return c.Data, last && c.Err == nil, c.Err
 }
 
 // readRecord leaves the clock at 0 until the end, so that rebuilding the sums adds no time to any meter.
@@ -214,6 +217,7 @@ func (c *codec) readRecord(t tag) {
 		l.apps.ListFree()
 		l.requestIDs.ListFree()
 		l.nodes.ListFree()
+		l.readAhead = nil
 		l.note(Recovered, 0)
 	default:
 		c.Fail(fmt.Errorf("record %d is unknown: %w", t, schemas.ErrLaterVersion))

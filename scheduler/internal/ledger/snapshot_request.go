@@ -173,19 +173,26 @@ func (s *storedRequest) copyFrom(l *Ledger, r *Request) {
 // readAtOnce is how many requests are read before they are added. Their rows lie far apart, and are prefetched together.
 const readAtOnce = 32
 
+type readAhead struct {
+	requests [readAtOnce]storedRequest
+	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
+	prefetched int64
+}
+
 func (c *codec) readRequests(a *App, count int) {
-	if c.readAhead == nil {
-		c.readAhead = new([readAtOnce]storedRequest)
+	if c.l.readAhead == nil {
+		c.l.readAhead = new(readAhead)
 	}
+	ahead := c.l.readAhead
 	for ; count > 0 && c.Err == nil; count -= readAtOnce {
-		some := c.readAhead[:min(count, readAtOnce)]
+		some := ahead.requests[:min(count, readAtOnce)]
 		for i := range some {
 			some[i].empty()
 			some[i].code(c)
 			some[i].Key = recent.KeyOf(a.Name, some[i].Name)
 		}
 		if c.Err == nil {
-			c.prefetched += c.l.prefetchStored(some)
+			ahead.prefetched += c.l.prefetchStored(some)
 		}
 		for i := range some {
 			s := &some[i]

@@ -25,9 +25,9 @@ type Order struct {
 	queues     rows.Column[ledger.PartitionQueueID, queue]
 	groups     rows.Column[ledger.PartitionUserID, group]
 	apps       rows.Column[ledger.PartitionAppID, app]
-	requests   rows.Column[ledger.RequestID, request]
-	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
-	prefetched int
+	// listed has the requests that are in their app's tree. hinted has those with hints, which most never have.
+	listed, hinted rows.Set[ledger.RequestID]
+	hints          rows.Column[ledger.RequestID, Hints]
 }
 
 // New returns the order of a ledger's requests.
@@ -88,11 +88,6 @@ type app struct {
 	waiting  int
 }
 
-type request struct {
-	listed bool
-	hints  Hints
-}
-
 func (x *Order) queue(of *ledger.PartitionQueue) *queue {
 	q := x.queues.At(of.ID)
 	if q.of != of {
@@ -122,11 +117,7 @@ func (x *Order) app(of *ledger.PartitionApp) *app {
 
 // CatchUp follows the ledger's changes, as far as marking what is stale.
 func (x *Order) CatchUp() {
-	changes := x.l.Since(&x.cursor)
-	if len(changes) >= manyChanges {
-		x.prefetch(changes)
-	}
-	for _, change := range changes {
+	for _, change := range x.l.Since(&x.cursor) {
 		switch change.Kind {
 		case ledger.RequestChanged:
 			x.relist(x.l.Request(ledger.RequestID(change.ID)))
@@ -136,18 +127,6 @@ func (x *Order) CatchUp() {
 			for _, in := range x.l.App(ledger.AppID(change.ID)).Partitions {
 				x.useChanged(x.app(in))
 			}
-		}
-	}
-}
-
-// manyChanges is so many that the rows which they name have left the processor's cache again.
-const manyChanges = 4096
-
-// prefetch reads the rows of the requests that have changed, so that their cache misses overlap.
-func (x *Order) prefetch(changes []ledger.Change) {
-	for _, change := range changes {
-		if id := ledger.RequestID(change.ID); change.Kind == ledger.RequestChanged {
-			x.prefetched += int(x.requests.At(id).hints) + int(x.l.Request(id).Waiting) + int(x.l.Request(id).Traits)
 		}
 	}
 }
@@ -166,32 +145,43 @@ func keyOf(r *ledger.Request) btree.Key {
 
 // relist follows any change to what a request waits for.
 func (x *Order) relist(r *ledger.Request) {
-	row, a := x.requests.At(r.ID), x.app(x.l.Owner(r))
-	waits := r.Waiting > 0
+	a := x.app(x.l.Owner(r))
+	waits, listed := r.Waiting > 0, x.listed.Has(r.ID)
 	switch {
-	case waits && row.listed:
-		a.requests.Replace(keyOf(r), x.demandOf(r, row.hints))
+	case waits && listed:
+		a.requests.Replace(keyOf(r), x.demandOf(r, x.Hints(r)))
 	case waits:
-		a.requests.Put(btree.Entry[Demand]{Key: keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, row.hints)})
+		a.requests.Put(btree.Entry[Demand]{Key: keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, x.Hints(r))})
 		a.waiting++
-	case row.listed:
+		x.listed.Add(r.ID)
+	case listed:
 		a.requests.Remove(keyOf(r))
 		a.waiting--
+		x.listed.Remove(r.ID)
 	}
-	if waits || row.listed {
+	if waits || listed {
 		a.markStale()
 	}
-	row.listed = waits
 	// What the request holds counts against the max of its queues.
 	a.queue.markStale()
 }
 
 // Hints returns what placement has noted of a request.
-func (x *Order) Hints(r *ledger.Request) Hints { return x.requests.At(r.ID).hints }
+func (x *Order) Hints(r *ledger.Request) Hints {
+	if !x.hinted.Has(r.ID) {
+		return 0
+	}
+	return *x.hints.At(r.ID)
+}
 
 // SetHints replaces that. It must not be called during a search. Whoever sets a hint must clear it by the time the request ends.
 func (x *Order) SetHints(r *ledger.Request, hints Hints) {
-	x.requests.At(r.ID).hints = hints
+	*x.hints.At(r.ID) = hints
+	if hints == 0 {
+		x.hinted.Remove(r.ID)
+	} else {
+		x.hinted.Add(r.ID)
+	}
 	x.relist(r)
 }
 

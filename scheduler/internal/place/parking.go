@@ -15,6 +15,8 @@ type parking struct {
 	spots spots
 	// wakes has when time alone changes where a request may go.
 	wakes timer.Heap[ledger.RequestID]
+	// asleep has the requests that may be parked or have such a timer. Most that change are neither.
+	asleep rows.Set[ledger.RequestID]
 	// passedOver has the requests that are parked once the search that is walking past them has ended.
 	passedOver []passedOver
 	nodes      rows.Column[ledger.NodeID, nodeSpots]
@@ -50,6 +52,7 @@ func (x *Placer) parkPassedOver() {
 
 // park lists a request at the spots where a change could help it. There is at least one.
 func (x *Placer) park(r *ledger.Request) {
+	x.asleep.Add(r.ID)
 	p := x.l.Owner(r).Queue.Partition
 	var f *fit.Filter
 	farthest := fit.OnNode
@@ -86,15 +89,17 @@ func (x *Placer) park(r *ledger.Request) {
 // Watch has a filter's request tried again when time alone could change where it may go.
 func (x *Placer) Watch(f *fit.Filter) {
 	if at := f.ChangesAt(); at != timer.Never {
+		x.asleep.Add(f.Request.ID)
 		x.wakes.SetNoLaterThan(f.Request.ID, at, f.Request.Serial)
 	}
 }
 
 // wake lets searches try a request again. They set its timer anew if it needs one.
 func (x *Placer) wake(id ledger.RequestID) {
-	if x.wakes.Len() > 0 {
-		x.wakes.Clear(id)
+	if !x.asleep.Remove(id) {
+		return
 	}
+	x.wakes.Clear(id)
 	if x.spots.remove(id) {
 		r := x.l.Request(id)
 		x.order.SetHints(r, x.order.Hints(r)&^order.Parked)

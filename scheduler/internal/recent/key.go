@@ -2,8 +2,6 @@ package recent
 
 import (
 	"github.com/cespare/xxhash/v2"
-
-	"example.com/allot/schemas"
 )
 
 // Key stands for an app, or a request in one. It is a 128-bit hash, so that millions
@@ -12,7 +10,8 @@ type Key [2]uint64
 
 // KeyOf returns the key of a request, or with an empty id that of its app.
 func KeyOf(app, id string) Key {
-	var buffer [2*schemas.MaxNameBytes + 2]byte
+	// Longer names are rare, and a larger buffer would cost every key the time to clear it.
+	var buffer [128]byte
 	// An id has no slash, so no two pairs give the same text.
 	text := append(append(append(append(buffer[:0], 0), app...), '/'), id...)
 	return Key{xxhash.Sum64(text), xxhash.Sum64(text[1:])}

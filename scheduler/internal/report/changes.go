@@ -2,7 +2,6 @@ package report
 
 import (
 	"maps"
-	"math/bits"
 
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
@@ -13,50 +12,16 @@ import (
 // changes has what is to be described at the next rollups, and how far a report that comes in parts has got.
 type changes struct {
 	// owners has the apps in a partition whose work has changed. They stand for their apps and users until the next report.
-	owners idSet[ledger.PartitionAppID]
-	users  idSet[ledger.PartitionUserID]
-	apps   idSet[ledger.AppID]
-	nodes  idSet[ledger.NodeID]
+	owners rows.Set[ledger.PartitionAppID]
+	users  rows.Set[ledger.PartitionUserID]
+	apps   rows.Set[ledger.AppID]
+	nodes  rows.Set[ledger.NodeID]
 	// reporting is set while a report is in progress, and dueUsers are its users.
 	// One who changes meanwhile is left for the next, which adds the rest of their leaf.
 	reporting bool
-	dueUsers  idSet[ledger.PartitionUserID]
+	dueUsers  rows.Set[ledger.PartitionUserID]
 	// capacities has that of each partition at the last report.
 	capacities map[*ledger.Partition]resource.Vector
-}
-
-// idSet is a set of ids, with a place from which take goes on.
-type idSet[I rows.ID] struct {
-	words []uint64
-	next  int
-}
-
-func (s *idSet[I]) add(id I) {
-	for int(id/64) >= len(s.words) {
-		s.words = append(s.words, 0)
-	}
-	s.words[id/64] |= 1 << (uint(id) % 64)
-}
-
-// take removes and returns the next id.
-func (s *idSet[I]) take() (id I, found bool) {
-	for ; s.next/64 < len(s.words); s.next += 64 - s.next%64 {
-		if rest := s.words[s.next/64] >> (s.next % 64); rest != 0 {
-			at := s.next + bits.TrailingZeros64(rest)
-			s.words[at/64] &^= 1 << (at % 64)
-			s.next = at + 1
-			return I(at), true
-		}
-	}
-	return 0, false
-}
-
-// drain takes every id, from the first on.
-func (s *idSet[I]) drain(yield func(I) bool) {
-	s.next = 0
-	for id, found := s.take(); found && yield(id); {
-		id, found = s.take()
-	}
 }
 
 // CatchUp follows the ledger's changes.
@@ -64,12 +29,12 @@ func (x *Reporter) CatchUp() {
 	for _, change := range x.l.Since(&x.cursor) {
 		switch change.Kind {
 		case ledger.RequestChanged:
-			x.owners.add(change.Owner)
+			x.owners.Add(change.Owner)
 		case ledger.ContainerStarted, ledger.ContainerEnded, ledger.Reserved, ledger.Unreserved:
-			x.owners.add(change.Owner)
-			x.nodes.add(change.Node)
+			x.owners.Add(change.Owner)
+			x.nodes.Add(change.Node)
 		case ledger.NodeChanged, ledger.NodeCounted:
-			x.nodes.add(change.Node)
+			x.nodes.Add(change.Node)
 		case ledger.AppChanged:
 			x.markApp(x.l.App(ledger.AppID(change.ID)))
 		case ledger.UserChanged:
@@ -81,22 +46,22 @@ func (x *Reporter) CatchUp() {
 // markUser marks a user or, for one who has gone, another whose limit that may have moved.
 func (x *Reporter) markUser(u *ledger.PartitionUser) {
 	if u.Apps.All > 0 {
-		x.users.add(u.ID)
+		x.users.Add(u.ID)
 		return
 	}
 	if u.Queue.Queue.LimitsUsers {
 		// A report adds the rest of the leaf to any one of its users.
 		for _, other := range u.Queue.Users {
-			x.users.add(other.ID)
+			x.users.Add(other.ID)
 			break
 		}
 	}
 }
 
 func (x *Reporter) markApp(a *ledger.App) {
-	x.apps.add(a.ID)
+	x.apps.Add(a.ID)
 	for _, in := range a.Partitions {
-		x.users.add(in.User.ID)
+		x.users.Add(in.User.ID)
 	}
 }
 
@@ -106,7 +71,7 @@ func (x *Reporter) MarkAllChanged() {
 		x.markApp(a)
 	}
 	for n := range x.l.Nodes().All {
-		x.nodes.add(n.ID)
+		x.nodes.Add(n.ID)
 	}
 	x.reporting = false
 }
@@ -115,7 +80,7 @@ func (x *Reporter) MarkAllChanged() {
 // about so many of them and their requests, and reports whether the next call goes on with more.
 func (x *Reporter) Changed(most int) (rollups []schemas.Rollup, more bool) {
 	x.CatchUp()
-	for id := range x.owners.drain {
+	for id := range x.owners.Drain {
 		if owner := x.l.PartitionApps().Find(id); owner != nil {
 			x.markApp(owner.App)
 		}
@@ -136,15 +101,15 @@ func (x *Reporter) Changed(most int) (rollups []schemas.Rollup, more bool) {
 
 // next describes the report's next user, app or node, unless that has gone. It ends the report if there is none.
 func (x *Reporter) next(known contested) (_ schemas.Rollup, cost int) {
-	if id, found := x.dueUsers.take(); found {
+	if id, found := x.dueUsers.Take(); found {
 		if u := x.l.PartitionUsers().Find(id); u != nil {
 			return x.userRollup(u), 1
 		}
-	} else if id, found := x.apps.take(); found {
+	} else if id, found := x.apps.Take(); found {
 		if a := x.l.Apps().Find(id); a != nil {
 			return x.appRollup(a, known), 1 + a.Open
 		}
-	} else if id, found := x.nodes.take(); found {
+	} else if id, found := x.nodes.Take(); found {
 		if n := x.l.Nodes().Find(id); n != nil {
 			return x.nodeRollup(n), 1
 		}
@@ -156,18 +121,20 @@ func (x *Reporter) next(known contested) (_ schemas.Rollup, cost int) {
 
 func (x *Reporter) beginReport() {
 	x.markLimitsOfResized()
-	x.dueUsers, x.apps.next, x.nodes.next, x.reporting = idSet[ledger.PartitionUserID]{}, 0, 0, true
+	x.dueUsers, x.reporting = rows.Set[ledger.PartitionUserID]{}, true
+	x.apps.Rewind()
+	x.nodes.Rewind()
 	// One user's change moves the limit of all in the leaf.
 	moved := map[*ledger.PartitionQueue]bool{}
-	for id := range x.users.drain {
-		x.dueUsers.add(id)
+	for id := range x.users.Drain {
+		x.dueUsers.Add(id)
 		u := x.l.PartitionUsers().Find(id)
 		if u == nil || !u.Queue.Queue.LimitsUsers || moved[u.Queue] {
 			continue
 		}
 		moved[u.Queue] = true
 		for _, other := range u.Queue.Users {
-			x.dueUsers.add(other.ID)
+			x.dueUsers.Add(other.ID)
 		}
 	}
 }
@@ -184,7 +151,7 @@ func (x *Reporter) markLimitsOfResized() {
 	}
 	for u := range x.l.PartitionUsers().All {
 		if p := u.Queue.Partition; u.Queue.Queue.LimitsUsers && !p.Capacity.Equal(before[p]) {
-			x.users.add(u.ID)
+			x.users.Add(u.ID)
 		}
 	}
 }
