@@ -17,7 +17,7 @@ type inspection struct {
 }
 
 // Inspect runs look between two rounds, and returns once all that it saw is committed.
-// It is safe for concurrent use. look must be untilStop, and after an error may still be running.
+// It is safe for concurrent use. look must be brief, and after an error may still be running.
 func (e *Engine) Inspect(ctx context.Context, look func(*scheduler.Scheduler)) error {
 	if err := e.Ready(); err != nil {
 		return err

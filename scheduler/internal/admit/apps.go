@@ -103,8 +103,25 @@ func (x *Admission) releaseRoomOf(a *ledger.App) {
 
 // admitFromLines takes the oldest app of any line whose limit has room, until there is none.
 func (x *Admission) admitFromLines() {
-	for a := x.oldestInOpenLine(); a != nil; a = x.oldestInOpenLine() {
+	// firsts has the first app of each such line, oldest first.
+	var firsts btree.Tree[btree.Plain]
+	for open := range x.opened {
+		firsts.Put(*open.apps.First())
+	}
+	x.opened = map[*line]struct{}{}
+
+	for !firsts.Empty() {
+		first := *firsts.First()
+		firsts.Remove(first.Key)
+		a := x.l.App(ledger.AppID(first.ID))
+		from := x.inLine[a]
+		if from.limit.Full() {
+			continue
+		}
 		x.leaveLine(a)
+		if !from.apps.Empty() {
+			firsts.Put(*from.apps.First())
+		}
 		if full := a.FullLimit(); full != nil {
 			x.joinLine(a, full)
 		} else if x.hasWork(a) {
@@ -112,20 +129,6 @@ func (x *Admission) admitFromLines() {
 		}
 		x.watchDormant(a)
 	}
-}
-
-// oldestInOpenLine also closes the lines that have nobody to admit.
-func (x *Admission) oldestInOpenLine() (oldest *ledger.App) {
-	for open := range x.opened {
-		if open.limit.Full() || open.apps.Empty() {
-			delete(x.opened, open)
-			continue
-		}
-		if first := x.l.App(ledger.AppID(open.apps.First().ID)); oldest == nil || first.Serial < oldest.Serial {
-			oldest = first
-		}
-	}
-	return oldest
 }
 
 func (x *Admission) openLinesOf(a *ledger.App) {

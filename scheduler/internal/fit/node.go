@@ -123,32 +123,43 @@ func (n *node) strands(size resource.Vector) bool {
 	return leaves && cramps
 }
 
-// extent is the most room that any of some nodes has, in each of the first resources.
-// It is small so that many fit in a cache line, and an amount too large for it counts as its largest.
-type extent struct{ memory, vcores, third uint32 }
+// extent is the most room that any of some nodes has, in each of the first four resources.
+// It is small so that many fit in a cache line. Further resources are checked only on the nodes themselves.
+type extent struct{ memory, vcores, third, fourth uint32 }
+
+// exactBelow is the amount from which an extent counts in steps of 1,024. That holds the largest amounts, such as disks in bytes.
+const exactBelow = 1 << 31
+
+// squeeze keeps the order of amounts, so that an extent never rules out a node that has room.
+func squeeze(amount int64) uint32 {
+	if amount < exactBelow {
+		return uint32(max(amount, 0))
+	}
+	return uint32(min(exactBelow+amount>>10, math.MaxUint32))
+}
 
 func extentOf(v resource.Vector) extent {
-	clamp := func(i int) uint32 { return uint32(min(max(v.At(i), 0), math.MaxUint32)) }
-	return extent{clamp(resource.Memory), clamp(resource.VCores), clamp(resource.FirstScarce)}
+	return extent{squeeze(v.At(0)), squeeze(v.At(1)), squeeze(v.At(2)), squeeze(v.At(3))}
 }
 
 func (e extent) Join(other extent) extent {
-	return extent{max(e.memory, other.memory), max(e.vcores, other.vcores), max(e.third, other.third)}
+	return extent{max(e.memory, other.memory), max(e.vcores, other.vcores), max(e.third, other.third), max(e.fourth, other.fourth)}
 }
 
 func (e *extent) covers(need extent) bool {
-	return e.memory >= need.memory && e.vcores >= need.vcores && e.third >= need.third
+	return e.memory >= need.memory && e.vcores >= need.vcores && e.third >= need.third && e.fourth >= need.fourth
 }
 
 // leastLack is at most what any of the nodes lacks for size.
 func (e *extent) leastLack(size resource.Vector) resource.Ratio {
-	room := size
-	for i, amount := range [...]uint32{e.memory, e.vcores, e.third} {
-		if amount < math.MaxUint32 {
-			room.Set(i, int64(amount))
+	most := resource.Ratio{Of: 1}
+	for i, amount := range [...]uint32{e.memory, e.vcores, e.third, e.fourth} {
+		short := resource.Ratio{Part: size.At(i) - int64(amount), Of: size.At(i)}
+		if amount < exactBelow && short.Part > 0 && short.Compare(most) > 0 {
+			most = short
 		}
 	}
-	return lack(size, room)
+	return most
 }
 
 // lack returns the largest share of any resource of size that room is short of.

@@ -134,3 +134,15 @@ func TestNearestLacksTheLeastOfItsScarcestResource(t *testing.T) {
 		t.Errorf("got %s, want %s", nameOf(got), nearest.Name)
 	}
 }
+
+// A node whose disk is too full must be ruled out by its summary, or filling a cluster would read every such node each time.
+func TestSummariesRuleOutNodesByALateOrLargeResource(t *testing.T) {
+	for name, c := range map[string]struct{ room, need resource.Vector }{
+		"the fourth resource": {resource.Of(9, 9, 9, 1), resource.Of(1, 1, 1, 2)},
+		"a disk in bytes":     {resource.Of(9, 9, 100<<30), resource.Of(1, 1, 101<<30)},
+	} {
+		if room := extentOf(c.room); room.covers(extentOf(c.need)) || !room.covers(extentOf(c.room)) {
+			t.Errorf("%s: the summary of %v is %v", name, c.room, room)
+		}
+	}
+}

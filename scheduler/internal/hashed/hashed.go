@@ -60,7 +60,7 @@ func (t *Table[V]) Guess(hash uint32) (value V) {
 // Add puts a value under hash, beside any that is there.
 func (t *Table[V]) Add(hash uint32, value V) {
 	if 4*(t.count+1) > 3*len(t.slots) {
-		t.resize(max(2*len(t.slots), leastSlots))
+		t.resize(max(2*len(t.slots), leastSlots), 0)
 	}
 	t.put(slot[V]{stored(hash), value})
 	t.count++
@@ -74,20 +74,21 @@ func (t *Table[V]) put(s slot[V]) {
 	t.slots[at] = s
 }
 
-// Reserve makes room for so many values at once.
-func (t *Table[V]) Reserve(count int) {
+// Reserve makes room for so many values at once. The table may then have no contents from
+// which to draw its multiplier, so the caller gives a seed that a tenant cannot foresee.
+func (t *Table[V]) Reserve(count int, seed uint64) {
 	if slots := max(1<<bits.Len(uint(count*4/3)), leastSlots); slots > len(t.slots) {
-		t.resize(slots)
+		t.resize(slots, seed)
 	}
 }
 
 // resize is given a power of two.
-func (t *Table[V]) resize(slots int) {
+func (t *Table[V]) resize(slots int, seed uint64) {
 	const golden = 0x9e3779b97f4a7c15
 	old := t.slots
 	t.slots = make([]slot[V], slots)
 	t.shift = uint8(64 - bits.TrailingZeros(uint(len(t.slots))))
-	mixed := uint64(golden)
+	mixed := (seed + 1) * golden
 	for _, s := range old {
 		mixed += uint64(s.hash) * golden
 	}

@@ -19,7 +19,7 @@ func TestTableAgreesWithAMap(t *testing.T) {
 		for _, value := range rapid.SliceOfN(rapid.IntRange(0, values), 50, 200).Draw(t, "steps") {
 			switch {
 			case value == values:
-				table.Reserve(rapid.IntRange(0, values).Draw(t, "count"))
+				table.Reserve(rapid.IntRange(0, values).Draw(t, "count"), rapid.Uint64().Draw(t, "seed"))
 			case held[value] != 0:
 				table.Remove(hashOf(value), value)
 				delete(held, value)
@@ -47,7 +47,7 @@ func TestTableAgreesWithAMap(t *testing.T) {
 func TestReservedRoomIsEnough(t *testing.T) {
 	for count := range 200 {
 		var table Table[int]
-		table.Reserve(count)
+		table.Reserve(count, 0)
 		slots := len(table.slots)
 		for value := range count {
 			table.Add(uint32(value), value)
@@ -86,4 +86,21 @@ func TestRemovingAMissingValuePanics(t *testing.T) {
 		}
 	}()
 	table.Remove(7, 2)
+}
+
+func TestHashesThatCrowdUnderOneSeedDoNotUnderAnother(t *testing.T) {
+	const count = 1000
+	var foreseen, actual Table[int]
+	foreseen.Reserve(count, 0)
+	actual.Reserve(count, 12345)
+	homes := map[int]bool{}
+	for hash, chosen := uint32(1), 0; chosen < 100; hash++ {
+		if foreseen.home(hash) == 0 {
+			homes[actual.home(hash)] = true
+			chosen++
+		}
+	}
+	if len(homes) < 50 {
+		t.Errorf("100 hashes that share a slot under one seed have only %d under another", len(homes))
+	}
 }

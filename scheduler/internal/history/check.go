@@ -10,5 +10,8 @@ func (b *Times) Counts() map[schemas.Time]int {
 			counts[c.at] = c.count
 		}
 	}
+	for _, at := range b.unsorted {
+		counts[at]++
+	}
 	return counts
 }

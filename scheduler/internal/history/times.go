@@ -13,6 +13,8 @@ type Times struct {
 	// counts is sorted. Its first count is above 0, and empty of the others are not.
 	counts []timeCount
 	empty  int
+	// unsorted has times that belong in the middle of counts. A restore brings many, and inserting each would move all after it.
+	unsorted []schemas.Time
 }
 
 type timeCount struct {
@@ -33,16 +35,40 @@ func (b *Times) find(at schemas.Time) (place int, found bool) {
 // Add puts in one more of a time.
 func (b *Times) Add(at schemas.Time) {
 	place, found := b.find(at)
-	if !found {
-		b.counts = slices.Insert(b.counts, place, timeCount{at: at})
-	} else if b.counts[place].count == 0 {
-		b.empty--
+	switch {
+	case found:
+		if b.counts[place].count == 0 {
+			b.empty--
+		}
+		b.counts[place].count++
+	case place == len(b.counts):
+		b.counts = append(b.counts, timeCount{at, 1})
+	default:
+		b.unsorted = append(b.unsorted, at)
 	}
-	b.counts[place].count++
+}
+
+// sortIn moves the unsorted times into counts, which has none of them.
+func (b *Times) sortIn() {
+	slices.Sort(b.unsorted)
+	merged, rest := make([]timeCount, 0, len(b.counts)+len(b.unsorted)), b.counts
+	for _, at := range b.unsorted {
+		for len(rest) > 0 && rest[0].at < at {
+			merged, rest = append(merged, rest[0]), rest[1:]
+		}
+		if len(merged) == 0 || merged[len(merged)-1].at != at {
+			merged = append(merged, timeCount{at: at})
+		}
+		merged[len(merged)-1].count++
+	}
+	b.counts, b.unsorted = append(merged, rest...), nil
 }
 
 // Remove takes out one of a time that is in the bag.
 func (b *Times) Remove(at schemas.Time) {
+	if len(b.unsorted) > 0 {
+		b.sortIn()
+	}
 	place, _ := b.find(at)
 	b.counts[place].count--
 	if b.counts[place].count > 0 {
@@ -62,5 +88,9 @@ func (b *Times) Earliest() (at schemas.Time, found bool) {
 	if len(b.counts) == 0 {
 		return 0, false
 	}
-	return b.counts[0].at, true
+	at = b.counts[0].at
+	for _, other := range b.unsorted {
+		at = min(at, other)
+	}
+	return at, true
 }

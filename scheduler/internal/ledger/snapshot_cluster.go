@@ -55,7 +55,7 @@ func (c *codec) cluster() {
 	if c.expect(func() bool { return max(apps, requests, nodes) <= mostIDs }, "fewer things") && c.Reading {
 		l.apps.Reserve(apps)
 		l.requestIDs.Reserve(requests)
-		l.requestsByKey.Reserve(requests)
+		l.requestsByKey.Reserve(requests, l.Seq<<32^l.serial)
 		l.nodes.Reserve(nodes)
 		l.configure(config)
 	}

@@ -104,7 +104,10 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 	activity := schemas.QueueActivity{
 		AppTotals: counters.Apps, Locality: counters.Locality, FirstWait: counters.FirstWaits, WaitingApps: int(in.Apps.Asking),
 		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: x.appAges(in),
-		MaxRunningApps: q.Settings.MaxRunningApps, Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
+		Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
+	}
+	if most := q.Settings.MaxRunningApps; most != nil {
+		activity.MaxRunningApps = new(*most)
 	}
 	for i, ms := range counters.PreemptedMS {
 		if ms > 0 {
