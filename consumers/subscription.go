@@ -20,13 +20,14 @@ type Subscription struct {
 
 // ForNode is a worker's Subscription: the decisions for its node, from now on.
 // Dial before the first heartbeat, and after a restart set Resume.
-func ForNode(node string) Subscription {
-	return Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}, Key: node, FromEnd: true}
-}
+func ForNode(node string) Subscription { return publicSubscription(client.ForNode(node)) }
 
 // ForApp is a submitter's Subscription: the results of its app, from now on. Dial before sending.
-func ForApp(app string) Subscription {
-	return Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app, FromEnd: true}
+func ForApp(app string) Subscription { return publicSubscription(client.ForApp(app)) }
+
+// publicSubscription is for one that resumes nothing.
+func publicSubscription(s client.Subscription) Subscription {
+	return Subscription{Topics: s.Topics, Key: s.Key, FromEnd: s.FromEnd}
 }
 
 // Position is how far one partition has been read.

@@ -28,11 +28,8 @@ func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
 			owner.Queue.WaitingSince.Add(r.WaitingSince)
 		}
 	}
-	size := l.Shape(r).Size
-	owner.Pending.Add(size, containers)
-	owner.User.Pending.Add(size, containers)
+	owner.addPending(l.Shape(r).Size, containers)
 	for q := owner.Queue; q != nil; q = q.Parent {
-		q.Pending.Add(size, containers)
 		q.Containers.Pending += containers
 	}
 	if r.IsMaster() {
@@ -44,7 +41,7 @@ func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
 	l.noteRequest(RequestChanged, r, none)
 }
 
-// addPending changes only the sums of what is waited for, as when a request's size changes.
+// addPending changes the sums of what is waited for, and not the counts of containers.
 func (a *PartitionApp) addPending(size resource.Vector, containers int) {
 	a.Pending.Add(size, containers)
 	a.User.Pending.Add(size, containers)
