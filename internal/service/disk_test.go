@@ -77,23 +77,34 @@ func (s *served) await(what string, check func() (got string, done bool)) {
 	}
 }
 
+// answer returns the status and the body of a GET.
+func (s *served) answer(path string) string {
+	response, err := http.Get("http://" + s.service.HTTPAddress() + path)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	return fmt.Sprintf("%d %s", response.StatusCode, checked(io.ReadAll(response.Body)))
+}
+
 func (s *served) awaitAnswer(path, want string) {
 	s.Helper()
 	s.await(want, func() (string, bool) {
-		response, err := http.Get("http://" + s.service.HTTPAddress() + path)
-		if err != nil {
-			return err.Error(), false
-		}
-		defer response.Body.Close()
-		got := fmt.Sprintf("%d %s", response.StatusCode, checked(io.ReadAll(response.Body)))
+		got := s.answer(path)
 		return got, strings.HasPrefix(got, want)
 	})
 }
 
+// namesFullDisk reports whether both probes fail, and name the disk.
+func (s *served) namesFullDisk() (got string, done bool) {
+	cause := "the disk of the data folder " + s.options.DataDir + " is full"
+	health, readiness := s.answer("/healthz"), s.answer("/readyz")
+	return health + readiness, strings.HasPrefix(health, "503 not healthy: "+cause) && strings.HasPrefix(readiness, "503 not ready: "+cause)
+}
+
 func (s *served) awaitFullDisk() {
 	s.Helper()
-	s.awaitAnswer("/healthz", "503 not healthy: the disk of the data folder "+s.options.DataDir+" is full")
-	s.awaitAnswer("/readyz", "503 not ready: the disk of the data folder "+s.options.DataDir+" is full")
+	s.await("probes that name the full disk", s.namesFullDisk)
 }
 
 // request makes one attempt to write some requests, for apps that are numbered on from those acknowledged.

@@ -54,11 +54,15 @@ func TestRootARealDiskFillsUnderLoad(t *testing.T) {
 			size, _ := io.Copy(filler, checked(os.Open("/dev/zero")))
 			filled <- errors.Join(filler.Truncate(size-left), filler.Close())
 		}()
-		for s.request(20) == nil && s.ctx.Err() == nil {
-			continue
-		}
+		// A write can fail while there is room again: the filler gives some back, and a restart frees
+		// the broker's reserve. So the load goes on until the probes say that the disk is full.
+		s.await("probes that name the full disk", func() (string, bool) {
+			for s.request(20) == nil && s.ctx.Err() == nil {
+				continue
+			}
+			return s.namesFullDisk()
+		})
 		err := <-filled
-		s.awaitFullDisk()
 		if err := errors.Join(err, os.Remove(filler.Name())); err != nil {
 			t.Fatal(err)
 		}
