@@ -124,15 +124,15 @@ linters:
           files: ["**/scheduler/internal/forecast/**", "!$test"]
           list-mode: lax
           deny: *rooms
-        fair:
-          files: ["**/scheduler/internal/fair/**", "!$test"]
+        fair-and-prefetch:
+          files: ["**/scheduler/internal/{fair,prefetch}/**", "!$test"]
           list-mode: lax
           deny: *rooms
         # The ledger and the helper packages import only helper packages. A new room counts as one until it has a rule.
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,preempt,place,intake,health,admit,lifecycle,release,order,fit,forecast,fair}/**"
+            - "!**/scheduler/internal/{audit,report,preempt,place,intake,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -142,9 +142,11 @@ linters:
             - example.com/allot/scheduler/internal/history$
             - example.com/allot/scheduler/internal/limits$
             - example.com/allot/scheduler/internal/ordered$
+            - example.com/allot/scheduler/internal/output$
             - example.com/allot/scheduler/internal/recent$
             - example.com/allot/scheduler/internal/resource$
             - example.com/allot/scheduler/internal/rows$
+            - example.com/allot/scheduler/internal/settings$
             - example.com/allot/scheduler/internal/shard$
             - example.com/allot/scheduler/internal/share$
             - example.com/allot/scheduler/internal/terms$

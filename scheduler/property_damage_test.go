@@ -83,7 +83,7 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		leaf + "Apps":                    func(x someRows) { x.in.Queue.Apps.Started++ },
 		leaf + "ActiveUsers":             func(x someRows) { x.in.Queue.ActiveUsers++ },
 		leaf + "WaitingSince":            func(x someRows) { x.in.Queue.WaitingSince.Add(9) },
-		leaf + "StartedByMinute":         func(x someRows) { x.in.Queue.StartedByMinute[0]++ },
+		leaf + "StartedApps":             func(x someRows) { x.in.Queue.StartedApps[0]++ },
 		"Holder is the request":          func(x someRows) { x.in.Queue.Holder = x.request },
 		"Unsized has":                    func(x someRows) { x.in.Queue.Unsized = map[ledger.RequestID]struct{}{0: {}} },
 		`"root": Apps`:                   func(x someRows) { x.l.Root.Apps++ },

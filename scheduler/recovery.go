@@ -23,7 +23,7 @@ func (s *Scheduler) apply(at schemas.Time, effects []byte, seen func(int)) (resu
 		l.Now = max(l.Now, at)
 		return Result{Time: l.Now}, nil
 	}
-	l.Begin(at)
+	l.Begin(at, 0)
 	for len(effects) > 0 {
 		effects, err = l.Apply(effects, seen)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *Scheduler) apply(at schemas.Time, effects []byte, seen func(int)) (resu
 // SkipTo is a round that only raises Seq, past decisions that were published and that the journal lost.
 func (s *Scheduler) SkipTo(now schemas.Time, seq uint64) Result {
 	l := s.ledger
-	l.Begin(now)
+	l.Begin(now, 0)
 	if seq > l.Seq {
 		l.SkipTo(seq)
 		s.mustPlace = true

@@ -12,8 +12,7 @@ import (
 // Round takes a batch of events, acts on the timers that are due, and then places containers.
 func (s *Scheduler) Round(b Batch) Result {
 	l, lastRound := s.ledger, s.ledger.Now
-	l.Begin(b.Now)
-	l.ExpectDecisions(min(2*len(b.Inputs), place.RoundDecisions))
+	l.Begin(b.Now, min(2*len(b.Inputs), place.RoundDecisions))
 
 	// An outage is noted first, so that it puts off no timeout that starts in this round.
 	s.health.BeginRound(lastRound, b.Relisten)
@@ -79,7 +78,7 @@ func (s *Scheduler) prefetchFor(inputs []Input, prepared []preparedEvent) {
 			s.prefetch.AddOutcome(name.Key)
 		}
 	}
-	s.ledger.Prefetch(&s.prefetch)
+	s.prefetch.Read(s.ledger)
 }
 
 // take passes one event to its room. It returns an error if the event belongs on the rejects topic.

@@ -18,6 +18,7 @@ import (
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/place"
 	"example.com/allot/scheduler/internal/preempt"
+	"example.com/allot/scheduler/internal/prefetch"
 	"example.com/allot/scheduler/internal/report"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
@@ -43,7 +44,7 @@ type Scheduler struct {
 	preemption *preempt.Preemption
 
 	shards   *Shards
-	prefetch ledger.Prefetch
+	prefetch prefetch.Events
 	// mustPlace is set when something may be able to start, even if the next round changes nothing.
 	mustPlace bool
 }

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"example.com/allot/scheduler/internal/settings"
 	"example.com/allot/scheduler/internal/share"
 	"example.com/allot/schemas"
 )
@@ -92,7 +93,7 @@ func (t *twin) watchHunger(p string, order []twinTurn) {
 	for _, q := range t.queues {
 		waits := slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return ownAppsIn(p, q).asks(r) && len(r.waiting) > 0 })
 		// A removed queue keeps its timeouts, but only while the configuration has any.
-		if !waits || !t.config.SetsPreemption() || !slices.ContainsFunc(order, func(turn twinTurn) bool { return q.contains(turn.app.queue) && t.namesKnown(turn.size) }) {
+		if !waits || !settings.AnyPreempts(&t.config.Root) || !slices.ContainsFunc(order, func(turn twinTurn) bool { return q.contains(turn.app.queue) && t.namesKnown(turn.size) }) {
 			continue
 		}
 		if after := inherited(q, func(s *schemas.Queue) *schemas.Duration { return s.PreemptMinAfter }); after != nil {

@@ -126,11 +126,6 @@ func (q *Queue) anyBelow(wanted func(*Queue) bool) bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(q.Queues)), func(child *Queue) bool { return child.anyBelow(wanted) }))
 }
 
-// SetsPreemption reports whether any queue has a timeout for it.
-func (c *Config) SetsPreemption() bool {
-	return c.Root.anyBelow(func(q *Queue) bool { return q.PreemptMinAfter != nil || q.PreemptFairAfter != nil })
-}
-
 func (q *Queue) checkPreemption(from inherited) *FieldError {
 	hasMin := func(q *Queue) bool {
 		return q.Min != nil || slices.ContainsFunc(slices.Collect(maps.Values(q.Partitions)), func(p QueuePartition) bool { return p.Min != nil })

@@ -106,7 +106,7 @@ func (x *audit) partitionQueue(q *ledger.PartitionQueue) {
 	same(s, "ActiveUsers", q.ActiveUsers, sums.activeUsers)
 	same(s, "the count of Users", len(q.Users), sums.users)
 	sameMap(s, "WaitingSince", q.WaitingSince.Counts(), sums.waitingSince)
-	sameMap(s, "StartedByMinute", q.StartedByMinute, sums.startedByMinute)
+	sameMap(s, "StartedApps", q.StartedApps, sums.startedByMinute)
 	s.must(q.Holder == sums.holder, "Holder is the request that holds headroom at it")
 	s.must(sums.unsized.isSet(q.Unsized), "Unsized has its requests without a size")
 	s.must(q.EverUsed || !sums.visited, "it is EverUsed if it has an app")

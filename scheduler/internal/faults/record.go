@@ -52,8 +52,8 @@ func (r *Record) Observe(all *RecentOutcomes, status schemas.Status, app uint64,
 	all.successLead += r.successLead()
 }
 
-// HasStreak reports whether the node's latest containers have failed.
-func (r *Record) HasStreak() bool { return len(r.streak) > 0 }
+// Streak counts the node's latest containers that have failed in a row.
+func (r *Record) Streak() int { return len(r.streak) }
 
 // Pardon clears the record, and with it every app's evidence against the node.
 func (r *Record) Pardon(all *RecentOutcomes) {

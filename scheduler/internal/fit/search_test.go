@@ -21,7 +21,7 @@ type cluster struct {
 
 func newCluster() *cluster {
 	l := ledger.New(schemas.DefaultConfig())
-	l.Begin(1)
+	l.Begin(1, 0)
 	return &cluster{l: l, index: New(l)}
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
@@ -36,7 +37,7 @@ type App struct {
 	// MastersWaiting counts the waiting containers of its Masters, and mastersHeld those that run or are permitted to.
 	MastersWaiting, mastersHeld int
 	Latest                      history.History
-	Tallies                     Tallies
+	Tallies                     faults.Tallies[*Node]
 
 	// home is the first of its Partitions. Most apps have no other, and here it shares their cache lines.
 	home    PartitionApp
@@ -88,6 +89,9 @@ func (l *Ledger) AppCount() int { return len(l.appsByName) }
 // PartitionApp returns one by its id. Its app may have ended in this round.
 func (l *Ledger) PartitionApp(id PartitionAppID) *PartitionApp { return l.partitionApps.Get(id) }
 
+// Home returns the app in the partition of its first request. An app is opened with that request, so between events it has one.
+func (a *App) Home() *PartitionApp { return &a.home }
+
 // In returns the app in a partition, or nil if it has never asked for it or borrowed it.
 func (a *App) In(p *Partition) *PartitionApp {
 	for _, in := range a.Partitions {
@@ -136,7 +140,7 @@ func (l *Ledger) ensurePartitionApp(a *App, p *Partition) *PartitionApp {
 	l.AppsVersion++
 	added.count(a.counted, 1)
 	if a.Started {
-		q.countStarted(a, 1)
+		q.StartedApps.Add(a.Since, 1)
 	}
 	for ; q != nil && !q.EverUsed; q = q.Parent {
 		q.EverUsed = true
@@ -177,7 +181,7 @@ func (l *Ledger) markStarted(a *App) {
 		q.Counters.FirstWaits.SumMS += int64(l.Now - a.Since)
 	}
 	for _, in := range a.Partitions {
-		in.Queue.countStarted(a, 1)
+		in.Queue.StartedApps.Add(a.Since, 1)
 	}
 }
 
@@ -308,7 +312,7 @@ func (e *appEnded) apply(l *Ledger) {
 func (l *Ledger) removePartitionApp(in *PartitionApp) {
 	in.count(in.App.counted, -1)
 	if in.App.Started {
-		in.Queue.countStarted(in.App, -1)
+		in.Queue.StartedApps.Add(in.App.Since, -1)
 	}
 	l.partitionApps.Retire(in.ID)
 	l.releasePartitionUser(in.User)

@@ -65,10 +65,10 @@ func (l *Ledger) configure(config *schemas.Config) {
 	}
 }
 
-func (l *Ledger) configureQueue(q *Queue, settings *schemas.Queue) {
-	q.adopt(settings)
+func (l *Ledger) configureQueue(q *Queue, own *schemas.Queue) {
+	q.adopt(own)
 	q.reweighUsers()
-	for _, name := range slices.Sorted(maps.Keys(settings.Queues)) {
+	for _, name := range slices.Sorted(maps.Keys(own.Queues)) {
 		if q.Children[name] == nil && !q.Removed {
 			l.addQueue(newQueue(q, name))
 		}
@@ -76,15 +76,15 @@ func (l *Ledger) configureQueue(q *Queue, settings *schemas.Queue) {
 	// The queue counts as busy meanwhile, so that the last child to go does not take it along.
 	q.Apps++
 	for _, child := range q.SortedChildren() {
-		childSettings, listed := settings.Queues[child.Name]
+		childSettings, listed := own.Queues[child.Name]
 		child.Created = q.Removed || !listed
-		child.Removed = q.Removed || !listed && !settings.CreateQueues
+		child.Removed = q.Removed || !listed && !own.CreateQueues
 		switch {
 		case child.Removed:
 			// Its apps end under the rules that they started with.
 			childSettings = child.Settings
 		case child.Created:
-			childSettings = q.template()
+			childSettings = q.Template()
 		case child.creator != nil:
 			l.spend(child.creator, schemas.Budgets{CreatedQueues: -1})
 			child.creator = nil

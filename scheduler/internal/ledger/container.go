@@ -228,7 +228,7 @@ func (e *started) apply(l *Ledger) {
 	n.Totals.Launched++
 	l.addCost(r, sh)
 
-	d := l.output.allocates.next()
+	d := l.output.Allocates.Next()
 	d.Container, d.Request = l.containerNames(a, r, c)
 	d.App, d.Queue, d.User, d.Kind = a.Name, a.Queue.Path, a.User.Name, l.Kind(r)
 	d.Index, d.Attempt, d.WaitMS = int(c.Index), int(c.Attempt), c.WaitMS

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
@@ -115,7 +116,7 @@ func (e *ended) apply(l *Ledger) {
 
 func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, heldMS int64) {
 	a := charged.App
-	d := l.output.ends.next()
+	d := l.output.Ends.Next()
 	d.Container, d.Request = l.containerNames(a, r, e.container)
 	d.App, d.Queue, d.User, d.Node = a.Name, a.Queue.Path, a.User.Name, n.Name
 	d.Resources, d.Status, d.Message, d.RunMS = l.Shape(r).Resources, e.Status, e.Message, e.RunMS
@@ -175,7 +176,7 @@ func (e *slowed) apply(l *Ledger) {
 	a, n := l.PartitionApp(c.Charged).App, l.Node(c.Node)
 	l.preserve(a)
 	c.Slow = true
-	a.Tallies.ensure(n).Slow++
+	a.Tallies.Change(n, func(t *faults.Tally) { t.Slow++ })
 	n.Totals.Slow++
 	l.noteNode(NodeCounted, n)
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/hashed"
 	"example.com/allot/scheduler/internal/history"
+	"example.com/allot/scheduler/internal/output"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/terms"
@@ -116,7 +117,7 @@ type Ledger struct {
 
 	// These belong to the round in progress.
 	journal codec
-	output  output
+	output  output.Round
 	changes []Change
 	// settled counts the changes of earlier rounds, so that a Cursor never has to be set back.
 	settled int
@@ -142,8 +143,8 @@ func New(config *schemas.Config) *Ledger {
 	return l
 }
 
-// Begin starts a round. A time earlier than the last round's is raised to it.
-func (l *Ledger) Begin(now schemas.Time) {
+// Begin starts a round, with room for about so many decisions. A time earlier than the last round's is raised to it.
+func (l *Ledger) Begin(now schemas.Time, decisions int) {
 	l.Now = max(l.Now, now)
 	if l.Seq == 0 {
 		// Nothing has been counted yet. A start on an empty journal must not pass for the counters of an earlier one.
@@ -152,7 +153,7 @@ func (l *Ledger) Begin(now schemas.Time) {
 		}
 	}
 	l.journal.Data = l.journal.Data[:0]
-	l.output.begin()
+	l.output.Begin(decisions)
 	l.forgetOld()
 }
 

@@ -2,62 +2,46 @@ package ledger
 
 import (
 	"example.com/allot/scheduler/internal/recent"
-	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 
 // memory is what is remembered, for dedupe_window, of things that are not open.
 type memory struct {
-	endedRequests recent.Memory[endedRequest]
-	// endedQueues has the paths that endedRequests name, so that those hold no pointer.
-	endedQueues  rows.Texts
+	ended        *recent.Requests
 	finishedApps recent.Memory[struct{}]
 	// earlyCancels also has the finishes that came before their app. Each is charged to a user.
 	earlyCancels recent.Memory[*User]
 }
 
-// endedRequest is what it takes to answer a request that comes again.
-type endedRequest struct {
-	digest uint64
-	queue  rows.TextID
-}
-
 func (l *Ledger) startRemembering() {
-	l.endedRequests.Dropped = func(e endedRequest) { l.endedQueues.Release(e.queue) }
+	l.ended = recent.NewRequests()
 	l.earlyCancels.Dropped = func(u *User) { l.spend(u, schemas.Budgets{EarlyCancels: -1}) }
 }
 
 // forgetOld needs no effect, since it follows from the time alone.
 func (l *Ledger) forgetOld() {
 	cutoff := l.Now.Add(-l.Config.DedupeWindow)
-	l.endedRequests.Expire(cutoff)
+	l.ended.Expire(cutoff)
 	l.finishedApps.Expire(cutoff)
 	l.earlyCancels.Expire(cutoff)
 }
 
 func (l *Ledger) trimMemory() {
-	l.endedRequests.Trim(l.Config.Budgets.EndedRequests)
+	l.ended.Trim(l.Config.Budgets.EndedRequests)
 	l.finishedApps.Trim(l.Config.Budgets.EndedRequests)
 }
 
 // Forgotten counts the ended requests and finished apps that were forgotten early, because budgets.ended_requests was full.
-func (l *Ledger) Forgotten() int64 { return l.endedRequests.Evicted() + l.finishedApps.Evicted() }
+func (l *Ledger) Forgotten() int64 { return l.ended.Evicted() + l.finishedApps.Evicted() }
 
 // FindEnded returns the digest and the queue of a request that has ended lately.
 func (l *Ledger) FindEnded(key recent.Key) (digest uint64, queuePath string, found bool) {
-	e, found := l.endedRequests.Get(key)
-	if !found {
-		return 0, "", false
-	}
-	return e.digest, l.endedQueues.Get(e.queue), true
+	return l.ended.Find(key)
 }
 
 func (l *Ledger) rememberEnded(a *App, key recent.Key, digest uint64) {
-	value := endedRequest{digest, l.endedQueues.Use(a.Queue.Path)}
-	if !l.endedRequests.Add(a.User.Name, recent.Entry[endedRequest]{Key: key, At: l.Now, Value: value}) {
-		l.endedQueues.Release(value.queue)
-	}
+	l.ended.Remember(a.User.Name, key, l.Now, digest, a.Queue.Path)
 	l.trimMemory()
 }
 

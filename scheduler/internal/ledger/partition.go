@@ -68,10 +68,9 @@ type PartitionQueue struct {
 	// WaitingSince has an entry for each request that waits.
 	WaitingSince history.Times
 	// MasterUse has the masters that run, and those that are permitted to.
-	MasterUse resource.Vector
-	Users     map[*QueueUser]*PartitionUser
-	// StartedByMinute files running apps under the minute in which they began, so that a rollup need not visit each.
-	StartedByMinute map[schemas.Time]int
+	MasterUse   resource.Vector
+	Users       map[*QueueUser]*PartitionUser
+	StartedApps history.Ages
 }
 
 // Contains reports whether other is q or below it.
@@ -128,17 +127,6 @@ func (q *PartitionQueue) listUnsized(r *Request, unsized bool) {
 			q.Unsized = map[RequestID]struct{}{}
 		}
 		q.Unsized[r.ID] = struct{}{}
-	}
-}
-
-func (q *PartitionQueue) countStarted(a *App, times int) {
-	if q.StartedByMinute == nil {
-		q.StartedByMinute = map[schemas.Time]int{}
-	}
-	minute := a.Since / schemas.Time(schemas.Minute)
-	q.StartedByMinute[minute] += times
-	if q.StartedByMinute[minute] == 0 {
-		delete(q.StartedByMinute, minute)
 	}
 }
 

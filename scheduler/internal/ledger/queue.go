@@ -1,12 +1,12 @@
 package ledger
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"example.com/allot/scheduler/internal/history"
+	"example.com/allot/scheduler/internal/settings"
 	"example.com/allot/schemas"
 )
 
@@ -15,18 +15,11 @@ import (
 type Queue struct {
 	Path   string
 	Parent *Queue
-	// These follow from its Settings and its ancestors'.
-	Policy                  schemas.Policy
-	Weight                  schemas.Decimal
-	Stopped, Paused         bool
-	LimitsUsers, LimitsApps bool
-	LimitsMasters           bool
+	settings.Queue
 	// ActiveWeight sums the weights of its active users. AskingUsers have containers waiting.
 	ActiveWeight schemas.Decimal
 	AskingUsers  int
 	Habits       *history.Habits
-	Settings     *schemas.Queue
-	Preemption   Preemption
 
 	ID       QueueID
 	Name     string
@@ -60,38 +53,18 @@ func newQueue(parent *Queue, name string) *Queue {
 func (q *Queue) WouldCreate(name string) *Queue {
 	child := newQueue(q, name)
 	child.Created = true
-	child.adopt(q.template())
+	child.adopt(q.Template())
 	return child
 }
 
-func (q *Queue) template() *schemas.Queue { return cmp.Or(q.Settings.Template, &schemas.Queue{}) }
-
-// adopt takes on settings, with what they inherit.
-func (q *Queue) adopt(settings *schemas.Queue) {
-	q.Settings = settings
-	q.Policy = cmp.Or(settings.Policy, schemas.PolicyDRF)
-	q.Weight = *cmp.Or(settings.Weight, new(schemas.One))
-	q.Stopped, q.Paused = settings.State == schemas.QueueStopped, settings.State == schemas.QueuePaused
-	q.RunningApps.Most = settings.MaxRunningApps
-	q.LimitsApps = settings.MaxRunningApps != nil
-	q.LimitsUsers = settings.UserLimitPercent != nil || settings.UserLimitFactor != nil
-	q.LimitsMasters = settings.MaxMasterShare != nil
-	q.Preemption = Preemption{FairBelow: schemas.One / 2}.with(settings)
-	if parent := q.Parent; parent != nil {
-		q.Preemption = parent.Preemption.with(settings)
-		q.Policy = cmp.Or(settings.Policy, parent.ChildPolicy())
-		q.Stopped = q.Stopped || parent.Stopped
-		q.Paused = q.Paused || parent.Paused
-		q.LimitsApps = q.LimitsApps || parent.LimitsApps
+// adopt takes on a queue's own settings, with what they inherit.
+func (q *Queue) adopt(own *schemas.Queue) {
+	inherited := settings.Defaults()
+	if q.Parent != nil {
+		inherited = &q.Parent.Queue
 	}
-}
-
-// ChildPolicy is the policy among the queue's children. A leaf may have some left from before a reload.
-func (q *Queue) ChildPolicy() schemas.Policy {
-	if q.Policy.ForLeaves() {
-		return schemas.PolicyDRF
-	}
-	return q.Policy
+	q.Queue = inherited.Child(own)
+	q.RunningApps.Most = own.MaxRunningApps
 }
 
 // SortedChildren returns the children by name.
@@ -183,20 +156,3 @@ func (e *queueRemoved) code(c *codec) {
 }
 
 func (e *queueRemoved) apply(l *Ledger) { l.removeQueue(e.queue) }
-
-// Preemption is a queue's settings for it, with what they inherit. A nil timeout is off.
-type Preemption struct {
-	MinAfter, FairAfter *schemas.Duration
-	FairBelow           schemas.Decimal
-	// Protected means that no container at or below the queue is stopped for another queue.
-	Protected bool
-}
-
-func (inherited Preemption) with(settings *schemas.Queue) Preemption {
-	return Preemption{
-		MinAfter:  cmp.Or(settings.PreemptMinAfter, inherited.MinAfter),
-		FairAfter: cmp.Or(settings.PreemptFairAfter, inherited.FairAfter),
-		FairBelow: *cmp.Or(settings.PreemptFairBelow, &inherited.FairBelow),
-		Protected: inherited.Protected || settings.Preemptable != nil && !*settings.Preemptable,
-	}
-}

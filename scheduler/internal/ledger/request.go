@@ -334,7 +334,7 @@ func (e *enqueued) apply(l *Ledger) {
 	r.handicapMS = int32(a.Queue.Habits.Handicap(a.User.Name, r.Expected()))
 	l.addWaiting(r, owner, int(r.Count))
 
-	d := l.output.accepts.next()
+	d := l.output.Accepts.Next()
 	d.App, d.Request, d.Queue = a.Name, e.name, a.Queue.Path
 	if e.name == "" {
 		d.Request = l.requestName(r)
@@ -374,7 +374,7 @@ func (e *retired) apply(l *Ledger) {
 	a := owner.App
 	l.preserve(a)
 
-	d := l.output.dones.next()
+	d := l.output.Dones.Next()
 	d.App, d.Request = a.Name, l.requestName(r)
 	d.Succeeded, d.Failed, d.Cancelled = int(r.succeeded), int(r.failed), int(r.cancelled)
 	if e.extended {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 
-	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -67,13 +66,9 @@ func (l *Ledger) BeginSnapshot() *Snapshot {
 	x := &Snapshot{c: codec{l: l}, number: l.snapshots, lastSerial: l.serial, nodes: maps.Clone(l.nodesBySerial)}
 	l.snapshot = x
 	x.writeCluster()
-	paths := l.endedQueues.Copy()
-	addBlocks(x, tagOwnedEndedRequests, &l.endedRequests, func(c *codec, e *endedRequest) {
-		wire.Int(&c.Codec, &e.digest)
-		wire.String(&c.Codec, &paths[e.queue])
-	})
-	addBlocks(x, tagOwnedFinishedApps, &l.finishedApps, func(*codec, *struct{}) {})
-	addBlocks(x, tagEarlyCancels, &l.earlyCancels, (*codec).user)
+	x.addRecords(tagOwnedEndedRequests, l.ended.Writers())
+	x.addRecords(tagOwnedFinishedApps, l.finishedApps.Writers(true, codeNothing))
+	x.addRecords(tagEarlyCancels, l.earlyCancels.Writers(false, func(_ *wire.Codec, u **User) { x.c.user(u) }))
 	now := l.Now
 	x.rest = append(x.rest, func() {
 		x.c.tag(tagEnd)
@@ -125,43 +120,19 @@ func (x *Snapshot) take(a *App) {
 	}
 }
 
-func addBlocks[V any](x *Snapshot, t tag, m *recent.Memory[V], codeValue func(*codec, *V)) {
-	for _, block := range m.Blocks() {
+// addRecords leaves some records of one tag for later.
+func (x *Snapshot) addRecords(t tag, writers []func(*wire.Codec)) {
+	for _, write := range writers {
 		x.rest = append(x.rest, func() {
 			x.c.tag(t)
-			codeBlock(&x.c, &block, codeValue)
+			write(&x.c.Codec)
 		})
 	}
 }
 
-func codeBlock[V any](c *codec, block *recent.Block[V], codeValue func(*codec, *V)) {
-	if c.extended {
-		wire.String(&c.Codec, &block.Owner)
-	}
-	wire.Slice(&c.Codec, &block.Entries, func(w *wire.Codec, e *recent.Entry[V]) {
-		wire.Int(w, &e.Key[0])
-		wire.Int(w, &e.Key[1])
-		wire.Int(w, &e.At)
-		codeValue(c, &e.Value)
-	})
-}
+func codeNothing(*wire.Codec, *struct{}) {}
 
-func readBlock[V any](c *codec, m *recent.Memory[V], readValue func(*codec, *V)) {
-	var block recent.Block[V]
-	codeBlock(c, &block, readValue)
-	for _, e := range block.Entries {
-		m.Add(block.Owner, e)
-	}
-}
-
-func readEndedRequest(c *codec, e *endedRequest) {
-	var path string
-	wire.Int(&c.Codec, &e.digest)
-	wire.String(&c.Codec, &path)
-	e.queue = c.l.endedQueues.Use(path)
-}
-
-func readCanceller(c *codec, u **User) {
+func (c *codec) readCanceller(_ *wire.Codec, u **User) {
 	c.user(u)
 	c.l.spend(*u, schemas.Budgets{EarlyCancels: 1})
 }
@@ -207,11 +178,11 @@ func (c *codec) readRecord(t tag) {
 	case tagApp, tagExtendedApp:
 		c.wholeApp(new(App), nil)
 	case tagEndedRequests, tagOwnedEndedRequests:
-		readBlock(c, &l.endedRequests, readEndedRequest)
+		l.ended.Read(&c.Codec, c.extended)
 	case tagFinishedApps, tagOwnedFinishedApps:
-		readBlock(c, &l.finishedApps, func(*codec, *struct{}) {})
+		l.finishedApps.Read(&c.Codec, c.extended, codeNothing)
 	case tagEarlyCancels:
-		readBlock(c, &l.earlyCancels, readCanceller)
+		l.earlyCancels.Read(&c.Codec, false, c.readCanceller)
 	case tagEnd:
 		wire.Int(&c.Codec, &l.Now)
 		l.apps.ListFree()

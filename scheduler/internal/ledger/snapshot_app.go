@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/wire"
 )
 
@@ -69,24 +70,20 @@ func (c *codec) wholeApp(a *App, x *Snapshot) {
 	}
 }
 
-func (c *codec) tallies(t *Tallies, x *Snapshot) {
+func (c *codec) tallies(t *faults.Tallies[*Node], x *Snapshot) {
 	var successes map[*Node]int64
 	if !c.Reading {
-		successes = t.successesOn(x.nodes)
+		successes = t.Successes(x.nodes)
 	}
 	c.eachNode(maps.Keys(successes), func(n *Node) {
 		count := successes[n]
 		wire.Int(&c.Codec, &count)
 		if c.Reading {
-			t.addSuccesses(n, count)
+			t.AddSuccesses(n.serial, count)
 		}
 	})
 	c.eachNode(maps.Keys(t.Troubles), func(n *Node) {
-		tally := t.ensure(n)
-		tally.Code(&c.Codec)
-		if c.Reading && blames(tally) {
-			t.Blamed = append(t.Blamed, n)
-		}
+		t.Change(n, func(tally *faults.Tally) { tally.Code(&c.Codec) })
 	})
 }
 

@@ -3,12 +3,10 @@ package ledger
 import (
 	"cmp"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
-	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -139,7 +137,7 @@ func (c *codec) wholeNode(n *Node) {
 	wire.Int(w, &n.ID)
 	wire.String(w, &n.Name)
 	c.partition(&n.Partition)
-	c.vector(&n.Capacity)
+	n.Capacity.Code(w)
 	wire.String(w, &n.Rack)
 	wire.Map(w, &n.Labels, wire.String)
 	wire.String(w, &n.Stated)
@@ -151,7 +149,7 @@ func (c *codec) wholeNode(n *Node) {
 	}
 	faults.CodeTotals(w, &n.Totals)
 	n.Record.Code(w, &l.RecentOutcomes)
-	wire.Map(w, &n.Disowned, func(*wire.Codec, *struct{}) {})
+	wire.Map(w, &n.Disowned, codeNothing)
 	if c.extended {
 		wire.String(w, &n.Worker)
 	}
@@ -166,16 +164,4 @@ func (c *codec) wholeNode(n *Node) {
 	l.countNode(n, "")
 	n.LostAt = lostAt
 	l.noteNode(EvidenceChanged, n)
-}
-
-func (c *codec) vector(v *resource.Vector) {
-	var buffer [schemas.MaxResources]int64
-	amounts := buffer[:bits.Len16(v.Named())]
-	for i := range amounts {
-		amounts[i] = v.At(i)
-	}
-	wire.Slice(&c.Codec, &amounts, wire.Int)
-	if c.Reading {
-		*v = resource.Of(amounts...)
-	}
 }

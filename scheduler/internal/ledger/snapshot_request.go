@@ -59,11 +59,11 @@ func (s *storedRequest) code(c *codec) {
 	}
 
 	previous := int32(-1)
-	for i := range codeLength(c, &s.containers) {
+	for i := range wire.Grow(w, &s.containers) {
 		s.containers[i].code(c, r, previous)
 		previous = s.containers[i].Index
 	}
-	for i := range codeLength(c, &s.reservations) {
+	for i := range wire.Grow(w, &s.reservations) {
 		res := &s.reservations[i]
 		wire.Int(w, &res.serial)
 		wire.Bool(w, &res.Claimed)
@@ -72,15 +72,6 @@ func (s *storedRequest) code(c *codec) {
 	if c.present(s.headroomAt != nil) {
 		c.queue(&s.headroomAt)
 	}
-}
-
-// codeLength codes how long a list is, and returns that. When reading, it gives an empty list so many zero items.
-func codeLength[T any](c *codec, list *[]T) int {
-	length := wire.Length(&c.Codec, len(*list))
-	if c.Reading {
-		*list = append(*list, make([]T, length)...)
-	}
-	return length
 }
 
 // code stores the index as its distance from the one before, and the times as their distances from the request's.

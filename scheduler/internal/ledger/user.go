@@ -106,23 +106,16 @@ func (l *Ledger) ensureQueueUser(q *Queue, u *User) *QueueUser {
 		if q.users == nil {
 			q.users = map[*User]*QueueUser{}
 		}
-		found = &QueueUser{User: u, Queue: q, Weight: q.weightOf(u), snapshot: l.snapshots}
+		found = &QueueUser{User: u, Queue: q, Weight: q.UserWeight(u.Name), snapshot: l.snapshots}
 		q.users[u] = found
 	}
 	return found
 }
 
-func (q *Queue) weightOf(u *User) schemas.Decimal {
-	if weight, set := q.Settings.UserWeights[u.Name]; set {
-		return weight
-	}
-	return schemas.One
-}
-
 func (q *Queue) reweighUsers() {
 	q.ActiveWeight = 0
 	for _, u := range q.users {
-		u.Weight = q.weightOf(u.User)
+		u.Weight = q.UserWeight(u.User.Name)
 		if u.Active() {
 			q.ActiveWeight += u.Weight
 		}

@@ -17,11 +17,9 @@ func allowedWrites() map[string][]string {
 	return map[string][]string{
 		// These begin and end a round, and repeat or take what is stored. A stored round without effects only raises the time.
 		"scheduler": {
-			"ledger.Ledger.Begin", "ledger.Ledger.Recycle", "ledger.Ledger.ExpectDecisions", "ledger.Ledger.TakeDecisions",
+			"ledger.Ledger.Begin", "ledger.Ledger.Recycle", "ledger.Ledger.TakeDecisions",
 			"ledger.Ledger.Apply", "ledger.Ledger.Restore", "ledger.Ledger.BeginSnapshot", "ledger.Snapshot.Next", "ledger.New",
 			"l.Now in scheduler.Scheduler.apply",
-			// These write only to the scheduler's own list of what to prefetch.
-			"ledger.Ledger.Prefetch", "ledger.Prefetch.AddRequest", "ledger.Prefetch.AddOutcome",
 		},
 		// An app that makes the scheduler panic is set aside only until the next restart.
 		"lifecycle": {"ledger.Ledger.PutAside"},

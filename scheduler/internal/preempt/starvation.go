@@ -3,6 +3,7 @@ package preempt
 import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/settings"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
@@ -15,7 +16,7 @@ func notStarved() starvedSince { return starvedSince{timer.Never, timer.Never} }
 // watchStarvation brings up to date which of a partition's leaves are starved, and reports whether any has been for its timeout.
 func (x *Preemption) watchStarvation(p *partition) (due bool) {
 	if config := x.l.Config; x.checked != config {
-		x.checked, x.enabled = config, config.SetsPreemption()
+		x.checked, x.enabled = config, settings.AnyPreempts(&config.Root)
 	}
 	before := p.starved
 	p.starved, p.nextLook = nil, timer.Never

@@ -103,7 +103,7 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 	q, counters := in.Queue, &in.Counters
 	activity := schemas.QueueActivity{
 		AppTotals: counters.Apps, Locality: counters.Locality, FirstWait: counters.FirstWaits, WaitingApps: int(in.Apps.Asking),
-		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: x.appAges(in),
+		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: in.StartedApps.At(x.l.Now),
 		Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
 	}
 	if most := q.Settings.MaxRunningApps; most != nil {
@@ -118,22 +118,6 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 		activity.MasterLimit = x.named(x.shares.Gauge(in.Partition).Amounts(x.shares.MasterLimits(in).All))
 	}
 	return activity
-}
-
-func (x *Reporter) appAges(in *ledger.PartitionQueue) (ages schemas.AppAges) {
-	for minute, apps := range in.StartedByMinute {
-		switch age := x.l.Now/schemas.Time(schemas.Minute) - minute; {
-		case age < 60:
-			ages.From0 += apps
-		case age < 300:
-			ages.From60 += apps
-		case age < 1440:
-			ages.From300 += apps
-		default:
-			ages.From1440 += apps
-		}
-	}
-	return ages
 }
 
 // maximumAllocation returns the lowest that covers a queue, in each resource. It is nil if none does.

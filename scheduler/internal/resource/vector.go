@@ -3,7 +3,9 @@ package resource
 
 import (
 	"math"
+	"math/bits"
 
+	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 
@@ -187,4 +189,17 @@ func (v Vector) Proportions() (reduced Vector) {
 		reduced.Set(i, v.At(i)/max(divisor, 1))
 	}
 	return reduced
+}
+
+// Code stores or reads the vector, which has no amount below 0.
+func (v *Vector) Code(c *wire.Codec) {
+	var buffer [schemas.MaxResources]int64
+	amounts := buffer[:bits.Len16(v.Named())]
+	for i := range amounts {
+		amounts[i] = v.At(i)
+	}
+	wire.Slice(c, &amounts, wire.Int)
+	if c.Reading {
+		*v = Of(amounts...)
+	}
 }

@@ -164,3 +164,12 @@ func Map[M ~map[string]V, V any](c *Codec, m *M, item func(*Codec, *V)) {
 		(*m)[key] = value
 	}
 }
+
+// Grow codes how long a list is, and returns that. When reading, it gives an empty list so many zero items.
+func Grow[T any](c *Codec, list *[]T) int {
+	length := Length(c, len(*list))
+	if c.Reading {
+		*list = append(*list, make([]T, length)...)
+	}
+	return length
+}
