@@ -1,0 +1,55 @@
+package place
+
+import (
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/release"
+)
+
+// step does one thing for the first request for which something can be done, and reports whether there was one.
+func (x *Placer) step(p *ledger.Partition) bool {
+	c := x.first(p, true)
+	// A request reserves only when one after it is about to take room.
+	if c.action == toReserve && x.first(p, false).action == nothing {
+		c = choice{}
+	}
+	switch c.action {
+	case nothing:
+		return x.yieldToNeedy(p) || x.yieldToMasters(p) || x.yieldInStall(p)
+	case toReserve:
+		if x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request) {
+			x.reserve(&c)
+		}
+	case toUnreserve:
+		release.Reservation(x.l, c.reservation)
+	case toStart:
+		if c.reservation != nil && x.yieldsToNeedy(c.reservation) && x.yieldToNeedy(p) {
+			break
+		}
+		if c.request.HoldsRoom || !x.holdHeadroomBefore(c.request) {
+			x.start(&c)
+		}
+	}
+	return true
+}
+
+// start places a whole gang, or else one container. That takes the place of one of its request's reservations, wherever that was.
+func (x *Placer) start(c *choice) {
+	l, r := x.l, c.request
+	if r.Gang {
+		release.All(l, r)
+		for index, member := range c.slots {
+			x.startOn(c, int32(index), member)
+		}
+		return
+	}
+	if r.HoldsRoom {
+		release.One(l, r, c.node)
+	}
+	x.startOn(c, c.index, c.slot)
+}
+
+func (x *Placer) startOn(c *choice, index int32, at slot) {
+	// A container that needs no reserved room is never stopped for overrunning.
+	backfills := c.backfills && !x.l.Shape(c.request).Size.Fits(at.node.Free().Minus(at.node.Reserved))
+	x.l.Start(c.request, index, ledger.Slot{Node: at.node, Locality: at.distance.Word(), Backfills: backfills})
+}
