@@ -41,8 +41,8 @@ type node struct {
 	of *ledger.Node
 	// lastHeard is when a heartbeat last came. Its silence counts from silentFrom, which a restart moves too.
 	lastHeard, silentFrom schemas.Time
-	// alarmTimeThen is how much time alarms had taken by silentFrom.
-	alarmTimeThen schemas.Duration
+	// These are how much time each alarm had taken by silentFrom.
+	mostSilentThen, noneHeardThen schemas.Duration
 	// These are the timestamp of the last heartbeat that was taken, when it was, and from which partition of the topic.
 	stamp, readAt schemas.Time
 	readFrom      int
@@ -53,7 +53,9 @@ type node struct {
 
 // New returns the health of a ledger's nodes.
 func New(l *ledger.Ledger, work *lifecycle.Lifecycle) *Health {
-	return &Health{l: l, work: work, suspects: map[ledger.NodeID]struct{}{}}
+	x := &Health{l: l, work: work, suspects: map[ledger.NodeID]struct{}{}}
+	x.departed = map[ledger.NodeID]struct{}{}
+	return x
 }
 
 func (x *Health) node(of *ledger.Node) *node {
@@ -97,12 +99,9 @@ func (x *Health) CatchUp() {
 func (x *Health) NextDue() schemas.Time {
 	x.CatchUp()
 	config := x.l.Config
-	due := min(x.heard.Next(config.SilentAfter), x.down.Next(0), x.lost.Next(config.DedupeWindow),
-		x.doubts.Next(config.MissingTimeout), x.evidence.Next(config.Faults.Memory), x.drainDeadlines.Next(0))
-	if !x.alarm.raised {
-		due = min(due, x.silent.Next(config.NodeTimeout+x.alarm.past))
-	}
-	return due
+	return min(x.heard.Next(config.SilentAfter), x.mostSilent.next(config.NodeTimeout), x.noneHeard.next(x.longTimeout()),
+		x.down.Next(0), x.lost.Next(config.DedupeWindow), x.doubts.Next(config.MissingTimeout),
+		x.evidence.Next(config.Faults.Memory), x.drainDeadlines.Next(0))
 }
 
 // FireTimers acts on what falls due by the clock alone: drains' deadlines, old evidence, and nodes that have long been lost.

@@ -9,17 +9,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-// massSilenceFrom is the least number of silent nodes that can raise the alarm.
-const massSilenceFrom = 3
-
 // liveness holds the timers that measure silence. They fire only as far as allot has heard.
 type liveness struct {
-	// Each node is in one of these three. heard has when it was last heard, silent has
-	// that less the time that alarms had taken by then, and lost has when it was lost.
-	heard, silent, lost timer.Heap[ledger.NodeID]
+	// heard has when each node was last heard, and lost when it was lost. The silent ones are with the alarms.
+	heard, lost timer.Heap[ledger.NodeID]
 	// down has the nodes that have said so, until the outcomes that they sent before are read.
-	down  timer.Heap[ledger.NodeID]
-	alarm alarm
+	down timer.Heap[ledger.NodeID]
+	alarms
 	// heardUntil is the latest time up to which all input had been read, before this round's events.
 	heardUntil schemas.Time
 	// listeningSince is the first round after a restart, and inheritedAt is the last one before it.
@@ -27,35 +23,6 @@ type liveness struct {
 	// recovered is set until the first round after stored effects were applied.
 	recovered bool
 }
-
-// alarm is raised while so many nodes are silent that the fault is more likely in the path to allot. None is lost meanwhile.
-type alarm struct {
-	raised bool
-	since  schemas.Time
-	// past is the length of the alarms that have ended.
-	past schemas.Duration
-}
-
-func (a *alarm) set(raised bool, now schemas.Time) {
-	switch {
-	case raised && !a.raised:
-		a.since = now
-	case !raised && a.raised:
-		a.past = a.timeBy(now)
-	}
-	a.raised = raised
-}
-
-// timeBy returns how much of the time up to now was spent in alarms.
-func (a *alarm) timeBy(now schemas.Time) schemas.Duration {
-	if a.raised {
-		return a.past + schemas.Duration(now-a.since)
-	}
-	return a.past
-}
-
-// MassSilence reports whether the alarm is raised.
-func (x *Health) MassSilence() bool { return x.alarm.raised }
 
 // SentAt returns when an outcome counts as sent, given its record's timestamp or 0.
 func (x *Health) SentAt(stamp schemas.Time) schemas.Time {
@@ -68,9 +35,10 @@ func (x *Health) SentAt(stamp schemas.Time) schemas.Time {
 
 // watchLiveness follows a change to a node's state.
 func (x *Health) watchLiveness(of *ledger.Node) {
-	for _, heap := range [...]*timer.Heap[ledger.NodeID]{&x.heard, &x.silent, &x.lost} {
+	for _, heap := range [...]*timer.Heap[ledger.NodeID]{&x.heard, &x.mostSilent.silent, &x.noneHeard.silent, &x.lost} {
 		heap.Clear(of.ID)
 	}
+	x.watchDeparture(of)
 	if of.SaidDown {
 		x.down.SetNoLaterThan(of.ID, x.l.Now, uint64(of.ID))
 	} else {
@@ -84,25 +52,23 @@ func (x *Health) watchLiveness(of *ledger.Node) {
 	x.watchSilence(x.node(of))
 }
 
-// silenceTimer returns the heap that a node belongs in, and its time there.
-func (x *Health) silenceTimer(n *node) (*timer.Heap[ledger.NodeID], schemas.Time) {
-	from := x.l.Outages.Postpone(n.silentFrom)
+// watchSilence sets the timers that a node's state calls for.
+func (x *Health) watchSilence(n *node) {
+	id, from := n.of.ID, x.l.Outages.Postpone(n.silentFrom)
 	switch {
 	case n.of.Lost:
-		return &x.lost, n.of.LostAt
+		x.lost.Set(id, n.of.LostAt, uint64(id))
 	case n.of.Silent:
-		return &x.silent, from.Add(-n.alarmTimeThen)
+		x.mostSilent.silent.Set(id, from.Add(-n.mostSilentThen), uint64(id))
+		x.noneHeard.silent.Set(id, from.Add(-n.noneHeardThen), uint64(id))
+	default:
+		x.heard.Set(id, from, uint64(id))
 	}
-	return &x.heard, from
-}
-
-func (x *Health) watchSilence(n *node) {
-	heap, from := x.silenceTimer(n)
-	heap.Set(n.of.ID, from, uint64(n.of.ID))
 }
 
 func (x *Health) restartSilence(n *node) {
-	n.silentFrom, n.alarmTimeThen = x.l.Now, x.alarm.timeBy(x.l.Now)
+	now := x.l.Now
+	n.silentFrom, n.mostSilentThen, n.noneHeardThen = now, x.mostSilent.timeBy(now), x.noneHeard.timeBy(now)
 	x.watchSilence(n)
 }
 
@@ -170,13 +136,7 @@ func (x *Health) JudgeSilence(heardUntil schemas.Time) {
 	for n := range x.silentFor(&x.heard, config.SilentAfter, heardUntil) {
 		l.MarkSilent(n.of, n.lastHeard)
 	}
-
-	x.alarm.set(l.SilentNodes >= massSilenceFrom && 2*l.SilentNodes > l.AliveNodes, l.Now)
-	if !x.alarm.raised {
-		for n := range x.silentFor(&x.silent, config.NodeTimeout+x.alarm.past, heardUntil) {
-			x.loseNode(n, "timeout")
-		}
-	}
+	x.loseSilentNodes(heardUntil)
 
 	x.CatchUp()
 	for id := range x.doubts.Due(config.MissingTimeout, heardUntil) {
@@ -190,9 +150,13 @@ func (x *Health) silentFor(heap *timer.Heap[ledger.NodeID], timeout schemas.Dura
 		x.CatchUp()
 		for id := range heap.Due(timeout, heardUntil) {
 			n := x.nodes.At(id)
-			if _, from := x.silenceTimer(n); from.Add(timeout) > heardUntil {
-				x.watchSilence(n)
-			} else if !yield(n) {
+			// An outage may have put the timer off since it was set.
+			x.watchSilence(n)
+			if from, _ := heap.At(id); from.Add(timeout) > heardUntil {
+				continue
+			}
+			heap.Clear(id)
+			if !yield(n) {
 				return
 			}
 		}
