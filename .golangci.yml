@@ -151,6 +151,7 @@ linters:
             - example.com/allot/scheduler/internal/share$
             - example.com/allot/scheduler/internal/terms$
             - example.com/allot/scheduler/internal/timer$
+            - example.com/allot/scheduler/internal/usage$
             - example.com/allot/scheduler/internal/wire$
           deny:
             - {pkg: example.com/allot/scheduler/internal/, desc: *down}

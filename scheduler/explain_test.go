@@ -85,7 +85,7 @@ func TestAnExplanationSaysWhoIsAheadAndHowLongOthersWaited(t *testing.T) {
 		`"type":"outcome","container":"full/r/0.0","status":"succeeded"`,
 		asks("other", "cy", 3, 1, `,"queue":"a"`)+asks("older", "di", 2, 1, `,"queue":"b"`)+asks("mine", "ana", 1, 1, `,"queue":"b"`)+asks("later", "ed", 1, 1, `,"queue":"b"`))
 	w := x.Waiting[0]
-	if got, want := fmt.Sprint(w.Ahead), "[{root.a   3} {root.b older di 2}]"; got != want {
+	if got, want := fmt.Sprint(w.Ahead), "[{root.a   3 0} {root.b older di 2 0}]"; got != want {
 		t.Errorf("ahead: got %s, want %s", got, want)
 	}
 	if want := (schemas.WaitSummary{Count: 9, P90: 1000, P99: 1000, Max: 1000}); w.SameSize != want || w.SameQueue != want {

@@ -127,13 +127,17 @@ func (d dice) tree(root *schemas.Queue) []*schemas.Queue {
 
 // adjust changes one setting, perhaps to something invalid.
 func (d dice) adjust(q *schemas.Queue) {
-	switch d.IntN(18) {
+	switch d.IntN(20) {
 	case 0, 1, 16:
 		q.Policy = oneOf(d, schemas.PolicyDRF, schemas.PolicyFair, schemas.PolicyFIFO, schemas.PolicyShortFirst, schemas.PolicyShortFirst)
 	case 2, 3, 4:
 		q.Min = d.bound(10, 25, 33, 50)
 	case 5, 6:
 		q.Max = d.bound(30, 50, 75, 100)
+	case 18:
+		q.UsageHalfLife = new(d.seconds(0, 0, 3600))
+	case 19:
+		q.ShareBetween = oneOf(d, schemas.ShareBetweenApps, schemas.ShareBetweenApps, schemas.ShareBetweenUsers)
 	case 7:
 		q.Weight = d.tenths(0, 5, 20, 30)
 	case 8:

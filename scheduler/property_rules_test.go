@@ -118,7 +118,7 @@ func (a *audited) workOff() {
 		}
 	}
 	for _, r := range t.requests {
-		if a.err == nil && !r.app.queue.paused() && t.couldStart(r) && slices.ContainsFunc(t.leaders(r.app), t.couldStart) {
+		if a.err == nil && !r.app.queue.paused() && t.couldStart(r) && !t.passesCap(r, t.used) && slices.ContainsFunc(t.leaders(r.app), t.couldStart) {
 			a.err = fmt.Errorf("%s/%s waits (%s) on an idle cluster", r.App, r.ID, t.waitReason(r))
 		}
 	}
@@ -143,7 +143,7 @@ func (t *twin) nextToEnd() ([]*twinContainer, error) {
 
 func (t *twin) fitsButForPromises(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
-	return t.eligible(r) && t.blocker(p, r, promisesOf(false, false)) == nil &&
+	return t.eligible(r) && !t.passesCap(r, t.used) && t.blocker(p, r, promisesOf(false, false)) == nil &&
 		t.standing(p, q, r.User, t.used(userIn(p, q, r.User)), false) < pastFactor &&
 		slices.ContainsFunc(t.sites(r, p), func(x twinSite) bool {
 			return x.fitsIn(filter(t.nodes, t.open), t.free)

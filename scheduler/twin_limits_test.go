@@ -278,3 +278,9 @@ func (t *twin) standing(p string, q *twinQueue, user string, holds amounts, borr
 	}
 	return count(passes(min(limit, most))) + count(binds && passes(most))
 }
+
+// passesCap reports whether a gang would take its user past the factor, beside what they run or hold.
+func (t *twin) passesCap(r *twinRequest, holds func(party) amounts) bool {
+	p, q := r.Partition, r.app.queue
+	return r.unit() > 1 && t.standing(p, q, r.User, holds(userIn(p, q, r.User)).plus(r.total(), 1), false) == pastFactor
+}

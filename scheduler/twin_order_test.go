@@ -100,55 +100,96 @@ type twinTurn struct {
 // order returns the requests of p that may start, first to last. The user limits are those in charged.
 func (t *twin) order(p, charged string) []twinTurn {
 	turns, _ := t.orderBelow(p, charged, t.queue("root"))
-	return filter(turns, func(turn twinTurn) bool { return t.eligible(turn.twinRequest) })
+	return filter(turns, func(turn twinTurn) bool {
+		return t.eligible(turn.twinRequest) && (charged != p || !t.passesCap(turn.twinRequest, t.used))
+	})
 }
 
 // orderBelow also returns the next request by the policies alone, which decides whether q is needy.
 func (t *twin) orderBelow(p, charged string, q *twinQueue) (turns []twinTurn, next *twinRequest) {
 	type branch struct {
-		name  string
-		rank  twinRank
-		turns []twinTurn
-		next  *twinRequest
+		standing twinStanding
+		turns    []twinTurn
+		next     *twinRequest
 	}
 	var branches []branch
-	if own := t.orderInLeaf(p, q); len(own) > 0 {
-		// Apps that a reload has left in a parent count as one more child.
-		c := claimant{used: t.used(ownAppsIn(p, q)), memoryDemand: unbounded, weight: schemas.One}
-		branches = append(branches, branch{"", t.rank(p, q.childPolicy(), c), t.withinLimitFirst(charged, q, own), own[0]})
-	}
 	for _, child := range filter(t.queues, func(child *twinQueue) bool { return child.parent == q }) {
 		if turns, next := t.orderBelow(p, charged, child); next != nil {
 			c := t.claimant(queueIn(p, child))
-			c.min, c.next, c.weight = t.min(p, child), next.size, *cmp.Or(child.settings.Weight, &c.weight)
+			c.min, c.next, c.weight = t.min(p, child), next.size, weightOf(child.settings)
 			c.memoryDemand = min(c.memoryDemand, t.ceiling(p, child)[memoryAt])
-			branches = append(branches, branch{child.name, t.rank(p, q.childPolicy(), c), turns, next})
+			branches = append(branches, branch{t.standingOf(twinTenant{partition: p, queue: child}, t.rank(p, q.childPolicy(), c), next), turns, next})
 		}
 	}
-	slices.SortFunc(branches, func(a, b branch) int { return cmp.Or(a.rank.compare(b.rank), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(branches, func(a, b branch) int { return a.standing.compare(b.standing) })
+	if own := t.orderInLeaf(p, q); len(own) > 0 {
+		// Apps that a reload has left in a parent count as one more child.
+		rank := t.rank(p, q.childPolicy(), claimant{used: t.used(ownAppsIn(p, q)), memoryDemand: unbounded, weight: schemas.One})
+		at := 0
+		for at < len(branches) && rank.compare(branches[at].standing.rank) > 0 {
+			at++
+		}
+		branches = slices.Insert(branches, at, branch{turns: t.withinLimitFirst(charged, q, own), next: own[0]})
+	}
 	for _, b := range branches {
 		turns, next = append(turns, b.turns...), cmp.Or(next, b.next)
 	}
 	return turns, next
 }
 
+func (q *twinQueue) betweenUsers() bool {
+	for above := q; above != nil; above = above.parent {
+		if between := above.settings.ShareBetween; between != "" {
+			return between == schemas.ShareBetweenUsers && !q.policy().ForLeaves()
+		}
+	}
+	return !q.policy().ForLeaves()
+}
+
+func (r *twinRequest) priorityInLeaf() int { return min(r.Priority, r.app.queue.settings.MaxPriority) }
+
 func (t *twin) orderInLeaf(p string, q *twinQueue) []*twinRequest {
 	waiting := filter(t.requests, func(r *twinRequest) bool { return r.app.queue == q && r.Partition == p && len(r.waiting) > 0 })
-	ranks := map[*twinApp]twinRank{}
-	slices.SortStableFunc(waiting, func(a, b *twinRequest) int { return b.Priority - a.Priority })
+	slices.SortFunc(waiting, func(a, b *twinRequest) int {
+		return cmp.Or(b.Priority-a.Priority, a.arrival().serial-b.arrival().serial)
+	})
+	ranks, firsts := map[*twinApp]twinRank{}, map[*twinApp]*twinRequest{}
 	for _, r := range waiting {
-		if _, ranked := ranks[r.app]; !ranked {
+		if firsts[r.app] == nil {
 			c := t.claimant(party{p, func(a *twinApp) bool { return a == r.app }})
 			c.due = slices.MinFunc(r.waiting, func(a, b *twinTask) int { return cmp.Compare(a.since, b.since) }).since.Add(r.handicap)
-			ranks[r.app] = t.rank(p, q.policy(), c)
+			ranks[r.app], firsts[r.app] = t.rank(p, q.policy(), c), r
+		}
+	}
+	serial := func(r *twinRequest) int {
+		if !q.betweenUsers() && r.arrival() == r.arrived {
+			return r.app.arrived.serial
+		}
+		return r.arrival().serial
+	}
+	// No request counts as older than its app's first.
+	young := func(r *twinRequest) int {
+		return count(!q.betweenUsers() || t.now < max(r.arrival().at, firsts[r.app].arrival().at).Add(5*schemas.Minute))
+	}
+	byApp := func(a, b *twinRequest) int {
+		return cmp.Or(young(a)-young(b), young(a)*ranks[a.app].compare(ranks[b.app]),
+			max(serial(a), serial(firsts[a.app]))-max(serial(b), serial(firsts[b.app])))
+	}
+	slices.SortStableFunc(waiting, func(a, b *twinRequest) int { return cmp.Or(b.priorityInLeaf()-a.priorityInLeaf(), byApp(a, b)) })
+	if len(waiting) == 0 || !q.betweenUsers() {
+		return waiting
+	}
+	users := map[string]twinStanding{}
+	for _, r := range waiting {
+		if _, known := users[r.User]; !known {
+			who := twinTenant{p, q, r.User}
+			c := t.claimant(who.party())
+			c.weight = t.tenant(who).Weight
+			users[r.User] = t.standingOf(who, t.rank(p, q.policy(), c), r)
 		}
 	}
 	slices.SortStableFunc(waiting, func(a, b *twinRequest) int {
-		return cmp.Or(
-			min(b.Priority, q.settings.MaxPriority)-min(a.Priority, q.settings.MaxPriority),
-			ranks[a.app].compare(ranks[b.app]),
-			slices.Index(t.apps, a.app)-slices.Index(t.apps, b.app),
-		)
+		return cmp.Or(b.priorityInLeaf()-a.priorityInLeaf(), users[a.User].compare(users[b.User]))
 	})
 	return waiting
 }
@@ -162,6 +203,14 @@ func (t *twin) withinLimitFirst(charged string, q *twinQueue, requests []*twinRe
 		turns = append(turns, twinTurn{r, standings[r.User]})
 	}
 	slices.SortStableFunc(turns, func(a, b twinTurn) int { return a.standing - b.standing })
+	if charged != requests[0].Partition {
+		return turns
+	}
+	for i, turn := range turns {
+		if t.passesCap(turn.twinRequest, t.held) {
+			turns[i].standing = pastFactor
+		}
+	}
 	return turns
 }
 

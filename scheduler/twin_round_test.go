@@ -172,9 +172,10 @@ func (t *twin) accept(e *schemas.Request, path string) {
 	a := find(t.apps, func(a *twinApp) bool { return a.name == e.App })
 	if a == nil {
 		a = &twinApp{name: e.App, user: e.User, queue: t.queue(path), blame: map[*twinNode]twinBlame{}, visited: map[string]bool{}}
+		a.arrived = t.arrive()
 		t.apps = append(t.apps, a)
 	}
-	r := &twinRequest{Request: e, app: a, size: amountsOf(e.Resources)}
+	r := &twinRequest{Request: e, app: a, arrived: t.arrive(), size: amountsOf(e.Resources)}
 	for i, step := range amountsOf(t.config.MinimumAllocation) {
 		if step > 0 {
 			r.size[i] = roundUp(max(r.size[i], 1), step)
@@ -190,6 +191,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 	r.handicap = a.queue.handicap(a.user, r.expected)
 	a.visited[e.Partition] = true
 	t.requests = append(t.requests, r)
+	t.accountWaits(r)
 }
 
 func (t *twin) outcome(e *schemas.Outcome) {
@@ -210,6 +212,7 @@ func (t *twin) cancel(is func(*twinRequest) bool) {
 
 func (t *twin) dropWaiting(r *twinRequest, is func(*twinTask) bool) {
 	r.waiting = slices.DeleteFunc(r.waiting, is)
+	t.accountWaits(r)
 	if r.permits = min(r.permits, len(r.waiting)); len(r.waiting) == 0 {
 		r.holdsAt = nil
 	}
@@ -256,12 +259,18 @@ func (t *twin) named(d *schemas.Unreserve) *twinReservation {
 }
 
 func (t *twin) end(c *twinContainer, d *schemas.End) {
+	t.accountEnd(c)
 	remove(&t.containers, c)
 	r, k := c.request, c.task
+	defer t.accountWaits(r)
+	failed := !slices.Contains([]schemas.Status{schemas.StatusSucceeded, schemas.StatusLost, schemas.StopPreempted, schemas.StopOverran, schemas.StopDrained}, d.Status)
+	if failed && d.WillRetry && !r.broken {
+		r.retried = t.arrive()
+	}
 	if d.Status == schemas.StatusFailed || d.Status == schemas.StatusConnectionError {
 		b := t.blame(r.app, c.node)
-		failed := count(d.Status == schemas.StatusFailed)
-		r.app.blame[c.node] = twinBlame{b.failures + failed, b.connectionErrors + 1 - failed, t.now, t.rounds}
+		failure := count(d.Status == schemas.StatusFailed)
+		r.app.blame[c.node] = twinBlame{b.failures + failure, b.connectionErrors + 1 - failure, t.now, t.rounds}
 	}
 	if r.app.queue.learn(c, d); r.Gang {
 		t.endMember(c, d)

@@ -34,7 +34,8 @@ type twin struct {
 	unread []schemas.Decision
 	// predicted has the placement decisions that must make up the rest of the round.
 	predicted []string
-	hunger    map[twinLeaf]twinHunger
+	twinUsage
+	hunger map[twinLeaf]twinHunger
 }
 
 // amounts has one number for each resource that a generated run can name.
@@ -145,6 +146,7 @@ type twinApp struct {
 	name, user string
 	queue      *twinQueue
 	admitted   bool
+	arrived    twinArrival
 	blame      map[*twinNode]twinBlame
 	// visited has the partitions that it has asked for or borrowed.
 	visited map[string]bool
@@ -158,9 +160,10 @@ type twinBlame struct {
 
 type twinRequest struct {
 	*schemas.Request
-	app     *twinApp
-	size    amounts
-	waiting []*twinTask // by index
+	app              *twinApp
+	size             amounts
+	waiting          []*twinTask // by index
+	arrived, retried twinArrival
 	// permits counts the waiting masters that max_master_share has let through.
 	permits int
 	// holdsAt is the queue under whose max it holds headroom.

@@ -103,7 +103,7 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 		return schemas.WaitMasterLimit
 	case t.blocker(r.Partition, r, t.ahead(r)) != nil:
 		return schemas.WaitQueueMax
-	case !t.promised(r) && t.heldByUserLimit(r):
+	case t.passesCap(r, t.used) || !t.promised(r) && (t.passesCap(r, t.held) || t.heldByUserLimit(r)):
 		return schemas.WaitUserLimit
 	}
 	for _, x := range t.sites(r, r.Partition) {
@@ -122,8 +122,8 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 func (t *twin) heldByUserLimit(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
 	standing := t.standing(p, q, r.User, t.held(userIn(p, q, r.User)), false)
-	return standing == pastFactor || standing == pastPercent && slices.ContainsFunc(t.order(p, p), func(other twinTurn) bool {
-		return other.app.queue == q && other.standing == withinLimit && t.namesKnown(other.size)
+	return standing == pastFactor || standing == pastPercent && slices.ContainsFunc(t.orderInLeaf(p, q), func(other *twinRequest) bool {
+		return t.eligible(other) && t.standing(p, q, other.User, t.held(userIn(p, q, other.User)), false) == withinLimit && t.namesKnown(other.size)
 	})
 }
 

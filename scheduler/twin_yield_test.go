@@ -33,7 +33,7 @@ func (t *twin) yieldToMasters(p string) bool {
 		if !awaited[a] || t.standing(p, a.queue, a.user, t.used(userIn(p, a.queue, a.user)), false) == pastFactor {
 			continue
 		}
-		for _, r := range filter(t.orderInLeaf(p, a.queue), func(r *twinRequest) bool { return r.app == a && t.eligible(r) }) {
+		for _, r := range filter(t.orderInLeaf(p, a.queue), func(r *twinRequest) bool { return r.app == a && t.eligible(r) && !t.passesCap(r, t.used) }) {
 			yielding := promises{
 				func(res *twinReservation) bool { return res.request != r && behindMaster(res) },
 				func(*twinRequest) bool { return false },

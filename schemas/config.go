@@ -46,7 +46,7 @@ func DefaultConfig() *Config {
 		},
 		Budgets: Budgets{
 			OpenRequests: 5_000_000, RequestBytes: 4 << 30, CreatedQueues: 10_000, EarlyCancels: 1_000_000,
-			EndedRequests: 5_000_000, NodeContainers: 2000,
+			EndedRequests: 5_000_000, NodeContainers: 2000, IdleTenants: 100_000,
 		},
 	}
 }
@@ -57,6 +57,8 @@ type Queue struct {
 	Min               *Share                    `json:"min,omitzero"`
 	Max               *Share                    `json:"max,omitzero"`
 	Weight            *Decimal                  `json:"weight,omitzero"`
+	UsageHalfLife     *Duration                 `json:"usage_half_life,omitzero"`
+	ShareBetween      ShareBetween              `json:"share_between,omitzero"`
 	PreemptMinAfter   *Duration                 `json:"preempt_min_after,omitzero"`
 	PreemptFairAfter  *Duration                 `json:"preempt_fair_after,omitzero"`
 	PreemptFairBelow  *Decimal                  `json:"preempt_fair_below,omitzero"`
@@ -136,7 +138,7 @@ type Faults struct {
 	MaxFaulty           Percent  `json:"max_faulty"`
 }
 
-// Budgets bound allot's memory. One user gets at most half of each, but for EndedRequests.
+// Budgets bound allot's memory. One user gets at most half of each, but for EndedRequests and IdleTenants.
 type Budgets struct {
 	OpenRequests  int64 `json:"open_requests"`
 	RequestBytes  int64 `json:"request_bytes"`
@@ -145,6 +147,8 @@ type Budgets struct {
 	// EndedRequests refuses nothing. When it is full, the user who holds most of it forgets their oldest.
 	EndedRequests  int64 `json:"ended_requests"`
 	NodeContainers int64 `json:"node_containers"`
+	// IdleTenants bounds the users and queues that have gone, and whose recent use is remembered.
+	IdleTenants int64 `json:"idle_tenants"`
 }
 
 // Policy orders a queue's children or apps.
@@ -160,6 +164,15 @@ const (
 
 // ForLeaves reports whether the policy can order only apps.
 func (p Policy) ForLeaves() bool { return p == PolicyFIFO || p == PolicyShortFirst }
+
+// ShareBetween says between whom a leaf is shared, under drf and fair.
+type ShareBetween string
+
+// The ways to share a leaf.
+const (
+	ShareBetweenUsers ShareBetween = "users"
+	ShareBetweenApps  ShareBetween = "apps"
+)
 
 // Placement chooses among the nodes that fit.
 type Placement string

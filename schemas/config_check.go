@@ -90,6 +90,7 @@ func (b Budgets) check() *FieldError {
 		at("created_queues", inRange(b.CreatedQueues, least, MaxQueues)),
 		at("early_cancels", inRange(b.EarlyCancels, least, most)),
 		at("ended_requests", inRange(b.EndedRequests, least, math.MaxInt32)),
+		at("idle_tenants", inRange(b.IdleTenants, 0, math.MaxInt32)),
 		at("node_containers", inRange(b.NodeContainers, least, MaxCount)),
 	)
 }

@@ -62,6 +62,7 @@ func readConfig(data []byte) (*Config, *FieldError) {
 		json.UnmarshalFromFunc(keepDefault),
 		json.UnmarshalFromFunc(readWord[Policy]),
 		json.UnmarshalFromFunc(readWord[QueueState]),
+		json.UnmarshalFromFunc(readWord[ShareBetween]),
 		json.UnmarshalFromFunc(readWord[Placement]),
 		json.UnmarshalFromFunc(readWord[Calculator]),
 		json.UnmarshalFromFunc(readWord[NextIf]),

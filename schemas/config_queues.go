@@ -21,6 +21,7 @@ type inherited struct {
 	shares            map[string]shareBounds
 	maximumAllocation Resources
 	openToAll         bool
+	shareBetween      ShareBetween
 }
 
 func (t *treeCheck) checkRoot() *FieldError {
@@ -51,7 +52,7 @@ func (t *treeCheck) checkQueue(q *Queue, from inherited) *FieldError {
 	fault := cmp.Or(
 		q.checkValues(),
 		shareFault,
-		q.checkEffects(shares),
+		q.checkEffects(shares, from),
 		q.checkPreemption(from),
 		at("maximum_allocation", t.checkMaximum(q.MaximumAllocation, from.maximumAllocation)),
 		at("submit", refuseIf(q.Submit != nil && from.openToAll, `has no effect, since a queue above it grants "*"`)),
@@ -70,6 +71,7 @@ func (from inherited) below(q *Queue, shares map[string]shareBounds) inherited {
 		ancestors:         append(slices.Clip(from.ancestors), q),
 		shares:            shares,
 		maximumAllocation: Resources{},
+		shareBetween:      cmp.Or(q.ShareBetween, from.shareBetween),
 		openToAll:         from.openToAll || slices.Contains(access.Users, Everyone) || slices.Contains(access.Groups, Everyone),
 	}
 	maps.Copy(next.maximumAllocation, from.maximumAllocation)
@@ -96,6 +98,8 @@ func (q *Queue) checkValues() *FieldError {
 	access := orZero(q.Submit)
 	return cmp.Or(
 		at("policy", oneOf(cmp.Or(q.Policy, PolicyDRF), PolicyDRF, PolicyFair, PolicyFIFO, PolicyShortFirst)),
+		at("usage_half_life", ifSet(q.UsageHalfLife, between(0, MaxDuration))),
+		at("share_between", oneOf(cmp.Or(q.ShareBetween, ShareBetweenUsers), ShareBetweenUsers, ShareBetweenApps)),
 		at("preempt_min_after", ifSet(q.PreemptMinAfter, checkPreemptAfter)),
 		at("preempt_fair_after", ifSet(q.PreemptFairAfter, checkPreemptAfter)),
 		at("preempt_fair_below", ifSet(q.PreemptFairBelow, between(1, One))),
@@ -142,7 +146,7 @@ func (q *Queue) checkPreemption(from inherited) *FieldError {
 }
 
 // checkEffects refuses a setting that could do nothing where it stands.
-func (q *Queue) checkEffects(shares map[string]shareBounds) *FieldError {
+func (q *Queue) checkEffects(shares map[string]shareBounds, from inherited) *FieldError {
 	if q.Template != nil && !q.CreateQueues {
 		return at("template", problemf("has no effect without create_queues: true"))
 	}
@@ -162,9 +166,13 @@ func (q *Queue) checkEffects(shares map[string]shareBounds) *FieldError {
 		hasMin = hasMin || share.min.hasAny()
 	}
 	limitsUsers := q.UserLimitPercent != nil || q.UserLimitFactor != nil
+	betweenUsers := !q.Policy.ForLeaves() && cmp.Or(q.ShareBetween, from.shareBetween) != ShareBetweenApps
 	return cmp.Or(
+		at("share_between", refuseIf(q.ShareBetween != "" && q.Policy.ForLeaves(), "has no effect under "+string(q.Policy))),
+		at("usage_half_life", refuseIf(q.UsageHalfLife != nil && !betweenUsers, "has no effect on a leaf that is not shared between users: set it on the parent")),
 		at("user_limit_factor", refuseIf(q.UserLimitFactor != nil && !hasMin, "has no effect, since it multiplies the queue's min and there is none")),
-		at("user_weights", refuseIf(len(q.UserWeights) > 0 && !limitsUsers, "has no effect without user_limit_percent or user_limit_factor")),
+		at("user_weights", refuseIf(len(q.UserWeights) > 0 && !limitsUsers && !betweenUsers,
+			"has no effect without user_limit_percent or user_limit_factor, in a leaf that is not shared between users")),
 	)
 }
 

@@ -31,6 +31,9 @@ type Wait struct {
 	Nodes []NodeCount `json:"nodes"`
 	// Ahead has the first few queues and apps that wait and would be served before.
 	Ahead []Rival `json:"ahead"`
+	// RecentShare and QueueRecentShare are the parts of the partition that its user, and its leaf, have held of late.
+	RecentShare      float64 `json:"recent_share"`
+	QueueRecentShare float64 `json:"queue_recent_share"`
 	// SameSize is how long the latest containers of this size waited in the partition; SameQueue, those of the queue.
 	SameSize  WaitSummary `json:"same_size_wait_ms"`
 	SameQueue WaitSummary `json:"same_queue_wait_ms"`
@@ -49,4 +52,6 @@ type Rival struct {
 	User  string `json:"user,omitzero"`
 	// Containers counts those that it waits for.
 	Containers int `json:"containers"`
+	// RecentShare is that of the queue, or of the app's user.
+	RecentShare float64 `json:"recent_share"`
 }

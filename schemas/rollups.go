@@ -41,17 +41,19 @@ type ClusterRollup struct {
 // QueueRollup describes a queue, with its children, in one partition.
 type QueueRollup struct {
 	RollupHeader
-	Partition       string          `json:"partition"`
-	Leaf            bool            `json:"leaf"`
-	Policy          Policy          `json:"policy"`
-	Weight          Decimal         `json:"weight"`
-	Used            Resources       `json:"used"`
-	Reserved        Resources       `json:"reserved"`
-	Pending         Resources       `json:"pending"`
-	MinShare        Resources       `json:"min_share"`
-	MaxShare        Resources       `json:"max_share"`
-	FairShare       Resources       `json:"fair_share"`
-	SteadyFairShare Resources       `json:"steady_fair_share"`
+	Partition       string    `json:"partition"`
+	Leaf            bool      `json:"leaf"`
+	Policy          Policy    `json:"policy"`
+	Weight          Decimal   `json:"weight"`
+	Used            Resources `json:"used"`
+	Reserved        Resources `json:"reserved"`
+	Pending         Resources `json:"pending"`
+	MinShare        Resources `json:"min_share"`
+	MaxShare        Resources `json:"max_share"`
+	FairShare       Resources `json:"fair_share"`
+	SteadyFairShare Resources `json:"steady_fair_share"`
+	// RecentShare is the part of the partition that it has held of late, from 0 to 1.
+	RecentShare     float64         `json:"recent_share"`
 	Containers      ContainerCounts `json:"containers"`
 	Apps            AppCounts       `json:"apps"`
 	Users           UserCounts      `json:"users"`
@@ -114,16 +116,18 @@ type WaitTotal struct {
 // UserRollup describes a user in one leaf queue and partition.
 type UserRollup struct {
 	RollupHeader
-	Queue           string          `json:"queue"`
-	Partition       string          `json:"partition"`
-	Weight          Decimal         `json:"weight"`
-	Active          bool            `json:"active"`
-	Used            Resources       `json:"used"`
-	Reserved        Resources       `json:"reserved"`
-	Pending         Resources       `json:"pending"`
-	MasterUsed      Resources       `json:"master_used"`
-	Limit           Resources       `json:"limit,omitzero"`
-	Headroom        Resources       `json:"headroom,omitzero"`
+	Queue      string    `json:"queue"`
+	Partition  string    `json:"partition"`
+	Weight     Decimal   `json:"weight"`
+	Active     bool      `json:"active"`
+	Used       Resources `json:"used"`
+	Reserved   Resources `json:"reserved"`
+	Pending    Resources `json:"pending"`
+	MasterUsed Resources `json:"master_used"`
+	Limit      Resources `json:"limit,omitzero"`
+	Headroom   Resources `json:"headroom,omitzero"`
+	// RecentShare is the part of the partition that the user has held of late in this leaf, from 0 to 1.
+	RecentShare     float64         `json:"recent_share"`
 	Apps            AppCounts       `json:"apps"`
 	ResourceSeconds ResourceSeconds `json:"resource_seconds"`
 }

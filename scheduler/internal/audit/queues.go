@@ -83,6 +83,9 @@ func (x *audit) partitionUser(s subject, u *ledger.PartitionUser) {
 	s.amounts("Pending", u.Pending.Vector(), sums.pending.Vector())
 	s.amounts("Reserved", u.Reserved, sums.reserved)
 	s.amounts("MasterUse", u.MasterUse, sums.masterUse)
+	s.amounts("Borrowed", u.Borrowed, sums.borrowed)
+	same(s, "Waiting", u.Waiting, sums.waiting)
+	same(s, "Account.Waits", u.Account.Waits(), sums.waiting > 0)
 	if p := u.Queue.Partition; p.Name != "" {
 		x.userSums.of(u.User.User).partitions.add(p)
 	}
@@ -101,6 +104,9 @@ func (x *audit) partitionQueue(q *ledger.PartitionQueue) {
 	s.amounts("Claimed", q.Claimed, sums.claimed)
 	s.amounts("MasterUse", q.MasterUse, sums.masterUse)
 	same(s, "Containers", q.Containers, sums.containers)
+	x.partitions.of(q.Partition).masterUse.Add(sums.masterUse, 1)
+	same(s, "Account.Waits", q.Account.Waits(), q.Parent != nil && sums.containers.Pending > 0)
+	same(s, "Rivals.Waiting", q.Rivals.Waiting(), waitingRivals(q))
 	same(s, "Holds", q.Holds, sums.holds)
 	same(s, "Apps", q.Apps, sums.apps)
 	same(s, "ActiveUsers", q.ActiveUsers, sums.activeUsers)
@@ -110,6 +116,18 @@ func (x *audit) partitionQueue(q *ledger.PartitionQueue) {
 	s.must(q.Holder == sums.holder, "Holder is the request that holds headroom at it")
 	s.must(sums.unsized.isSet(q.Unsized), "Unsized has its requests without a size")
 	s.must(q.EverUsed || !sums.visited, "it is EverUsed if it has an app")
+}
+
+// waitingRivals trusts the accounts of a queue's users and children, which are checked with those.
+func waitingRivals(q *ledger.PartitionQueue) (waiting int) {
+	for _, u := range q.Users {
+		waiting += oneIf(u.Account.Waits())
+	}
+	for _, child := range q.Queue.Children {
+		in := child.Find(q.Partition)
+		waiting += oneIf(in != nil && in.Account.Waits())
+	}
+	return waiting
 }
 
 func (x *audit) users() {

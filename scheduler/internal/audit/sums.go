@@ -74,13 +74,13 @@ type cellSums struct {
 }
 
 type nodeSums struct {
-	used, reserved, masters             resource.Vector
+	used, reserved, masters, stopping   resource.Vector
 	containers, reservations, borrowers int
 }
 
 type partitionSums struct {
 	nodes, alive, lent, apps int
-	capacity                 resource.Vector
+	capacity, masterUse      resource.Vector
 	states                   bag[schemas.NodeState]
 	faulty                   bag[*ledger.Node]
 	holders                  []*ledger.Request
@@ -110,9 +110,10 @@ type partitionQueueSums struct {
 }
 
 type partitionUserSums struct {
-	used, reserved, masterUse resource.Vector
-	pending                   resource.Backlog
-	apps                      ledger.AppCounts
+	used, reserved, masterUse, borrowed resource.Vector
+	waiting                             int
+	pending                             resource.Backlog
+	apps                                ledger.AppCounts
 }
 
 type partitionAppSums struct {

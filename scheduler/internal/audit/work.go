@@ -157,6 +157,7 @@ func (x *audit) countWaiting(r *ledger.Request, waiting, permits int) {
 	user, leaf := x.partitionUsers.of(owner.User), x.partitionQueues.of(owner.Queue)
 	x.partitionApps.of(owner).pending.Add(sh.Size, waiting)
 	user.pending.Add(sh.Size, waiting)
+	user.waiting += waiting
 	user.masterUse.Add(sh.Size, permits)
 	leaf.masterUse.Add(sh.Size, permits)
 	if waiting > 0 {
@@ -210,11 +211,13 @@ func (x *audit) runningContainer(s subject, r *ledger.Request, c *ledger.Contain
 		q.masters.Add(size, masters)
 		q.stopping.Add(size, oneIf(c.Stop != 0))
 	}
+	node.stopping.Add(size, oneIf(c.Stop != 0))
 	if charged == owner {
 		return
 	}
 	node.borrowers++
 	x.partitionApps.of(owner).borrowed.Add(size, 1)
+	x.partitionUsers.of(owner.User).borrowed.Add(size, 1)
 	for q := range x.upward(owner.Queue) {
 		q.borrowed.Add(size, 1)
 	}

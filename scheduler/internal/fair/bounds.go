@@ -11,7 +11,9 @@ import (
 type Bounds struct {
 	// Capped is set if the queue has a Max of its own, and Guaranteed if it has a Min.
 	Capped, Guaranteed bool
-	Min                resource.Vector
+	// Scaled is false only if the bounds are the same at any capacity.
+	Scaled bool
+	Min    resource.Vector
 	// Ceiling is the least Max at or above the queue. Both have resource.Unbounded where they bound nothing.
 	Ceiling, Max resource.Vector
 }
@@ -35,6 +37,8 @@ func (s *Shares) workOutBounds(q *ledger.PartitionQueue) (b Bounds) {
 		b.Ceiling.Set(i, ceiling)
 		b.Min.Set(i, min(minOf(q.Queue, p.Name, name).Of(p.Capacity.At(i)), ceiling))
 	}
+	own := settingsIn(q.Queue, p.Name)
+	b.Scaled = own.Min != nil || own.Max != nil || q.Parent != nil && s.Bounds(q.Parent).Scaled
 	b.Guaranteed = q.Parent != nil && !b.Min.IsZero()
 	return b
 }

@@ -54,6 +54,8 @@ type queue struct {
 	bounds  Bounds
 	// users is nil until the limit on its users is first read.
 	users *userLimit
+	// caps is the part of that limit which is the same whatever they hold. It too is nil at first.
+	caps *limits.Users
 }
 
 func (s *Shares) queue(q *ledger.PartitionQueue) *queue {

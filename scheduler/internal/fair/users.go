@@ -87,14 +87,30 @@ func (s *Shares) measureWithin(q *ledger.PartitionQueue, room resource.Vector) i
 }
 
 // Verdict says how a user stands against the limit.
-func (s *Shares) Verdict(u *ledger.PartitionUser) limits.Verdict { return s.Judge(u, u.Held()) }
-
-// Judge says how a user would stand against the limit with so much.
-func (s *Shares) Judge(u *ledger.PartitionUser, held resource.Vector) limits.Verdict {
+func (s *Shares) Verdict(u *ledger.PartitionUser) limits.Verdict {
 	if !u.Queue.Queue.LimitsUsers {
 		return limits.Within
 	}
-	return s.UserLimit(u.Queue, false).Judge(held, u.User.Weight)
+	return s.UserLimit(u.Queue, false).Judge(u.Held(), u.User.Weight)
+}
+
+// PastCap reports whether a user who holds so much is past the user_limit_factor. That does not depend on the other users.
+func (s *Shares) PastCap(u *ledger.PartitionUser, held resource.Vector) bool {
+	if u.Queue.Queue.Settings.UserLimitFactor == nil {
+		return false
+	}
+	row := s.queue(u.Queue)
+	if row.caps == nil {
+		rules := s.limitRules(u.Queue)
+		row.caps = new(rules.Users(new(limits.Usage), 0, false))
+	}
+	return row.caps.Judge(held, u.User.Weight) == limits.OverFactor
+}
+
+// WithinCap is false for a gang that would take a user who holds so much past the user_limit_factor.
+// A single container may pass it, as in YARN.
+func (s *Shares) WithinCap(u *ledger.PartitionUser, held resource.Vector, sh *ledger.Shape) bool {
+	return sh.Members <= 1 || !s.PastCap(u, held.Plus(sh.Total))
 }
 
 // UserHeadroom returns how much more a user could be given under a limit, in whole steps of minimum_allocation.

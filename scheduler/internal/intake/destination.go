@@ -22,23 +22,27 @@ func (x *Intake) destination(a *ledger.App, e *schemas.Request) (leaf *ledger.Qu
 	if x.l.QueueCount+missing > schemas.MaxQueues {
 		return nil, 0, object(schemas.RejectTooMany, "a cluster may have at most %d queues", schemas.MaxQueues)
 	}
-	full := atMaxApps(leaf)
-	if full == nil {
+	no = x.checkMaxApps(leaf, e.User)
+	if no == nil {
 		return leaf, missing, nil
 	}
 	// Earlier events of this round may have finished an app, whose end makes room and can even remove a queue.
 	if x.work.EndFinishedApps() {
 		return x.destination(nil, e)
 	}
-	return nil, 0, object(schemas.RejectTooMany, "queue %s has its max_apps of %d", full.Path, *full.Settings.MaxApps)
+	return nil, 0, no
 }
 
-// atMaxApps returns the queue at or above q that has its max_apps, or nil.
-func atMaxApps(q *ledger.Queue) *ledger.Queue {
-	for ; q != nil; q = q.Parent {
+// checkMaxApps objects if a leaf or a queue above it has its max_apps, or the user has their part of the leaf's.
+func (x *Intake) checkMaxApps(leaf *ledger.Queue, userName string) *objection {
+	for q := leaf; q != nil; q = q.Parent {
 		if most := q.Settings.MaxApps; most != nil && q.Apps >= *most {
-			return q
+			return object(schemas.RejectTooMany, "queue %s has its max_apps of %d", q.Path, *most)
 		}
+	}
+	if most, limited := leaf.MostAppsOfUser(); limited && leaf.AppsOf(x.l.FindUser(userName)) >= most {
+		return object(schemas.RejectTooMany, "user %q has %d of the max_apps of %d in queue %s, which is all that its user limits allow",
+			userName, most, *leaf.Settings.MaxApps, leaf.Path)
 	}
 	return nil
 }

@@ -143,7 +143,7 @@ func (l *Ledger) ensurePartitionApp(a *App, p *Partition) *PartitionApp {
 		q.StartedApps.Add(a.Since, 1)
 	}
 	for ; q != nil && !q.EverUsed; q = q.Parent {
-		q.EverUsed = true
+		q.EverUsed, q.Account = true, l.idleTenants.Take(q.accountName(""))
 	}
 	return added
 }

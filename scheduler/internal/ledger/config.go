@@ -39,6 +39,7 @@ func (l *Ledger) configure(config *schemas.Config) {
 	l.AppsVersion++
 	l.note(Configured, 0)
 	l.trimMemory()
+	l.idleTenants.Trim(l.Now, config.Budgets.IdleTenants)
 	l.addResourceNames(l.Names.UnknownIn(config))
 	l.ensurePartition("")
 	for _, name := range slices.Sorted(maps.Keys(config.Partitions)) {

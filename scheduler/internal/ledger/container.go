@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -216,9 +217,13 @@ func (e *started) apply(l *Ledger) {
 	if r.Gang {
 		r.succeeded = 0
 	}
+	if r.hasDetails {
+		l.detailsOf(r).firstReserved = timer.Never
+	}
 	if !a.Started {
 		l.markStarted(a)
 	}
+	l.accountContainer(r, charged, true)
 	l.occupy(r, c, charged, n)
 	if r.IsMaster() {
 		l.addPermits(r, -min(l.Permits(r), 1))
@@ -304,7 +309,7 @@ func (l *Ledger) charge(r *Request, c *Container, charged *PartitionApp, n *Node
 		q.Containers.Running += times
 	}
 	if c.Stop != 0 {
-		charged.Queue.addStopping(size, times)
+		charged.Queue.addStopping(n, size, times)
 	}
 	if r.IsMaster() {
 		charged.holdMasters(size, times)
@@ -320,6 +325,7 @@ func (l *Ledger) charge(r *Request, c *Container, charged *PartitionApp, n *Node
 
 func (l *Ledger) chargeBorrower(owner *PartitionApp, n *Node, size resource.Vector, times int) {
 	owner.Borrowed.Add(size, times)
+	owner.User.Borrowed.Add(size, times)
 	for q := owner.Queue; q != nil; q = q.Parent {
 		q.Borrowed.Add(size, times)
 	}
@@ -329,7 +335,8 @@ func (l *Ledger) chargeBorrower(owner *PartitionApp, n *Node, size resource.Vect
 	l.note(AppChanged, int32(owner.App.ID))
 }
 
-func (q *PartitionQueue) addStopping(size resource.Vector, times int) {
+func (q *PartitionQueue) addStopping(n *Node, size resource.Vector, times int) {
+	n.Stopping.Add(size, times)
 	for ; q != nil; q = q.Parent {
 		q.Stopping.Add(size, times)
 	}

@@ -88,6 +88,7 @@ func (e *ended) apply(l *Ledger) {
 		q.Habits.Learn(a.User.Name, r.Expected(), schemas.Duration(e.RunMS))
 	}
 
+	l.accountContainer(r, charged, false)
 	l.vacate(r, c, charged, n)
 	c.Running, c.Since = false, l.Now
 	switch lost := e.Status == schemas.StatusLost; {
@@ -108,6 +109,7 @@ func (e *ended) apply(l *Ledger) {
 	case Cancelled:
 		r.cancelled++
 	default:
+		l.sendBackIfFailed(r, e.Fate)
 		l.requeue(r, c)
 		l.addWaiting(r, l.Owner(r), 1)
 	}
@@ -208,7 +210,7 @@ func (e *stopped) apply(l *Ledger) {
 	r, charged := l.RequestOf(c), l.PartitionApp(c.Charged)
 	l.preserve(charged.App)
 	c.Stop, c.GraceEnds = e.reason, l.Now.Add(schemas.Duration(e.graceSeconds)*schemas.Second)
-	charged.Queue.addStopping(l.Shape(r).Size, 1)
+	charged.Queue.addStopping(l.Node(c.Node), l.Shape(r).Size, 1)
 	l.noteContainer(ContainerStopping, r, c)
 	if e.reason == StopOverran {
 		r.Overran = true
@@ -251,6 +253,7 @@ func (e *gangBroken) apply(l *Ledger) {
 	c := e.container
 	l.preserve(l.PartitionApp(c.Charged).App)
 	g := l.Gang(l.RequestOf(c))
+	l.sendBackIfFailed(l.RequestOf(c), e.fate)
 	g.Broken, g.Reruns = true, e.fate.RunsAgain()
 	g.add(e.fate, e.lost, c, l.Node(c.Node))
 }

@@ -114,6 +114,8 @@ type Ledger struct {
 	snapshots int
 	// readAhead is nil except while a snapshot is read.
 	readAhead *readAhead
+	// restoring is set until a snapshot's end is read. hasAccounts says that the snapshot is recent enough to have them.
+	restoring, hasAccounts bool
 
 	// These belong to the round in progress.
 	journal codec

@@ -2,16 +2,18 @@ package ledger
 
 import (
 	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 
-// memory is what is remembered, for dedupe_window, of things that are not open.
+// memory is what is remembered for a while of things that are not open.
 type memory struct {
 	ended        *recent.Requests
 	finishedApps recent.Memory[struct{}]
 	// earlyCancels also has the finishes that came before their app. Each is charged to a user.
 	earlyCancels recent.Memory[*User]
+	idleTenants  usage.Idle
 }
 
 func (l *Ledger) startRemembering() {
@@ -25,6 +27,7 @@ func (l *Ledger) forgetOld() {
 	l.ended.Expire(cutoff)
 	l.finishedApps.Expire(cutoff)
 	l.earlyCancels.Expire(cutoff)
+	l.idleTenants.Trim(l.Now, l.Config.Budgets.IdleTenants)
 }
 
 func (l *Ledger) trimMemory() {

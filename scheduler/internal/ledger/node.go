@@ -38,9 +38,9 @@ type Node struct {
 	Record       faults.Record
 	Rack         string
 	Labels       map[string]string
-	// Masters is the part of Used that masters hold. Borrowers counts the containers of other partitions.
-	Masters   resource.Vector
-	Borrowers int
+	// Masters and Stopping are parts of Used. Borrowers counts the containers of other partitions.
+	Masters, Stopping resource.Vector
+	Borrowers         int
 
 	// Stated and Stamp are the state in the last heartbeat that changed anything, and that record's timestamp.
 	Stated schemas.NodeState

@@ -6,6 +6,7 @@ import (
 
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
 )
 
@@ -22,6 +23,8 @@ type Partition struct {
 	States       map[schemas.NodeState]int
 	// Faulty has the nodes in that state.
 	Faulty map[*Node]struct{}
+	// MasterUse sums that of its leaves.
+	MasterUse resource.Vector
 	// Holders has, by serial, the requests that have a reservation or hold headroom.
 	Holders []*Request
 
@@ -32,7 +35,8 @@ type Partition struct {
 	Declared bool
 	Since    schemas.Time
 
-	apps int
+	apps     int
+	noRivals usage.Rivals
 	shapeTable
 }
 
@@ -53,6 +57,9 @@ type PartitionQueue struct {
 	Reserved, Held resource.Vector
 	// Borrowed is what it runs on lent nodes. That counts only in the order.
 	Borrowed resource.Vector
+	// Account is its use among its siblings, and Rivals are its own children or users.
+	Account  usage.Account
+	Rivals   usage.Rivals
 	Counters history.Counters
 	// Masters and Stopping are parts of Used. Claimed is the part of Reserved for which containers were stopped.
 	Masters, Stopping, Claimed resource.Vector
@@ -111,6 +118,7 @@ func (l *Ledger) removePartitionQueue(q *Queue, p *Partition) {
 		l.Departed = append(l.Departed, l.QueueIn(q, p))
 	}
 	if removed := q.partitions[p]; removed != nil {
+		l.keepIdle(removed.accountName(""), removed.Tenant())
 		l.partitionQueues.Retire(removed.ID)
 		delete(q.partitions, p)
 	}

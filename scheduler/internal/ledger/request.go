@@ -9,6 +9,7 @@ import (
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -69,6 +70,9 @@ type details struct {
 	// expired is the part of its failed containers that were given up while they waited.
 	expired int32
 	holding Holding
+	retried Arrival
+	// firstReserved is the time of its first reservation since its last start, or timer.Never.
+	firstReserved schemas.Time
 }
 
 // earliest summarizes waiting containers by when the first of them began to wait.
@@ -168,7 +172,7 @@ func (l *Ledger) expired(r *Request) int32 {
 func (l *Ledger) ensureDetails(r *Request) *details {
 	if !r.hasDetails {
 		r.hasDetails = true
-		*l.details.At(r.ID) = new(details)
+		*l.details.At(r.ID) = &details{firstReserved: timer.Never}
 	}
 	return l.detailsOf(r)
 }

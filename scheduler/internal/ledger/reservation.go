@@ -22,6 +22,7 @@ type Reservation struct {
 	Request *Request
 	Node    *Node
 	serial  uint64
+	Since   schemas.Time
 	// Claimed means that containers were stopped to make the room.
 	Claimed bool
 	// Ended is for those who still have it in a list of their own.
@@ -38,6 +39,9 @@ func (l *Ledger) Holding(r *Request) Holding {
 
 // Reservations returns the request's reservations, oldest first.
 func (l *Ledger) Reservations(r *Request) []*Reservation { return l.Holding(r).Reservations }
+
+// FirstReserved returns when a request with a reservation made its first, since it last started a container. It may be timer.Never.
+func (l *Ledger) FirstReserved(r *Request) schemas.Time { return l.detailsOf(r).firstReserved }
 
 // HoldsHeadroom reports whether the request holds headroom under a max.
 func (l *Ledger) HoldsHeadroom(r *Request) bool {
@@ -81,7 +85,9 @@ func (e *reserved) code(c *codec) {
 
 func (e *reserved) apply(l *Ledger) {
 	l.preserve(l.Owner(e.Request).App)
-	e.serial = l.nextSerial()
+	e.serial, e.Since = l.nextSerial(), l.Now
+	d := l.ensureDetails(e.Request)
+	d.firstReserved = min(d.firstReserved, l.Now)
 	l.addReservation(&e.Reservation)
 	l.addCost(e.Request, l.Shape(e.Request))
 	l.decide(l.describeReservation(&e.Reservation))

@@ -33,6 +33,11 @@ const (
 	tagOwnedEndedRequests
 	tagOwnedFinishedApps
 	tagOutage
+	// This replaces tagPartitionUser.
+	tagExtendedPartitionUser
+	tagQueueAccount
+	tagIdleTenants
+	tagRequestTimes
 
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
@@ -69,6 +74,7 @@ func (l *Ledger) BeginSnapshot() *Snapshot {
 	x.addRecords(tagOwnedEndedRequests, l.ended.Writers())
 	x.addRecords(tagOwnedFinishedApps, l.finishedApps.Writers(true, codeNothing))
 	x.addRecords(tagEarlyCancels, l.earlyCancels.Writers(false, func(_ *wire.Codec, u **User) { x.c.user(u) }))
+	x.addRecords(tagIdleTenants, l.idleTenants.Writers())
 	now := l.Now
 	x.rest = append(x.rest, func() {
 		x.c.tag(tagEnd)
@@ -109,7 +115,7 @@ func (x *Snapshot) take(a *App) {
 	if u := a.inLeaf; u.snapshot < x.number {
 		u.snapshot = x.number
 		for _, in := range u.partitions {
-			x.c.tag(tagPartitionUser)
+			x.c.tag(tagExtendedPartitionUser)
 			x.c.partitionUser(in)
 		}
 	}
@@ -117,6 +123,7 @@ func (x *Snapshot) take(a *App) {
 		a.snapshot = x.number
 		x.c.tag(tagExtendedApp)
 		x.c.wholeApp(a, x)
+		x.c.writeRequestTimes(a)
 	}
 }
 
@@ -162,6 +169,7 @@ func (l *Ledger) Restore(part []byte, seen func(tag int)) (rest []byte, last boo
 func (c *codec) readRecord(t tag) {
 	switch l := c.l; t {
 	case tagCluster:
+		l.restoring = true
 		c.cluster()
 	case tagPartition:
 		c.wholePartition(nil)
@@ -173,8 +181,14 @@ func (c *codec) readRecord(t tag) {
 		c.readEffect(new(drained))
 	case tagOutage:
 		c.readEffect(new(outageEnded))
-	case tagPartitionUser:
+	case tagPartitionUser, tagExtendedPartitionUser:
 		c.partitionUser(nil)
+	case tagQueueAccount:
+		c.queueAccount(nil)
+	case tagIdleTenants:
+		l.idleTenants.Read(&c.Codec)
+	case tagRequestTimes:
+		c.requestTimes(nil)
 	case tagApp, tagExtendedApp:
 		c.wholeApp(new(App), nil)
 	case tagEndedRequests, tagOwnedEndedRequests:
@@ -188,7 +202,10 @@ func (c *codec) readRecord(t tag) {
 		l.apps.ListFree()
 		l.requestIDs.ListFree()
 		l.nodes.ListFree()
-		l.readAhead = nil
+		l.readAhead, l.restoring = nil, false
+		if !l.hasAccounts {
+			l.beginAccounts()
+		}
 		l.note(Recovered, 0)
 	default:
 		c.Fail(fmt.Errorf("record %d is unknown: %w", t, schemas.ErrLaterVersion))

@@ -27,6 +27,9 @@ func (c *codec) partitionUser(in *PartitionUser) {
 	}
 	wire.Int(&c.Codec, &in.Since)
 	in.Used.CodeSum(&c.Codec)
+	if c.extended {
+		in.Account.Code(&c.Codec)
+	}
 }
 
 // wholeApp is given the snapshot that is being written, or nil.

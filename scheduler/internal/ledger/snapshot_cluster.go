@@ -24,6 +24,12 @@ func (x *Snapshot) writeCluster() {
 	for queues := []*Queue{l.Root}; len(queues) > 0; queues = append(queues[1:], queues[0].SortedChildren()...) {
 		c.tag(tagExtendedQueue)
 		c.wholeQueue(queues[0])
+		for _, p := range l.Partitions {
+			if in := queues[0].Find(p); in != nil && (in.EverUsed || in.Parent == nil) {
+				c.tag(tagQueueAccount)
+				c.queueAccount(in)
+			}
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.drainsByName)) {
 		c.tag(tagDrain)

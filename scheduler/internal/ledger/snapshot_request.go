@@ -5,6 +5,7 @@ import (
 
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/wire"
 )
 
@@ -244,5 +245,31 @@ func (s *storedContainer) addTo(l *Ledger, r *Request, a *App) {
 		charged := a.Partitions[s.charged]
 		c.Charged = charged.ID
 		l.occupy(r, c, charged, l.Node(c.Node))
+	}
+}
+
+// writeRequestTimes follows an app's record, for those of its requests that have failed or reserved.
+func (c *codec) writeRequestTimes(a *App) {
+	for r := range c.l.Requests(a) {
+		if c.l.HasRetried(r) || r.hasDetails && c.l.FirstReserved(r) != timer.Never || r.HoldsRoom {
+			c.tag(tagRequestTimes)
+			c.requestTimes(r)
+		}
+	}
+}
+
+func (c *codec) requestTimes(r *Request) {
+	c.request(&r)
+	if c.Err != nil {
+		return
+	}
+	d := c.l.ensureDetails(r)
+	wire.Int(&c.Codec, &d.retried.Serial)
+	wire.Ints(&c.Codec, &d.retried.At, &d.firstReserved)
+	for _, res := range d.holding.Reservations {
+		wire.Int(&c.Codec, &res.Since)
+	}
+	if c.Reading {
+		c.l.noteRequest(RequestChanged, r, none)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
 )
 
@@ -53,6 +54,10 @@ type PartitionUser struct {
 	Apps    AppCounts
 	Pending resource.Backlog
 	Used    resource.Meter
+	// Waiting counts containers. Borrowed is as for a queue.
+	Waiting  int
+	Borrowed resource.Vector
+	Account  usage.Account
 	// Reserved counts beside Used towards the user's limit.
 	Reserved resource.Vector
 	// MasterUse has the masters that run, and those that are permitted to.
@@ -112,6 +117,14 @@ func (l *Ledger) ensureQueueUser(q *Queue, u *User) *QueueUser {
 	return found
 }
 
+// AppsOf counts the unfinished apps in a leaf of a user, who may be nil.
+func (q *Queue) AppsOf(u *User) int {
+	if found := q.users[u]; found != nil {
+		return found.apps
+	}
+	return 0
+}
+
 func (q *Queue) reweighUsers() {
 	q.ActiveWeight = 0
 	for _, u := range q.users {
@@ -150,7 +163,7 @@ func (l *Ledger) ensurePartitionUser(u *QueueUser, q *PartitionQueue) *Partition
 	if found := q.Users[u]; found != nil {
 		return found
 	}
-	added := &PartitionUser{ID: l.partitionUsers.Next(), User: u, Queue: q, Since: l.Now}
+	added := &PartitionUser{ID: l.partitionUsers.Next(), User: u, Queue: q, Since: l.Now, Account: l.idleTenants.Take(q.accountName(u.User.Name))}
 	l.partitionUsers.Put(added.ID, added)
 	if q.Users == nil {
 		q.Users = map[*QueueUser]*PartitionUser{}
@@ -169,6 +182,7 @@ func (l *Ledger) releasePartitionUser(u *PartitionUser) {
 		return
 	}
 	l.Departed = append(l.Departed, u)
+	l.keepIdle(u.Queue.accountName(u.User.User.Name), u.Tenant())
 	l.partitionUsers.Retire(u.ID)
 	delete(u.Queue.Users, u.User)
 	u.User.partitions = slices.DeleteFunc(u.User.partitions, func(other *PartitionUser) bool { return other == u })

@@ -32,6 +32,8 @@ func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
 	for q := owner.Queue; q != nil; q = q.Parent {
 		q.Containers.Pending += containers
 	}
+	owner.User.Waiting += containers
+	l.accountWaits(owner)
 	if r.IsMaster() {
 		a.MastersWaiting += containers
 		// No more containers can have a permit than wait.
@@ -135,5 +137,30 @@ func (e *givenUp) apply(l *Ledger) {
 	l.ensureDetails(r).expired += expired
 	for q := l.Owner(r).Queue; q != nil; q = q.Parent {
 		q.Counters.Containers.Expired += int64(expired)
+	}
+}
+
+// Arrival is a place in the line of waiting work.
+type Arrival struct {
+	Serial uint64
+	At     schemas.Time
+}
+
+// Arrival returns a request's place in line. Once only retries of it wait, that is the place of its latest failure.
+func (l *Ledger) Arrival(r *Request) Arrival {
+	if r.NeverStarted == 0 && l.HasRetried(r) {
+		return l.detailsOf(r).retried
+	}
+	return Arrival{r.Serial, r.Accepted}
+}
+
+// HasRetried reports whether a container of the request has failed and was to run again.
+func (l *Ledger) HasRetried(r *Request) bool {
+	return r.hasDetails && l.detailsOf(r).retried.Serial != 0
+}
+
+func (l *Ledger) sendBackIfFailed(r *Request, fate Fate) {
+	if fate == Retried {
+		l.ensureDetails(r).retried = Arrival{l.nextSerial(), l.Now}
 	}
 }

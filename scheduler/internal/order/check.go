@@ -13,7 +13,12 @@ import (
 // How many reservations a request may have follows the number of nodes only when a round reviews
 // them. Unless a round has run since the last stored effects, Demand.Reserving is left out.
 func (x *Order) Check(afterRound bool) error {
-	fresh := &Order{l: x.l, shares: fair.New(x.l), cursor: x.cursor}
+	if x.firedAt != x.l.Now {
+		// Time alone has passed, and the next search will follow that.
+		return nil
+	}
+	fresh := New(x.l, fair.New(x.l))
+	fresh.cursor = x.cursor
 	for a := range x.l.Apps().All {
 		for r := range x.l.Requests(a) {
 			fresh.SetHints(r, x.Hints(r))
@@ -38,9 +43,10 @@ func (x *Order) Check(afterRound bool) error {
 
 // listed is a queue, a group, an app or a request at its place in the order.
 type listed struct {
-	kind   string
-	id     int32
-	demand Demand
+	kind    string
+	id      int32
+	demand  Demand
+	allowed ShapeSet
 	// next is the first request of a queue, and waiting counts those of an app.
 	next    ledger.RequestID
 	waiting int
@@ -56,7 +62,7 @@ func (q *queue) list(all []listed) []listed {
 		all = child.list(all)
 	}
 	for g := range q.groups.All {
-		all = append(all, listed{kind: "group", demand: g.apps.Summary()})
+		all = append(all, listed{kind: "group", demand: g.apps.Summary(), allowed: g.allowed})
 		for a := range g.apps.All {
 			all = append(all, listed{kind: "app", id: int32(a.of.ID), demand: *a.requests.Summary(), waiting: a.waiting})
 			for e := range a.requests.All {

@@ -41,6 +41,8 @@ func (set ShapeSet) Where(p *ledger.Partition, keep func(*ledger.Shape) bool) Sh
 type Demand struct {
 	// Eligible has the shapes of the requests that have no ledger.Blocks.
 	Eligible ShapeSet
+	// Allowed leaves out some of those that their user's cap holds back.
+	Allowed ShapeSet
 	// Plain and Holding divide those that are not parked by whether they hold room.
 	Plain, Holding ShapeSet
 	// Reserving has those that may reserve a node.
@@ -51,6 +53,8 @@ type Demand struct {
 	// Floor covers those in Shared.
 	Floor Floor
 	Notes Notes
+	// topPriority is the highest that counts between apps.
+	topPriority int32
 }
 
 // Notes say that some request, or some queue, in a Demand is of a kind.
@@ -65,15 +69,22 @@ const (
 	HoldsHeadroom
 	// TimedHolder is a request that holds room, and may backfill.
 	TimedHolder
+	// holder is a request that holds room.
+	holder
+	// unclaimed is a request with a container that no victims were stopped for.
+	unclaimed
+	// scaled is an app, a user or a queue whose place or demand depends on its partition's capacity.
+	scaled
 )
 
 func noDemand() Demand {
-	return Demand{Floor: Floor{math.MaxUint32, math.MaxUint32, math.MaxUint32}, shortestSeconds: math.MaxInt32}
+	return Demand{Floor: Floor{math.MaxUint32, math.MaxUint32, math.MaxUint32}, shortestSeconds: math.MaxInt32, topPriority: math.MinInt32}
 }
 
 // Join returns the demand of both.
 func (d Demand) Join(other Demand) Demand {
 	d.Eligible |= other.Eligible
+	d.Allowed |= other.Allowed
 	d.Plain |= other.Plain
 	d.Holding |= other.Holding
 	d.Reserving |= other.Reserving
@@ -81,6 +92,7 @@ func (d Demand) Join(other Demand) Demand {
 	d.shortestSeconds = min(d.shortestSeconds, other.shortestSeconds)
 	d.Floor = d.Floor.Join(other.Floor)
 	d.Notes |= other.Notes
+	d.topPriority = max(d.topPriority, other.topPriority)
 	return d
 }
 
@@ -130,7 +142,13 @@ func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
 	}
 	sh := x.l.Shape(r)
 	shape := SetOf(sh)
-	d.Eligible = shape
+	d.Eligible, d.Allowed, d.topPriority = shape, shape, PriorityIn(x.l.Owner(r).App.Queue, r)
+	if r.HoldsRoom {
+		d.Notes |= holder
+	}
+	if !r.HoldsRoom || x.l.Holding(r).Claims < x.l.Permitted(r) || x.l.Holding(r).Unclaimed() > 0 {
+		d.Notes |= unclaimed
+	}
 	if shape == Shared {
 		d.Floor = FloorOf(sh.Size)
 	}

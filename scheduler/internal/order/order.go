@@ -6,6 +6,8 @@
 package order
 
 import (
+	"cmp"
+
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/ledger"
@@ -28,10 +30,15 @@ type Order struct {
 	// listed has the requests that are in their app's tree. hinted has those with hints, which most never have.
 	listed, hinted rows.Set[ledger.RequestID]
 	hints          rows.Column[ledger.RequestID, Hints]
+	// sentBack has the serials under which the requests are listed that a failure has put behind others.
+	sentBack map[ledger.RequestID]uint64
+	timers
 }
 
 // New returns the order of a ledger's requests.
-func New(l *ledger.Ledger, shares *fair.Shares) *Order { return &Order{l: l, shares: shares} }
+func New(l *ledger.Ledger, shares *fair.Shares) *Order {
+	return &Order{l: l, shares: shares, sentBack: map[ledger.RequestID]uint64{}}
+}
 
 // A row below says which of the ledger's things it is of. When an id has passed to another thing, the row is made anew.
 
@@ -48,6 +55,7 @@ type queue struct {
 	// stale is set if anything at or below the queue must be sorted again.
 	stale         bool
 	staleChildren []*queue
+	staleGroups   []*group
 	staleApps     []*app
 
 	children ordered.Tree[*queue, Demand]
@@ -58,18 +66,27 @@ type queue struct {
 	open, openToHolders ShapeSet
 	// inner is the demand of its children and apps, and demand is what its max leaves of that.
 	demand, inner Demand
-	rank          share.Rank
+	standing      standing
 	entry         ordered.Entry[*queue, Demand]
-	everyone      group
+	// ahead has those of its children and users that are ahead of the rest.
+	ahead    ordered.Tree[*standing, btree.Plain]
+	everyone group
 }
 
-// group is the apps that a search can pass over together: one user's in a leaf with user limits, and otherwise all.
+// group is the apps that a search can pass over together: one user's in a leaf that is shared between users or limits them, and otherwise all.
 type group struct {
 	// user is nil for all.
 	user  *ledger.PartitionUser
-	apps  ordered.Tree[*app, Demand]
-	first *app
-	entry ordered.Entry[*group, Demand]
+	queue *queue
+	stale bool
+	// ranked is set if the user's standing counts. Otherwise the group is sorted by its first app.
+	ranked bool
+	// allowed has the shapes that the user's cap allows, unless a request holds room.
+	allowed  ShapeSet
+	apps     ordered.Tree[*app, Demand]
+	first    *app
+	standing standing
+	entry    ordered.Entry[*group, Demand]
 }
 
 type app struct {
@@ -78,11 +95,11 @@ type app struct {
 	// group is nil while nothing of the app waits.
 	group *group
 	stale bool
-	// priority is what that of its first request counts for between apps.
-	priority int32
-	serial   uint64
-	rank     share.Rank
-	entry    ordered.Entry[*app, Demand]
+	// next is its first request, and first is the place of that.
+	next  *ledger.Request
+	first place
+	rank  share.Rank
+	entry ordered.Entry[*app, Demand]
 	// requests are by priority, and then by arrival. waiting counts them.
 	requests btree.Tree[Demand]
 	waiting  int
@@ -92,6 +109,7 @@ func (x *Order) queue(of *ledger.PartitionQueue) *queue {
 	q := x.queues.At(of.ID)
 	if q.of != of {
 		*q = queue{of: of, demand: noDemand(), inner: noDemand()}
+		q.standing.queue, q.everyone.queue = q, q
 		if of.Parent != nil {
 			q.parent = x.queue(of.Parent)
 		}
@@ -102,7 +120,8 @@ func (x *Order) queue(of *ledger.PartitionQueue) *queue {
 func (x *Order) group(of *ledger.PartitionUser) *group {
 	g := x.groups.At(of.ID)
 	if g.user != of {
-		*g = group{user: of}
+		*g = group{user: of, queue: x.queue(of.Queue)}
+		g.standing.group = g
 	}
 	return g
 }
@@ -110,7 +129,7 @@ func (x *Order) group(of *ledger.PartitionUser) *group {
 func (x *Order) app(of *ledger.PartitionApp) *app {
 	a := x.apps.At(of.ID)
 	if a.of != of {
-		*a = app{of: of, queue: x.queue(of.Queue), serial: of.App.Serial}
+		*a = app{of: of, queue: x.queue(of.Queue)}
 	}
 	return a
 }
@@ -131,39 +150,61 @@ func (x *Order) CatchUp() {
 	}
 }
 
-// useChanged follows a change to the ranks of an app and of its queues.
+// useChanged follows a change to the ranks of an app, its user and its queues.
 func (x *Order) useChanged(a *app) {
 	if a.group != nil {
 		a.markStale()
+	} else if g := x.groups.Peek(a.of.User.ID); g != nil && g.user == a.of.User && g.first != nil {
+		g.markStale()
 	}
 	a.queue.markStale()
 }
 
-func keyOf(r *ledger.Request) btree.Key {
-	return btree.Key{Major: -int64(r.Priority), Minor: int64(r.Serial)}
+// keyOf returns where a listed request is in its app's tree.
+func (x *Order) keyOf(r *ledger.Request) btree.Key {
+	serial := r.Serial
+	if len(x.sentBack) > 0 {
+		serial = cmp.Or(x.sentBack[r.ID], serial)
+	}
+	return btree.Key{Major: -int64(r.Priority), Minor: int64(serial)}
 }
 
 // relist follows any change to what a request waits for.
 func (x *Order) relist(r *ledger.Request) {
 	a := x.app(x.l.Owner(r))
 	waits, listed := r.Waiting > 0, x.listed.Has(r.ID)
-	switch {
-	case waits && listed:
-		a.requests.Replace(keyOf(r), x.demandOf(r, x.Hints(r)))
-	case waits:
-		a.requests.Put(btree.Entry[Demand]{Key: keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, x.Hints(r))})
-		a.waiting++
-		x.listed.Add(r.ID)
-	case listed:
-		a.requests.Remove(keyOf(r))
-		a.waiting--
-		x.listed.Remove(r.ID)
-	}
-	if waits || listed {
+	switch key := x.keyOf(r); {
+	case waits && listed && key.Minor == int64(x.l.Arrival(r).Serial):
+		a.requests.Replace(key, x.demandOf(r, x.Hints(r)))
 		a.markStale()
+	case waits && listed:
+		x.unlist(a, r)
+		x.list(a, r)
+	case waits:
+		x.list(a, r)
+	case listed:
+		x.unlist(a, r)
 	}
-	// What the request holds counts against the max of its queues.
-	a.queue.markStale()
+	// What the request holds counts against the max of its queues, and against its user's cap.
+	x.useChanged(a)
+}
+
+func (x *Order) list(a *app, r *ledger.Request) {
+	if serial := x.l.Arrival(r).Serial; serial != r.Serial {
+		x.sentBack[r.ID] = serial
+	}
+	a.requests.Put(btree.Entry[Demand]{Key: x.keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, x.Hints(r))})
+	a.waiting++
+	x.listed.Add(r.ID)
+	a.markStale()
+}
+
+func (x *Order) unlist(a *app, r *ledger.Request) {
+	a.requests.Remove(x.keyOf(r))
+	a.waiting--
+	x.listed.Remove(r.ID)
+	delete(x.sentBack, r.ID)
+	a.markStale()
 }
 
 // Hints returns what placement has noted of a request.
@@ -189,6 +230,13 @@ func (a *app) markStale() {
 	if !a.stale {
 		a.stale = true
 		a.queue.staleApps = append(a.queue.staleApps, a)
+	}
+}
+
+func (g *group) markStale() {
+	if !g.stale {
+		g.stale = true
+		g.queue.staleGroups = append(g.queue.staleGroups, g)
 	}
 }
 

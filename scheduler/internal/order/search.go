@@ -1,6 +1,8 @@
 package order
 
 import (
+	"math"
+
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/limits"
@@ -22,6 +24,9 @@ type Scope struct {
 	Open, OpenToHolders ShapeSet
 	// OverLimit is set for a user past the user_limit_factor, who may only use room that is held for them.
 	OverLimit bool
+	// allowed has the shapes that the user's cap allows, and leastPriority is the lowest that a sweep wants.
+	allowed       ShapeSet
+	leastPriority int32
 }
 
 // First returns the first request of a partition, in the order of the queues' policies, for which a seeker can do something, or nil.
@@ -47,6 +52,12 @@ type Sweep struct {
 	Hopeless ShapeSet
 	// Lender, unless it is nil, is the partition whose user limits apply.
 	Lender *ledger.Partition
+	// PastCaps also tries the requests that their user's cap holds back. Otherwise it tries only some of those.
+	PastCaps bool
+	// Claimable passes over requests for all of whose containers victims have been stopped.
+	Claimable bool
+	// LeastPriority, unless it is nil, returns the lowest priority that it wants in a leaf.
+	LeastPriority func(*ledger.PartitionQueue) int32
 }
 
 // Sweep returns the first request for which a sweep can do something, or nil.
@@ -58,7 +69,16 @@ func (x *Order) Sweep(sweep *Sweep) *ledger.Request {
 
 type sweeper struct{ *Sweep }
 
-func (s sweeper) Admits(d *Demand, scope Scope) bool { return d.Eligible&scope.Open&^s.Hopeless != 0 }
+func (s sweeper) Admits(d *Demand, scope Scope) bool {
+	wanted := d.Allowed
+	switch {
+	case s.PastCaps || s.Lender != nil:
+		wanted = d.Eligible
+	case d.Notes&holder == 0:
+		wanted &= scope.allowed
+	}
+	return wanted&scope.Open&^s.Hopeless != 0 && d.topPriority >= scope.leastPriority && (!s.Claimable || d.Notes&unclaimed != 0)
+}
 
 func (s sweeper) Try(r *ledger.Request, overLimit bool) bool { return s.Sweep.Try(r, overLimit) }
 
@@ -70,7 +90,7 @@ type search struct {
 }
 
 func (s *search) from(q *queue) *ledger.Request {
-	scope := Scope{Queue: q.of, Open: AllShapes, OpenToHolders: AllShapes}
+	scope := Scope{Queue: q.of, Open: AllShapes, OpenToHolders: AllShapes, allowed: AllShapes, leastPriority: math.MinInt32}
 	if !s.seeker.Admits(&q.demand, scope) {
 		return nil
 	}
@@ -108,6 +128,9 @@ func (s *search) inQueue(q *queue, scope Scope) (found *ledger.Request) {
 // inLeaf serves the users who are within their limit first, so that the percentage
 // holds a user back only while another could use the room.
 func (s *search) inLeaf(q *queue, scope Scope) (found *ledger.Request) {
+	if s.sweep != nil && s.sweep.LeastPriority != nil {
+		scope.leastPriority = s.sweep.LeastPriority(q.of)
+	}
 	// The percentage cannot hold back the only user who waits.
 	settings := q.of.Queue
 	if !settings.LimitsUsers || q.groups.Empty() || q.groups.Single() && settings.Settings.UserLimitFactor == nil {
@@ -143,30 +166,33 @@ func heldIn(q *ledger.PartitionQueue, u *ledger.PartitionUser) resource.Vector {
 // amongGroups returns the first request that can be served in the groups that includes accepts. An app is
 // sorted by its first request, so a later one stands only once every app that sorts before that has been tried.
 func (s *search) amongGroups(q *queue, scope Scope, includes func(*group) bool) (best *ledger.Request) {
-	var bestApp *app
-	var bestPriority int32
-	admits := func(d *Demand) bool { return s.seeker.Admits(d, scope) }
-	beats := func(a *app, priority int32) bool { return best == nil || a.beforeAt(priority, bestApp, bestPriority) }
-	q.groups.Walk(admits, func(g *group) bool {
-		if !beats(g.first, g.first.priority) {
+	var bestPlace place
+	beats := func(p *place) bool { return best == nil || p.before(&bestPlace) }
+	q.groups.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(g *group) bool {
+		if !beats(&g.first.first) {
 			return false
 		}
 		if includes != nil && !includes(g) {
 			return true
 		}
-		g.apps.Walk(admits, func(a *app) bool {
-			if !beats(a, a.priority) {
+		inGroup := scope
+		inGroup.allowed = g.allowed
+		if s.sweep == nil {
+			inGroup.Open &= g.allowed
+		}
+		g.apps.Walk(func(d *Demand) bool { return s.seeker.Admits(d, inGroup) }, func(a *app) bool {
+			if !beats(&a.first) {
 				return false
 			}
-			r := s.inApp(a, scope)
+			r := s.inApp(a, inGroup)
 			if r == nil {
 				return true
 			}
-			priority := a.priorityOf(r)
-			if beats(a, priority) {
-				best, bestApp, bestPriority = r, a, priority
+			found := s.placeInApp(a, r)
+			if beats(&found) {
+				best, bestPlace = r, found
 			}
-			return priority < a.priority
+			return found != a.first
 		})
 		return true
 	})
@@ -175,10 +201,19 @@ func (s *search) amongGroups(q *queue, scope Scope, includes func(*group) bool) 
 
 func (s *search) inApp(a *app, scope Scope) (found *ledger.Request) {
 	a.requests.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(e *btree.Entry[Demand]) bool {
-		if r := s.l.Request(ledger.RequestID(e.ID)); s.seeker.Try(r, scope.OverLimit) {
+		if r := s.l.Request(ledger.RequestID(e.ID)); s.try(r, a.of.User, scope.OverLimit) {
 			found = r
 		}
 		return found == nil
 	})
 	return found
+}
+
+// try passes over a gang that would take what its user runs past their cap, even if room is held for it.
+func (s *search) try(r *ledger.Request, u *ledger.PartitionUser, overLimit bool) bool {
+	if !r.Gang || s.sweep != nil && s.sweep.Lender != nil {
+		return s.seeker.Try(r, overLimit)
+	}
+	sh := s.l.Shape(r)
+	return s.shares.WithinCap(u, u.Used.Vector, sh) && s.seeker.Try(r, overLimit || !s.shares.WithinCap(u, u.Held(), sh))
 }

@@ -5,39 +5,10 @@ import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/share"
+	"example.com/allot/scheduler/internal/timer"
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
 )
-
-// Before orders sibling queues by their parent's policy, and then by name.
-func (q *queue) Before(other *queue) bool {
-	byRank := q.rank.Compare(&other.rank)
-	return byRank < 0 || byRank == 0 && q.of.Queue.Name < other.of.Queue.Name
-}
-
-// Before orders groups by their first apps.
-func (g *group) Before(other *group) bool { return g.first.Before(other.first) }
-
-// Before orders a leaf's apps by priority, then by the leaf's policy, and then by arrival.
-func (a *app) Before(other *app) bool { return a.beforeAt(a.priority, other, other.priority) }
-
-// beforeAt is Before if the two had these priorities.
-func (a *app) beforeAt(priority int32, other *app, otherPriority int32) bool {
-	if priority != otherPriority {
-		return priority > otherPriority
-	}
-	if byRank := a.rank.Compare(&other.rank); byRank != 0 {
-		return byRank < 0
-	}
-	return a.serial < other.serial
-}
-
-// priorityOf is what a request's priority counts for between apps.
-func (a *app) priorityOf(r *ledger.Request) int32 {
-	if r.Priority <= 0 {
-		return r.Priority
-	}
-	return min(r.Priority, int32(a.of.App.Queue.Settings.MaxPriority))
-}
 
 // SettleAll brings the order of every partition up to date.
 func (x *Order) SettleAll() {
@@ -65,11 +36,14 @@ func (x *Order) dropDeparted() {
 // settle brings a partition's order up to date, and returns its root.
 func (x *Order) settle(of *ledger.Partition) *queue {
 	x.CatchUp()
+	if x.firedAt != x.l.Now {
+		x.fireTimers()
+	}
 	p, root := x.partitions.At(of.ID), x.queue(of.Root)
 	if p.of != of || p.version != of.Version {
 		// Apps keep their order while nodes of one kind come and go.
 		proportions := of.Capacity.Proportions()
-		root.markAllStale(!proportions.Equal(p.proportions))
+		root.markResized(!proportions.Equal(p.proportions))
 		*p = partition{of, of.Version, proportions}
 	}
 	if root.stale {
@@ -78,33 +52,42 @@ func (x *Order) settle(of *ledger.Partition) *queue {
 	return root
 }
 
-func (q *queue) markAllStale(appsToo bool) {
+// markResized marks what depends on the capacity of its partition. What is stale already may have yet to say so.
+func (q *queue) markResized(appsToo bool) {
 	q.markStale()
-	for child := range q.children.All {
+	scales := func(d *Demand) bool { return d.Notes&scaled != 0 }
+	q.children.Walk(scales, func(child *queue) bool {
 		child.markStale()
-	}
-	// These include the queues whose first requests have just come, and that have yet to be sorted.
+		return true
+	})
 	for _, child := range q.staleChildren {
-		child.markAllStale(appsToo)
+		child.markResized(appsToo)
 	}
-	if !appsToo {
-		return
-	}
-	for g := range q.groups.All {
-		for a := range g.apps.All {
-			if !a.of.Used.IsZero() || !a.of.Borrowed.IsZero() {
+	q.groups.Walk(scales, func(g *group) bool {
+		g.markStale()
+		if appsToo {
+			g.apps.Walk(scales, func(a *app) bool {
 				a.markStale()
-			}
+				return true
+			})
 		}
-	}
+		return true
+	})
 }
 
 func (x *Order) settleQueue(q *queue, p *partition) {
+	q.markCaughtUp()
 	q.stale = false
 	for _, a := range q.staleApps {
 		x.settleApp(a, p)
 	}
 	q.staleApps = q.staleApps[:0]
+	for _, g := range q.staleGroups {
+		if g.stale {
+			x.settleGroup(g, p)
+		}
+	}
+	q.staleGroups = q.staleGroups[:0]
 	for _, child := range q.staleChildren {
 		x.settleQueue(child, p)
 	}
@@ -118,56 +101,114 @@ func (x *Order) settleQueue(q *queue, p *partition) {
 	case q.parent == nil:
 	case q.next == nil:
 		q.parent.children.Remove(&q.entry)
+		q.parent.ahead.Remove(&q.standing.entry)
 	default:
-		of, b := q.of, x.shares.Bounds(q.of)
-		q.rank.Set(q.parent.of.Queue.ChildPolicy(), &share.Standing{
-			// Borrowers would never give way to each other if what they borrow did not count.
-			Used: of.Used.Plus(of.Borrowed), Min: b.Min, Next: x.l.Shape(q.next).Size, Weight: of.Queue.Weight,
-			MemoryDemand: min(of.Used.At(resource.Memory)+of.Pending.At(resource.Memory), b.Ceiling.At(resource.Memory)),
-		}, p.proportions)
+		x.rankQueue(q, p)
 		q.parent.children.Put(&q.entry, q, q.demand)
 	}
 }
 
-func (x *Order) firstOf(a *app) *ledger.Request {
-	return x.l.Request(ledger.RequestID(a.requests.First().ID))
+func (x *Order) rankQueue(q *queue, p *partition) {
+	of, b, t := q.of, x.shares.Bounds(q.of), q.of.Tenant()
+	q.standing.rank.Set(t.Policy, &share.Standing{
+		// Borrowers would never give way to each other if what they borrow did not count.
+		Used: t.Held, Min: b.Min, Next: x.l.Shape(q.next).Size, Weight: t.Weight,
+		MemoryDemand: min(of.Used.At(resource.Memory)+of.Pending.At(resource.Memory), b.Ceiling.At(resource.Memory)),
+	}, p.proportions)
+	x.setStanding(&q.standing, &t, q.next, q.parent)
+	if at := q.standing.ChangesAt; at != timer.Never {
+		x.queueTimers.SetNoLaterThan(of.ID, at, 0)
+	}
+	if b.Scaled || !t.Held.IsZero() {
+		q.demand.Notes |= scaled
+	}
 }
 
 func (x *Order) settleApp(a *app, p *partition) {
 	a.stale = false
-	q, of := a.queue, a.of
-	home := &q.everyone
-	if of.App.Queue.LimitsUsers {
+	of, leaf := a.of, a.of.App.Queue
+	home := &a.queue.everyone
+	if leaf.BetweenUsers || leaf.LimitsUsers {
 		home = x.group(of.User)
 	}
-	if a.group != nil && (a.group != home || a.waiting == 0) {
-		a.group.apps.Remove(&a.entry)
-		a.group.settle(q)
+	if left := a.group; left != nil && (left != home || a.waiting == 0) {
+		left.apps.Remove(&a.entry)
 		a.group = nil
+		x.settleGroup(left, p)
 	}
 	if a.waiting == 0 {
 		return
 	}
-	next := x.firstOf(a)
-	a.group, a.priority = home, a.priorityOf(next)
-	a.rank.Set(of.App.Queue.Policy, &share.Standing{
-		Used: of.Used.Plus(of.Borrowed), Weight: schemas.One, Due: next.WaitingSince.Add(next.Handicap()),
+	next, held := x.l.Request(ledger.RequestID(a.requests.First().ID)), of.Used.Plus(of.Borrowed)
+	a.group, a.next, a.first = home, next, x.placeOf(a, next)
+	if leaf.BetweenUsers && !a.first.overdue {
+		x.appTimers.SetNoLaterThan(of.ID, x.l.Arrival(next).At.Add(usage.Patience), 0)
+	}
+	a.rank.Set(leaf.Policy, &share.Standing{
+		Used: held, Weight: schemas.One, Due: next.WaitingSince.Add(next.Handicap()),
 		MemoryDemand: of.Used.At(resource.Memory) + of.Pending.At(resource.Memory),
 	}, p.proportions)
-	if of.App.Blocks == 0 {
-		home.apps.Put(&a.entry, a, *a.requests.Summary())
-	} else {
-		home.apps.Put(&a.entry, a, noDemand())
+	demand := *a.requests.Summary()
+	if of.App.Blocks != 0 {
+		demand = noDemand()
 	}
-	home.settle(q)
+	if !held.IsZero() {
+		demand.Notes |= scaled
+	}
+	home.apps.Put(&a.entry, a, demand)
+	x.settleGroup(home, p)
 }
 
-func (g *group) settle(q *queue) {
-	g.first = g.apps.First()
+func (x *Order) settleGroup(g *group, p *partition) {
+	q := g.queue
+	g.stale, g.first = false, g.apps.First()
 	if g.first == nil {
 		q.groups.Remove(&g.entry)
-	} else {
-		q.groups.Put(&g.entry, g, g.apps.Summary())
+		q.ahead.Remove(&g.standing.entry)
+		return
+	}
+	demand := g.apps.Summary()
+	g.ranked, g.allowed = g.user != nil && q.of.Queue.BetweenUsers, AllShapes
+	if g.ranked {
+		x.rankUser(g, p)
+	}
+	if g.user != nil && q.of.Queue.Settings.UserLimitFactor != nil {
+		x.applyCap(g, &demand)
+	}
+	if g.user != nil && !g.user.Held().Plus(g.user.Borrowed).IsZero() {
+		demand.Notes |= scaled
+	}
+	q.groups.Put(&g.entry, g, demand)
+}
+
+func (x *Order) rankUser(g *group, p *partition) {
+	u, t := g.user, g.user.Tenant()
+	g.standing.rank.Set(t.Policy, &share.Standing{
+		Used: t.Held, Weight: t.Weight, MemoryDemand: u.Used.At(resource.Memory) + u.Pending.At(resource.Memory),
+	}, p.proportions)
+	x.setStanding(&g.standing, &t, g.first.next, g.queue)
+	if at := g.standing.ChangesAt; at != timer.Never {
+		x.userTimers.SetNoLaterThan(u.ID, at, 0)
+	}
+}
+
+// applyCap leaves out of a user's demand what their user_limit_factor holds back. Room that is held for them is theirs all the same.
+func (x *Order) applyCap(g *group, d *Demand) {
+	held := g.user.Held()
+	g.allowed = d.Eligible.Where(g.queue.of.Partition, func(sh *ledger.Shape) bool {
+		if sh.Members > 1 {
+			d.Notes |= scaled
+		}
+		return x.shares.WithinCap(g.user, held, sh)
+	})
+	if x.shares.PastCap(g.user, held) {
+		g.allowed = 0
+	}
+	d.Plain &= g.allowed
+	d.Reserving &= g.allowed
+	if d.Notes&holder == 0 {
+		d.Allowed &= g.allowed
+		d.Timed &= g.allowed
 	}
 }
 
@@ -176,13 +217,13 @@ func (x *Order) summarize(q *queue, p *partition) {
 	case first == nil && q.groups.Empty():
 		q.inner, q.next = noDemand(), nil
 	case first == nil:
-		q.inner, q.next = q.groups.Summary(), x.firstOf(q.groups.First().first)
+		q.inner, q.next = q.groups.Summary(), q.groups.First().first.next
 	case q.groups.Empty():
 		q.inner, q.next = q.children.Summary(), first.next
 	default:
 		q.inner, q.next = q.children.Summary().Join(q.groups.Summary()), first.next
 		if q.ownAppsPrecede(first, p) {
-			q.next = x.firstOf(q.groups.First().first)
+			q.next = q.groups.First().first.next
 		}
 	}
 	q.demand, q.open, q.openToHolders = q.inner, AllShapes, AllShapes
@@ -198,6 +239,7 @@ func (x *Order) summarize(q *queue, p *partition) {
 	}
 	if q.of.Queue.Blocks() != 0 {
 		q.demand = noDemand()
+		q.demand.Notes = q.inner.Notes & scaled
 	}
 }
 
@@ -218,15 +260,4 @@ func (x *Order) applyMax(q *queue) {
 	if of.Holder != nil && of.Holds == 1 && !x.shares.HasHeadroom(of, x.l.Shape(of.Holder).Total, fair.AfterReservations) {
 		d.Notes &^= HoldsHeadroom
 	}
-}
-
-// ownAppsPrecede ranks the apps that a reload has left in a parent as one more child.
-func (q *queue) ownAppsPrecede(child *queue, p *partition) bool {
-	own := share.Standing{Weight: schemas.One, MemoryDemand: resource.Unbounded}
-	for _, u := range q.of.Users {
-		own.Used.Add(u.Used.Vector, 1)
-	}
-	var rank share.Rank
-	rank.Set(q.of.Queue.ChildPolicy(), &own, p.proportions)
-	return rank.Compare(&child.rank) <= 0
 }

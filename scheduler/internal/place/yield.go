@@ -7,7 +7,6 @@ import (
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
-	"example.com/allot/scheduler/internal/limits"
 	"example.com/allot/scheduler/internal/order"
 )
 
@@ -110,7 +109,7 @@ func (x *Placer) appsOfAwaitedMasters(p *ledger.Partition) (apps []*ledger.App) 
 // roomBehindMasters finds room for an app's first request that fits in that of reservations which wait on masters.
 func (x *Placer) roomBehindMasters(a *ledger.PartitionApp) (choice, *Yielding) {
 	for r := range x.order.Requests(a) {
-		if x.l.OwnBlocks(r) != 0 {
+		if x.l.OwnBlocks(r) != 0 || !x.shares.WithinCap(a.User, a.User.Used.Vector, x.l.Shape(r)) {
 			continue
 		}
 		yields := &Yielding{Reservation: func(res *ledger.Reservation) bool { return res.Request != r && x.waitsOnMasters(res) }}
@@ -136,7 +135,7 @@ func (x *Placer) yieldInStall(p *ledger.Partition) bool {
 		return false
 	}
 	runs := func(r *ledger.Request) bool { return r.Running > 0 }
-	c := x.sweep(&order.Sweep{Under: p.Root}, func(r *ledger.Request, _ bool) choice {
+	c := x.sweep(&order.Sweep{Under: p.Root, PastCaps: true}, func(r *ledger.Request, _ bool) choice {
 		owner := x.l.Owner(r)
 		if r.IsMaster() || !slices.ContainsFunc(owner.App.Masters, runs) || x.pastFactor(owner.User) {
 			return choice{}
@@ -155,5 +154,5 @@ func allBut(r *ledger.Request) *Yielding {
 
 // pastFactor judges a user by what they run, as their reservations may be what waits.
 func (x *Placer) pastFactor(u *ledger.PartitionUser) bool {
-	return x.shares.Judge(u, u.Used.Vector) == limits.OverFactor
+	return x.shares.PastCap(u, u.Used.Vector)
 }

@@ -50,6 +50,7 @@ func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait
 		Request: l.RequestName(r), Partition: owner.Queue.Partition.Name, Containers: int(r.Waiting), Gang: r.Gang,
 		Resources: maps.Clone(sh.Resources), WaitedMS: int64(l.Now - r.WaitingSince), Reserved: len(l.Reservations(r)),
 		Reason: x.waitReason(r, known), Ahead: x.ahead(owner), SameSize: sh.Latest.Summary(), SameQueue: owner.Queue.Counters.Latest.Summary(),
+		RecentShare: x.recentShare(owner.User.Tenant()), QueueRecentShare: x.recentShare(owner.Queue.Tenant()),
 	}
 }
 
@@ -58,13 +59,13 @@ func (x *Reporter) ahead(of *ledger.PartitionApp) (rivals []schemas.Rival) {
 	for q := of.Queue; q.Parent != nil; q = q.Parent {
 		var siblings []schemas.Rival
 		for _, other := range x.order.QueuesBefore(q, aheadAtMost) {
-			siblings = append(siblings, schemas.Rival{Queue: other.Queue.Path, Containers: other.Containers.Pending})
+			siblings = append(siblings, schemas.Rival{Queue: other.Queue.Path, Containers: other.Containers.Pending, RecentShare: x.recentShare(other.Tenant())})
 		}
 		rivals = append(siblings, rivals...)
 	}
 	for _, other := range x.order.AppsBefore(of, aheadAtMost) {
 		a := other.App
-		rivals = append(rivals, schemas.Rival{Queue: a.Queue.Path, App: a.Name, User: a.User.Name, Containers: a.Waiting})
+		rivals = append(rivals, schemas.Rival{Queue: a.Queue.Path, App: a.Name, User: a.User.Name, Containers: a.Waiting, RecentShare: x.recentShare(other.User.Tenant())})
 	}
 	return rivals[:min(len(rivals), aheadAtMost)]
 }

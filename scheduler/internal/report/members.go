@@ -34,7 +34,7 @@ func (x *Reporter) userRollup(u *ledger.PartitionUser) *schemas.UserRollup {
 		RollupHeader: x.header(u.User.User.Name, u.Since),
 		Queue:        leaf.Queue.Path, Partition: leaf.Partition.Name, Weight: u.User.Weight, Active: u.User.Active(),
 		Used: x.named(u.Used.Vector), Reserved: x.named(u.Reserved), Pending: x.pending(u.Pending.Vector(), x.unsized(leaf, u)),
-		MasterUsed: x.named(u.MasterUse), Apps: appCounts(u.Apps), ResourceSeconds: x.seconds(&u.Used),
+		MasterUsed: x.named(u.MasterUse), RecentShare: x.recentShare(u.Tenant()), Apps: appCounts(u.Apps), ResourceSeconds: x.seconds(&u.Used),
 	}
 	if leaf.Queue.LimitsUsers {
 		limit := x.shares.Gauge(leaf.Partition).Amounts(x.shares.UserLimit(leaf, false).Limit(u.User.Weight))

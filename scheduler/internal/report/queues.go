@@ -84,7 +84,7 @@ func (x *Reporter) queueRollup(in *ledger.PartitionQueue) *schemas.QueueRollup {
 		Partition:    p.Name, Leaf: len(q.Children) == 0 && !q.Settings.IsParent(), Policy: q.Policy, Weight: q.Weight,
 		Used: x.named(in.Used.Vector), Reserved: x.named(in.Reserved), Pending: x.pending(in.Pending.Vector(), x.unsized(in, nil)),
 		MinShare: x.named(bounds.Min), MaxShare: x.named(most), FairShare: schemas.Resources{}, SteadyFairShare: schemas.Resources{},
-		Containers: in.Containers, Totals: in.Counters.Containers,
+		RecentShare: x.recentShare(in.Tenant()), Containers: in.Containers, Totals: in.Counters.Containers,
 		Apps: appCounts(in.Apps), Users: schemas.UserCounts{Active: in.ActiveUsers, All: len(in.Users)},
 		ResourceSeconds: x.seconds(&in.Used), WaitMS: in.Counters.Latest.Summary(), WaitBuckets: in.Counters.Waits.Cumulative(),
 		QueueActivity: x.queueActivity(in),
@@ -114,7 +114,7 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 			activity.PreemptedResourceSeconds[x.l.Names[i]] = ms / 1000
 		}
 	}
-	if q.LimitsMasters {
+	if q.LimitsMasters && !q.Settings.IsParent() {
 		activity.MasterLimit = x.named(x.shares.Gauge(in.Partition).Amounts(x.shares.MasterLimits(in).All))
 	}
 	return activity

@@ -25,10 +25,19 @@ func (x *Reporter) waitReason(r *ledger.Request, known contested) schemas.WaitRe
 		return schemas.WaitMasterLimit
 	case x.shares.BlockingRequest(r) != nil:
 		return schemas.WaitQueueMax
-	case !r.HoldsRoom && x.heldByLimit(owner.User, known):
+	case x.passesCap(r) || !r.HoldsRoom && x.heldByLimit(owner.User, known):
 		return schemas.WaitUserLimit
 	}
 	return x.nodesReason(r)
+}
+
+// passesCap reports whether a gang would take its user past the user_limit_factor.
+func (x *Reporter) passesCap(r *ledger.Request) bool {
+	u := x.l.Owner(r).User
+	if r.HoldsRoom {
+		return !x.shares.WithinCap(u, u.Used.Vector, x.l.Shape(r))
+	}
+	return !x.shares.WithinCap(u, u.Held(), x.l.Shape(r))
 }
 
 // heldByLimit counts the percentage only while another user could use the room.

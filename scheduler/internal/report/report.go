@@ -12,6 +12,7 @@ import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
 )
 
@@ -67,6 +68,8 @@ func (x *Reporter) seconds(m *resource.Meter) schemas.ResourceSeconds {
 	m.AddSeconds(seconds, x.l.Names, x.l.Now)
 	return seconds
 }
+
+func (x *Reporter) recentShare(t usage.Tenant) float64 { return t.RecentShare(x.l.Now) }
 
 // pending returns a backlog by name, with what some requests wait for of resources that the cluster lacks.
 func (x *Reporter) pending(backlog resource.Vector, requests iter.Seq[*ledger.Request]) schemas.Resources {

@@ -38,6 +38,9 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 	case schemas.WaitQueueMax:
 		return x.spellOutMax(r)
 	case schemas.WaitUserLimit:
+		if x.passesCap(r) {
+			return x.spellOutCap(r)
+		}
 		return x.spellOutUserLimit(owner.User)
 	case schemas.WaitFaultyNodes:
 		return "the only room is on nodes with a record of faults" + listNodes(w.Nodes), "room on another node, or allot resume of a node that is repaired"
@@ -131,6 +134,16 @@ func (x *Reporter) spellOutUserLimit(u *ledger.PartitionUser) (because, remedy s
 		limit, remedy = rules.Ceiling(u.User.Weight), name+"'s containers ending, or a higher user_limit_factor"
 	}
 	return fmt.Sprintf("%s holds %s in %s", name, x.measured(leaf.Partition, u.Held(), resource.Vector{}, limit), leaf.Queue.Path), remedy
+}
+
+func (x *Reporter) spellOutCap(r *ledger.Request) (because, remedy string) {
+	u, gang := x.l.Owner(r).User, x.l.Shape(r).Total
+	most, name := x.shares.UserLimit(u.Queue, false).Ceiling(u.User.Weight), u.User.User.Name
+	because = fmt.Sprintf("%s holds %s in %s, and all %d members would pass that", name, x.measured(u.Queue.Partition, u.Held(), gang, most), u.Queue.Queue.Path, r.Count)
+	if x.shares.WithinCap(u, resource.Vector{}, x.l.Shape(r)) {
+		return because, name + "'s containers ending, or a higher user_limit_factor"
+	}
+	return because, "a higher user_limit_factor, or a smaller gang"
 }
 
 func (x *Reporter) spellOutBusy(r *ledger.Request, w *schemas.Wait) (because, remedy string) {

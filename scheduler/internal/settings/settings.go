@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -16,6 +17,14 @@ type Queue struct {
 	Stopped, Paused bool
 	// These say whether the queue limits its users, its masters, and its running apps. Only the last is inherited.
 	LimitsUsers, LimitsMasters, LimitsApps bool
+	// BetweenUsers says that a leaf is shared between its users first, and only then between each user's apps.
+	BetweenUsers bool
+	// HalfLife is that of the recent use of its children and users. Heaviest is the largest weight that any of them can have.
+	HalfLife schemas.Duration
+	Heaviest schemas.Decimal
+	// MasterShare is the max_master_share of a leaf.
+	MasterShare  schemas.Decimal
+	shareBetween schemas.ShareBetween
 	// Settings are the queue's own, as the configuration has them.
 	Settings   *schemas.Queue
 	Preemption Preemption
@@ -31,15 +40,19 @@ type Preemption struct {
 
 // Defaults returns what root inherits.
 func Defaults() *Queue {
-	return &Queue{Policy: schemas.PolicyDRF, Preemption: Preemption{FairBelow: schemas.One / 2}}
+	return &Queue{Policy: schemas.PolicyDRF, HalfLife: schemas.Day, Preemption: Preemption{FairBelow: schemas.One / 2}}
 }
 
 // Child returns what is in force in a child of q that has some settings of its own.
 func (q *Queue) Child(own *schemas.Queue) Queue {
-	return Queue{
+	child := Queue{
 		Settings:      own,
+		HalfLife:      *cmp.Or(own.UsageHalfLife, &q.HalfLife),
+		Heaviest:      heaviestIn(own),
+		MasterShare:   *cmp.Or(own.MaxMasterShare, new(schemas.One/2)),
+		shareBetween:  cmp.Or(own.ShareBetween, q.shareBetween),
 		Policy:        cmp.Or(own.Policy, q.ChildPolicy()),
-		Weight:        *cmp.Or(own.Weight, new(schemas.One)),
+		Weight:        weightOf(own),
 		Stopped:       q.Stopped || own.State == schemas.QueueStopped,
 		Paused:        q.Paused || own.State == schemas.QueuePaused,
 		LimitsUsers:   own.UserLimitPercent != nil || own.UserLimitFactor != nil,
@@ -52,6 +65,24 @@ func (q *Queue) Child(own *schemas.Queue) Queue {
 			Protected: q.Preemption.Protected || own.Preemptable != nil && !*own.Preemptable,
 		},
 	}
+	child.BetweenUsers = !child.Policy.ForLeaves() && child.shareBetween != schemas.ShareBetweenApps
+	return child
+}
+
+func weightOf(own *schemas.Queue) schemas.Decimal { return *cmp.Or(own.Weight, new(schemas.One)) }
+
+// heaviestIn returns the largest weight of a queue's children or, in a leaf, of its users. It is above 0.
+func heaviestIn(own *schemas.Queue) (heaviest schemas.Decimal) {
+	for _, child := range own.Queues {
+		heaviest = max(heaviest, weightOf(child))
+	}
+	if own.CreateQueues {
+		heaviest = max(heaviest, weightOf(cmp.Or(own.Template, &schemas.Queue{})))
+	}
+	for _, weight := range own.UserWeights {
+		heaviest = max(heaviest, weight, schemas.One)
+	}
+	return cmp.Or(heaviest, schemas.One)
 }
 
 // ChildPolicy is the policy among the queue's children. A leaf may have some left from before a reload.
@@ -71,6 +102,18 @@ func (q *Queue) UserWeight(name string) schemas.Decimal {
 		return weight
 	}
 	return schemas.One
+}
+
+// MostAppsOfUser returns one user's part of a leaf's max_apps, by YARN's formula. It is at least one app, and never all of several.
+func (q *Queue) MostAppsOfUser() (most int, limited bool) {
+	own := q.Settings
+	if own.MaxApps == nil || !q.LimitsUsers {
+		return 0, false
+	}
+	percent, factor := *cmp.Or(own.UserLimitPercent, new(100*schemas.One)), *cmp.Or(own.UserLimitFactor, new(schemas.One))
+	part := resource.Ratio{Part: int64(factor), Of: int64(schemas.One)}.Floor(int64(percent))
+	byFormula := resource.Ratio{Part: part, Of: int64(100 * schemas.One)}.Floor(int64(*own.MaxApps))
+	return int(max(min(byFormula, int64(*own.MaxApps-1)), 1)), true
 }
 
 // AnyPreempts reports whether a queue, or a queue or a template below it, has a timeout for preemption.

@@ -98,6 +98,12 @@ func (r *Rank) setDominant(standing *Standing, total resource.Vector) {
 	}
 }
 
+// Needy reports whether the rank is of one who is owed a min.
+func (r *Rank) Needy() bool { return r.tier == needy }
+
+// CompareTiers is Compare by only whether each is needy, has a weight and has demand.
+func (r *Rank) CompareTiers(other *Rank) int { return cmp.Compare(r.tier, other.tier) }
+
 // Compare is negative if r is served before other, and 0 if they tie.
 func (r *Rank) Compare(other *Rank) int {
 	if r.tier != other.tier {
