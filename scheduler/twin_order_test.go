@@ -161,19 +161,20 @@ func (t *twin) orderInLeaf(p string, q *twinQueue) []*twinRequest {
 			ranks[r.app], firsts[r.app] = t.rank(p, q.policy(), c), r
 		}
 	}
-	serial := func(r *twinRequest) int {
-		if !q.betweenUsers() && r.arrival() == r.arrived {
-			return r.app.arrived.serial
+	arrival := func(r *twinRequest) twinArrival {
+		switch first := firsts[r.app]; {
+		case !q.betweenUsers() && first.arrival() == first.arrived:
+			return r.app.arrived
+		case !q.betweenUsers() || first.Priority > first.priorityInLeaf() && r.priorityInLeaf() == first.priorityInLeaf():
+			return first.arrival()
 		}
-		return r.arrival().serial
+		return r.arrival()
 	}
-	// No request counts as older than its app's first.
 	young := func(r *twinRequest) int {
-		return count(!q.betweenUsers() || t.now < max(r.arrival().at, firsts[r.app].arrival().at).Add(5*schemas.Minute))
+		return count(!q.betweenUsers() || t.now < arrival(r).at.Add(5*schemas.Minute))
 	}
 	byApp := func(a, b *twinRequest) int {
-		return cmp.Or(young(a)-young(b), young(a)*ranks[a.app].compare(ranks[b.app]),
-			max(serial(a), serial(firsts[a.app]))-max(serial(b), serial(firsts[b.app])))
+		return cmp.Or(young(a)-young(b), young(a)*ranks[a.app].compare(ranks[b.app]), arrival(a).serial-arrival(b).serial)
 	}
 	slices.SortStableFunc(waiting, func(a, b *twinRequest) int { return cmp.Or(b.priorityInLeaf()-a.priorityInLeaf(), byApp(a, b)) })
 	if len(waiting) == 0 || !q.betweenUsers() {

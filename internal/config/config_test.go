@@ -174,7 +174,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		{queues("a: {min: 6%, max: 5%}"), "line 3: root.queues.a.min: is above the queue's max"},
 		{queues("a: {min: {gpu: 8}, queues: {b: {min: 50%, max: {gpu: 3}}}}"), `line 3: root.queues.a.queues.b.min: is above the queue's max in "gpu"`},
 		{queues("a: {user_limit_factor: 2}"), "line 3: root.queues.a.user_limit_factor: has no effect"},
-		{queues("a: {user_weights: {u: 2}}"), "line 3: root.queues.a.user_weights: has no effect"},
+		{queues("a: {policy: fifo, user_weights: {u: 2}}"), "line 3: root.queues.a.user_weights: has no effect"},
 		{chain(schemas.MaxQueueLevels + 1), "passes the limit of 16 levels of queues"},
 		{chain(20_000), "line 1: passes the limit of 64 levels of nesting"},
 		{queues(numbered("q%d:", schemas.MaxQueues+1)...), "line 20003: passes the limit of 20000 keys"},

@@ -96,11 +96,14 @@ func (x *Order) placeOf(a *app, r *ledger.Request) place {
 	return p
 }
 
-// placeInApp returns the place of any request of an app that is sorted. None counts as older than the app's first.
+// placeInApp returns the place of any request of an app that is sorted. Each goes by its own arrival, so that a first
+// request which cannot start does not lend its age to later ones. Those that the app ranks by priorities of its own go by the first's.
 func (x *Order) placeInApp(a *app, r *ledger.Request) place {
-	p := x.placeOf(a, r)
-	p.overdue, p.arrival = p.overdue && a.first.overdue, max(p.arrival, a.first.arrival)
-	return p
+	own := x.placeOf(a, r)
+	if !a.of.App.Queue.BetweenUsers || a.next.Priority > a.first.priority && own.priority == a.first.priority {
+		own.overdue, own.arrival = a.first.overdue, a.first.arrival
+	}
+	return own
 }
 
 // PriorityIn returns what a request's priority counts for between the apps of its leaf.
