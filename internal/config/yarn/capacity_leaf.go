@@ -1,6 +1,11 @@
 package yarn
 
-import "example.com/allot/schemas"
+import (
+	"cmp"
+	"math"
+
+	"example.com/allot/schemas"
+)
 
 func (f *capacityFile) readLeaf(q *capacityQueue) {
 	q.Policy = schemas.PolicyFIFO
@@ -23,6 +28,10 @@ func (f *capacityFile) readLeaf(q *capacityQueue) {
 		masterShare, userFactor = f.numberOr(f.of(q, "maximum-am-resource-percent"), 1), f.numberOr(f.of(q, "user-limit-factor"), -1)
 	}
 	q.MaxMasterShare = f.decimal(masters, masterShare, 0, schemas.One)
+	// At 1 YARN still holds each user's masters to a part of the capacity, where allot would lift the limit.
+	if q.hasMin() {
+		*q.MaxMasterShare = min(*q.MaxMasterShare, schemas.One-1)
+	}
 	switch {
 	case userFactor == -1:
 	case q.hasMin():
@@ -66,7 +75,17 @@ func (f *capacityFile) readMaxApps(q *capacityQueue) {
 			f.note(q.setting(), "takes no apps, as in YARN, since its part of maximum-applications is 0: raise its max_apps to use it")
 		}
 	}
-	if most >= 0 && most < f.systemApps {
-		q.MaxApps = new(int(most))
+	// A limit that root's hides still counts if one user's part of it is less.
+	if most >= 0 && float64(most)*q.partOfOneUser() < float64(f.systemApps) {
+		q.MaxApps = new(int(min(most, math.MaxInt32)))
 	}
+}
+
+// partOfOneUser returns the part of a leaf's maximum-applications that YARN lets one user have.
+func (q *capacityQueue) partOfOneUser() float64 {
+	if q.UserLimitFactor == nil {
+		return 1
+	}
+	percent := *cmp.Or(q.UserLimitPercent, new(100*schemas.One))
+	return min(float64(percent)/float64(100*schemas.One)*float64(*q.UserLimitFactor)/float64(schemas.One), 1)
 }

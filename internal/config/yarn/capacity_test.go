@@ -10,6 +10,8 @@ func TestCapacityWhole(t *testing.T) {
 minimum_allocation: {memory_mb: 1024, vcores: 1}
 root:
   policy: fair
+  usage_half_life: "0s"
+  share_between: apps
   max_apps: 10000
   queues:
     web:
@@ -41,6 +43,14 @@ func capacityCases() []importCase {
 		return capacityXML(append([]string{"root.queues=a,b", "root.a.capacity=60", "root.b.capacity=40"}, more...)...)
 	}
 	return []importCase{{
+		name: "a master share of 1 is still a limit",
+		xml:  capacityXML("root.queues=a", "root.a.capacity=100", "maximum-am-resource-percent=1"),
+		has:  []string{"root/a/max_master_share: 0.999999\n"},
+	}, {
+		name: "a leaf with all of root's apps keeps its max_apps for its users' parts",
+		xml:  capacityXML("root.queues=a", "root.a.capacity=100", "root.a.minimum-user-limit-percent=25"),
+		has:  []string{"root/a/max_apps: 10000\n"},
+	}, {
 		name: "weights",
 		xml:  capacityXML("root.queues=a,b", "root.a.capacity=1w", "root.b.capacity=2w"),
 		has:  []string{"root/a/min: 33.333334%", "root/b/weight: 2\n", "root/a/max_apps: 3333\n"}, lacks: []string{"root/a/weight"},

@@ -113,6 +113,8 @@ func (q *queue) createQueues() *queue {
 
 // finish turns YARN's rules of inheritance into allot's, and takes out what is a default.
 func (d *draft) finish() {
+	// YARN remembers no use, and shares a leaf between its apps.
+	d.root.UsageHalfLife, d.root.ShareBetween = new(schemas.Duration(0)), schemas.ShareBetweenApps
 	d.grantAccess(d.root, false)
 	dropInheritedPolicy(d.root, schemas.PolicyDRF)
 	d.dropIdlePreemption(d.root, false, false)

@@ -186,10 +186,7 @@ func (f *fairFile) readQueue(q, parent *queue, parentMax amounts, createdMax set
 	}
 	q.MaximumAllocation = overlay(parent.MaximumAllocation, f.largestContainer(own.take("maxContainerAllocation")))
 	if !q.isParent() {
-		s := cmp.Or(own.take("maxAMShare"), f.global["queueMaxAMShareDefault"])
-		if share := f.numberOr(s, 0.5); share != -1 {
-			q.MaxMasterShare = f.decimal(s, min(share, 1), 0, schemas.One)
-		}
+		q.MaxMasterShare = f.masterShare(cmp.Or(own.take("maxAMShare"), f.global["queueMaxAMShareDefault"]))
 	}
 	for _, child := range q.children {
 		f.readQueue(child, q, most, setting{})
@@ -198,6 +195,15 @@ func (f *fairFile) readQueue(q, parent *queue, parentMax amounts, createdMax set
 		f.readQueue(q.template, q, most, own.take("maxChildResources"))
 	}
 	f.noteRest(q, own)
+}
+
+// masterShare reads a maxAMShare. No limit is -1 in YARN, and 1 in allot.
+func (f *fairFile) masterShare(s setting) *schemas.Decimal {
+	share := f.numberOr(s, 0.5)
+	if share == -1 {
+		return new(schemas.One)
+	}
+	return f.decimal(s, min(share, 1), 0, schemas.One)
 }
 
 // noteRest says why each element that was not taken is left out.

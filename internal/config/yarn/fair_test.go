@@ -10,6 +10,7 @@ func fairCases() []importCase {
 		name: "defaults",
 		xml:  fairXML(),
 		has: []string{"root/policy: fair", "root/create_queues: true", "root/template/max_master_share: 0.5",
+			`root/usage_half_life: "0s"`, "root/share_between: apps",
 			`mappings/- {user: "*", queue: "%user", override: true, next_if: never}`},
 		lacks: []string{"root/default"},
 	}, {
@@ -37,9 +38,10 @@ func fairCases() []importCase {
 			`<queueMaxAppsDefault>7</queueMaxAppsDefault><queueMaxAMShareDefault>0.2</queueMaxAMShareDefault><userMaxAppsDefault>4</userMaxAppsDefault>`,
 			`<user name="bo"><maxRunningApps>9</maxRunningApps></user><defaultMinSharePreemptionTimeout>5</defaultMinSharePreemptionTimeout>`),
 		has: []string{"root/a/policy: fair", "root/max_running_apps: 7", "root/a/max_running_apps: 2", "root/template/max_master_share: 0.2",
+			"root/a/max_master_share: 1\n",
 			"root/a/maximum_allocation: {memory_mb: 512, vcores: 2}", "minimum_allocation: {memory_mb: 512, vcores: 1}",
 			`users/"*": {max_running_apps: 4}`, "users/bo: {max_running_apps: 9}", "line 5: <defaultMinSharePreemptionTimeout>"},
-		lacks: []string{"root/policy", "root/a/max_master_share"},
+		lacks: []string{"root/policy"},
 	}, {
 		name: "preemption",
 		xml: fairXML(`<defaultMinSharePreemptionTimeout>90</defaultMinSharePreemptionTimeout><defaultFairSharePreemptionThreshold>0.7</defaultFairSharePreemptionThreshold>`,
