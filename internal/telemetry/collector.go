@@ -33,7 +33,7 @@ func newStateCollector() *stateCollector {
 		wait:          describe("queue_wait_seconds", "Time that containers waited before they were allocated. Those that expired count as endless.", "queue", "partition"),
 		strayOutcomes: describe("stray_outcomes_total", "Outcomes for containers that were not held."),
 		forgotten:     describe("forgotten_requests_total", "Ended requests and finished apps that were forgotten before dedupe_window was over."),
-		massSilence:   describe("mass_silence", "1 while so many nodes are silent that none is declared lost."),
+		massSilence:   describe("mass_silence", "1 while so many nodes are silent that none is lost at node_timeout."),
 	}
 }
 

@@ -27,7 +27,7 @@ func viewOf(queues ...string) *aggregator.View {
 		view.Queues = append(view.Queues, &schemas.QueueRollup{
 			RollupHeader: schemas.RollupHeader{Name: name}, Weight: schemas.One * 3 / 2,
 			FairShare: cores(1), SteadyFairShare: cores(2), MinShare: cores(3), MaxShare: cores(4),
-			Used: cores(5), Reserved: cores(6), Pending: cores(7),
+			Used: cores(5), Reserved: cores(6), Pending: cores(7), RecentShare: 0.25,
 			Containers:      schemas.ContainerCounts{Running: 8, Pending: 9, Reserved: 10},
 			Totals:          schemas.QueueTotals{Allocated: 11, Succeeded: 12, Failed: 13, Killed: 14, Preempted: 15, Lost: 16},
 			ResourceSeconds: schemas.ResourceSeconds{"vcores": 17.5},
@@ -65,7 +65,7 @@ func TestSeriesFollowTheView(t *testing.T) {
 		"queue_failed_containers_total" + queue + "13", "queue_killed_containers_total" + queue + "14",
 		"queue_preempted_containers_total" + queue + "15", "queue_lost_containers_total" + queue + "16",
 		"queue_resource_seconds_total" + cores + "17.5", "queue_weight" + queue + "1.5", "queue_oldest_wait_seconds" + queue + "2.5",
-		"queue_wait_seconds_sum" + queue + "4.2",
+		"queue_wait_seconds_sum" + queue + "4.2", "queue_recent_share" + queue + "0.25",
 		`queue_wait_seconds_bucket{partition="",queue="root.a",le="0.1"} 7`,
 		`queue_wait_seconds_bucket{partition="",queue="root.a",le="+Inf"} 11`,
 		`queue_used{partition="",queue="root.a",resource="gpu"} 0`,

@@ -95,6 +95,7 @@ func queueNumberSeries() []queueSeries {
 	}
 	return []queueSeries{
 		gauge("weight", "The queue's weight among its siblings.", func(q queue) float64 { return float64(q.Weight) / float64(schemas.One) }),
+		gauge("recent_share", "The part of the partition that the queue has held of late, from 0 to 1.", func(q queue) float64 { return q.RecentShare }),
 		gauge("running_containers", "Containers that hold resources.", func(q queue) float64 { return float64(q.Containers.Running) }),
 		gauge("pending_containers", "Containers that wait.", func(q queue) float64 { return float64(q.Containers.Pending) }),
 		gauge("reserved_containers", "Waiting containers for which room is held.", func(q queue) float64 { return float64(q.Containers.Reserved) }),

@@ -18,7 +18,7 @@ func Cluster(out io.Writer, partitions []*schemas.ClusterRollup, queues []*schem
 		s.row()
 		s.partition(p)
 		s.row()
-		s.row("QUEUE", "USED", "FAIR", "MIN", "MAX", "APPS", "RUNNING", "WAITING", "OLDEST", "WAIT P50", "WAIT P99")
+		s.row("QUEUE", "USED", "RECENT", "FAIR", "MIN", "MAX", "APPS", "RUNNING", "WAITING", "OLDEST", "WAIT P50", "WAIT P99")
 		for _, q := range queues {
 			if q.Partition == p.Partition {
 				s.queue(q, p.Capacity)
@@ -60,7 +60,7 @@ func (s *sheet) queue(q *schemas.QueueRollup, capacity schemas.Resources) {
 		p50, p99 = Span(q.WaitMS.P50), Span(q.WaitMS.P99)
 	}
 	s.row(strings.Repeat("  ", strings.Count(q.Name, "."))+q.Name[strings.LastIndex(q.Name, ".")+1:],
-		share(q.Used, capacity), share(q.FairShare, capacity),
+		share(q.Used, capacity), percent(q.RecentShare), share(q.FairShare, capacity),
 		share(q.MinShare, capacity), bound(q.MaxShare, capacity),
 		strconv.Itoa(q.Apps.Running+q.Apps.Pending), strconv.Itoa(q.Containers.Running), strconv.Itoa(q.Containers.Pending), oldest, p50, p99)
 }
@@ -73,7 +73,7 @@ func share(amounts, capacity schemas.Resources) string {
 			largest = max(largest, float64(amounts[name])/float64(whole))
 		}
 	}
-	return fmt.Sprintf("%.0f%%", 100*largest)
+	return percent(largest)
 }
 
 // bound is the share of a max, in the resources that it bounds.

@@ -27,8 +27,10 @@ func TestExplanation(t *testing.T) {
 		Request: "maps", Containers: 12, Resources: schemas.Resources{"memory_mb": 1536, "vcores": 1}, WaitedMS: 192_400, Reserved: 1,
 		Reason: schemas.WaitUserLimit, Because: "ana is at her limit", Remedy: "a higher one",
 		Nodes:    []schemas.NodeCount{{Cause: "lack vcores", Count: 4}, {Cause: "have room", Count: 2}},
-		Ahead:    []schemas.Rival{{Queue: "root.prod", Containers: 7}, {Queue: "root.adhoc", App: "x\x1b[2J", User: "bo", Containers: 1}},
+		Ahead:    []schemas.Rival{{Queue: "root.prod", Containers: 7, RecentShare: 0.051}, {Queue: "root.adhoc", App: "x\x1b[2J", User: "bo", Containers: 1}},
 		SameSize: schemas.WaitSummary{Count: 100, P50: 250, P90: 40_000, Max: 7_260_500},
+
+		RecentShare: 0.416, QueueRecentShare: 0.6,
 	}
 	more := maps
 	more.Request, more.Gang = "reduces", true
@@ -41,8 +43,9 @@ maps: 12 containers (memory 1.5Gi, vcores 1), waiting for 3m12s
   Needs   a higher one
   Held    room is reserved for 1 container
   Nodes   4 lack vcores, 2 have room
-  Ahead   queue root.prod, with 7 containers waiting
-          app x\x1b[2J (user bo), with 1 container waiting
+  Ahead   queue root.prod, with 7 containers waiting and a recent use of 5%
+          app x\x1b[2J (user bo), with 1 container waiting and a recent use of 0%
+  Used    ana has a recent use of 42%, and root.adhoc of 60%
   Lately  the last 100 containers of this size waited: median 250ms, 90% within 40s, longest 2h1m
 
 reduces: a gang of 12 containers (memory 1.5Gi, vcores 1), waiting for 3m12s
@@ -50,6 +53,17 @@ reduces: a gang of 12 containers (memory 1.5Gi, vcores 1), waiting for 3m12s
 
 Behind these: 3 more requests.
 `; err != nil || out.String() != want {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestClusterShowsRecentUseBesidePresentUse(t *testing.T) {
+	cores := func(n int64) schemas.Resources { return schemas.Resources{"vcores": n} }
+	root := &schemas.QueueRollup{RollupHeader: schemas.RollupHeader{Name: "root"}, Used: cores(1), RecentShare: 0.875, FairShare: cores(10)}
+	var out strings.Builder
+	err := Cluster(&out, []*schemas.ClusterRollup{{Capacity: cores(10)}}, []*schemas.QueueRollup{root})
+	got := strings.Join(strings.Fields(out.String()), " ")
+	if err != nil || !strings.Contains(got, "QUEUE USED RECENT FAIR") || !strings.Contains(got, "root 10% 88% 100%") {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }

@@ -31,7 +31,7 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 		}
 		s.row("  Why", fmt.Sprintf("%s [%s]", w.Because, w.Reason))
 		s.row("  Needs", w.Remedy)
-		s.evidence(w, x.Queue)
+		s.evidence(w, x.User, x.Queue)
 	}
 	if x.More > 0 {
 		s.row()
@@ -51,7 +51,7 @@ func wanted(w schemas.Wait) string {
 	return text
 }
 
-func (s *sheet) evidence(w schemas.Wait, queue string) {
+func (s *sheet) evidence(w schemas.Wait, user, queue string) {
 	if w.Reserved > 0 {
 		s.row("  Held", "room is reserved for "+count(w.Reserved, "container"))
 	}
@@ -70,9 +70,12 @@ func (s *sheet) evidence(w schemas.Wait, queue string) {
 		if rival.App != "" {
 			who = fmt.Sprintf("app %s (user %s)", rival.App, rival.User)
 		}
-		ahead = append(ahead, fmt.Sprintf("%s, with %s waiting", who, count(rival.Containers, "container")))
+		ahead = append(ahead, fmt.Sprintf("%s, with %s waiting and a recent use of %s", who, count(rival.Containers, "container"), percent(rival.RecentShare)))
 	}
 	s.list("  Ahead", ahead)
+	if len(ahead) > 0 {
+		s.row("  Used", fmt.Sprintf("%s has a recent use of %s, and %s of %s", user, percent(w.RecentShare), queue, percent(w.QueueRecentShare)))
+	}
 	for _, past := range []struct {
 		which string
 		schemas.WaitSummary

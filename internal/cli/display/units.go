@@ -30,6 +30,8 @@ func count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
+func percent(part float64) string { return fmt.Sprintf("%.0f%%", 100*part) }
+
 func amount(resource string, n int64) string {
 	if resource != schemas.MemoryMB || n == 0 {
 		return strconv.FormatInt(n, 10)

@@ -2,7 +2,7 @@
 
 import { get, slicePage } from "./api.js";
 import { h } from "./dom.js";
-import { byName, duration, number, partitionName, resources, sum } from "./format.js";
+import { byName, duration, number, partitionName, percent, resources, sum } from "./format.js";
 import { badge, bar, card, count, empty, heading, link, muted, name, pager, pair, search, table, tiles } from "./parts.js";
 import { waits } from "./plot.js";
 import { reasonBadge, stateBadge, tasks } from "./view-apps.js";
@@ -65,6 +65,7 @@ function wait(w) {
         bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),
       facts("Ahead of it", w.ahead.map((r) => [
         r.app ? link("app", { name: r.app }, r.app) : link("queues", { queue: r.queue, partition: w.partition }, r.queue),
-        muted(` waits for ${number(r.containers)}`)]), "Nobody."),
+        muted(` waits for ${number(r.containers)}; recent use ${percent(r.recent_share, 1)}`)]), "Nobody."),
+      facts("Recent use", [`Its user: ${percent(w.recent_share, 1)}`, `Its queue: ${percent(w.queue_recent_share, 1)}`]),
       facts("Recent waits", lately.map(([which, s]) => [`${which}: ${duration(s.p50)}`, muted(` median, ${duration(s.p90)} p90`)]), "None yet.")));
 }

@@ -75,6 +75,7 @@ function columns(top, resource, capacity, flat) {
     ["Queue", branch],
     ["Share of the partition", (q) => shareBar(q, resource, capacity), "wide"],
     ["Used", share("used"), "number strong"],
+    ["Recent use", (q) => percent(q.recent_share, 1), "number"],
     ["Fair", share("fair_share"), "number"],
     ["Steady", share("steady_fair_share"), "number"],
     ["Min", share("min_share", 0), "number"],
