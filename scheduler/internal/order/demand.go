@@ -47,6 +47,8 @@ type Demand struct {
 	Plain, Holding ShapeSet
 	// Reserving has those that may reserve a node.
 	Reserving ShapeSet
+	// Borrowing has those that may borrow one.
+	Borrowing ShapeSet
 	// Timed has those that may backfill, and shortestSeconds is the least of their estimates.
 	Timed           ShapeSet
 	shortestSeconds int32
@@ -88,6 +90,7 @@ func (d Demand) Join(other Demand) Demand {
 	d.Plain |= other.Plain
 	d.Holding |= other.Holding
 	d.Reserving |= other.Reserving
+	d.Borrowing |= other.Borrowing
 	d.Timed |= other.Timed
 	d.shortestSeconds = min(d.shortestSeconds, other.shortestSeconds)
 	d.Floor = d.Floor.Join(other.Floor)
@@ -123,16 +126,17 @@ func (f Floor) Size() resource.Vector {
 // Hints are what placement has found out about a request. They only spare searches work.
 type Hints uint8
 
-// The first three say that searching for room, for a node to reserve, or for room to backfill is in vain.
+// The first four say that searching for room, for a node to reserve, for room to backfill, or for room to borrow is in vain.
 const (
 	ParkedForRoom Hints = 1 << iota
 	ParkedForReserving
 	ParkedForBackfill
+	ParkedForBorrowing
 	// Fillable says that the room of one of its reservations is free.
 	Fillable
 
-	// Parked is any of the first three.
-	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill
+	// Parked is any of the first four.
+	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill | ParkedForBorrowing
 )
 
 func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
@@ -148,6 +152,9 @@ func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
 	}
 	if !r.HoldsRoom || x.l.Holding(r).Claims < x.l.Permitted(r) || x.l.Holding(r).Unclaimed() > 0 {
 		d.Notes |= unclaimed
+	}
+	if hints&ParkedForBorrowing == 0 {
+		d.Borrowing = shape
 	}
 	if shape == Shared {
 		d.Floor = FloorOf(sh.Size)

@@ -72,7 +72,9 @@ type sweeper struct{ *Sweep }
 func (s sweeper) Admits(d *Demand, scope Scope) bool {
 	wanted := d.Allowed
 	switch {
-	case s.PastCaps || s.Lender != nil:
+	case s.Lender != nil:
+		wanted = d.Borrowing
+	case s.PastCaps:
 		wanted = d.Eligible
 	case d.Notes&holder == 0:
 		wanted &= scope.allowed

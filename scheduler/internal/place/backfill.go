@@ -19,21 +19,22 @@ type overruns struct {
 
 // findBackfill returns the choice of reserved room in which a request ends before the holder could start.
 func (s *seeker) findBackfill(r *ledger.Request) choice {
-	if !s.mayBackfill(r) {
+	if !r.MayBackfill() || s.order.Hints(r)&order.ParkedForBackfill != 0 || r.Expected() > s.forecast.BackfillWindow(s.partition) {
 		return choice{}
 	}
-	p, sh := s.partition, s.l.Shape(r)
+	if !s.withinWindow(r) {
+		if s.tidying {
+			s.passOver(r, order.ParkedForBackfill)
+		}
+		return choice{}
+	}
 	end := s.l.Now.Add(r.Expected())
 	startsLater := func(res *ledger.Reservation) bool {
 		return s.mayPrecede(r, res.Request) && end <= s.forecast.HolderStart(res)
 	}
 	c := s.roomYielded(r, &Yielding{Reservation: startsLater, reservedFirst: true, unanimous: true})
-	switch {
-	case c.action != nothing:
-		c.backfills = true
-	case sh.Bit != ledger.SharedBit && !s.hasRoomIf(p, sh, func(*ledger.Reservation) bool { return true }):
-		s.inVain.noBackfill |= order.SetOf(sh)
-	default:
+	c.backfills = c.action != nothing
+	if !c.backfills {
 		s.passOver(r, order.ParkedForBackfill)
 	}
 	return c

@@ -1,34 +1,45 @@
 package place
 
 import (
+	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/timer"
+	"example.com/allot/scheduler/internal/waitlist"
+	"example.com/allot/schemas"
 )
 
-// A request that finds no node for a reason of its own, while others of its shape could,
-// is parked: searches skip it until a node that it could use changes. Parking only saves
-// time. Waking every request at any moment would change no decision.
+// A request for which a search is in vain, while its shape cannot be ruled out, is parked: searches skip it, and it is
+// listed for one thing that it lacks. It wakes when that is offered (offers.go), or when its filter may have changed.
+// Parking only saves time. Waking every request at any moment would change no decision.
 type parking struct {
-	spots spots
+	// These list requests at the spots of nodes, and underMax at those of queues.
+	forRoom, forReserving, forBackfill, underMax requestLists
+	// forChanges lists them at the spots below, for what no offer shows.
+	forChanges requestLists
 	// wakes has when time alone changes where a request may go.
 	wakes timer.Heap[ledger.RequestID]
 	// asleep has the requests that may be parked or have such a timer. Most that change are neither.
 	asleep rows.Set[ledger.RequestID]
+	// wary has those that are listed for the changes to what they avoid.
+	wary rows.Set[ledger.RequestID]
 	// passedOver has the requests that are parked once the search that is walking past them has ended.
 	passedOver []passedOver
-	nodes      rows.Column[ledger.NodeID, nodeSpots]
 }
 
-// nodeSpots is where a node was when it last changed.
-type nodeSpots struct {
-	partition ledger.PartitionID
-	spots     []spot
-	// firstSpots holds the spots of most nodes.
-	firstSpots [4]spot
-}
+type requestLists = waitlist.Lists[ledger.RequestID]
+
+// anyGainIn is woken by all that could help in a partition.
+func anyGainIn(p ledger.PartitionID) waitlist.Spot { return waitlist.Spot(p) }
+
+// anyNodeChange is woken by a change to any node that is large enough.
+const anyNodeChange = ^waitlist.Spot(0)
+
+// endsOf is woken by the end of any of a user's containers.
+func endsOf(u *ledger.User) waitlist.Spot { return ^fit.NodeSpot(0, u.Name) }
 
 type passedOver struct {
 	request *ledger.Request
@@ -42,48 +53,115 @@ func (x *Placer) passOver(r *ledger.Request, why order.Hints) {
 func (x *Placer) parkPassedOver() {
 	for _, passed := range x.passedOver {
 		r, hints := passed.request, x.order.Hints(passed.request)
-		if hints&order.Parked == 0 {
-			x.park(r)
+		if hints&passed.why != 0 {
+			continue
 		}
+		x.asleep.Add(r.ID)
+		x.park(r, passed.why)
 		x.order.SetHints(r, hints|passed.why)
 	}
 	x.passedOver = x.passedOver[:0]
 }
 
-// park lists a request at the spots where a change could help it. There is at least one.
-func (x *Placer) park(r *ledger.Request) {
-	x.asleep.Add(r.ID)
-	p := x.l.Owner(r).Queue.Partition
-	var f *fit.Filter
-	farthest := fit.OnNode
-	for w := range x.index.Next(r) {
-		f = x.index.Filter(r, p, w)
-		if f.Avoids() || len(w.FailedOn) > 0 || r.MayBackfill() {
-			// Whether it avoids nodes, and when a holder could start, depend on all the other nodes.
-			x.spots.add(r.ID, anywhereIn(p.ID))
-			return
-		}
-		farthest = max(farthest, f.Allowed)
+// park lists a request for what it lacks, for the purpose of one hint.
+func (x *Placer) park(r *ledger.Request, why order.Hints) {
+	leaf := x.l.Owner(r).Queue
+	p, blocked := leaf.Partition, x.shares.BlockingRequest(r) != nil
+	switch {
+	case why == order.ParkedForBorrowing:
+		x.parkAtLenders(r)
+	case blocked && !r.HoldsRoom && x.parkUnderMax(r, leaf, why == order.ParkedForBackfill):
+	case blocked || r.Gang && r.HoldsRoom:
+		// It depends on its own reservations, or on when all the holders under a max could start.
+		x.forChanges.Add(r.ID, anyGainIn(p.ID), waitlist.Need{})
+	case why == order.ParkedForRoom:
+		x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom)
+	case why == order.ParkedForReserving:
+		x.parkAtNodes(r, p, &x.forReserving, fit.RoomToReserve)
+	default:
+		x.parkAtNodes(r, p, &x.forBackfill, fit.UnusedRoom)
 	}
+}
 
-	switch require := f.Shape.Require; {
-	case farthest < fit.Anywhere:
-		for _, name := range x.l.Extras(r).Nodes {
-			x.spots.add(r.ID, nodeSpot(p.ID, name))
+func (x *Placer) parkAtLenders(r *ledger.Request) {
+	for _, p := range x.l.Partitions {
+		if !p.Lends || !x.index.MayBorrow(r) {
+			continue
 		}
-		// Its racks are of no use to it before the timer that lets it use them wakes it.
-		if farthest == fit.InRack {
-			for _, rack := range f.Racks() {
-				x.spots.add(r.ID, tagSpot(p.ID, fit.Tag{Rack: rack}))
+		there := x.l.QueueIn(x.l.Owner(r).App.Queue, p)
+		if x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) == nil {
+			x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom)
+		} else {
+			x.parkUnderMax(r, there, false)
+		}
+	}
+}
+
+// parkUnderMax lists a request at the lowest queue whose max leaves it too little, and reports whether there is one.
+func (x *Placer) parkUnderMax(r *ledger.Request, q *ledger.PartitionQueue, backfills bool) bool {
+	total := x.l.Shape(r).Total
+	for ; q != nil; q = q.Parent {
+		if x.shares.Bounds(q).Capped && !total.Fits(x.headroom(q, backfills)) {
+			x.underMax.Add(r.ID, queueSpot(q, backfills), waitlist.Need{Size: total})
+			x.fullQueues[q] = struct{}{}
+			return true
+		}
+	}
+	return false
+}
+
+func queueSpot(q *ledger.PartitionQueue, backfills bool) waitlist.Spot {
+	if backfills {
+		return ^waitlist.Spot(q.ID)
+	}
+	return waitlist.Spot(q.ID)
+}
+
+// headroom returns what a queue's max leaves to a request that holds no room. One that backfills may also use what is reserved.
+func (x *Placer) headroom(q *ledger.PartitionQueue, backfills bool) resource.Vector {
+	room := x.shares.Bounds(q).Max.Minus(fair.Taken(q, fair.AfterAll))
+	if backfills {
+		room.Add(q.Reserved, 1)
+	}
+	return room
+}
+
+func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requestLists, kind fit.OfferKind) {
+	var seconds int64
+	if kind == fit.UnusedRoom {
+		seconds = int64(r.Expected() / schemas.Second)
+	}
+	// The spots of a container that has waited longer cover those of the others.
+	uncovered := fit.OnNode
+	for w := range x.index.Next(r) {
+		f := x.index.Filter(r, p, w)
+		x.Watch(f)
+		if f.Avoids() {
+			x.makeWary(r)
+		}
+		if f.Allowed < uncovered || kind == fit.RoomToReserve && f.Allowed < f.Widest {
+			continue
+		}
+		uncovered = f.Allowed + 1
+		f.Enlist(lists, kind, seconds)
+		if f.Allowed == fit.InRack {
+			// Its racks include those of its nodes, whatever room these have.
+			for _, name := range x.l.Extras(r).Nodes {
+				x.forChanges.Add(r.ID, fit.NodeSpot(p.ID, name), waitlist.Need{})
 			}
 		}
-	case len(require) > 0:
-		for _, value := range require[0].Values {
-			x.spots.add(r.ID, tagSpot(p.ID, fit.Tag{Label: require[0].Key, Value: value}))
-		}
-	default:
-		x.spots.add(r.ID, anywhereIn(p.ID))
 	}
+}
+
+// makeWary lists a request that keeps off some nodes, for their record or for what its user runs there.
+// Whether it goes on doing so depends on its user's other containers, and on the nodes that it could use instead.
+func (x *Placer) makeWary(r *ledger.Request) {
+	if x.wary.Has(r.ID) {
+		return
+	}
+	x.wary.Add(r.ID)
+	x.forChanges.Add(r.ID, endsOf(x.l.Owner(r).App.User), waitlist.Need{})
+	x.forChanges.Add(r.ID, anyNodeChange, waitlist.Need{Size: x.l.Shape(r).Size})
 }
 
 // Watch has a filter's request tried again when time alone could change where it may go.
@@ -100,34 +178,20 @@ func (x *Placer) wake(id ledger.RequestID) {
 		return
 	}
 	x.wakes.Clear(id)
-	if x.spots.remove(id) {
-		r := x.l.Request(id)
-		x.order.SetHints(r, x.order.Hints(r)&^order.Parked)
+	r := x.l.Request(id)
+	hints := x.order.Hints(r)
+	if hints&order.Parked == 0 {
+		return
 	}
+	x.wary.Remove(id)
+	for _, lists := range [...]*requestLists{&x.forRoom, &x.forReserving, &x.forBackfill, &x.underMax, &x.forChanges} {
+		lists.Remove(id)
+	}
+	x.order.SetHints(r, hints&^order.Parked)
 }
 
-func (x *Placer) wakeAll(at spot) {
-	for id, found := x.spots.first(at); found; id, found = x.spots.first(at) {
+func (x *Placer) wakeAll(ids []ledger.RequestID) {
+	for _, id := range ids {
 		x.wake(id)
 	}
-}
-
-// roomGained has everything tried again that more room on a node could help.
-func (x *Placer) roomGained(id ledger.NodeID) {
-	n := x.nodes.At(id)
-	*x.partitions.At(n.partition) = partition{}
-	for _, at := range n.spots {
-		x.wakeAll(at)
-	}
-}
-
-func (x *Placer) nodeChanged(of *ledger.Node) {
-	// A node that leaves a rack or a partition can change what is allowed there too, so the old spots are woken first.
-	x.roomGained(of.ID)
-	n, p := x.nodes.At(of.ID), of.Partition.ID
-	n.partition, n.spots = p, append(n.firstSpots[:0], nodeSpot(p, of.Name))
-	for tag := range fit.Tags(of.Rack, of.Labels) {
-		n.spots = append(n.spots, tagSpot(p, tag))
-	}
-	x.roomGained(of.ID)
 }

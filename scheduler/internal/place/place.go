@@ -25,9 +25,12 @@ type Placer struct {
 	admission *admit.Admission
 	cursor    ledger.Cursor
 
-	partitions      rows.Column[ledger.PartitionID, partition]
+	partitions rows.Column[ledger.PartitionID, partition]
+	// toTidy is how many requests the next search of a partition may try, although a summary rules them out.
+	toTidy          rows.Column[ledger.PartitionID, int]
 	backfillWindows rows.Column[ledger.PartitionID, *windows]
 	parking
+	offers
 	reservations
 	overruns
 	// seeker is reused, since there is a search for each container.
@@ -36,13 +39,14 @@ type Placer struct {
 
 // partition has the shapes for which a search is in vain until one of its nodes changes.
 type partition struct {
-	noRoom, noReserve, noBackfill order.ShapeSet
+	noRoom, noReserve order.ShapeSet
 }
 
 // New returns the placer of a ledger's work.
 func New(l *ledger.Ledger, shares *fair.Shares, forecast *forecast.Forecast, index *fit.Index, order *order.Order, admission *admit.Admission) *Placer {
 	return &Placer{
 		l: l, shares: shares, forecast: forecast, index: index, order: order, admission: admission,
+		offers:       offers{fullQueues: map[*ledger.PartitionQueue]struct{}{}},
 		reservations: newReservations(), overruns: overruns{overrunning: map[ledger.ContainerID]struct{}{}},
 	}
 }
@@ -60,12 +64,15 @@ func (x *Placer) CatchUp() {
 		case ledger.ContainerEnded:
 			x.watchOverrun(change)
 			x.roomChanged(change.Node)
-			x.roomGained(change.Node)
-		case ledger.Reserved, ledger.Unreserved:
+			x.containerEnded(change)
+		case ledger.Reserved:
 			x.reservationChanged(change)
+		case ledger.Unreserved:
+			x.reservationChanged(change)
+			x.headroomGained(change.Owner)
 		case ledger.HeadroomReleased:
-			// Requests that may backfill are parked there, for want of headroom too.
-			x.wakeAll(anywhereIn(l.PartitionApp(change.Owner).Queue.Partition.ID))
+			x.wakeAll(x.forChanges.All(anyGainIn(l.PartitionApp(change.Owner).Queue.Partition.ID)))
+			x.headroomGained(change.Owner)
 		case ledger.NodeChanged:
 			x.nodeChanged(l.Node(change.Node))
 			x.roomChanged(change.Node)
@@ -75,11 +82,12 @@ func (x *Placer) CatchUp() {
 		x.mustReview = x.mustReview || change.Kind.ChangesWhatCouldFit()
 	}
 	x.settleReservedNodes()
+	x.makeOffers()
 }
 
 func (x *Placer) forgetBit(sh *ledger.Shape) {
 	p, bit := x.partitions.At(sh.Partition.ID), order.SetOf(sh)
-	*p = partition{p.noRoom &^ bit, p.noReserve &^ bit, p.noBackfill &^ bit}
+	*p = partition{p.noRoom &^ bit, p.noReserve &^ bit}
 	x.backfillWindows.Clear(sh.Partition.ID)
 }
 

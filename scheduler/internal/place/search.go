@@ -15,14 +15,27 @@ type seeker struct {
 	// reserving also stops at a request that could reserve a node.
 	reserving bool
 	found     choices
+	// ruledOut counts the summaries that it has passed over for their least size or estimate.
+	ruledOut int
+	// toTidy is how many more requests it tries in spite of those, and tidying is set while it tries one.
+	toTidy  int
+	tidying bool
 }
+
+// A summary joins the least size and the least estimate of many requests, and so may describe one that could start although
+// none of them can. A search then rules them out one by one, and parks none. So the next search tries some of them anyway,
+// which parks them. Parking takes longer than ruling out, and may soon be undone, so it tries only one for so many.
+const ruledOutPerTry = 8
 
 // first returns the choice for the first request in a partition that can start, or if reserving that can reserve a node.
 func (x *Placer) first(p *ledger.Partition, reserving bool) choice {
 	x.CatchUp()
 	s := &x.seeker
 	s.Placer, s.partition, s.inVain, s.reserving, s.found = x, p, x.partitions.At(p.ID), reserving, s.found[:0]
+	toTidy := x.toTidy.At(p.ID)
+	s.ruledOut, s.toTidy = 0, *toTidy
 	r := x.order.First(p, s)
+	*toTidy = s.ruledOut / ruledOutPerTry
 	x.parkPassedOver()
 	return s.found.of(r)
 }
@@ -45,16 +58,23 @@ func (s *seeker) admits(d *order.Demand, scope order.Scope, reserving bool) bool
 	if reserving {
 		reservable = d.Reserving & scope.Open &^ s.inVain.noReserve
 	}
-	switch either := startable | reservable; {
-	case either&^order.Shared != 0:
+	either := startable | reservable
+	if either&^order.Shared != 0 {
 		return true
-	case d.Timed != 0 && s.anyMayBackfill(d):
-		return true
-	case either == 0:
-		return false
 	}
+	timed := d.Timed != 0 && d.Shortest() <= s.forecast.BackfillWindow(s.partition)
+	switch {
+	case either == 0 && !timed:
+		return false
+	case s.toTidy > 0, timed && s.anyWithinWindow(d), either != 0 && s.floorFits(d, scope, startable != 0, reservable != 0):
+		return true
+	}
+	s.ruledOut++
+	return false
+}
 
-	// Only shapes that share a bit are left, and they are judged by the least of their sizes.
+// floorFits judges the shapes that share a bit by the least of their sizes.
+func (s *seeker) floorFits(d *order.Demand, scope order.Scope, toStart, toReserve bool) bool {
 	least, precedence := d.Floor.Size(), fair.AfterAll
 	if d.Holding&order.Shared != 0 {
 		precedence = fair.AfterNone
@@ -62,11 +82,13 @@ func (s *seeker) admits(d *order.Demand, scope order.Scope, reserving bool) bool
 	if s.shares.Blocking(scope.Queue, least, precedence) != nil {
 		return false
 	}
-	return reservable != 0 && s.index.MayReserve(s.partition, least) || startable != 0 && s.index.MayHaveRoom(s.partition, least)
+	return toReserve && s.index.MayReserve(s.partition, least) || toStart && s.index.MayHaveRoom(s.partition, least)
 }
 
 // Try reports whether something can be done for a request.
 func (s *seeker) Try(r *ledger.Request, overLimit bool) bool {
+	s.tidying = s.toTidy > 0
+	s.toTidy--
 	if overLimit && !r.HoldsRoom {
 		return false
 	}
@@ -81,6 +103,11 @@ func (s *seeker) Try(r *ledger.Request, overLimit bool) bool {
 	}
 	if !backfillsFirst && s.found.add(s.findBackfill(r)) {
 		return true
+	}
+	if !underMax && !r.HoldsRoom && s.l.Shape(r).Bit == ledger.SharedBit {
+		// The order leaves out only the shapes with a bit of their own.
+		s.passOver(r, order.ParkedForRoom)
+		s.passOver(r, order.ParkedForReserving)
 	}
 	if !underMax || !s.reserving || !s.mayReserve(r, overLimit) {
 		return false
@@ -135,31 +162,4 @@ func (x *Placer) freeRoom(f *fit.Filter, w fit.Waiting) choice {
 		c.reservation = own[0]
 	}
 	return c
-}
-
-// lend starts one container of the default partition on a node of a lender, and reports
-// whether there was one. Only a max that its queue has in the lender binds it there.
-func (x *Placer) lend(lender *ledger.Partition) bool {
-	l, home := x.l, x.l.Partitions[0]
-	borrow := &order.Sweep{Under: home.Root, Lender: lender}
-	borrow.Narrow = func(q *ledger.PartitionQueue, shapes order.ShapeSet) order.ShapeSet {
-		there := l.QueueIn(q.Queue, lender)
-		return shapes.Where(home, func(sh *ledger.Shape) bool { return !sh.Master && x.shares.HasHeadroom(there, sh.Total, fair.AfterAll) })
-	}
-	c := x.sweep(borrow, func(r *ledger.Request, _ bool) choice {
-		sh, there := l.Shape(r), l.QueueIn(l.Owner(r).App.Queue, lender)
-		if !x.index.MayBorrow(r) || x.shares.Blocking(there, sh.Total, fair.AfterAll) != nil {
-			return choice{}
-		}
-		c := x.roomIn(lender, r)
-		if c.action == nothing && sh.Bit != ledger.SharedBit && !x.index.HasRoom(lender, sh) {
-			borrow.Hopeless |= order.SetOf(sh)
-		}
-		return c
-	})
-	if c.action == nothing {
-		return false
-	}
-	x.start(&c)
-	return true
 }

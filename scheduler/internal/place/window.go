@@ -16,16 +16,12 @@ type windows [ledger.SharedBit]struct {
 	version int
 }
 
-// anyMayBackfill is false only if no request that a demand summarizes can backfill.
-func (s *seeker) anyMayBackfill(d *order.Demand) bool {
-	shapes := d.Timed &^ s.inVain.noBackfill
-	if shapes == 0 || d.Shortest() > s.forecast.BackfillWindow(s.partition) {
-		return false
-	}
-	if shapes&order.Shared != 0 {
+// anyWithinWindow is false only if every request that a demand summarizes would run too long for the gaps that its shape fits.
+func (s *seeker) anyWithinWindow(d *order.Demand) bool {
+	if d.Timed&order.Shared != 0 {
 		return true
 	}
-	for ; shapes != 0; shapes &= shapes - 1 {
+	for shapes := d.Timed; shapes != 0; shapes &= shapes - 1 {
 		sh := s.partition.ShapesByBit[bits.TrailingZeros64(uint64(shapes))]
 		if sh.Members > 0 && d.Notes&order.TimedHolder != 0 || d.Shortest() <= s.windowOf(sh) {
 			return true
@@ -34,16 +30,10 @@ func (s *seeker) anyMayBackfill(d *order.Demand) bool {
 	return false
 }
 
-// mayBackfill is anyMayBackfill for one request.
-func (s *seeker) mayBackfill(r *ledger.Request) bool {
-	sh := s.l.Shape(r)
-	switch {
-	case !r.MayBackfill() || s.order.Hints(r)&order.ParkedForBackfill != 0 || s.inVain.noBackfill&order.SetOf(sh) != 0:
-		return false
-	case r.Expected() > s.forecast.BackfillWindow(s.partition):
-		return false
-	}
+// withinWindow is anyWithinWindow for one request.
+func (s *seeker) withinWindow(r *ledger.Request) bool {
 	// A gang may use the room of its own reservations, which the window of its shape leaves out.
+	sh := s.l.Shape(r)
 	return sh.Bit == ledger.SharedBit || r.Gang && r.HoldsRoom || r.Expected() <= s.windowOf(sh)
 }
 

@@ -1,0 +1,48 @@
+package place
+
+import (
+	"slices"
+
+	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/order"
+)
+
+// lend starts one container of the default partition on a node of a lender, and reports
+// whether there was one. Only a max that its queue has in the lender binds it there.
+func (x *Placer) lend(lender *ledger.Partition) bool {
+	l, home := x.l, x.l.Partitions[0]
+	borrow := &order.Sweep{Under: home.Root, Lender: lender}
+	borrow.Narrow = func(q *ledger.PartitionQueue, shapes order.ShapeSet) order.ShapeSet {
+		there := l.QueueIn(q.Queue, lender)
+		return shapes.Where(home, func(sh *ledger.Shape) bool { return !sh.Master && x.shares.HasHeadroom(there, sh.Total, fair.AfterAll) })
+	}
+	c := x.sweep(borrow, func(r *ledger.Request, _ bool) choice {
+		c, sh := x.roomToBorrow(lender, r), l.Shape(r)
+		lendsToIt := func(other *ledger.Partition) bool {
+			return other.Lends && other != lender && x.roomToBorrow(other, r).action != nothing
+		}
+		switch {
+		case c.action != nothing:
+		case sh.Bit != ledger.SharedBit && !x.index.HasRoom(lender, sh):
+			borrow.Hopeless |= order.SetOf(sh)
+		case !slices.ContainsFunc(l.Partitions, lendsToIt):
+			x.passOver(r, order.ParkedForBorrowing)
+		}
+		return c
+	})
+	x.parkPassedOver()
+	if c.action == nothing {
+		return false
+	}
+	x.start(&c)
+	return true
+}
+
+func (x *Placer) roomToBorrow(lender *ledger.Partition, r *ledger.Request) choice {
+	there := x.l.QueueIn(x.l.Owner(r).App.Queue, lender)
+	if !x.index.MayBorrow(r) || x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) != nil {
+		return choice{}
+	}
+	return x.roomIn(lender, r)
+}
