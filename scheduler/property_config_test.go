@@ -151,7 +151,7 @@ func (d dice) adjust(q *schemas.Queue) {
 	case 12:
 		q.MaxRunningApps = new(1 + d.IntN(3))
 	case 13, 14:
-		q.MaxMasterShare = d.tenths(1, 3, 5)
+		q.MaxMasterShare = d.tenths(1, 3, 10, 10)
 	case 15:
 		q.Partitions = map[string]schemas.QueuePartition{"own": {}, "lent": {Min: oneOf(d, nil, d.bound(50)), Max: oneOf(d, nil, d.bound(50, 75))}}
 	default:

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
 )
 
@@ -54,7 +55,7 @@ func (t *twin) waitingOf(a *twinApp) []*twinRequest {
 
 // leaders returns the waiting requests of which one must start first: under a master limit, its masters.
 func (t *twin) leaders(a *twinApp) []*twinRequest {
-	if masters := filter(t.waitingOf(a), (*twinRequest).master); len(masters) > 0 && a.queue.settings.MaxMasterShare != nil {
+	if masters := filter(t.waitingOf(a), (*twinRequest).master); len(masters) > 0 && a.queue.limitsMasters() {
 		return masters
 	}
 	return t.waitingOf(a)
@@ -75,19 +76,19 @@ func (t *twin) couldStart(r *twinRequest) bool {
 }
 
 func (r *twinRequest) lacksPermit() bool {
-	return r.master() && r.permits == 0 && r.app.queue.settings.MaxMasterShare != nil
+	return r.master() && r.permits == 0 && r.app.queue.limitsMasters()
 }
 
 // due counts the waiting containers that need no permit, or have one.
 func (r *twinRequest) due() int {
-	if r.master() && r.app.queue.settings.MaxMasterShare != nil {
+	if r.master() && r.app.queue.limitsMasters() {
 		return r.permits
 	}
 	return len(r.waiting)
 }
 
 func (t *twin) awaitsMaster(a *twinApp) bool {
-	if a.queue.settings.MaxMasterShare == nil {
+	if !a.queue.limitsMasters() {
 		return false
 	}
 	masters := filter(t.waitingOf(a), (*twinRequest).master)
@@ -100,14 +101,41 @@ func (t *twin) eligible(r *twinRequest) bool {
 	return !r.app.queue.paused() && !r.lacksPermit() && t.mayStart(r.app)
 }
 
-// permitMasters lets through, oldest first, the masters that fit their limits, and reports whether there were any.
+func (q *twinQueue) masterShare() schemas.Decimal {
+	return *cmp.Or(q.settings.MaxMasterShare, new(schemas.One/2))
+}
+
+func (q *twinQueue) limitsMasters() bool { return q.masterShare() < schemas.One }
+
+// permitMasters lets through the masters that fit their limits, one of each leaf in turn, and reports whether there were any.
 func (t *twin) permitMasters(p string) (some bool) {
-	for _, r := range t.requests {
-		applies := r.Partition == p && r.master() && r.app.admitted && r.app.queue.settings.MaxMasterShare != nil
-		for applies && r.permits < len(r.waiting) && t.couldStart(r) && t.fitsMasterLimits(r) {
-			r.permits += r.unit()
+	applicants := func(q *twinQueue) []*twinRequest {
+		return filter(t.requests, func(r *twinRequest) bool {
+			return ownAppsIn(p, q).asks(r) && r.master() && r.app.admitted && q.limitsMasters() && r.permits < len(r.waiting)
+		})
+	}
+	held := func(who party) int64 { return t.scale(p).measure(t.mastersCharged(who)) }
+	leaves := filter(t.queues, func(q *twinQueue) bool { return len(applicants(q)) > 0 })
+	slices.SortFunc(leaves, func(a, b *twinQueue) int {
+		return cmp.Or(cmp.Compare(held(ownAppsIn(p, a)), held(ownAppsIn(p, b))), applicants(a)[0].arrived.serial-applicants(b)[0].arrived.serial)
+	})
+	for len(leaves) > 0 {
+		leaves = filter(leaves, func(q *twinQueue) bool {
+			fitting := filter(applicants(q), func(r *twinRequest) bool { return t.couldStart(r) && t.fitsMasterLimits(r) })
+			if len(fitting) == 0 {
+				return false
+			}
+			next := slices.MinFunc(fitting, func(a, b *twinRequest) int {
+				perWeight := func(r *twinRequest) *big.Rat {
+					return new(big.Rat).Quo(fraction(held(userIn(p, q, r.User)), 1), q.userWeight(r.User))
+				}
+				turn := func(r *twinRequest) usage.Turn { return t.tenant(twinTenant{p, q, r.User}).Turn() }
+				return cmp.Or(perWeight(a).Cmp(perWeight(b)), turn(a).Compare(turn(b))) * count(q.betweenUsers())
+			})
+			next.permits += next.unit()
 			some = true
-		}
+			return true
+		})
 	}
 	return some
 }
@@ -122,10 +150,19 @@ func (t *twin) mastersCharged(who party) amounts {
 
 func (t *twin) fitsMasterLimits(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
-	s, ceiling, share := t.scale(p), t.ceiling(p, q), exactly(*q.settings.MaxMasterShare)
-	base := cmp.Or(s.measure(t.min(p, q)), s.measureUnder(ceiling, ceiling))
+	s, ceiling, share := t.scale(p), t.ceiling(p, q), exactly(q.masterShare())
+	others := t.mastersCharged(queueIn(p, t.queue("root"))).plus(t.mastersCharged(ownAppsIn(p, q)), -1)
+	left := t.total(p).plus(others, -1)
+	for i, size := range r.total() {
+		fills := size > 0 && others[i] > 0 && t.mastersCharged(ownAppsIn(p, q))[i]+size >= left[i]
+		if fills && t.min(p, q) == (amounts{}) {
+			return false
+		}
+		left[i] = min(max(left[i], 0), ceiling[i])
+	}
+	base := cmp.Or(s.measure(t.min(p, q)), s.measureUnder(left, ceiling))
 	reach := base
-	if p == "" {
+	if p == "" && s.measure(t.min(p, q)) > 0 {
 		reach = max(base, s.measureUnder(t.reach(q), ceiling)/s.step*s.step)
 	}
 	own := product(base, share)

@@ -2,13 +2,14 @@ package scheduler_test
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"slices"
 
 	"example.com/allot/schemas"
 )
 
-// byPlacement puts the fullest node first, or under spread the emptiest. Shares count to 23 binary places.
+// byPlacement puts the smallest and then the fullest node first, or under spread the emptiest. Shares count to 23 binary places.
 func (t *twin) byPlacement(a, b *twinNode) int {
 	fullness := func(n *twinNode) []int64 {
 		var largest, sum, resources int64
@@ -22,9 +23,18 @@ func (t *twin) byPlacement(a, b *twinNode) int {
 	}
 	order := slices.Compare(fullness(b), fullness(a))
 	if t.config.Placement == schemas.PlacementSpread {
-		order = -order
+		return cmp.Or(-order, a.number-b.number)
 	}
-	return cmp.Or(order, a.number-b.number)
+	return cmp.Or(a.size()-b.size(), len(a.Labels)-len(b.Labels), order, a.number-b.number)
+}
+
+// size has 32 steps for each resource, and 32 more for each time that its amount doubles.
+func (n *twinNode) size() (steps int) {
+	for _, amount := range filter(n.capacity[:], func(amount int64) bool { return amount > 0 }) {
+		part, exponent := math.Frexp(float64(amount))
+		steps += 32*(exponent-1) + int(64*part)
+	}
+	return steps
 }
 
 // firstNode returns the first of the open nodes that x takes and that suit, or nil.

@@ -55,6 +55,9 @@ func (x *Admission) CatchUp() {
 			}
 			x.workChanged(change.Owner)
 		case ledger.ContainerEnded:
+			if change.Traits&ledger.IsMaster != 0 {
+				x.masterChanged(x.l.RequestOf(x.l.Container(ledger.ContainerID(change.ID))))
+			}
 			x.workChanged(change.Owner)
 		case ledger.AppChanged:
 			x.appChanged(x.l.App(ledger.AppID(change.ID)))

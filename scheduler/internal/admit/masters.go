@@ -1,9 +1,9 @@
 package admit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/ledger"
@@ -14,16 +14,34 @@ import (
 // masters has the master requests that have permits, and those that wait for one.
 type masters struct {
 	permitted map[ledger.RequestID]struct{}
-	// applicants has the waiting ones by leaf and user, oldest first. applied is the set of them all.
-	applicants map[*ledger.PartitionQueue]map[*ledger.PartitionUser]*btree.Tree[order.Floor]
-	applied    map[ledger.RequestID]struct{}
+	// leaves has those in which some wait, by partition. applied is the set of all that wait.
+	leaves  map[*ledger.Partition]*waitingLeaves
+	applied map[ledger.RequestID]struct{}
+}
+
+// waitingLeaves has the leaves of one partition in which masters wait.
+type waitingLeaves struct {
+	all map[*ledger.PartitionQueue]*applicants
+	// scaled has those with bounds of their own, whose limits follow what all others use.
+	scaled map[*ledger.PartitionQueue]*applicants
+	// changed has those whose applicants are not the ones that were last tried. The rest were tried at this version and master use.
+	changed   map[*ledger.PartitionQueue]*applicants
+	version   int
+	masterUse resource.Vector
+}
+
+// applicants has the waiting masters of one leaf, oldest first.
+type applicants struct {
+	all    btree.Tree[order.Floor]
+	byUser map[*ledger.PartitionUser]*btree.Tree[order.Floor]
+	// None could be let through under this limit, with so many users asking.
+	limit  int64
+	asking int
 }
 
 func newMasters() masters {
 	return masters{
-		permitted:  map[ledger.RequestID]struct{}{},
-		applicants: map[*ledger.PartitionQueue]map[*ledger.PartitionUser]*btree.Tree[order.Floor]{},
-		applied:    map[ledger.RequestID]struct{}{},
+		permitted: map[ledger.RequestID]struct{}{}, applied: map[ledger.RequestID]struct{}{}, leaves: map[*ledger.Partition]*waitingLeaves{},
 	}
 }
 
@@ -40,77 +58,150 @@ func (x *Admission) masterChanged(r *ledger.Request) {
 	if appMayStart && l.NeedsPermits(r) && int(r.Waiting) > l.Permits(r) {
 		x.apply(r, owner)
 	}
+	if leaves := x.leaves[owner.Queue.Partition]; leaves != nil && leaves.all[owner.Queue] != nil {
+		leaves.changed[owner.Queue] = leaves.all[owner.Queue]
+	}
 }
 
 func (x *Admission) apply(r *ledger.Request, owner *ledger.PartitionApp) {
-	users := x.applicants[owner.Queue]
-	if users == nil {
-		users = map[*ledger.PartitionUser]*btree.Tree[order.Floor]{}
-		x.applicants[owner.Queue] = users
+	q := owner.Queue
+	leaves := x.leaves[q.Partition]
+	if leaves == nil {
+		type set = map[*ledger.PartitionQueue]*applicants
+		leaves = &waitingLeaves{all: set{}, scaled: set{}, changed: set{}}
+		x.leaves[q.Partition] = leaves
 	}
-	if users[owner.User] == nil {
-		users[owner.User] = new(btree.Tree[order.Floor])
+	waiting := leaves.all[q]
+	if waiting == nil {
+		waiting = &applicants{byUser: map[*ledger.PartitionUser]*btree.Tree[order.Floor]{}}
+		leaves.all[q] = waiting
 	}
-	users[owner.User].Put(btree.Entry[order.Floor]{Key: keyOf(r.Serial), ID: int32(r.ID), Summary: order.FloorOf(x.l.Shape(r).Size)})
+	if waiting.byUser[owner.User] == nil {
+		waiting.byUser[owner.User] = new(btree.Tree[order.Floor])
+	}
+	entry := btree.Entry[order.Floor]{Key: keyOf(r.Serial), ID: int32(r.ID), Summary: order.FloorOf(x.l.Shape(r).Size)}
+	waiting.all.Put(entry)
+	waiting.byUser[owner.User].Put(entry)
 	x.applied[r.ID] = struct{}{}
 }
 
 func (x *Admission) withdraw(r *ledger.Request, owner *ledger.PartitionApp) {
 	delete(x.applied, r.ID)
-	users := x.applicants[owner.Queue]
-	users[owner.User].Remove(keyOf(r.Serial))
-	if users[owner.User].Empty() {
-		delete(users, owner.User)
+	q, leaves := owner.Queue, x.leaves[owner.Queue.Partition]
+	waiting := leaves.all[q]
+	waiting.all.Remove(keyOf(r.Serial))
+	waiting.byUser[owner.User].Remove(keyOf(r.Serial))
+	if waiting.byUser[owner.User].Empty() {
+		delete(waiting.byUser, owner.User)
 	}
-	if len(users) == 0 {
-		delete(x.applicants, owner.Queue)
+	if waiting.all.Empty() {
+		delete(leaves.all, q)
+		delete(leaves.scaled, q)
+		delete(leaves.changed, q)
+	}
+	if len(leaves.all) == 0 {
+		delete(x.leaves, q.Partition)
 	}
 }
 
-// PermitMasters lets a partition's waiting masters through, oldest first, and reports whether it let any.
+// PermitMasters lets a partition's waiting masters through, and reports whether it let any.
+// The leaves take turns, since the masters of each leave less to the others.
 func (x *Admission) PermitMasters(p *ledger.Partition) (permittedAny bool) {
 	x.CatchUp()
-	var leaves []*ledger.PartitionQueue
-	for q := range x.applicants {
-		if q.Partition == p {
-			leaves = append(leaves, q)
-		}
+	leaves := x.leavesToTry(p)
+	for len(leaves) > 0 {
+		leaves = slices.DeleteFunc(leaves, func(q *ledger.PartitionQueue) bool {
+			r := x.nextMaster(q)
+			if r != nil {
+				x.l.Permit(r)
+				permittedAny = true
+			}
+			return r == nil
+		})
 	}
-	slices.SortFunc(leaves, func(a, b *ledger.PartitionQueue) int { return strings.Compare(a.Queue.Path, b.Queue.Path) })
-	for _, q := range leaves {
-		for r := x.nextMaster(q); r != nil; r = x.nextMaster(q) {
-			x.l.Permit(r)
-			permittedAny = true
-		}
+	if waiting := x.leaves[p]; waiting != nil {
+		waiting.version, waiting.masterUse = p.Version, p.MasterUse
 	}
 	return permittedAny
 }
 
-// nextMaster returns a leaf's oldest master that fits both its limit and its user's. One that does not fit blocks none behind it.
-func (x *Admission) nextMaster(q *ledger.PartitionQueue) (oldest *ledger.Request) {
-	x.CatchUp()
-	if len(x.applicants[q]) == 0 {
+// leavesToTry returns those in which something has changed that could let a master through, in the order of their turns.
+func (x *Admission) leavesToTry(p *ledger.Partition) (leaves []*ledger.PartitionQueue) {
+	waiting := x.leaves[p]
+	if waiting == nil {
 		return nil
 	}
-	most, gauge := x.shares.MasterLimits(q), x.shares.Gauge(q.Partition)
-	for u, requests := range x.applicants[q] {
-		ofUser := most.Of(u.User)
-		fits := func(size resource.Vector) bool {
-			// A leaf may always run one master, or a small one could run nothing.
-			return q.MasterUse.IsZero() || gauge.Measure(q.MasterUse.Plus(size)) <= most.All && gauge.Measure(u.MasterUse.Plus(size)) <= ofUser
-		}
-		requests.Walk(func(floor *order.Floor) bool { return fits(floor.Size()) }, func(e *btree.Entry[order.Floor]) bool {
-			r := x.l.Request(ledger.RequestID(e.ID))
-			if oldest != nil && oldest.Serial < r.Serial {
-				return false
-			}
-			if fits(x.l.Shape(r).Total) && x.CouldStart(r) {
-				oldest = r
-			}
-			return oldest != r
-		})
+	if waiting.version != p.Version || !waiting.masterUse.Fits(p.MasterUse) {
+		maps.Copy(waiting.changed, waiting.all)
 	}
+	for q, tried := range waiting.scaled {
+		if tried.asking != q.Queue.AskingUsers || tried.limit != x.shares.MasterLimits(q).All {
+			waiting.changed[q] = tried
+		}
+	}
+	if len(waiting.changed) == 0 {
+		return nil
+	}
+	gauge := x.shares.Gauge(p)
+	return slices.SortedFunc(maps.Keys(waiting.changed), func(a, b *ledger.PartitionQueue) int {
+		return cmp.Or(cmp.Compare(gauge.Measure(a.MasterUse), gauge.Measure(b.MasterUse)),
+			cmp.Compare(waiting.all[a].all.First().Key.Major, waiting.all[b].all.First().Key.Major))
+	})
+}
+
+// nextMaster returns the master of a leaf that is next to be let through, or nil. One that does not fit the limits blocks none behind it.
+func (x *Admission) nextMaster(q *ledger.PartitionQueue) (next *ledger.Request) {
+	x.CatchUp()
+	leaves := x.leaves[q.Partition]
+	if leaves == nil || leaves.all[q] == nil {
+		return nil
+	}
+	waiting, most, gauge := leaves.all[q], x.shares.MasterLimits(q), x.shares.Gauge(q.Partition)
+	// A leaf may always run one master, or a small one could run nothing.
+	fits := func(held, size resource.Vector, limit int64) bool {
+		return q.MasterUse.IsZero() || gauge.Measure(held.Plus(size)) <= limit
+	}
+	fitsLeaf := func(size resource.Vector) bool {
+		return fits(q.MasterUse, size, most.All) && !x.shares.MastersFill(q, size)
+	}
+	if fitsLeaf(waiting.all.Summary().Size()) {
+		for u, requests := range waiting.byUser {
+			r := x.oldestThatFits(requests, func(size resource.Vector) bool { return fitsLeaf(size) && fits(u.MasterUse, size, most.Of(u.User)) })
+			if r != nil && (next == nil || x.compareMasters(r, next) < 0) {
+				next = r
+			}
+		}
+	}
+	delete(leaves.changed, q)
+	if x.shares.Bounds(q).Scaled {
+		leaves.scaled[q] = waiting
+	}
+	waiting.limit, waiting.asking = most.All, q.Queue.AskingUsers
+	return next
+}
+
+func (x *Admission) oldestThatFits(requests *btree.Tree[order.Floor], fits func(resource.Vector) bool) (oldest *ledger.Request) {
+	requests.Walk(func(floor *order.Floor) bool { return fits(floor.Size()) }, func(e *btree.Entry[order.Floor]) bool {
+		if r := x.l.Request(ledger.RequestID(e.ID)); fits(x.l.Shape(r).Total) && x.CouldStart(r) {
+			oldest = r
+		}
+		return oldest == nil
+	})
 	return oldest
+}
+
+// compareMasters puts the older of two users' masters first. Where a leaf is shared between users, so are its masters:
+// first is the user whose masters hold least, and then the one whose turn is earliest.
+func (x *Admission) compareMasters(a, b *ledger.Request) int {
+	byAge, mine, theirs := cmp.Compare(a.Serial, b.Serial), x.l.Owner(a).User, x.l.Owner(b).User
+	if !mine.Queue.Queue.BetweenUsers {
+		return byAge
+	}
+	gauge := x.shares.Gauge(mine.Queue.Partition)
+	held := func(u *ledger.PartitionUser) resource.Ratio {
+		return resource.Ratio{Part: gauge.Measure(u.MasterUse), Of: max(int64(u.User.Weight), 1)}
+	}
+	return cmp.Or(held(mine).Compare(held(theirs)), mine.Account.Turn().Compare(theirs.Account.Turn()), byAge)
 }
 
 // ReviewPermits takes back the permits that a change of the nodes or the configuration

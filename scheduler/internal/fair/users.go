@@ -136,13 +136,29 @@ type MasterLimits struct {
 func (s *Shares) MasterLimits(q *ledger.PartitionQueue) MasterLimits {
 	rules := s.limitRules(q)
 	var reach int64
-	if q.Partition.Name == "" {
+	switch {
+	case rules.Min == 0:
+		// Otherwise each of two leaves could give half of the partition to its masters, and nothing would be left for their work.
+		left := q.Partition.Capacity.Minus(q.Partition.MasterUse).Plus(q.MasterUse)
+		rules.Max = s.measureWithin(q, left.Max(resource.Vector{}).Min(s.Bounds(q).Ceiling))
+	case q.Partition.Name == "":
 		reach = s.measureWithin(q, s.Reach(q))
 	}
-	return MasterLimits{All: rules.QueueMasters(*q.Queue.Settings.MaxMasterShare, reach), rules: rules, queue: q.Queue}
+	return MasterLimits{All: rules.QueueMasters(q.Queue.MasterShare, reach), rules: rules, queue: q.Queue}
+}
+
+// MastersFill reports whether more masters in a leaf without a min would take the last of a resource, with those of other leaves.
+func (s *Shares) MastersFill(q *ledger.PartitionQueue, size resource.Vector) bool {
+	p := q.Partition
+	for i := range size.Len() {
+		if held := p.MasterUse.At(i); size.At(i) > 0 && held > q.MasterUse.At(i) && held+size.At(i) >= p.Capacity.At(i) {
+			return !s.Bounds(q).Guaranteed
+		}
+	}
+	return false
 }
 
 // Of returns the limit on one user's masters.
 func (m *MasterLimits) Of(u *ledger.QueueUser) int64 {
-	return m.rules.UserMasters(*m.queue.Settings.MaxMasterShare, u.Weight, m.queue.AskingUsers, m.All)
+	return m.rules.UserMasters(m.queue.MasterShare, u.Weight, m.queue.AskingUsers, m.All)
 }

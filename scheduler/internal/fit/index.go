@@ -172,7 +172,7 @@ func (x *Index) add(n *node, of *ledger.Node) {
 		p.groups = map[Tag]*group{}
 	}
 	// A node that is stale stays listed as such in its old pool, which will pass over it.
-	*n = node{of: of, id: of.ID, pool: p, rack: of.Rack, labels: of.Labels}
+	*n = node{of: of, id: of.ID, worth: worthOf(of), pool: p, rack: of.Rack, labels: of.Labels}
 	n.memberships = n.firstMemberships[:0]
 	for tag := range Tags(n.rack, n.labels) {
 		g := p.groups[tag]

@@ -17,6 +17,7 @@ type node struct {
 	room  resource.Vector
 	kind  kind
 	order int64
+	worth int64
 	id    ledger.NodeID
 	stale bool
 	// trial is nil except during one.
@@ -66,7 +67,7 @@ func (k kind) inReservedTree() bool { return k.is(reservedKind) && !k.is(closedK
 // measure works out the node's room, kind and order. Its fullness is the largest share of any resource in use, and on a tie the mean share.
 func (n *node) measure(spread bool) {
 	// Amounts have 40 bits, so this many more fit.
-	const precision = 23
+	const precision = fullnessBits - 1
 	capacity, used, reserved := n.of.Capacity, n.of.Used, n.of.Reserved
 	if n.trial != nil {
 		used, reserved = used.Plus(n.trial.used), reserved.Plus(n.trial.reserved)
@@ -103,10 +104,27 @@ func (n *node) measure(spread bool) {
 	}
 	magnitude := func(i int) kind { return kind(bits.Len64(uint64(capacity.At(i)))) }
 	n.kind = magnitude(resource.Memory)<<56 | magnitude(resource.VCores)<<48 | kind(has)<<32 | kind(spare)<<16 | dominant<<8 | flags
-	n.order = largest<<32 | sum/int64(max(bits.OnesCount16(has), 1))
+	n.order = largest<<fullnessBits | sum/int64(max(bits.OnesCount16(has), 1))
 	if !spread {
-		n.order = -n.order
+		n.order = n.worth<<(2*fullnessBits) - n.order
 	}
+}
+
+// fullnessBits hold a share of a node, up to all of it.
+const fullnessBits = 24
+
+// worthOf says how much pack spares a node: a large one, and of two alike the one with more labels. Its size is the
+// product of its amounts, in steps of about 3%, so that machines of one model count as equal whatever they keep back.
+func worthOf(n *ledger.Node) int64 {
+	const stepBits, mostSteps, mostLabels = 5, 1<<13 - 1, 3
+	var steps int64
+	for i := range n.Capacity.Len() {
+		if amount := n.Capacity.At(i); amount > 0 {
+			exponent := bits.Len64(uint64(amount)) - 1
+			steps += int64(exponent)<<stepBits + amount<<stepBits>>exponent
+		}
+	}
+	return min(steps, mostSteps)*(mostLabels+1) + int64(min(len(n.Labels), mostLabels))
 }
 
 // strands reports whether size would leave some of a scarce resource that it needs

@@ -99,6 +99,9 @@ func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy strin
 		}
 	}
 	leaf, u, size := l.Owner(r).Queue, l.Owner(r).User, l.Shape(r).Total
+	if x.shares.MastersFill(leaf, size) {
+		return prefix + "masters would fill the partition, and leave no room for their work", "a master that ends in any queue, or max_master_share: 1 in " + leaf.Queue.Path
+	}
 	most := x.shares.MasterLimits(leaf)
 	whose, held, limit := "masters", leaf.MasterUse, most.All
 	if x.shares.Gauge(leaf.Partition).Measure(held.Plus(size)) <= most.All {

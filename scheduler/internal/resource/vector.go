@@ -177,6 +177,14 @@ func (v Vector) Max(other Vector) Vector {
 	return v
 }
 
+// Min returns the smaller of the two amounts at each position.
+func (v Vector) Min(other Vector) Vector {
+	for i := range max(v.Len(), other.Len()) {
+		v.Set(i, min(v.At(i), other.At(i)))
+	}
+	return v
+}
+
 // Proportions returns the smallest vector that has v's ratios between resources.
 func (v Vector) Proportions() (reduced Vector) {
 	var divisor int64

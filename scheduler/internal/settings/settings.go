@@ -19,6 +19,8 @@ type Queue struct {
 	LimitsUsers, LimitsMasters, LimitsApps bool
 	// BetweenUsers says that a leaf is shared between its users first, and only then between each user's apps.
 	BetweenUsers bool
+	// Yields is set at and below a queue of weight 0, whose reservations give way.
+	Yields bool
 	// HalfLife is that of the recent use of its children and users. Heaviest is the largest weight that any of them can have.
 	HalfLife schemas.Duration
 	Heaviest schemas.Decimal
@@ -46,18 +48,17 @@ func Defaults() *Queue {
 // Child returns what is in force in a child of q that has some settings of its own.
 func (q *Queue) Child(own *schemas.Queue) Queue {
 	child := Queue{
-		Settings:      own,
-		HalfLife:      *cmp.Or(own.UsageHalfLife, &q.HalfLife),
-		Heaviest:      heaviestIn(own),
-		MasterShare:   *cmp.Or(own.MaxMasterShare, new(schemas.One/2)),
-		shareBetween:  cmp.Or(own.ShareBetween, q.shareBetween),
-		Policy:        cmp.Or(own.Policy, q.ChildPolicy()),
-		Weight:        weightOf(own),
-		Stopped:       q.Stopped || own.State == schemas.QueueStopped,
-		Paused:        q.Paused || own.State == schemas.QueuePaused,
-		LimitsUsers:   own.UserLimitPercent != nil || own.UserLimitFactor != nil,
-		LimitsMasters: own.MaxMasterShare != nil,
-		LimitsApps:    q.LimitsApps || own.MaxRunningApps != nil,
+		Settings:     own,
+		HalfLife:     *cmp.Or(own.UsageHalfLife, &q.HalfLife),
+		Heaviest:     heaviestIn(own),
+		MasterShare:  *cmp.Or(own.MaxMasterShare, new(schemas.One/2)),
+		shareBetween: cmp.Or(own.ShareBetween, q.shareBetween),
+		Policy:       cmp.Or(own.Policy, q.ChildPolicy()),
+		Weight:       weightOf(own),
+		Stopped:      q.Stopped || own.State == schemas.QueueStopped,
+		Paused:       q.Paused || own.State == schemas.QueuePaused,
+		LimitsUsers:  own.UserLimitPercent != nil || own.UserLimitFactor != nil,
+		LimitsApps:   q.LimitsApps || own.MaxRunningApps != nil,
 		Preemption: Preemption{
 			MinAfter:  cmp.Or(own.PreemptMinAfter, q.Preemption.MinAfter),
 			FairAfter: cmp.Or(own.PreemptFairAfter, q.Preemption.FairAfter),
@@ -65,6 +66,8 @@ func (q *Queue) Child(own *schemas.Queue) Queue {
 			Protected: q.Preemption.Protected || own.Preemptable != nil && !*own.Preemptable,
 		},
 	}
+	child.LimitsMasters = child.MasterShare < schemas.One
+	child.Yields = q.Yields || child.Weight == 0
 	child.BetweenUsers = !child.Policy.ForLeaves() && child.shareBetween != schemas.ShareBetweenApps
 	return child
 }

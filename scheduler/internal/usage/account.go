@@ -60,6 +60,9 @@ type Account struct {
 	waits bool
 }
 
+// Turn returns what the tenant has held while a rival waited, summed over time.
+func (a *Account) Turn() Turn { return a.turn }
+
 // ChangedAt returns when the tenant last began or ceased to wait, or gained or lost a container.
 func (a *Account) ChangedAt() schemas.Time { return a.at }
 
