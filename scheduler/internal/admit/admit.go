@@ -30,9 +30,8 @@ type Admission struct {
 	inLine map[*ledger.App]*line
 	// opened has the lines whose limits may have room again.
 	opened map[*line]struct{}
-	// dormant has the apps under a limit that wait with nothing running. Whether they count towards it depends on the nodes.
-	dormant map[*ledger.App]struct{}
 
+	dormant
 	masters
 }
 
@@ -40,7 +39,7 @@ type Admission struct {
 func New(l *ledger.Ledger, shares *fair.Shares, index *fit.Index) *Admission {
 	return &Admission{
 		l: l, shares: shares, index: index, masters: newMasters(),
-		toReview: map[*ledger.App]struct{}{}, dormant: map[*ledger.App]struct{}{},
+		toReview: map[*ledger.App]struct{}{}, dormant: newDormant(),
 		lines: map[*ledger.AppLimit]*line{}, inLine: map[*ledger.App]*line{}, opened: map[*line]struct{}{},
 	}
 }
@@ -53,6 +52,7 @@ func (x *Admission) CatchUp() {
 			if change.Traits&ledger.IsMaster != 0 {
 				x.masterChanged(x.l.Request(ledger.RequestID(change.ID)))
 			}
+			x.misfits.Remove(ledger.RequestID(change.ID))
 			x.workChanged(change.Owner)
 		case ledger.ContainerEnded:
 			if change.Traits&ledger.IsMaster != 0 {
@@ -61,6 +61,8 @@ func (x *Admission) CatchUp() {
 			x.workChanged(change.Owner)
 		case ledger.AppChanged:
 			x.appChanged(x.l.App(ledger.AppID(change.ID)))
+		case ledger.NodeChanged:
+			x.changedNodes.Add(change.Node)
 		case ledger.Configured:
 			x.reviewAll, x.anyLimited = true, false
 		case ledger.Recovered:

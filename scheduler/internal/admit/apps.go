@@ -30,7 +30,7 @@ func (x *Admission) ReviewApps() {
 		}
 	}
 	if x.nodesChanged {
-		maps.Copy(x.toReview, x.dormant)
+		x.reviewDormant()
 	}
 	x.reviewAll, x.nodesChanged = false, false
 	if len(x.toReview)+len(x.opened) == 0 {
@@ -81,14 +81,6 @@ func (x *Admission) hasWork(a *ledger.App) bool {
 		}
 	}
 	return false
-}
-
-func (x *Admission) watchDormant(a *ledger.App) {
-	if a.Running == 0 && a.Waiting > 0 && x.inLine[a] == nil {
-		x.dormant[a] = struct{}{}
-	} else {
-		delete(x.dormant, a)
-	}
 }
 
 func (x *Admission) releaseRoomOf(a *ledger.App) {
@@ -154,7 +146,7 @@ func (x *Admission) joinLine(a *ledger.App, limit *ledger.AppLimit) {
 }
 
 func (x *Admission) leaveLine(a *ledger.App) {
-	delete(x.dormant, a)
+	x.forgetDormant(a)
 	left := x.inLine[a]
 	if left == nil {
 		return
