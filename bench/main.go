@@ -29,7 +29,7 @@ type session struct {
 }
 
 const (
-	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery"
+	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery,waiting"
 	otherParts = "peers,kafka,nats"
 )
 
@@ -76,6 +76,9 @@ func (s *session) run(against string) {
 		s.earlier = s.checkOut(against)
 	}
 	s.goals()
+	if s.wants("waiting") {
+		s.waiting()
+	}
 	if s.wants("peers") {
 		s.peers()
 	}

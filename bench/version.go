@@ -32,7 +32,7 @@ func (s *session) checkOut(commit string) *version {
 	must(s.command("git", "archive", "--output", archive, commit).Run())
 	must(s.command("tar", "-xf", archive, "-C", tree).Run())
 	must(os.RemoveAll(filepath.Join(tree, "bench")))
-	for _, folder := range []string{"bench/core", "bench/trial"} {
+	for _, folder := range []string{"bench/core", "bench/waiting", "bench/trial"} {
 		must(os.CopyFS(filepath.Join(tree, folder), os.DirFS(folder)))
 	}
 	prepare := unpacedTrial

@@ -20,7 +20,7 @@ const (
 	ScrapePause   = "pause for the view that scrapes read, ms"
 )
 
-// Trial is one measurement of a load: "uniform", "mixed", "contended" or "backlog". It wants a process to itself.
+// Trial is one measurement of a load: "uniform", "mixed", "contended", "backlog" or "waiting". It wants a process to itself.
 type Trial struct {
 	Load string
 	// Nodes is the size of the cluster. With 0 it is the load's usual one.
@@ -28,6 +28,9 @@ type Trial struct {
 	// Apps and Count shape the uniform load. With Warm, a first fill warms the process up, and many more are measured.
 	Apps, Count int
 	Warm        bool
+	// Backlog is the shorter one of the waiting loads, and Named is part of the names of those to run.
+	Backlog int
+	Named   string
 }
 
 // Report is the result of a trial.
@@ -69,6 +72,8 @@ func (t Trial) figures(o Options) (map[string]float64, error) {
 		measured = Contended(o, t.Nodes, cycle)
 	case "backlog":
 		return backlogFigures(o, t.Nodes)
+	case "waiting":
+		return waitingFigures(o, t.Named, t.Backlog)
 	default:
 		return nil, fmt.Errorf("there is no load %q", t.Load)
 	}

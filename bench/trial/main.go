@@ -17,16 +17,18 @@ import (
 func main() {
 	log.SetFlags(0)
 	var trial core.Trial
-	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, contended, backlog or bytes")
+	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, contended, backlog, waiting or bytes")
 	flag.IntVar(&trial.Nodes, "nodes", 0, "nodes, if not the load's usual number")
+	flag.IntVar(&trial.Backlog, "backlog", core.UsualBacklog, "requests in the shorter backlog of the waiting loads")
+	flag.StringVar(&trial.Named, "named", "", "run only the waiting loads whose names contain this `text`")
 	flag.IntVar(&trial.Apps, "apps", 100, "apps of the uniform load")
 	flag.IntVar(&trial.Count, "count", 1, "containers in a request of the uniform load")
 	flag.BoolVar(&trial.Warm, "warm", false, "measure many fills of the uniform load, after one to warm up")
 	profile := flag.String("cpuprofile", "", "write a profile of all that follows the warm-up to this `file`")
 	run := prepare()
 	flag.Parse()
-	if trial.Nodes < 0 || trial.Apps < 1 || trial.Count < 1 {
-		log.Fatal("-nodes, -apps and -count must be positive")
+	if trial.Nodes < 0 || trial.Apps < 1 || trial.Count < 1 || trial.Backlog < 1 {
+		log.Fatal("-nodes, -apps, -count and -backlog must be positive")
 	}
 
 	var options core.Options

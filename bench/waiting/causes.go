@@ -120,7 +120,7 @@ func crowds() []Cause {
 	return []Cause{
 		{
 			Reason: schemas.WaitFaultyNodes,
-			ask: func(r *schemas.Request, _ int) { inPool(r); r.Count, r.Retries, r.Resources = 2, 1, size(1, 0) },
+			ask:    func(r *schemas.Request, _ int) { inPool(r); r.Count, r.Retries, r.Resources = 2, 1, size(1, 0) },
 		},
 		{
 			Reason:    schemas.WaitLocality,
