@@ -62,7 +62,6 @@ linters:
             - example.com/allot/scheduler/internal/release$
             - example.com/allot/scheduler/internal/order$
             - example.com/allot/scheduler/internal/fit$
-            - example.com/allot/scheduler/internal/forecast$
             - example.com/allot/scheduler/internal/fair$
           deny: *rooms
         place:

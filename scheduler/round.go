@@ -42,9 +42,9 @@ func (s *Scheduler) Round(b Batch) Result {
 	s.admission.ReviewApps()
 
 	if s.mustPlace || len(l.Effects()) > 0 {
-		s.placer.Run(s.preemption.MakeRoom)
-		s.preemption.EndRound()
-		s.mustPlace = s.placer.BudgetSpent()
+		s.placer.Run(s.preemption)
+		unfinished := s.preemption.EndRound()
+		s.mustPlace = unfinished || s.placer.BudgetSpent()
 	}
 
 	return Result{
@@ -144,6 +144,7 @@ func (s *Scheduler) settle() (finals []schemas.Rollup) {
 	s.health.CatchUp()
 	s.admission.EndRound()
 	s.placer.CatchUp()
+	s.preemption.CatchUp()
 	s.order.SettleAll()
 	s.reporter.CatchUp()
 

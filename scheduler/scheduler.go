@@ -65,7 +65,7 @@ func NewConfigured(shards int, config *schemas.Config) *Scheduler {
 	s.health = health.New(l, s.lifecycle)
 	s.admission = admit.New(l, s.shares, s.index)
 	s.placer = place.New(l, s.shares, s.forecast, s.index, s.order, s.admission)
-	s.preemption = preempt.New(l, s.shares, s.forecast, s.index, s.order, s.placer)
+	s.preemption = preempt.New(l, s.shares, s.index, s.order, s.placer)
 	s.reporter = report.New(l, s.shares, s.forecast, s.index, s.order, s.admission)
 	return s
 }

@@ -6,6 +6,9 @@ func (t *twin) place() {
 		again = false
 		for _, p := range t.partitions() {
 			again = t.permitMasters(p) || again
+			for t.preemptFirst(p) {
+				again = true
+			}
 			for t.step(p) {
 				if again = true; len(t.predicted) > 5000 {
 					panic("placing does not end")

@@ -10,31 +10,43 @@ import (
 // twinPlan makes room for one container or one gang. The scheduler's search for victims is a heuristic,
 // so the twin takes its plan if that is legal, and insists on one wherever a plain search finds one.
 type twinPlan struct {
-	request  *twinRequest
-	entitled *twinQueue
-	slots    []*twinNode
-	victims  []*twinContainer
+	request *twinRequest
+	twinRight
+	slots   []*twinNode
+	victims []*twinContainer
 }
 
-func (t *twin) preempt(p string, order []twinTurn) bool {
+// preemptFirst plans for the starved queues before anything starts.
+func (t *twin) preemptFirst(p string) bool { return t.makeRoom(p, t.order(p, p), true) }
+
+func (t *twin) preempt(p string, order []twinTurn) bool { return t.makeRoom(p, order, false) }
+
+func (t *twin) makeRoom(p string, order []twinTurn, early bool) bool {
 	t.watchHunger(p, order)
-	lent := p != "" && slices.ContainsFunc(t.nodes, func(n *twinNode) bool { return n.Partition == p && t.isLent(n) })
+	postponed := map[*twinQueue]bool{}
 	for _, turn := range order {
 		r := turn.twinRequest
-		x := twinPlan{request: r, entitled: t.entitled(r)}
-		if x.entitled == nil && !lent || !t.mayClaim(turn) {
+		rights := filter(t.rights(r), func(by twinRight) bool { return !early || by.entitled != nil })
+		if len(rights) == 0 || !t.mayClaim(turn) || postponed[r.app.queue] {
 			continue
 		}
-		if t.takePlan(x) {
-			// The request goes on claiming while it stands as it did.
-			for t.standsAsBefore(turn) && t.mayClaim(turn) && t.entitled(r) == x.entitled && t.takePlan(x) {
-				continue
-			}
-			return true
+		if early && t.move(turn) != nil {
+			postponed[r.app.queue] = true
+			continue
 		}
-		if slices.ContainsFunc(t.sites(r, p), func(site twinSite) bool { return t.hasPlainPlan(x, site) }) {
-			t.predicted = append(t.predicted, "make room for "+r.App+"/"+r.ID)
-			return false
+		for _, by := range rights {
+			x := twinPlan{request: r, twinRight: by}
+			if t.takePlan(x) {
+				// The request goes on claiming while it stands as it did.
+				for t.standsAsBefore(turn) && t.mayClaim(turn) && slices.Contains(t.rights(r), by) && t.takePlan(x) {
+					continue
+				}
+				return true
+			}
+			if slices.ContainsFunc(t.sites(r, p), func(site twinSite) bool { return t.hasPlainPlan(x, site) }) {
+				t.predicted = append(t.predicted, "make room for "+r.App+"/"+r.ID)
+				return false
+			}
 		}
 	}
 	return false
@@ -83,10 +95,15 @@ func (t *twin) takePlan(x twinPlan) bool {
 func (t *twin) displaced(x twinPlan) func(*twinReservation) bool {
 	withinOtherMin := func(r *twinRequest) bool {
 		p, g := r.Partition, t.guarantor(r.Partition, r.app.queue)
-		return t.needy(r) && !g.contains(x.request.app.queue) && t.against(p, t.used(queueIn(p, g)).plus(r.total(), 1), t.min(p, g), schemas.One) <= 0
+		if g == nil || g.contains(x.request.app.queue) {
+			return false
+		}
+		least := t.min(p, g)
+		guaranteed := namedIn(r.size) & namedIn(least)
+		return guaranteed != 0 && guaranteed&beyond(t.used(queueIn(p, g)).plus(r.total(), 1), least) == 0
 	}
 	return func(res *twinReservation) bool {
-		return !res.claimed && (res.request == x.request || x.entitled != nil && !withinOtherMin(res.request))
+		return !res.claimed && (res.request == x.request || x.wanted != 0 || x.entitled != nil && !withinOtherMin(res.request))
 	}
 }
 
@@ -97,14 +114,39 @@ func (t *twin) roomAfter(x twinPlan, n *twinNode) amounts {
 	}), 1)
 }
 
-// hasHeadroom lets only a starved queue, or a request with a promise, pass holds.
-func (t *twin) hasHeadroom(x twinPlan) bool {
+// lackingOn returns what the plan would have to take from victims, for some slots on n.
+func (t *twin) lackingOn(x twinPlan, n *twinNode, slots int) twinResources {
+	x.victims = nil
+	return beyond(amounts{}.plus(x.request.size, slots), t.roomAfter(x, n))
+}
+
+// lackingUnder returns what the request lacks under each max, once the plan's victims have ended.
+// Only a starved queue, or a request with a promise, passes holds.
+func (t *twin) lackingUnder(x twinPlan) (lacking []twinResources) {
 	r, p := x.request, x.request.Partition
 	firm := promises{
 		func(res *twinReservation) bool { return !t.displaced(x)(res) },
 		func(*twinRequest) bool { return x.entitled == nil && len(t.unclaimed(r)) == 0 && r.holdsAt == nil },
 	}
-	return !slices.ContainsFunc(r.app.queue.lineage(), func(q *twinQueue) bool { return !r.total().fits(t.headroomAfter(x, p, q, firm)) })
+	for _, q := range r.app.queue.lineage() {
+		if short := beyond(r.total(), t.headroomAfter(x, p, q, firm)); short != 0 {
+			lacking = append(lacking, short)
+		}
+	}
+	return lacking
+}
+
+func (t *twin) hasHeadroom(x twinPlan) bool { return len(t.lackingUnder(x)) == 0 }
+
+// lacks returns what the plan takes from victims for each slot, and under each max.
+func (t *twin) lacks(x twinPlan) []twinResources {
+	x.victims = nil
+	lacking, slotsOn := t.lackingUnder(x), map[*twinNode]int{}
+	for _, n := range x.slots {
+		slotsOn[n]++
+		lacking = append(lacking, t.lackingOn(x, n, slotsOn[n]))
+	}
+	return lacking
 }
 
 func (t *twin) headroomAfter(x twinPlan, p string, q *twinQueue, counts promises) amounts {
@@ -142,8 +184,14 @@ func (t *twin) isLegal(x twinPlan) bool {
 			return false
 		}
 	}
+	lacks := t.lacks(x)
+	if slices.ContainsFunc(lacks, func(lacking twinResources) bool { return lacking&x.over != 0 }) {
+		return false
+	}
 	for left := x; len(left.victims) > 0; {
-		last := find(left.victims, func(c *twinContainer) bool { return t.mayStop(t.without(left, c), c) })
+		last := find(left.victims, func(c *twinContainer) bool {
+			return slices.ContainsFunc(lacks, func(lacking twinResources) bool { return t.mayStop(t.without(left, c), c, lacking) })
+		})
 		if last == nil {
 			return false
 		}
@@ -161,9 +209,10 @@ func (t *twin) hasCheaperPlan(x twinPlan, site twinSite) bool {
 		return false
 	}
 	return slices.ContainsFunc(filter(t.nodes, t.open), func(n *twinNode) bool {
-		other := twinPlan{request: r, entitled: x.entitled, slots: []*twinNode{n}}
-		return site.takes(n) && (t.suffices(other) || slices.ContainsFunc(t.containers, func(c *twinContainer) bool {
-			return c.node == n && !c.request.Gang && t.cheaper(c, x.victims) && t.suffices(t.with(other, c)) && t.mayStop(other, c)
+		other := twinPlan{request: r, twinRight: x.twinRight, slots: []*twinNode{n}}
+		lacking := t.lackingOn(other, n, 1)
+		return site.takes(n) && lacking&x.over == 0 && (t.suffices(other) || slices.ContainsFunc(t.containers, func(c *twinContainer) bool {
+			return c.node == n && !c.request.Gang && t.cheaper(c, x.victims) && t.suffices(t.with(other, c)) && t.mayStop(other, c, lacking)
 		}))
 	})
 }
@@ -194,18 +243,19 @@ func (t *twin) hasPlainPlan(x twinPlan, site twinSite) bool {
 	if fits(x, nodes...) {
 		return x.entitled != nil || !slices.ContainsFunc(nodes, func(n *twinNode) bool { return !t.isLent(n) && x.request.size.fits(t.roomAfter(x, n)) })
 	}
-	candidates := slices.SortedFunc(slices.Values(filter(t.containers, func(c *twinContainer) bool { return t.mayStop(x, c) })), t.byExpendability)
 	if x.request.Gang {
-		x.victims = filter(candidates, (*twinContainer).borrows)
-		return fits(x, nodes...)
+		x.victims = filter(t.containers, func(c *twinContainer) bool { return c.borrows() && t.isExposed(x, c) })
+		return x.over&namedIn(x.request.size) == 0 && fits(x, nodes...)
 	}
 	return slices.ContainsFunc(nodes, func(n *twinNode) bool {
-		cheapest := x
-		return slices.ContainsFunc(candidates, func(c *twinContainer) bool {
-			if c.node == n && t.mayStop(cheapest, c) {
+		cheapest, lacking := x, t.lackingOn(x, n, 1)
+		candidates := filter(t.containers, func(c *twinContainer) bool { return c.node == n && t.mayStop(x, c, lacking) })
+		slices.SortFunc(candidates, t.byExpendability)
+		return lacking&x.over == 0 && slices.ContainsFunc(candidates, func(c *twinContainer) bool {
+			if t.mayStop(cheapest, c, lacking) {
 				cheapest = t.with(cheapest, c)
 			}
-			return c.node == n && (fits(cheapest, n) || fits(t.with(x, c), n))
+			return fits(cheapest, n) || fits(t.with(x, c), n)
 		})
 	})
 }

@@ -54,21 +54,30 @@ func (t *twin) against(p string, held, owed amounts, part schemas.Decimal) int {
 	return dominant(held).Cmp(product(1, dominant(owed), exactly(part)))
 }
 
-// twinLeaf is a leaf in a partition, with one of its two reasons to preempt.
+// twinResources has a bit for each of some resources.
+type twinResources uint
+
+// beyond returns the resources that a names, and of which it has more than the bound.
+func beyond(a, bound amounts) (set twinResources) {
+	for i := range a {
+		if a[i] > 0 && a[i] > bound[i] {
+			set |= 1 << i
+		}
+	}
+	return set
+}
+
+func namedIn(a amounts) twinResources { return beyond(a, amounts{}) }
+
+// twinLeaf is a clock of a queue in a partition: that of its min in one resource, or without any that of its fair share.
 type twinLeaf struct {
 	partition string
 	queue     *twinQueue
-	forMin    bool
+	resource  twinResources
 }
 
-// twinHunger is since when a leaf has been short of what a queue is owed.
-type twinHunger struct {
-	since   schemas.Time
-	timeout schemas.Duration
-	queue   *twinQueue
-	owed    amounts
-	part    schemas.Decimal
-}
+// twinHunger is since when a clock has run.
+type twinHunger = schemas.Time
 
 func inherited[T any](q *twinQueue, setting func(*schemas.Queue) *T) *T {
 	if q == nil {
@@ -82,50 +91,88 @@ func (t *twin) watchHunger(p string, order []twinTurn) {
 	t.hunger = map[twinLeaf]twinHunger{}
 	maps.Copy(t.hunger, before)
 	maps.DeleteFunc(t.hunger, func(leaf twinLeaf, _ twinHunger) bool { return leaf.partition == p })
-	watch := func(leaf twinLeaf, h twinHunger) {
-		if earlier, known := before[leaf]; known {
-			h.since = earlier.since
+	watch := func(clock twinLeaf, runs bool) {
+		since, known := before[clock]
+		if !known {
+			since = t.now
 		}
-		if t.against(p, t.used(queueIn(p, h.queue)), h.owed, h.part) < 0 {
-			t.hunger[leaf] = h
+		if runs {
+			t.hunger[clock] = since
 		}
 	}
 	for _, q := range t.queues {
-		waits := slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return ownAppsIn(p, q).asks(r) && len(r.waiting) > 0 })
 		// A removed queue keeps its timeouts, but only while the configuration has any.
-		if !waits || !settings.AnyPreempts(&t.config.Root) || !slices.ContainsFunc(order, func(turn twinTurn) bool { return q.contains(turn.app.queue) && t.namesKnown(turn.size) }) {
+		if !settings.AnyPreempts(&t.config.Root) ||
+			!slices.ContainsFunc(order, func(turn twinTurn) bool { return q.contains(turn.app.queue) && t.namesKnown(turn.size) }) {
 			continue
 		}
-		if after := inherited(q, func(s *schemas.Queue) *schemas.Duration { return s.PreemptMinAfter }); after != nil {
-			if g := t.guarantor(p, q); g != nil {
-				watch(twinLeaf{p, q, true}, twinHunger{t.now, *after, g, t.min(p, g), schemas.One})
-			}
+		var awaited twinResources
+		for _, r := range filter(t.requests, func(r *twinRequest) bool { return queueIn(p, q).asks(r) && len(r.waiting) > 0 }) {
+			awaited |= namedIn(r.size)
 		}
-		if after := inherited(q, func(s *schemas.Queue) *schemas.Duration { return s.PreemptFairAfter }); after != nil {
-			below := cmp.Or(inherited(q, func(s *schemas.Queue) *schemas.Decimal { return s.PreemptFairBelow }), new(schemas.One/2))
-			watch(twinLeaf{p, q, false}, twinHunger{t.now, *after, q, t.fairShare(p, q), *below})
+		used := t.used(queueIn(p, q))
+		for i := range used {
+			watch(twinLeaf{p, q, 1 << i}, q.parent != nil && awaited&beyond(t.min(p, q), used)&(1<<i) != 0)
+		}
+		if fairAfter(q) != nil && t.waitsIn(p, q) {
+			watch(twinLeaf{p, q, 0}, t.against(p, used, t.fairShare(p, q), fairBelow(q)) < 0)
 		}
 	}
+}
+
+func (t *twin) waitsIn(p string, q *twinQueue) bool {
+	return slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return ownAppsIn(p, q).asks(r) && len(r.waiting) > 0 })
+}
+
+func fairAfter(q *twinQueue) *schemas.Duration {
+	return inherited(q, func(s *schemas.Queue) *schemas.Duration { return s.PreemptFairAfter })
+}
+
+func fairBelow(q *twinQueue) schemas.Decimal {
+	return *cmp.Or(inherited(q, func(s *schemas.Queue) *schemas.Decimal { return s.PreemptFairBelow }), new(schemas.One/2))
+}
+
+func (t *twin) ranOut(clock twinLeaf, timeout *schemas.Duration) bool {
+	since, runs := t.hunger[clock]
+	return runs && timeout != nil && since.Add(*timeout) <= t.now
 }
 
 func (t *twin) claimed(who party) amounts {
 	return t.reserved(func(res *twinReservation) bool { return res.claimed && who.asks(res.request) })
 }
 
-// entitled returns the starved queue for which r may preempt, or nil.
-func (t *twin) entitled(r *twinRequest) *twinQueue {
-	p := r.Partition
-	for _, forMin := range []bool{true, false} {
-		h, starved := t.hunger[twinLeaf{p, r.app.queue, forMin}]
-		if !starved || t.now < h.since.Add(h.timeout) || !r.size.overlaps(h.owed) {
-			continue
+// twinRight is a ground to preempt. Without a queue, it is that nodes are lent out. Only a min has wanted resources, and others that it is over in.
+type twinRight struct {
+	entitled     *twinQueue
+	wanted, over twinResources
+}
+
+// rights returns those of r, in the order in which they are tried.
+func (t *twin) rights(r *twinRequest) (rights []twinRight) {
+	p, leaf := r.Partition, r.app.queue
+	held := func(q *twinQueue) amounts { return t.used(queueIn(p, q)).plus(t.claimed(queueIn(p, q)), 1) }
+	minAfter := inherited(leaf, func(s *schemas.Queue) *schemas.Duration { return s.PreemptMinAfter })
+	for _, q := range leaf.lineage() {
+		var wanted twinResources
+		for i := range r.size {
+			if r.size[i] > 0 && t.ranOut(twinLeaf{p, q, 1 << i}, minAfter) && held(q)[i]+r.total()[i] <= t.min(p, q)[i] {
+				wanted |= 1 << i
+			}
 		}
-		has := t.used(queueIn(p, h.queue)).plus(t.claimed(queueIn(p, h.queue)), 1)
-		if t.against(p, has, h.owed, h.part) < 0 && t.against(p, has.plus(r.total(), 1), h.owed, schemas.One) <= 0 {
-			return h.queue
+		if wanted != 0 {
+			rights = append(rights, twinRight{q, wanted, namedIn(t.min(p, q)) &^ wanted})
 		}
 	}
-	return nil
+	if t.ranOut(twinLeaf{p, leaf, 0}, fairAfter(leaf)) {
+		fair := t.fairShare(p, leaf)
+		if r.size.overlaps(fair) && t.against(p, held(leaf), fair, fairBelow(leaf)) < 0 && t.against(p, held(leaf).plus(r.total(), 1), fair, schemas.One) <= 0 {
+			rights = append(rights, twinRight{entitled: leaf})
+		}
+	}
+	if p != "" && slices.ContainsFunc(t.nodes, func(n *twinNode) bool { return n.Partition == p && t.isLent(n) }) {
+		rights = append(rights, twinRight{})
+	}
+	return rights
 }
 
 // staying returns what a party runs, without what is stopping and some victims.
@@ -133,22 +180,33 @@ func (t *twin) staying(who party, victims []*twinContainer) amounts {
 	return t.running(func(c *twinContainer) bool { return who.pays(c) && !c.stopping && !slices.Contains(victims, c) })
 }
 
-// mayStop reports whether the plan may take c after the victims that it has.
-func (t *twin) mayStop(x twinPlan, c *twinContainer) bool {
-	p, leaf := x.request.Partition, c.request.app.queue
-	if c.stopping || slices.Contains(x.victims, c) || c.partition != p {
+// isExposed reports whether the plan's right reaches c at all.
+func (t *twin) isExposed(x twinPlan, c *twinContainer) bool {
+	leaf := c.request.app.queue
+	if c.stopping || slices.Contains(x.victims, c) || c.partition != x.request.Partition || c.started == t.now {
 		return false
 	}
 	protected := slices.ContainsFunc(leaf.lineage(), func(q *twinQueue) bool { return q.settings.Preemptable != nil && !*q.settings.Preemptable })
-	if c.borrows() || x.entitled == nil || protected || x.entitled.contains(leaf) || leaf.contains(x.entitled) {
-		return c.borrows()
+	return c.borrows() || x.entitled != nil && !protected && !x.entitled.contains(leaf) && !leaf.contains(x.entitled)
+}
+
+// mayStop reports whether the plan may take c after the victims that it has, for some resources that it lacks.
+func (t *twin) mayStop(x twinPlan, c *twinContainer, lacking twinResources) bool {
+	p, held := x.request.Partition, namedIn(c.request.size)
+	if !t.isExposed(x, c) || held&lacking == 0 {
+		return false
 	}
-	return !slices.ContainsFunc(leaf.lineage(), func(q *twinQueue) bool {
+	return c.borrows() || !slices.ContainsFunc(c.request.app.queue.lineage(), func(q *twinQueue) bool {
 		if q.contains(x.entitled) {
 			return false
 		}
 		kept, least, fair := t.staying(queueIn(p, q), x.victims), t.min(p, q), t.fairShare(p, q)
-		return c.request.size.overlaps(least) && t.against(p, kept, least, schemas.One) <= 0 ||
-			fair != amounts{} && t.against(p, kept, fair, schemas.One) <= 0
+		guaranteed := held & namedIn(least)
+		within := guaranteed &^ beyond(kept, least)
+		couldClaimBack := within != 0 && guaranteed&lacking == 0
+		after := t.staying(queueIn(p, q), t.with(x, c).victims)
+		freesMinForAnother := guaranteed&lacking&beyond(t.used(queueIn(p, q)), kept)&beyond(least, after) != 0
+		withinFairShare := fair != amounts{} && t.against(p, kept, fair, schemas.One) <= 0
+		return within&lacking != 0 || lacking&x.wanted == 0 && (couldClaimBack || freesMinForAnother || withinFairShare)
 	})
 }

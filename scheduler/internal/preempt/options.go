@@ -2,7 +2,6 @@ package preempt
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
@@ -14,6 +13,8 @@ type option struct {
 	node    *ledger.Node
 	victims []*ledger.Container
 	cost    cost
+	// version is that of the node's site when the option was listed. A later option replaces it.
+	version int
 }
 
 func (o option) compare(other option) int {
@@ -69,25 +70,30 @@ func (c cost) compare(other cost) int {
 	return cmp.Or(c.masters-other.masters, c.unborrowed-other.unborrowed, c.all-other.all, c.outside-other.outside, c.dearest.compare(other.dearest))
 }
 
+// optionOn returns the cheapest way that it finds to make one more slot on a node.
 func (x *plan) optionOn(n *ledger.Node) (option, bool) {
-	victims, found := x.cheapest(x.l.RunningOn(n), func() bool { return x.fitsOn(n, 1) })
-	return option{n, victims, x.costOf(victims)}, found
+	x.in.effort++
+	var need resource.Vector
+	need.Add(x.shape.Size, x.slotsOn[n]+1)
+	room := x.roomOn(n)
+	enough := func() bool { return x.fits(n, room, 1) }
+	lacking := shortfall(need, room).Named()
+	switch {
+	case lacking&x.over != 0:
+		return option{}, false
+	case enough():
+		return option{node: n}, true
+	}
+	candidates := x.shortlist(x.sites[n], lacking, shortfall(need, room.Plus(x.freedOn(n))))
+	victims, found := x.cheapest(candidates, lacking, enough)
+	return option{node: n, victims: victims, cost: x.costOf(victims)}, found
 }
 
-// cheapest returns the cheapest victims that it finds among some containers, with which enough holds.
+// cheapest returns the cheapest victims that it finds among some candidates, with which enough holds.
 // The true minimum is a knapsack problem. This tries the cheapest first, each alone, and the largest first.
-func (x *plan) cheapest(among iter.Seq[*ledger.Container], enough func() bool) (best []*ledger.Container, found bool) {
-	if enough() {
-		return nil, true
-	}
-	var candidates []*ledger.Container
-	for c := range among {
-		if x.mayStop(c) {
-			candidates = append(candidates, c)
-		}
-	}
+func (x *plan) cheapest(candidates []*ledger.Container, lacking resources, enough func() bool) (best []*ledger.Container, found bool) {
 	try := func(inTurn []*ledger.Container) {
-		victims, suffice := x.gather(inTurn, enough)
+		victims, suffice := x.gather(inTurn, lacking, enough)
 		if suffice && (!found || x.costOf(victims).compare(x.costOf(best)) < 0) {
 			best, found = victims, true
 		}
@@ -123,9 +129,9 @@ func (x *plan) covered(c *ledger.Container) resource.Ratio {
 
 // gather takes candidates in turn, while their queues can spare them, until they are enough.
 // It then lets off those that it can, the dearest first, and leaves the plan as it was.
-func (x *plan) gather(candidates []*ledger.Container, enough func() bool) (victims []*ledger.Container, suffice bool) {
+func (x *plan) gather(candidates []*ledger.Container, lacking resources, enough func() bool) (victims []*ledger.Container, suffice bool) {
 	for i := 0; i < len(candidates) && !suffice; i++ {
-		if c := candidates[i]; x.mayStop(c) {
+		if c := candidates[i]; x.mayStop(c, lacking) {
 			x.choose(c)
 			victims = append(victims, c)
 			suffice = enough()

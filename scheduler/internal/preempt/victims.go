@@ -33,12 +33,17 @@ func (x *plan) unitOf(c *ledger.Container) iter.Seq[*ledger.Container] {
 	}
 }
 
-// leaderOf returns the container that stands for a unit.
-func (x *plan) leaderOf(c *ledger.Container) *ledger.Container {
-	if r := x.l.RequestOf(c); r.Gang {
-		return x.l.ContainerAt(r, 0)
+// unit names the containers that stop together: one, or all of a gang.
+type unit struct {
+	request ledger.RequestID
+	index   int32
+}
+
+func (x *plan) nameUnit(c *ledger.Container) unit {
+	if x.l.RequestOf(c).Gang {
+		return unit{request: c.Request}
 	}
-	return c
+	return unit{c.Request, c.Index}
 }
 
 // unitSize counts a gang only once, as it is weighed on each of its nodes.
@@ -54,23 +59,28 @@ func (x *plan) unitSize(c *ledger.Container) int {
 }
 
 func (x *plan) isChosen(c *ledger.Container) bool {
-	return len(x.chosen) > 0 && x.chosen[x.leaderOf(c)]
+	return len(x.chosen) > 0 && x.chosen[x.nameUnit(c)]
 }
 
 // choose marks a container's unit as victims.
 func (x *plan) choose(c *ledger.Container) {
-	x.chosen[x.leaderOf(c)] = true
+	x.chosen[x.nameUnit(c)] = true
 	x.countLoss(c, x.unitSize(c))
 }
 
 // letOff undoes choose.
 func (x *plan) letOff(c *ledger.Container) {
-	delete(x.chosen, x.leaderOf(c))
+	delete(x.chosen, x.nameUnit(c))
 	x.countLoss(c, -x.unitSize(c))
 }
 
 func (x *plan) countLoss(c *ledger.Container, containers int) {
 	x.in.effort++
+	if !x.l.RequestOf(c).Gang {
+		freed := x.freed[c.Node]
+		freed.Add(x.sizeOf(c), containers)
+		x.freed[c.Node] = freed
+	}
 	for q := x.leafOf(c); q != nil; q = q.Parent {
 		losing := x.losing[q]
 		losing.Add(x.sizeOf(c), containers)
@@ -78,24 +88,57 @@ func (x *plan) countLoss(c *ledger.Container, containers int) {
 	}
 }
 
-// mayStop reports whether a container borrows, or else whether its queue can spare it, and
-// so can every queue above that, up to the first that the starved queue is in.
-func (x *plan) mayStop(c *ledger.Container) bool {
+// isExposed reports whether a right of the plan's kind reaches a container at all, whatever its queue holds.
+func (x *plan) isExposed(c *ledger.Container) bool {
 	leaf := x.leafOf(c)
-	switch {
-	case c.Stop != 0 || x.isChosen(c) || leaf.Partition != x.in.of:
-		return false
-	case x.l.Borrows(c):
-		return true
-	case x.owed == nil || leaf.Queue.Preemption.Protected || x.owed.Contains(leaf) || leaf.Contains(x.owed):
+	return c.Stop == 0 && leaf.Partition == x.in.of && (x.l.Borrows(c) || x.owed != nil && !leaf.Queue.Preemption.Protected)
+}
+
+// mayStop reports whether an exposed container may be stopped where some resources are lacking. It must borrow, or else be
+// outside the owed queue. Then its own queue must be able to spare it, as must every one above that, up to the first that the owed queue is in.
+func (x *plan) mayStop(c *ledger.Container, lacking resources) bool {
+	if x.isChosen(c) {
 		return false
 	}
+	if x.l.Borrows(c) {
+		return true
+	}
+	leaf := x.leafOf(c)
+	if x.owed.Contains(leaf) || leaf.Contains(x.owed) {
+		x.particular = append(x.particular, c.Node)
+		return false
+	}
+	var size resource.Vector
+	size.Add(x.sizeOf(c), x.unitSize(c))
 	for q := leaf; !q.Contains(x.owed); q = q.Parent {
-		if !x.canSpare(q, x.sizeOf(c), x.losing[q]) {
+		if !x.canSpare(q, size, lacking) {
 			return false
 		}
 	}
 	return true
+}
+
+// canSpare reports whether a queue, without what it is losing already, can spare a container or a gang of some size.
+func (x *plan) canSpare(q *ledger.PartitionQueue, size resource.Vector, lacking resources) bool {
+	lost := q.Stopping.Plus(x.losing[q])
+	kept, least := q.Used.Minus(lost), x.shares.Bounds(q).Min
+	guaranteed := size.Named() & least.Named()
+	within := guaranteed &^ shortfall(kept, least).Named()
+	switch {
+	case within&lacking != 0:
+		return false
+	case lacking&x.wanted != 0:
+		// A min goes before any fair share.
+		return true
+	case within != 0 && guaranteed&lacking == 0:
+		// The container would have a right to claim its room straight back.
+		return false
+	case guaranteed&lacking&lost.Named()&shortfall(least, kept.Minus(size)).Named() != 0:
+		// It would leave room in the min for an earlier victim to claim.
+		return false
+	}
+	fairShare := x.fairShare(x.in, q)
+	return fairShare.IsZero() || compare(q, kept, fairShare, schemas.One) > 0
 }
 
 // rank says how dear a container is to stop.
