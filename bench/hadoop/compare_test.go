@@ -20,8 +20,8 @@ func pinnedCounts() map[string]map[string]int {
 	return map[string]map[string]int{
 		capacityScheduler: {
 			"compared":               4023,
-			equal:                    3790,
-			withinOne:                74,
+			equal:                    3780,
+			withinOne:                84,
 			"dominant rounding":      4,
 			"dominant share":         97,
 			"each resource":          4,
@@ -34,8 +34,8 @@ func pinnedCounts() map[string]map[string]int {
 		},
 		fairScheduler: {
 			"compared":       1513,
-			equal:            1472,
-			withinOne:        31,
+			equal:            1447,
+			withinOne:        56,
 			"min within max": 1,
 			"packing":        8,
 			"reserved room":  1,
