@@ -57,9 +57,7 @@ func (x *Admission) listMisfit(r *ledger.Request) {
 		case x.index.CouldFitIn(p, r):
 			x.tooLarge[x.l.Owner(r).App] = struct{}{}
 		default:
-			f := x.index.Filter(r, p, fit.Waiting{})
-			f.Allowed = f.Widest
-			f.Enlist(&x.misfits, fit.RoomIfEmpty, 0)
+			x.index.EnlistForAnyNode(&x.misfits, r, p)
 		}
 	}
 }

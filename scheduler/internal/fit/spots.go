@@ -64,6 +64,13 @@ func (f *Filter) Enlist(lists *waitlist.Lists[ledger.RequestID], kind OfferKind,
 	}
 }
 
+// EnlistForAnyNode lists a request for every node of a partition that could take it, if that were empty and it had waited long enough.
+func (x *Index) EnlistForAnyNode(lists *waitlist.Lists[ledger.RequestID], r *ledger.Request, p *ledger.Partition) {
+	f := x.Filter(r, p, Waiting{})
+	f.Allowed = f.Widest
+	f.Enlist(lists, RoomIfEmpty, 0)
+}
+
 // cover returns the names of nodes, and appends tags, that between them have every node that is Allowed.
 func (f *Filter) cover(tags []Tag) (names []string, _ []Tag) {
 	switch {

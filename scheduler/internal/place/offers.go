@@ -53,9 +53,15 @@ func (x *Placer) nodeChanged(n *ledger.Node) {
 
 func (x *Placer) wakeForChangeOf(id ledger.NodeID) {
 	x.roomGained(id)
-	if seen := x.nodes.At(id); len(seen.Spots) > 0 {
-		x.wakeAll(x.forChanges.All(seen.Spots[0]))
-		x.wakeAll(x.forChanges.Takers(anyNodeChange, &waitlist.Offer{Room: seen.Capacity}, nil))
+	seen := x.nodes.At(id)
+	if len(seen.Spots) == 0 {
+		return
+	}
+	x.wakeAll(x.forChanges.All(seen.Spots[0]))
+	// A node that goes matters as much as one that comes, so no gang's slots are counted.
+	offer := waitlist.Offer{Room: seen.Capacity, Holds: func(resource.Vector, int) bool { return true }}
+	for _, at := range seen.Spots {
+		x.wakeAll(x.forOtherNodes.Takers(at, &offer, nil))
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 type parking struct {
 	// These list requests at the spots of nodes, and underMax at those of queues.
 	forRoom, forReserving, forBackfill, underMax requestLists
+	// forOtherNodes lists the wary ones at the spots of all the nodes that they could use.
+	forOtherNodes requestLists
 	// forChanges lists them at the spots below, for what no offer shows.
 	forChanges requestLists
 	// wakes has when time alone changes where a request may go.
@@ -34,9 +36,6 @@ type requestLists = waitlist.Lists[ledger.RequestID]
 
 // anyGainIn is woken by all that could help in a partition.
 func anyGainIn(p ledger.PartitionID) waitlist.Spot { return waitlist.Spot(p) }
-
-// anyNodeChange is woken by a change to any node that is large enough.
-const anyNodeChange = ^waitlist.Spot(0)
 
 // endsOf is woken by the end of any of a user's containers.
 func endsOf(u *ledger.User) waitlist.Spot { return ^fit.NodeSpot(0, u.Name) }
@@ -132,13 +131,11 @@ func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requ
 		seconds = int64(r.Expected() / schemas.Second)
 	}
 	// The spots of a container that has waited longer cover those of the others.
-	uncovered := fit.OnNode
+	uncovered, avoids := fit.OnNode, false
 	for w := range x.index.Next(r) {
 		f := x.index.Filter(r, p, w)
 		x.Watch(f)
-		if f.Avoids() {
-			x.makeWary(r)
-		}
+		avoids = avoids || f.Avoids()
 		if f.Allowed < uncovered || kind == fit.RoomToReserve && f.Allowed < f.Widest {
 			continue
 		}
@@ -151,6 +148,9 @@ func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requ
 			}
 		}
 	}
+	if avoids {
+		x.makeWary(r)
+	}
 }
 
 // makeWary lists a request that keeps off some nodes, for their record or for what its user runs there.
@@ -161,7 +161,11 @@ func (x *Placer) makeWary(r *ledger.Request) {
 	}
 	x.wary.Add(r.ID)
 	x.forChanges.Add(r.ID, endsOf(x.l.Owner(r).App.User), waitlist.Need{})
-	x.forChanges.Add(r.ID, anyNodeChange, waitlist.Need{Size: x.l.Shape(r).Size})
+	for _, p := range x.l.Partitions {
+		if x.index.Serves(p, r) {
+			x.index.EnlistForAnyNode(&x.forOtherNodes, r, p)
+		}
+	}
 }
 
 // Watch has a filter's request tried again when time alone could change where it may go.
@@ -184,7 +188,7 @@ func (x *Placer) wake(id ledger.RequestID) {
 		return
 	}
 	x.wary.Remove(id)
-	for _, lists := range [...]*requestLists{&x.forRoom, &x.forReserving, &x.forBackfill, &x.underMax, &x.forChanges} {
+	for _, lists := range [...]*requestLists{&x.forRoom, &x.forReserving, &x.forBackfill, &x.underMax, &x.forOtherNodes, &x.forChanges} {
 		lists.Remove(id)
 	}
 	x.order.SetHints(r, hints&^order.Parked)

@@ -36,6 +36,10 @@ func (x *Placer) first(p *ledger.Partition, reserving bool) choice {
 	s.ruledOut, s.toTidy = 0, *toTidy
 	r := x.order.First(p, s)
 	*toTidy = s.ruledOut / ruledOutPerTry
+	if r != nil {
+		// It may have ended before it came to those that are to be tried.
+		*toTidy = max(*toTidy, s.toTidy)
+	}
 	x.parkPassedOver()
 	return s.found.of(r)
 }

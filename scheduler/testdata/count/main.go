@@ -15,7 +15,7 @@ import (
 )
 
 // The shorter backlog has more shapes than a partition has bits for.
-const backlog, rounds = 100, 24
+const backlog, rounds = 100, 20
 
 func main() {
 	loads := map[string]waiting.Load{}
