@@ -47,8 +47,8 @@ type Demand struct {
 	Plain, Holding ShapeSet
 	// Reserving has those that may reserve a node.
 	Reserving ShapeSet
-	// Borrowing has those that may borrow one.
-	Borrowing ShapeSet
+	// Borrowing has those that may borrow one, and Yielding those that may have room if reservations give way.
+	Borrowing, Yielding ShapeSet
 	// Timed has those that may backfill, and shortestSeconds is the least of their estimates.
 	Timed           ShapeSet
 	shortestSeconds int32
@@ -91,6 +91,7 @@ func (d Demand) Join(other Demand) Demand {
 	d.Holding |= other.Holding
 	d.Reserving |= other.Reserving
 	d.Borrowing |= other.Borrowing
+	d.Yielding |= other.Yielding
 	d.Timed |= other.Timed
 	d.shortestSeconds = min(d.shortestSeconds, other.shortestSeconds)
 	d.Floor = d.Floor.Join(other.Floor)
@@ -126,17 +127,18 @@ func (f Floor) Size() resource.Vector {
 // Hints are what placement has found out about a request. They only spare searches work.
 type Hints uint8
 
-// The first four say that searching for room, for a node to reserve, for room to backfill, or for room to borrow is in vain.
+// The first five say that a search is in vain: for room, for a node to reserve, for room to backfill or to borrow, or for room that would give way.
 const (
 	ParkedForRoom Hints = 1 << iota
 	ParkedForReserving
 	ParkedForBackfill
 	ParkedForBorrowing
+	ParkedForYielding
 	// Fillable says that the room of one of its reservations is free.
 	Fillable
 
-	// Parked is any of the first four.
-	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill | ParkedForBorrowing
+	// Parked is any of the first five.
+	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill | ParkedForBorrowing | ParkedForYielding
 )
 
 func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
@@ -152,6 +154,9 @@ func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
 	}
 	if !r.HoldsRoom || x.l.Holding(r).Claims < x.l.Permitted(r) || x.l.Holding(r).Unclaimed() > 0 {
 		d.Notes |= unclaimed
+	}
+	if hints&ParkedForYielding == 0 {
+		d.Yielding = shape
 	}
 	if hints&ParkedForBorrowing == 0 {
 		d.Borrowing = shape

@@ -50,6 +50,8 @@ type Sweep struct {
 	// Try is as for a Seeker. It may add shapes to Hopeless, which are then passed over.
 	Try      func(r *ledger.Request, overLimit bool) bool
 	Hopeless ShapeSet
+	// Yields passes over the requests that would have no room even if every reservation gave way.
+	Yields bool
 	// Lender, unless it is nil, is the partition whose user limits apply.
 	Lender *ledger.Partition
 	// PastCaps also tries the requests that their user's cap holds back. Otherwise it tries only some of those.
@@ -78,6 +80,9 @@ func (s sweeper) Admits(d *Demand, scope Scope) bool {
 		wanted = d.Eligible
 	case d.Notes&holder == 0:
 		wanted &= scope.allowed
+	}
+	if s.Yields {
+		wanted &= d.Yielding
 	}
 	return wanted&scope.Open&^s.Hopeless != 0 && d.topPriority >= scope.leastPriority && (!s.Claimable || d.Notes&unclaimed != 0)
 }

@@ -49,6 +49,18 @@ func (x *Placer) passOver(r *ledger.Request, why order.Hints) {
 	x.passedOver = append(x.passedOver, passedOver{r, why})
 }
 
+// passOverUnlessRoomCouldYield is for a request that has found no room among the reservations which give way to it.
+// Which of them do changes often, so it is parked only if it would have none even if they all did.
+func (x *Placer) passOverUnlessRoomCouldYield(r *ledger.Request) {
+	all := &Yielding{Reservation: func(*ledger.Reservation) bool { return true }}
+	for w := range x.index.Next(r) {
+		if c := x.nodesYielded(x.index.Filter(r, x.l.Owner(r).Queue.Partition, w), w, all); c.action != nothing {
+			return
+		}
+	}
+	x.passOver(r, order.ParkedForYielding)
+}
+
 func (x *Placer) parkPassedOver() {
 	for _, passed := range x.passedOver {
 		r, hints := passed.request, x.order.Hints(passed.request)
@@ -69,16 +81,19 @@ func (x *Placer) park(r *ledger.Request, why order.Hints) {
 	switch {
 	case why == order.ParkedForBorrowing:
 		x.parkAtLenders(r)
+	case why == order.ParkedForYielding:
+		// It is like backfill that takes no time.
+		x.parkAtNodes(r, p, &x.forBackfill, fit.UnusedRoom, 0)
 	case blocked && !r.HoldsRoom && x.parkUnderMax(r, leaf, why == order.ParkedForBackfill):
 	case blocked || r.Gang && r.HoldsRoom:
 		// It depends on its own reservations, or on when all the holders under a max could start.
 		x.forChanges.Add(r.ID, anyGainIn(p.ID), waitlist.Need{})
 	case why == order.ParkedForRoom:
-		x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom)
+		x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom, 0)
 	case why == order.ParkedForReserving:
-		x.parkAtNodes(r, p, &x.forReserving, fit.RoomToReserve)
+		x.parkAtNodes(r, p, &x.forReserving, fit.RoomToReserve, 0)
 	default:
-		x.parkAtNodes(r, p, &x.forBackfill, fit.UnusedRoom)
+		x.parkAtNodes(r, p, &x.forBackfill, fit.UnusedRoom, int64(r.Expected()/schemas.Second))
 	}
 }
 
@@ -89,7 +104,7 @@ func (x *Placer) parkAtLenders(r *ledger.Request) {
 		}
 		there := x.l.QueueIn(x.l.Owner(r).App.Queue, p)
 		if x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) == nil {
-			x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom)
+			x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom, 0)
 		} else {
 			x.parkUnderMax(r, there, false)
 		}
@@ -125,11 +140,7 @@ func (x *Placer) headroom(q *ledger.PartitionQueue, backfills bool) resource.Vec
 	return room
 }
 
-func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requestLists, kind fit.OfferKind) {
-	var seconds int64
-	if kind == fit.UnusedRoom {
-		seconds = int64(r.Expected() / schemas.Second)
-	}
+func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requestLists, kind fit.OfferKind, seconds int64) {
 	// The spots of a container that has waited longer cover those of the others.
 	uncovered, avoids := fit.OnNode, false
 	for w := range x.index.Next(r) {

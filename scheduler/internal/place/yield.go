@@ -43,7 +43,7 @@ func (x *Placer) yieldToNeedy(p *ledger.Partition) bool {
 		return false
 	}
 	yields := &Yielding{Reservation: x.yieldsToNeedy, headroom: func(r *ledger.Request) bool { return !x.shares.NeedyRequest(r) }}
-	needy := &order.Sweep{Under: p.Root}
+	needy := &order.Sweep{Yields: true, Under: p.Root}
 	needy.Narrow = func(q *ledger.PartitionQueue, shapes order.ShapeSet) order.ShapeSet {
 		return shapes.Where(p, func(sh *ledger.Shape) bool {
 			return x.shares.HasHeadroom(q, sh.Total, fair.AfterNone) && (len(q.Queue.Children) > 0 || x.shares.Needy(q, sh.Size))
@@ -56,9 +56,12 @@ func (x *Placer) yieldToNeedy(p *ledger.Partition) bool {
 		c := x.roomYielded(r, yields)
 		if sh := x.l.Shape(r); c.action == nothing && sh.Bit != ledger.SharedBit && !x.hasRoomIf(p, sh, yields.Reservation) {
 			needy.Hopeless |= order.SetOf(sh)
+		} else if c.action == nothing {
+			x.passOverUnlessRoomCouldYield(r)
 		}
 		return c
 	})
+	x.parkPassedOver()
 	return x.startYielded(&c, yields)
 }
 
