@@ -2,6 +2,7 @@ package scheduler_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,6 +45,17 @@ func asks(app, user string, count, vcores int, more string) string {
 
 func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 	leaf := func(settings string) string { return `{"root":{"queues":{"default":{` + settings + `}}}}` }
+	ends := func(container, status string) string {
+		return fmt.Sprintf(`"type":"outcome","container":%q,"status":%q`+"\n", container, status)
+	}
+	fails := func(container string) string { return ends(container, "failed") }
+	unreachableFor := func(user string) []string {
+		return []string{asks(user, user, 1, 1, `,"nodes":["n1"]`), ends(user+"/r/0.0", "connection_error") + `"type":"finish","app":"` + user + `"`}
+	}
+	var twelveKills []string
+	for index := range 12 {
+		twelveKills = append(twelveKills, ends(fmt.Sprintf("mine/r/%d.0", index), "killed"))
+	}
 	for _, c := range []struct {
 		config string
 		rounds []string
@@ -69,6 +81,13 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 			"locality: there is room, but not where it prefers: of 3 nodes, 1 is in another partition, 1 is not yet near enough, 1 lacks vcores"},
 		{leaf(``), []string{asks("first", "bo", 1, 4, `,"nodes":["n2"]`), asks("mine", "ana", 1, 1, `,"retries":1`), `"type":"outcome","container":"mine/r/0.0","status":"failed"`},
 			"faulty_nodes: the only room is on nodes with a record of faults: of 3 nodes, 1 has failed it before, 1 is in another partition, 1 lacks vcores"},
+		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"retries":2,"retry_delay_seconds":9`), fails("mine/r/0.0"), fails("mine/r/0.1"), ""},
+			"retry_delay: it has failed 2 times, and pauses before its next attempt; time: it is queued again in 8s"},
+		{leaf(``), slices.Concat([]string{asks("first", "bo", 1, 4, `,"nodes":["n2"]`), asks("mine", "ana", 20, 4, "")}, twelveKills),
+			"1 has failed too many of its user's containers in a row, 1 is in another partition, 1 lacks vcores; " +
+				"room on another node, or allot resume of a node that is repaired, or time: a node may be tried again in 1s"},
+		{`{"faults":{"app_connection_errors":0,"node_unreachable_apps":0}}`, slices.Concat(unreachableFor("bo"), unreachableFor("cy"), []string{asks("mine", "ana", 2, 4, `,"gang":true`)}),
+			"1 is faulty, 1 is in another partition; allot resume of a faulty node that is repaired, such as n1"},
 		{leaf(``), []string{asks("first", "bo", 2, 3, `,"expected_seconds":60`), asks("mine", "ana", 1, 4, "") + asks("small", "cy", 1, 1, "")},
 			"busy: the room is taken: of 3 nodes, 2 lack vcores, 1 is in another partition; the end of what runs in its reserved room, as on n1; by estimates that is within 59s"},
 	} {

@@ -1,10 +1,12 @@
 package scheduler_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"example.com/allot/scheduler"
+	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -47,6 +49,11 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		`"n": Used`:                      func(x someRows) { x.node.Used.Add(one, 1) },
 		`"n": Reserved`:                  func(x someRows) { x.node.Reserved.Add(one, 1) },
 		`"n": Masters`:                   func(x someRows) { x.node.Masters.Add(one, 1) },
+		`"n": Stopping`:                  func(x someRows) { x.node.Stopping.Add(one, 1) },
+		user + "Waiting":                 func(x someRows) { x.in.User.Waiting++ },
+		user + "Borrowed":                func(x someRows) { x.in.User.Borrowed.Add(one, 1) },
+		`"": MasterUse`:                  func(x someRows) { x.node.Partition.MasterUse.Add(one, 1) },
+		"Streaks has those of the nodes": func(x someRows) { x.l.Streaks.Fail(new(faults.Record), "ana", 1, slices.Values([]schemas.Time{}), 2) },
 		`"n": Borrowers`:                 func(x someRows) { x.node.Borrowers++ },
 		"a container's node lists it":    func(x someRows) { x.node.Containers = nil },
 		"a reservation's node lists it":  func(x someRows) { x.node.Reservations = nil },
@@ -103,6 +110,7 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		`"cell": Spent`:                  func(x someRows) { x.l.Spent.EarlyCancels++ },
 		`"cell": StartedApps`:            func(x someRows) { x.l.StartedApps++ },
 		`"cell": QueueCount`:             func(x someRows) { x.l.QueueCount++ },
+		`"a": Delayed`:                   func(x someRows) { x.in.App.Delayed++ },
 		`"cell": AliveNodes`:             func(x someRows) { x.l.AliveNodes++ },
 		`"cell": SilentNodes`:            func(x someRows) { x.l.SilentNodes++ },
 		"the order of partition":         func(x someRows) { x.request.Priority-- },

@@ -113,7 +113,7 @@ func (a *audited) workOff() {
 		for _, c := range ending {
 			outcomes, quiet = append(outcomes, &schemas.Outcome{Container: c.name, Status: schemas.StatusSucceeded}), 0
 		}
-		if a.after(7*schemas.Second, outcomes...); len(t.containers) > 0 {
+		if a.after(7*schemas.Second, outcomes...); len(t.containers) > 0 || t.anyDelayed() {
 			quiet = 0
 		}
 	}
@@ -122,6 +122,10 @@ func (a *audited) workOff() {
 			a.err = fmt.Errorf("%s/%s waits (%s) on an idle cluster", r.App, r.ID, t.waitReason(r))
 		}
 	}
+}
+
+func (t *twin) anyDelayed() bool {
+	return slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return len(r.delayed) > 0 })
 }
 
 // nextToEnd lets masters outlive their apps' work. If they are all that runs, none of that work may be

@@ -21,6 +21,8 @@ type world struct {
 	wide bool
 	// unstored allows what only the leader hears: lists of what runs, heartbeats that others overtook, and for how long a queue has starved.
 	unstored bool
+	// In a cursed run, most work is one user's, small and plentiful, and some nodes or all fail it at once.
+	cursed []string
 	// These are percentages, drawn for each run so that some runs have much of one thing and none of another.
 	masters, picky, partitioned, failing, trouble, gangs, timed int
 
@@ -51,10 +53,14 @@ func generate(seed int, unstored bool) (batches run, err error) {
 	if w.wide {
 		rounds = 6
 	}
+	if seed%4 == 1 {
+		w.cursed = []string{"n0", "n1", "n2"}[:1+d.IntN(3)]
+	}
 	for round := range rounds {
 		for range d.IntN(8) + w.ifWide(oneOf(d, 0, 170)) {
 			w.act()
 		}
+		w.failOnCursedNodes()
 		w.beat()
 		b := scheduler.Batch{Now: w.now, HeardUntil: w.now, Inputs: w.inputs, Relisten: round > 0 && d.chance(2)}
 		if d.chance(5) {
@@ -115,11 +121,19 @@ func (w *world) act() {
 
 func (w *world) outcome(a *schemas.Allocate) {
 	status := schemas.StatusSucceeded
-	if w.chance(w.failing) {
+	if w.chance(w.failing) || slices.Contains(w.cursed, a.Node) && w.chance(90) {
 		status = oneOf(w.dice, schemas.StatusFailed, schemas.StatusFailed, schemas.StatusFailed, schemas.StatusConnectionError,
 			schemas.StatusConnectionError, schemas.StatusKilled, schemas.StatusTimeout, schemas.StatusStarted, schemas.StatusSlow)
 	}
 	w.send(&schemas.Outcome{Container: a.Container, Status: status})
+}
+
+func (w *world) failOnCursedNodes() {
+	for _, a := range w.running {
+		if slices.Contains(w.cursed, a.Node) && w.chance(70) {
+			w.send(&schemas.Outcome{Container: a.Container, Status: oneOf(w.dice, schemas.StatusFailed, schemas.StatusKilled)})
+		}
+	}
 }
 
 func (w *world) followUp(r *schemas.Request) {
@@ -148,6 +162,10 @@ func (w *world) request() {
 	if leaves := w.s.Config().Leaves(); len(leaves) > 0 && w.chance(75) {
 		r.Queue = oneOf(w.dice, leaves...)
 	}
+	plentiful := w.cursed != nil && w.chance(70)
+	if plentiful {
+		r.User = "ana"
+	}
 	if len(w.apps) > 0 && w.chance(55) {
 		first := oneOf(w.dice, w.apps[max(len(w.apps)-6, 0):]...)
 		r.App, r.User, r.Queue = first.App, first.User, first.Queue
@@ -160,6 +178,9 @@ func (w *world) request() {
 		"vcores":    oneOf[int64](w.dice, 1, 1, 1, 2, 2, 3, 4, 6, 8),
 		"memory_mb": oneOf[int64](w.dice, 0, 1024, 1024, 1500, 2048, 4096, 8192) + int64(w.ifWide(w.IntN(8)*256)),
 	}
+	if plentiful {
+		r.Count, r.Resources = 4, schemas.Resources{"vcores": 1, "memory_mb": 1024}
+	}
 	if w.chance(w.masters) {
 		r.Kind, r.Count = schemas.KindMaster, oneOf(w.dice, 1, 1, 1, 2)
 	}
@@ -168,6 +189,9 @@ func (w *world) request() {
 	}
 	if w.chance(w.timed) {
 		r.ExpectedSeconds = oneOf[int64](w.dice, 1, 2, 5, 15, 60, 1000, 100_000)
+	}
+	if w.chance(25) {
+		r.RetryDelaySeconds = new(oneOf[int64](w.dice, 0, 1, 5))
 	}
 	if w.chance(20) {
 		r.Meta = schemas.Meta{"sent": r.ID}

@@ -55,8 +55,8 @@ func (t *twin) waitingOf(a *twinApp) []*twinRequest {
 
 // leaders returns the waiting requests of which one must start first: under a master limit, its masters.
 func (t *twin) leaders(a *twinApp) []*twinRequest {
-	if masters := filter(t.waitingOf(a), (*twinRequest).master); len(masters) > 0 && a.queue.limitsMasters() {
-		return masters
+	if masters := t.mastersDue(a); len(masters) > 0 && a.queue.limitsMasters() {
+		return filter(masters, func(r *twinRequest) bool { return len(r.waiting) > 0 })
 	}
 	return t.waitingOf(a)
 }
@@ -91,7 +91,7 @@ func (t *twin) awaitsMaster(a *twinApp) bool {
 	if !a.queue.limitsMasters() {
 		return false
 	}
-	masters := filter(t.waitingOf(a), (*twinRequest).master)
+	masters := t.mastersDue(a)
 	return len(masters) > 0 && !t.runs(a) && !slices.ContainsFunc(masters, func(r *twinRequest) bool { return r.permits > 0 })
 }
 

@@ -6,22 +6,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// endMember has the whole gang wait again once its last member has ended, if that is to be.
-func (t *twin) endMember(c *twinContainer, d *schemas.End) {
-	r := c.request
-	if !r.broken && d.Status != schemas.StatusSucceeded {
-		if r.broken = true; d.Status != schemas.StatusLost && !c.stopping {
-			r.members[0].failedOn = append(r.members[0].failedOn, c.node)
-		}
-	}
-	if d.WillRetry && len(t.containersOf(r)) == 0 {
-		r.broken, r.waiting = false, slices.Clone(r.members)
-		for _, k := range r.members {
-			k.since = t.now
-		}
-	}
-}
-
 // gangBerths puts members on nodes with reservations, as many as it can if eager and else as few, and the rest one after another.
 func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager bool) []*twinNode {
 	r := x.request

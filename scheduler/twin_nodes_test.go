@@ -71,7 +71,8 @@ type twinSite struct {
 	racks     []string
 	// reach grows to widest as it waits.
 	reach, widest int
-	avoided       []*twinNode
+	// avoided is for its own failures and its app's, and held for its user's.
+	avoided, held []*twinNode
 }
 
 func (t *twin) site(r *twinRequest, p string, k *twinTask) twinSite {
@@ -79,16 +80,7 @@ func (t *twin) site(r *twinRequest, p string, k *twinTask) twinSite {
 	if len(r.Nodes)+len(r.Racks) > 0 {
 		t.prefer(&x)
 	}
-	faulty := filter(t.nodes, func(n *twinNode) bool {
-		b := t.blame(r.app, n)
-		return b.failures > t.config.Faults.AppFailures || b.connectionErrors > t.config.Faults.AppConnectionErrors
-	})
-	// It avoids as much as still leaves it a node.
-	for _, x.avoided = range [][]*twinNode{slices.Concat(faulty, k.failedOn), faulty, k.failedOn, nil} {
-		if t.couldFit(x) {
-			break
-		}
-	}
+	t.avoid(&x)
 	return x
 }
 
@@ -111,7 +103,8 @@ func (t *twin) prefer(x *twinSite) {
 	x.reach = min(x.reach, x.widest)
 }
 
-// sites has one for each container that is tried: the eight lowest requeued ones, and the lowest new one. A gang has one.
+// sites has one for each container that is tried: the eight lowest requeued ones, and the lowest new one,
+// which is first after a failure. A gang has one.
 func (t *twin) sites(r *twinRequest, p string) (sites []twinSite) {
 	for i, k := range r.waiting {
 		if i < 8 || k.attempts == 0 {
@@ -120,6 +113,9 @@ func (t *twin) sites(r *twinRequest, p string) (sites []twinSite) {
 		if k.attempts == 0 || r.Gang {
 			break
 		}
+	}
+	if last := len(sites) - 1; last > 0 && sites[last].task.attempts == 0 && r.retried != (twinArrival{}) {
+		return slices.Concat(sites[last:], sites[:last])
 	}
 	return sites
 }
@@ -142,7 +138,7 @@ func (x twinSite) takes(n *twinNode) bool {
 		}
 	}
 	return n.Partition == x.partition && x.distance(n) <= x.reach &&
-		!slices.Contains(x.request.AvoidNodes, n.Node) && !slices.Contains(x.avoided, n)
+		!slices.Contains(x.request.AvoidNodes, n.Node) && !slices.Contains(x.avoided, n) && !slices.Contains(x.held, n)
 }
 
 func (t *twin) couldFit(x twinSite) bool {
@@ -162,5 +158,7 @@ func (x twinSite) fitsIn(nodes []*twinNode, room func(*twinNode) amounts) bool {
 }
 
 func (t *twin) couldFitIn(p string, r *twinRequest) bool {
-	return t.couldFit(t.site(r, p, &twinTask{}))
+	x := t.site(r, p, &twinTask{})
+	x.avoided, x.held = nil, nil
+	return t.couldFit(x)
 }

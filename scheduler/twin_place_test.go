@@ -155,6 +155,7 @@ func (t *twin) start(move twinMove) {
 		t.containers = append(t.containers, &twinContainer{
 			name: name, request: r, task: k, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.room(n)),
 		})
+		t.startInStreak(t.containers[len(t.containers)-1])
 		remove(&r.waiting, k)
 		t.accountWaits(r)
 		k.attempts++

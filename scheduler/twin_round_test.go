@@ -39,6 +39,8 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	}
 	t.forget(result.Finals)
 	t.heardUntil = max(t.heardUntil, heardUntil)
+	t.expireStreaks()
+	t.endDueDelays()
 	for _, r := range t.requests {
 		t.dropWaiting(r, func(k *twinTask) bool {
 			return r.MaxWaitSeconds > 0 && t.waitedUntil(k.since, t.now) >= schemas.Time(r.MaxWaitSeconds*1000)
@@ -119,6 +121,9 @@ func (t *twin) event(input scheduler.Input) {
 		for _, a := range t.apps {
 			delete(a.blame, t.node(e.Node))
 		}
+		if n := t.node(e.Node); n != nil {
+			clear(n.streaks)
+		}
 	case *schemas.Configure:
 		t.config = e.Config
 		t.introduce(e.Config.ResourceNames())
@@ -152,7 +157,7 @@ func (t *twin) request(app, id string) *twinRequest {
 func (t *twin) heartbeat(e *schemas.Heartbeat, input scheduler.Input) {
 	n, stamp := t.node(e.Node), input.Stamp
 	if n == nil {
-		n = &twinNode{number: len(t.nodes)}
+		n = &twinNode{number: len(t.nodes), streaks: map[string]twinStreak{}}
 		if last := len(t.freeNumbers) - 1; last >= 0 {
 			n.number, t.freeNumbers = t.freeNumbers[last], t.freeNumbers[:last]
 		}
@@ -206,6 +211,7 @@ func (t *twin) outcome(e *schemas.Outcome) {
 
 func (t *twin) cancel(is func(*twinRequest) bool) {
 	for _, r := range filter(t.requests, is) {
+		t.endDelays(r, r.delayed)
 		t.dropWaiting(r, func(*twinTask) bool { return true })
 	}
 }
@@ -242,7 +248,8 @@ func (t *twin) follow() schemas.Decision {
 			n.strays = append(n.strays, d.Container)
 		}
 	case *schemas.Stop:
-		t.container(d.Container).stopping = true
+		c := t.container(d.Container)
+		c.stopping, c.overdue = true, d.Reason == schemas.StopDeadline
 	case *schemas.End:
 		t.end(t.container(d.Container), d)
 	case *schemas.Done:
@@ -261,10 +268,9 @@ func (t *twin) named(d *schemas.Unreserve) *twinReservation {
 func (t *twin) end(c *twinContainer, d *schemas.End) {
 	t.accountEnd(c)
 	remove(&t.containers, c)
+	t.endInStreak(c, d.Status)
 	r, k := c.request, c.task
-	defer t.accountWaits(r)
-	failed := !slices.Contains([]schemas.Status{schemas.StatusSucceeded, schemas.StatusLost, schemas.StopPreempted, schemas.StopOverran, schemas.StopDrained}, d.Status)
-	if failed && d.WillRetry && !r.broken {
+	if spendsRetry(c, d) && r.broken == nil {
 		r.retried = t.arrive()
 	}
 	if d.Status == schemas.StatusFailed || d.Status == schemas.StatusConnectionError {
@@ -279,13 +285,16 @@ func (t *twin) end(c *twinContainer, d *schemas.End) {
 	if !d.WillRetry {
 		return
 	}
-	if k.since, k.lostAs = t.now, ""; d.Status == schemas.StatusLost {
+	lost := d.Status == schemas.StatusLost
+	k.lostAs = ""
+	if lost {
 		k.lostAs = c.name
-	} else if !c.stopping {
+	}
+	if lost || !c.stopping {
 		k.failedOn = append(k.failedOn, c.node)
 	}
-	r.waiting = append(r.waiting, k)
-	slices.SortFunc(r.waiting, func(a, b *twinTask) int { return cmp.Compare(a.index, b.index) })
+	k.failures += count(spendsRetry(c, d))
+	t.requeue(r, []*twinTask{k}, k.failures*count(spendsRetry(c, d) && !lost))
 }
 
 // forget drops the apps and nodes that have had their last rollup.
@@ -341,7 +350,7 @@ func (t *twin) mustGo(res *twinReservation) bool {
 	all := t.reservationsOf(r)
 	unclaimed := filter(all, func(res *twinReservation) bool { return !res.claimed })
 	site := t.site(r, r.Partition, &twinTask{})
-	site.reach, site.avoided = site.widest, nil
+	site.reach, site.avoided, site.held = site.widest, nil, nil
 	needless := len(all) > r.due() || len(unclaimed) > t.mostReservations(r.Partition)
 	if r.Gang {
 		needless = len(all) != r.unit() || r.due() == 0 || !t.reservedOn(n).fits(n.capacity)

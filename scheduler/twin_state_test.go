@@ -137,7 +137,8 @@ type twinNode struct {
 	// down holds from a heartbeat that says so until the node is lost.
 	down, lost, heard bool
 	// strays are the unknown containers that it was told to kill, and still lists.
-	strays []string
+	strays  []string
+	streaks map[string]twinStreak // by user
 }
 
 func (n *twinNode) ready() bool { return n.state == schemas.NodeReady && !n.down }
@@ -164,13 +165,16 @@ type twinRequest struct {
 	size             amounts
 	waiting          []*twinTask // by index
 	arrived, retried twinArrival
+	// delayed pause before a retry, until their since.
+	delayed []*twinTask
 	// permits counts the waiting masters that max_master_share has let through.
 	permits int
 	// holdsAt is the queue under whose max it holds headroom.
 	holdsAt *twinQueue
-	// members has all of a gang, whose first keeps the nodes where it failed. broken is set from its first failure on.
+	// members has all of a gang, whose first keeps its failures. broken is set from its first failure on.
 	members            []*twinTask
-	broken, overran    bool
+	broken             *twinBreak
+	overran            bool
 	expected, handicap schemas.Duration
 }
 
@@ -183,9 +187,9 @@ func (r *twinRequest) master() bool { return r.Kind == schemas.KindMaster }
 
 // twinTask is one index of a request.
 type twinTask struct {
-	index, attempts int
-	since           schemas.Time
-	failedOn        []*twinNode
+	index, attempts, failures int
+	since                     schemas.Time
+	failedOn                  []*twinNode
 	// lostAs names its last container, if that was lost.
 	lostAs string
 }
@@ -198,7 +202,8 @@ type twinContainer struct {
 	// partition is the one that is charged.
 	partition string
 	started   schemas.Time
-	stopping  bool
+	// overdue means that it is stopping at its max_run_seconds.
+	stopping, overdue bool
 	// backfills means that it started in room that was reserved for another.
 	backfills bool
 }

@@ -84,6 +84,9 @@ func (t *twin) figures(rollup schemas.Rollup) (got, want []amounts) {
 func (t *twin) waitReasons(app string) map[schemas.WaitReason]int {
 	reasons := map[schemas.WaitReason]int{}
 	for _, r := range t.requests {
+		if r.App == app && len(r.delayed) > 0 {
+			reasons[schemas.WaitRetryDelay] += len(r.delayed)
+		}
 		if r.App == app && len(r.waiting) > 0 {
 			reasons[t.waitReason(r)] += len(r.waiting)
 		}
@@ -107,7 +110,7 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 		return schemas.WaitUserLimit
 	}
 	for _, x := range t.sites(r, r.Partition) {
-		x.avoided = nil
+		x.avoided, x.held = nil, nil
 		faultyWithRoom := func(n *twinNode) bool { return n.state == schemas.NodeFaulty && x.takes(n) && r.size.fits(t.free(n)) }
 		if t.freeBerths(x) != nil || slices.ContainsFunc(t.nodes, faultyWithRoom) {
 			return schemas.WaitFaultyNodes

@@ -52,7 +52,7 @@ type ServiceStatus struct {
 	JournalLag int64 `json:"journal_lag"`
 	// Seq is that of the last decision, as of at most about a second ago.
 	Seq uint64 `json:"seq"`
-	// MassSilence is true while so many nodes are silent that none is declared lost.
+	// MassSilence is true while so many nodes are silent that none is lost at node_timeout.
 	MassSilence bool `json:"mass_silence"`
 }
 

@@ -25,8 +25,9 @@ func (t Timed) At() (Time, bool) {
 
 // Defaults of a request's fields.
 const (
-	DefaultKind      = "task"
-	DefaultMaxLosses = 3
+	DefaultKind              = "task"
+	DefaultMaxLosses         = 3
+	DefaultRetryDelaySeconds = 1
 )
 
 // KindMaster marks an app's coordinator.
@@ -35,29 +36,30 @@ const KindMaster = "master"
 // Request asks for Count identical containers. A zero or nil field means its default.
 type Request struct {
 	Timed
-	App             string              `json:"app"`
-	ID              string              `json:"id"`
-	User            string              `json:"user"`
-	Resources       Resources           `json:"resources"`
-	Queue           string              `json:"queue,omitzero"`
-	Count           int                 `json:"count,omitzero"`
-	Kind            string              `json:"kind,omitzero"`
-	Priority        int                 `json:"priority,omitzero"`
-	Partition       string              `json:"partition,omitzero"`
-	Require         map[string][]string `json:"require,omitempty"`
-	Nodes           []string            `json:"nodes,omitempty"`
-	Racks           []string            `json:"racks,omitempty"`
-	RelaxLocality   *bool               `json:"relax_locality,omitzero"`
-	AvoidNodes      []string            `json:"avoid_nodes,omitempty"`
-	Gang            bool                `json:"gang,omitzero"`
-	Retries         int                 `json:"retries,omitzero"`
-	MaxLosses       *int                `json:"max_losses,omitzero"`
-	ExpectedSeconds int64               `json:"expected_seconds,omitzero"`
-	MaxRunSeconds   int64               `json:"max_run_seconds,omitzero"`
-	MaxWaitSeconds  int64               `json:"max_wait_seconds,omitzero"`
-	Tags            map[string]string   `json:"tags,omitempty"`
-	Payload         jsontext.Value      `json:"payload,omitzero"`
-	Meta            Meta                `json:"meta,omitempty"`
+	App               string              `json:"app"`
+	ID                string              `json:"id"`
+	User              string              `json:"user"`
+	Resources         Resources           `json:"resources"`
+	Queue             string              `json:"queue,omitzero"`
+	Count             int                 `json:"count,omitzero"`
+	Kind              string              `json:"kind,omitzero"`
+	Priority          int                 `json:"priority,omitzero"`
+	Partition         string              `json:"partition,omitzero"`
+	Require           map[string][]string `json:"require,omitempty"`
+	Nodes             []string            `json:"nodes,omitempty"`
+	Racks             []string            `json:"racks,omitempty"`
+	RelaxLocality     *bool               `json:"relax_locality,omitzero"`
+	AvoidNodes        []string            `json:"avoid_nodes,omitempty"`
+	Gang              bool                `json:"gang,omitzero"`
+	Retries           int                 `json:"retries,omitzero"`
+	RetryDelaySeconds *int64              `json:"retry_delay_seconds,omitzero"`
+	MaxLosses         *int                `json:"max_losses,omitzero"`
+	ExpectedSeconds   int64               `json:"expected_seconds,omitzero"`
+	MaxRunSeconds     int64               `json:"max_run_seconds,omitzero"`
+	MaxWaitSeconds    int64               `json:"max_wait_seconds,omitzero"`
+	Tags              map[string]string   `json:"tags,omitempty"`
+	Payload           jsontext.Value      `json:"payload,omitzero"`
+	Meta              Meta                `json:"meta,omitempty"`
 }
 
 // Cancel withdraws what a request still waits for, and stops what it runs.

@@ -91,6 +91,7 @@ func (w *requestWire) settle() (Event, *FieldError) {
 		at("relax_locality", refuseIf(pinned && len(r.Nodes)+len(r.Racks) == 0, "false needs nodes or racks")),
 		at("avoid_nodes", checkPlaces(r.AvoidNodes)),
 		at("retries", inRange(r.Retries, 0, MaxRetries)),
+		at("retry_delay_seconds", ifSet(r.RetryDelaySeconds, between[int64](0, MaxSeconds))),
 		at("max_losses", ifSet(r.MaxLosses, between(0, MaxRetries))),
 		at("expected_seconds", ifSet(w.ExpectedSeconds, between[int64](1, MaxSeconds))),
 		at("max_run_seconds", ifSet(w.MaxRunSeconds, between[int64](1, MaxSeconds))),

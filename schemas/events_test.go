@@ -37,7 +37,7 @@ func TestEventsDecodeAndEncode(t *testing.T) {
 	long := strings.Repeat("x", MaxNameBytes)
 	for _, c := range []struct{ in, want string }{
 		{request(`,"queue":"q","count":2,"kind":"map","priority":-1,"partition":"p","require":{"m":["T4"]},"nodes":["n"],"racks":["r"],` +
-			`"relax_locality":false,"avoid_nodes":["x"],"retries":1,"max_losses":0,"max_run_seconds":5,"max_wait_seconds":6,"tags":{"a":"","b":"c"},"payload":1`), same},
+			`"relax_locality":false,"avoid_nodes":["x"],"retries":1,"retry_delay_seconds":0,"max_losses":0,"max_run_seconds":5,"max_wait_seconds":6,"tags":{"a":"","b":"c"},"payload":1`), same},
 		{request(`,"count":2e3,"priority":-20.0e-1,"retries":-0.0`), request(`,"count":2000,"priority":-2`)},
 		{request(`,"time":null,"count":null,"queue":null,"payload":null,"tags":{"a":null},"require":{"a":null},"gang":false,"expected_seconds":null`), request("")},
 		{request(`,"payload": {"z": 1e400, "a": [12345678901234567890123, 1.0, "\u00e9 \/<"]}`), request(`,"payload":{"z":1e400,"a":[12345678901234567890123,1.0,"\u00e9 \/<"]}`)},
@@ -108,6 +108,7 @@ func TestInvalidEventsSayWhy(t *testing.T) {
 		{request(`,"count":1e99999999999999999999`), "count: 1e99999999999999999999 is out of range"},
 		{request(`,"count":1e-99999999999999999999`), "count: must be a whole number"},
 		{request(`,"priority":2147483648`), "priority: must be from -2147483648 to 2147483647"},
+		{request(`,"retry_delay_seconds":-1`), "retry_delay_seconds: must be from 0"},
 		{request(`,"retries":-1`), "retries: must be from 0"},
 		{request(`,"max_run_seconds":0`), "max_run_seconds: must be from 1"},
 		{request(`,"max_wait_seconds":1e18`), "max_wait_seconds: must be from 1"},

@@ -93,6 +93,7 @@ type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
+	WaitRetryDelay  WaitReason = "retry_delay"
 	WaitSetAside    WaitReason = "set_aside"
 	WaitNoNodeFits  WaitReason = "no_node_fits"
 	WaitQueuePaused WaitReason = "queue_paused"

@@ -74,6 +74,8 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return whole(0, schemas.MaxRetries)
 	case "expected_seconds", "max_run_seconds", "max_wait_seconds":
 		return whole(1, schemas.MaxSeconds)
+	case "retry_delay_seconds":
+		return whole(0, schemas.MaxSeconds)
 	case "policy":
 		return words("drf", "fair", "fifo", "short_first")
 	case "create":

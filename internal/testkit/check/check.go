@@ -50,6 +50,9 @@ type Checker struct {
 	records  []record
 	counters map[seriesName][]sample
 
+	// retryDelays is by request that may fail twice and run again: the least that an event gave it.
+	retryDelays map[id]schemas.Duration
+
 	copies   map[id]int // by request: the events that ask for it
 	orders   map[order]int
 	outcomes map[outcome]bool
@@ -87,7 +90,7 @@ func New() *Checker {
 		counts: map[id][]int{}, largest: map[id]shape{}, counters: map[seriesName][]sample{},
 		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
-		seed: maphash.MakeSeed(),
+		retryDelays: map[id]schemas.Duration{}, seed: maphash.MakeSeed(),
 	}
 }
 
@@ -105,6 +108,7 @@ func (c *Checker) event(event schemas.Event) {
 		// Of events that conflict, the topics do not say which came first.
 		request, count := c.requests.id(requestName{e.App, e.ID}), max(e.Count, 1)
 		c.copies[request]++
+		c.noteRetryDelay(request, e)
 		if !slices.Contains(c.counts[request], count) {
 			c.counts[request] = append(c.counts[request], count)
 		}

@@ -182,6 +182,10 @@ func TestEachRuleCanFail(t *testing.T) {
 		{check.OnlyAsked, "past the count", func(h *history) { h.request.Count = 1 }},
 		{check.AllocatedOnce, "the same attempt", func(h *history) { h.decisions[retry] = allocate(1, 0) }},
 		{check.AllocatedOnce, "an old name", func(h *history) { h.decisions[retry].(*schemas.Allocate).Container = "a/r/1.0" }},
+		{check.RetriesPause, "a third attempt at once", func(h *history) {
+			h.request.Retries, h.decisions[retryEnds] = 2, end("1.1", schemas.StatusFailed)
+			h.insert(done, allocate(1, 2))
+		}},
 		{check.IndexRunsOnce, "at once", func(h *history) { h.swap(secondFails, retry) }},
 		{check.IndexRunsOnce, "after success", func(h *history) { h.decisions[retry] = allocate(0, 1) }},
 		{check.OneEnd, "none", func(h *history) { h.decisions = h.decisions[:retryEnds] }},

@@ -36,6 +36,7 @@ type progress struct {
 type index struct {
 	attempt                  int32
 	running, succeeded, lost bool
+	pause
 }
 
 type node struct {
@@ -145,7 +146,10 @@ func (a *audit) startIndex(r *record) {
 	if before.running || before.succeeded && !r.gang {
 		a.report.fail(IndexRunsOnce, "seq %d allocates %s, but attempt %d runs or has succeeded", r.seq, r.container, before.attempt)
 	}
-	p.indexes[r.index] = index{attempt: r.attempt, running: true}
+	if r.time < before.ends {
+		a.report.fail(RetriesPause, "seq %d allocates %s %d ms too soon", r.seq, r.container, before.ends-r.time)
+	}
+	p.indexes[r.index] = index{attempt: r.attempt, running: true, pause: before.pause}
 	p.running++
 }
 
@@ -191,6 +195,7 @@ func (a *audit) end(r *record) {
 		p.running--
 		p.indexes[start.index] = index{
 			attempt: start.attempt, succeeded: status == schemas.StatusSucceeded, lost: status == schemas.StatusLost,
+			pause: a.pauseAfter(start, r, p.indexes[start.index].pause),
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -97,6 +98,12 @@ func (x *audit) totals() {
 	same(s, "NodeCount", l.NodeCount(), all.nodes)
 	same(s, "AliveNodes", l.AliveNodes, all.aliveNodes)
 	same(s, "SilentNodes", l.SilentNodes, all.silentNodes)
+
+	var records []*faults.Record
+	for n := range l.Nodes().All {
+		records = append(records, &n.Record)
+	}
+	s.must(l.Streaks.Agree(records), "Streaks has those of the nodes")
 
 	same(s, "the count of node serials", books.NodeSerials, all.nodes)
 	same(s, "the count of request keys", books.RequestKeys, all.requests)

@@ -12,8 +12,8 @@ import (
 
 // appSums is what an app's requests add up to.
 type appSums struct {
-	open, waiting, running, mastersWaiting, mastersHeld int
-	masters                                             []*ledger.Request
+	open, waiting, delayed, running, mastersWaiting, mastersHeld int
+	masters                                                      []*ledger.Request
 }
 
 func (x *audit) app(a *ledger.App) {
@@ -34,6 +34,7 @@ func (x *audit) app(a *ledger.App) {
 	same(s, "last", last, newest)
 	same(s, "Open", a.Open, sums.open)
 	same(s, "Waiting", a.Waiting, sums.waiting)
+	same(s, "Delayed", a.Delayed, sums.delayed)
 	same(s, "Running", a.Running, sums.running)
 	same(s, "MastersWaiting", a.MastersWaiting, sums.mastersWaiting)
 	same(s, "mastersHeld", mastersHeld, sums.mastersHeld)
@@ -109,16 +110,17 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	s.must(x.l.FindRequest(recent.KeyOf(a.Name, name), a.Name, name) == r && x.l.Request(r.ID) == r, "its name and id find it")
 	s.must(sh.Partition == x.l.Owner(r).Queue.Partition && sh.Master == r.IsMaster(), "its shape is of its partition and its kind")
 
-	running, requeued := x.containers(s, r)
+	running, delayed, requeued := x.containers(s, r)
 	waiting, permits := int(r.NeverStarted)+len(requeued), x.l.Permits(r)
 	same(s, "Running", int(r.Running), running)
 	same(s, "Waiting", int(r.Waiting), waiting)
+	same(s, "Delayed", x.l.Delayed(r), delayed)
 	s.must(slices.Equal(slices.Collect(x.l.Requeued(r)), requeued), "it lists the containers that are Requeued")
 	s.must(permits >= 0 && permits <= waiting*oneIf(r.IsMaster()), "only waiting masters have permits")
 	_, bytes, over := r.ForAudit()
 	// A gang's members are counted afresh for each run, so its counts need not add up.
 	if !r.Gang {
-		same(s, "Count", int(r.Count), int(over)+waiting+running)
+		same(s, "Count", int(r.Count), int(over)+waiting+delayed+running)
 	}
 	if waiting > 0 {
 		same(s, "WaitingSince", r.WaitingSince, longestWait(r, requeued))
@@ -126,10 +128,11 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 
 	app.open++
 	app.waiting += waiting
+	app.delayed += delayed
 	app.running += running
 	if r.IsMaster() {
 		app.masters = append(app.masters, r)
-		app.mastersWaiting += waiting
+		app.mastersWaiting += waiting + delayed
 		app.mastersHeld += running + permits
 	}
 	x.all.requests++
@@ -172,11 +175,13 @@ func (x *audit) countWaiting(r *ledger.Request, waiting, permits int) {
 	}
 }
 
-func (x *audit) containers(s subject, r *ledger.Request) (running int, requeued []*ledger.Container) {
+func (x *audit) containers(s subject, r *ledger.Request) (running, delayed int, requeued []*ledger.Container) {
 	for c := range x.l.Containers(r) {
 		x.all.containers++
 		s.must(c.Request == r.ID && x.l.ContainerAt(r, c.Index) == c && x.l.Container(c.ID) == c, "its containers point back at it")
 		s.must(!c.Running || !c.Requeued, "no container both runs and waits")
+		s.must(!c.Delayed || !c.Running && !c.Requeued, "a container that pauses neither runs nor waits")
+		delayed += oneIf(c.Delayed)
 		if c.Requeued {
 			requeued = append(requeued, c)
 		}
@@ -185,7 +190,7 @@ func (x *audit) containers(s subject, r *ledger.Request) (running int, requeued 
 			x.runningContainer(s, r, c)
 		}
 	}
-	return running, requeued
+	return running, delayed, requeued
 }
 
 func (x *audit) runningContainer(s subject, r *ledger.Request, c *ledger.Container) {

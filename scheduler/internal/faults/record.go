@@ -16,6 +16,10 @@ type Record struct {
 	// The times of apps' reports, oldest first.
 	failingApps, unreachableApps []schemas.Time
 	streak                       []failure
+	// One user's word is not enough for any of those three, since they take the node from everyone.
+	failingBy, unreachableBy, streakBy witness
+	// byUser has the streaks that hold off only their own user.
+	byUser map[string]*Streak
 	// The node's latest outcomes, one bit each. Their fixed number keeps a node that
 	// fails fast from outvoting the others.
 	succeeded, failed uint16
@@ -34,7 +38,7 @@ func (r *Record) successLead() int { return bits.OnesCount16(r.succeeded) - bits
 
 // Observe notes a container's end. On a node that is already faulty, a success of work
 // that started earlier does not end the streak.
-func (r *Record) Observe(all *RecentOutcomes, status schemas.Status, app uint64, faulty bool, now schemas.Time) {
+func (r *Record) Observe(all *RecentOutcomes, status schemas.Status, app uint64, user string, faulty bool, now schemas.Time) {
 	if status != schemas.StatusSucceeded && !Blames(status) {
 		return
 	}
@@ -43,6 +47,7 @@ func (r *Record) Observe(all *RecentOutcomes, status schemas.Status, app uint64,
 	if Blames(status) {
 		r.failed |= 1
 		r.streak = append(r.streak, failure{now, app})
+		r.streakBy.add(user, len(r.streak))
 	} else {
 		r.succeeded |= 1
 		if !faulty {
@@ -55,13 +60,17 @@ func (r *Record) Observe(all *RecentOutcomes, status schemas.Status, app uint64,
 // Streak counts the node's latest containers that have failed in a row.
 func (r *Record) Streak() int { return len(r.streak) }
 
+// HasStreak reports whether the node's latest container has failed, or the latest of some user's.
+func (r *Record) HasStreak() bool { return len(r.streak)+len(r.byUser) > 0 }
+
 // Pardon clears the record, and with it every app's evidence against the node.
-func (r *Record) Pardon(all *RecentOutcomes) {
+func (r *Record) Pardon(all *RecentOutcomes, streaks *Streaks) {
+	streaks.Expire(r, schemas.Time(schemas.Never))
 	all.successLead -= r.successLead()
 	*r = Record{pardons: r.pardons + 1}
 }
 
-// Expire drops the evidence from cutoff and before.
+// Expire drops the evidence from cutoff and before, but for the users' streaks.
 func (r *Record) Expire(cutoff schemas.Time) {
 	r.failingApps = dropOld(r.failingApps, func(at schemas.Time) bool { return at <= cutoff })
 	r.unreachableApps = dropOld(r.unreachableApps, func(at schemas.Time) bool { return at <= cutoff })
@@ -81,6 +90,9 @@ func (r *Record) Oldest() (oldest schemas.Time, found bool) {
 	if len(r.streak) > 0 {
 		times = append(times, r.streak[0].at)
 	}
+	for _, s := range r.byUser {
+		times = append(times, s.failedAt)
+	}
 	if len(times) == 0 {
 		return 0, false
 	}
@@ -89,8 +101,13 @@ func (r *Record) Oldest() (oldest schemas.Time, found bool) {
 
 // Suspect reports whether there is enough evidence for Charge to be worth asking.
 func (r *Record) Suspect(rules *schemas.Faults) bool {
-	return len(r.failingApps) > rules.NodeFailingApps || len(r.unreachableApps) > rules.NodeUnreachableApps ||
-		len(r.streak) >= rules.NodeStreak
+	failing, unreachable, streak := r.corroborated()
+	return failing > rules.NodeFailingApps || unreachable > rules.NodeUnreachableApps || streak >= rules.NodeStreak
+}
+
+// corroborated counts each kind of evidence, if more than one user has given it.
+func (r *Record) corroborated() (failing, unreachable, streak int) {
+	return r.failingBy.corroborated(len(r.failingApps)), r.unreachableBy.corroborated(len(r.unreachableApps)), r.streakBy.corroborated(len(r.streak))
 }
 
 // Charge is a reason to call a node faulty.
@@ -109,10 +126,11 @@ func (r *Record) Charge(all *RecentOutcomes, rules *schemas.Faults, faulty bool)
 			worst, charged = Charge{reason, weight}, true
 		}
 	}
-	weigh("failing_apps", len(r.failingApps), rules.NodeFailingApps+1)
-	weigh("unreachable_apps", len(r.unreachableApps), rules.NodeUnreachableApps+1)
+	failing, unreachable, streak := r.corroborated()
+	weigh("failing_apps", failing, rules.NodeFailingApps+1)
+	weigh("unreachable_apps", unreachable, rules.NodeUnreachableApps+1)
 	if (faulty || all.successLead > r.successLead()) && r.streakSpansApps() {
-		weigh("streak", len(r.streak), rules.NodeStreak)
+		weigh("streak", streak, rules.NodeStreak)
 	}
 	return worst, charged
 }

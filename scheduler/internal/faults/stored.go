@@ -32,3 +32,27 @@ func (r *Record) Code(c *wire.Codec, all *RecentOutcomes) {
 		all.successLead += r.successLead()
 	}
 }
+
+// CodeUsers stores what the record has by user, or reads it and adds it to all.
+func (r *Record) CodeUsers(c *wire.Codec, all *Streaks) {
+	for _, w := range [...]*witness{&r.failingBy, &r.unreachableBy, &r.streakBy} {
+		wire.String(c, &w.user)
+		wire.Int(c, &w.entries)
+	}
+	byUser := r.byUser
+	wire.Map(c, &byUser, func(c *wire.Codec, stored **Streak) {
+		if c.Reading {
+			*stored = new(Streak)
+		}
+		s := *stored
+		wire.Ints(c, &s.failures, &s.onTrial, &s.probes)
+		wire.Ints(c, &s.failedAt, &s.trialEnds, &s.probesAt)
+		wire.Int(c, &s.longestRun)
+	})
+	if !c.Reading {
+		return
+	}
+	for user, s := range byUser {
+		all.add(r, user, s)
+	}
+}

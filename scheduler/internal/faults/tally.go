@@ -1,4 +1,4 @@
-// Package faults keeps the evidence against nodes: each app's own, and the cluster's.
+// Package faults keeps the evidence against nodes: each app's and each user's own, and the cluster's.
 package faults
 
 import "example.com/allot/schemas"
@@ -58,25 +58,35 @@ func (t *Tally) stands(record *Record, rules *schemas.Faults, now schemas.Time) 
 	return t.pardons == record.pardons && now < t.latest.Add(rules.Memory)
 }
 
-// Avoided reports whether the app keeps off the node, and until when.
-func (t *Tally) Avoided(record *Record, rules *schemas.Faults, now schemas.Time) (until schemas.Time, avoided bool) {
-	past := t.failures > rules.AppFailures || t.connectionErrors > rules.AppConnectionErrors
-	return t.latest.Add(rules.Memory), past && t.stands(record, rules, now)
+// Avoidance says what an app's failures on a node lead to. Both times are 0 if they are too few.
+type Avoidance struct {
+	// The app keeps off the node until Lapses. Until Expires, one more failure there has it keep off again.
+	Lapses, Expires schemas.Time
+}
+
+// Avoidance returns that of the node whose record is given.
+func (t *Tally) Avoidance(record *Record, rules *schemas.Faults) Avoidance {
+	if t == nil || t.pardons != record.pardons || t.failures <= rules.AppFailures && t.connectionErrors <= rules.AppConnectionErrors {
+		return Avoidance{}
+	}
+	return Avoidance{Lapses: t.latest.Add(min(rules.Memory, longestHold)), Expires: t.latest.Add(rules.Memory)}
 }
 
 // File reports the tally of an app that has ended to the node's record, and returns
 // whether there was anything to report. A broken app cannot blame nodes for its failures.
-func (t *Tally) File(record *Record, appSucceeded bool, rules *schemas.Faults, now schemas.Time) bool {
+func (t *Tally) File(record *Record, user string, appSucceeded bool, rules *schemas.Faults, now schemas.Time) bool {
 	if !t.stands(record, rules, now) {
 		return false
 	}
 	failing := appSucceeded && t.failures > rules.AppFailures
 	if failing {
 		record.failingApps = append(record.failingApps, now)
+		record.failingBy.add(user, len(record.failingApps))
 	}
 	unreachable := t.connectionErrors > rules.AppConnectionErrors
 	if unreachable {
 		record.unreachableApps = append(record.unreachableApps, now)
+		record.unreachableBy.add(user, len(record.unreachableApps))
 	}
 	return failing || unreachable
 }

@@ -23,18 +23,23 @@ type Waiting struct {
 }
 
 // Next yields the containers of a request that are tried, lowest index first.
+// Once one has failed, those that have never started go before the requeued ones, since they were waiting already.
 func (x *Index) Next(r *ledger.Request) iter.Seq[Waiting] {
 	return func(yield func(Waiting) bool) {
 		if r.Gang {
 			yield(Waiting{Since: r.WaitingSince, FailedOn: x.l.Gang(r).FailedOn})
 			return
 		}
+		fresh, freshFirst := Waiting{Index: r.Placed, Since: r.Accepted}, x.l.HasRetried(r)
 		goOn := true
-		if r.Waiting > r.NeverStarted {
+		if freshFirst && r.NeverStarted > 0 {
+			goOn = yield(fresh)
+		}
+		if goOn && r.Waiting > r.NeverStarted {
 			goOn = x.nextRequeued(r, yield)
 		}
-		if goOn && r.NeverStarted > 0 {
-			yield(Waiting{Index: r.Placed, Since: r.Accepted})
+		if goOn && !freshFirst && r.NeverStarted > 0 {
+			yield(fresh)
 		}
 	}
 }
@@ -81,13 +86,12 @@ type Filter struct {
 	widensAt        schemas.Time
 	preferred       places
 	avoidNodes      []string
-	// These two say which nodes it avoids while another is allowed.
-	failedOn     []*ledger.Node
-	avoidsFaulty bool
+	avoidance
 	// Only, unless it is nil, is a further condition on nodes.
 	Only func(*ledger.Node) bool
 
-	// ifEmpty leaves the limit on a node's containers aside. metLimit notes that the limit has ruled a node out.
+	// ifEmpty leaves the limit on a node's containers aside, and judges a node by its record whatever the time.
+	// metLimit notes that the limit has ruled a node out.
 	ifEmpty, metLimit bool
 }
 
@@ -97,10 +101,13 @@ func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filte
 	f, a := &x.filter, x.l.Owner(r).App
 	f.x, f.Request, f.Shape, f.Partition, f.app = x, r, x.l.Shape(r), p, a
 	f.Allowed, f.Widest, f.avoidNodes, f.Only = Anywhere, Anywhere, nil, nil
-	f.failedOn, f.avoidsFaulty, f.metLimit = nil, false, false
+	f.avoidance, f.metLimit = avoidance{}, false
 	f.preferred.clear()
 	if r.HasPlaces {
 		f.readPlaces(x.l.Extras(r), w.Since)
+	}
+	if streaks := x.l.Streaks.Of(a.User.Name, x.l.Now); streaks != nil {
+		f.heedStreaks(streaks)
 	}
 	if len(w.FailedOn)+len(a.Tallies.Blamed) > 0 {
 		f.chooseAvoided(w.FailedOn)
@@ -135,31 +142,6 @@ func (f *Filter) readPlaces(asked *terms.Extras, since schemas.Time) {
 	f.Allowed = min(f.Allowed, f.Widest)
 }
 
-// chooseAvoided avoids as much as still leaves the container a node: those that fail its app, those where it failed, or both.
-func (f *Filter) chooseAvoided(failedOn []*ledger.Node) {
-	f.failedOn = failedOn
-	f.avoidsFaulty = slices.ContainsFunc(f.app.Tallies.Blamed, func(n *ledger.Node) bool {
-		_, avoided := f.x.l.Avoids(f.app, n)
-		return avoided
-	})
-	if len(f.failedOn) > 0 && !f.CouldFit() {
-		f.failedOn = nil
-	}
-	if !f.avoidsFaulty || f.CouldFit() {
-		return
-	}
-	f.avoidsFaulty, f.failedOn = false, failedOn
-	if !f.CouldFit() {
-		f.failedOn = nil
-	}
-}
-
-// Avoids reports whether a record of faults has a say in where the container goes.
-func (f *Filter) Avoids() bool { return f.avoidsFaulty || len(f.failedOn) > 0 }
-
-// IgnoreFaults has the container avoid no node for its record.
-func (f *Filter) IgnoreFaults() { f.failedOn, f.avoidsFaulty = nil, false }
-
 // Racks returns the racks that count as near.
 func (f *Filter) Racks() []string { return f.preferred.racks }
 
@@ -169,12 +151,7 @@ func (f *Filter) ChangesAt() schemas.Time {
 	if f.Allowed < f.Widest {
 		at = f.widensAt
 	}
-	for _, n := range f.app.Tallies.Blamed {
-		if until, avoided := f.x.l.Avoids(f.app, n); avoided {
-			at = min(at, until)
-		}
-	}
-	return at
+	return min(at, f.avoidanceChangesAt())
 }
 
 // Distance returns how far a node is from the places that the request prefers.
@@ -200,6 +177,7 @@ const (
 	NotListed
 	NotYetNear
 	InAvoidNodes
+	FailsItsUser
 	FailsItsApp
 	FailedItBefore
 	TooManyContainers
@@ -225,13 +203,8 @@ func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
 			return InAvoidNodes
 		}
 	}
-	if f.avoidsFaulty {
-		if _, avoided := f.x.l.Avoids(f.app, n); avoided {
-			return FailsItsApp
-		}
-	}
-	if slices.Contains(f.failedOn, n) {
-		return FailedItBefore
+	if refusal := f.blameRefusal(n); refusal != Accepted {
+		return refusal
 	}
 	if !f.ifEmpty && f.x.withinLimit(n, f.app.User, 1) == 0 {
 		f.metLimit = true

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/lifecycle"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
@@ -183,13 +184,16 @@ func (x *Health) disownStrays(n *node, listedSince schemas.Time) {
 
 // lose gives up on a container, which counts as having run until it was last heard of.
 func (x *Health) lose(n *node, c *ledger.Container, reason schemas.LossReason) {
+	// A node that sends lists would have listed a container that only ignores its stop.
+	loss := lifecycle.Loss{Reason: reason, Vanished: n.of.Lost || n.of.Silent || n.sendsLists}
 	switch seen := x.sightingOf(c); {
 	case !n.sendsLists || seen.read == n.reads:
-		x.work.Lose(c, reason, n.lastHeard)
+		loss.LastHeard = n.lastHeard
 	case seen.read > 0:
-		x.work.Lose(c, reason, seen.listedAt)
+		loss.LastHeard = seen.listedAt
 	default:
 		// This process has never seen it listed, but the one before may have.
-		x.work.Lose(c, reason, x.inheritedAt)
+		loss.LastHeard = x.inheritedAt
 	}
+	x.work.Lose(c, loss)
 }

@@ -34,7 +34,9 @@ type App struct {
 	// Finish is the status of the finish event, once one has come.
 	Finish     schemas.Status
 	Partitions []*PartitionApp
-	// MastersWaiting counts the waiting containers of its Masters, and mastersHeld those that run or are permitted to.
+	// Delayed counts the containers that pause before a retry.
+	Delayed int
+	// MastersWaiting counts the containers of its Masters that wait or pause, and mastersHeld those that run or are permitted to.
 	MastersWaiting, mastersHeld int
 	Latest                      history.History
 	Tallies                     faults.Tallies[*Node]

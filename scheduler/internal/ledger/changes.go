@@ -20,13 +20,16 @@ const (
 	ContainerStarted
 	ContainerStopping
 	ContainerEnded
+	// DelayChanged has the ID of a container that has begun or ended its pause before a retry.
+	DelayChanged
 	// AppChanged is a change to an app's Blocks, its admission, its idleness or what it borrows, and its end.
 	AppChanged
 	// AppFinished says that an app is closed and has no open request.
 	AppFinished
 	// UserChanged has the ID of a PartitionUser. Unless its queue limits users, it says only that one of its apps ended.
 	UserChanged
-	// NodeChanged is a change to what a node is or states, and its end. This and the next three have only a Node.
+	// NodeChanged is a change to what a node is or states, or to whose full streak it has, and its end.
+	// This and the next three have only a Node.
 	NodeChanged
 	// NodeCounted is a change to a node's counters alone.
 	NodeCounted

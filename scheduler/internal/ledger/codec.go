@@ -14,6 +14,8 @@ type codec struct {
 	l *Ledger
 	// extended is set for an effect or a snapshot record in its second layout, which adds fields to the first.
 	extended bool
+	// third is also set for one in its third layout.
+	third bool
 }
 
 // expect fails a read that does not suit the state. It returns whether all is well so far.

@@ -30,6 +30,8 @@ type Container struct {
 	// Stop is why allot has told the worker to end it.
 	Stop              Stop
 	Running, Requeued bool
+	// Delayed is set while it pauses before a retry. Since is then when the pause will end.
+	Delayed bool
 	// Backfills means that it started in room that was reserved for another.
 	Backfills bool
 	// Slow is set once its worker has said so.
@@ -231,6 +233,7 @@ func (e *started) apply(l *Ledger) {
 	l.addWaiting(r, owner, -1)
 	l.countStart(r, c, charged, e.Locality)
 	n.Totals.Launched++
+	l.Streaks.Start(&n.Record, a.User.Name, l.Now)
 	l.addCost(r, sh)
 
 	d := l.output.Allocates.Next()

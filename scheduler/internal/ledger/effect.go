@@ -63,6 +63,10 @@ const (
 	opAnswered
 	opOutageEnded
 	opRivalRefused
+	opDelayed
+
+	// This is a third layout, which adds fields to the second.
+	opRegisteredWithDelay
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -94,7 +98,7 @@ func newEffect(number op) effect {
 		return new(appEnded)
 	case opCancelledEarly:
 		return new(cancelledEarly)
-	case opRegistered, opRegisteredWithMeta:
+	case opRegistered, opRegisteredWithMeta, opRegisteredWithDelay:
 		return new(registered)
 	case opEnqueued:
 		return new(enqueued)
@@ -152,6 +156,8 @@ func newEffect(number op) effect {
 		return new(outageEnded)
 	case opRivalRefused:
 		return new(rivalRefused)
+	case opDelayed:
+		return new(delayed)
 	}
 	return nil
 }
@@ -160,7 +166,7 @@ func newEffect(number op) effect {
 func (l *Ledger) write(number op) *codec {
 	c := &l.journal
 	wire.Int(&c.Codec, &number)
-	c.extended = number > opRegrouped
+	c.extended, c.third = number > opRegrouped, number == opRegisteredWithDelay
 	return c
 }
 
@@ -197,7 +203,7 @@ func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ er
 		if e == nil {
 			return nil, fmt.Errorf("effect %d is unknown: %w", number, schemas.ErrLaterVersion)
 		}
-		c.extended = number > opRegrouped
+		c.extended, c.third = number > opRegrouped, number == opRegisteredWithDelay
 		e.code(c)
 		if errors.Is(c.Err, errIDRetired) {
 			return rest, nil

@@ -78,6 +78,7 @@ func (e *ended) apply(l *Ledger) {
 	e.decide(l, r, charged, n, heldMS)
 
 	l.tally(a, n, e.Status, e.Loss)
+	l.followStreak(c, a.User, n, e.Status)
 	for q := charged.Queue; q != nil; q = q.Parent {
 		q.Counters.CountEnd(e.Status, l.Shape(r).Size, heldMS)
 	}
@@ -94,6 +95,7 @@ func (e *ended) apply(l *Ledger) {
 	switch lost := e.Status == schemas.StatusLost; {
 	case r.Gang:
 		c.hasPast = true
+		l.Gang(r).avoid(n, lost)
 	case e.Fate.RunsAgain() || lost && e.Fate == Failed:
 		// A lost container is kept even without a retry, as it may yet report success.
 		c.hasPast, c.WasLost = true, lost
@@ -139,7 +141,11 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 func (p *Past) add(fate Fate, lost bool, c *Container, n *Node) {
 	p.Losses += int32(oneIf(lost))
 	p.Failures += int32(oneIf(fate == Retried))
-	if fate == Retried && c.Stop == 0 && !slices.Contains(p.FailedOn, n) {
+	p.avoid(n, lost || fate == Retried && c.Stop == 0)
+}
+
+func (p *Past) avoid(n *Node, blamed bool) {
+	if blamed && !slices.Contains(p.FailedOn, n) {
 		p.FailedOn = append(p.FailedOn, n)
 	}
 }
@@ -226,6 +232,10 @@ func (e *stopped) apply(l *Ledger) {
 type Gang struct {
 	// Broken is set from the first end that is not a success. Reruns says that the gang then runs again.
 	Broken, Reruns bool
+	// Provisional says that what broke it was no loss, and SpentRetry that this has cost a retry.
+	Provisional, SpentRetry bool
+	// blamed is what that end added to FailedOn.
+	blamed []*Node
 	Past
 }
 
@@ -233,6 +243,7 @@ type Gang struct {
 func (l *Ledger) Gang(r *Request) *Gang { return &l.detailsOf(r).gang }
 
 // BreakGang notes the end, just ahead, of the member that decides whether its gang runs again.
+// If the gang is broken already, this end takes the place of the first.
 func (l *Ledger) BreakGang(c *Container, fate Fate, lost bool) {
 	l.do(opGangBroken, &gangBroken{c, fate, lost})
 }
@@ -255,7 +266,12 @@ func (e *gangBroken) apply(l *Ledger) {
 	g := l.Gang(l.RequestOf(c))
 	l.sendBackIfFailed(l.RequestOf(c), e.fate)
 	g.Broken, g.Reruns = true, e.fate.RunsAgain()
+	g.Failures -= int32(oneIf(g.SpentRetry))
+	g.Provisional, g.SpentRetry = !e.lost, !e.lost && e.fate == Retried
+	g.FailedOn = slices.DeleteFunc(g.FailedOn, func(n *Node) bool { return slices.Contains(g.blamed, n) })
+	earlier := len(g.FailedOn)
 	g.add(e.fate, e.lost, c, l.Node(c.Node))
+	g.blamed = slices.Clone(g.FailedOn[earlier:])
 }
 
 // Regroup has all of a gang wait again, those that had succeeded too.
@@ -269,7 +285,7 @@ func (e *regrouped) apply(l *Ledger) {
 	r := e.request
 	l.preserve(l.Owner(r).App)
 	g := l.Gang(r)
-	g.Broken, g.Reruns = false, false
+	*g = Gang{Past: g.Past}
 	r.failed = 0
 	for c := range l.Containers(r) {
 		c.Since = l.Now

@@ -69,6 +69,8 @@ type Ledger struct {
 	Outages history.Outages
 	// RecentOutcomes sums the latest outcomes of all nodes.
 	RecentOutcomes faults.RecentOutcomes
+	// Streaks finds by user the streaks that the nodes' records hold.
+	Streaks faults.Streaks
 	// AliveNodes are those that are not lost, and SilentNodes are some of them.
 	AliveNodes, SilentNodes int
 	// StartedApps counts the apps that have had a container.

@@ -64,9 +64,9 @@ type details struct {
 	// containers has an entry for each index that has been placed, which is none once nothing more can happen to it.
 	containers []ContainerID
 	// requeued has, by index, the containers that wait to run again.
-	requeued btree.Tree[earliest]
-	gang     Gang
-	permits  int
+	requeued         btree.Tree[earliest]
+	gang             Gang
+	permits, delayed int
 	// expired is the part of its failed containers that were given up while they waited.
 	expired int32
 	holding Holding
@@ -181,7 +181,8 @@ func (l *Ledger) ensureDetails(r *Request) *details {
 func (l *Ledger) Accept(a *App, prepared *terms.Request, partitionName string, shapeKey []byte) {
 	// A request is two effects, since earlier releases stored others between the two.
 	first := registered{id: l.requestIDs.Next(), app: a, Request: prepared, partition: partitionName, shapeKey: shapeKey}
-	first.code(l.write(extendedIf(len(prepared.Meta()) > 0, opRegistered, opRegisteredWithMeta)))
+	number := extendedIf(len(prepared.Meta()) > 0, opRegistered, opRegisteredWithMeta)
+	first.code(l.write(extendedIf(prepared.HasRetryDelay(), number, opRegisteredWithDelay)))
 	first.apply(l)
 	second := enqueued{request: l.Request(first.id), name: prepared.Name}
 	second.code(l.write(opEnqueued))
@@ -211,6 +212,9 @@ func (e *registered) code(c *codec) {
 	wire.View(&c.Codec, &e.shapeKey)
 	if c.extended {
 		c.termsMeta(&e.Terms)
+	}
+	if c.third {
+		e.CodeRetryDelay(&c.Codec)
 	}
 	if c.Reading && c.Err == nil {
 		e.Key = recent.KeyOf(e.app.Name, e.Name)
@@ -349,7 +353,10 @@ func (e *enqueued) apply(l *Ledger) {
 	l.decide(d)
 }
 
-// Retire closes a request of which nothing waits or runs.
+// IsOver reports whether nothing of a request waits, pauses or runs.
+func (l *Ledger) IsOver(r *Request) bool { return r.Waiting+r.Running == 0 && l.Delayed(r) == 0 }
+
+// Retire closes a request that is over.
 func (l *Ledger) Retire(r *Request) {
 	e := retired{request: r, expired: l.expired(r)}
 	e.code(l.write(opRetiredWithExpired))
@@ -369,7 +376,7 @@ func (e *retired) code(c *codec) {
 	if e.extended {
 		wire.Int(&c.Codec, &e.expired)
 	}
-	c.expect(func() bool { return e.request.Waiting+e.request.Running == 0 && !e.request.HoldsRoom }, "a request with nothing left")
+	c.expect(func() bool { return c.l.IsOver(e.request) && !e.request.HoldsRoom }, "a request with nothing left")
 }
 
 func (e *retired) apply(l *Ledger) {

@@ -38,6 +38,9 @@ const (
 	tagQueueAccount
 	tagIdleTenants
 	tagRequestTimes
+	// These two replace the second layouts, which are only read.
+	tagNodeWithStreaks
+	tagAppWithDelays
 
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
@@ -46,7 +49,7 @@ const (
 // tag begins a record. When reading, it returns the stored tag.
 func (c *codec) tag(t tag) tag {
 	wire.Int(&c.Codec, &t)
-	c.extended = t > tagEnd
+	c.extended, c.third = t > tagEnd, t == tagNodeWithStreaks || t == tagAppWithDelays
 	return t
 }
 
@@ -121,7 +124,7 @@ func (x *Snapshot) take(a *App) {
 	}
 	if a.snapshot < x.number && a.Serial <= x.lastSerial {
 		a.snapshot = x.number
-		x.c.tag(tagExtendedApp)
+		x.c.tag(tagAppWithDelays)
 		x.c.wholeApp(a, x)
 		x.c.writeRequestTimes(a)
 	}
@@ -175,7 +178,7 @@ func (c *codec) readRecord(t tag) {
 		c.wholePartition(nil)
 	case tagQueue, tagExtendedQueue:
 		c.wholeQueue(nil)
-	case tagNode, tagExtendedNode:
+	case tagNode, tagExtendedNode, tagNodeWithStreaks:
 		c.wholeNode(new(Node))
 	case tagDrain:
 		c.readEffect(new(drained))
@@ -189,7 +192,7 @@ func (c *codec) readRecord(t tag) {
 		l.idleTenants.Read(&c.Codec)
 	case tagRequestTimes:
 		c.requestTimes(nil)
-	case tagApp, tagExtendedApp:
+	case tagApp, tagExtendedApp, tagAppWithDelays:
 		c.wholeApp(new(App), nil)
 	case tagEndedRequests, tagOwnedEndedRequests:
 		l.ended.Read(&c.Codec, c.extended)

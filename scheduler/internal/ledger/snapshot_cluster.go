@@ -41,7 +41,7 @@ func (x *Snapshot) writeCluster() {
 	}
 	for n := range l.nodes.All {
 		n.snapshot = x.number
-		c.tag(tagExtendedNode)
+		c.tag(tagNodeWithStreaks)
 		c.wholeNode(n)
 	}
 }
@@ -161,6 +161,9 @@ func (c *codec) wholeNode(n *Node) {
 	}
 	if c.extended && n.Silent {
 		wire.Int(w, &n.LastHeard)
+	}
+	if c.third {
+		n.Record.CodeUsers(w, &l.Streaks)
 	}
 	if !c.expect(func() bool { return l.nodes.IsFree(n.ID) }, "a new node") || !c.Reading {
 		return

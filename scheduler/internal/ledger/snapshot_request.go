@@ -58,6 +58,14 @@ func (s *storedRequest) code(c *codec) {
 		wire.Bool(w, &s.gang.Reruns)
 		c.past(&s.gang.Past)
 	}
+	if c.third {
+		s.CodeRetryDelay(w)
+	}
+	if c.third && s.Gang {
+		wire.Bool(w, &s.gang.Provisional)
+		wire.Bool(w, &s.gang.SpentRetry)
+		c.knownNodes(&s.gang.blamed)
+	}
 
 	previous := int32(-1)
 	for i := range wire.Grow(w, &s.containers) {
@@ -91,6 +99,9 @@ func (s *storedContainer) code(c *codec, r *Request, previous int32) {
 		c.past(&s.past)
 		wire.Bool(w, &s.Requeued)
 	}
+	if s.hasPast && c.third {
+		wire.Bool(w, &s.Delayed)
+	}
 	if !s.Running {
 		return
 	}
@@ -113,9 +124,13 @@ func (s *storedContainer) code(c *codec, r *Request, previous int32) {
 
 func (c *codec) past(p *Past) {
 	wire.Ints(&c.Codec, &p.Failures, &p.Losses)
-	known := slices.DeleteFunc(slices.Clone(p.FailedOn), c.wasForgotten)
+	c.knownNodes(&p.FailedOn)
+}
+
+func (c *codec) knownNodes(nodes *[]*Node) {
+	known := slices.DeleteFunc(slices.Clone(*nodes), c.wasForgotten)
 	wire.Slice(&c.Codec, &known, func(_ *wire.Codec, n **Node) { c.node(n) })
-	p.FailedOn = known
+	*nodes = known
 }
 
 // empty clears a stored request, and keeps the room of its lists.
@@ -240,6 +255,9 @@ func (s *storedContainer) addTo(l *Ledger, r *Request, a *App) {
 	}
 	if c.Requeued {
 		l.requeue(r, c)
+	}
+	if c.Delayed {
+		l.countDelayed(r, c, 1)
 	}
 	if c.Running {
 		charged := a.Partitions[s.charged]

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"slices"
 
 	"example.com/allot/scheduler/internal/faults"
@@ -10,13 +11,9 @@ import (
 // Successes returns how many of an app's containers have succeeded on each node that is still known.
 func (l *Ledger) Successes(a *App) map[*Node]int64 { return a.Tallies.Successes(l.nodesBySerial) }
 
-// Avoids reports whether an app keeps off a node, and until when.
-func (l *Ledger) Avoids(a *App, n *Node) (until schemas.Time, avoided bool) {
-	t := a.Tallies.Troubles[n]
-	if t == nil {
-		return 0, false
-	}
-	return t.Avoided(&n.Record, &l.Config.Faults, l.Now)
+// Avoidance says what an app's failures on a node lead to.
+func (l *Ledger) Avoidance(a *App, n *Node) faults.Avoidance {
+	return a.Tallies.Troubles[n].Avoidance(&n.Record, &l.Config.Faults)
 }
 
 // tally counts a container's end, for its app and for its node.
@@ -26,11 +23,11 @@ func (l *Ledger) tally(a *App, n *Node, status schemas.Status, loss schemas.Loss
 	} else {
 		l.tallyTrouble(a, n, status, loss)
 	}
-	if n.Record.Streak() > 0 || faults.Blames(status) {
+	if n.Record.HasStreak() || faults.Fails(status) {
 		l.noteNode(EvidenceChanged, n)
 	}
 	faults.Count(&n.Totals, status)
-	n.Record.Observe(&l.RecentOutcomes, status, a.Serial, n.Faulty, l.Now)
+	n.Record.Observe(&l.RecentOutcomes, status, a.Serial, a.User.Name, n.Faulty, l.Now)
 }
 
 func (l *Ledger) tallyTrouble(a *App, n *Node, status schemas.Status, loss schemas.LossReason) {
@@ -45,10 +42,36 @@ func (l *Ledger) tallyTrouble(a *App, n *Node, status schemas.Status, loss schem
 	}
 }
 
+// followStreak adds the end of a container that is still on its node to its user's streak there, or clears that.
+func (l *Ledger) followStreak(c *Container, u *User, n *Node, status schemas.Status) {
+	changed := false
+	switch {
+	case status == schemas.StatusSucceeded:
+		changed = l.Streaks.Clear(&n.Record, u.Name)
+	case faults.Fails(status):
+		changed = l.Streaks.Fail(&n.Record, u.Name, schemas.Duration(l.Now-c.Since), l.startsBeside(c, u, n), l.Now)
+	}
+	if changed {
+		l.noteNode(NodeChanged, n)
+	}
+}
+
+// startsBeside yields when a user's other containers on a node started, but for those that end with the one given.
+func (l *Ledger) startsBeside(c *Container, u *User, n *Node) iter.Seq[schemas.Time] {
+	return func(yield func(schemas.Time) bool) {
+		for other := range l.RunningOn(n) {
+			endsToo := other == c || other.Request == c.Request && l.RequestOf(c).Gang
+			if !endsToo && l.PartitionApp(other.Charged).App.User == u && !yield(other.Since) {
+				return
+			}
+		}
+	}
+}
+
 // fileTallies reports what an app that ends has seen to the records of the nodes.
 func (l *Ledger) fileTallies(a *App, succeeded bool) {
 	for _, n := range a.Tallies.Blamed {
-		if !n.Forgotten && a.Tallies.Troubles[n].File(&n.Record, succeeded, &l.Config.Faults, l.Now) {
+		if !n.Forgotten && a.Tallies.Troubles[n].File(&n.Record, a.User.Name, succeeded, &l.Config.Faults, l.Now) {
 			l.noteNode(EvidenceChanged, n)
 		}
 	}
@@ -56,7 +79,7 @@ func (l *Ledger) fileTallies(a *App, succeeded bool) {
 
 func (l *Ledger) pardon(n *Node) {
 	n.Faulty = false
-	n.Record.Pardon(&l.RecentOutcomes)
+	n.Record.Pardon(&l.RecentOutcomes, &l.Streaks)
 	l.noteNode(EvidenceChanged, n)
 }
 
@@ -68,6 +91,11 @@ type evidenceExpired struct{ node *Node }
 func (e *evidenceExpired) code(c *codec) { c.node(&e.node) }
 
 func (e *evidenceExpired) apply(l *Ledger) {
-	e.node.Record.Expire(l.Now.Add(-l.Config.Faults.Memory))
+	cutoff := l.Now.Add(-l.Config.Faults.Memory)
+	e.node.Record.Expire(cutoff)
+	released := l.Streaks.Expire(&e.node.Record, cutoff)
+	if released {
+		l.noteNode(NodeChanged, e.node)
+	}
 	l.noteNode(EvidenceChanged, e.node)
 }

@@ -21,6 +21,8 @@ type Lifecycle struct {
 	// runLimits has when containers reach their max_run_seconds, and waitLimits when requests reach their max_wait_seconds.
 	runLimits  timer.Heap[ledger.ContainerID]
 	waitLimits timer.Heap[ledger.RequestID]
+	// delays has when containers end their pause before a retry.
+	delays timer.Heap[ledger.ContainerID]
 	// These two hold the times at which idleness began, so that a reload moves them all.
 	idleApps   timer.Heap[ledger.AppID]
 	idleQueues timer.Heap[ledger.QueueID]
@@ -46,6 +48,8 @@ func (x *Lifecycle) CatchUp() {
 			if change.Traits&ledger.HasMaxRun != 0 {
 				x.watchRun(x.l.Container(ledger.ContainerID(change.ID)))
 			}
+		case ledger.DelayChanged:
+			x.watchDelay(x.l.Container(ledger.ContainerID(change.ID)))
 		case ledger.AppChanged:
 			x.watchIdleApp(x.l.App(ledger.AppID(change.ID)))
 		case ledger.AppFinished:
@@ -62,7 +66,8 @@ func (x *Lifecycle) CatchUp() {
 func (x *Lifecycle) NextDue() schemas.Time {
 	x.CatchUp()
 	config := x.l.Config
-	return min(x.runLimits.Next(0), x.waitLimits.Next(0), x.idleApps.Next(config.AppIdleTimeout), x.idleQueues.Next(config.RollupInterval))
+	return min(x.runLimits.Next(0), x.waitLimits.Next(0), x.delays.Next(0),
+		x.idleApps.Next(config.AppIdleTimeout), x.idleQueues.Next(config.RollupInterval))
 }
 
 func (x *Lifecycle) watchIdleApp(a *ledger.App) {

@@ -6,8 +6,8 @@ import (
 	"example.com/allot/schemas"
 )
 
-// EnforceTimeLimits stops the containers that have run for their max_run_seconds, and
-// gives up those that have waited for their max_wait_seconds.
+// EnforceTimeLimits stops the containers that have run for their max_run_seconds, ends the pauses
+// that are over, and gives up those that have waited for their max_wait_seconds.
 func (x *Lifecycle) EnforceTimeLimits() {
 	l := x.l
 	x.CatchUp()
@@ -16,6 +16,7 @@ func (x *Lifecycle) EnforceTimeLimits() {
 			l.Stop(c, ledger.StopDeadline)
 		}
 	}
+	x.endDueDelays()
 	if x.waitLimits.Next(0) > l.Now {
 		return
 	}

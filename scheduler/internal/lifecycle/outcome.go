@@ -44,9 +44,21 @@ func (x *Lifecycle) reportedEnding(c *ledger.Container, e *schemas.Outcome, sent
 	return how
 }
 
-// Lose gives up on a running container, which was last known to run at lastHeard.
-func (x *Lifecycle) Lose(c *ledger.Container, reason schemas.LossReason, lastHeard schemas.Time) {
-	x.end(c, ledger.Ending{Status: schemas.StatusLost, Loss: reason, RunMS: x.runMSUntil(c, lastHeard)})
+// Loss is why allot gives up on a running container.
+type Loss struct {
+	Reason schemas.LossReason
+	// LastHeard is when it was last known to run.
+	LastHeard schemas.Time
+	// Vanished is false if it may only have ignored a stop, on a node that is still heard.
+	Vanished bool
+}
+
+// Lose gives up on a running container.
+func (x *Lifecycle) Lose(c *ledger.Container, loss Loss) {
+	if r := x.l.RequestOf(c); r.Gang && loss.Vanished {
+		x.blameLoss(r, c)
+	}
+	x.end(c, ledger.Ending{Status: schemas.StatusLost, Loss: loss.Reason, RunMS: x.runMSUntil(c, loss.LastHeard)})
 }
 
 // runMSUntil may be much less than the time for which the container held its room: its outcome
@@ -62,6 +74,9 @@ func (x *Lifecycle) end(c *ledger.Container, how ledger.Ending) {
 	} else {
 		how.Fate = x.fateAfter(r, c, how.Status)
 		x.l.End(c, how)
+	}
+	if how.Fate == ledger.Retried && how.Status != schemas.StatusLost {
+		x.delayRetry(c)
 	}
 	x.retireIfOver(r)
 }
@@ -96,45 +111,11 @@ func (x *Lifecycle) fateAfter(r *ledger.Request, c *ledger.Container, status sch
 // stoppedByAllot leaves out a stop at max_run_seconds, which is the container's own failure.
 func stoppedByAllot(c *ledger.Container) bool { return c.Stop != 0 && c.Stop != ledger.StopDeadline }
 
-// endMember ends a gang's container. The first that does not succeed decides for them all whether the gang runs again.
-func (x *Lifecycle) endMember(r *ledger.Request, c *ledger.Container, how ledger.Ending) {
-	l, gang := x.l, x.l.Gang(r)
-	breaks := !gang.Broken && how.Status != schemas.StatusSucceeded
-	if breaks {
-		l.BreakGang(c, x.fateAfter(r, c, how.Status), how.Status == schemas.StatusLost)
-	}
-
-	switch {
-	case how.Status == schemas.StatusSucceeded:
-		how.Fate = ledger.Succeeded
-	case r.Cancelled && stoppedByAllot(c):
-		how.Fate = ledger.Cancelled
-	default:
-		how.Fate = ledger.Failed
-	}
-	l.End(c, how)
-
-	if breaks {
-		x.stopGang(r)
-	}
-	if r.Running == 0 && gang.Reruns && !r.Cancelled {
-		l.Regroup(r)
-	}
-}
-
-func (x *Lifecycle) stopGang(r *ledger.Request) {
-	for member := range x.l.Containers(r) {
-		// The members on a lost node are about to end anyway.
-		if member.Running && !x.l.Node(member.Node).Lost {
-			x.l.Stop(member, ledger.StopGang)
-		}
-	}
-}
-
 // Cancel drops what a request waits for, and stops what it runs unless that is to keep running.
 func (x *Lifecycle) Cancel(r *ledger.Request, keepRunning bool) {
 	l := x.l
 	if !r.Cancelled {
+		x.endDelaysOf(r)
 		l.Withdraw(r)
 		release.Surplus(l, r)
 	}
@@ -147,7 +128,7 @@ func (x *Lifecycle) Cancel(r *ledger.Request, keepRunning bool) {
 }
 
 func (x *Lifecycle) retireIfOver(r *ledger.Request) {
-	if r.Waiting+r.Running == 0 {
+	if x.l.IsOver(r) {
 		x.l.Retire(r)
 	}
 }

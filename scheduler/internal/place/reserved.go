@@ -145,6 +145,7 @@ func (x *Placer) couldFill(res *ledger.Reservation, p *ledger.Partition) bool {
 	r, n := res.Request, res.Node
 	f := x.index.Filter(r, p, fit.Waiting{})
 	f.Allowed = f.Widest
+	f.IgnoreStreaks()
 	largeEnough := f.Shape.Size.Fits(n.Capacity) && (!r.Gang || n.Reserved.Fits(n.Capacity))
 	return n.Partition == p && n.Open() && largeEnough && f.Takes(n) && (res.Claimed || !x.ownMastersBlock(r, n))
 }

@@ -40,6 +40,7 @@ func (x *Reporter) Explain(name string) *schemas.Explanation {
 			e.Waiting = append(e.Waiting, w)
 		}
 	}
+	x.explainDelays(a, e)
 	e.More -= len(e.Waiting)
 	return e
 }
@@ -125,6 +126,7 @@ func wordRefusal(refusal fit.Refusal) string {
 		fit.NotListed:         "are not among its only places",
 		fit.NotYetNear:        "are not yet near enough",
 		fit.InAvoidNodes:      "are in its avoid_nodes",
+		fit.FailsItsUser:      "have failed too many of its user's containers in a row",
 		fit.FailsItsApp:       "have failed its app too often",
 		fit.FailedItBefore:    "have failed it before",
 		fit.TooManyContainers: "run as many containers as budgets.node_containers allows",

@@ -97,6 +97,9 @@ func (x *Reporter) slotsOf(sh *ledger.Shape) int64 {
 
 func (x *Reporter) waitingByReason(a *ledger.App, known contested) map[schemas.WaitReason]int {
 	waiting := map[schemas.WaitReason]int{}
+	if a.Delayed > 0 {
+		waiting[schemas.WaitRetryDelay] = a.Delayed
+	}
 	// A shape belongs to one partition, so the requests of one shape that have nothing else of their own wait for one reason.
 	byShape := map[*ledger.Shape]schemas.WaitReason{}
 	for r := range x.l.Requests(a) {
@@ -118,7 +121,7 @@ func (x *Reporter) waitingByReason(a *ledger.App, known contested) map[schemas.W
 func (x *Reporter) faultyNodes(a *ledger.App) []string {
 	names := []string{}
 	for _, n := range a.Tallies.Blamed {
-		if _, avoided := x.l.Avoids(a, n); !n.Forgotten && (avoided || n.Lost && a.Tallies.Troubles[n].Lost > 0) {
+		if avoided := x.l.Now < x.l.Avoidance(a, n).Lapses; !n.Forgotten && (avoided || n.Lost && a.Tallies.Troubles[n].Lost > 0) {
 			names = append(names, n.Name)
 		}
 	}

@@ -76,8 +76,7 @@ func (x *Reporter) appOnNodes(a *ledger.App) []schemas.AppOnNode {
 	l, byNode := x.l, map[*ledger.Node]*schemas.AppOnNode{}
 	on := func(n *ledger.Node) *schemas.AppOnNode {
 		if byNode[n] == nil {
-			_, avoided := l.Avoids(a, n)
-			byNode[n] = &schemas.AppOnNode{Node: n.Name, Avoided: avoided}
+			byNode[n] = &schemas.AppOnNode{Node: n.Name, Avoided: l.Now < l.Avoidance(a, n).Lapses}
 		}
 		return byNode[n]
 	}

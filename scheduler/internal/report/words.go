@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"example.com/allot/scheduler/internal/fair"
+	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/limits"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
 
@@ -20,11 +22,7 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 	case schemas.WaitSetAside:
 		return "allot failed while it placed this app's work, and has set the app aside; the log has the fault", "a restart of allot, which tries it again"
 	case schemas.WaitNoNodeFits:
-		if r.Gang {
-			return fmt.Sprintf("the ready nodes could not hold all %d members even if they were empty%s", r.Count, listNodes(w.Nodes)),
-				"more nodes that suit it, or a smaller gang"
-		}
-		return "no ready node could take it even if it were empty" + listNodes(w.Nodes), "a ready node that suits it, or a request that asks for less"
+		return x.spellOutNoNode(r, w)
 	case schemas.WaitQueuePaused:
 		q := owner.App.Queue
 		for q.Settings.State != schemas.QueuePaused {
@@ -43,13 +41,47 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 		}
 		return x.spellOutUserLimit(owner.User)
 	case schemas.WaitFaultyNodes:
-		return "the only room is on nodes with a record of faults" + listNodes(w.Nodes), "room on another node, or allot resume of a node that is repaired"
+		return "the only room is on nodes with a record of faults" + listNodes(w.Nodes), x.remedyForFaults(r)
 	case schemas.WaitLocality:
 		wait := x.l.Config.LocalityWait
 		return "there is room, but not where it prefers" + listNodes(w.Nodes),
 			fmt.Sprintf("room there, or time: it may use its racks after %v of waiting, and any node after %v", wait, 2*wait)
 	}
 	return x.spellOutBusy(r, w)
+}
+
+func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait) (because, remedy string) {
+	because, remedy = "no ready node could take it even if it were empty", "a ready node that suits it, or a request that asks for less"
+	if r.Gang {
+		because, remedy = fmt.Sprintf("the ready nodes could not hold all %d members even if they were empty", r.Count), "more nodes that suit it, or a smaller gang"
+	}
+	if names := x.faultyThatSuit(r); len(names) > 0 {
+		remedy = fmt.Sprintf("allot resume of a faulty node that is repaired, such as %s, or its faults expiring; or else %s", slices.Min(names), remedy)
+	}
+	return because + listNodes(w.Nodes), remedy
+}
+
+func (x *Reporter) faultyThatSuit(r *ledger.Request) (names []string) {
+	p := x.l.Owner(r).Queue.Partition
+	f := x.index.Filter(r, p, fit.Waiting{})
+	f.IgnoreFaults()
+	f.Allowed = f.Widest
+	for n := range p.Faulty {
+		if f.Shape.Sized() && f.Shape.Size.Fits(n.Capacity) && f.Takes(n) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
+func (x *Reporter) remedyForFaults(r *ledger.Request) string {
+	remedy := "room on another node, or allot resume of a node that is repaired"
+	f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, fit.Waiting{})
+	f.Allowed = f.Widest
+	if at := f.ChangesAt(); f.Avoids() && at != timer.Never {
+		remedy += fmt.Sprintf(", or time: a node may be tried again in %v", schemas.Duration(at-x.l.Now))
+	}
+	return remedy
 }
 
 func listNodes(counts []schemas.NodeCount) string {
@@ -92,8 +124,11 @@ func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy strin
 	l, prefix := x.l, ""
 	if !r.IsMaster() {
 		masters := l.Owner(r).App.Masters
-		r = masters[slices.IndexFunc(masters, func(master *ledger.Request) bool { return master.Waiting > 0 })]
+		r = masters[slices.IndexFunc(masters, func(master *ledger.Request) bool { return master.Waiting > 0 || l.Delayed(master) > 0 })]
 		prefix = "its app's master has not started: "
+		if r.Waiting == 0 {
+			return prefix + "it pauses before a retry", "the end of that pause"
+		}
 		if !x.admission.CouldStart(r) {
 			return prefix + "no ready node could take it, or it is larger than a max", fmt.Sprintf("whatever lets the request %q start", l.RequestName(r))
 		}

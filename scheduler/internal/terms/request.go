@@ -51,6 +51,13 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	}
 	needsAt := len(c.Data)
 	writeNeeds(c, e.Resources, e.Require)
+	needsEnd := len(c.Data)
+	if e.RetryDelaySeconds != nil {
+		into.setRetryDelay(seconds(*e.RetryDelaySeconds))
+	}
+	if into.HasRetryDelay() {
+		into.CodeRetryDelay(c)
+	}
 	into.Digest = xxhash.Sum64(c.Data)
 	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))
 	into.SetMeta(e.Meta)
@@ -63,7 +70,7 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	kept.Data = append(kept.Data, c.Data[extrasAt:extrasEnd]...)
 	shapeAt := len(kept.Data)
 	writeShapeHead(kept, e)
-	kept.Data = append(kept.Data, c.Data[needsAt:]...)
+	kept.Data = append(kept.Data, c.Data[needsAt:needsEnd]...)
 	into.Stored, into.Shape = kept.Data[storedAt:shapeAt], kept.Data[shapeAt:]
 }
 

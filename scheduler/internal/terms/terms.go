@@ -31,6 +31,8 @@ type Extras struct {
 	Tags            map[string]string
 	// Meta is stored apart from the terms, since it has no part in their digest.
 	Meta schemas.Meta
+	// RetryDelay is stored apart too, and is nil for the default.
+	RetryDelay *schemas.Duration
 }
 
 // Places counts the names in the three lists of places.
@@ -55,7 +57,37 @@ func (t *Terms) Meta() schemas.Meta {
 	return t.Extras.Meta
 }
 
-// Code stores or reads the terms, without their meta.
+// RetryDelay returns the pause after a container's second failure, given extras that may be nil.
+func RetryDelay(x *Extras) schemas.Duration {
+	if x == nil || x.RetryDelay == nil {
+		return seconds(schemas.DefaultRetryDelaySeconds)
+	}
+	return *x.RetryDelay
+}
+
+// HasRetryDelay reports whether the request has another than the default.
+func (t *Terms) HasRetryDelay() bool { return t.Extras != nil && t.Extras.RetryDelay != nil }
+
+func (t *Terms) setRetryDelay(delay schemas.Duration) {
+	if delay == RetryDelay(nil) {
+		return
+	}
+	if t.Extras == nil {
+		t.Extras = new(Extras)
+	}
+	t.Extras.RetryDelay = &delay
+}
+
+// CodeRetryDelay stores or reads that.
+func (t *Terms) CodeRetryDelay(c *wire.Codec) {
+	delay := RetryDelay(t.Extras)
+	wire.Int(c, &delay)
+	if c.Reading {
+		t.setRetryDelay(delay)
+	}
+}
+
+// Code stores or reads the terms, without their meta and their retry delay.
 func (t *Terms) Code(c *wire.Codec) {
 	t.codeHead(c)
 	wire.Int(c, &t.Digest)

@@ -36,28 +36,29 @@ type variation struct {
 func variations() map[string]variation {
 	type event = *schemas.Request
 	return map[string]variation{
-		"App":             {func(e event) { e.App = "other" }, false},
-		"ID":              {func(e event) { e.ID = "other" }, false},
-		"User":            {func(e event) { e.User = "bo" }, false},
-		"Queue":           {func(e event) { e.Queue = "other" }, false},
-		"Partition":       {func(e event) { e.Partition = "gpu" }, false},
-		"Count":           {func(e event) { e.Count = 2 }, false},
-		"Priority":        {func(e event) { e.Priority = -1 }, false},
-		"Retries":         {func(e event) { e.Retries = 1 }, false},
-		"MaxLosses":       {func(e event) { e.MaxLosses = new(0) }, false},
-		"Nodes":           {func(e event) { e.Nodes = []string{"x"} }, false},
-		"Racks":           {func(e event) { e.Racks = []string{"x"} }, false},
-		"AvoidNodes":      {func(e event) { e.AvoidNodes = []string{"x"} }, false},
-		"RelaxLocality":   {func(e event) { e.Nodes, e.RelaxLocality = []string{"x"}, new(false) }, false},
-		"ExpectedSeconds": {func(e event) { e.ExpectedSeconds = 9 }, false},
-		"MaxRunSeconds":   {func(e event) { e.MaxRunSeconds = 9 }, false},
-		"MaxWaitSeconds":  {func(e event) { e.MaxWaitSeconds = 9 }, false},
-		"Tags":            {func(e event) { e.Tags = map[string]string{"team": "x"} }, false},
-		"Payload":         {func(e event) { e.Payload = []byte(`"x"`) }, false},
-		"Kind":            {func(e event) { e.Kind = schemas.KindMaster }, true},
-		"Gang":            {func(e event) { e.Gang = true }, true},
-		"Resources":       {func(e event) { e.Resources["gpu"] = 1 }, true},
-		"Require":         {func(e event) { e.Require["os"] = []string{"bsd"} }, true},
+		"App":               {func(e event) { e.App = "other" }, false},
+		"ID":                {func(e event) { e.ID = "other" }, false},
+		"User":              {func(e event) { e.User = "bo" }, false},
+		"Queue":             {func(e event) { e.Queue = "other" }, false},
+		"Partition":         {func(e event) { e.Partition = "gpu" }, false},
+		"Count":             {func(e event) { e.Count = 2 }, false},
+		"Priority":          {func(e event) { e.Priority = -1 }, false},
+		"Retries":           {func(e event) { e.Retries = 1 }, false},
+		"MaxLosses":         {func(e event) { e.MaxLosses = new(0) }, false},
+		"Nodes":             {func(e event) { e.Nodes = []string{"x"} }, false},
+		"Racks":             {func(e event) { e.Racks = []string{"x"} }, false},
+		"AvoidNodes":        {func(e event) { e.AvoidNodes = []string{"x"} }, false},
+		"RelaxLocality":     {func(e event) { e.Nodes, e.RelaxLocality = []string{"x"}, new(false) }, false},
+		"ExpectedSeconds":   {func(e event) { e.ExpectedSeconds = 9 }, false},
+		"MaxRunSeconds":     {func(e event) { e.MaxRunSeconds = 9 }, false},
+		"MaxWaitSeconds":    {func(e event) { e.MaxWaitSeconds = 9 }, false},
+		"RetryDelaySeconds": {func(e event) { e.RetryDelaySeconds = new(int64(0)) }, false},
+		"Tags":              {func(e event) { e.Tags = map[string]string{"team": "x"} }, false},
+		"Payload":           {func(e event) { e.Payload = []byte(`"x"`) }, false},
+		"Kind":              {func(e event) { e.Kind = schemas.KindMaster }, true},
+		"Gang":              {func(e event) { e.Gang = true }, true},
+		"Resources":         {func(e event) { e.Resources["gpu"] = 1 }, true},
+		"Require":           {func(e event) { e.Require["os"] = []string{"bsd"} }, true},
 	}
 }
 
@@ -90,6 +91,7 @@ func TestTheSameRequestInOtherWordsHasTheSameDigestAndShape(t *testing.T) {
 	for name, respell := range map[string]func(*schemas.Request){
 		"defaults": func(e *schemas.Request) {
 			e.Count, e.Kind, e.MaxLosses, e.RelaxLocality = 1, schemas.DefaultKind, new(schemas.DefaultMaxLosses), new(true)
+			e.RetryDelaySeconds = new(int64(schemas.DefaultRetryDelaySeconds))
 		},
 		"the full path":     func(e *schemas.Request) { e.Queue = "root.etl" },
 		"an amount of 0":    func(e *schemas.Request) { e.Resources["gpu"] = 0 },
@@ -118,6 +120,7 @@ func TestStoredTermsAndShapesReadBack(t *testing.T) {
 		var back Terms
 		c := wire.Codec{Data: r.Stored, Reading: true}
 		back.Code(&c)
+		back.setRetryDelay(RetryDelay(r.Extras))
 		if c.Err != nil || len(c.Data) > 0 || describe(back) != describe(r.Terms) {
 			t.Errorf("read %s and error %v, want %s", describe(back), c.Err, describe(r.Terms))
 		}
@@ -136,6 +139,9 @@ func TestStoredTermsAndShapesReadBack(t *testing.T) {
 func describe(t Terms) string {
 	extras := t.Extras
 	t.Extras = nil
+	if extras != nil && extras.RetryDelay != nil {
+		return fmt.Sprintf("%+v %v", t, *extras.RetryDelay)
+	}
 	return fmt.Sprintf("%+v %+v", t, extras)
 }
 

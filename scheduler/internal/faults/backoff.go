@@ -1,0 +1,13 @@
+package faults
+
+import "example.com/allot/schemas"
+
+// longestHold is the most that a failure keeps work from room, unless the request asks for more.
+const longestHold = 5 * schemas.Minute
+
+// Backoff returns a first delay that has doubled so many times, up to five minutes. A longer one stays as it is.
+func Backoff(first schemas.Duration, doublings int) schemas.Duration {
+	// So many doublings take a millisecond past the limit, and no delay within the limit past an int64.
+	const enough = 20
+	return max(first, min(min(first, longestHold)<<min(doublings, enough), longestHold))
+}
