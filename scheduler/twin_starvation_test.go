@@ -145,6 +145,8 @@ func (t *twin) claimed(who party) amounts {
 type twinRight struct {
 	entitled     *twinQueue
 	wanted, over twinResources
+	// pressing lets a min take from queues within their fair shares.
+	pressing bool
 }
 
 // rights returns those of r, in the order in which they are tried.
@@ -159,8 +161,8 @@ func (t *twin) rights(r *twinRequest) (rights []twinRight) {
 				wanted |= 1 << i
 			}
 		}
-		if wanted != 0 {
-			rights = append(rights, twinRight{q, wanted, namedIn(t.min(p, q)) &^ wanted})
+		if over := namedIn(t.min(p, q)) &^ wanted; wanted != 0 {
+			rights = append(rights, twinRight{q, wanted, over, false}, twinRight{q, wanted, over, true})
 		}
 	}
 	if t.ranOut(twinLeaf{p, leaf, 0}, fairAfter(leaf)) {
@@ -207,6 +209,9 @@ func (t *twin) mayStop(x twinPlan, c *twinContainer, lacking twinResources) bool
 		after := t.staying(queueIn(p, q), t.with(x, c).victims)
 		freesMinForAnother := guaranteed&lacking&beyond(t.used(queueIn(p, q)), kept)&beyond(least, after) != 0
 		withinFairShare := fair != amounts{} && t.against(p, kept, fair, schemas.One) <= 0
-		return within&lacking != 0 || lacking&x.wanted == 0 && (couldClaimBack || freesMinForAnother || withinFairShare)
+		if lacking&x.wanted != 0 {
+			return within&lacking != 0 || withinFairShare && !x.pressing
+		}
+		return within&lacking != 0 || couldClaimBack || freesMinForAnother || withinFairShare
 	})
 }

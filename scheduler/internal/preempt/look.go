@@ -52,6 +52,12 @@ func (a attempt) kind() attempt {
 	return a
 }
 
+// pressed returns the attempt that follows one for a min. Any other has none, and is returned as it is.
+func (a attempt) pressed() attempt {
+	a.pressing = a.wanted != 0
+	return a
+}
+
 func (s *looks) list(leaf *watchedLeaf) {
 	if !leaf.listed {
 		leaf.listed = true
@@ -248,18 +254,26 @@ func (x *look) plan(of attempt, f *fit.Filter) ending {
 			return ending{found: kept}
 		}
 	}
+	// Among many leaves, one that has had to press speaks for its siblings.
+	if len(p.due) > fewLeaves && p.plans[of.pressed().kind()] != nil {
+		return ending{}
+	}
 	if p.effort >= mostEffort {
 		// A plan that has been found is better than a search that might never get past it.
 		return ending{cutShort: len(x.endings) == 0}
 	}
 	before := p.effort
-	if made := x.newPlan(p, x.leaf, of, f); made.find(f.Request) {
+	made := x.newPlan(p, x.leaf, of, f)
+	if made.find(f.Request) {
 		return ending{found: made}
 	}
 	if x.leaf.failed == nil {
 		x.leaf.failed = map[attempt]bool{}
 	}
 	x.leaf.failed[of] = true
+	if !made.couldPress {
+		x.leaf.failed[of.pressed()] = true
+	}
 	p.setPrices(x.leaf, x.leaf.failures+planPrice+(p.effort-before)/effortPerPrice, x.leaf.passed)
 	return ending{}
 }

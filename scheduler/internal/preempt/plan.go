@@ -29,6 +29,9 @@ type plan struct {
 	// particular has the nodes whose options could be cheaper for another queue.
 	particular []ledger.NodeID
 
+	// couldPress is set once it has spared a container that a pressing plan would not.
+	couldPress bool
+
 	// crowded is the highest queue whose max is in the way. Victims under it free both room and headroom.
 	crowded *ledger.PartitionQueue
 	// displaced has, for each queue with a max above the request, the reservations there that give way.

@@ -28,13 +28,16 @@ type right struct {
 	// wanted is set only for a min. It has the resources whose clocks have run out, and in which the request stays within it.
 	// over has the other resources that the min names. The request may use those where they are free, but takes them from nobody.
 	wanted, over resources
+	// pressing lets a min take from queues that are within their fair shares. It is tried only when the others cannot give enough.
+	pressing bool
 }
 
 // rightsOf returns the rights of a leaf's request of some size, in the order in which they are tried.
 func (x *Preemption) rightsOf(p *partition, leaf *watchedLeaf, size resource.Vector) (rights []right) {
 	for q := leaf.of; q != nil; q = q.Parent {
 		if wanted := x.wantedBy(p, q, size, leaf.of.Queue.Preemption.MinAfter); wanted != 0 {
-			rights = append(rights, right{owed: q, wanted: wanted, over: x.shares.Bounds(q).Min.Named() &^ wanted})
+			over := x.shares.Bounds(q).Min.Named() &^ wanted
+			rights = append(rights, right{q, wanted, over, false}, right{q, wanted, over, true})
 		}
 	}
 	if x.isOwedFairShare(p, leaf, size) {

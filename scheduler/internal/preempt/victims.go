@@ -124,12 +124,13 @@ func (x *plan) canSpare(q *ledger.PartitionQueue, size resource.Vector, lacking 
 	kept, least := q.Used.Minus(lost), x.shares.Bounds(q).Min
 	guaranteed := size.Named() & least.Named()
 	within := guaranteed &^ shortfall(kept, least).Named()
+	forMin := lacking&x.wanted != 0
 	switch {
 	case within&lacking != 0:
 		return false
-	case lacking&x.wanted != 0:
-		// A min goes before any fair share.
+	case forMin && x.pressing:
 		return true
+	case forMin:
 	case within != 0 && guaranteed&lacking == 0:
 		// The container would have a right to claim its room straight back.
 		return false
@@ -138,7 +139,9 @@ func (x *plan) canSpare(q *ledger.PartitionQueue, size resource.Vector, lacking 
 		return false
 	}
 	fairShare := x.fairShare(x.in, q)
-	return fairShare.IsZero() || compare(q, kept, fairShare, schemas.One) > 0
+	above := fairShare.IsZero() || compare(q, kept, fairShare, schemas.One) > 0
+	x.couldPress = x.couldPress || forMin && !above
+	return above
 }
 
 // rank says how dear a container is to stop.
