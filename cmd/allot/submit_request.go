@@ -21,18 +21,19 @@ const defaultSubmitMemory = 256
 // requestFlags describe a request. Most are its fields.
 type requestFlags struct {
 	schemas.Request
-	memory    mebibytesFlag
-	vcores    int64
-	others    map[string]int64
-	require   []string
-	meta      []string
-	relax     bool
-	maxLosses int
-	payload   string
+	memory     mebibytesFlag
+	vcores     int64
+	others     map[string]int64
+	require    []string
+	meta       []string
+	relax      bool
+	maxLosses  int
+	retryDelay int64
+	payload    string
 }
 
 func addRequestFlags(cmd *cobra.Command) *requestFlags {
-	r, flags := &requestFlags{memory: defaultSubmitMemory}, cmd.Flags()
+	r, flags := &requestFlags{memory: defaultSubmitMemory, retryDelay: schemas.DefaultRetryDelaySeconds}, cmd.Flags()
 	flags.StringVar(&r.App, "app", "", "`NAME` of the app to start or add to (default: a new one, named after the command)")
 	flags.StringVar(&r.ID, "id", "", "`NAME` of the request in its app (default: main, or with --app a random one)")
 	flags.StringVar(&r.User, "user", "", "`NAME` of the user (default: your login)")
@@ -51,6 +52,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringSliceVar(&r.AvoidNodes, "avoid-nodes", nil, "never these `NODES`")
 	flags.BoolVar(&r.Gang, "gang", false, "start all containers at once, or none")
 	flags.IntVar(&r.Retries, "retries", 0, "`N` further attempts for a container that fails")
+	flags.Var((*secondsFlag)(&r.retryDelay), "retry-delay", "`TIME` to pause after a container's second failure, doubled after each later one")
 	flags.IntVar(&r.maxLosses, "max-losses", schemas.DefaultMaxLosses, "`N` further attempts for a container that is lost")
 	flags.Var((*secondsFlag)(&r.ExpectedSeconds), "expected", "an upper estimate of the run `TIME`, for backfill")
 	flags.Var((*secondsFlag)(&r.MaxRunSeconds), "max-run", "stop a container after this `TIME`")
@@ -59,6 +61,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records")
 	flags.StringVar(&r.payload, "payload", "", "`JSON` for the worker, in place of a command")
 	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
+	cmd.Flag("retry-delay").DefValue += "s"
 	return r
 }
 
@@ -87,6 +90,9 @@ func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas
 	}
 	if f.maxLosses != schemas.DefaultMaxLosses {
 		r.MaxLosses = &f.maxLosses
+	}
+	if f.retryDelay != schemas.DefaultRetryDelaySeconds {
+		r.RetryDelaySeconds = &f.retryDelay
 	}
 	if r.Resources, err = f.resources(); err != nil {
 		return nil, err

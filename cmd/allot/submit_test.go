@@ -5,10 +5,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
@@ -210,6 +213,20 @@ func TestSizesAreInMebibytes(t *testing.T) {
 		got := mebibytesFlag(-1)
 		if err := got.Set(text); err != nil || got != want {
 			t.Errorf("%s: got %d, %v; want %d", text, got, err, want)
+		}
+	}
+}
+
+func TestRetryDelayIsSentUnlessItIsTheDefault(t *testing.T) {
+	for words, want := range map[string]*int64{"": nil, "--retry-delay 1s": nil, "--retry-delay 0s": new(int64(0)), "--retry-delay 2m": new(int64(120))} {
+		cmd := &cobra.Command{}
+		flags := addRequestFlags(cmd)
+		if err := cmd.ParseFlags(strings.Fields("--user ana " + words)); err != nil {
+			t.Fatal(err)
+		}
+		request, err := flags.request(cmd, nil)
+		if err != nil || !reflect.DeepEqual(request.RetryDelaySeconds, want) {
+			t.Errorf("%q: got %+v, %v", words, request, err)
 		}
 	}
 }
