@@ -253,12 +253,12 @@ func TestVectorsBlacklist(t *testing.T) {
 		if v.Rule == "cluster" {
 			var record faults.Record
 			rules := &schemas.DefaultConfig().Faults
-			for range v.Reports {
+			for report := range v.Reports {
 				var tally faults.Tally
 				for range v.Report.Connections {
 					tally.Add(schemas.StatusConnectionError, &record, rules, 0)
 				}
-				tally.File(&record, false, rules, 0)
+				tally.File(&record, fmt.Sprint("user", report), false, rules, 0)
 			}
 			if _, charged := record.Charge(new(faults.RecentOutcomes), rules, false); charged != v.Expected {
 				t.Errorf("charged is %v", charged)
@@ -269,7 +269,7 @@ func TestVectorsBlacklist(t *testing.T) {
 		for host := range v.Hosts {
 			p.round(0, &schemas.Heartbeat{Node: fmt.Sprint("n", host+1), Capacity: memory(1)})
 		}
-		p.round(0, &schemas.Request{App: "a", ID: "m", User: "u", Kind: schemas.KindMaster, Retries: v.Hosts, Resources: memory(1)})
+		p.round(0, &schemas.Request{App: "a", ID: "m", User: "u", Kind: schemas.KindMaster, Retries: v.Hosts, RetryDelaySeconds: new(int64(0)), Resources: memory(1)})
 		for attempt := range v.Failed {
 			p.round(0, &schemas.Outcome{Container: fmt.Sprint("a/m/0.", attempt), Status: schemas.StatusFailed})
 		}

@@ -21,11 +21,6 @@ type avoidance struct {
 	failedOn    []*ledger.Node
 }
 
-// MayAvoid is false if neither an app nor its user has a record that could keep it off a node.
-func (x *Index) MayAvoid(a *ledger.App) bool {
-	return len(a.Tallies.Blamed) > 0 || x.l.Streaks.Of(a.User.Name, x.l.Now) != nil
-}
-
 func (f *Filter) heedStreaks(streaks *faults.UserStreaks) {
 	f.streaks = streaks
 	if !f.CouldFit() {
