@@ -29,7 +29,7 @@ func (s *session) waiting() {
 
 // worstLoad returns three cells: the highest ratio among a cause's loads, that load, and how many loads meet the goal.
 func worstLoad(cause waiting.Cause, measured samples) string {
-	if measured.figures == nil {
+	if len(measured.figures) == 0 {
 		return " | | "
 	}
 	loads := slices.DeleteFunc(waiting.Loads(), func(l waiting.Load) bool { return l.Cause.String() != cause.String() })

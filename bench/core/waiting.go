@@ -36,9 +36,6 @@ func waitingFigures(o Options, named string, backlog int) (map[string]float64, e
 		}
 		ratios[load.String()] = costs[1] / costs[0]
 	}
-	if len(ratios) == 0 {
-		return nil, fmt.Errorf("no waiting load has %q in its name", named)
-	}
 	return ratios, nil
 }
 

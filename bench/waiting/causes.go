@@ -2,6 +2,7 @@ package waiting
 
 import (
 	"fmt"
+	"reflect"
 
 	"example.com/allot/schemas"
 )
@@ -34,7 +35,23 @@ func (c Cause) String() string {
 func Causes() []Cause {
 	all := append([]Cause{{Reason: schemas.WaitSetAside}}, misfits()...)
 	all = append(all, limits()...)
-	return append(all, crowds()...)
+	all = append(all, crowds()...)
+	return append(all, pauses()...)
+}
+
+const retryDelay schemas.WaitReason = "retry_delay"
+
+// pauses finds the request's field by its name, since earlier commits lack it. There it returns no cause.
+func pauses() []Cause {
+	delay, exists := reflect.TypeFor[schemas.Request]().FieldByName("RetryDelaySeconds")
+	if !exists {
+		return nil
+	}
+	return []Cause{{Reason: retryDelay, ask: func(r *schemas.Request, _ int) {
+		pin(r, smallNode)
+		r.Retries, r.Resources = 2, size(1, 0)
+		reflect.ValueOf(r).Elem().FieldByIndex(delay.Index).Set(reflect.ValueOf(new(int64(300))))
+	}}}
 }
 
 // misfits returns the causes for which no node would do, even if it were empty.

@@ -15,6 +15,8 @@ const (
 	roundLength = schemas.Second / 20
 	// warmUp is how many of the tenant's rounds come before those that are measured.
 	warmUp = 30
+	// failingAtOnce is how many requests that are to fail fit on the small node.
+	failingAtOnce = 2000
 )
 
 // Run is a load whose backlog is in place. Close it after use.
@@ -98,8 +100,12 @@ func (r *Run) sendBacklog(backlog int) {
 	}
 	switch cause := r.load.Cause; {
 	case cause.Reason == schemas.WaitFaultyNodes:
-		for fitting := range slices.Chunk(events, 2000) {
+		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.fail(fitting)
+		}
+	case cause.Reason == retryDelay:
+		for fitting := range slices.Chunk(events, failingAtOnce) {
+			r.failAll(r.failAll(r.feed(0, fitting...)))
 		}
 	case cause.Reason == schemas.WaitSetAside:
 		r.setAside(apps, events)
@@ -122,6 +128,15 @@ func (r *Run) fail(requests []schemas.Event) {
 			&schemas.Outcome{Container: firsts[a.Request], Status: schemas.StatusSucceeded})
 	}
 	r.feed(0, outcomes...)
+}
+
+// failAll ends some containers, and returns those that start in their place.
+func (r *Run) failAll(running []*schemas.Allocate) []*schemas.Allocate {
+	var outcomes []schemas.Event
+	for _, a := range running {
+		outcomes = append(outcomes, &schemas.Outcome{Container: a.Container, Status: schemas.StatusTimeout})
+	}
+	return r.feed(0, outcomes...)
 }
 
 // setAside keeps the queue paused until the apps exist, since only then can they be set aside.
