@@ -52,7 +52,7 @@ func (x *Admission) CatchUp() {
 			if change.Traits&ledger.IsMaster != 0 {
 				x.masterChanged(x.l.Request(ledger.RequestID(change.ID)))
 			}
-			x.misfits.Remove(ledger.RequestID(change.ID))
+			x.unlistIfOver(ledger.RequestID(change.ID))
 			x.workChanged(change.Owner)
 		case ledger.ContainerEnded:
 			if change.Traits&ledger.IsMaster != 0 {

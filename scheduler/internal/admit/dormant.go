@@ -62,6 +62,13 @@ func (x *Admission) listMisfit(r *ledger.Request) {
 	}
 }
 
+// unlistIfOver leaves a request that still waits. A review changes the masters of the app that it lists, and none follows that.
+func (x *Admission) unlistIfOver(id ledger.RequestID) {
+	if !x.misfits.Empty() && x.l.Request(id).Waiting == 0 {
+		x.misfits.Remove(id)
+	}
+}
+
 // reviewDormant has those apps reviewed on which the changes to the nodes may bear.
 func (x *Admission) reviewDormant() {
 	onlyJoined := true
