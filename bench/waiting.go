@@ -17,7 +17,7 @@ const mostGrowth = 2
 func (s *session) waiting() {
 	var rows []string
 	for _, cause := range waiting.Causes() {
-		flags := []string{"-load", "waiting", "-named", cause.String() + ";", "-backlog", strconv.Itoa(max(core.UsualBacklog/s.shrink, 10))}
+		flags := []string{"-load", "waiting", "-named", cause.String() + ";", "-backlog", strconv.Itoa(max(core.UsualBacklog/s.shrink, core.LeastBacklog))}
 		m := s.alternate(usualRuns, s.trial(s.present, flags...), s.trial(s.earlier, flags...))
 		rows = append(rows, fmt.Sprint(cause, " | ", worstLoad(cause, m[0]), " | ", worstLoad(cause, m[1])))
 	}

@@ -9,8 +9,9 @@ import (
 	"example.com/allot/bench/waiting"
 )
 
-// UsualBacklog is the shorter of the two that the waiting loads compare.
-const UsualBacklog = 500
+// UsualBacklog is the shorter of the two that the waiting loads compare. Costs rise with the
+// first 62 shapes, each of which is tried by itself, so one below LeastBacklog shows nothing.
+const UsualBacklog, LeastBacklog = 500, 100
 
 // The tenant's rounds are timed a step at a time, until there have been enough or they have taken long enough.
 const (

@@ -2,7 +2,7 @@ package waiting
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
 
 	"example.com/allot/schemas"
 )
@@ -12,6 +12,8 @@ type Cause struct {
 	// Reason is what the scheduler must say of it. Detail tells the causes with one reason apart.
 	Reason schemas.WaitReason
 	Detail string
+	// missing is set in a commit that cannot have the cause.
+	missing bool
 
 	// The rest may be nil. onlyIn says in which spreads the cause can arise.
 	onlyIn    func(Spread) bool
@@ -33,25 +35,16 @@ func (c Cause) String() string {
 
 // Causes returns at least one for each reason.
 func Causes() []Cause {
-	all := append([]Cause{{Reason: schemas.WaitSetAside}}, misfits()...)
-	all = append(all, limits()...)
-	all = append(all, crowds()...)
-	return append(all, pauses()...)
+	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), []Cause{pausing()})
+	return slices.DeleteFunc(all, func(c Cause) bool { return c.missing })
 }
 
-const retryDelay schemas.WaitReason = "retry_delay"
-
-// pauses finds the request's field by its name, since earlier commits lack it. There it returns no cause.
-func pauses() []Cause {
-	delay, exists := reflect.TypeFor[schemas.Request]().FieldByName("RetryDelaySeconds")
-	if !exists {
-		return nil
-	}
-	return []Cause{{Reason: retryDelay, ask: func(r *schemas.Request, _ int) {
+func pausing() Cause {
+	return Cause{Reason: retryDelay, missing: !hasField[schemas.Request]("RetryDelaySeconds"), ask: func(r *schemas.Request, _ int) {
 		pin(r, smallNode)
 		r.Retries, r.Resources = 2, size(1, 0)
-		reflect.ValueOf(r).Elem().FieldByIndex(delay.Index).Set(reflect.ValueOf(new(int64(300))))
-	}}}
+		setField(r, "RetryDelaySeconds", new(int64(300)))
+	}}
 }
 
 // misfits returns the causes for which no node would do, even if it were empty.
@@ -132,7 +125,8 @@ func crowds() []Cause {
 	inPool := func(r *schemas.Request) { r.Require = map[string][]string{poolLabel: {"a"}} }
 	crowded := busy("node_containers", func(r *schemas.Request, _ int) { pin(r, smallNode) })
 	crowded.onlyIn = func(s Spread) bool { return s != ManyUsers }
-	crowded.configure = func(config *schemas.Config, _ *schemas.Queue) { config.Budgets.NodeContainers = 4 }
+	crowded.configure = func(config *schemas.Config, _ *schemas.Queue) { setField(&config.Budgets, "NodeContainers", int64(4)) }
+	crowded.missing = !hasField[schemas.Budgets]("NodeContainers")
 	crowded.hold = func(r *schemas.Request) string { pin(r, smallNode).Count = 2; return "" }
 	return []Cause{
 		{

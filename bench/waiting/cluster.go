@@ -46,7 +46,8 @@ func pin(r *schemas.Request, node string) *schemas.Request {
 func (l Load) config() *schemas.Config {
 	config := schemas.DefaultConfig()
 	config.SilentAfter, config.NodeTimeout = schemas.Never, schemas.Never
-	config.Budgets.CreatedQueues, config.Budgets.NodeContainers = 1_000_000, 1_000_000
+	config.Budgets.CreatedQueues = 1_000_000
+	setField(&config.Budgets, "NodeContainers", int64(1_000_000))
 	backlog := &schemas.Queue{CreateQueues: true, Template: &schemas.Queue{}}
 	config.Root = schemas.Queue{Queues: map[string]*schemas.Queue{
 		"backlog": backlog, "service": {Preemptable: new(false)}, "tenant": {Preemptable: new(false)},

@@ -107,8 +107,8 @@ func (r *Run) sendBacklog(backlog int) {
 		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.failAll(r.failAll(r.feed(0, fitting...)))
 		}
-	case cause.Reason == schemas.WaitSetAside:
-		r.setAside(apps, events)
+	case cause.Reason == setAside:
+		r.putAside(apps, events)
 	default:
 		r.feed(0, events...)
 	}
@@ -139,13 +139,13 @@ func (r *Run) failAll(running []*schemas.Allocate) []*schemas.Allocate {
 	return r.feed(0, outcomes...)
 }
 
-// setAside keeps the queue paused until the apps exist, since only then can they be set aside.
-func (r *Run) setAside(apps []string, requests []schemas.Event) {
+// putAside keeps the queue paused until the apps exist, since only then can they be set aside.
+func (r *Run) putAside(apps []string, requests []schemas.Event) {
 	paused := r.load.config()
 	paused.Root.Queues["backlog"].State = schemas.QueuePaused
 	r.feed(0, &schemas.Configure{Config: paused})
 	r.feed(0, requests...)
-	r.SetAside(apps...)
+	any(r.Scheduler).(setsAside).SetAside(apps...) //nolint:errcheck,forcetypeassert // The cause is missing where this would fail.
 	r.feed(0, &schemas.Configure{Config: r.load.config()})
 }
 
