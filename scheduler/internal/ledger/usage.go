@@ -29,17 +29,17 @@ func (u *PartitionUser) Tenant() usage.Tenant {
 
 // accountContainer comes before a container starts or ends. One that borrows counts in both partitions.
 func (l *Ledger) accountContainer(r *Request, charged *PartitionApp, starts bool) {
-	l.account(charged, l.Shape(r), starts)
+	l.account(charged, r, starts)
 	if charged.ID != r.Owner {
-		l.account(l.Owner(r), l.Shape(r), starts)
+		l.account(l.Owner(r), r, starts)
 	}
 }
 
-func (l *Ledger) account(a *PartitionApp, sh *Shape, starts bool) {
-	t := a.User.Tenant()
+func (l *Ledger) account(a *PartitionApp, r *Request, starts bool) {
+	t, sh := a.User.Tenant(), l.Shape(r)
 	for q := a.Queue; ; q = q.Parent {
 		if starts {
-			t.Starts(l.Now, sh.Total)
+			t.Starts(l.Now, l.Arrival(r).At, sh.Total)
 		} else {
 			t.Ends(l.Now, sh.Size)
 		}

@@ -23,9 +23,8 @@ type standing struct {
 	// One of these two is its owner.
 	queue *queue
 	group *group
-	// aheadUntil counts while the entry is in its rivals' tree of those who are ahead.
-	aheadUntil usage.Turn
-	entry      ordered.Entry[*standing, btree.Plain]
+	// entry is in its rivals' tree of those who are ahead.
+	entry ordered.Entry[*standing, btree.Plain]
 }
 
 // precedes reports whether s is served before a rival. Remembered use has no say while a min is owed, except on a tie.
@@ -42,7 +41,7 @@ func (s *standing) precedes(rival *standing) bool {
 
 // Before orders those who are ahead by which will first cease to be.
 func (s *standing) Before(other *standing) bool {
-	return cmp.Or(s.aheadUntil.Compare(other.aheadUntil), cmp.Compare(s.arrival, other.arrival)) < 0
+	return cmp.Or(s.AheadUntil.Compare(other.AheadUntil), cmp.Compare(s.arrival, other.arrival)) < 0
 }
 
 // Before orders sibling queues.

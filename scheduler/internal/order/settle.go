@@ -76,7 +76,7 @@ func (q *queue) markResized(appsToo bool) {
 }
 
 func (x *Order) settleQueue(q *queue, p *partition) {
-	q.markCaughtUp()
+	q.markRivals()
 	q.stale = false
 	for _, a := range q.staleApps {
 		x.settleApp(a, p)

@@ -44,15 +44,24 @@ func (x *Order) setStanding(s *standing, t *usage.Tenant, first *ledger.Request,
 	among.ahead.Remove(&s.entry)
 	arrival := x.l.Arrival(first)
 	s.Standing, s.changedAt, s.arrival = t.Standing(x.l.Now, x.l.Shape(first).Total, arrival.At), t.ChangedAt(), arrival.Serial
-	if t.Ahead() {
-		s.aheadUntil = t.AheadUntil()
+	if s.Ahead {
 		among.ahead.Put(&s.entry, s, btree.Plain{})
 	}
 }
 
-// markCaughtUp marks those of a queue's children and users that the rest have caught up with.
-func (q *queue) markCaughtUp() {
-	for s := q.ahead.First(); s != nil && s.aheadUntil.Compare(q.of.Rivals.Turn()) <= 0; s = q.ahead.First() {
+// markRivals marks those of a queue's children and users whose standing the others have changed.
+func (q *queue) markRivals() {
+	if since := q.of.Rivals.ContestedSince(); since != q.contestedSince {
+		// At most one of them has been waiting all along.
+		q.contestedSince = since
+		for child := range q.children.All {
+			child.markStale()
+		}
+		for g := range q.groups.All {
+			g.markStale()
+		}
+	}
+	for s := q.ahead.First(); s != nil && s.AheadUntil.Compare(q.of.Rivals.Turn()) <= 0; s = q.ahead.First() {
 		q.ahead.Remove(&s.entry)
 		if s.group != nil {
 			s.group.markStale()

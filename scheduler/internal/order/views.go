@@ -34,6 +34,12 @@ func (x *Order) HeldByMax(of *ledger.PartitionQueue) (eligible, tooLarge ShapeSe
 	return q.inner.Eligible, q.inner.Eligible &^ q.open
 }
 
+// TopPriority returns the highest priority, as far as it counts between apps, of the eligible requests at or below a queue.
+func (x *Order) TopPriority(of *ledger.PartitionQueue) int32 {
+	x.settle(of.Partition)
+	return x.queue(of).demand.topPriority
+}
+
 // EachWaitingLeaf visits the queues of a partition whose own apps wait, if anything at or below them is eligible.
 func (x *Order) EachWaitingLeaf(p *ledger.Partition, visit func(*ledger.PartitionQueue)) {
 	x.settle(p).eachWaitingLeaf(visit)

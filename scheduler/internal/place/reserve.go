@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/allot/scheduler/internal/fair"
@@ -33,7 +34,7 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 			continue
 		}
 		searched = true
-		if nodes := s.nodesToReserve(f); nodes != nil {
+		if nodes := s.nodesToReserve(f, nil); nodes != nil {
 			return onAll(f, toReserve, nodes)
 		}
 	}
@@ -46,23 +47,49 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 }
 
 // nodesToReserve prefers nodes on which no master has to end first, and never waits for the app's own masters.
-func (x *Placer) nodesToReserve(f *fit.Filter) []*ledger.Node {
-	nodes := x.nodesBeside(f, func(n *ledger.Node) resource.Vector { return n.Masters })
+// A gang may also take the nodes of reservations that yield.
+func (x *Placer) nodesToReserve(f *fit.Filter, yields fit.Yields) []*ledger.Node {
+	nodes := x.nodesBeside(f, yields, func(n *ledger.Node) resource.Vector { return n.Masters })
 	if nodes == nil && x.anyMasterRuns() {
-		nodes = x.nodesBeside(f, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
+		nodes = x.nodesBeside(f, yields, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
 	}
 	return nodes
 }
 
-// nodesBeside returns the nodes to reserve, given what is to stay on each. A single container takes the one nearest to fitting.
-func (x *Placer) nodesBeside(f *fit.Filter, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+// nodesBeside returns the nodes to reserve, given what is to stay on each. A single container takes the one on
+// which estimates say that its room comes first, or else the one nearest to fitting.
+func (x *Placer) nodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
 	defer func() { f.Only = nil }()
 	if f.Request.Gang {
-		return x.gangNodesBeside(f, stays)
+		return x.gangNodesBeside(f, yields, stays)
 	}
 	f.Only = func(n *ledger.Node) bool { return f.Shape.Size.Fits(n.Capacity.Minus(stays(n))) }
-	if n := f.Nearest(); n != nil {
-		return []*ledger.Node{n}
+	nearest := f.Nearest()
+	if nearest == nil {
+		return nil
+	}
+	return []*ledger.Node{cmp.Or(x.soonestNode(f), nearest)}
+}
+
+// mostEndings bounds a look ahead for one container. If that finds a poor node, the reservation moves later.
+const mostEndings = 2000
+
+// soonestNode returns the node without a reservation on which estimates say that a container's room comes first, or nil.
+func (x *Placer) soonestNode(f *fit.Filter) *ledger.Node {
+	freed, seen := map[*ledger.Node]resource.Vector{}, 0
+	for c, end := range x.forecast.Endings(f.Partition) {
+		n := x.l.Node(c.Node)
+		seen++
+		if seen > mostEndings {
+			break
+		}
+		if end <= x.l.Now || len(n.Reservations) > 0 || n.Partition != f.Partition || !n.Open() {
+			continue
+		}
+		freed[n] = freed[n].Plus(x.l.Shape(x.l.RequestOf(c)).Size)
+		if f.Shape.Size.Fits(n.Free().Plus(freed[n])) && f.Takes(n) {
+			return n
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/allot/scheduler/internal/fit"
@@ -20,11 +21,11 @@ type gangReservation struct {
 	taken map[*ledger.Node]int
 }
 
-// gangNodesBeside returns a node for each member, or nil. It uses only nodes that have no reservation.
-func (x *Placer) gangNodesBeside(f *fit.Filter, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+// gangNodesBeside returns a node for each member, or nil. It uses only nodes that have no reservation but those that yield.
+func (x *Placer) gangNodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
 	g := gangReservation{Placer: x, filter: f, count: f.Shape.Members, taken: map[*ledger.Node]int{}}
 	g.most = func(n *ledger.Node) int { return f.Slots(n, n.Capacity.Minus(stays(n))) }
-	f.Only = func(n *ledger.Node) bool { return len(n.Reservations) == 0 && n.Open() && g.most(n) > 0 }
+	f.Only = func(n *ledger.Node) bool { return n.Open() && g.most(n) > 0 && allYield(n, yields) }
 
 	possible := 0
 	f.EachLargeEnough(func(n *ledger.Node) bool {
@@ -34,7 +35,9 @@ func (x *Placer) gangNodesBeside(f *fit.Filter, stays func(*ledger.Node) resourc
 	if possible < g.count {
 		return nil
 	}
-	if !g.takeSoonest() {
+	if yields != nil {
+		g.takeLikeliest()
+	} else if !g.takeSoonest() {
 		g.takeNearest()
 	}
 	return g.slots
@@ -94,5 +97,26 @@ func (g *gangReservation) takeNearest() {
 		for _, n := range nearest {
 			take(n, 1)
 		}
+	}
+}
+
+// takeLikeliest takes the slots that will likely be free first. It looks at every node, since the index counts reserved ones as taken.
+func (g *gangReservation) takeLikeliest() {
+	type likely struct {
+		node *ledger.Node
+		wait schemas.Duration
+	}
+	var slots []likely
+	g.filter.EachLargeEnough(func(n *ledger.Node) bool {
+		var need resource.Vector
+		for range min(g.most(n), g.count) {
+			need.Add(g.filter.Shape.Size, 1)
+			slots = append(slots, likely{n, g.forecast.LikelyWait(n, need)})
+		}
+		return true
+	})
+	slices.SortFunc(slots, func(a, b likely) int { return cmp.Or(cmp.Compare(a.wait, b.wait), cmp.Compare(a.node.ID, b.node.ID)) })
+	for _, at := range slots[:g.count] {
+		g.slots = append(g.slots, at.node)
 	}
 }

@@ -20,11 +20,13 @@ type reservations struct {
 	withMasters map[ledger.NodeID]struct{}
 	// mustReview is set when some reservations may have become vain.
 	mustReview bool
+	stalls
 }
 
 func newReservations() reservations {
 	return reservations{
 		reserved: map[ledger.NodeID]bool{}, fillable: map[ledger.RequestID][]ledger.NodeID{}, withMasters: map[ledger.NodeID]struct{}{},
+		stalls: stalls{stalled: map[ledger.PartitionID][]ledger.NodeID{}},
 	}
 }
 
@@ -57,6 +59,7 @@ func (x *Placer) settleReservedNodes() {
 	for _, id := range x.changed {
 		n := x.l.Node(id)
 		x.reserved[id] = false
+		x.watchStall(n)
 		delete(x.withMasters, id)
 		switch {
 		case len(n.Reservations) == 0:

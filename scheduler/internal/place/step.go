@@ -14,22 +14,33 @@ func (x *Placer) step(p *ledger.Partition) bool {
 	}
 	switch c.action {
 	case nothing:
-		return x.yieldToNeedy(p) || x.yieldToMasters(p) || x.yieldInStall(p)
+		return x.yieldToOutranking(p) || x.yieldToMasters(p) || x.yieldInStall(p)
 	case toReserve:
-		if x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request) {
+		if (x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request)) && (EXPERIMENT("G") == 0 || !x.reserveGangBefore(c.request)) {
 			x.reserve(&c)
 		}
 	case toUnreserve:
 		release.Reservation(x.l, c.reservation)
 	case toStart:
-		if c.reservation != nil && x.yieldsToNeedy(c.reservation) && x.yieldToNeedy(p) {
-			break
+		if c.backfills {
+			c = x.shortestBackfill(c)
 		}
-		if c.request.HoldsRoom || !x.holdHeadroomBefore(c.request) {
+		if !x.defers(&c) {
 			x.start(&c)
 		}
 	}
 	return true
+}
+
+// defers does something for another request that has a better right to the room of a choice to start. It reports whether there was one.
+func (x *Placer) defers(c *choice) bool {
+	switch {
+	case c.reservation != nil:
+		return x.giveWay(c.reservation)
+	case c.request.HoldsRoom:
+		return false
+	}
+	return x.holdHeadroomBefore(c.request) || EXPERIMENT("O") == 1 && x.reserveGangBefore(c.request) || !c.backfills && x.moveStalledBefore(c)
 }
 
 // start places a whole gang, or else one container. That takes the place of one of its request's reservations, wherever that was.

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 )
 
-// Held room gives way in three cases, when nothing else can start: to a queue below its min, to the
+// Held room gives way in three cases, when nothing else can start: to a request that outranks its holder, to the
 // work of a master that the holder is waiting for, and when only masters run. Backfill uses the same search.
 
 // Yielding says which held room gives way.
@@ -27,42 +26,6 @@ type Yielding struct {
 
 func (x *Placer) yieldsHeadroom(y *Yielding, holder *ledger.Request) bool {
 	return y.headroom != nil && x.l.HoldsHeadroom(holder) && y.headroom(holder)
-}
-
-// yieldsToNeedy reports whether a reservation gives way to a queue that is below its min.
-func (x *Placer) yieldsToNeedy(res *ledger.Reservation) bool {
-	return !res.Claimed && !x.shares.NeedyRequest(res.Request)
-}
-
-// yieldToNeedy starts one container of a queue below its min, in room that is held for a queue that is not.
-func (x *Placer) yieldToNeedy(p *ledger.Partition) bool {
-	if len(p.Holders) == 0 {
-		return false
-	}
-	if demand, _ := x.order.RootDemand(p); demand.Notes&order.BelowMin == 0 {
-		return false
-	}
-	yields := &Yielding{Reservation: x.yieldsToNeedy, headroom: func(r *ledger.Request) bool { return !x.shares.NeedyRequest(r) }}
-	needy := &order.Sweep{Yields: true, Under: p.Root}
-	needy.Narrow = func(q *ledger.PartitionQueue, shapes order.ShapeSet) order.ShapeSet {
-		return shapes.Where(p, func(sh *ledger.Shape) bool {
-			return x.shares.HasHeadroom(q, sh.Total, fair.AfterNone) && (len(q.Queue.Children) > 0 || x.shares.Needy(q, sh.Size))
-		})
-	}
-	c := x.sweep(needy, func(r *ledger.Request, overLimit bool) choice {
-		if overLimit && !r.HoldsRoom || !x.shares.NeedyRequest(r) {
-			return choice{}
-		}
-		c := x.roomYielded(r, yields)
-		if sh := x.l.Shape(r); c.action == nothing && sh.Bit != ledger.SharedBit && !x.hasRoomIf(p, sh, yields.Reservation) {
-			needy.Hopeless |= order.SetOf(sh)
-		} else if c.action == nothing {
-			x.passOverUnlessRoomCouldYield(r)
-		}
-		return c
-	})
-	x.parkPassedOver()
-	return x.startYielded(&c, yields)
 }
 
 // hasRoomIf is false only if no request of a shape has room, even once some reservations have yielded.

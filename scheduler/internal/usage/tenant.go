@@ -36,11 +36,12 @@ func (t *Tenant) advance(now schemas.Time) {
 
 // Starts comes before the tenant gets a container, of a size or of a gang of that size.
 // If it gets one although it is ahead, it is so no longer. And time in which it could get none is not saved up for long.
-func (t *Tenant) Starts(now schemas.Time, size resource.Vector) {
+func (t *Tenant) Starts(now, since schemas.Time, size resource.Vector) {
 	const mostSaved = 6 * schemas.Hour
 	t.advance(now)
-	if t.Ahead() {
-		t.Among.turn = t.turn
+	credit, _ := t.credit(now, since)
+	if t.aheadUntil(credit).Compare(t.Among.turn) > 0 {
+		t.Among.turn = t.turn.minus(Whole, credit*schemas.Duration(EXPERIMENT("K")))
 	}
 	t.last = t.ShareOf(size)
 	t.turn = t.turn.orLater(t.Among.turn.minus(t.perWeight(t.last), mostSaved))
@@ -66,6 +67,9 @@ func (t *Tenant) SetWaits(now schemas.Time, waits, restoring bool) {
 	t.advance(now)
 	t.Among.count(t.Account, waits)
 	t.contested = t.Among.waitedBeside(t.Account)
+	if waits && t.Among.waiting == 2 {
+		t.Among.contestedSince = now
+	}
 	switch {
 	case waits:
 		t.turn = t.turn.orLater(t.Among.turn)

@@ -1,0 +1,36 @@
+package forecast
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
+)
+
+// LikelyWait guesses how long it will be until a node has some room free, if nothing more starts there. A container
+// without an estimate, or past it, is taken to run as long again as it has so far. So a service looks worse with each minute.
+func (f *Forecast) LikelyWait(n *ledger.Node, room resource.Vector) (wait schemas.Duration) {
+	free := n.Free()
+	if room.Fits(free) {
+		return 0
+	}
+	endings, now := f.endings[:0], f.l.Now
+	for c := range f.l.RunningOn(n) {
+		end, estimated := f.ExpectedEnd(c)
+		if !estimated || end <= now {
+			end = now + (now - c.Since)
+		}
+		endings = append(endings, ending{end, c.Request})
+	}
+	f.endings = endings
+	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
+	for _, e := range endings {
+		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
+		if room.Fits(free) {
+			return schemas.Duration(e.at - now)
+		}
+	}
+	return schemas.Never
+}
