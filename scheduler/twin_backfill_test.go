@@ -92,3 +92,27 @@ func (t *twin) newestFirst(a, b *twinContainer) int {
 func (a amounts) overlaps(b amounts) bool {
 	return slices.ContainsFunc([]int{0, 1, 2, 3, 4}, func(i int) bool { return a[i] > 0 && b[i] > 0 })
 }
+
+// shortestBackfill replaces a move into reserved room by that of a request of its leaf that is at most half as long, for as long as there is one.
+func (t *twin) shortestBackfill(order []twinTurn, move *twinMove) *twinMove {
+	than := move.site.request
+	inReservedRoom := func(move *twinMove) bool {
+		r := move.site.request
+		return !t.promised(r) && slices.ContainsFunc(move.nodes, func(n *twinNode) bool {
+			return len(t.reservationsOn(n)) > 0 && (r.Gang || !r.size.fits(t.room(n)))
+		})
+	}
+	if !than.app.queue.betweenUsers() || !inReservedRoom(move) {
+		return move
+	}
+	for _, turn := range order {
+		r := turn.twinRequest
+		if r.app.queue != than.app.queue || r.expected > than.expected/2 || r.priorityInLeaf() < than.priorityInLeaf() || turn.standing == pastFactor {
+			continue
+		}
+		if shorter := t.backfill(r); shorter != nil && inReservedRoom(shorter) {
+			return t.shortestBackfill(order, shorter)
+		}
+	}
+	return move
+}

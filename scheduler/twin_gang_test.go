@@ -32,11 +32,11 @@ func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager 
 
 // reservable returns how many members may wait on each node, or nil if that is too few.
 // A gang waits for other apps' masters only if it must, and never for its own.
-func (t *twin) reservable(x twinSite) map[*twinNode]int {
+func (t *twin) reservable(x twinSite, yields func(*twinReservation) bool) map[*twinNode]int {
 	r := x.request
 	for _, stays := range []func(*twinNode) amounts{t.mastersOn, func(n *twinNode) amounts { return t.ownMastersOn(n, r) }} {
 		most, slots := map[*twinNode]int{}, 0
-		for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && len(t.reservationsOn(n)) == 0 }) {
+		for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && t.allYield(n, yields) }) {
 			most[n] = r.size.times(n.capacity.plus(stays(n), -1))
 			slots += most[n]
 		}
@@ -72,7 +72,7 @@ func (t *twin) soonest(r *twinRequest, most map[*twinNode]int) map[*twinNode]int
 // reserveGang takes the scheduler's nodes where they are allowed, as its choice among them follows the index.
 func (t *twin) reserveGang(x twinSite) {
 	r := x.request
-	left := t.soonest(r, t.reservable(x))
+	left := t.soonest(r, t.reservable(x, yieldsNone))
 	for range r.unit() {
 		var n *twinNode
 		if next := t.upcoming(); len(next) > 0 {

@@ -23,17 +23,34 @@ func (t *twin) step(p string) bool {
 		switch move := t.move(turn); {
 		case move == nil:
 			continue
-		case t.reserveForFirst(order[:at]):
+		case t.reserveForFirst(order, order[:at]):
 			// One that it was about to overtake went first.
 		case move.nodes == nil:
 			t.unreserve(move.fills)
-		case move.fills != nil && t.weak(move.fills) && t.yieldToNeedy(order):
-		case t.promised(turn.twinRequest) || !t.holdHeadroom(order[:at], turn.twinRequest):
-			t.start(*move)
+		default:
+			if move.backfills {
+				move = t.shortestBackfill(order, move)
+			}
+			if !t.defers(order, move) {
+				t.start(*move)
+			}
 		}
 		return true
 	}
-	return t.yieldToNeedy(order) || t.yieldToMasters(p) || t.yieldInStall(p, order) || t.preempt(p, order)
+	return t.yieldToOutranking(order) || t.yieldToMasters(p) || t.yieldInStall(p, order) || t.preempt(p, order)
+}
+
+// defers does something for a request that has a better right to a move's room, and reports whether there was one.
+func (t *twin) defers(order []twinTurn, move *twinMove) bool {
+	r := move.site.request
+	if move.fills != nil || t.promised(r) {
+		return move.fills != nil && t.giveWay(order, move.fills)
+	}
+	earlier := order[:slices.IndexFunc(order, func(turn twinTurn) bool { return turn.twinRequest == r })]
+	lastStarted := ensure(&t.startedIn, r.Partition)
+	firstOfRound := *lastStarted != t.rounds
+	*lastStarted = t.rounds
+	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !move.backfills && t.moveStalled(r, move.nodes[0])
 }
 
 // withinLimits lets a user who is past the factor use only what was promised.
@@ -81,31 +98,38 @@ func (t *twin) moveOnNodes(r *twinRequest) *twinMove {
 }
 
 // reserveForFirst reserves for the first request that may, which takes headroom as a start does.
-func (t *twin) reserveForFirst(order []twinTurn) bool {
+func (t *twin) reserveForFirst(all, order []twinTurn) bool {
 	for at, turn := range order {
 		r := turn.twinRequest
 		switch x := t.siteToReserve(turn); {
 		case x == nil:
 			continue
 		case r.holdsAt == nil && t.holdHeadroom(order[:at], r):
+		case t.reserveGangBefore(all, order[:at]):
 		case r.Gang:
 			t.reserveGang(*x)
 		default:
-			t.reserve(r, t.nearest(*x), false)
+			t.reserve(r, t.soonestOr(*x, t.nearest(*x)), false)
 		}
 		return true
 	}
 	return false
 }
 
+func (t *twin) mayReserve(turn twinTurn) bool {
+	r := turn.twinRequest
+	held := len(t.reservationsOf(r))
+	return held < min(r.due(), t.mostReservations(r.Partition)) && (!r.Gang || held == 0) && t.withinLimits(turn) && (r.holdsAt != nil || t.mayAskMore(turn))
+}
+
 func (t *twin) siteToReserve(turn twinTurn) *twinSite {
 	r := turn.twinRequest
-	if len(t.reservationsOf(r)) >= min(r.due(), t.mostReservations(r.Partition)) || r.Gang && len(t.reservationsOf(r)) > 0 {
+	if !t.mayReserve(turn) {
 		return nil
 	}
 	for _, x := range t.sites(r, r.Partition) {
-		found := r.Gang && t.reservable(x) != nil || !r.Gang && t.nearest(x) != nil
-		if found && x.reach == x.widest && t.withinLimits(turn) && (r.holdsAt != nil || t.mayAskMore(turn)) {
+		found := r.Gang && t.reservable(x, yieldsNone) != nil || !r.Gang && t.nearest(x) != nil
+		if found && x.reach == x.widest {
 			return &x
 		}
 	}
@@ -159,6 +183,7 @@ func (t *twin) start(move twinMove) {
 		remove(&r.waiting, k)
 		t.accountWaits(r)
 		k.attempts++
+		r.firstReserved = nil
 		r.holdsAt, r.permits, r.app.visited[n.Partition] = nil, max(r.permits-1, 0), true
 	}
 }
@@ -176,7 +201,8 @@ func mostExpendable(reservations []*twinReservation) *twinReservation {
 
 func (t *twin) reserve(r *twinRequest, n *twinNode, claimed bool) {
 	r.holdsAt = nil
-	t.reservations = append(t.reservations, &twinReservation{r, n, claimed})
+	r.firstReserved = cmp.Or(r.firstReserved, new(t.now))
+	t.reservations = append(t.reservations, &twinReservation{r, n, claimed, t.now, *r.firstReserved})
 	t.predict(&schemas.Reserve{App: r.App, Request: r.ID, Node: n.Node})
 }
 

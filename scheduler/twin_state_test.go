@@ -34,6 +34,8 @@ type twin struct {
 	unread []schemas.Decision
 	// predicted has the placement decisions that must make up the rest of the round.
 	predicted []string
+	// startedIn has the last round that came to start a container in each partition.
+	startedIn map[string]*int
 	twinUsage
 	hunger map[twinLeaf]twinHunger
 }
@@ -168,7 +170,8 @@ type twinRequest struct {
 	// delayed pause before a retry, until their since.
 	delayed []*twinTask
 	// permits counts the waiting masters that max_master_share has let through.
-	permits int
+	permits       int
+	firstReserved *schemas.Time
 	// holdsAt is the queue under whose max it holds headroom.
 	holdsAt *twinQueue
 	// members has all of a gang, whose first keeps its failures. broken is set from its first failure on.
@@ -215,6 +218,8 @@ type twinReservation struct {
 	node    *twinNode
 	// claimed means that containers were stopped for it.
 	claimed bool
+	// first is when its request first reserved after its last start.
+	since, first schemas.Time
 }
 
 func find[T any](list []*T, is func(*T) bool) *T {

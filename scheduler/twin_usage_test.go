@@ -114,7 +114,7 @@ func tenantsOf(r *twinRequest, partitions ...string) (all []twinTenant) {
 // accountStart comes before a container is added to those that run in a partition, and accountEnd before one is taken from them.
 func (t *twin) accountStart(r *twinRequest, p string) {
 	for _, who := range tenantsOf(r, p, r.Partition) {
-		t.tenant(who).Starts(t.now, t.vector(r.total()))
+		t.tenant(who).Starts(t.now, r.arrival().at, t.vector(r.total()))
 	}
 }
 

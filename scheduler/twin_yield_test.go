@@ -4,17 +4,6 @@ import (
 	"slices"
 )
 
-func (t *twin) weak(res *twinReservation) bool { return !res.claimed && !t.needy(res.request) }
-
-// yieldToNeedy starts a container of a needy queue in what is promised to queues that are not.
-func (t *twin) yieldToNeedy(order []twinTurn) bool {
-	yielding := promises{t.weak, func(r *twinRequest) bool { return !t.needy(r) }}
-	return slices.ContainsFunc(order, func(turn twinTurn) bool {
-		r := turn.twinRequest
-		return (turn.standing < pastFactor || t.promised(r)) && t.needy(r) && t.startDespite(r, yielding)
-	})
-}
-
 // yieldToMasters starts a container of an app whose master has to end before some reservation can be filled.
 func (t *twin) yieldToMasters(p string) bool {
 	behindMaster := func(res *twinReservation) bool {

@@ -22,7 +22,8 @@ type Reservation struct {
 	Request *Request
 	Node    *Node
 	serial  uint64
-	Since   schemas.Time
+	// Since is when it was made, and First when its request first reserved after it last started a container.
+	Since, First schemas.Time
 	// Claimed means that containers were stopped to make the room.
 	Claimed bool
 	// Ended is for those who still have it in a list of their own.
@@ -39,9 +40,6 @@ func (l *Ledger) Holding(r *Request) Holding {
 
 // Reservations returns the request's reservations, oldest first.
 func (l *Ledger) Reservations(r *Request) []*Reservation { return l.Holding(r).Reservations }
-
-// FirstReserved returns when a request with a reservation made its first, since it last started a container. It may be timer.Never.
-func (l *Ledger) FirstReserved(r *Request) schemas.Time { return l.detailsOf(r).firstReserved }
 
 // HoldsHeadroom reports whether the request holds headroom under a max.
 func (l *Ledger) HoldsHeadroom(r *Request) bool {
@@ -88,6 +86,7 @@ func (e *reserved) apply(l *Ledger) {
 	e.serial, e.Since = l.nextSerial(), l.Now
 	d := l.ensureDetails(e.Request)
 	d.firstReserved = min(d.firstReserved, l.Now)
+	e.First = d.firstReserved
 	l.addReservation(&e.Reservation)
 	l.addCost(e.Request, l.Shape(e.Request))
 	l.decide(l.describeReservation(&e.Reservation))

@@ -269,7 +269,7 @@ func (s *storedContainer) addTo(l *Ledger, r *Request, a *App) {
 // writeRequestTimes follows an app's record, for those of its requests that have failed or reserved.
 func (c *codec) writeRequestTimes(a *App) {
 	for r := range c.l.Requests(a) {
-		if c.l.HasRetried(r) || r.hasDetails && c.l.FirstReserved(r) != timer.Never || r.HoldsRoom {
+		if c.l.HasRetried(r) || r.hasDetails && c.l.detailsOf(r).firstReserved != timer.Never || r.HoldsRoom {
 			c.tag(tagRequestTimes)
 			c.requestTimes(r)
 		}
@@ -285,7 +285,10 @@ func (c *codec) requestTimes(r *Request) {
 	wire.Int(&c.Codec, &d.retried.Serial)
 	wire.Ints(&c.Codec, &d.retried.At, &d.firstReserved)
 	for _, res := range d.holding.Reservations {
-		wire.Int(&c.Codec, &res.Since)
+		wire.Ints(&c.Codec, &res.Since, &res.First)
+		if c.Reading {
+			c.l.noteRequest(Reserved, r, res.Node.ID)
+		}
 	}
 	if c.Reading {
 		c.l.noteRequest(RequestChanged, r, none)

@@ -10,7 +10,6 @@ import (
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/release"
 	"example.com/allot/scheduler/internal/usage"
-	"example.com/allot/schemas"
 )
 
 // outranks reports whether the room that is held for one request gives way to another. It does to a higher priority in its
@@ -165,7 +164,7 @@ func (x *Placer) giveWay(res *ledger.Reservation) bool {
 	return x.reserveInPlace(&c) || x.startYielded(&c, x.outranked(c.request))
 }
 
-// reserveGangBefore comes before a request reserves. A gang needs nodes without reservations, so a stream of smaller
+// reserveGangBefore comes before a request reserves, and before the first start of a round. A gang needs nodes without reservations, so a stream of smaller
 // ones could keep it from ever making its own. The first that has waited long takes the place of those that came after it.
 func (x *Placer) reserveGangBefore(overtaker *ledger.Request) bool {
 	p := x.l.Owner(overtaker).Queue.Partition
@@ -184,12 +183,12 @@ func (x *Placer) reserveGangBefore(overtaker *ledger.Request) bool {
 	gang := x.order.Sweep(&order.Sweep{Under: p.Root, Narrow: narrow, Try: func(r *ledger.Request, overLimit bool) bool {
 		return r == overtaker || x.l.Shape(r).Members > 1 && x.mayReserve(r, overLimit) && x.shares.BlockingRequest(r) == nil && x.index.CouldFitIn(p, r)
 	}})
-	if gang == nil || gang == overtaker || x.l.Now < x.l.Arrival(gang).At.Add(usage.Patience+schemas.Hour*schemas.Duration(EXPERIMENT("W"))) {
+	if gang == nil || gang == overtaker || x.l.Now < x.l.Arrival(gang).At.Add(usage.Patience) {
 		return false
 	}
 	c := x.nodesInPlace(gang, nil, func(res *ledger.Reservation) bool {
 		later := x.l.Arrival(res.Request).Serial > x.l.Arrival(gang).Serial
-		return !res.Claimed && later && !x.outranks(res.Request, gang) && (x.order.Precedes(gang, res.Request) || EXPERIMENT("P") > 0 && x.l.Now >= x.l.Arrival(gang).At.Add(schemas.Hour*schemas.Duration(EXPERIMENT("P"))))
+		return !res.Claimed && later && !x.outranks(res.Request, gang) && x.order.Precedes(gang, res.Request)
 	})
 	return x.reserveInPlace(&c)
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/release"
+	"example.com/allot/scheduler/internal/rows"
 )
 
 // reservations follows the nodes that have any, so that a search need not visit them.
@@ -20,6 +21,8 @@ type reservations struct {
 	withMasters map[ledger.NodeID]struct{}
 	// mustReview is set when some reservations may have become vain.
 	mustReview bool
+	// started has the partitions in which this round has come to start a container that held no room.
+	started rows.Set[ledger.PartitionID]
 	stalls
 }
 
@@ -110,8 +113,9 @@ func (x *Placer) fill(r *ledger.Request) choice {
 	return c
 }
 
-// ReviewReservations gives up the room that a change of the nodes or the configuration has made it vain to hold.
+// ReviewReservations comes before each round's placement. It gives up the room that a change of the nodes or the configuration has made it vain to hold.
 func (x *Placer) ReviewReservations() {
+	x.started.Drain(func(ledger.PartitionID) bool { return true })
 	x.CatchUp()
 	if !x.mustReview {
 		return

@@ -12,7 +12,7 @@ import (
 // of no lower priority. A short container is soon gone again, so more of them get through a gap, and those lose most by waiting.
 func (x *Placer) shortestBackfill(c choice) choice {
 	leaf := x.l.Owner(c.request).Queue
-	if !leaf.Queue.BetweenUsers || c.request.HoldsRoom || !x.usesReservedRoom(&c) || EXPERIMENT("S") == 0 {
+	if !leaf.Queue.BetweenUsers || c.request.HoldsRoom || !x.usesReservedRoom(&c) {
 		return c
 	}
 	for {
@@ -35,9 +35,6 @@ type shorterSeeker struct {
 }
 
 func (s shorterSeeker) most() schemas.Duration {
-	if EXPERIMENT("S") == 1 {
-		return s.than.Expected() - 1
-	}
 	return s.than.Expected() / 2
 }
 

@@ -1,9 +1,7 @@
 package place
 
 import (
-	"os"
 	"slices"
-	"strconv"
 
 	"example.com/allot/scheduler/internal/forecast"
 	"example.com/allot/scheduler/internal/ledger"
@@ -33,7 +31,7 @@ func (x *Placer) mayMoveFrom(res *ledger.Reservation) schemas.Time {
 	if res.Claimed {
 		return timer.Never
 	}
-	return res.Since.Add(max(leastStand, schemas.Duration(res.Since-x.l.FirstReserved(res.Request))))
+	return res.Since.Add(max(leastStand, schemas.Duration(res.Since-res.First)))
 }
 
 // watchStall follows a change to a node's reservations.
@@ -87,7 +85,8 @@ func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 	if to == res.Node || !allYield(to, ownGang) || !need.Fits(to.Capacity.Minus(to.Masters)) {
 		return false
 	}
-	if r.Gang && x.forecast.HolderStart(res) != forecast.Unknown && EXPERIMENT("A") == 0 {
+	if r.Gang && x.forecast.HolderStart(res) != forecast.Unknown {
+		// Its nodes were chosen by those estimates, to leave the others free meanwhile.
 		return false
 	}
 	if x.forecast.LikelyWait(to, need) >= x.forecast.LikelyWait(res.Node, res.Node.Reserved)/2 {
@@ -99,15 +98,4 @@ func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 		}
 	}
 	return false
-}
-
-var memo = map[string]int{}
-
-func EXPERIMENT(name string) int {
-	n, ok := memo[name]
-	if !ok {
-		n, _ = strconv.Atoi(os.Getenv(name))
-		memo[name] = n
-	}
-	return n
 }

@@ -16,7 +16,7 @@ func (x *Placer) step(p *ledger.Partition) bool {
 	case nothing:
 		return x.yieldToOutranking(p) || x.yieldToMasters(p) || x.yieldInStall(p)
 	case toReserve:
-		if (x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request)) && (EXPERIMENT("G") == 0 || !x.reserveGangBefore(c.request)) {
+		if (x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request)) && !x.reserveGangBefore(c.request) {
 			x.reserve(&c)
 		}
 	case toUnreserve:
@@ -40,7 +40,10 @@ func (x *Placer) defers(c *choice) bool {
 	case c.request.HoldsRoom:
 		return false
 	}
-	return x.holdHeadroomBefore(c.request) || EXPERIMENT("O") == 1 && x.reserveGangBefore(c.request) || !c.backfills && x.moveStalledBefore(c)
+	p := x.l.Owner(c.request).Queue.Partition
+	firstOfRound := !x.started.Has(p.ID)
+	x.started.Add(p.ID)
+	return x.holdHeadroomBefore(c.request) || firstOfRound && x.reserveGangBefore(c.request) || !c.backfills && x.moveStalledBefore(c)
 }
 
 // start places a whole gang, or else one container. That takes the place of one of its request's reservations, wherever that was.

@@ -1,9 +1,6 @@
 package usage
 
 import (
-	"os"
-	"strconv"
-
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
@@ -33,7 +30,8 @@ func (t *Tenant) Standing(now schemas.Time, next resource.Vector, since schemas.
 		return s
 	}
 	credit, grows := t.credit(now, since)
-	s.Turn = t.turn.plus(min(t.burden(), Whole/int64(EXPERIMENT("X"))), schemas.Hour*schemas.Duration(EXPERIMENT("H"))).plus(Whole, t.mostCredit()-credit)
+	// Recent use puts a turn off by a quarter of a half-life at most, or a tenant of large containers would be shut out for long.
+	s.Turn = t.turn.plus(min(t.burden(), Whole/4), t.HalfLife).plus(Whole, mostCredit-credit)
 	s.AheadUntil, s.ChangesAt = t.aheadUntil(credit), grows
 	s.Ahead = s.AheadUntil.Compare(t.Among.turn) > 0
 
@@ -51,23 +49,25 @@ func (t *Tenant) Standing(now schemas.Time, next resource.Vector, since schemas.
 	return s
 }
 
-func (t *Tenant) mostCredit() schemas.Duration {
-	return schemas.Hour * schemas.Duration(EXPERIMENT("C"))
-}
+// For each creditEvery that its first request has waited beside a rival's, a tenant is let off creditStep of the whole partition.
+// Rivals with old backlogs all have mostCredit, so it cancels out, and the order does not turn into that of arrival.
+const (
+	creditEvery = 12 * schemas.Hour
+	creditStep  = schemas.Day
+	mostCredit  = 3 * creditStep
+)
 
-// credit returns how much of the whole partition's time a tenant is let off for a long wait, and when that next grows.
+// credit returns what a tenant is let off for a request that has waited since a time, and when that next grows.
 func (t *Tenant) credit(now, since schemas.Time) (_ schemas.Duration, growsAt schemas.Time) {
-	if t.Among.waiting < 2 {
+	since = max(since, t.Among.ContestedSince())
+	if since == timer.Never {
 		return 0, timer.Never
 	}
-	since = max(since, t.Among.contestedSince)
-	steps := schemas.Duration(max(EXPERIMENT("N"), 1))
-	step := schemas.Hour * schemas.Duration(EXPERIMENT("T")) / steps
-	taken := schemas.Duration(now-since) / step
-	if taken >= steps {
-		return t.mostCredit(), timer.Never
+	steps := schemas.Duration(now-since) / creditEvery
+	if steps*creditStep >= mostCredit {
+		return mostCredit, timer.Never
 	}
-	return t.mostCredit() * taken / steps, since.Add((taken + 1) * step)
+	return steps * creditStep, since.Add((steps + 1) * creditEvery)
 }
 
 // withOneMore counts a further container for more, the less it leaves of the rest. So a tenant whose
@@ -90,15 +90,4 @@ func (t *Tenant) burden() int64 { return min(t.perWeight(t.recent>>fineBits), Wh
 // level returns what a share counts for. Recent use at most doubles it, so no tenant falls below half of its share.
 func (t *Tenant) level(share int64) int64 {
 	return resource.Ratio{Part: Whole + t.burden(), Of: Whole}.Floor(t.perWeight(share))
-}
-
-var memo = map[string]int{}
-
-func EXPERIMENT(name string) int {
-	n, ok := memo[name]
-	if !ok {
-		n, _ = strconv.Atoi(os.Getenv(name))
-		memo[name] = n
-	}
-	return n
 }

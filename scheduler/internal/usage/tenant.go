@@ -34,14 +34,14 @@ func (t *Tenant) advance(now schemas.Time) {
 	t.at, t.contested = now, contested
 }
 
-// Starts comes before the tenant gets a container, of a size or of a gang of that size.
+// Starts comes before the tenant gets a container, of a size or of a gang of that size, for a request that has waited since a time.
 // If it gets one although it is ahead, it is so no longer. And time in which it could get none is not saved up for long.
 func (t *Tenant) Starts(now, since schemas.Time, size resource.Vector) {
 	const mostSaved = 6 * schemas.Hour
 	t.advance(now)
 	credit, _ := t.credit(now, since)
 	if t.aheadUntil(credit).Compare(t.Among.turn) > 0 {
-		t.Among.turn = t.turn.minus(Whole, credit*schemas.Duration(EXPERIMENT("K")))
+		t.Among.turn = t.turn.minus(Whole, credit)
 	}
 	t.last = t.ShareOf(size)
 	t.turn = t.turn.orLater(t.Among.turn.minus(t.perWeight(t.last), mostSaved))
