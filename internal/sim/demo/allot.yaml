@@ -1,4 +1,5 @@
 root:
+  usage_half_life: 30s
   queues:
     prod: {min: 40%, weight: 2, preemptable: false}
     batch: {}
