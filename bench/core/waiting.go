@@ -9,9 +9,12 @@ import (
 	"example.com/allot/bench/waiting"
 )
 
-// UsualBacklog is the shorter of the two that the waiting loads compare. Costs rise with the
-// first 62 shapes, each of which is tried by itself, so one below LeastBacklog shows nothing.
-const UsualBacklog, LeastBacklog = 500, 100
+const (
+	// UsualBacklog is the shorter of the two that the waiting loads compare.
+	UsualBacklog = 500
+	// LeastBacklog has more shapes than the 62 that are each tried by themselves. Up to those, costs do rise.
+	LeastBacklog = 100
+)
 
 // The tenant's rounds are timed a step at a time, until there have been enough or they have taken long enough.
 const (

@@ -98,16 +98,16 @@ func (r *Run) sendBacklog(backlog int) {
 			apps = append(apps, request.App)
 		}
 	}
-	switch cause := r.load.Cause; {
-	case cause.Reason == schemas.WaitFaultyNodes:
+	switch r.load.Cause.Reason {
+	case schemas.WaitFaultyNodes:
 		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.fail(fitting)
 		}
-	case cause.Reason == retryDelay:
+	case retryDelay:
 		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.failAll(r.failAll(r.feed(0, fitting...)))
 		}
-	case cause.Reason == setAside:
+	case setAside:
 		r.putAside(apps, events)
 	default:
 		r.feed(0, events...)
@@ -145,7 +145,7 @@ func (r *Run) putAside(apps []string, requests []schemas.Event) {
 	paused.Root.Queues["backlog"].State = schemas.QueuePaused
 	r.feed(0, &schemas.Configure{Config: paused})
 	r.feed(0, requests...)
-	any(r.Scheduler).(setsAside).SetAside(apps...) //nolint:errcheck,forcetypeassert // The cause is missing where this would fail.
+	any(r.Scheduler).(setsAside).SetAside(apps...)
 	r.feed(0, &schemas.Configure{Config: r.load.config()})
 }
 
