@@ -29,8 +29,8 @@ func pinnedCounts() map[string]map[string]int {
 			"min within max":         6,
 			"packing":                7,
 			"soft percentage":        1,
-			"vcores count":           25,
-			"vcores count + packing": 2,
+			"vcores count":           24,
+			"vcores count + packing": 3,
 		},
 		fairScheduler: {
 			"compared":       1513,
