@@ -28,8 +28,11 @@ func (t *twin) byPlacement(a, b *twinNode) int {
 	return cmp.Or(a.size()-b.size(), len(a.Labels)-len(b.Labels), order, a.number-b.number)
 }
 
-// size has 32 steps for each resource, and 32 more for each time that its amount doubles.
+// size has 32 steps for each resource, and 32 more for each time that its amount doubles. A scarce resource makes it the largest.
 func (n *twinNode) size() (steps int) {
+	if slices.Max(n.capacity[firstScarce:]) > 0 {
+		return math.MaxInt32
+	}
 	for _, amount := range filter(n.capacity[:], func(amount int64) bool { return amount > 0 }) {
 		part, exponent := math.Frexp(float64(amount))
 		steps += 32*(exponent-1) + int(64*part)

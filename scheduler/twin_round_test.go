@@ -253,7 +253,10 @@ func (t *twin) follow() schemas.Decision {
 	case *schemas.End:
 		t.end(t.container(d.Container), d)
 	case *schemas.Done:
-		remove(&t.requests, t.request(d.App, d.Request))
+		// What has just expired is still listed as waiting, and its user must cease to wait.
+		r := t.request(d.App, d.Request)
+		t.dropWaiting(r, func(*twinTask) bool { return true })
+		remove(&t.requests, r)
 	case *schemas.Unreserve:
 		remove(&t.reservations, t.named(d))
 	}

@@ -115,11 +115,16 @@ const fullnessBits = 24
 
 // worthOf says how much pack spares a node: a large one, and of two alike the one with more labels. Its size is the
 // product of its amounts, in steps of about 3%, so that machines of one model count as equal whatever they keep back.
+// Nodes with a scarce resource count as equally large, since to fill the small ones first strands some of it.
 func worthOf(n *ledger.Node) int64 {
 	const stepBits, mostSteps, mostLabels = 5, 1<<13 - 1, 3
 	var steps int64
 	for i := range n.Capacity.Len() {
-		if amount := n.Capacity.At(i); amount > 0 {
+		switch amount := n.Capacity.At(i); {
+		case amount == 0:
+		case i >= resource.FirstScarce:
+			steps = mostSteps
+		default:
 			exponent := bits.Len64(uint64(amount)) - 1
 			steps += int64(exponent)<<stepBits + amount<<stepBits>>exponent
 		}
