@@ -2,6 +2,7 @@ package preempt
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
@@ -13,7 +14,7 @@ type option struct {
 	node    *ledger.Node
 	victims []*ledger.Container
 	cost    cost
-	// version is that of the node's site when the option was listed. A later option replaces it.
+	// version is that of the node when the option was listed. A later option replaces it.
 	version int
 }
 
@@ -73,6 +74,9 @@ func (c cost) compare(other cost) int {
 // optionOn returns the cheapest way that it finds to make one more slot on a node.
 func (x *plan) optionOn(n *ledger.Node) (option, bool) {
 	x.in.effort++
+	if x.lacksBeyondMin(n) {
+		return option{}, false
+	}
 	var need resource.Vector
 	need.Add(x.shape.Size, x.slotsOn[n]+1)
 	room := x.roomOn(n)
@@ -84,9 +88,21 @@ func (x *plan) optionOn(n *ledger.Node) (option, bool) {
 	case enough():
 		return option{node: n}, true
 	}
-	candidates := x.shortlist(x.sites[n], lacking, shortfall(need, room.Plus(x.freedOn(n))))
+	candidates := x.shortlist(x.siteOn(n), lacking, shortfall(need, room.Plus(x.freedOn(n))))
 	victims, found := x.cheapest(candidates, lacking, enough)
 	return option{node: n, victims: victims, cost: x.costOf(victims)}, found
+}
+
+// lacksBeyondMin reports whether a node, even without reservations, lacks something that the plan may take from nobody.
+// It is a quick way to pass over most nodes of a full cluster.
+func (x *plan) lacksBeyondMin(n *ledger.Node) bool {
+	for rest := x.over; rest != 0; rest &= rest - 1 {
+		i := bits.TrailingZeros16(rest)
+		if x.shape.Size.At(i) > max(n.Capacity.At(i)-n.Used.At(i)+n.Stopping.At(i), 0) {
+			return true
+		}
+	}
+	return false
 }
 
 // cheapest returns the cheapest victims that it finds among some candidates, with which enough holds.

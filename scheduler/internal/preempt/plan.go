@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/rows"
 )
 
 // plan finds free room and victims together, for one container or one whole gang at a time. It changes nothing until it
@@ -18,7 +19,10 @@ type plan struct {
 	watched *watchedLeaf
 	request *ledger.Request
 
-	// sites has the nodes that the request may go to, and under the queues whose max has been in the way.
+	// allowed has the nodes that the request may go to, and versions counts how often each has been ranked again.
+	allowed  rows.Set[ledger.NodeID]
+	versions map[*ledger.Node]int
+	// sites has the nodes on which it has looked for victims, and under the queues whose max has been in the way.
 	sites map[*ledger.Node]*site
 	under map[*ledger.PartitionQueue]*site
 	// options has a way to make one slot on each node that has one. Each may have become dearer since.
@@ -51,12 +55,12 @@ type plan struct {
 func (x *Preemption) newPlan(p *partition, leaf *watchedLeaf, of attempt, f *fit.Filter) *plan {
 	made := &plan{
 		Preemption: x, attempt: of, in: p, watched: leaf, followed: len(p.touched),
-		sites: map[*ledger.Node]*site{}, under: map[*ledger.PartitionQueue]*site{},
+		versions: map[*ledger.Node]int{}, sites: map[*ledger.Node]*site{}, under: map[*ledger.PartitionQueue]*site{},
 	}
 	made.begin(f.Request)
 	f.EachLargeEnough(func(n *ledger.Node) bool {
 		if n.Open() {
-			made.sites[n] = made.siteOn(n)
+			made.allowed.Add(n.ID)
 			made.rankNode(n)
 		}
 		return true
@@ -72,23 +76,22 @@ func (x *plan) turnTo(of attempt, leaf *watchedLeaf) {
 	x.attempt, x.watched = of, leaf
 }
 
-// rankNode lists a node's option, in place of any that it had.
+// rankNode lists a node's option.
 func (x *plan) rankNode(n *ledger.Node) {
-	s := x.sites[n]
-	if s == nil {
-		return
-	}
-	s.version++
 	if o, found := x.optionOn(n); found {
-		o.version = s.version
+		o.version = x.versions[n]
 		heap.Push(&x.options, o)
 	}
 }
 
-// rankNodes ranks each of some nodes once.
+// rankNodes lists the option of each of some nodes once, in place of any that it had.
 func (x *plan) rankNodes(nodes []ledger.NodeID) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(nodes))) {
-		x.rankNode(x.l.Node(id))
+		if x.allowed.Has(id) {
+			n := x.l.Node(id)
+			x.versions[n]++
+			x.rankNode(n)
+		}
 	}
 }
 
@@ -164,7 +167,7 @@ func (x *plan) takeSlots() bool {
 			return false
 		}
 		ranked := heap.Pop(&x.options).(option)
-		if ranked.version != x.sites[ranked.node].version {
+		if ranked.version != x.versions[ranked.node] {
 			continue
 		}
 		switch current, found := x.optionOn(ranked.node); {
@@ -205,9 +208,9 @@ func (x *plan) take(victims []*ledger.Container) {
 // roomOn returns the room that the plan has on a node without any victim of its own.
 func (x *plan) roomOn(n *ledger.Node) resource.Vector {
 	room := n.Free().Plus(n.Stopping).Minus(n.Reserved)
-	for _, res := range x.sites[n].unclaimed {
+	for _, res := range x.unclaimedOn(n) {
 		switch {
-		case res.Ended:
+		case res.Ended, res.Claimed:
 		case x.displaces(res):
 			room.Add(x.l.Shape(res.Request).Size, 1)
 		default:
@@ -219,8 +222,11 @@ func (x *plan) roomOn(n *ledger.Node) resource.Vector {
 
 // freedOn returns what the plan's victims hold on a node.
 func (x *plan) freedOn(n *ledger.Node) resource.Vector {
+	if len(x.chosen) == 0 {
+		return resource.Vector{}
+	}
 	freed := x.freed[n.ID]
-	for _, gang := range x.sites[n].gangs {
+	for _, gang := range x.siteOn(n).gangs {
 		if x.isChosen(gang.first) {
 			freed.Add(x.sizeOf(gang.first), gang.members)
 		}

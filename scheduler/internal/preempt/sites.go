@@ -15,10 +15,12 @@ type site struct {
 	// Each of groups has containers of one leaf and shape, the cheapest first. A gang has a group of its own, with one member.
 	groups [][]*ledger.Container
 	gangs  []gangPart
-	// The rest is for a node. unclaimed has the reservations that may give way, and version is that of the node's option.
+	// unclaimed is nil until it is needed. It has a node's reservations that may give way.
 	unclaimed []*ledger.Reservation
-	version   int
 }
+
+// fewReservations is how many on a node are simply read again for each slot.
+const fewReservations = 8
 
 // gangPart is the members that a gang has at a site.
 type gangPart struct {
@@ -27,13 +29,22 @@ type gangPart struct {
 }
 
 func (x *plan) siteOn(n *ledger.Node) *site {
-	s := x.newSite(x.l.RunningOn(n))
-	for _, res := range n.Reservations {
-		if !res.Claimed {
-			s.unclaimed = append(s.unclaimed, res)
-		}
+	if x.sites[n] == nil {
+		x.sites[n] = x.newSite(x.l.RunningOn(n))
 	}
-	return s
+	return x.sites[n]
+}
+
+// unclaimedOn returns a node's reservations, or at least those that may give way. A long list is sifted once, since each slot adds a claim to it.
+func (x *plan) unclaimedOn(n *ledger.Node) []*ledger.Reservation {
+	if len(n.Reservations) <= fewReservations {
+		return n.Reservations
+	}
+	s := x.siteOn(n)
+	if s.unclaimed == nil {
+		s.unclaimed = slices.DeleteFunc(slices.Clone(n.Reservations), func(res *ledger.Reservation) bool { return res.Claimed })
+	}
+	return s.unclaimed
 }
 
 func (x *plan) siteUnder(q *ledger.PartitionQueue) *site {
@@ -141,11 +152,7 @@ func (x *plan) relist(spared []*ledger.Container) {
 	if len(spared) > 0 {
 		clear(x.under)
 	}
-	done := map[*ledger.Node]bool{}
 	for _, c := range spared {
-		if n := x.l.Node(c.Node); x.sites[n] != nil && !done[n] {
-			done[n] = true
-			x.sites[n].groups = x.siteOn(n).groups
-		}
+		delete(x.sites, x.l.Node(c.Node))
 	}
 }
