@@ -30,15 +30,23 @@ type Forecast struct {
 	version    int
 	now        schemas.Time
 	gangStarts map[*ledger.Request]schemas.Time
+	// moved has the nodes that have changed since the version movedFrom. Gaps that are older than that are gathered afresh.
+	moved     []ledger.NodeID
+	movedFrom int
+	// outdated and isOutdated are reused by each mending of the gaps.
+	outdated   []ledger.NodeID
+	isOutdated rows.Set[ledger.NodeID]
 }
+
+// mostMoved is how many changes to nodes are followed one by one.
+const mostMoved = 64
 
 type partition struct {
 	// endings has the containers that are charged to the partition, by when they are expected to end.
 	endings btree.Tree[btree.Plain]
-	// gaps are as of version, and latestStart is the latest in any of them.
-	gaps        []gap
-	latestStart schemas.Time
-	version     int
+	// gaps are as of version, when followed was the number of nodes that had moved.
+	gaps              []gap
+	version, followed int
 }
 
 // node is what the estimates on one say, whatever the time. It is known until the node next changes.
@@ -62,7 +70,7 @@ type listing struct {
 
 // New returns the forecast of a ledger.
 func New(l *ledger.Ledger) *Forecast {
-	return &Forecast{l: l, version: 1, gangStarts: map[*ledger.Request]schemas.Time{}}
+	return &Forecast{l: l, version: 1, movedFrom: 1, gangStarts: map[*ledger.Request]schemas.Time{}}
 }
 
 // CatchUp follows the ledger's changes.
@@ -73,7 +81,7 @@ func (f *Forecast) CatchUp() {
 }
 
 func (f *Forecast) follow(changes []ledger.Change) {
-	moved := f.now != f.l.Now
+	afresh, before := f.now != f.l.Now, len(f.moved)
 	for _, change := range changes {
 		switch change.Kind {
 		case ledger.ContainerStarted:
@@ -82,23 +90,32 @@ func (f *Forecast) follow(changes []ledger.Change) {
 				c := f.l.Container(ledger.ContainerID(change.ID))
 				f.relist(c)
 				// Any other start takes only room that no reservation waits for.
-				moved = moved || c.Backfills
+				if c.Backfills {
+					f.moved = append(f.moved, change.Node)
+				}
 			}
 		case ledger.ContainerEnded:
 			if change.Traits&ledger.HasEstimate != 0 {
 				f.relist(f.l.Container(ledger.ContainerID(change.ID)))
 			}
 			f.nodes.Clear(change.Node)
-			moved = true
-		case ledger.ContainerStopping, ledger.Reserved, ledger.Unreserved, ledger.NodeChanged:
+			afresh = true
+		case ledger.NodeChanged:
 			f.nodes.Clear(change.Node)
-			moved = true
+			afresh = true
+		case ledger.ContainerStopping, ledger.Reserved, ledger.Unreserved:
+			f.nodes.Clear(change.Node)
+			f.moved = append(f.moved, change.Node)
 		}
 	}
-	if moved {
-		f.version++
-		f.now = f.l.Now
-		clear(f.gangStarts)
+	if !afresh && len(f.moved) == before {
+		return
+	}
+	f.version++
+	f.now = f.l.Now
+	clear(f.gangStarts)
+	if afresh || len(f.moved) > mostMoved {
+		f.moved, f.movedFrom = f.moved[:0], f.version
 	}
 }
 

@@ -1,6 +1,9 @@
 package forecast
 
 import (
+	"cmp"
+	"slices"
+
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -8,6 +11,7 @@ import (
 
 // gap is the room that is free on a reserved node, and the time before which one of its holders cannot start.
 type gap struct {
+	node  ledger.NodeID
 	free  resource.Vector
 	until schemas.Time
 }
@@ -17,39 +21,88 @@ func (f *Forecast) BackfillWindow(p *ledger.Partition) schemas.Duration {
 	if len(p.Holders) == 0 {
 		return 0
 	}
-	return schemas.Duration(f.withGaps(p).latestStart - f.l.Now)
-}
-
-// BackfillWindowFor is BackfillWindow for only the nodes that may have a size free.
-func (f *Forecast) BackfillWindowFor(p *ledger.Partition, size resource.Vector) schemas.Duration {
 	latest := Unknown
-	for _, g := range f.withGaps(p).gaps {
-		if g.until > latest && size.Fits(g.free) {
-			latest = g.until
-		}
+	if gaps := f.gapsIn(p); len(gaps) > 0 {
+		latest = gaps[0].until
 	}
 	return schemas.Duration(latest - f.l.Now)
 }
 
-func (f *Forecast) withGaps(of *ledger.Partition) *partition {
+// BackfillWindowFor is BackfillWindow for only the nodes that may have a size free.
+func (f *Forecast) BackfillWindowFor(p *ledger.Partition, size resource.Vector) schemas.Duration {
+	gaps := f.gapsIn(p)
+	for i := range gaps {
+		if size.Fits(gaps[i].free) {
+			return schemas.Duration(gaps[i].until - f.l.Now)
+		}
+	}
+	return schemas.Duration(Unknown - f.l.Now)
+}
+
+// gapsIn returns a partition's gaps, the latest first.
+func (f *Forecast) gapsIn(of *ledger.Partition) []gap {
 	f.CatchUp()
 	p := f.partitions.At(of.ID)
 	if p.version == f.version {
-		return p
+		return p.gaps
 	}
-	p.version, p.gaps, p.latestStart = f.version, p.gaps[:0], Unknown
+	if p.version < f.movedFrom {
+		f.gatherGaps(p, of)
+	} else {
+		f.mendGaps(p, of)
+	}
+	p.version, p.followed = f.version, len(f.moved)
+	return p.gaps
+}
+
+func (f *Forecast) gatherGaps(p *partition, of *ledger.Partition) {
+	p.gaps = p.gaps[:0]
 	for _, r := range of.Holders {
-		var start schemas.Time
-		for i, res := range f.l.Reservations(r) {
-			// The members of a gang all start at one time.
-			if i == 0 || !r.Gang {
-				start = f.HolderStart(res)
-			}
-			if n := res.Node; start > f.l.Now && n.Partition == of && n.Open() {
-				p.gaps = append(p.gaps, gap{n.Free(), start})
-				p.latestStart = max(p.latestStart, start)
+		for _, res := range f.l.Reservations(r) {
+			if g, open := f.gapOf(res, of); open {
+				p.gaps = append(p.gaps, g)
 			}
 		}
 	}
-	return p
+	slices.SortFunc(p.gaps, latestFirst)
 }
+
+// mendGaps works out again the gaps of the nodes that have moved, and of the gangs that have reserved those.
+func (f *Forecast) mendGaps(p *partition, of *ledger.Partition) {
+	nodes := f.outdated[:0]
+	outdate := func(id ledger.NodeID) {
+		if !f.isOutdated.Has(id) {
+			f.isOutdated.Add(id)
+			nodes = append(nodes, id)
+		}
+	}
+	for _, id := range f.moved[p.followed:] {
+		outdate(id)
+		for _, res := range f.l.Node(id).Reservations {
+			if res.Request.Gang {
+				for _, member := range f.l.Reservations(res.Request) {
+					outdate(member.Node.ID)
+				}
+			}
+		}
+	}
+	p.gaps = slices.DeleteFunc(p.gaps, func(g gap) bool { return f.isOutdated.Has(g.node) })
+	for _, id := range nodes {
+		f.isOutdated.Remove(id)
+		for _, res := range f.l.Node(id).Reservations {
+			if g, open := f.gapOf(res, of); open {
+				at, _ := slices.BinarySearchFunc(p.gaps, g, latestFirst)
+				p.gaps = slices.Insert(p.gaps, at, g)
+			}
+		}
+	}
+	f.outdated = nodes
+}
+
+// gapOf returns the gap before a reservation is filled, if it leaves one in a partition.
+func (f *Forecast) gapOf(res *ledger.Reservation, in *ledger.Partition) (g gap, open bool) {
+	n, start := res.Node, f.HolderStart(res)
+	return gap{n.ID, n.Free(), start}, start > f.l.Now && n.Partition == in && n.Open()
+}
+
+func latestFirst(a, b gap) int { return cmp.Compare(b.until, a.until) }
