@@ -118,6 +118,7 @@ func (p *page[S]) put(e *Entry[S]) (right page[S], split bool) {
 // insert puts an entry, with its child unless p is a leaf, at a position. If p was full, it returns a new page that follows it.
 func (p *page[S]) insert(at int, e *Entry[S], child *page[S]) (right page[S], split bool) {
 	if len(p.entries) < pageEntries {
+		p.makeRoom(1)
 		p.entries = append(p.entries, *e)
 		if at < len(p.entries)-1 {
 			copy(p.entries[at+1:], p.entries[at:])
@@ -133,7 +134,7 @@ func (p *page[S]) insert(at int, e *Entry[S], child *page[S]) (right page[S], sp
 	if at == pageEntries {
 		keep = pageEntries
 	}
-	right.entries = append(make([]Entry[S], 0, pageEntries), p.entries[keep:]...)
+	right.entries = slices.Clone(p.entries[keep:])
 	p.entries = p.entries[:keep]
 	if child != nil {
 		right.children = append(make([]page[S], 0, pageEntries), p.children[keep:]...)
@@ -145,6 +146,14 @@ func (p *page[S]) insert(at int, e *Entry[S], child *page[S]) (right page[S], sp
 		right.insert(at-keep, e, child)
 	}
 	return right, true
+}
+
+// makeRoom lets a page take some more entries. It grows in small steps, since there may be very many that are far from full.
+func (p *page[S]) makeRoom(more int) {
+	const step = pageEntries / 4
+	if need := len(p.entries) + more; need > cap(p.entries) {
+		p.entries = append(make([]Entry[S], 0, min(2*need-1, (need+step-1)/step*step)), p.entries...)
+	}
 }
 
 func (p *page[S]) asChild() Entry[S] {
@@ -207,6 +216,7 @@ func (p *page[S]) mergeIfSparse(at int) {
 	if len(left.entries)+len(right.entries) > pageEntries/2 {
 		return
 	}
+	left.makeRoom(len(right.entries))
 	left.entries = append(left.entries, right.entries...)
 	left.children = append(left.children, right.children...)
 	p.entries[at-1].Summary = p.entries[at-1].Summary.Join(p.entries[at].Summary)
