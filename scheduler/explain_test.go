@@ -88,7 +88,10 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 				"room on another node, or allot resume of a node that is repaired, or time: a node may be tried again in 1s"},
 		{`{"faults":{"app_connection_errors":0,"node_unreachable_apps":0}}`, slices.Concat(unreachableFor("bo"), unreachableFor("cy"), []string{asks("mine", "ana", 2, 4, `,"gang":true`)}),
 			"1 is faulty, 1 is in another partition; allot resume of a faulty node that is repaired, such as n1"},
-		{leaf(``), []string{asks("first", "bo", 2, 3, `,"expected_seconds":60`), asks("mine", "ana", 1, 4, "") + asks("small", "cy", 1, 1, "")},
+		{leaf(``), []string{
+			asks("first", "bo", 1, 3, `,"nodes":["n1"],"expected_seconds":60`) + asks("longer", "bo", 1, 3, `,"nodes":["n2"],"expected_seconds":90`),
+			asks("mine", "ana", 1, 4, "") + asks("small", "cy", 1, 1, ""),
+		},
 			"busy: the room is taken: of 3 nodes, 2 lack vcores, 1 is in another partition; the end of what runs in its reserved room, as on n1; by estimates that is within 59s"},
 	} {
 		w := explained(t, c.config, c.rounds...).Waiting[0]
