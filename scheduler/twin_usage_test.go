@@ -111,10 +111,14 @@ func tenantsOf(r *twinRequest, partitions ...string) (all []twinTenant) {
 	return all
 }
 
+func (t *twin) asNext(r *twinRequest) usage.Next {
+	return usage.Next{Size: t.vector(r.total()), Gang: r.unit() > 1, Since: r.arrival().at}
+}
+
 // accountStart comes before a container is added to those that run in a partition, and accountEnd before one is taken from them.
 func (t *twin) accountStart(r *twinRequest, p string) {
 	for _, who := range tenantsOf(r, p, r.Partition) {
-		t.tenant(who).Starts(t.now, r.arrival().at, t.vector(r.total()))
+		t.tenant(who).Starts(t.now, t.asNext(r))
 	}
 }
 
@@ -143,8 +147,8 @@ type twinStanding struct {
 }
 
 func (t *twin) standingOf(who twinTenant, rank twinRank, first *twinRequest) twinStanding {
-	tenant, arrival := t.tenant(who), first.arrival()
-	return twinStanding{tenant.Standing(t.now, t.vector(first.total()), arrival.at), rank, tenant.ChangedAt(), arrival.serial}
+	tenant := t.tenant(who)
+	return twinStanding{tenant.Standing(t.now, t.asNext(first)), rank, tenant.ChangedAt(), first.arrival().serial}
 }
 
 func (s twinStanding) compare(other twinStanding) int {

@@ -27,6 +27,12 @@ func (u *PartitionUser) Tenant() usage.Tenant {
 	}
 }
 
+// AsNext returns what a tenant's standing depends on of a request.
+func (l *Ledger) AsNext(r *Request) usage.Next {
+	sh := l.Shape(r)
+	return usage.Next{Size: sh.Total, Gang: sh.Members > 1, Since: l.Arrival(r).At}
+}
+
 // accountContainer comes before a container starts or ends. One that borrows counts in both partitions.
 func (l *Ledger) accountContainer(r *Request, charged *PartitionApp, starts bool) {
 	l.account(charged, r, starts)
@@ -36,12 +42,12 @@ func (l *Ledger) accountContainer(r *Request, charged *PartitionApp, starts bool
 }
 
 func (l *Ledger) account(a *PartitionApp, r *Request, starts bool) {
-	t, sh := a.User.Tenant(), l.Shape(r)
+	t := a.User.Tenant()
 	for q := a.Queue; ; q = q.Parent {
 		if starts {
-			t.Starts(l.Now, l.Arrival(r).At, sh.Total)
+			t.Starts(l.Now, l.AsNext(r))
 		} else {
-			t.Ends(l.Now, sh.Size)
+			t.Ends(l.Now, l.Shape(r).Size)
 		}
 		if q == nil {
 			return

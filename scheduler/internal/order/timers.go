@@ -42,8 +42,7 @@ func (x *Order) fireTimers() {
 // setStanding works out the part of a standing that follows from a tenant's account and its first request.
 func (x *Order) setStanding(s *standing, t *usage.Tenant, first *ledger.Request, among *queue) {
 	among.ahead.Remove(&s.entry)
-	arrival := x.l.Arrival(first)
-	s.Standing, s.changedAt, s.arrival = t.Standing(x.l.Now, x.l.Shape(first).Total, arrival.At), t.ChangedAt(), arrival.Serial
+	s.Standing, s.changedAt, s.arrival = t.Standing(x.l.Now, x.l.AsNext(first)), t.ChangedAt(), x.l.Arrival(first).Serial
 	if s.Ahead {
 		among.ahead.Put(&s.entry, s, btree.Plain{})
 	}

@@ -20,26 +20,34 @@ type Standing struct {
 	ChangesAt schemas.Time
 }
 
-// Standing returns that of a tenant whose first request has some size, and has waited since a time.
+// Next is a request that a tenant waits for.
+type Next struct {
+	// Size is that of all its containers that start at once.
+	Size  resource.Vector
+	Gang  bool
+	Since schemas.Time
+}
+
+// Standing returns that of a tenant with a first request.
 //
 // The level is what it holds for its weight, with two corrections, each by one container. A tenant that is ahead counts as holding
 // one more. One that holds no more than it asks for, such as a master, and is kept waiting, counts as holding nothing.
-func (t *Tenant) Standing(now schemas.Time, next resource.Vector, since schemas.Time) Standing {
+func (t *Tenant) Standing(now schemas.Time, next Next) Standing {
 	s := Standing{ChangesAt: timer.Never}
 	if t.HalfLife == 0 {
 		return s
 	}
-	credit, grows := t.credit(now, since)
+	credit, grows := t.credit(now, next.Since)
 	// Recent use puts a turn off by a quarter of a half-life at most, or a tenant of large containers would be shut out for long.
 	s.Turn = t.turn.plus(min(t.burden(), Whole/4), t.HalfLife).plus(Whole, mostCredit-credit)
-	s.AheadUntil, s.ChangesAt = t.aheadUntil(credit), grows
+	s.AheadUntil, s.ChangesAt = t.aheadUntil(next, credit), grows
 	s.Ahead = s.AheadUntil.Compare(t.Among.turn) > 0
 
 	share := t.ShareOf(t.Held)
-	switch keptWaiting := max(since, t.at).Add(Patience); {
+	switch keptWaiting := max(next.Since, t.at).Add(Patience); {
 	case s.Ahead:
 		share = withOneMore(share, t.last)
-	case share == 0 || share > t.ShareOf(next):
+	case share == 0 || share > t.ShareOf(next.Size):
 	case keptWaiting <= now:
 		share = 0
 	default:
@@ -53,8 +61,8 @@ func (t *Tenant) Standing(now schemas.Time, next resource.Vector, since schemas.
 // Rivals with old backlogs all have mostCredit, so it cancels out, and the order does not turn into that of arrival.
 const (
 	creditEvery = 12 * schemas.Hour
-	creditStep  = schemas.Day
-	mostCredit  = 3 * creditStep
+	creditStep  = 2 * schemas.Day
+	mostCredit  = 4 * creditStep
 )
 
 // credit returns what a tenant is let off for a request that has waited since a time, and when that next grows.
@@ -80,8 +88,14 @@ func withOneMore(held, container int64) int64 {
 	return resource.Ratio{Part: Whole - held, Of: Whole - after}.Floor(after)
 }
 
-func (t *Tenant) aheadUntil(credit schemas.Duration) Turn {
-	return t.turn.minus(t.perWeight(t.last), Patience).minus(Whole, credit)
+// aheadUntil returns the turn up to which the tenant is ahead. Only for a gang does a credit count here. Other
+// work finds room container by container, and an old backlog of it would take more than its share for days.
+func (t *Tenant) aheadUntil(next Next, credit schemas.Duration) Turn {
+	until := t.turn.minus(t.perWeight(t.last), Patience)
+	if next.Gang {
+		return until.minus(Whole, credit)
+	}
+	return until
 }
 
 // burden is the recent use for the tenant's weight, up to Whole. It is the same for rivals who have had their shares.

@@ -25,26 +25,30 @@ func (t *Tenant) advance(now schemas.Time) {
 	t.Among.advance(now)
 	contested := t.Among.waitedBeside(t.Account)
 	if now > t.at {
-		share := t.ShareOf(t.Held)
-		if t.HalfLife > 0 && contested > t.contested {
-			t.turn = t.turn.plus(t.level(min(share, Whole)), contested-t.contested)
-		}
+		share := min(t.ShareOf(t.Held), Whole)
+		before := t.level(share)
 		t.recent = t.recentAt(now, share, t.HalfLife)
+		if t.HalfLife > 0 && contested > t.contested {
+			// The level at the start alone would favour long containers, during which recent use rises.
+			t.turn = t.turn.plus(before/2+t.level(share)/2, contested-t.contested)
+		}
 	}
 	t.at, t.contested = now, contested
 }
 
-// Starts comes before the tenant gets a container, of a size or of a gang of that size, for a request that has waited since a time.
-// If it gets one although it is ahead, it is so no longer. And time in which it could get none is not saved up for long.
-func (t *Tenant) Starts(now, since schemas.Time, size resource.Vector) {
-	const mostSaved = 6 * schemas.Hour
+// Starts comes before the tenant gets a container, or one of a gang.
+//
+// If it gets one although it is ahead, those behind it may be unable to run, so the rivals' turn moves a part of the way to its own.
+// It never gets there, so the leaders stay ahead of one who lags and can run. Time in which one could not is saved up only so far.
+func (t *Tenant) Starts(now schemas.Time, next Next) {
+	const mostSaved = 3 * schemas.Day
 	t.advance(now)
-	credit, _ := t.credit(now, since)
-	if t.aheadUntil(credit).Compare(t.Among.turn) > 0 {
-		t.Among.turn = t.turn.minus(Whole, credit)
+	credit, _ := t.credit(now, next.Since)
+	if until := t.aheadUntil(next, credit); until.Compare(t.Among.turn) > 0 {
+		t.Among.turn = t.Among.turn.towards(until)
 	}
-	t.last = t.ShareOf(size)
-	t.turn = t.turn.orLater(t.Among.turn.minus(t.perWeight(t.last), mostSaved))
+	t.last = t.ShareOf(next.Size)
+	t.turn = t.turn.orLater(t.Among.turn.minus(max(t.perWeight(t.last), Whole), mostSaved))
 }
 
 // Ends comes before the tenant loses a container.

@@ -38,6 +38,15 @@ func (t Turn) minus(level int64, length schemas.Duration) Turn {
 	return Turn{high, low}
 }
 
+// towards returns the turn that is an eighth of the way to a later one.
+func (t Turn) towards(later Turn) Turn {
+	const shift = 3
+	low, borrow := bits.Sub64(later.low, t.low, 0)
+	high := later.high - t.high - borrow
+	low, carry := bits.Add64(t.low, low>>shift|high<<(64-shift), 0)
+	return Turn{t.high + high>>shift + carry, low}
+}
+
 func (t Turn) orLater(other Turn) Turn {
 	if t.Compare(other) < 0 {
 		return other
