@@ -33,7 +33,8 @@ func TestLargestGangIsWholeAndLinear(t *testing.T) {
 	for block, count := range whole {
 		// Each block is judged alone, so that a cheap quadratic loop cannot hide in the total.
 		// One that grows as n log n runs about 13 times as often, and one that is quadratic 100 times.
-		if count > 25*max(tenth[block], small) {
+		// The larger gangs take several rounds, so a block may run a few times for each member there, and not in the smaller.
+		if count > 25*max(tenth[block], 2*small) {
 			t.Errorf("%s runs %d times for %d members, and %d times for ten times as many", block, tenth[block], small, count)
 		}
 		if strings.Contains(block, "/scheduler/internal/") && count >= schemas.MaxGangCount {

@@ -209,6 +209,7 @@ func (c *tenancy) slotsByRight(j *tenantJob, node string) (slots int) {
 	here := filter(c.running, func(p *tenantContainer) bool { return p.node == node && !p.stopped })
 	free := c.nodes[node].plus(c.holding(func(p *tenantContainer) bool { return slices.Contains(here, p) }), -1)
 	withoutGuest := free.plus(c.holding(func(p *tenantContainer) bool { return p.node == node && !p.stopped && p.job.Queue == "guest" }), 1)
+	const gpus = 2
 	wanted := c.wanted(j)
 	for ; ; slots++ {
 		need, takesWanted, takesOver := amounts{}.plus(j.size, slots+1), false, false
@@ -224,6 +225,12 @@ func (c *tenancy) slotsByRight(j *tenantJob, node string) (slots int) {
 			kept := c.holding(func(other *tenantContainer) bool { return other.job.Queue == queue && !other.stopped })
 			above := !slices.ContainsFunc(lacking, func(i int) bool { return kept[i] <= c.mins[queue][i] })
 			return !j.Gang && queue != j.Queue && queue != "kept" && above && need.fits(free.plus(p.job.size, 1))
+		}
+		// Free room may be reserved, and only a min in GPUs takes that in resources where the queue is above its min.
+		for i := range need {
+			if len(lacking) == 0 && !wanted[gpus] && need[i] > 0 && !wanted[i] && c.mins[j.Queue][i] > 0 {
+				return slots
+			}
 		}
 		if len(lacking) > 0 && (!takesWanted || takesOver || !need.fits(withoutGuest) && !slices.ContainsFunc(here, suffices)) {
 			return slots

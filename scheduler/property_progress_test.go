@@ -61,11 +61,16 @@ func TestBackfillWithTrueEstimatesDelaysNoHolder(t *testing.T) {
 	forEachCluster(t, func(c *cluster) (backfills int, err error) {
 		c.setUp([]func(string, *schemas.Queue){c.someMins, c.preemptsForMin, c.preemptsForFair}[:c.IntN(4)]...)
 		due, mayBeClaim := map[*job]schemas.Time{}, map[*job]bool{}
+		// A reservation that moves keeps its time, since others may have backfilled its headroom until then.
+		dueBeforeMove := map[*job]schemas.Time{}
 		c.watch = func(decision schemas.Decision) error {
 			switch d := decision.(type) {
 			case *schemas.Reserve:
+				holder := c.jobs[d.App]
+				due[holder] = max(due[holder], dueBeforeMove[holder])
 				c.noteReservation(d, due, mayBeClaim)
 			case *schemas.Unreserve:
+				dueBeforeMove[c.jobs[d.App]] = due[c.jobs[d.App]]
 				delete(due, c.jobs[d.App])
 			case *schemas.Allocate:
 				backfills += count(c.freeAt(d.Node) > c.now && len(c.holdersOn(d.Node)) > 0)
@@ -82,6 +87,7 @@ func TestBackfillWithTrueEstimatesDelaysNoHolder(t *testing.T) {
 					j.Count = 1
 				}
 			}
+			clear(dueBeforeMove)
 			err = c.round()
 			for j, at := range due {
 				if at <= c.now {

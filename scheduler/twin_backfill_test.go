@@ -99,7 +99,8 @@ func (t *twin) shortestBackfill(order []twinTurn, move *twinMove) *twinMove {
 	inReservedRoom := func(move *twinMove) bool {
 		r := move.site.request
 		return !t.promised(r) && slices.ContainsFunc(move.nodes, func(n *twinNode) bool {
-			return len(t.reservationsOn(n)) > 0 && (r.Gang || !r.size.fits(t.room(n)))
+			members := len(filter(move.nodes, func(other *twinNode) bool { return other == n }))
+			return len(t.reservationsOn(n)) > 0 && !amounts{}.plus(r.size, members).fits(t.room(n))
 		})
 	}
 	if !than.app.queue.betweenUsers() || !inReservedRoom(move) {

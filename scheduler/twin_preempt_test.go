@@ -211,10 +211,18 @@ func (t *twin) hasCheaperPlan(x twinPlan, site twinSite) bool {
 	return slices.ContainsFunc(filter(t.nodes, t.open), func(n *twinNode) bool {
 		other := twinPlan{request: r, twinRight: x.twinRight, slots: []*twinNode{n}}
 		lacking := t.lackingOn(other, n, 1)
-		return site.takes(n) && lacking&x.over == 0 && (t.suffices(other) || slices.ContainsFunc(t.containers, func(c *twinContainer) bool {
+		return site.takes(n) && !t.takesOnlyReserved(other, n) && lacking&x.over == 0 && (t.suffices(other) || slices.ContainsFunc(t.containers, func(c *twinContainer) bool {
 			return c.node == n && !c.request.Gang && t.cheaper(c, x.victims) && t.suffices(t.with(other, c)) && t.mayStop(other, c, lacking)
 		}))
 	})
+}
+
+// takesOnlyReserved reports whether a plan for memory or vcores may not use a node, since it would stop nobody and take reserved room beyond its min.
+func (t *twin) takesOnlyReserved(x twinPlan, n *twinNode) bool {
+	const memoryAndVCores = 3
+	room := t.roomAfter(x, n)
+	unreserved := room.plus(t.roomDespite(n, t.displaced(x)), -1).plus(t.room(n), 1)
+	return x.wanted&^memoryAndVCores == 0 && x.request.size.fits(room) && beyond(x.request.total(), unreserved)&x.over != 0
 }
 
 func (t *twin) cheaper(c *twinContainer, victims []*twinContainer) bool {
@@ -233,7 +241,7 @@ func (t *twin) byExpendability(a, b *twinContainer) int {
 // hasPlainPlan reports whether the request needs no victim for headroom, and gets its room from borrowers
 // or, if it is no gang, from one victim or the cheapest of one node.
 func (t *twin) hasPlainPlan(x twinPlan, site twinSite) bool {
-	nodes := filter(t.nodes, func(n *twinNode) bool { return t.open(n) && site.takes(n) })
+	nodes := filter(t.nodes, func(n *twinNode) bool { return t.open(n) && site.takes(n) && !t.takesOnlyReserved(x, n) })
 	fits := func(x twinPlan, nodes ...*twinNode) bool {
 		return site.fitsIn(nodes, func(n *twinNode) amounts { return t.roomAfter(x, n) })
 	}

@@ -54,7 +54,7 @@ func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode) bool {
 		case res.claimed || t.now < res.since.Add(max(4*schemas.Minute, schemas.Duration(res.since-res.first))):
 		case t.outranks(overtaker, r) || r.Gang && !unknown:
 		case !t.allYield(to, func(other *twinReservation) bool { return r.Gang && other.request == r }) || !need.fits(to.capacity.plus(t.mastersOn(to), -1)):
-		case t.likelyWait(to, need) >= t.likelyWait(from, t.reservedOn(from))/2:
+		case t.likelyWait(to, need) >= t.likelyWait(from, t.reservedOn(from))/schemas.Duration(1+count(res.since != res.first)):
 		case slices.ContainsFunc(t.sites(r, r.Partition), func(x twinSite) bool { return x.takes(to) }):
 			remove(&t.reservations, res)
 			t.predict(&schemas.Unreserve{App: r.App, Request: r.ID, Node: from.Node})

@@ -71,6 +71,8 @@ const (
 	HoldsHeadroom
 	// TimedHolder is a request that holds room, and may backfill.
 	TimedHolder
+	// gang is a request of several members.
+	gang
 	// holder is a request that holds room.
 	holder
 	// unclaimed is a request with a container that no victims were stopped for.
@@ -151,6 +153,9 @@ func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
 	d.Eligible, d.Allowed, d.topPriority = shape, shape, PriorityIn(x.l.Owner(r).App.Queue, r)
 	if r.HoldsRoom {
 		d.Notes |= holder
+	}
+	if sh.Members > 1 {
+		d.Notes |= gang
 	}
 	if !r.HoldsRoom || x.l.Holding(r).Claims < x.l.Permitted(r) || x.l.Holding(r).Unclaimed() > 0 {
 		d.Notes |= unclaimed

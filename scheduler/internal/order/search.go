@@ -56,6 +56,8 @@ type Sweep struct {
 	Lender *ledger.Partition
 	// PastCaps also tries the requests that their user's cap holds back. Otherwise it tries only some of those.
 	PastCaps bool
+	// Gangs passes over all other requests.
+	Gangs bool
 	// Claimable passes over requests for all of whose containers victims have been stopped.
 	Claimable bool
 	// LeastPriority, unless it is nil, returns the lowest priority that it wants in a leaf.
@@ -84,7 +86,10 @@ func (s sweeper) Admits(d *Demand, scope Scope) bool {
 	if s.Yields {
 		wanted &= d.Yielding
 	}
-	return wanted&scope.Open&^s.Hopeless != 0 && d.topPriority >= scope.leastPriority && (!s.Claimable || d.Notes&unclaimed != 0)
+	if s.Claimable && d.Notes&unclaimed == 0 || s.Gangs && d.Notes&gang == 0 {
+		return false
+	}
+	return wanted&scope.Open&^s.Hopeless != 0 && d.topPriority >= scope.leastPriority
 }
 
 func (s sweeper) Try(r *ledger.Request, overLimit bool) bool { return s.Sweep.Try(r, overLimit) }

@@ -130,9 +130,12 @@ func (x *Placer) yieldToOutranking(p *ledger.Partition) bool {
 			return choice{}
 		}
 		c := x.roomYielded(r, x.outranked(r))
-		if sh := x.l.Shape(r); c.action == nothing && sh.Bit != ledger.SharedBit && !(r.Gang && r.HoldsRoom) && !x.hasRoomIf(p, sh, isWeak) {
+		sh, holdingGang := x.l.Shape(r), r.Gang && r.HoldsRoom
+		switch {
+		case c.action != nothing:
+		case sh.Bit != ledger.SharedBit && !holdingGang && !x.hasRoomIf(p, sh, isWeak):
 			sweep.Hopeless |= order.SetOf(sh)
-		} else if c.action == nothing {
+		default:
 			x.passOverUnlessRoomCouldYield(r)
 		}
 		return c
@@ -172,18 +175,14 @@ func (x *Placer) reserveGangBefore(overtaker *ledger.Request) bool {
 		return false
 	}
 	narrow := func(q *ledger.PartitionQueue, shapes order.ShapeSet) order.ShapeSet {
-		shapes = shapes.Where(p, func(sh *ledger.Shape) bool {
+		return shapes.Where(p, func(sh *ledger.Shape) bool {
 			return sh.Members > 1 && x.shares.HasHeadroom(q, sh.Total, fair.AfterNone)
 		})
-		if q.Contains(x.l.Owner(overtaker).Queue) {
-			shapes |= order.SetOf(x.l.Shape(overtaker))
-		}
-		return shapes
 	}
-	gang := x.order.Sweep(&order.Sweep{Under: p.Root, Narrow: narrow, Try: func(r *ledger.Request, overLimit bool) bool {
-		return r == overtaker || x.l.Shape(r).Members > 1 && x.mayReserve(r, overLimit) && x.shares.BlockingRequest(r) == nil && x.index.CouldFitIn(p, r)
+	gang := x.order.Sweep(&order.Sweep{Under: p.Root, Gangs: true, Narrow: narrow, Try: func(r *ledger.Request, overLimit bool) bool {
+		return x.mayReserve(r, overLimit) && x.shares.BlockingRequest(r) == nil && x.index.CouldFitIn(p, r)
 	}})
-	if gang == nil || gang == overtaker || x.l.Now < x.l.Arrival(gang).At.Add(usage.Patience) {
+	if gang == nil || gang == overtaker || x.l.Now < x.l.Arrival(gang).At.Add(usage.Patience) || !x.order.Precedes(gang, overtaker) {
 		return false
 	}
 	c := x.nodesInPlace(gang, nil, func(res *ledger.Reservation) bool {

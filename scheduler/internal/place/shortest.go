@@ -1,10 +1,9 @@
 package place
 
 import (
-	"slices"
-
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -62,5 +61,14 @@ func (x *Placer) usesReservedRoom(c *choice) bool {
 	if !c.request.Gang {
 		return !x.l.Shape(c.request).Size.Fits(c.node.Free().Minus(c.node.Reserved))
 	}
-	return slices.ContainsFunc(c.slots, func(at slot) bool { return len(at.node.Reservations) > 0 })
+	size, members := x.l.Shape(c.request).Size, map[*ledger.Node]int{}
+	for _, at := range c.slots {
+		members[at.node]++
+		var need resource.Vector
+		need.Add(size, members[at.node])
+		if !need.Fits(at.node.Free().Minus(at.node.Reserved)) {
+			return true
+		}
+	}
+	return false
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A reservation can wait beside a container that never ends, while other nodes are filled again and again.
-// So one that has stood for a while moves to a node that is about to be refilled, if its room will likely come much sooner there.
+// So one that has stood for a while moves to a node that is about to be refilled, if its room will likely come sooner there.
 
 // leastStand is how long a reservation stands before it may move. It leaves a minute of the five for a container to come along.
 const leastStand = usage.Patience - schemas.Minute
@@ -77,7 +77,8 @@ func (x *Placer) moveStalledBefore(c *choice) bool {
 	return false
 }
 
-// isBetterOff reports whether a reservation may move to a node, and would likely wait there for less than half as long.
+// isBetterOff reports whether a reservation may move to a node, and would likely have its room sooner there.
+// One that has moved before needs to halve its wait, so that it settles.
 func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 	r := res.Request
 	need := to.Reserved.Plus(x.l.Shape(r).Size)
@@ -89,7 +90,11 @@ func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 		// Its nodes were chosen by those estimates, to leave the others free meanwhile.
 		return false
 	}
-	if x.forecast.LikelyWait(to, need) >= x.forecast.LikelyWait(res.Node, res.Node.Reserved)/2 {
+	here := x.forecast.LikelyWait(res.Node, res.Node.Reserved)
+	if res.Since != res.First {
+		here /= 2
+	}
+	if x.forecast.LikelyWait(to, need) >= here {
 		return false
 	}
 	for w := range x.index.Next(r) {

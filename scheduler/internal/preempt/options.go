@@ -86,7 +86,7 @@ func (x *plan) optionOn(n *ledger.Node) (option, bool) {
 	case lacking&x.over != 0:
 		return option{}, false
 	case enough():
-		return option{node: n}, true
+		return option{node: n}, !x.takesOnlyReserved(n, need)
 	}
 	candidates := x.shortlist(x.siteOn(n), lacking, shortfall(need, room.Plus(x.freedOn(n))))
 	victims, found := x.cheapest(candidates, lacking, enough)
@@ -103,6 +103,14 @@ func (x *plan) lacksBeyondMin(n *ledger.Node) bool {
 		}
 	}
 	return false
+}
+
+// takesOnlyReserved reports whether room that needs no victim is reserved in what the request's min does not cover.
+// Where vcores run out first, most queues are below their min in memory. If that alone displaced reservations,
+// small requests would starve large ones. GPUs and the like are never so plentiful.
+func (x *plan) takesOnlyReserved(n *ledger.Node, need resource.Vector) bool {
+	const common = 1<<resource.Memory | 1<<resource.VCores
+	return x.wanted&^common == 0 && shortfall(need, n.Free().Plus(n.Stopping).Minus(n.Reserved)).Named()&x.over != 0
 }
 
 // cheapest returns the cheapest victims that it finds among some candidates, with which enough holds.
