@@ -23,14 +23,14 @@ func run(t *testing.T, trace workload.Trace, nodes []*schemas.Heartbeat, yaml st
 
 func TestSharedKTHAgainstEASY(t *testing.T) {
 	t.Parallel()
-	const easyMeanMS, easyWorstMS, easySlowdown = 6_835_000, 262_194_000, 92.7
+	const easyMeanMS, easyWorstMS = 6_835_000, 262_194_000
 	trace := must(workload.Load(traces + "swf/KTH-SP2.swf.gz"))
 	for name, c := range map[string]struct {
 		yaml  string
 		meets func(meanMS, slowdown float64) bool
 	}{
 		"fifo":        {"root: {queues: {default: {policy: fifo}}}", func(mean, _ float64) bool { return mean >= 0.9*easyMeanMS && mean <= 1.1*easyMeanMS }},
-		"defaults":    {anyQueue, func(mean, slowdown float64) bool { return mean <= easyMeanMS && slowdown <= easySlowdown }},
+		"defaults":    {anyQueue, func(mean, slowdown float64) bool { return mean <= easyMeanMS && slowdown <= 65 }},
 		"short_first": {"root: {queues: {default: {policy: short_first}}}", func(_, slowdown float64) bool { return slowdown <= 55 }},
 	} {
 		t.Run(name, func(t *testing.T) {

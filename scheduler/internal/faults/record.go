@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"container/list"
 	"math/bits"
 	"slices"
 
@@ -20,6 +21,8 @@ type Record struct {
 	failingBy, unreachableBy, streakBy witness
 	// byUser has the streaks that hold off only their own user.
 	byUser map[string]*Streak
+	// byAge has those users in the order of their latest failures.
+	byAge list.List
 	// The node's latest outcomes, one bit each. Their fixed number keeps a node that
 	// fails fast from outvoting the others.
 	succeeded, failed uint16
@@ -90,13 +93,22 @@ func (r *Record) Oldest() (oldest schemas.Time, found bool) {
 	if len(r.streak) > 0 {
 		times = append(times, r.streak[0].at)
 	}
-	for _, s := range r.byUser {
+	if _, s := r.stalestStreak(); s != nil {
 		times = append(times, s.failedAt)
 	}
 	if len(times) == 0 {
 		return 0, false
 	}
 	return slices.Min(times), true
+}
+
+// stalestStreak returns the user's streak whose latest failure is the oldest, or nil.
+func (r *Record) stalestStreak() (user string, s *Streak) {
+	if r.byAge.Len() == 0 {
+		return "", nil
+	}
+	user = r.byAge.Front().Value.(string)
+	return user, r.byUser[user]
 }
 
 // Suspect reports whether there is enough evidence for Charge to be worth asking.

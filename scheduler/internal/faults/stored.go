@@ -1,6 +1,10 @@
 package faults
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -52,7 +56,9 @@ func (r *Record) CodeUsers(c *wire.Codec, all *Streaks) {
 	if !c.Reading {
 		return
 	}
-	for user, s := range byUser {
+	byAge := func(a, b string) int { return cmp.Compare(byUser[a].failedAt, byUser[b].failedAt) }
+	for _, user := range slices.SortedFunc(maps.Keys(byUser), byAge) {
+		s := byUser[user]
 		all.add(r, user, s)
 	}
 }

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"container/list"
 	"iter"
 
 	"example.com/allot/schemas"
@@ -22,6 +23,8 @@ type Streak struct {
 	failures, onTrial, probes     int
 	failedAt, trialEnds, probesAt schemas.Time
 	longestRun                    schemas.Duration
+	// inAge is its user's place in its record's byAge.
+	inAge *list.Element
 }
 
 // Fails reports whether an end adds to its user's streak. No end that allot brought about does.

@@ -51,6 +51,7 @@ func (x *Streaks) add(node *Record, user string, s *Streak) {
 	}
 	u := x.byUser[user]
 	node.byUser[user], u.byNode[node] = s, s
+	s.inAge = node.byAge.PushBack(user)
 	u.follow(s, false)
 }
 
@@ -81,6 +82,7 @@ func (x *Streaks) Fail(node *Record, user string, ran schemas.Duration, others i
 	s := node.byUser[user]
 	wasFull := s.Full()
 	s.fail(ran, others, now)
+	node.byAge.MoveToBack(s.inAge)
 	x.byUser[user].follow(s, wasFull)
 	return s.Full() && !wasFull
 }
@@ -94,6 +96,7 @@ func (x *Streaks) Clear(node *Record, user string) (wasFull bool) {
 	u := x.byUser[user]
 	delete(node.byUser, user)
 	delete(u.byNode, node)
+	node.byAge.Remove(s.inAge)
 	if len(u.byNode) == 0 {
 		delete(x.byUser, user)
 	}
@@ -105,11 +108,9 @@ func (x *Streaks) Clear(node *Record, user string) (wasFull bool) {
 
 // Expire ends a node's streaks whose last failure was at cutoff or before, and reports whether any was full or held its user off.
 func (x *Streaks) Expire(node *Record, cutoff schemas.Time) (released bool) {
-	for user, s := range node.byUser {
-		if s.failedAt <= cutoff {
-			released = released || s.HeldUntil() > 0
-			x.Clear(node, user)
-		}
+	for user, s := node.stalestStreak(); s != nil && s.failedAt <= cutoff; user, s = node.stalestStreak() {
+		released = released || s.HeldUntil() > 0
+		x.Clear(node, user)
 	}
 	return released
 }
@@ -122,7 +123,7 @@ func (x *Streaks) Agree(nodes []*Record) bool {
 			if u := x.byUser[user]; u == nil || u.byNode[node] != s {
 				return false
 			}
-			again.add(new(Record), user, s)
+			again.add(new(Record), user, new(*s))
 		}
 	}
 	for user, u := range x.byUser {
