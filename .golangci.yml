@@ -15,6 +15,7 @@ linters:
             - bytes$
             - cmp$
             - container/heap$
+            - container/list$
             - encoding/binary$
             - errors$
             - fmt$

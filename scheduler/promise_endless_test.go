@@ -90,9 +90,8 @@ func (c *endless) submit(j *endlessJob) *endlessJob {
 	return j
 }
 
-func (c *endless) keepSending(keep int, like func() *endlessJob) *stream {
+func (c *endless) keepSending(keep int, like func() *endlessJob) {
 	c.streams = append(c.streams, &stream{like: like, keep: keep})
-	return c.streams[len(c.streams)-1]
 }
 
 // runFor plays rounds for a time, or until all of some jobs have started.

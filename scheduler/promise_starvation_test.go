@@ -62,8 +62,8 @@ func TestAReservationDoesNotWaitForAService(t *testing.T) {
 	forEachSeed(t, 4, func(t *testing.T, d dice) {
 		nodes, size := 2+d.IntN(4), oneOf[int64](d, 2, 4)
 		c := newEndless(t, d, fmt.Sprintf("{queues: {default: {policy: %s}}}", oneOf(d, "drf", "fifo")), slices.Repeat([]int64{size}, nodes)...)
-		clear := 1 + d.IntN(nodes-1)
-		for i := range nodes - clear {
+		calm := 1 + d.IntN(nodes-1)
+		for i := range nodes - calm {
 			j := newJob("", "ops", 1, service)
 			j.Nodes, j.RelaxLocality = []string{fmt.Sprint("n", i)}, new(false)
 			c.submit(j)
@@ -72,7 +72,7 @@ func TestAReservationDoesNotWaitForAService(t *testing.T) {
 		c.runFor(schemas.Minute)
 
 		large := newJob("", "ana", size, schemas.Hour)
-		large.Count, large.Gang = 1+d.IntN(clear), true
+		large.Count, large.Gang = 1+d.IntN(calm), true
 		if large.Count == 1 {
 			large.Gang = false
 		}
