@@ -129,3 +129,32 @@ func TestMoreAppsGainNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOldBacklogOfGangsShutsNobodyOut(t *testing.T) {
+	forEachSeed(t, 8, func(t *testing.T, d dice) {
+		root, queues, users := rivals(d, []string{"deep", "shallow"}, []float64{1, 1})
+		c := newEndless(t, d, root, 10)
+		runs := d.seconds(600, 3600)
+		keep := func(i, apps, members int) {
+			c.keepSending(apps, func() *endlessJob {
+				j := newJob(queues[i], users[i], 1, runs)
+				j.Count, j.Gang = members, members > 1
+				return j
+			})
+		}
+		keep(0, 400, 10)
+		members := oneOf(d, 1, 10)
+		keep(1, 20/members+1, members)
+		var daily []float64
+		var week float64
+		for range 7 {
+			c.runFor(schemas.Day)
+			daily = append(daily, c.parts()[1])
+			week += daily[len(daily)-1] / 7
+		}
+		// The backlog's credit takes some hours from one day.
+		if slices.Min(daily) < 0.2 || week < 0.425 {
+			t.Errorf("beside the backlog, jobs of %d for %v have had %.2f day by day: %s", members, runs, daily, root)
+		}
+	})
+}

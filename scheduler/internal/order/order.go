@@ -15,7 +15,6 @@ import (
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/share"
-	"example.com/allot/schemas"
 )
 
 // Order is the waiting work of every partition.
@@ -70,9 +69,8 @@ type queue struct {
 	standing      standing
 	entry         ordered.Entry[*queue, Demand]
 	// ahead has those of its children and users that are ahead of the rest.
-	ahead          ordered.Tree[*standing, btree.Plain]
-	contestedSince schemas.Time
-	everyone       group
+	ahead    ordered.Tree[*standing, btree.Plain]
+	everyone group
 }
 
 // group is the apps that a search can pass over together: one user's in a leaf that is shared between users or limits them, and otherwise all.

@@ -50,16 +50,6 @@ func (x *Order) setStanding(s *standing, t *usage.Tenant, first *ledger.Request,
 
 // markRivals marks those of a queue's children and users whose standing the others have changed.
 func (q *queue) markRivals() {
-	if since := q.of.Rivals.ContestedSince(); since != q.contestedSince {
-		// At most one of them has been waiting all along.
-		q.contestedSince = since
-		for child := range q.children.All {
-			child.markStale()
-		}
-		for g := range q.groups.All {
-			g.markStale()
-		}
-	}
 	for s := q.ahead.First(); s != nil && s.AheadUntil.Compare(q.of.Rivals.Turn()) <= 0; s = q.ahead.First() {
 		q.ahead.Remove(&s.entry)
 		if s.group != nil {

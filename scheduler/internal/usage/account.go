@@ -58,6 +58,8 @@ type Account struct {
 	// last is the share of the last container, or gang, that the tenant got.
 	last  int64
 	waits bool
+	// keptOut is what longestKeptOut was at the latest start.
+	keptOut int8
 }
 
 // Turn returns what the tenant has held while a rival waited, summed over time.
@@ -77,7 +79,13 @@ func (a *Account) recentAt(now schemas.Time, share int64, halfLife schemas.Durat
 func (a *Account) Code(c *wire.Codec) {
 	wire.Int(c, &a.at)
 	wire.Int(c, &a.contested)
-	wire.Ints(c, &a.recent, &a.last)
+	// No share reaches the highest byte, so keptOut is stored there.
+	const shareBits = 56
+	packed := a.last | int64(a.keptOut)<<shareBits
+	wire.Ints(c, &a.recent, &packed)
+	if c.Reading {
+		a.last, a.keptOut = packed&(1<<shareBits-1), int8(packed>>shareBits)
+	}
 	a.turn.code(c)
 }
 

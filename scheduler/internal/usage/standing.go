@@ -57,27 +57,6 @@ func (t *Tenant) Standing(now schemas.Time, next Next) Standing {
 	return s
 }
 
-// For each creditEvery that its first request has waited beside a rival's, a tenant is let off creditStep of the whole partition.
-// Rivals with old backlogs all have mostCredit, so it cancels out, and the order does not turn into that of arrival.
-const (
-	creditEvery = 12 * schemas.Hour
-	creditStep  = 2 * schemas.Day
-	mostCredit  = 4 * creditStep
-)
-
-// credit returns what a tenant is let off for a request that has waited since a time, and when that next grows.
-func (t *Tenant) credit(now, since schemas.Time) (_ schemas.Duration, growsAt schemas.Time) {
-	since = max(since, t.Among.ContestedSince())
-	if since == timer.Never {
-		return 0, timer.Never
-	}
-	steps := schemas.Duration(now-since) / creditEvery
-	if steps*creditStep >= mostCredit {
-		return mostCredit, timer.Never
-	}
-	return steps * creditStep, since.Add((steps + 1) * creditEvery)
-}
-
 // withOneMore counts a further container for more, the less it leaves of the rest. So a tenant whose
 // container would pass its share comes after a rival who has all the rest, whatever their weights.
 func withOneMore(held, container int64) int64 {

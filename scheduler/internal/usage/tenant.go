@@ -42,6 +42,7 @@ func (t *Tenant) advance(now schemas.Time) {
 // It never gets there, so the leaders stay ahead of one who lags and can run. Time in which one could not is saved up only so far.
 func (t *Tenant) Starts(now schemas.Time, next Next) {
 	const mostSaved = 3 * schemas.Day
+	t.keptOut = t.longestKeptOut(now)
 	t.advance(now)
 	credit, _ := t.credit(now, next.Since)
 	if until := t.aheadUntil(next, credit); until.Compare(t.Among.turn) > 0 {
@@ -71,9 +72,7 @@ func (t *Tenant) SetWaits(now schemas.Time, waits, restoring bool) {
 	t.advance(now)
 	t.Among.count(t.Account, waits)
 	t.contested = t.Among.waitedBeside(t.Account)
-	if waits && t.Among.waiting == 2 {
-		t.Among.contestedSince = now
-	}
+	t.keptOut = 0
 	switch {
 	case waits:
 		t.turn = t.turn.orLater(t.Among.turn)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/bits"
 
-	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -64,20 +63,10 @@ type Rivals struct {
 	waiting              int
 	at                   schemas.Time
 	anyWaited, twoWaited schemas.Duration
-	// contestedSince is when a second last began to wait.
-	contestedSince schemas.Time
 }
 
 // Turn returns the turn at which the rivals are being served.
 func (r *Rivals) Turn() Turn { return r.turn }
-
-// ContestedSince returns since when at least two of the rivals have been waiting, or timer.Never.
-func (r *Rivals) ContestedSince() schemas.Time {
-	if r.waiting < 2 {
-		return timer.Never
-	}
-	return r.contestedSince
-}
 
 // Waiting counts the rivals who wait.
 func (r *Rivals) Waiting() int { return r.waiting }
@@ -103,7 +92,8 @@ func (r *Rivals) waitedBeside(a *Account) schemas.Duration {
 // Code stores or reads all but the count of those who wait.
 func (r *Rivals) Code(c *wire.Codec) {
 	r.turn.code(c)
-	wire.Ints(c, &r.at, &r.contestedSince)
+	var spare schemas.Time
+	wire.Ints(c, &r.at, &spare)
 	wire.Ints(c, &r.anyWaited, &r.twoWaited)
 }
 
