@@ -80,7 +80,8 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 		{leaf(``), []string{asks("first", "bo", 1, 4, `,"nodes":["n1"]`), asks("mine", "ana", 1, 1, `,"nodes":["n1"]`)},
 			"locality: there is room, but not where it prefers: of 3 nodes, 1 is in another partition, 1 is not yet near enough, 1 lacks vcores"},
 		{leaf(``), []string{asks("first", "bo", 1, 4, `,"nodes":["n2"]`), asks("mine", "ana", 1, 1, `,"retries":1`), `"type":"outcome","container":"mine/r/0.0","status":"failed"`},
-			"faulty_nodes: the only room is on nodes with a record of faults: of 3 nodes, 1 has failed it before, 1 is in another partition, 1 lacks vcores"},
+			"faulty_nodes: the only room is on nodes with a record of faults: of 3 nodes, 1 has failed it before, 1 is in another partition, 1 lacks vcores; " +
+				"room on another node, or allot resume of a node that is repaired, or time: a node may be tried again in 5m"},
 		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"retries":2,"retry_delay_seconds":9`), fails("mine/r/0.0"), fails("mine/r/0.1"), ""},
 			"retry_delay: it has failed 2 times, and pauses before its next attempt; time: it is queued again in 8s"},
 		{leaf(``), slices.Concat([]string{asks("first", "bo", 1, 4, `,"nodes":["n2"]`), asks("mine", "ana", 20, 4, "")}, twelveKills),

@@ -137,6 +137,81 @@ func TestRoomDoesNotIdleBesideTheAppThatAvoidsIt(t *testing.T) {
 	})
 }
 
+// Up to a third of the app's containers fail, wherever they run.
+func TestAnAppKeepsUsingANodeWhereMostOfItsWorkSucceeds(t *testing.T) {
+	forEachFleet(t, func(f *mixedFleet) error {
+		f.addNodes(2+f.IntN(2), 1+f.IntN(8))
+		failure, every, started := oneOf(f.dice, schemas.StatusFailed, schemas.StatusConnectionError), 3+f.IntN(5), 0
+		f.behave = func(a *schemas.Allocate) (schemas.Status, schemas.Duration) {
+			if a.Node != f.nodes[0].name {
+				return schemas.StatusSucceeded, schemas.Day
+			}
+			started++
+			if started%every == 0 {
+				return failure, 20 * schemas.Second
+			}
+			return schemas.StatusSucceeded, 20 * schemas.Second
+		}
+		f.submit("ana", 100_000)
+		f.supply = func() {}
+		f.judge = func(schemas.Decision) error { return nil }
+		return f.runFor(30*schemas.Minute, f.noSlotIdles)
+	})
+}
+
+// A service fills the other nodes for good. Each job fails or is lost once, and the one node with room has enough for all.
+func TestARetryGoesBackToItsNodeAfterFiveMinutes(t *testing.T) {
+	forEachFleet(t, func(f *mixedFleet) error {
+		others := 1 + f.IntN(3)
+		f.addNodes(others, 2)
+		f.submit("ops", 2*others)
+		f.behave = func(a *schemas.Allocate) (schemas.Status, schemas.Duration) {
+			switch {
+			case a.User == "ops":
+				return schemas.StatusSucceeded, schemas.Day
+			case a.Attempt > 0:
+				return schemas.StatusSucceeded, schemas.Second
+			}
+			return oneOf(f.dice, schemas.StatusFailed, schemas.StatusLost), f.between(schemas.Second, schemas.Minute)
+		}
+		due, open := map[string]schemas.Time{}, 0
+		f.supply = func() {
+			for ; f.now > 0 && open < 3; open++ {
+				r := f.submit(fmt.Sprint("user", f.sent, "-"), 1+f.IntN(2))
+				r.Retries, r.Gang = 1, r.Count > 1
+			}
+		}
+		f.judge = func(decision schemas.Decision) error {
+			switch d := decision.(type) {
+			case *schemas.End:
+				if d.WillRetry {
+					due[d.App] = f.now.Add(longestHold)
+				}
+			case *schemas.Done:
+				open--
+			case *schemas.Allocate:
+				if f.now < due[d.App] {
+					return fmt.Errorf("%s goes back %v early", d.Container, schemas.Duration(due[d.App]-f.now))
+				}
+				delete(due, d.App)
+			}
+			return nil
+		}
+		if err := f.runFor(schemas.Second, nil); err != nil {
+			return err
+		}
+		f.addNodes(1, 6)
+		return f.runFor(40*schemas.Minute, func() error {
+			for app, at := range due {
+				if at <= f.now {
+					return fmt.Errorf("%s still waits beside room", app)
+				}
+			}
+			return nil
+		})
+	})
+}
+
 func TestALostContainerKeepsOffItsNode(t *testing.T) {
 	forEachFleet(t, func(f *mixedFleet) error {
 		f.addNodes(3+f.IntN(2), 2)
@@ -153,14 +228,15 @@ func TestALostContainerKeepsOffItsNode(t *testing.T) {
 				f.submit("ana", 1+f.IntN(2)).Gang = f.chance(50)
 			}
 		}
-		lost, reruns := map[string]bool{}, 0
+		keepsOffUntil, reruns := map[string]schemas.Time{}, 0
 		f.judge = func(decision schemas.Decision) error {
 			switch d := decision.(type) {
 			case *schemas.Lost:
-				lost[indexOf(d.Container)] = true
+				keepsOffUntil[indexOf(d.Container)] = f.now.Add(longestHold)
 			case *schemas.Allocate:
-				reruns += count(lost[indexOf(d.Container)])
-				if lost[indexOf(d.Container)] && d.Node == forgetful.name {
+				until, lost := keepsOffUntil[indexOf(d.Container)]
+				reruns += count(lost)
+				if f.now < until && d.Node == forgetful.name {
 					return fmt.Errorf("%s goes back to the node that lost it", d.Container)
 				}
 			}

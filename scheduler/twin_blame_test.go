@@ -85,9 +85,11 @@ func (t *twin) avoid(x *twinSite) {
 
 	blamed := filter(t.nodes, func(n *twinNode) bool {
 		b := t.blame(r.app, n)
-		return b.failures > t.config.Faults.AppFailures || b.connectionErrors > t.config.Faults.AppConnectionErrors
+		tooMany := b.failures > t.config.Faults.AppFailures || b.connectionErrors > t.config.Faults.AppConnectionErrors
+		return tooMany && r.app.successes[n] <= b.failures+b.connectionErrors
 	})
-	for _, both := range [][2][]*twinNode{{blamed, k.failedOn}, {blamed, nil}, {nil, k.failedOn}, {}} {
+	failedOn := filter(k.failedOn, func(*twinNode) bool { return t.now < k.since.Add(longestHold) })
+	for _, both := range [][2][]*twinNode{{blamed, failedOn}, {blamed, nil}, {nil, failedOn}, {}} {
 		x.avoided = slices.Concat(both[0], both[1])
 		if t.couldFit(*x) {
 			lately := filter(both[0], func(n *twinNode) bool { return t.now < r.app.blame[n].latest.Add(longestHold) })

@@ -61,12 +61,13 @@ func (t *twin) best(x twinSite) *twinNode {
 		}
 		return 2*resources + count(leaves && cramps && t.config.Placement != schemas.PlacementSpread)
 	}
+	failedOn := func(n *twinNode) int { return count(slices.Contains(x.task.failedOn, n)) }
 	return t.firstNode(x, func(n *twinNode) bool { return r.size.fits(t.room(n)) }, func(a, b *twinNode) int {
 		order := t.byPlacement(a, b)
 		if r.master() && t.config.Placement == schemas.PlacementSpread {
 			order = -order
 		}
-		return cmp.Or(x.distance(a)-x.distance(b), wasted(a)-wasted(b), order)
+		return cmp.Or(failedOn(a)-failedOn(b), x.distance(a)-x.distance(b), wasted(a)-wasted(b), order)
 	})
 }
 

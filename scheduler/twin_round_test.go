@@ -176,7 +176,8 @@ func (t *twin) heartbeat(e *schemas.Heartbeat, input scheduler.Input) {
 func (t *twin) accept(e *schemas.Request, path string) {
 	a := find(t.apps, func(a *twinApp) bool { return a.name == e.App })
 	if a == nil {
-		a = &twinApp{name: e.App, user: e.User, queue: t.queue(path), blame: map[*twinNode]twinBlame{}, visited: map[string]bool{}}
+		a = &twinApp{name: e.App, user: e.User, queue: t.queue(path), visited: map[string]bool{}}
+		a.blame, a.successes = map[*twinNode]twinBlame{}, map[*twinNode]int{}
 		a.arrived = t.arrive()
 		t.apps = append(t.apps, a)
 	}
@@ -276,6 +277,7 @@ func (t *twin) end(c *twinContainer, d *schemas.End) {
 	if spendsRetry(c, d) && r.broken == nil {
 		r.retried = t.arrive()
 	}
+	r.app.successes[c.node] += count(d.Status == schemas.StatusSucceeded)
 	if d.Status == schemas.StatusFailed || d.Status == schemas.StatusConnectionError {
 		b := t.blame(r.app, c.node)
 		failure := count(d.Status == schemas.StatusFailed)

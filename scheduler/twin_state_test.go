@@ -151,6 +151,7 @@ type twinApp struct {
 	admitted   bool
 	arrived    twinArrival
 	blame      map[*twinNode]twinBlame
+	successes  map[*twinNode]int
 	// visited has the partitions that it has asked for or borrowed.
 	visited map[string]bool
 }

@@ -36,12 +36,17 @@ func (t *Tally) blames() bool { return t.Failed+t.ConnectionErrors+t.Lost > 0 }
 
 // AddSuccesses counts some successes on the node with a serial.
 func (x *Tallies[Node]) AddSuccesses(serial uint32, count int64) {
-	found := x.successes.Find(serial, func(uint32) bool { return true })
+	found := x.successesOn(serial)
 	if found == nil {
 		x.successes.Add(serial, uint32(min(count, math.MaxUint32)))
 	} else {
 		*found = uint32(min(int64(*found)+count, math.MaxUint32))
 	}
+}
+
+// successesOn returns the count of the node with a serial, or nil if it has none.
+func (x *Tallies[Node]) successesOn(serial uint32) *uint32 {
+	return x.successes.Find(serial, func(uint32) bool { return true })
 }
 
 // Successes returns the successes on each of some nodes.

@@ -58,15 +58,20 @@ func (t *Tally) stands(record *Record, rules *schemas.Faults, now schemas.Time) 
 	return t.pardons == record.pardons && now < t.latest.Add(rules.Memory)
 }
 
-// Avoidance says what an app's failures on a node lead to. Both times are 0 if they are too few.
+// Avoidance says what an app's failures on a node lead to. Both times are 0 if they are too few, or its successes there are more.
 type Avoidance struct {
 	// The app keeps off the node until Lapses. Until Expires, one more failure there has it keep off again.
 	Lapses, Expires schemas.Time
 }
 
-// Avoidance returns that of the node whose record is given.
-func (t *Tally) Avoidance(record *Record, rules *schemas.Faults) Avoidance {
+// Avoidance returns that of a node, whose serial and record are given.
+func (x *Tallies[Node]) Avoidance(n Node, serial uint32, record *Record, rules *schemas.Faults) Avoidance {
+	t := x.Troubles[n]
 	if t == nil || t.pardons != record.pardons || t.failures <= rules.AppFailures && t.connectionErrors <= rules.AppConnectionErrors {
+		return Avoidance{}
+	}
+	// A large app passes any threshold on a sound node, if a small part of its work fails wherever it runs.
+	if successes := x.successesOn(serial); successes != nil && int64(*successes) > int64(t.failures+t.connectionErrors) {
 		return Avoidance{}
 	}
 	return Avoidance{Lapses: t.latest.Add(min(rules.Memory, longestHold)), Expires: t.latest.Add(rules.Memory)}

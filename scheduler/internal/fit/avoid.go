@@ -18,7 +18,11 @@ type avoidance struct {
 	streaks     *faults.UserStreaks
 	heedsTrials bool
 	heedsApp    bool
-	failedOn    []*ledger.Node
+	// The container keeps off failedOn until returnsAt, since the other nodes may be busy for good.
+	failedOn  []*ledger.Node
+	returnsAt schemas.Time
+	// lastResorts has the nodes where it failed, if it does not keep off them. It takes one only if no other has room.
+	lastResorts []*ledger.Node
 }
 
 func (f *Filter) heedStreaks(streaks *faults.UserStreaks) {
@@ -36,6 +40,19 @@ func (f *Filter) heedStreaks(streaks *faults.UserStreaks) {
 		return unblamed < 2
 	})
 	f.ifEmpty, f.heedsTrials = false, unblamed >= 2
+}
+
+// heedFailures follows the container's own record and its app's.
+func (f *Filter) heedFailures(w Waiting) {
+	f.returnsAt = faults.RetryReturnsAt(w.Since)
+	if f.x.l.Now < f.returnsAt {
+		f.chooseAvoided(w.FailedOn)
+	} else {
+		f.chooseAvoided(nil)
+	}
+	if len(f.failedOn) == 0 {
+		f.lastResorts = w.FailedOn
+	}
 }
 
 // chooseAvoided avoids as much as still leaves the container a node: those that fail its app, those where it failed, or both.
@@ -97,6 +114,9 @@ func (f *Filter) avoidanceChangesAt() schemas.Time {
 	l, at := f.x.l, timer.Never
 	if f.streaks != nil {
 		at = f.streaks.NextRelease(l.Now)
+	}
+	if len(f.failedOn) > 0 {
+		at = min(at, f.returnsAt)
 	}
 	for _, n := range f.app.Tallies.Blamed {
 		switch avoided := l.Avoidance(f.app, n); {

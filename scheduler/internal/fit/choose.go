@@ -47,7 +47,8 @@ type filling struct {
 func (f *Filter) Best() *ledger.Node {
 	x, size := f.x, f.Shape.Size
 	p := x.pools.At(f.Partition.ID)
-	onlyFullnessCounts := !x.spread && !f.Request.HasPlaces && !f.Avoids() && f.Only == nil && size.Named()>>resource.FirstScarce == 0
+	choosy := f.Request.HasPlaces || f.Avoids() || len(f.lastResorts) > 0
+	onlyFullnessCounts := !x.spread && !choosy && f.Only == nil && size.Named()>>resource.FirstScarce == 0
 	if last := p.filling; onlyFullnessCounts && last.node != nil && last.shape == f.Shape && (last.user == nil || last.user == f.app.User) {
 		if n := last.node.of; size.Fits(n.Free().Minus(n.Reserved)) && x.withinLimit(n, f.app.User, 1) > 0 {
 			return n
@@ -67,6 +68,18 @@ func (f *Filter) Best() *ledger.Node {
 }
 
 func (f *Filter) search() *node {
+	if len(f.lastResorts) > 0 {
+		f.failedOn = f.lastResorts
+		n := f.searchOutwards()
+		f.failedOn = nil
+		if n != nil {
+			return n
+		}
+	}
+	return f.searchOutwards()
+}
+
+func (f *Filter) searchOutwards() *node {
 	p, from := f.x.settled(f.Partition), Anywhere
 	if len(f.preferred.nodes)+len(f.preferred.racks) > 0 {
 		from = OnNode

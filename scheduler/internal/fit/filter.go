@@ -110,7 +110,7 @@ func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filte
 		f.heedStreaks(streaks)
 	}
 	if len(w.FailedOn)+len(a.Tallies.Blamed) > 0 {
-		f.chooseAvoided(w.FailedOn)
+		f.heedFailures(w)
 	}
 	return f
 }

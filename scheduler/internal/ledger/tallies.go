@@ -13,7 +13,7 @@ func (l *Ledger) Successes(a *App) map[*Node]int64 { return a.Tallies.Successes(
 
 // Avoidance says what an app's failures on a node lead to.
 func (l *Ledger) Avoidance(a *App, n *Node) faults.Avoidance {
-	return a.Tallies.Troubles[n].Avoidance(&n.Record, &l.Config.Faults)
+	return a.Tallies.Avoidance(n, n.serial, &n.Record, &l.Config.Faults)
 }
 
 // tally counts a container's end, for its app and for its node.

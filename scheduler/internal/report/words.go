@@ -76,9 +76,15 @@ func (x *Reporter) faultyThatSuit(r *ledger.Request) (names []string) {
 
 func (x *Reporter) remedyForFaults(r *ledger.Request) string {
 	remedy := "room on another node, or allot resume of a node that is repaired"
-	f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, fit.Waiting{})
-	f.Allowed = f.Widest
-	if at := f.ChangesAt(); f.Avoids() && at != timer.Never {
+	at := timer.Never
+	for w := range x.index.Next(r) {
+		f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, w)
+		f.Allowed = f.Widest
+		if f.Avoids() {
+			at = min(at, f.ChangesAt())
+		}
+	}
+	if at != timer.Never {
 		remedy += fmt.Sprintf(", or time: a node may be tried again in %v", schemas.Duration(at-x.l.Now))
 	}
 	return remedy
