@@ -73,6 +73,8 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 			"master_limit: masters hold 2 of a limit of 2 vcores in root.default"},
 		{leaf(`"max_master_share":0.25`), []string{asks("mine", "ana", 1, 1, "") + `"type":"request","app":"mine","id":"am","user":"ana","kind":"master","resources":{"tpu":1}`},
 			`master_limit: its app's master has not started: no ready node could take it, or it is larger than a max; whatever lets the request "am" start`},
+		{`{"root":{"create_queues":true}}`, []string{asks("first", "bo", 2, 2, `,"kind":"master","queue":"other"`), asks("mine", "ana", 1, 3, `,"kind":"master"`)},
+			"master_limit: the masters of all queues in root hold 4 vcores, and the rest is kept for their work; masters ending in root, or a min or max_master_share: 1 in root.default"},
 		{leaf(`"max":{"vcores":5}`), []string{asks("mine", "ana", 3, 2, "")},
 			"queue_max: root.default uses 4 of a max of 5 vcores, and it needs 2; 1 vcores coming free in root.default"},
 		{leaf(`"min":"25%","user_limit_factor":1`), []string{asks("mine", "ana", 8, 1, "")},

@@ -41,23 +41,6 @@ func TestAnAppWithAMasterGetsItsWorkers(t *testing.T) {
 	})
 }
 
-func TestMastersLeaveRoomForTheirWork(t *testing.T) {
-	forEachSeed(t, 6, func(t *testing.T, d dice) {
-		size, queues := oneOf[int64](d, 2, 4, 9), 1+d.IntN(9)
-		c := newEndless(t, d, "{create_queues: true}", size)
-		var masters []*endlessJob
-		for i := range 10 {
-			j := newJob(fmt.Sprint("q", i%queues), d.user(), 1, service)
-			j.Kind = schemas.KindMaster
-			masters = append(masters, c.submit(j))
-		}
-		c.runFor(schemas.Second)
-		work := newJob(masters[0].Queue, masters[0].User, 1, schemas.Minute)
-		work.App, work.ID = masters[0].App, "work"
-		mustStartWithin(t, c, schemas.Second, c.submit(work))
-	})
-}
-
 func TestAReservationDoesNotWaitForAService(t *testing.T) {
 	forEachSeed(t, 4, func(t *testing.T, d dice) {
 		nodes, size := 2+d.IntN(4), oneOf[int64](d, 2, 4)

@@ -151,16 +151,10 @@ func (t *twin) mastersCharged(who party) amounts {
 func (t *twin) fitsMasterLimits(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
 	s, ceiling, share := t.scale(p), t.ceiling(p, q), exactly(q.masterShare())
-	others := t.mastersCharged(queueIn(p, t.queue("root"))).plus(t.mastersCharged(ownAppsIn(p, q)), -1)
-	left := t.total(p).plus(others, -1)
-	for i, size := range r.total() {
-		fills := size > 0 && others[i] > 0 && t.mastersCharged(ownAppsIn(p, q))[i]+size >= left[i]
-		if fills && t.min(p, q) == (amounts{}) {
-			return false
-		}
-		left[i] = min(max(left[i], 0), ceiling[i])
+	if t.crowded(r) {
+		return false
 	}
-	base := cmp.Or(s.measure(t.min(p, q)), s.measureUnder(left, ceiling))
+	base := cmp.Or(s.measure(t.min(p, q)), s.measureUnder(ceiling, ceiling))
 	reach := base
 	if p == "" && s.measure(t.min(p, q)) > 0 {
 		reach = max(base, s.measureUnder(t.reach(q), ceiling)/s.step*s.step)
@@ -176,6 +170,33 @@ func (t *twin) fitsMasterLimits(r *twinRequest) bool {
 		return s.measure(t.mastersCharged(who).plus(r.total(), 1)) <= roundUp(nearestTo(limit), s.step)
 	}
 	return t.mastersCharged(ownAppsIn(p, q)) == amounts{} || fits(ownAppsIn(p, q), product(reach, share)) && fits(userIn(p, q, r.User), own)
+}
+
+// crowded reports whether the masters below some queue leave no place for r, before a min gives it one.
+func (t *twin) crowded(r *twinRequest) bool {
+	p, leaf := r.Partition, r.app.queue
+	s, own := t.scale(p), t.mastersCharged(ownAppsIn(p, leaf))
+	part := exactly(max(leaf.masterShare(), schemas.One/2))
+	for q := leaf; q.parent != nil; q = q.parent {
+		held := t.mastersCharged(queueIn(p, q))
+		entitled := roundUp(nearestTo(product(s.measure(t.min(p, q)), exactly(leaf.masterShare()))), s.step)
+		if t.min(p, q) != (amounts{}) && (held == amounts{} || s.measure(held.plus(r.total(), 1)) <= entitled) {
+			return false
+		}
+		all := t.mastersCharged(queueIn(p, q.parent))
+		ofOneLeaf := slices.ContainsFunc(t.queues, func(other *twinQueue) bool {
+			return slices.Contains(other.lineage(), q.parent) && t.mastersCharged(ownAppsIn(p, other)) == all
+		})
+		for i, size := range r.total() {
+			room := min(t.total(p)[i], t.ceiling(p, q.parent)[i])
+			within := func(amount, of int64) bool { return fraction(amount, 1).Cmp(product(of, part)) <= 0 }
+			asFirst := own == amounts{} && (ofOneLeaf || within(all[i]+1, room)) && within(size, room-all[i])
+			if size > 0 && all[i] > own[i] && !within(all[i]+size, room) && !asFirst {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // reach is the most that q could hold in the default partition, if the others kept what they have.

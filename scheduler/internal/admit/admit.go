@@ -33,12 +33,13 @@ type Admission struct {
 
 	dormant
 	masters
+	crowds
 }
 
 // New returns the admission of a ledger's work.
 func New(l *ledger.Ledger, shares *fair.Shares, index *fit.Index) *Admission {
 	return &Admission{
-		l: l, shares: shares, index: index, masters: newMasters(),
+		l: l, shares: shares, index: index, masters: newMasters(), crowds: newCrowds(),
 		toReview: map[*ledger.App]struct{}{}, dormant: newDormant(),
 		lines: map[*ledger.AppLimit]*line{}, inLine: map[*ledger.App]*line{}, opened: map[*line]struct{}{},
 	}
@@ -54,6 +55,11 @@ func (x *Admission) CatchUp() {
 			}
 			x.unlistIfOver(ledger.RequestID(change.ID))
 			x.workChanged(change.Owner)
+		case ledger.ContainerStarted:
+			// A snapshot tells of a request that only runs by its containers alone.
+			if change.Traits&ledger.IsMaster != 0 {
+				x.masterChanged(x.l.RequestOf(x.l.Container(ledger.ContainerID(change.ID))))
+			}
 		case ledger.ContainerEnded:
 			if change.Traits&ledger.IsMaster != 0 {
 				x.masterChanged(x.l.RequestOf(x.l.Container(ledger.ContainerID(change.ID))))

@@ -24,10 +24,11 @@ type waitingLeaves struct {
 	all map[*ledger.PartitionQueue]*applicants
 	// scaled has those with bounds of their own, whose limits follow what all others use.
 	scaled map[*ledger.PartitionQueue]*applicants
-	// changed has those whose applicants are not the ones that were last tried. The rest were tried at this version and master use.
-	changed   map[*ledger.PartitionQueue]*applicants
-	version   int
-	masterUse resource.Vector
+	// changed has those whose applicants are not the ones that were last tried. The rest were tried at this version.
+	changed map[*ledger.PartitionQueue]*applicants
+	version int
+	// freed says that some masters have given room back since then.
+	freed bool
 }
 
 // applicants has the waiting masters of one leaf, oldest first.
@@ -58,7 +59,13 @@ func (x *Admission) masterChanged(r *ledger.Request) {
 	if appMayStart && l.NeedsPermits(r) && int(r.Waiting) > l.Permits(r) {
 		x.apply(r, owner)
 	}
-	if leaves := x.leaves[owner.Queue.Partition]; leaves != nil && leaves.all[owner.Queue] != nil {
+	freed := x.sumMasters(owner.Queue)
+	leaves := x.leaves[owner.Queue.Partition]
+	if leaves == nil {
+		return
+	}
+	leaves.freed = leaves.freed || freed
+	if leaves.all[owner.Queue] != nil {
 		leaves.changed[owner.Queue] = leaves.all[owner.Queue]
 	}
 }
@@ -120,7 +127,7 @@ func (x *Admission) PermitMasters(p *ledger.Partition) (permittedAny bool) {
 		})
 	}
 	if waiting := x.leaves[p]; waiting != nil {
-		waiting.version, waiting.masterUse = p.Version, p.MasterUse
+		waiting.version, waiting.freed = p.Version, false
 	}
 	return permittedAny
 }
@@ -131,7 +138,7 @@ func (x *Admission) leavesToTry(p *ledger.Partition) (leaves []*ledger.Partition
 	if waiting == nil {
 		return nil
 	}
-	if waiting.version != p.Version || !waiting.masterUse.Fits(p.MasterUse) {
+	if waiting.version != p.Version || waiting.freed {
 		maps.Copy(waiting.changed, waiting.all)
 	}
 	for q, tried := range waiting.scaled {
@@ -157,12 +164,13 @@ func (x *Admission) nextMaster(q *ledger.PartitionQueue) (next *ledger.Request) 
 		return nil
 	}
 	waiting, most, gauge := leaves.all[q], x.shares.MasterLimits(q), x.shares.Gauge(q.Partition)
-	// A leaf may always run one master, or a small one could run nothing.
+	// A leaf's own limits always allow one master, or a small one could run nothing.
 	fits := func(held, size resource.Vector, limit int64) bool {
 		return q.MasterUse.IsZero() || gauge.Measure(held.Plus(size)) <= limit
 	}
 	fitsLeaf := func(size resource.Vector) bool {
-		return fits(q.MasterUse, size, most.All) && !x.shares.MastersFill(q, size)
+		_, crowded := x.Crowded(q, size)
+		return !crowded && fits(q.MasterUse, size, most.All)
 	}
 	if fitsLeaf(waiting.all.Summary().Size()) {
 		for u, requests := range waiting.byUser {

@@ -136,26 +136,21 @@ type MasterLimits struct {
 func (s *Shares) MasterLimits(q *ledger.PartitionQueue) MasterLimits {
 	rules := s.limitRules(q)
 	var reach int64
-	switch {
-	case rules.Min == 0:
-		// Otherwise each of two leaves could give half of the partition to its masters, and nothing would be left for their work.
-		left := q.Partition.Capacity.Minus(q.Partition.MasterUse).Plus(q.MasterUse)
-		rules.Max = s.measureWithin(q, left.Max(resource.Vector{}).Min(s.Bounds(q).Ceiling))
-	case q.Partition.Name == "":
+	if rules.Min > 0 && q.Partition.Name == "" {
 		reach = s.measureWithin(q, s.Reach(q))
 	}
 	return MasterLimits{All: rules.QueueMasters(q.Queue.MasterShare, reach), rules: rules, queue: q.Queue}
 }
 
-// MastersFill reports whether more masters in a leaf without a min would take the last of a resource, with those of other leaves.
-func (s *Shares) MastersFill(q *ledger.PartitionQueue, size resource.Vector) bool {
-	p := q.Partition
-	for i := range size.Len() {
-		if held := p.MasterUse.At(i); size.At(i) > 0 && held > q.MasterUse.At(i) && held+size.At(i) >= p.Capacity.At(i) {
-			return !s.Bounds(q).Guaranteed
-		}
+// EntitlesMasters reports whether a queue's min gives a place to more masters, beside those that it has:
+// to the first whatever its size, and to others within a share of that min.
+func (s *Shares) EntitlesMasters(q *ledger.PartitionQueue, share schemas.Decimal, held, size resource.Vector) bool {
+	b, gauge := s.Bounds(q), s.Gauge(q.Partition)
+	if !b.Guaranteed {
+		return false
 	}
-	return false
+	rules := limits.Leaf{Gauge: gauge, Min: gauge.Measure(b.Min)}
+	return held.IsZero() || gauge.Measure(held.Plus(size)) <= rules.QueueMasters(share, 0)
 }
 
 // Of returns the limit on one user's masters.

@@ -140,8 +140,9 @@ func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy strin
 		}
 	}
 	leaf, u, size := l.Owner(r).Queue, l.Owner(r).User, l.Shape(r).Total
-	if x.shares.MastersFill(leaf, size) {
-		return prefix + "masters would fill the partition, and leave no room for their work", "a master that ends in any queue, or max_master_share: 1 in " + leaf.Queue.Path
+	if c, crowded := x.admission.Crowded(leaf, size); crowded {
+		return fmt.Sprintf("%sthe masters of all queues in %s hold %d %s, and the rest is kept for their work", prefix, c.Queue.Queue.Path, c.Held.At(c.Resource), l.Names[c.Resource]),
+			fmt.Sprintf("masters ending in %s, or a min or max_master_share: 1 in %s", c.Queue.Queue.Path, leaf.Queue.Path)
 	}
 	most := x.shares.MasterLimits(leaf)
 	whose, held, limit := "masters", leaf.MasterUse, most.All
