@@ -52,7 +52,6 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		`"n": Stopping`:                  func(x someRows) { x.node.Stopping.Add(one, 1) },
 		user + "Waiting":                 func(x someRows) { x.in.User.Waiting++ },
 		user + "Borrowed":                func(x someRows) { x.in.User.Borrowed.Add(one, 1) },
-		`"": MasterUse`:                  func(x someRows) { x.node.Partition.MasterUse.Add(one, 1) },
 		"Streaks has those of the nodes": func(x someRows) { x.l.Streaks.Fail(new(faults.Record), "ana", 1, slices.Values([]schemas.Time{}), 2) },
 		`"n": Borrowers`:                 func(x someRows) { x.node.Borrowers++ },
 		"a container's node lists it":    func(x someRows) { x.node.Containers = nil },

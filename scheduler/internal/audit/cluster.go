@@ -55,7 +55,6 @@ func (x *audit) partition(p *ledger.Partition) {
 	same(s, "Alive", p.Alive, sums.alive)
 	same(s, "LentNodes", p.LentNodes, sums.lent)
 	s.amounts("Capacity", p.Capacity, sums.capacity)
-	s.amounts("MasterUse", p.MasterUse, sums.masterUse)
 	sameMap(s, "States", p.States, sums.states)
 	s.must(sums.faulty.isSet(p.Faulty), "Faulty has its faulty nodes")
 	slices.SortFunc(sums.holders, func(a, b *ledger.Request) int { return cmp.Compare(a.Serial, b.Serial) })

@@ -104,7 +104,6 @@ func (x *audit) partitionQueue(q *ledger.PartitionQueue) {
 	s.amounts("Claimed", q.Claimed, sums.claimed)
 	s.amounts("MasterUse", q.MasterUse, sums.masterUse)
 	same(s, "Containers", q.Containers, sums.containers)
-	x.partitions.of(q.Partition).masterUse.Add(sums.masterUse, 1)
 	same(s, "Account.Waits", q.Account.Waits(), q.Parent != nil && sums.containers.Pending > 0)
 	same(s, "Rivals.Waiting", q.Rivals.Waiting(), waitingRivals(q))
 	same(s, "Holds", q.Holds, sums.holds)

@@ -80,7 +80,7 @@ type nodeSums struct {
 
 type partitionSums struct {
 	nodes, alive, lent, apps int
-	capacity, masterUse      resource.Vector
+	capacity                 resource.Vector
 	states                   bag[schemas.NodeState]
 	faulty                   bag[*ledger.Node]
 	holders                  []*ledger.Request

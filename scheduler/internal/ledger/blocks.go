@@ -143,7 +143,6 @@ func (a *PartitionApp) holdMasters(size resource.Vector, times int) {
 	a.App.mastersHeld += times
 	a.User.MasterUse.Add(size, times)
 	a.Queue.MasterUse.Add(size, times)
-	a.Queue.Partition.MasterUse.Add(size, times)
 }
 
 func (l *Ledger) changePermits(r *Request, count int) {

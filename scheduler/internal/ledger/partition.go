@@ -23,8 +23,6 @@ type Partition struct {
 	States       map[schemas.NodeState]int
 	// Faulty has the nodes in that state.
 	Faulty map[*Node]struct{}
-	// MasterUse sums that of its leaves.
-	MasterUse resource.Vector
 	// Holders has, by serial, the requests that have a reservation or hold headroom.
 	Holders []*Request
 
