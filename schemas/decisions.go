@@ -142,7 +142,8 @@ type End struct {
 	WaitMS    int64  `json:"wait_ms"`
 	Partition string `json:"partition"`
 	Kind      string `json:"kind"`
-	Meta      Meta   `json:"meta,omitempty"`
+	Exit
+	Meta Meta `json:"meta,omitempty"`
 }
 
 // Done says that nothing of a request waits or runs. Its counts sum to the request's.

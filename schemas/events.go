@@ -89,7 +89,17 @@ type Outcome struct {
 	RunMS *int64 `json:"run_ms,omitzero"`
 	// AllocatedAt is the Time of the container's Allocate. It tells the container from a later one of the same name.
 	AllocatedAt *Time `json:"allocated_at,omitzero"`
-	Meta        Meta  `json:"meta,omitempty"`
+	Exit
+	Meta Meta `json:"meta,omitempty"`
+}
+
+// Exit is what a worker knows of how a container's process ended. Each field is optional.
+type Exit struct {
+	// ExitCode is nil if the process did not exit by itself.
+	ExitCode *int64 `json:"exit_code,omitzero"`
+	// Signal is the name of the one that ended it, such as SIGKILL.
+	Signal       string `json:"signal,omitzero"`
+	PeakMemoryMB int64  `json:"peak_memory_mb,omitzero"`
 }
 
 // Heartbeat states a whole node. An empty State means NodeReady. A nil Running

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -127,6 +128,13 @@ func (r remains) outcome() *Outcome {
 	var allocatedAt *Time
 	if json.Unmarshal(r.fields["allocated_at"], &allocatedAt, strictly) == nil {
 		w.AllocatedAt = allocatedAt
+	}
+	// Each of these is left out if it is what made the event invalid.
+	for _, name := range []string{"exit_code", "signal", "peak_memory_mb"} {
+		exit := w.Exit
+		if json.Unmarshal(fmt.Appendf(nil, "{%q:%s}", name, r.fields[name]), &exit, strictly) == nil && exit.check() == nil {
+			w.Exit = exit
+		}
 	}
 	return &w.Outcome
 }

@@ -72,6 +72,12 @@ func (p *plain) outcome() wire {
 			w.Status = Status(p.text())
 		case "run_ms":
 			w.RunMS = new(p.whole())
+		case "exit_code":
+			w.ExitCode = new(p.whole())
+		case "signal":
+			w.Signal = p.text()
+		case "peak_memory_mb":
+			w.PeakMemoryMB = p.whole()
 		case "allocated_at":
 			w.AllocatedAt = p.time()
 		default:

@@ -50,6 +50,13 @@ func (o line) end(d *End) line {
 	if d.Kind != "" {
 		o = o.whole("held_ms", d.HeldMS).whole("wait_ms", d.WaitMS).text("partition", d.Partition).text("kind", d.Kind)
 	}
+	if d.ExitCode != nil {
+		o = o.whole("exit_code", *d.ExitCode)
+	}
+	o = o.textIfAny("signal", d.Signal)
+	if d.PeakMemoryMB != 0 {
+		o = o.whole("peak_memory_mb", d.PeakMemoryMB)
+	}
 	return o.stringsIfAny("meta", d.Meta)
 }
 

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"maps"
+	"os"
 	"os/user"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -30,6 +32,8 @@ type requestFlags struct {
 	maxLosses  int
 	retryDelay int64
 	payload    string
+	chdir      string
+	env        []string
 }
 
 func addRequestFlags(cmd *cobra.Command) *requestFlags {
@@ -60,6 +64,8 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringToStringVar(&r.Tags, "tag", nil, "a `KEY=VALUE` for chargeback")
 	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records")
 	flags.StringVar(&r.payload, "payload", "", "`JSON` for the worker, in place of a command")
+	flags.StringVar(&r.chdir, "chdir", "", "run the command in this `DIR`, or fail (default: the present one, if the node has it)")
+	flags.StringArrayVar(&r.env, "env", nil, "set `KEY=VALUE` for the command; a KEY alone passes on its value here")
 	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
 	cmd.Flag("retry-delay").DefValue += "s"
 	return r
@@ -67,7 +73,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 
 // request fills in the defaults, and checks the whole.
 func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas.Request, err error) {
-	if err := refuseEmpty(cmd, "app", "id", "user", "queue", "payload"); err != nil {
+	if err := refuseEmpty(cmd, "app", "id", "user", "queue", "payload", "chdir"); err != nil {
 		return nil, err
 	}
 	r := f.Request
@@ -151,11 +157,9 @@ func (f *requestFlags) payloadFor(command []string) (jsontext.Value, error) {
 	case len(command) > 0 && f.payload != "":
 		return nil, usagef("give either a command or --payload, not both")
 	case len(command) > 0:
-		encoded, err := json.Marshal(map[string][]string{"command": command})
-		if err != nil {
-			return nil, usagef("the command must be UTF-8 text")
-		}
-		return encoded, nil
+		return f.commandPayload(command)
+	case f.chdir != "" || len(f.env) > 0:
+		return nil, usagef("--chdir and --env need a command after --")
 	case f.payload == "":
 		return nil, nil
 	case !payload.IsValid():
@@ -163,6 +167,47 @@ func (f *requestFlags) payloadFor(command []string) (jsontext.Value, error) {
 	default:
 		return payload, nil
 	}
+}
+
+func (f *requestFlags) commandPayload(words []string) (_ jsontext.Value, err error) {
+	command := schemas.Command{Command: words}
+	if command.Env, err = f.environment(); err != nil {
+		return nil, err
+	}
+	if f.chdir != "" {
+		if command.Chdir, err = filepath.Abs(f.chdir); err != nil {
+			return nil, usagef("--chdir: %w", err)
+		}
+	} else if here, err := os.Getwd(); err == nil {
+		// A name that is not text cannot be sent. The node then lacks it, and says so.
+		command.SubmitDir = strings.ToValidUTF8(here, "\uFFFD")
+	}
+	// The keys are sorted, so that a repeat has the same bytes.
+	encoded, err := json.Marshal(command, json.Deterministic(true))
+	if err != nil {
+		return nil, usagef("the command, --chdir and --env must be UTF-8 text")
+	}
+	return encoded, nil
+}
+
+func (f *requestFlags) environment() (map[string]string, error) {
+	env := map[string]string{}
+	for _, text := range f.env {
+		key, value, known := strings.Cut(text, "=")
+		if !known {
+			value, known = os.LookupEnv(key)
+		}
+		switch {
+		case key == "":
+			return nil, usagef("--env is %q; want a name and its value, like EPOCHS=3", text)
+		case strings.HasPrefix(key, "ALLOT_"):
+			return nil, usagef("--env cannot set %s: names that begin with ALLOT_ are the agent's", key)
+		case !known:
+			return nil, usagef("--env %s has no value, and is not set here", key)
+		}
+		env[key] = value
+	}
+	return env, nil
 }
 
 // appNameFor gives a name that needs no quoting in a shell.

@@ -39,7 +39,11 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return text(1, (schemas.MaxQueueLevels+1)*(schemas.MaxNameBytes+1))
 	case "run_ms":
 		return whole(0, int64(schemas.MaxDuration))
-	case "partition", "rack", "worker":
+	case "exit_code":
+		return whole(math.MinInt32, math.MaxUint32)
+	case "peak_memory_mb":
+		return whole(0, schemas.MaxAmount)
+	case "partition", "rack", "worker", "signal":
 		return nameOrEmpty
 	case "container":
 		return text(1, schemas.MaxContainerBytes)

@@ -65,8 +65,9 @@ const (
 	opRivalRefused
 	opDelayed
 
-	// This is a third layout, which adds fields to the second.
+	// These are third layouts, which add fields to the second.
 	opRegisteredWithDelay
+	opEndedWithExit
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -116,7 +117,7 @@ func newEffect(number op) effect {
 		return new(slowed)
 	case opStopped:
 		return new(stopped)
-	case opEnded, opEndedWithTimes:
+	case opEnded, opEndedWithTimes, opEndedWithExit:
 		return new(ended)
 	case opSucceededLate:
 		return new(succeededLate)
@@ -166,7 +167,7 @@ func newEffect(number op) effect {
 func (l *Ledger) write(number op) *codec {
 	c := &l.journal
 	wire.Int(&c.Codec, &number)
-	c.extended, c.third = number > opRegrouped, number == opRegisteredWithDelay
+	c.extended, c.third = number > opRegrouped, number >= opRegisteredWithDelay
 	return c
 }
 
@@ -203,7 +204,7 @@ func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ er
 		if e == nil {
 			return nil, fmt.Errorf("effect %d is unknown: %w", number, schemas.ErrLaterVersion)
 		}
-		c.extended, c.third = number > opRegrouped, number == opRegisteredWithDelay
+		c.extended, c.third = number > opRegrouped, number >= opRegisteredWithDelay
 		e.code(c)
 		if errors.Is(c.Err, errIDRetired) {
 			return rest, nil

@@ -36,12 +36,13 @@ type Ending struct {
 	Loss  schemas.LossReason
 	Fate  Fate
 	RunMS int64
+	Exit  schemas.Exit
 }
 
 // End frees a running container.
 func (l *Ledger) End(c *Container, how Ending) {
 	e := ended{container: c, Ending: how, waitMS: c.WaitMS}
-	e.code(l.write(opEndedWithTimes))
+	e.code(l.write(extendedIf(how.Exit != schemas.Exit{}, opEndedWithTimes, opEndedWithExit)))
 	e.apply(l)
 }
 
@@ -64,7 +65,23 @@ func (e *ended) code(c *codec) {
 		wire.Int(&c.Codec, &e.RunMS)
 		wire.Int(&c.Codec, &e.waitMS)
 	}
+	if c.third {
+		codeExit(&c.Codec, &e.Exit)
+	}
 	c.expect(func() bool { return e.Fate <= RetriedForFree }, "a known fate")
+}
+
+func codeExit(c *wire.Codec, exit *schemas.Exit) {
+	exited := exit.ExitCode != nil
+	wire.Bool(c, &exited)
+	if exited && c.Reading {
+		exit.ExitCode = new(int64)
+	}
+	if exited {
+		wire.Int(c, exit.ExitCode)
+	}
+	wire.String(c, &exit.Signal)
+	wire.Int(c, &exit.PeakMemoryMB)
 }
 
 func (e *ended) apply(l *Ledger) {
@@ -124,6 +141,7 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 	d.Container, d.Request = l.containerNames(a, r, e.container)
 	d.App, d.Queue, d.User, d.Node = a.Name, a.Queue.Path, a.User.Name, n.Name
 	d.Resources, d.Status, d.Message, d.RunMS = l.Shape(r).Resources, e.Status, e.Message, e.RunMS
+	d.Exit = e.Exit
 	d.WillRetry = e.Fate.RunsAgain() || r.Gang && l.Gang(r).Reruns && !r.Cancelled
 	if e.extended {
 		d.HeldMS, d.WaitMS, d.Partition, d.Kind = heldMS, e.waitMS, charged.Queue.Partition.Name, l.Kind(r)

@@ -34,7 +34,7 @@ func (x *Lifecycle) Outcome(c *ledger.Container, e *schemas.Outcome, sentAt sche
 }
 
 func (x *Lifecycle) reportedEnding(c *ledger.Container, e *schemas.Outcome, sentAt schemas.Time) ledger.Ending {
-	how := ledger.Ending{Status: e.Status, Message: e.Message, RunMS: x.runMSUntil(c, sentAt)}
+	how := ledger.Ending{Status: e.Status, Message: e.Message, RunMS: x.runMSUntil(c, sentAt), Exit: e.Exit}
 	if c.Stop != 0 && e.Status != schemas.StatusSucceeded {
 		how.Status = c.Stop.Status()
 	}

@@ -58,7 +58,7 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	if into.HasRetryDelay() {
 		into.CodeRetryDelay(c)
 	}
-	into.Digest = xxhash.Sum64(c.Data)
+	into.Digest = digest(c.Data, into.Extras, extrasAt, extrasEnd)
 	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))
 	into.SetMeta(e.Meta)
 
@@ -72,6 +72,22 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	writeShapeHead(kept, e)
 	kept.Data = append(kept.Data, c.Data[needsAt:needsEnd]...)
 	into.Stored, into.Shape = kept.Data[storedAt:shapeAt], kept.Data[shapeAt:]
+}
+
+// digest hashes a request's content, without the part of its payload that may differ in a repeat.
+func digest(content []byte, extras *Extras, extrasAt, extrasEnd int) uint64 {
+	if extras == nil {
+		return xxhash.Sum64(content)
+	}
+	payload := schemas.ComparedPayload(extras.Payload)
+	if len(payload) == len(extras.Payload) {
+		return xxhash.Sum64(content)
+	}
+	compared := Terms{Extras: new(*extras)}
+	compared.Extras.Payload = payload
+	c := wire.Codec{Data: slices.Clone(content[:extrasAt])}
+	compared.codeExtras(&c)
+	return xxhash.Sum64(append(c.Data, content[extrasEnd:]...))
 }
 
 func termsOf(e *schemas.Request) Terms {
