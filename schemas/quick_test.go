@@ -77,6 +77,11 @@ func fill(v reflect.Value, text string, number int64) {
 		for _, key := range strings.Fields(strings.ToValidUTF8(text, "")) {
 			v.SetMapIndex(reflect.ValueOf(key), value)
 		}
+	case reflect.Pointer:
+		if number != 0 {
+			v.Set(reflect.New(v.Type().Elem()))
+			fill(v.Elem(), text, number)
+		}
 	case reflect.Slice:
 		if payload := jsontext.Value(text); payload.IsValid() {
 			v.SetBytes(payload)
