@@ -10,7 +10,7 @@ import (
 // Topic is a topic's name without its prefix.
 type Topic string
 
-// The four topics that allot reads, the four that it publishes, and its own.
+// The four topics that allot reads, the four that it publishes, its own, and the one that workers write for submitters.
 const (
 	TopicRequests   Topic = "requests"
 	TopicOutcomes   Topic = "outcomes"
@@ -21,6 +21,7 @@ const (
 	TopicMetrics    Topic = "metrics"
 	TopicRejects    Topic = "rejects"
 	TopicJournal    Topic = "journal"
+	TopicOutput     Topic = "output"
 )
 
 // Name returns the topic's name on the broker.

@@ -84,6 +84,12 @@ func (b *Batch) AddInvalid(invalid schemas.Invalid) error {
 	return b.add(schemas.TopicRejects, "", schemas.AppendInvalid(b.room(), invalid))
 }
 
+// AddOutput adds a record of the output topic, whose JSON is made already. The batch keeps value.
+func (b *Batch) AddOutput(app string, value []byte) error {
+	key := append(b.room(), app...)
+	return b.keep(schemas.TopicOutput, key, value, key[len(key):])
+}
+
 // room returns an empty slice at the end of the block.
 func (b *Batch) room() []byte {
 	if cap(b.buffer) < usualBytes {
