@@ -32,6 +32,7 @@ func channels() []channel {
 		{"results", schemas.TopicResults, "send", "The app, or else the node.", "What submitters learn. Drop any seq at or below the highest seen on its partition."},
 		{"metrics", schemas.TopicMetrics, "send", "The scope and the name, and then a user's queue and a user's or a queue's partition, joined by slashes.", "Rollups. Their counters are totals, so do not add them up."},
 		{"rejects", schemas.TopicRejects, "send", "", "The events that could not be used."},
+		{"output", schemas.TopicOutput, "send", "The app.", "What containers print. Agents write it. Drop the bytes of a stream that are below the highest offset seen."},
 	}
 }
 
@@ -114,6 +115,8 @@ func route(record any) (topic schemas.Topic, name string) {
 		return schemas.TopicMetrics, record.Scope() + "_rollup"
 	case *schemas.Invalid:
 		return schemas.TopicRejects, "invalid"
+	case *schemas.Output:
+		return schemas.TopicOutput, "output"
 	}
 	return "", ""
 }

@@ -41,6 +41,7 @@ func files() []file {
 			&schemas.ClusterRollup{}, &schemas.QueueRollup{}, &schemas.UserRollup{}, &schemas.AppRollup{}, &schemas.NodeRollup{},
 		}},
 		{"invalid", false, []any{&schemas.Invalid{}}},
+		{"output", false, []any{&schemas.Output{Stream: schemas.Stdout}}},
 	}
 }
 
@@ -112,6 +113,8 @@ func label(definition *schema, record any) {
 		add("type", "rollup")
 	case *schemas.Invalid:
 		add("type", "invalid")
+	case *schemas.Output:
+		add("type", "output")
 	}
 }
 
@@ -152,6 +155,8 @@ func (f file) valueSchema(goType reflect.Type) *schema {
 		return text
 	case schemas.Duration:
 		return &schema{Type: "string", Pattern: "^(never|(" + number + "(d|h|m|s|ms))+)$"}
+	case schemas.Stream:
+		return words("stdout", "stderr")
 	case schemas.Decimal:
 		return &schema{Type: "number", Minimum: "0"}
 	case schemas.Percent:

@@ -100,6 +100,8 @@ func TestOutputFitsItsSchema(t *testing.T) {
 				line = string(schemas.AppendRollup(nil, record))
 			case *schemas.Invalid:
 				line = string(schemas.AppendInvalid(nil, *record))
+			case *schemas.Output:
+				line = string(schemas.AppendOutput(nil, record))
 			}
 			if err := validate(`{"new":1,` + line[1:]); err != nil {
 				t.Errorf("%s: %v", line, err)
