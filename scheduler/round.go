@@ -47,8 +47,13 @@ func (s *Scheduler) Round(b Batch) Result {
 		s.mustPlace = unfinished || s.placer.BudgetSpent()
 	}
 
+	decisions := l.TakeDecisions()
+	if s.tellProgress(decisions) {
+		decisions = append(decisions, l.TakeDecisions()...)
+	}
+
 	return Result{
-		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: l.TakeDecisions(),
+		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: decisions,
 		Finals: s.settle(), Refusals: refusals, More: s.mustPlace,
 	}
 }

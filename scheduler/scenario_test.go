@@ -284,6 +284,8 @@ func describe(decision schemas.Decision) string {
 		return fmt.Sprintf("node %s %s (%s)", d.Node, d.State, d.Reason) + when(d.Worker != "", "held by "+d.Worker) + when(d.RefusedWorker != "", "and not "+d.RefusedWorker)
 	case *schemas.Answer:
 		return fmt.Sprintf("%s %s: %s", strings.TrimSpace(d.Event+" "+path.Join(d.App, d.Request, d.Node)), d.Result, d.Message)
+	case *schemas.Progress:
+		return fmt.Sprintf("progress %s/%s %s%s%s", d.App, d.Request, d.Stage, when(d.Node != "", d.Container+" on "+d.Node), when(d.Message != "", d.Message))
 	case *schemas.Accept:
 		return fmt.Sprintf("accept %s/%s in %s%s", d.App, d.Request, d.Queue, when(d.Duplicate, "(duplicate)"))
 	case *schemas.Reject:

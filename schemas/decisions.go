@@ -120,6 +120,29 @@ type Answer struct {
 	Meta    Meta         `json:"meta,omitempty"`
 }
 
+// Progress says how a request stands before its first End. Only one that asks for it with MetaNotify gets any.
+type Progress struct {
+	Header
+	App     string        `json:"app"`
+	Request string        `json:"request"`
+	Stage   ProgressStage `json:"stage"`
+	// Container, Node and WaitMS are those of a start.
+	Container string `json:"container,omitzero"`
+	Node      string `json:"node,omitzero"`
+	WaitMS    int64  `json:"wait_ms,omitzero"`
+	Message   string `json:"message,omitzero"`
+}
+
+// ProgressStage is what a Progress tells of.
+type ProgressStage string
+
+// A request that does not start in the round that accepts it is StageQueued, or else StageNoNodeFits.
+const (
+	StageStarted    ProgressStage = "started"
+	StageQueued     ProgressStage = "queued"
+	StageNoNodeFits ProgressStage = "no_node_fits"
+)
+
 // End closes an Allocate. There is exactly one for each.
 type End struct {
 	Header
@@ -196,6 +219,9 @@ func (*Reject) Type() string { return "reject" }
 
 // Type returns "answer".
 func (*Answer) Type() string { return "answer" }
+
+// Type implements Decision.
+func (*Progress) Type() string { return "progress" }
 
 // Type returns "end".
 func (*End) Type() string { return "end" }

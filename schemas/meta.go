@@ -13,6 +13,8 @@ type Meta = map[string]string
 const (
 	// MetaCorrelation has a value that is new each time that an event is sent.
 	MetaCorrelation = "correlation_id"
+	// MetaNotify, with the value NotifyProgress, asks for a request's Progress records.
+	MetaNotify, NotifyProgress = "notify", "progress"
 	// MetaTraceparent has the record's header of that name.
 	MetaTraceparent = "traceparent"
 )

@@ -70,6 +70,8 @@ func newDecision(recordType string) Decision {
 		return new(Reject)
 	case "answer":
 		return new(Answer)
+	case "progress":
+		return new(Progress)
 	case "end":
 		return new(End)
 	case "done":

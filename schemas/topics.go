@@ -100,6 +100,8 @@ func RouteDecision(d Decision) (topic Topic, key string) {
 		return TopicResults, d.App
 	case *Reject:
 		return TopicResults, d.App
+	case *Progress:
+		return TopicResults, d.App
 	case *End:
 		return TopicResults, d.App
 	case *Done:

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +20,7 @@ func newSubmitCommand() *cobra.Command {
 		Short: "Ask for containers",
 		Long: `Send one request, and wait until allot accepts or rejects it.
 
-The words after -- become the payload {"command":[...]}, for a worker that runs commands.
+The words after -- are the command that allot agent runs, in the present directory if the node has it.
 With both --app and --id it is safe to repeat: the same request runs only once.`,
 		Example: `  allot submit --wait -- echo hello
   allot submit --queue etl --count 20 --memory 4Gi --retries 2 -- ./transform.sh
@@ -39,16 +41,23 @@ With both --app and --id it is safe to repeat: the same request runs only once.`
 		if err != nil {
 			return err
 		}
+		if request.Payload == nil {
+			_ = display.Linef(cmd.ErrOrStderr(), "Warning: there is no command after --, so only a worker that needs none can run this.")
+		}
 		client, err := flags.connect(cmd)
 		if err != nil {
 			return err
 		}
 		defer client.link.Log.Close()
 		s := &submission{client: client, request: request, ownsApp: described.App == ""}
-		if err := s.submit(); err != nil || !*wait {
+		if err := s.submit(); err != nil {
 			return err
 		}
-		return s.follow()
+		if *wait {
+			return s.follow()
+		}
+		s.showFirstProgress()
+		return nil
 	}
 	return cmd
 }
@@ -84,10 +93,35 @@ func (s *submission) submit() error {
 	return s.show(s.accept.Accept, fmt.Sprintf("%s/%s is accepted in %s", s.accept.App, s.accept.Request, s.accept.Queue))
 }
 
-func (s *submission) follow() error {
-	if !s.json {
-		_ = display.Linef(s.cmd.ErrOrStderr(), "Waiting for its end. If it does not start: allot explain %s", shellWord(s.request.App))
+// progressTimeout is seldom reached, since the first progress is published with the accept.
+const progressTimeout = 2 * time.Second
+
+// showFirstProgress cannot fail the command, since the request has been accepted.
+func (s *submission) showFirstProgress() {
+	ctx, cancel := context.WithTimeout(s.cmd.Context(), progressTimeout)
+	defer cancel()
+	if progress, _ := s.accept.AwaitProgress(ctx); progress != nil {
+		s.showProgress(progress)
 	}
+}
+
+// showProgress writes to standard error. With --json it only warns.
+func (s *submission) showProgress(p *schemas.Progress) {
+	stderr, explain := s.cmd.ErrOrStderr(), "allot explain "+shellWord(p.App)
+	switch {
+	case p.Stage == schemas.StageNoNodeFits:
+		_ = display.Linef(stderr, "Warning: it waits for a node that could take it: %s. %s", cmp.Or(p.Message, "there is none"), s.howToCancel())
+	case s.json:
+	case p.Stage == schemas.StageQueued:
+		_ = display.Linef(stderr, "It waits for its turn. To see why: %s", explain)
+	case p.Stage == schemas.StageStarted:
+		at := time.UnixMilli(int64(p.Time)).Format(time.TimeOnly)
+		_ = display.Linef(stderr, "%s starts on %s at %s, after a wait of %s", p.Container, p.Node, at, display.Span(p.WaitMS))
+	}
+}
+
+func (s *submission) follow() error {
+	s.accept.Progressed = s.showProgress
 	var unshown error
 	done, err := s.accept.AwaitDone(s.cmd.Context(), func(end *schemas.End) { unshown = s.show(end, describeEnd(end)) })
 	if errors.Is(err, consumers.ErrResultGone) {

@@ -112,6 +112,7 @@ func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas
 	if r.Payload, err = f.payloadFor(command); err != nil {
 		return nil, err
 	}
+	schemas.AddMeta(&r, schemas.MetaNotify, schemas.NotifyProgress)
 	return &r, checkEvent(&r)
 }
 

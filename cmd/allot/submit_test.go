@@ -86,7 +86,7 @@ func (e everyday) submitAndFollow(page string) {
 	wantOutput(t, toEnd(t, "", 0, "", "__complete", "explain", "--http", page, "ec"), "^"+app+"\n")
 	e.send(`{"type":"heartbeat","node":"n1","capacity":{"vcores":1,"memory_mb":4096}}`)
 	decisions := inBackground(t, nil, e.line("tail decisions")...)
-	decisions.await(`"memory_mb":1536.*"payload":\{"command":\["/bin/echo","a b","--json"\]\}`)
+	decisions.await(`"memory_mb":1536.*"payload":\{"command":\["/bin/echo","a b","--json"\],"submit_dir":"[^"]*/cmd/allot"\}`)
 	e.send(`{"type":"outcome","container":"%s/main/0.0","status":"failed","message":"\u001b[2Jno"}`, app)
 	waiting.await(`failed on n1 after .*: \\x1b\[2Jno`)
 	if status := <-waiting.status; status != 1 {

@@ -35,7 +35,7 @@ func files() []file {
 		{"config", true, []any{&schemas.Config{}}},
 		{"decisions", false, []any{
 			&schemas.Allocate{}, &schemas.Stop{}, &schemas.Lost{}, &schemas.Reserve{}, &schemas.Unreserve{}, &schemas.NodeChange{},
-			&schemas.Accept{}, &schemas.Reject{}, &schemas.Answer{}, &schemas.End{}, &schemas.Done{}, &schemas.Configured{},
+			&schemas.Accept{}, &schemas.Reject{}, &schemas.Answer{}, &schemas.Progress{}, &schemas.End{}, &schemas.Done{}, &schemas.Configured{},
 		}},
 		{"rollups", false, []any{
 			&schemas.ClusterRollup{}, &schemas.QueueRollup{}, &schemas.UserRollup{}, &schemas.AppRollup{}, &schemas.NodeRollup{},

@@ -35,7 +35,9 @@ func (e RefusedError) Error() string {
 // Submission is a request that allot has accepted.
 type Submission struct {
 	*schemas.Accept
-	results *Consumer
+	// Progressed, unless it is nil, is given the request's progress while AwaitDone waits.
+	Progressed func(*schemas.Progress)
+	results    *Consumer
 }
 
 // Submit sends a request, and waits for the answer to this very sending, whoever else uses the

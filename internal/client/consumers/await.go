@@ -22,8 +22,31 @@ const rivalWindow = schemas.Minute
 // ends meanwhile to ended, which may be nil. For a duplicate it gives the result of the request that it
 // repeats. That may have been done long ago, so it first reads all that the topic holds.
 func (s *Submission) AwaitDone(ctx context.Context, ended func(*schemas.End)) (*schemas.Done, error) {
-	done, _, err := s.results.awaitDone(ctx, s.Accept, ended)
+	done, _, err := s.awaitDone(ctx, ended)
 	return done, err
+}
+
+// AwaitProgress returns the first progress of a request that has asked for it. It returns nil if none will come.
+func (s *Submission) AwaitProgress(ctx context.Context) (*schemas.Progress, error) {
+	if s.Duplicate {
+		return nil, nil
+	}
+	for record, err := range s.results.Records(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		switch d := record.Decision.(type) {
+		case *schemas.Progress:
+			if d.App == s.App && d.Request == s.Request {
+				return d, nil
+			}
+		case *schemas.Done:
+			if d.App == s.App && d.Request == s.Request {
+				return nil, nil
+			}
+		}
+	}
+	return nil, ctx.Err()
 }
 
 // AwaitAccept reads results until allot answers any request with these names. A reject is a RejectError.
@@ -50,7 +73,7 @@ func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schem
 // AwaitDone is Submission.AwaitDone for what AwaitAccept returned. If a conflict follows closely
 // on the accept, the result may be of someone else's request, and it comes with ErrAmbiguous.
 func (c *Consumer) AwaitDone(ctx context.Context, accept *schemas.Accept, ended func(*schemas.End)) (*schemas.Done, error) {
-	done, contested, err := c.awaitDone(ctx, accept, ended)
+	done, contested, err := (&Submission{Accept: accept, results: c}).awaitDone(ctx, ended)
 	if err == nil && contested {
 		err = ErrAmbiguous
 	}
@@ -59,7 +82,8 @@ func (c *Consumer) AwaitDone(ctx context.Context, accept *schemas.Accept, ended 
 
 // awaitDone goes by the order of an app's results, in which names are used again only after
 // their done. Meta would not do, since a duplicate's differs from that of the request that it repeats.
-func (c *Consumer) awaitDone(ctx context.Context, accept *schemas.Accept, ended func(*schemas.End)) (_ *schemas.Done, contested bool, _ error) {
+func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_ *schemas.Done, contested bool, _ error) {
+	c, accept := s.results, s.Accept
 	if accept.Duplicate {
 		if done, err := c.doneBefore(ctx, accept); done != nil || err != nil {
 			return done, false, err
@@ -81,6 +105,10 @@ func (c *Consumer) awaitDone(ctx context.Context, accept *schemas.Accept, ended 
 		case *schemas.Reject:
 			if same(d.App, d.Request) && d.Reason == schemas.RejectConflict && d.Time <= accept.Time.Add(rivalWindow) {
 				contested = true
+			}
+		case *schemas.Progress:
+			if same(d.App, d.Request) && s.Progressed != nil {
+				s.Progressed(d)
 			}
 		case *schemas.End:
 			if same(d.App, d.Request) && ended != nil {

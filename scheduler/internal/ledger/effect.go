@@ -69,6 +69,8 @@ const (
 	opRegisteredWithDelay
 	opEndedWithExit
 
+	opTold
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -153,6 +155,8 @@ func newEffect(number op) effect {
 		return new(regrouped)
 	case opAnswered:
 		return new(answered)
+	case opTold:
+		return new(told)
 	case opOutageEnded:
 		return new(outageEnded)
 	case opRivalRefused:

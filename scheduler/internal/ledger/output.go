@@ -94,3 +94,18 @@ func (e *answered) code(c *codec) {
 }
 
 func (e *answered) apply(l *Ledger) { l.decide(&e.Answer) }
+
+// Tell passes on how a request stands.
+func (l *Ledger) Tell(progress schemas.Progress) { l.do(opTold, &told{progress}) }
+
+type told struct{ schemas.Progress }
+
+func (e *told) code(c *codec) {
+	for _, text := range [...]*string{&e.App, &e.Request, &e.Container, &e.Node, &e.Message} {
+		wire.String(&c.Codec, text)
+	}
+	wire.String(&c.Codec, &e.Stage)
+	wire.Int(&c.Codec, &e.WaitMS)
+}
+
+func (e *told) apply(l *Ledger) { l.decide(&e.Progress) }
