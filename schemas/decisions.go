@@ -94,7 +94,15 @@ type Accept struct {
 	Request   string `json:"request"`
 	Queue     string `json:"queue"`
 	Duplicate bool   `json:"duplicate,omitzero"`
-	Meta      Meta   `json:"meta,omitempty"`
+	// A duplicate has none of the fields from User to NewApp.
+	User      string            `json:"user,omitzero"`
+	Count     int               `json:"count,omitzero"`
+	Partition string            `json:"partition,omitzero"`
+	Resources Resources         `json:"resources,omitempty"`
+	Tags      map[string]string `json:"tags,omitempty"`
+	// NewApp says that this request has begun its app. An earlier app may have had the same name.
+	NewApp bool `json:"new_app,omitzero"`
+	Meta   Meta `json:"meta,omitempty"`
 }
 
 // Reject says that a request will not run.

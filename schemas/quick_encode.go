@@ -39,6 +39,18 @@ func (o line) accept(d *Accept) line {
 	if d.Duplicate {
 		o = o.flag("duplicate", true)
 	}
+	o = o.textIfAny("user", d.User)
+	if d.Count != 0 {
+		o = o.whole("count", int64(d.Count))
+	}
+	o = o.textIfAny("partition", d.Partition)
+	if len(d.Resources) > 0 {
+		o = o.resources(d.Resources)
+	}
+	o = o.stringsIfAny("tags", d.Tags)
+	if d.NewApp {
+		o = o.flag("new_app", true)
+	}
 	return o.stringsIfAny("meta", d.Meta)
 }
 

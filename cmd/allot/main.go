@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		},
 	}
 	root.AddCommand(
-		newSubmitCommand(), newCancelCommand(), newStatusCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
+		newSubmitCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
 		newServeCommand(), newDoctorCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),

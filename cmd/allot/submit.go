@@ -133,16 +133,9 @@ func (s *submission) follow() error {
 	if err != nil {
 		return fmt.Errorf("%w, but the request goes on.\n%s", err, s.howToCancel())
 	}
-	status := schemas.StatusSucceeded
-	switch {
-	case done.Expired > 0:
-		status = schemas.StatusFailed
-		err = fmt.Errorf("the request failed: %d of its containers did not start within --max-wait %s",
-			done.Expired, display.Span(s.request.MaxWaitSeconds*int64(schemas.Second)))
-	case done.Failed > 0:
-		status, err = schemas.StatusFailed, errors.New("the request failed")
-	case done.Cancelled > 0:
-		status, err = schemas.StatusKilled, errors.New("the request was cancelled")
+	status, err := judge(done)
+	if done.Expired > 0 {
+		err = fmt.Errorf("%w %s", err, display.Span(s.request.MaxWaitSeconds*int64(schemas.Second)))
 	}
 	err = errors.Join(err, unshown, s.show(done, describeDone(done)))
 	if s.ownsApp {
@@ -158,16 +151,29 @@ func (s *submission) finish(status schemas.Status) {
 	}
 }
 
-func (s *submission) show(result schemas.Decision, words string) error {
-	if s.json {
-		_, err := fmt.Fprintf(s.cmd.OutOrStdout(), "%s\n", display.EscapeJSON(schemas.AppendDecision(nil, result)))
+func (c *client) show(result schemas.Decision, words string) error {
+	if c.json {
+		_, err := fmt.Fprintf(c.cmd.OutOrStdout(), "%s\n", display.EscapeJSON(schemas.AppendDecision(nil, result)))
 		return err
 	}
-	return display.Linef(s.cmd.OutOrStdout(), "%s", words)
+	return display.Linef(c.cmd.OutOrStdout(), "%s", words)
 }
 
 func (s *submission) howToCancel() string {
 	return fmt.Sprintf("To withdraw it: allot cancel %s %s", shellWord(s.request.App), shellWord(s.request.ID))
+}
+
+// judge returns how a request has ended, and an error unless all of it succeeded.
+func judge(done *schemas.Done) (schemas.Status, error) {
+	switch {
+	case done.Expired > 0:
+		return schemas.StatusFailed, fmt.Errorf("the request failed: %d of its containers did not start within --max-wait", done.Expired)
+	case done.Failed > 0:
+		return schemas.StatusFailed, errors.New("the request failed")
+	case done.Cancelled > 0:
+		return schemas.StatusKilled, errors.New("the request was cancelled")
+	}
+	return schemas.StatusSucceeded, nil
 }
 
 func describeDone(d *schemas.Done) string {

@@ -82,11 +82,13 @@ func (e everyday) submitAndFollow(page string) {
 	toEnd(t, "", 1, `rejected \(unknown_queue\)`, e.line("submit --wait -q nope")...)
 	waiting := inBackground(t, nil, e.line("submit --wait -q etl -m 1.5Gi", "--", "/bin/echo", "a b", "--json")...)
 	app := waiting.await(`^(echo-\w+)/main is accepted in root.etl`)
+	waiting.await(`^Warning: it waits for a node that could take it: no ready node`)
 	wantOutput(t, toEnd(t, "", 0, "", "explain", app, "--http", page), `(?s)memory 1.5Gi, vcores 1.*no nodes`)
 	wantOutput(t, toEnd(t, "", 0, "", "__complete", "explain", "--http", page, "ec"), "^"+app+"\n")
 	e.send(`{"type":"heartbeat","node":"n1","capacity":{"vcores":1,"memory_mb":4096}}`)
 	decisions := inBackground(t, nil, e.line("tail decisions")...)
 	decisions.await(`"memory_mb":1536.*"payload":\{"command":\["/bin/echo","a b","--json"\],"submit_dir":"[^"]*/cmd/allot"\}`)
+	waiting.await(`/main/0.0 starts on n1 at \d\d:\d\d:\d\d, after a wait of`)
 	e.send(`{"type":"outcome","container":"%s/main/0.0","status":"failed","message":"\u001b[2Jno"}`, app)
 	waiting.await(`failed on n1 after .*: \\x1b\[2Jno`)
 	if status := <-waiting.status; status != 1 {
@@ -105,7 +107,27 @@ func (e everyday) submitAndFollow(page string) {
 	waiting.stop()
 	e.want(`"duplicate":true.*\n.*"type":"done".*"succeeded":1`, named+" --json")
 	toEnd(t, "", 1, `rejected \(conflict\)`, e.line(named+" -n 2")...)
-	e.want("is accepted", "submit --app a --vcores 2")
+	toEnd(t, "", 0, `(?s)no command.*Warning: it waits for a node.*vcores`, e.line("submit --app a --vcores 2")...)
+	e.waitForOthers(app)
+}
+
+// waitForOthers finds app a with the request r done, and one that no node fits.
+func (e everyday) waitForOthers(failed string) {
+	e.want("^a/r is done: 1 succeeded", "wait a r")
+	e.want(`^\{"type":"done".*"succeeded":1`, "wait a/r --json")
+	wantOutput(e.t, toEnd(e.t, "", 1, "the request failed", e.line("wait", failed)...), "is done: 0 succeeded, 1 failed")
+	toEnd(e.t, "", 1, `no request of "typo"`, e.line("wait typo --timeout 1s")...)
+
+	e.want("is accepted", "submit -q etl --app two --id x --vcores 9")
+	e.want("is accepted", "submit -q etl --app two --id y --vcores 9")
+	waiting := inBackground(e.t, nil, e.line("wait two")...)
+	e.want("applied", "cancel two x")
+	waiting.await("two/x is done")
+	e.want("applied", "cancel two")
+	waiting.await("two/y is done")
+	if status := <-waiting.status; status != exitFailure {
+		e.t.Errorf("waiting for cancelled requests gave the status %d", status)
+	}
 }
 
 func (e everyday) drainAndCancel(page string) {
@@ -197,6 +219,10 @@ func TestEverydayCommandsRefuseMistakes(t *testing.T) {
 		"submit --resource vcores=2":    "use --memory and --vcores",
 		"submit --require a=1,b=2":      "one key",
 		"submit --payload {":            "not JSON",
+		"submit --chdir /a":             "need a command",
+		"submit --env ALLOT_X=1 -- env": "are the agent's",
+		"submit --env NOT_SET -- env":   "is not set here",
+		"submit --env =1 -- env":        "a name and its value",
 		"submit --meta a":               "a key and its value",
 		"cancel a r --whole-app":        "takes no ID",
 		"cancel a --keep-running":       "needs a request's ID",

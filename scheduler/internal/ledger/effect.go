@@ -70,6 +70,8 @@ const (
 	opEndedWithExit
 
 	opTold
+	// This is the second layout of opEnqueued.
+	opEnqueuedWithTerms
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -103,7 +105,7 @@ func newEffect(number op) effect {
 		return new(cancelledEarly)
 	case opRegistered, opRegisteredWithMeta, opRegisteredWithDelay:
 		return new(registered)
-	case opEnqueued:
+	case opEnqueued, opEnqueuedWithTerms:
 		return new(enqueued)
 	case opPermitted:
 		return new(permitted)

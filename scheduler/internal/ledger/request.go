@@ -180,12 +180,13 @@ func (l *Ledger) ensureDetails(r *Request) *details {
 // Accept adds a request to its app, in a partition. The shape's key may differ from the request's own by rounding.
 func (l *Ledger) Accept(a *App, prepared *terms.Request, partitionName string, shapeKey []byte) {
 	// A request is two effects, since earlier releases stored others between the two.
+	newApp := len(a.Partitions) == 0
 	first := registered{id: l.requestIDs.Next(), app: a, Request: prepared, partition: partitionName, shapeKey: shapeKey}
 	number := extendedIf(len(prepared.Meta()) > 0, opRegistered, opRegisteredWithMeta)
 	first.code(l.write(extendedIf(prepared.HasRetryDelay(), number, opRegisteredWithDelay)))
 	first.apply(l)
-	second := enqueued{request: l.Request(first.id), name: prepared.Name}
-	second.code(l.write(opEnqueued))
+	second := enqueued{request: l.Request(first.id), name: prepared.Name, newApp: newApp}
+	second.code(l.write(opEnqueuedWithTerms))
 	second.apply(l)
 }
 
@@ -329,9 +330,17 @@ type enqueued struct {
 	request *Request
 	// name is not stored. It spares the leader a copy.
 	name string
+	// extended is false for one that an earlier release stored, whose accept must stay as it was.
+	extended, newApp bool
 }
 
-func (e *enqueued) code(c *codec) { c.request(&e.request) }
+func (e *enqueued) code(c *codec) {
+	c.request(&e.request)
+	e.extended = c.extended
+	if e.extended {
+		wire.Bool(&c.Codec, &e.newApp)
+	}
+}
 
 func (e *enqueued) apply(l *Ledger) {
 	r := e.request
@@ -349,6 +358,12 @@ func (e *enqueued) apply(l *Ledger) {
 	}
 	if r.hasExtras {
 		d.Meta = l.Extras(r).Meta
+	}
+	if e.extended {
+		d.User, d.Count, d.Partition, d.Resources, d.NewApp = a.User.Name, int(r.Count), owner.Queue.Partition.Name, l.Shape(r).Resources, e.newApp
+	}
+	if e.extended && r.hasExtras {
+		d.Tags = l.Extras(r).Tags
 	}
 	l.decide(d)
 }

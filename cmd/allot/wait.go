@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/schemas"
+)
+
+func newWaitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait APP [ID]",
+		Short: "Wait until an app's requests are done",
+		Long: `Wait until every request that an app has so far is done, or just the one with ID, and fail unless all have succeeded.
+APP/ID, as submit prints it, names a request too. What has already ended is found in the results topic.`,
+		Example: `  allot wait etl-42 && allot submit -- ./report.sh
+  allot wait etl-42/maps --json`,
+		Args:              takes("APP", "[ID]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := addClientFlags(cmd)
+	cmd.Flag("timeout").Usage = "`TIME` to wait for a name that allot has not accepted yet"
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "" || len(args) == 2 && args[1] == "" {
+			return usagef("a name is empty")
+		}
+		client, err := flags.connect(cmd)
+		if err != nil {
+			return err
+		}
+		defer client.link.Log.Close()
+		watch, err := client.findWork(args)
+		if err != nil {
+			return err
+		}
+		return client.awaitWork(watch, args[0])
+	}
+	return cmd
+}
+
+// findWork takes a single name with a slash for an app if there is one, and otherwise for a request.
+func (c *client) findWork(args []string) (*consumers.Watch, error) {
+	ctx := c.cmd.Context()
+	if len(args) == 2 {
+		return consumers.NewWatch(ctx, c.link, args[0], args[1])
+	}
+	watch, err := consumers.NewWatch(ctx, c.link, args[0], "")
+	if app, id, split := splitName(args[0]); err == nil && split && !watch.Found() {
+		watch.Close()
+		return consumers.NewWatch(ctx, c.link, app, id)
+	}
+	return watch, err
+}
+
+func (c *client) awaitWork(watch *consumers.Watch, name string) error {
+	defer watch.Close()
+	if !watch.Found() {
+		_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
+		ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
+		defer cancel()
+		switch err := watch.AwaitFound(ctx); {
+		case errors.Is(err, context.DeadlineExceeded):
+			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s", name, shellWord(name))
+		case err != nil:
+			return err
+		}
+	}
+	var failure error
+	err := watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
+		_, unsuccessful := judge(done)
+		unshown := c.show(done, describeDone(done))
+		failure = cmp.Or(failure, unsuccessful, unshown)
+	})
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted, but the work goes on")
+	}
+	return cmp.Or(err, failure)
+}
