@@ -40,7 +40,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:           "allot",
 		Short:         "A multi-tenant cluster scheduler that runs as a stream processor",
-		Long:          "A multi-tenant cluster scheduler that runs as a stream processor.\n\nEvery flag also reads a variable: --topic-prefix reads ALLOT_TOPIC_PREFIX.",
+		Long:          "A multi-tenant cluster scheduler that runs as a stream processor.\n\nMost flags also read a variable: --topic-prefix reads ALLOT_TOPIC_PREFIX.",
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -51,7 +51,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		},
 	}
 	root.AddCommand(
-		newSubmitCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
+		newSubmitCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(), newNodesCommand(), newUsageCommand(),
+		newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
 		newServeCommand(), newDoctorCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),
@@ -81,11 +82,18 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// noVariable is the annotation of a flag that is read only from the command line.
+const noVariable = "no variable"
+
+func withoutVariable(cmd *cobra.Command, name string) {
+	cmd.Flag(name).Annotations = map[string][]string{noVariable: {}}
+}
+
 // readEnvironment gives each flag that is not on the command line its ALLOT_* variable.
 func readEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "ALLOT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Annotations[noVariable] == nil {
 			if setErr := flags.Set(flag.Name, value); setErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
 			}

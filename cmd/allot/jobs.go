@@ -1,0 +1,65 @@
+package main
+
+import (
+	"net/url"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/schemas"
+)
+
+func newJobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "jobs [TEXT]",
+		Short: "List apps, running or ended",
+		Long:  "List apps from allot's history, the newest first. With TEXT, only those whose names contain it.",
+		Example: `  allot jobs --user ana --since 1h
+  allot jobs --state failed,cancelled --queue etl nightly`,
+		Args:              takes("[TEXT]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	q := addQueryFlags(cmd)
+	q.addFilter("user", "only this user's `NAME`")
+	q.addFilter("queue", "only those at or below this queue's `PATH`")
+	q.addFilter("state", "only these `STATES`: waiting, running, succeeded, failed, cancelled or unknown")
+	q.addFilter("node", "only those that have had a container on this `NODE`")
+	q.addFilter("since", "only those that had not ended by this `TIME`, like 1h or 2030-01-31")
+	q.addLimit(50)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		filters, err := q.filters()
+		if err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			filters.Set("search", args[0])
+		}
+		apps, err := listHistory[schemas.HistoryApp](q, "apps", filters)
+		if err != nil {
+			return err
+		}
+		q.warnOfLag(apps.History)
+		q.sayIfMore(apps.Next != "", "apps")
+		if q.json {
+			return display.JSON(cmd.OutOrStdout(), apps)
+		}
+		return display.Jobs(cmd.OutOrStdout(), apps.Items)
+	}
+	return cmd
+}
+
+// listHistory joins the pages of a list, up to the limit.
+func listHistory[T any](q *queryFlags, list string, query url.Values) (all schemas.HistoryPage[T], _ error) {
+	all.Items = []T{}
+	for {
+		var page schemas.HistoryPage[T]
+		if err := q.getPage("history/"+list, query, len(all.Items), &page); err != nil {
+			return all, err
+		}
+		all.Items, all.Next, all.History = append(all.Items, page.Items...), page.Next, page.History
+		if page.Next == "" || q.isFull(len(all.Items)) {
+			return all, nil
+		}
+		query.Set("after", page.Next)
+	}
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/schemas"
+)
+
+func newNodesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "nodes [TEXT]",
+		Short: "List the nodes, with their state and use",
+		Long:  "List the nodes that allot knows. With TEXT, only those whose names contain it.",
+		Example: `  allot nodes
+  allot nodes --state faulty --json`,
+		Args:              takes("[TEXT]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	q := addQueryFlags(cmd)
+	q.addFilter("state", "only those in this `STATE`, like draining or lost")
+	q.addLimit(mostInPage)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		query, err := q.filters()
+		if err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			query.Set("search", args[0])
+		}
+		nodes := schemas.Page[*schemas.NodeRollup]{Items: []*schemas.NodeRollup{}}
+		for more := true; more; more = nodes.Next != 0 && !q.isFull(len(nodes.Items)) {
+			var page schemas.Page[*schemas.NodeRollup]
+			if err := q.getPage("nodes", query, len(nodes.Items), &page); err != nil {
+				return err
+			}
+			nodes.Items, nodes.Next = append(nodes.Items, page.Items...), page.Next
+			query.Set("from", strconv.Itoa(page.Next))
+		}
+		q.sayIfMore(nodes.Next != 0, "nodes")
+		if q.json {
+			return display.JSON(cmd.OutOrStdout(), nodes)
+		}
+		return display.Nodes(cmd.OutOrStdout(), nodes.Items)
+	}
+	return cmd
+}

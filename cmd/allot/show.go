@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/schemas"
+)
+
+func newShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show APP",
+		Short: "Print an app's requests and containers, and how each ended",
+		Long:  "Print an app from allot's history, running or ended. A request's or a container's name stands for its app.",
+		Example: `  allot show etl-42
+  allot show etl-42 --status failed --json`,
+		Args: takes("APP"),
+	}
+	q := addQueryFlags(cmd)
+	q.addFilter("status", "only the containers with this `STATUS`, like failed")
+	q.addLimit(mostInPage)
+	number := cmd.Flags().Int64("number", 0, "an earlier app of that name, by the `N` that show prints for it")
+	cmd.ValidArgsFunction = q.completeApp
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		filters, err := q.filters()
+		if err != nil {
+			return err
+		}
+		found, err := q.findApp(args[0], *number)
+		if err != nil {
+			return err
+		}
+		id := strconv.FormatInt(found.App.ID, 10)
+		requests, err := listHistory[schemas.HistoryRequest](q, "requests", url.Values{"app_id": {id}, "order": {"asc"}})
+		if err != nil {
+			return err
+		}
+		filters.Set("app_id", id)
+		filters.Set("order", "asc")
+		containers, err := listHistory[schemas.HistoryContainer](q, "containers", filters)
+		if err != nil {
+			return err
+		}
+		q.warnOfLag(containers.History)
+		q.sayIfMore(requests.Next != "", "requests")
+		q.sayIfMore(containers.Next != "", "containers")
+		job := display.Job{HistoryAppDetail: *found, Requests: requests.Items, Containers: containers.Items}
+		if q.json {
+			return display.JSON(cmd.OutOrStdout(), job)
+		}
+		return job.Write(cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+// findApp returns the latest app of a name, unless it is given the number of another.
+func (q *queryFlags) findApp(name string, number int64) (*schemas.HistoryAppDetail, error) {
+	if name == "" {
+		return nil, usagef("APP is empty")
+	}
+	query := url.Values{"name": {name}}
+	if number != 0 {
+		query = url.Values{"id": {strconv.FormatInt(number, 10)}}
+	}
+	var found schemas.HistoryAppDetail
+	err := q.get(q.cmd.Context(), "history/app?"+query.Encode(), &found)
+	switch {
+	case errors.Is(err, errNotInAPI):
+		return nil, fmt.Errorf("%w\nTo search by a part of the name: allot jobs TEXT", err)
+	case err == nil && number != 0 && found.App.Name != name:
+		return nil, fmt.Errorf("app number %d is %q, and not %q", number, found.App.Name, name)
+	}
+	return &found, err
+}
