@@ -7,7 +7,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// Record is one record of a topic. Of Event, Decision, Rollup and Invalid, the one
+// Record is one record of a topic. Of Event, Decision, Rollup, Invalid and Output, the one
 // that suits the topic is set, unless Err says why Value could not be decoded.
 type Record struct {
 	Topic     schemas.Topic
@@ -24,6 +24,7 @@ type Record struct {
 	Decision schemas.Decision
 	Rollup   schemas.Rollup
 	Invalid  schemas.Invalid
+	Output   *schemas.Output
 	// Err is a *schemas.EventError on a topic of events.
 	Err error
 }
@@ -31,6 +32,6 @@ type Record struct {
 func publicRecord(r client.Record) Record {
 	return Record{
 		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: r.Key, Value: r.Value,
-		Event: r.Event, Decision: r.Decision, Rollup: r.Rollup, Invalid: r.Invalid, Err: r.Err,
+		Event: r.Event, Decision: r.Decision, Rollup: r.Rollup, Invalid: r.Invalid, Output: r.Output, Err: r.Err,
 	}
 }

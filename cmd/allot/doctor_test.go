@@ -27,18 +27,23 @@ func wantLines(t *testing.T, output string, patterns ...string) {
 func TestDoctorWritesNothing(t *testing.T) {
 	url := brokertest.NATS(t)
 	wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), `ok +allot.journal +account +it is missing`, `0 failed`)
-	wantLines(t, toEnd(t, "", exitFailure, "3 of 6 checks failed", "doctor", "--nats", url, "--role", "worker"),
-		"failed +allot.decisions +exists +.*has `allot serve` run")
+	wantLines(t, toEnd(t, "", exitFailure, "3 of 8 checks failed", "doctor", "--nats", url, "--role", "worker"),
+		"failed +allot.decisions +exists +.*has `allot serve` run", "warning +allot.output +exists")
 
 	link := connect.Link{Log: brokertest.DialNATS(t, url), Prefix: connect.DefaultPrefix}
 	if err := service.CreateTopics(t.Context(), link, 1); err != nil {
+		t.Fatal(err)
+	}
+	wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", "submitter"), "warning +allot.output +exists")
+	err := link.Log.EnsureTopics(t.Context(), link.OutputTopic(1))
+	if err != nil {
 		t.Fatal(err)
 	}
 	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
 	for _, role := range doctor.Roles() {
 		wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
 	}
-	for _, topic := range link.Topics(1) {
+	for _, topic := range append(link.Topics(1), link.OutputTopic(1)) {
 		want := broker.Range{}
 		if topic.Journal {
 			want.End = 1

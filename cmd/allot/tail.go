@@ -13,7 +13,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-const tailTopics = "decisions, results, metrics, rejects, requests, requests.SOURCE, outcomes, heartbeats, admin"
+const tailTopics = "decisions, results, output, metrics, rejects, requests, requests.SOURCE, outcomes, heartbeats, admin"
 
 func newTailCommand() *cobra.Command {
 	var fromEnd, noFollow bool

@@ -91,6 +91,8 @@ type Topic struct {
 	Input bool
 	// Compactable says that only the latest record of each key matters.
 	Compactable bool
+	// MaxBytes, unless it is 0, bounds each partition of a topic that is created. The oldest records make room.
+	MaxBytes int64
 	// Retention, unless it is nil, replaces the default, also on a topic that
 	// exists. It is for the embedded broker, so Kafka refuses it.
 	Retention *Retention

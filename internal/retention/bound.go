@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/schemas"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	// headroom is left whenever an input's limit is lowered. The broker would delete the oldest
 	// events, read or not, if others had arrived meanwhile that took the topic past the new limit.
 	headroom = 64 << 20
+	// The output topic gets one of so many shares of the bound.
+	outputShares = 8
 )
 
 func (k *Keeper) bound(now time.Time) int64 {
@@ -83,7 +86,7 @@ func inputShare(topics []topic, bound int64) int64 {
 	return max(bound/2/max(1, inputs), headroom)
 }
 
-// limit takes deleting by age away from the broker, and has it refuse events beyond an input's share.
+// limit takes deleting by age away from the broker, and has it refuse events beyond an input's share, and drop output beyond its own.
 func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
 	// After a change that it could not write, the broker shows the new limits and applies the old ones.
 	if k.unsettled[t.name] {
@@ -100,6 +103,10 @@ func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
 		if present > 0 {
 			wanted = min(wanted, max(share, present)) // A topic's own growth never raises its limit.
 		}
+	}
+	if t.name == schemas.TopicOutput {
+		// Containers can print faster than passes trim, and must not crowd out results.
+		wanted = cmp.Or(k.options.MaxBytes, DefaultMaxBytes) / outputShares
 	}
 	if t.Config.MaxAge == 0 && wanted == present {
 		return nil

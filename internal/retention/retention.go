@@ -146,7 +146,7 @@ func (k *Keeper) list(ctx context.Context) (topics []topic, otherBytes int64, _ 
 		case ours && isInput(t.name):
 			t.input, t.read = true, k.readUpTo(ctx, t, committed)
 			topics = append(topics, t)
-		case ours && isOutput(t.name):
+		case ours && isExpendable(t.name):
 			topics = append(topics, t)
 		default:
 			otherBytes += t.bytes()
@@ -174,9 +174,10 @@ func isInput(name schemas.Topic) bool {
 	return takesRequests || name == schemas.TopicOutcomes || name == schemas.TopicHeartbeats || name == schemas.TopicAdmin
 }
 
-func isOutput(name schemas.Topic) bool {
+// isExpendable reports whether a topic loses its old records whether or not they have been read.
+func isExpendable(name schemas.Topic) bool {
 	switch name {
-	case schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, connect.TopicHeartbeatSamples:
+	case schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicOutput, connect.TopicHeartbeatSamples:
 		return true
 	}
 	return false

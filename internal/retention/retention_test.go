@@ -280,3 +280,14 @@ func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
 		t.Errorf("the broker still deletes unread events by age: %s", stored)
 	}
 }
+
+func TestOutputKeepsToAnEighthOfTheBoundAndGoesByAge(t *testing.T) {
+	r := newRig(t, Options{Age: day, MaxBytes: MinMaxBytes})
+	r.must(r.options.Link.Log.EnsureTopics(r.Context(), r.options.Link.OutputTopic(1)))
+	r.pass(0)
+	r.must(r.fill("results", 60))
+	r.must(r.fill("output", 60))
+	r.wantCounts(map[schemas.Topic]int64{"output": MinMaxBytes / 8 / 100_000, "results": 60})
+	r.pass(2 * day)
+	r.wantCounts(map[schemas.Topic]int64{"output": 0})
+}

@@ -112,7 +112,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return CreateTopics(ctx, settings.Link, settings.Partitions)
+	return s.createTopics(ctx, settings.Link, settings.Partitions)
 }
 
 func (s *Service) engineOptions() engine.Options {
@@ -152,11 +152,6 @@ func Repair(ctx context.Context, options Options, dryRun bool) (findings []strin
 		return nil, err
 	}
 	return engine.Repair(ctx, settings, dryRun)
-}
-
-// CreateTopics creates those of allot's topics that are missing. The keyed ones get partitions.
-func CreateTopics(ctx context.Context, link connect.Link, partitions int) error {
-	return link.Log.EnsureTopics(ctx, link.Topics(partitions)...)
 }
 
 // Broker is what producers and consumers dial to reach this service.

@@ -26,6 +26,7 @@ const (
 
 	scanInterval  = 100 * time.Millisecond
 	tidyInterval  = 5 * time.Second
+	producerLife  = 10 * time.Second
 	sweepInterval = 10 * time.Minute
 	warnInterval  = 10 * time.Minute
 )
@@ -41,9 +42,9 @@ type Shipper struct {
 	patience, refusalPause time.Duration
 
 	// The rest belongs to Run.
-	backlog                     *backlog
-	producer                    *producers.Producer
-	tidiedAt, sweptAt, warnedAt time.Time
+	backlog                                 *backlog
+	producer                                *producers.Producer
+	producerAt, tidiedAt, sweptAt, warnedAt time.Time
 }
 
 // NewShipper returns the Shipper of the Folder at path.
@@ -197,13 +198,13 @@ func (s *Shipper) write(ctx context.Context, batch *producers.Batch) error {
 	if batch.Len() == 0 {
 		return nil
 	}
-	if s.producer == nil {
-		s.producer = producers.New(s.link)
+	// A producer remembers the number of partitions, and readers look where the present number puts an app.
+	if time.Since(s.producerAt) >= producerLife {
+		s.producer, s.producerAt = producers.New(s.link), time.Now()
 	}
 	err := s.producer.Write(ctx, batch)
 	if err != nil {
-		// A producer remembers a topic's partitions, and the topic may be made anew with fewer.
-		s.producer = nil
+		s.producerAt = time.Time{}
 		return err
 	}
 	if !s.warnedAt.IsZero() {

@@ -161,7 +161,7 @@ func DialNodeNATS(ctx context.Context, options Options) (*nats.Log, error) {
 // Name returns a topic's name on the broker.
 func (l Link) Name(topic schemas.Topic) string { return topic.Name(l.Prefix) }
 
-// Topics describes all of allot's topics but those of sources. The keyed ones get partitions.
+// Topics describes the topics that allot cannot do without, but for those of sources. The keyed ones get partitions.
 func (l Link) Topics(partitions int) []broker.Topic {
 	return []broker.Topic{
 		{Name: l.Name(schemas.TopicRequests), Partitions: partitions, Input: true},
@@ -174,6 +174,11 @@ func (l Link) Topics(partitions int) []broker.Topic {
 		{Name: l.Name(schemas.TopicRejects), Partitions: 1},
 		{Name: l.Name(schemas.TopicJournal), Partitions: 1, Journal: true},
 	}
+}
+
+// OutputTopic describes the topic of what containers print. allot schedules without it.
+func (l Link) OutputTopic(partitions int) broker.Topic {
+	return broker.Topic{Name: l.Name(schemas.TopicOutput), Partitions: partitions, MaxBytes: 1 << 30}
 }
 
 // Offsets returns what each partition of a topic holds, retrying until ctx ends.

@@ -130,6 +130,12 @@ func newSettings(topic broker.Topic, replicas int) []kmsg.CreateTopicsRequestTop
 			kmsg.CreateTopicsRequestTopicConfig{Name: retentionTime, Value: new("-1")},
 			kmsg.CreateTopicsRequestTopicConfig{Name: retentionBytes, Value: new("-1")})
 	}
+	if topic.MaxBytes > 0 {
+		// Kafka deletes whole segments, which by default have 1 GiB.
+		settings = append(settings,
+			kmsg.CreateTopicsRequestTopicConfig{Name: retentionBytes, Value: new(strconv.FormatInt(topic.MaxBytes, 10))},
+			kmsg.CreateTopicsRequestTopicConfig{Name: "segment.bytes", Value: new(strconv.FormatInt(topic.MaxBytes/8, 10))})
+	}
 	return settings
 }
 

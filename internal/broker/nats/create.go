@@ -100,7 +100,7 @@ func (l *Log) create(ctx context.Context, topic broker.Topic) error {
 	if topic.Retention != nil {
 		config = withRetention(config, *topic.Retention)
 	} else if !topic.Journal {
-		config.MaxAge = retention
+		config.MaxAge, config.MaxBytes = retention, topic.MaxBytes
 	}
 	_, err := requestOn(ctx, l, apiCreate+config.Name, func(ctx context.Context) (jetstream.Stream, error) {
 		return l.createStream(ctx, config)

@@ -71,6 +71,9 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 			// Settings are for serve to check, so no other login needs the right to read them.
 			findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Check == broker.CheckSettings })
 		}
+		if need.topic.Name == link.Name(schemas.TopicOutput) {
+			excuse(findings)
+		}
 		report.Checks = append(report.Checks, findings...)
 	}
 	if options.Role == Serve {
@@ -82,4 +85,14 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 	}
 	report.OK = report.Count(broker.Failed) == 0
 	return report, nil
+}
+
+// excuse makes warnings of the failures on the output topic, since every role works without it.
+func excuse(findings []broker.Finding) {
+	for i := range findings {
+		if findings[i].Verdict == broker.Failed {
+			findings[i].Verdict = broker.Warned
+			findings[i].Detail += " (only containers' output needs this)"
+		}
+	}
 }

@@ -14,7 +14,7 @@ type need struct {
 
 // needs lists the topics that a role uses.
 func needs(link connect.Link, options Options) []need {
-	topics := link.Topics(options.Partitions)
+	topics := append(link.Topics(options.Partitions), link.OutputTopic(options.Partitions))
 	requests := []schemas.Topic{schemas.TopicRequests}
 	if len(options.Sources) > 0 {
 		requests = nil
@@ -40,9 +40,9 @@ func needs(link connect.Link, options Options) []need {
 		grant(broker.RightTrim, schemas.TopicJournal)
 	case Submitter:
 		grant(broker.RightWrite, requests...)
-		grant(broker.RightRead, schemas.TopicResults)
+		grant(broker.RightRead, schemas.TopicResults, schemas.TopicOutput)
 	case Worker:
-		grant(broker.RightWrite, schemas.TopicHeartbeats, schemas.TopicOutcomes)
+		grant(broker.RightWrite, schemas.TopicHeartbeats, schemas.TopicOutcomes, schemas.TopicOutput)
 		grant(broker.RightRead, schemas.TopicDecisions)
 	case Operator:
 		grant(broker.RightWrite, schemas.TopicAdmin)

@@ -9,7 +9,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// Record is one record of a topic. Of Event, Decision, Rollup and Invalid, the one
+// Record is one record of a topic. Of Event, Decision, Rollup, Invalid and Output, the one
 // that suits the topic is set, unless Err says why Value could not be decoded.
 type Record struct {
 	Topic     schemas.Topic
@@ -26,6 +26,7 @@ type Record struct {
 	Decision schemas.Decision
 	Rollup   schemas.Rollup
 	Invalid  schemas.Invalid
+	Output   *schemas.Output
 	// Err is a *schemas.EventError on a topic of events.
 	Err error
 
@@ -48,6 +49,8 @@ func (r *Record) decode() {
 		r.Rollup, r.Err = schemas.DecodeRollup(r.Value)
 	case schemas.TopicRejects:
 		r.Invalid, r.Err = schemas.DecodeInvalid(r.Value)
+	case schemas.TopicOutput:
+		r.Output, r.Err = schemas.DecodeOutput(r.Value)
 	default:
 		r.Event, r.Err = schemas.DecodeEventOn(r.Topic, r.Value)
 	}
