@@ -30,7 +30,7 @@ type session struct {
 
 const (
 	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery,waiting"
-	otherParts = "peers,kafka,nats"
+	otherParts = "peers,kafka,nats,commands"
 )
 
 func main() {
@@ -87,6 +87,9 @@ func (s *session) run(against string) {
 	}
 	if s.wants("nats") {
 		s.nats()
+	}
+	if s.wants("commands") {
+		s.commands()
 	}
 }
 
