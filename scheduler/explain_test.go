@@ -52,6 +52,7 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 	unreachableFor := func(user string) []string {
 		return []string{asks(user, user, 1, 1, `,"nodes":["n1"]`), ends(user+"/r/0.0", "connection_error") + `"type":"finish","app":"` + user + `"`}
 	}
+	const labelled = `"type":"heartbeat","node":"t1","capacity":{"vcores":1},"labels":{"model":"T4"}`
 	var twelveKills []string
 	for index := range 12 {
 		twelveKills = append(twelveKills, ends(fmt.Sprintf("mine/r/%d.0", index), "killed"))
@@ -62,9 +63,15 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 		want   string
 	}{
 		{leaf(``), []string{asks("mine", "ana", 1, 5, "")},
-			"no_node_fits: no ready node could take it even if it were empty: of 3 nodes, 2 are too small in vcores, 1 is in another partition; a ready node"},
-		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"require":{"model":["T4"]}`)}, "of 3 nodes, 2 lack the required labels"},
-		{leaf(``), []string{`"type":"request","app":"mine","id":"r","user":"ana","resources":{"tpu":1}`}, "of 3 nodes, 2 have no tpu"},
+			"no_node_fits: it needs 5 vcores, and no node in the default partition has more than 4; a node with 5 vcores, or a request for at most 4"},
+		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"require":{"model":["T4"]}`)}, "no node in the default partition has the label model=T4; a node with the label model=T4, or a request that does not require it"},
+		{leaf(``), []string{labelled, asks("mine", "ana", 1, 1, `,"require":{"model":["t4","V100"]}`)}, "has the label model=V100 or t4; there is only model=T4;"},
+		{leaf(``), []string{labelled, asks("mine", "ana", 1, 2, `,"require":{"model":["T4"]}`)}, "it needs 2 vcores, and no node in the default partition with model=T4 has more than 1"},
+		{leaf(``), []string{labelled, asks("mine", "ana", 2, 1, `,"require":{"model":["T4"]}`)}, "2 lack the label model=T4"},
+		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"partition":"gpuu"`)}, `no node is in partition "gpuu"; there are nodes in the default partition and partition "gpu"`},
+		{leaf(``), []string{asks("mine", "ana", 1, 1, `,"nodes":["n9"],"relax_locality":false`)}, `it may run only on node "n9", which the default partition does not have`},
+		{leaf(``), []string{`"type":"drain","node":"n1"`, asks("mine", "ana", 1, 1, `,"nodes":["n1"],"relax_locality":false`)}, "1 is draining"},
+		{leaf(``), []string{`"type":"request","app":"mine","id":"r","user":"ana","resources":{"tpu":1}`}, `no node in the default partition has the resource "tpu"; there is only memory_mb and vcores`},
 		{leaf(``), []string{asks("mine", "ana", 9, 1, `,"gang":true`)}, "could not hold all 9 members"},
 		{`{"root":{"state":"paused","create_queues":true}}`, []string{asks("mine", "ana", 1, 1, "")}, "queue_paused: root is paused; state: running in root"},
 		{leaf(`"max_running_apps":1`), []string{asks("first", "bo", 1, 1, "") + asks("mine", "ana", 1, 1, "")},
@@ -118,6 +125,19 @@ func TestAnExplanationSaysWhoIsAheadAndHowLongOthersWaited(t *testing.T) {
 	}
 	if explained(t, `{}`) != nil {
 		t.Error("an unknown app has an explanation")
+	}
+}
+
+func TestWorkThatCanNeverStartIsAheadOfNobody(t *testing.T) {
+	rivals := asks("labelled", "cy", 1, 1, `,"queue":"a","require":{"model":["T4"]}`) + asks("older", "di", 1, 1, `,"queue":"b"`)
+	for i := range 7 {
+		rivals = asks(fmt.Sprint("huge", i), "di", 1, 99, `,"queue":"b"`) + rivals
+	}
+	for vcores, want := range map[int]string{1: "[{root.b older di 1 0}]", 99: "[]"} {
+		x := explained(t, `{"root":{"create_queues":true}}`, asks("full", "bo", 8, 1, `,"queue":"b"`), rivals+asks("mine", "ana", 1, vcores, `,"queue":"b"`))
+		if got := fmt.Sprint(x.Waiting[0].Ahead); got != want {
+			t.Errorf("ahead of %d vcores: got %s, want %s", vcores, got, want)
+		}
 	}
 }
 

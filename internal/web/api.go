@@ -53,12 +53,16 @@ func (s Source) api() map[string]http.Handler {
 		return schemas.Page[schemas.QueueDetail]{Items: details}, details != nil
 	})
 	app := s.one("unfinished app", func(sched State, name string) (any, bool) {
-		detail := sched.App(name)
+		detail := sched.OpenApp(name)
 		return detail, detail != nil
 	})
 	explanation := s.one("unfinished app", func(sched State, name string) (any, bool) {
 		explanation := sched.Explain(name)
 		return explanation, explanation != nil
+	})
+	node := s.one("node", func(sched State, name string) (any, bool) {
+		detail := sched.Node(name)
+		return detail, detail != nil
 	})
 	return map[string]http.Handler{
 		"/openapi.json":  file("openapi.json"),
@@ -69,14 +73,17 @@ func (s Source) api() map[string]http.Handler {
 		"/partitions":    taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.ClusterRollup]{Items: v.Clusters} })),
 		"/queues":        taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.QueueRollup]{Items: v.Queues} })),
 		"/queues/{name}": taking(queue),
-		"/users":         taking(list(s, State.Users), "search", "queue", "user", "from", "limit"),
-		"/apps":          taking(list(s, State.Apps), "search", "queue", "user", "from", "limit"),
-		"/nodes":         taking(list(s, State.Nodes), "search", "state", "from", "limit"),
+		"/queue-marks":   taking(s.queueMarks),
+		"/users":         taking(list(s, State.ListUsers), "search", "queue", "user", "sort", "from", "limit"),
+		"/apps":          taking(list(s, State.ListApps), "search", "queue", "user", "sort", "from", "limit"),
+		"/nodes":         taking(list(s, State.ListNodes), "search", "state", "sort", "from", "limit"),
 		// A browser cannot put the names "." and ".." in a path, however they are escaped.
 		"/apps/{name...}":    taking(app),
 		"/apps/{$}":          taking(app, "name"),
 		"/explain/{name...}": taking(explanation),
 		"/explain/{$}":       taking(explanation, "name"),
+		"/nodes/{name...}":   taking(node),
+		"/nodes/{$}":         taking(node, "name"),
 	}
 }
 
@@ -100,6 +107,14 @@ func (s Source) timeline(r *http.Request) (any, *problem) {
 	query := r.URL.Query()
 	queue := cmp.Or(fullPath(query.Get("queue")), "root")
 	return schemas.Page[schemas.QueueTimeline]{Items: s.Metrics.Timeline.Of(query.Get("partition"), queue)}, nil
+}
+
+func (s Source) queueMarks(r *http.Request) (any, *problem) {
+	var marks schemas.Page[schemas.QueueMarks]
+	if failure := s.inspect(r, func(sched State) { marks.Items = sched.QueueMarks() }); failure != nil {
+		return nil, failure
+	}
+	return marks, nil
 }
 
 func (s Source) fromView(pick func(*aggregator.View) any) endpoint {
@@ -126,15 +141,21 @@ func (s Source) one(what string, find func(State, string) (any, bool)) endpoint 
 	}
 }
 
-func list[T any](s Source, pageOf func(State, scheduler.Filter) schemas.Page[T]) endpoint {
+func list[T any](s Source, pageOf func(State, scheduler.Filter, scheduler.Sort) (schemas.Page[T], error)) endpoint {
 	return func(r *http.Request) (any, *problem) {
 		filter, failure := readFilter(r)
 		if failure != nil {
 			return nil, failure
 		}
+		var by scheduler.Sort
+		by.Column, by.Descending = strings.CutPrefix(r.URL.Query().Get("sort"), "-")
 		var page schemas.Page[T]
-		if failure := s.inspect(r, func(sched State) { page = pageOf(sched, filter) }); failure != nil {
+		var err error
+		if failure := s.inspect(r, func(sched State) { page, err = pageOf(sched, filter, by) }); failure != nil {
 			return nil, failure
+		}
+		if err != nil {
+			return nil, problemf(http.StatusBadRequest, "%v", err)
 		}
 		return page, nil
 	}

@@ -55,7 +55,8 @@ func cluster(t *testing.T, rounds ...string) *testCluster {
 func (c *testCluster) round(events string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	batch := scheduler.Batch{Now: schemas.Time(c.rounds * 1000)}
+	now := schemas.Time(c.rounds * 1000)
+	batch := scheduler.Batch{Now: now, HeardUntil: now}
 	var invalids []schemas.Invalid
 	for line := range strings.Lines(events) {
 		event, err := schemas.DecodeEvent([]byte(line))
@@ -70,7 +71,7 @@ func (c *testCluster) round(events string) {
 }
 
 func busyCluster(t *testing.T) *testCluster {
-	return cluster(t, `{"type":"config","config":{"root":{"queues":{"idle":{"max_running_apps":3},"prod":{"queues":{"etl":{"max":{"vcores":3},"max_master_share":0.5}}}}}}}
+	return cluster(t, `{"type":"config","config":{"root":{"queues":{"idle":{"max_running_apps":3},"shut":{"state":"stopped"},"prod":{"queues":{"etl":{"max":{"vcores":3},"max_master_share":0.5}}}}}}}
 {"type":"request","app":"`+oddName+`","id":"r","user":"ana","queue":"prod.etl","count":9,"resources":{"memory_mb":100,"vcores":1},"payload":"secret"}
 {"type":"request","app":"gone","id":"r","user":"bo","queue":"idle","resources":{"vcores":99}}`,
 		`{"type":"heartbeat","node":"n1","capacity":{"memory_mb":1000,"vcores":4,"gpu":1}}
@@ -116,7 +117,7 @@ func TestAPI(t *testing.T) {
 		{"/api/v1/apps?queue=prod", 200, "items 0 name", oddName},
 		{"/api/v1/apps?queue=pro", 200, "items", "[]"},
 		{"/api/v1/apps?limit=0", 400, "error", "limit must be a whole number from 1 to 1000"},
-		{"/api/v1/nodes?user=ana", 400, "error", `unknown parameter "user"; this path takes ["search" "state" "from" "limit"]`},
+		{"/api/v1/nodes?user=ana", 400, "error", `unknown parameter "user"; this path takes ["search" "state" "sort" "from" "limit"]`},
 		{"/api/v1/nodes?state=draining", 200, "items 0 name", "g1"},
 		{"/api/v1/nodes?state=up", 400, "error", `state must be one of ["ready" "silent" "draining" "faulty" "lost"]`},
 		{"/api/v1/explain/?name=" + url.QueryEscape(oddName), 200, "waiting 0 reason", "queue_max"},

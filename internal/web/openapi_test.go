@@ -35,21 +35,24 @@ type operation struct {
 }
 
 func operations() []operation {
-	members := []string{"search", "queue", "user", "from", "limit"}
+	members := []string{"search", "queue", "user", "sort", "from", "limit"}
 	return []operation{
 		{"/status", "getStatus", "Whether this process leads, and how far behind it is", schemas.ServiceStatus{}, false, nil},
 		{"/config", "getConfig", "The configuration in force", schemas.ConfigInForce{}, false, nil},
 		{"/partitions", "listPartitions", "Every partition", schemas.ClusterRollup{}, true, nil},
 		{"/queues", "listQueues", "Every queue in every partition, parents first", schemas.QueueRollup{}, true, nil},
 		{"/queues/{name}", "getQueue", "One queue in each partition, with its allocation history", schemas.QueueDetail{}, true, nil},
+		{"/queue-marks", "listQueueMarks", "The queues that are paused, stopped or starved", schemas.QueueMarks{}, true, nil},
 		{"/timeline", "getTimeline", "The recent past of a queue (root by default), then of its busiest children", schemas.QueueTimeline{}, true, []string{"queue", "partition"}},
 		{"/users", "listUsers", "Users, once for each leaf and partition", schemas.UserRollup{}, true, members},
-		{"/apps", "listApps", "Unfinished apps", schemas.AppRollup{}, true, members},
-		{"/apps/{name}", "getApp", "One unfinished app, with its allocation history and its counts on each node", schemas.AppDetail{}, false, nil},
-		{"/apps/", "getAppByParameter", "The same as /apps/{name}, for a name that cannot stand in a path", schemas.AppDetail{}, false, []string{"name"}},
+		{"/apps", "listApps", "Unfinished apps", schemas.ListedApp{}, true, members},
+		{"/apps/{name}", "getApp", "One unfinished app, with its allocation history and its counts on each node", schemas.OpenApp{}, false, nil},
+		{"/apps/", "getAppByParameter", "The same as /apps/{name}, for a name that cannot stand in a path", schemas.OpenApp{}, false, []string{"name"}},
 		{"/explain/{name}", "explainApp", "Why an app's requests wait", schemas.Explanation{}, false, nil},
 		{"/explain/", "explainAppByParameter", "The same as /explain/{name}, for a name that cannot stand in a path", schemas.Explanation{}, false, []string{"name"}},
-		{"/nodes", "listNodes", "Nodes", schemas.NodeRollup{}, true, []string{"search", "state", "from", "limit"}},
+		{"/nodes", "listNodes", "Nodes", schemas.ListedNode{}, true, []string{"search", "state", "sort", "from", "limit"}},
+		{"/nodes/{name}", "getNode", "One node, with its labels and the containers that run on it", schemas.NodeDetail{}, false, nil},
+		{"/nodes/", "getNodeByParameter", "The same as /nodes/{name}, for a name that cannot stand in a path", schemas.NodeDetail{}, false, []string{"name"}},
 		{"/rejects", "listRejects", "The latest rejected requests and invalid events, newest first", schemas.Refusal{}, true, nil},
 		{"/openapi.json", "getOpenAPI", "This description", nil, false, nil},
 	}
@@ -66,8 +69,9 @@ func parameter(name, in string) object {
 		schema = text
 	}
 	return object{"name": name, "in": in, "required": name == "name", "schema": schema, "description": map[string]string{
-		"name": "The whole name.", "search": "Part of the name.", "user": "A user's whole name.", "state": "Only nodes in this state.",
+		"name": "The whole name.", "search": "Part of the name, in any letter case.", "user": "A user's whole name.", "state": "Only nodes in this state.",
 		"queue": "A queue's path, with or without `root.`. It covers the queues below it.", "partition": "The default partition if absent.",
+		"sort": "The column that orders the whole list, after a `-` for the largest first.",
 		"from": "The `next` of the page before. Go on while there is one, even after an empty page.", "limit": "The most items in a page.",
 	}[name]}
 }
@@ -194,8 +198,10 @@ func TestOpenAPIFitsRealAnswers(t *testing.T) {
 		}
 	}
 	for _, op := range operations() {
-		target := strings.NewReplacer("/queues/{name}", "/queues/prod.etl", "{name}", url.PathEscape(oddName)).Replace(op.path)
-		if slices.Contains(op.parameters, "name") {
+		target := strings.NewReplacer("/queues/{name}", "/queues/prod.etl", "/nodes/{name}", "/nodes/n1", "{name}", url.PathEscape(oddName)).Replace(op.path)
+		if op.path == "/nodes/" {
+			target += "?name=n1"
+		} else if slices.Contains(op.parameters, "name") {
 			target += "?name=" + url.QueryEscape(oddName)
 		}
 		check(target, 200, "/paths/"+url.PathEscape(strings.ReplaceAll(op.path, "/", "~1"))+"/get/responses/200")

@@ -27,11 +27,13 @@ const (
 type State interface {
 	Config() *schemas.Config
 	Queue(path string) []schemas.QueueDetail
-	App(name string) *schemas.AppDetail
+	QueueMarks() []schemas.QueueMarks
+	OpenApp(name string) *schemas.OpenApp
 	Explain(name string) *schemas.Explanation
-	Users(scheduler.Filter) schemas.Page[*schemas.UserRollup]
-	Apps(scheduler.Filter) schemas.Page[*schemas.AppRollup]
-	Nodes(scheduler.Filter) schemas.Page[*schemas.NodeRollup]
+	Node(name string) *schemas.NodeDetail
+	ListUsers(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.UserRollup], error)
+	ListApps(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.ListedApp], error)
+	ListNodes(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.ListedNode], error)
 }
 
 // ReadOnly turns a way to reach the scheduler between rounds into a Source's Inspect.

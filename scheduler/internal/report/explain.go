@@ -8,13 +8,13 @@ import (
 
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
 
 // These bound the time that an explanation takes from the rounds.
 const (
 	explainedAtMost = 20
-	aheadAtMost     = 5
 	countedAtMost   = 200_000
 )
 
@@ -27,12 +27,20 @@ func (x *Reporter) Explain(name string) *schemas.Explanation {
 	e := &schemas.Explanation{App: a.Name, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
 	known := contested{}
 	for _, in := range a.Partitions {
+		if x.order.WaitingRequests(in) == 0 {
+			continue
+		}
 		e.More += x.order.WaitingRequests(in)
+		ahead := x.ahead(in)
 		for r := range x.order.Requests(in) {
 			if len(e.Waiting) == explainedAtMost {
 				break
 			}
 			w := x.describeWait(r, known)
+			// Nobody's turn keeps a request from a node that is not there.
+			if w.Reason != schemas.WaitNoNodeFits {
+				w.Ahead = slices.Clone(ahead)
+			}
 			if len(e.Waiting)*x.l.NodeCount() < countedAtMost {
 				w.Nodes = x.countNodes(r)
 			}
@@ -50,25 +58,9 @@ func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait
 	return schemas.Wait{
 		Request: l.RequestName(r), Partition: owner.Queue.Partition.Name, Containers: int(r.Waiting), Gang: r.Gang,
 		Resources: maps.Clone(sh.Resources), WaitedMS: int64(l.Now - r.WaitingSince), Reserved: len(l.Reservations(r)),
-		Reason: x.waitReason(r, known), Ahead: x.ahead(owner), SameSize: sh.Latest.Summary(), SameQueue: owner.Queue.Counters.Latest.Summary(),
+		Reason: x.waitReason(r, known), SameSize: sh.Latest.Summary(), SameQueue: owner.Queue.Counters.Latest.Summary(),
 		RecentShare: x.recentShare(owner.User.Tenant()), QueueRecentShare: x.recentShare(owner.Queue.Tenant()),
 	}
-}
-
-// ahead reads the order that a search walks: the queues before each of an app's own from root down, and then the apps before it.
-func (x *Reporter) ahead(of *ledger.PartitionApp) (rivals []schemas.Rival) {
-	for q := of.Queue; q.Parent != nil; q = q.Parent {
-		var siblings []schemas.Rival
-		for _, other := range x.order.QueuesBefore(q, aheadAtMost) {
-			siblings = append(siblings, schemas.Rival{Queue: other.Queue.Path, Containers: other.Containers.Pending, RecentShare: x.recentShare(other.Tenant())})
-		}
-		rivals = append(siblings, rivals...)
-	}
-	for _, other := range x.order.AppsBefore(of, aheadAtMost) {
-		a := other.App
-		rivals = append(rivals, schemas.Rival{Queue: a.Queue.Path, App: a.Name, User: a.User.Name, Containers: a.Waiting, RecentShare: x.recentShare(other.User.Tenant())})
-	}
-	return rivals[:min(len(rivals), aheadAtMost)]
 }
 
 // cause is what keeps a container off some nodes, as a clause whose subject they are. The detail ends the clause.
@@ -108,6 +100,8 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node) cause {
 		return cause{"are too small in ", names[size.Lacking(n.Capacity)]}
 	case n.State != schemas.NodeReady:
 		return cause{"are ", string(nodeState(n))}
+	case f.Refusal(n) == fit.LacksLabels:
+		return cause{"lack the label ", lackedLabel(f.Shape.Require, n)}
 	case f.Refusal(n) != fit.Accepted:
 		return cause{wordRefusal(f.Refusal(n)), ""}
 	case !n.Open():
@@ -120,9 +114,17 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node) cause {
 	return cause{"have room", ""}
 }
 
+func lackedLabel(require terms.Selector, n *ledger.Node) string {
+	for i, wanted := range require {
+		if !require[i : i+1].Matches(n.Labels) {
+			return label(wanted)
+		}
+	}
+	return ""
+}
+
 func wordRefusal(refusal fit.Refusal) string {
 	return [...]string{
-		fit.LacksLabels:       "lack the required labels",
 		fit.NotListed:         "are not among its only places",
 		fit.NotYetNear:        "are not yet near enough",
 		fit.InAvoidNodes:      "are in its avoid_nodes",

@@ -37,10 +37,19 @@ func (x *Reporter) userRollup(u *ledger.PartitionUser) *schemas.UserRollup {
 		MasterUsed: x.named(u.MasterUse), RecentShare: x.recentShare(u.Tenant()), Apps: appCounts(u.Apps), ResourceSeconds: x.seconds(&u.Used),
 	}
 	if leaf.Queue.LimitsUsers {
-		limit := x.shares.Gauge(leaf.Partition).Amounts(x.shares.UserLimit(leaf, false).Limit(u.User.Weight))
+		limit := x.userLimit(u)
 		rollup.Limit, rollup.Headroom = x.named(limit), x.named(x.shares.UserHeadroom(u, limit))
 	}
 	return rollup
+}
+
+// userLimit is nothing in a leaf that does not limit its users.
+func (x *Reporter) userLimit(u *ledger.PartitionUser) resource.Vector {
+	leaf := u.Queue
+	if !leaf.Queue.LimitsUsers {
+		return resource.Vector{}
+	}
+	return x.shares.Gauge(leaf.Partition).Amounts(x.shares.UserLimit(leaf, false).Limit(u.User.Weight))
 }
 
 func (x *Reporter) appRollup(a *ledger.App, known contested) *schemas.AppRollup {
@@ -49,13 +58,12 @@ func (x *Reporter) appRollup(a *ledger.App, known contested) *schemas.AppRollup 
 		Kinds: x.kinds(a), Waiting: x.waitingByReason(a, known), FaultyNodes: x.faultyNodes(a),
 		ResourceSeconds: schemas.ResourceSeconds{}, WaitMS: a.Latest.Summary(),
 	}
-	var used, pending resource.Vector
+	var pending resource.Vector
 	for _, in := range a.Partitions {
-		used.Add(in.Used.Vector, 1)
 		pending.Add(in.Pending.Vector(), 1)
 		in.Used.AddSeconds(rollup.ResourceSeconds, x.l.Names, x.l.Now)
 	}
-	rollup.Used, rollup.Pending = x.named(used), x.pending(pending, x.l.Requests(a))
+	rollup.Used, rollup.Pending = x.named(usedBy(a)), x.pending(pending, x.l.Requests(a))
 	return rollup
 }
 

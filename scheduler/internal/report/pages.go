@@ -1,8 +1,6 @@
 package report
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"example.com/allot/scheduler/internal/ledger"
@@ -20,10 +18,40 @@ type Filter struct {
 	From, Limit         int
 }
 
-func (f *Filter) matches(name string, leaf *ledger.Queue, u *ledger.User) bool {
+// nameMatches ignores letter case. An app's name is also found by those of its requests and containers, which begin with it.
+func (f Filter) nameMatches(isApp bool) func(name string) bool {
+	search := strings.ToLower(f.Search)
+	return func(name string) bool {
+		if search == "" {
+			return true
+		}
+		name = strings.ToLower(name)
+		rest, begins := strings.CutPrefix(search, name)
+		return strings.Contains(name, search) || isApp && begins && rest[0] == '/'
+	}
+}
+
+func (f Filter) covers(leaf *ledger.Queue, u *ledger.User) bool {
 	below, within := strings.CutPrefix(leaf.Path, f.Queue)
 	inQueue := f.Queue == "" || within && (below == "" || below[0] == '.')
-	return inQueue && strings.Contains(name, f.Search) && (f.User == "" || f.User == u.Name)
+	return inQueue && (f.User == "" || f.User == u.Name)
+}
+
+func (f Filter) apps() func(*ledger.App) bool {
+	named := f.nameMatches(true)
+	return func(a *ledger.App) bool { return f.covers(a.Queue, a.User) && named(a.Name) }
+}
+
+func (f Filter) users() func(*ledger.PartitionUser) bool {
+	named := f.nameMatches(false)
+	return func(u *ledger.PartitionUser) bool {
+		return f.covers(u.User.Queue, u.User.User) && named(u.User.User.Name)
+	}
+}
+
+func (f Filter) nodes() func(*ledger.Node) bool {
+	named := f.nameMatches(false)
+	return func(n *ledger.Node) bool { return (f.State == "" || f.State == nodeState(n)) && named(n.Name) }
 }
 
 // page lists things in the order of their ids, which stays put while others come and go.
@@ -44,63 +72,32 @@ func page[I rows.ID, T, R any](all *rows.Registry[I, T], f Filter, matches func(
 // Apps describes a page of the unfinished apps.
 func (x *Reporter) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
 	known := contested{}
-	matches := func(a *ledger.App) bool { return f.matches(a.Name, a.Queue, a.User) }
-	return page(x.l.Apps(), f, matches, func(a *ledger.App) *schemas.AppRollup { return x.appRollup(a, known) })
+	return page(x.l.Apps(), f, f.apps(), func(a *ledger.App) *schemas.AppRollup { return x.appRollup(a, known) })
 }
 
 // Users describes a page of the users, once for each leaf and partition in which they have an app.
 func (x *Reporter) Users(f Filter) schemas.Page[*schemas.UserRollup] {
-	matches := func(u *ledger.PartitionUser) bool { return f.matches(u.User.User.Name, u.User.Queue, u.User.User) }
-	return page(x.l.PartitionUsers(), f, matches, x.userRollup)
+	return page(x.l.PartitionUsers(), f, f.users(), x.userRollup)
 }
 
 // Nodes describes a page of the nodes.
 func (x *Reporter) Nodes(f Filter) schemas.Page[*schemas.NodeRollup] {
-	matches := func(n *ledger.Node) bool {
-		return strings.Contains(n.Name, f.Search) && (f.State == "" || f.State == nodeState(n))
-	}
-	return page(x.l.Nodes(), f, matches, x.nodeRollup)
+	return page(x.l.Nodes(), f, f.nodes(), x.nodeRollup)
 }
 
-// App describes an unfinished app, or returns nil.
-func (x *Reporter) App(name string) *schemas.AppDetail {
-	a := x.l.FindApp(name)
-	if a == nil {
-		return nil
+// ListUsers describes a page of the users, once for each leaf and partition in which they have an app.
+func (x *Reporter) ListUsers(f Filter, by Sort) (schemas.Page[*schemas.UserRollup], error) {
+	type user = ledger.PartitionUser
+	known := columns[user]{
+		"name":         func(u *user) key { return byText(u.User.User.Name) },
+		"queue":        func(u *user) key { return byText(u.Queue.Queue.Path) },
+		"partition":    func(u *user) key { return byText(u.Queue.Partition.Name) },
+		"limit":        func(u *user) key { return byShare(u.Used.Vector, x.userLimit(u)) },
+		"used":         func(u *user) key { return byShare(u.Used.Vector, u.Queue.Partition.Capacity) },
+		"pending":      func(u *user) key { return byShare(u.Pending.Vector(), u.Queue.Partition.Capacity) },
+		"recent_share": func(u *user) key { return byCount(int64(1e9 * x.recentShare(u.Tenant()))) },
+		"weight":       func(u *user) key { return byCount(u.User.Weight) },
+		"apps":         func(u *user) key { return byCount(u.Apps.All) },
 	}
-	return &schemas.AppDetail{AppRollup: *x.appRollup(a, contested{}), History: allocations(&a.Latest), Nodes: x.appOnNodes(a)}
-}
-
-// appOnNodes adds up, by node, an app's tallies and what it runs.
-func (x *Reporter) appOnNodes(a *ledger.App) []schemas.AppOnNode {
-	l, byNode := x.l, map[*ledger.Node]*schemas.AppOnNode{}
-	on := func(n *ledger.Node) *schemas.AppOnNode {
-		if byNode[n] == nil {
-			byNode[n] = &schemas.AppOnNode{Node: n.Name, Avoided: l.Now < l.Avoidance(a, n).Lapses}
-		}
-		return byNode[n]
-	}
-	for n, tally := range a.Tallies.Troubles {
-		on(n).NodeTotals, on(n).Lost = tally.NodeTotals, tally.Lost
-	}
-	for n, count := range l.Successes(a) {
-		on(n).Launched += count
-		on(n).Succeeded += count
-	}
-	for r := range l.Requests(a) {
-		for c := range l.Containers(r) {
-			if c.Running {
-				on(l.Node(c.Node)).Launched++
-			}
-		}
-	}
-
-	list := []schemas.AppOnNode{}
-	for n, totals := range byNode {
-		if !n.Forgotten {
-			list = append(list, *totals)
-		}
-	}
-	slices.SortFunc(list, func(a, b schemas.AppOnNode) int { return cmp.Compare(a.Node, b.Node) })
-	return list
+	return sortedPage(x.l.PartitionUsers(), f, by, known, f.users(), x.userRollup)
 }

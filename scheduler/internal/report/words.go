@@ -51,7 +51,14 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 }
 
 func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait) (because, remedy string) {
-	because, remedy = "no ready node could take it even if it were empty", "a ready node that suits it, or a request that asks for less"
+	// The nodes go uncounted once an explanation has looked at too many.
+	if len(w.Nodes) > 0 || x.l.NodeCount() == 0 {
+		because, remedy = x.whatIsMissing(r)
+	}
+	if because != "" {
+		return because, remedy
+	}
+	because, remedy = "no ready node could take it even if it were empty", "a ready node that suits it"
 	if r.Gang {
 		because, remedy = fmt.Sprintf("the ready nodes could not hold all %d members even if they were empty", r.Count), "more nodes that suit it, or a smaller gang"
 	}
