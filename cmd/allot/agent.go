@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/agent"
+	"example.com/allot/internal/agent/supervisor"
 	"example.com/allot/schemas"
 )
 
@@ -28,21 +30,23 @@ func newAgentCommand() *cobra.Command {
 	var options agent.Options
 	var capacity map[string]int64
 	cmd := &cobra.Command{
-		Use:   "agent [flags] -- HANDLER [ARG...]",
-		Short: "Be a node: run a handler for each container placed on this machine",
-		Long: `Be a node: state this machine to allot, and run HANDLER for each container placed on it.
+		Use:   "agent [flags] [-- HANDLER [ARG...]]",
+		Short: "Be a node: run each container placed on this machine",
+		Long: `Be a node: state this machine to allot, and run the command of each container placed on it.
+Whoever may submit a request can then run anything as this user.
 
-The handler gets the allocate decision on standard input, and its main fields in
-ALLOT_CONTAINER_* variables. Exit status 0 is success. It is neither isolated nor limited.
+With a HANDLER, that is run instead. It gets the allocate decision on standard input.
+Either gets the decision's main fields in ALLOT_CONTAINER_* variables. Exit status 0 is success.
 
-A first SIGTERM or Ctrl-C waits for the handlers, a second stops them, and a third exits
-at once. Handlers outlive an agent that is killed, and the next one takes them over.`,
-		Example: `  allot agent -- python3 examples/handler.py
-  allot agent --node gpu-7 --capacity gpu=4,vcores=30 --labels model=T4 -- ./run-task
+A first SIGTERM or Ctrl-C waits for the containers, a second stops them, and a third exits
+at once. Containers outlive an agent that is killed, and the next one takes them over.`,
+		Example: `  allot agent
+  allot agent --node gpu-7 --capacity gpu=4,vcores=30 --labels model=T4 --enforce
   allot agent --kafka kafka1:9092 --nats nats://nats1:4222 -- ./run-task`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 || cmd.ArgsLenAtDash() != 0 {
-				return errors.New("give the handler after --, as in: allot agent -- python3 examples/handler.py")
+			// A bare -- may come from an empty variable. To run any command in place of the handler that was meant would be unsafe.
+			if (len(args) > 0) != (cmd.ArgsLenAtDash() == 0) {
+				return errors.New("give the handler after --, as in: allot agent -- ./run-task")
 			}
 			return nil
 		},
@@ -55,6 +59,7 @@ at once. Handlers outlive an agent that is killed, and the next one takes them o
 	flags.StringToStringVar(&options.Node.Labels, "labels", nil, "the node's labels, as `KEY=VALUE,...`")
 	flags.DurationVar(&options.Interval, "heartbeat", 5*time.Second, "`TIME` between heartbeats")
 	flags.StringVar(&options.Folder, "state", "", "`DIR` that remembers the containers (default one for the node in ~/.local/state/allot)")
+	flags.BoolVar(&options.Enforce, "enforce", false, "kill a container whose processes use more than its memory_mb")
 	cmd.Flag("capacity").DefValue, cmd.Flag("labels").DefValue = "", "" // or the help says "(default [])"
 	flags.SetInterspersed(false)                                        // so that a forgotten -- is named, and not the handler's own flags
 	cmd.RunE = func(cmd *cobra.Command, handler []string) (err error) {
@@ -64,8 +69,13 @@ at once. Handlers outlive an agent that is killed, and the next one takes them o
 		if options.Interval < minHeartbeat {
 			return usagef("--heartbeat must be at least %v", minHeartbeat)
 		}
-		if _, err := exec.LookPath(handler[0]); err != nil {
-			return usagef("the handler cannot be run: %w", err)
+		if options.Enforce && runtime.GOOS != "linux" {
+			return usagef("--enforce works only on Linux")
+		}
+		if len(handler) > 0 {
+			if _, err := exec.LookPath(handler[0]); err != nil {
+				return usagef("the handler cannot be run: %w", err)
+			}
 		}
 		if err := completeNode(&options.Node, capacity); err != nil {
 			return err
@@ -109,8 +119,11 @@ func runAgent(cmd *cobra.Command, brokers *brokerFlags, options agent.Options) e
 		return err
 	}
 	defer options.Link.Log.Close()
-	// The agent waits for each container in a thread, and Go ends a process that has 10,000.
+	// The agent waits in a thread for each supervisor of the first release, and Go ends a process that has 10,000.
 	debug.SetMaxThreads(math.MaxInt32)
+	if os.Getpid() == 1 {
+		go reapForever()
+	}
 	finished := make(chan struct{})
 	defer close(finished)
 	options.Abort = secondSignal(finished)
@@ -137,10 +150,15 @@ func secondSignal(finished <-chan struct{}) <-chan struct{} {
 	return second
 }
 
-// newSuperviseCommand is the process that the agent starts for each container.
+// newSuperviseCommand is the process that the agent starts to run its containers.
 func newSuperviseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: superviseCommand + " FOLDER HANDLER [ARG...]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),
-		RunE: func(_ *cobra.Command, args []string) error { return agent.Supervise(args[0], args[1:]) },
+		Use: superviseCommand + " FOLDER [HANDLER [ARG...]]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return supervisor.Run(args[0], args[1:]) },
 	}
+}
+
+// sharesItsMachine reports whether a command line runs beside containers, whose memory it must leave to them.
+func sharesItsMachine(args []string) bool {
+	return len(args) > 0 && (args[0] == "agent" || args[0] == superviseCommand)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/allot/schemas"
 )
 
 const diskFullLine = `ERROR.*the disk of the state folder is full`
@@ -37,4 +39,33 @@ func TestAgentKeepsASuccessThatCannotBeWritten(t *testing.T) {
 	next, _ := r.running("a/next/0.0")
 	r.must(syscall.Kill(next, syscall.SIGUSR1))
 	r.finish(agent, "a/next/0.0", "a/r/0.0")
+}
+
+// Each case makes the writes of one process fail, once the node has been given work.
+func TestAgentHoldsWhatIsPlacedOnAFullDiskAndThenRunsItOnce(t *testing.T) {
+	for _, full := range []string{"agent", "supervisor"} {
+		t.Run(full, func(t *testing.T) {
+			r := agentRigOnNATS(t)
+			agent := r.start(waitingHandler)
+			r.submit("first", "1")
+			first, supervisor := r.running("a/first/0.0")
+			r.must(syscall.Kill(first, syscall.SIGUSR1))
+			r.ends("a/first/0.0", "succeeded")
+			r.must(agent.Process.Signal(syscall.SIGSTOP))
+			r.submit("held", "1")
+			r.submit("stopped", "1")
+			r.decision(`"allocate".*"a/stopped/0.0"`)
+			lift := r.limitFiles(map[string]int{"agent": agent.Process.Pid, "supervisor": supervisor}[full])
+			r.must(agent.Process.Signal(syscall.SIGCONT))
+			r.line(diskFullLine)
+			r.must(r.producer.Send(r.ctx, &schemas.Cancel{App: "a", ID: "stopped"}))
+			r.ends("a/stopped/0.0", "cancelled")
+
+			lift()
+			held, _ := r.running("a/held/0.0")
+			r.must(syscall.Kill(held, syscall.SIGUSR1))
+			r.ends("a/held/0.0", "succeeded")
+			r.finish(agent, "a/first/0.0", "a/held/0.0")
+		})
+	}
 }

@@ -53,6 +53,8 @@ type agentRig struct {
 	in, out  *os.File
 	lines    *bufio.Scanner
 	seen     []string
+	// attributes are those of its agents.
+	attributes *syscall.SysProcAttr
 }
 
 func newAgentRig(t *testing.T, options connect.Options, node string, flags ...string) *agentRig {
@@ -94,8 +96,14 @@ func (r *agentRig) must(err error) {
 	}
 }
 
+// start runs an agent whose handler writes to the rig's pipe, which is the supervisor's standard error.
 func (r *agentRig) start(script string) *exec.Cmd {
-	cmd := exec.CommandContext(r.ctx, os.Args[0], slices.Concat([]string{"agent"}, r.flags, []string{"--", "sh", "-c", script})...)
+	return r.startWith("--", "sh", "-c", `exec >/proc/$PPID/fd/2 2>&1; `+script)
+}
+
+func (r *agentRig) startWith(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(r.ctx, os.Args[0], slices.Concat([]string{"agent"}, r.flags, args)...)
+	cmd.SysProcAttr = r.attributes
 	cmd.Stdout, cmd.Stderr = r.out, r.out
 	if slices.Contains(r.flags, "--nats") {
 		// The brokers of these tests ask for no token, and so ignore it.
@@ -226,12 +234,11 @@ func TestAgentStopsAWholeGroupAfterItsGrace(t *testing.T) {
 func TestAgentTakesOverFromOneThatWasKilled(t *testing.T) {
 	r := agentRigOnNATS(t)
 	agent := r.start(waitingHandler)
-	for _, id := range []string{"ends", "goes-on", "orphan"} {
+	for _, id := range []string{"ends", "goes-on"} {
 		r.submit(id, "1")
 	}
 	ends, _ := r.running("a/ends/0.0")
 	goesOn, _ := r.running("a/goes-on/0.0")
-	_, supervisor := r.running("a/orphan/0.0")
 	r.kill(agent)
 	r.must(syscall.Kill(ends, syscall.SIGUSR1))
 	// While no agent runs, one request is placed, and another is placed and withdrawn.
@@ -244,15 +251,43 @@ func TestAgentTakesOverFromOneThatWasKilled(t *testing.T) {
 	agent = r.start(waitingHandler)
 	r.ends("a/ends/0.0", "succeeded")
 	r.ends("a/withdrawn/0.0", "cancelled")
-	r.must(syscall.Kill(supervisor, syscall.SIGKILL))
-	r.awaitLoss("a/orphan/0.0")
-	again, _ := r.running("a/orphan/0.1")
 	late, _ := r.running("a/late/0.0")
-	for _, handler := range []int{goesOn, again, late} {
+	for _, handler := range []int{goesOn, late} {
 		r.must(syscall.Kill(handler, syscall.SIGUSR1))
 	}
 	r.ends("a/goes-on/0.0", "succeeded")
-	r.finish(agent, "a/ends/0.0", "a/goes-on/0.0", "a/late/0.0", "a/orphan/0.0", "a/orphan/0.1")
+	r.finish(agent, "a/ends/0.0", "a/goes-on/0.0", "a/late/0.0")
+}
+
+// escapingHandler has a child in a new session, with no environment and no parent, as a daemon is.
+const escapingHandler = `(env -i setsid sh -c 'echo "child $0 $$"; exec sleep 100' "$ALLOT_CONTAINER_ID" &); ` + waitingHandler
+
+func TestAgentKillsWhatASupervisorLeavesAndStartsAnother(t *testing.T) {
+	r := agentRigOnNATS(t)
+	agent := r.start(escapingHandler)
+	r.submit("r", "1")
+	_, supervisor := r.running("a/r/0.0")
+	r.line("^child a/r/0.0")
+	r.must(syscall.Kill(supervisor, syscall.SIGKILL))
+	r.awaitLoss("a/r/0.0")
+	again, _ := r.running("a/r/0.1")
+	r.must(syscall.Kill(again, syscall.SIGUSR1))
+	r.ends("a/r/0.1", "succeeded")
+	r.finish(agent, "a/r/0.0", "a/r/0.1")
+}
+
+func TestAgentWithoutAHandlerRunsTheCommand(t *testing.T) {
+	r := agentRigOnNATS(t)
+	agent := r.startWith("--enforce")
+	for id, test := range map[string]struct{ payload, end string }{
+		"exit":    {`{"command":["sh","-c","exit $N"],"env":{"N":"3"}}`, `failed","message":"exit status 3".*"exit_code":3`},
+		"missing": {`{"command":["./train.sh"]}`, `failed","message":"cannot start \\"./train.sh\\": no such file`},
+		"memory":  {`{"command":["sh","-c","(head -c 200M /dev/zero; sleep 100) | tail"]}`, `failed","message":"killed for using \d+ MB.* memory_mb of 50".*"signal":"SIGKILL","peak_memory_mb":\d+`},
+	} {
+		r.must(r.producer.Send(r.ctx, &schemas.Request{App: "a", ID: id, User: "ana", Resources: schemas.Resources{"memory_mb": 50}, Payload: []byte(test.payload)}))
+		r.decision(`"type":"end".*"a/` + id + `/0.0".*"status":"` + test.end)
+	}
+	r.finish(agent)
 }
 
 func TestAgentWithANewFolderRunsNothingOld(t *testing.T) {
@@ -368,6 +403,7 @@ func TestAgentRefusesWrongUsage(t *testing.T) {
 	own := []string{"agent", "--nats", brokertest.NATS(t), "--state", t.TempDir()}
 	for want, args := range map[string][]string{
 		"handler after --":      {"true"},
+		"as in: allot agent":    {"--"},
 		"cannot be run":         {"--", "./no-such-handler"},
 		"--node is empty":       {"--node", "", "--", "true"},
 		"the limit is 256":      {"--node", strings.Repeat("n", 257), "--", "true"},

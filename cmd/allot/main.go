@@ -25,7 +25,9 @@ const (
 )
 
 func main() {
-	heap.Pace()
+	if !sharesItsMachine(os.Args[1:]) {
+		heap.Pace()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -1,13 +1,12 @@
-// Package agent is a worker: it states a node to allot, and runs a handler for each container placed there.
+// Package agent is a worker: it states a node to allot, and has a supervisor run each container placed there.
 //
-// A handler is the child of a supervisor, a small process that outlives the agent and leaves the
-// outcome in the container's folder. Each step is on disk before the next is taken:
+// The supervisor is a process that outlives the agent. The agent appends to a log, and the supervisor
+// overwrites a slot that the agent has made for the container. Each step is written before the next is taken:
 //
-//	decision -> bookmark -> started -> (the handler runs) -> outcome -> (the broker has it) -> removed
+//	log: decision, bookmark and slot -> slot: started -> (it runs) -> slot: outcome -> (the broker has it) -> log: forgotten
 //
-// So an agent that starts after a crash can tell from the folder which step comes next.
-// While the disk is full the steps wait, but a handler's outcome goes into room that was
-// reserved before it started.
+// So an agent that starts after a crash can tell from the two which step comes next.
+// While the disk is full nothing starts, but a slot can still take its outcome.
 package agent
 
 import (
@@ -17,6 +16,7 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/allot/internal/agent/process"
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
@@ -32,28 +32,35 @@ type Options struct {
 	Interval time.Duration
 	// Folder keeps the agent's state.
 	Folder string
-	// Handler is the command for each container. Supervisor is one that passes its further arguments to Supervise.
-	Handler, Supervisor []string
+	// Handler is run for each container. Without one, the payload's command is.
+	Handler []string
+	// Supervisor is a command that passes its further arguments to supervisor.Run.
+	Supervisor []string
+	// Enforce kills a container that uses more than its memory_mb.
+	Enforce bool
 	// Abort, once closed, cuts a drain short.
 	Abort <-chan struct{}
 }
 
 // Run works until ctx ends, and then drains the node. After an error the
-// handlers go on, and the next Run on the same folder takes them over.
+// containers go on, and the next Run on the same folder takes them over.
 func Run(ctx context.Context, options Options) error {
 	logger := cmp.Or(options.Broker.Logger, slog.New(slog.DiscardHandler))
+	if err := process.Check(); err != nil {
+		return err
+	}
 	state, err := openState(options.Folder)
 	if err != nil {
 		return err
 	}
-	defer state.lock.Close()
+	defer state.close()
 	options.Node.Worker, err = state.worker()
 	if err != nil {
 		return err
 	}
 	own := bookmark{Node: options.Node.Node, Prefix: options.Link.Prefix}
 	f := &feed{link: options.Link, logger: logger, at: own}
-	resumes, err := readJSON(state.bookmarkPath(), &f.at)
+	resumes, containers, err := state.load(&f.at)
 	if err != nil {
 		return err
 	}
@@ -71,10 +78,10 @@ func Run(ctx context.Context, options Options) error {
 			return err
 		}
 		// If the disk is full, the node says so and saves the bookmark later.
-		if err := writeJSON(state.bookmarkPath(), f.at); err != nil && !isDiskFull(err) {
+		if err := state.log.replace(group{Bookmark: f.at}); err != nil && !isDiskFull(err) {
 			return err
 		}
 	}
 	logger.Info("agent started", "node", own.Node, "worker", options.Node.Worker, "capacity", options.Node.Capacity, "state", state.folder)
-	return newNode(options, logger, state, f.at).run(ctx, f)
+	return newNode(options, logger, state, f.at).run(ctx, f, containers)
 }

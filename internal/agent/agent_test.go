@@ -1,8 +1,12 @@
 package agent
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"example.com/allot/internal/agent/process"
+	"example.com/allot/internal/agent/supervisor"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
@@ -24,7 +30,7 @@ import (
 // The tests in cmd/allot kill real agents. These make by hand what a crash at an exact step would leave.
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "supervise" {
-		must(Supervise(os.Args[2], os.Args[3:]))
+		must(supervisor.Run(os.Args[2], os.Args[3:]))
 		return
 	}
 	m.Run()
@@ -47,13 +53,19 @@ type rig struct {
 	ctx   context.Context
 	link  connect.Link
 	state *state
+	// worker is that of an agent on the state folder.
+	worker     string
+	supervisor []string
 }
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t, ctx, checked(connect.Dial(ctx, connect.Options{NATS: brokertest.NATS(t)})), checked(openState(t.TempDir()))}
+	r := &rig{t, ctx, checked(connect.Dial(ctx, connect.Options{NATS: brokertest.NATS(t)})), checked(openState(t.TempDir())), "", []string{os.Args[0], "supervise"}}
+	r.worker = checked(r.state.worker())
+	must(r.state.openSlots(nil))
+	t.Cleanup(r.state.close)
 	t.Cleanup(func() { r.link.Log.Close() })
 	must(r.state.lock.Close())
 	r.createTopics()
@@ -78,16 +90,29 @@ func (r *rig) publish(decisions ...schemas.Decision) {
 	must(producers.New(r.link).Write(r.ctx, &batch))
 }
 
-func (r *rig) record(d *schemas.Allocate) *container {
-	c := &container{folder: containerFolder(r.state.containersPath(), d), decision: d, unsaved: schemas.AppendDecision(nil, d)}
-	must(c.save())
-	return c
+func after(seq uint64) bookmark { return bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: seq} }
+
+func (r *rig) writeLog(at bookmark, entries ...entry) {
+	must(r.state.log.replace(group{Bookmark: at, Entries: entries}))
 }
 
-func (r *rig) recordSuccess(d *schemas.Allocate) {
-	c := r.record(d)
-	c.end(schemas.StatusSucceeded, "", time.Second)
-	must(c.save())
+func accepted(d *schemas.Allocate) entry {
+	return entry{Key: keyOf(d), Decision: string(schemas.AppendDecision(nil, d))}
+}
+
+// handedOver makes the entry of a container whose supervisor is gone. With a progress, that had come to it.
+func (r *rig) handedOver(d *schemas.Allocate, progress *supervisor.Progress) entry {
+	e := accepted(d)
+	e.Handover = &handover{Ticket: checked(r.state.slots.Take()), Supervisor: "gone", Worker: cmp.Or(d.Worker, r.worker)}
+	if progress != nil {
+		progress.ID = e.Handover.ID
+		must(r.state.slots.Write(e.Handover.Slot, *progress))
+	}
+	return e
+}
+
+func (r *rig) succeeded(d *schemas.Allocate) entry {
+	return r.handedOver(d, &supervisor.Progress{Outcome: &schemas.Outcome{Status: schemas.StatusSucceeded, RunMS: new(int64(1000))}})
 }
 
 // await returns once a record of a topic, past or to come, matches.
@@ -125,7 +150,7 @@ func (r *rig) start() (finish func(wantRuns string)) {
 	r.Cleanup(drain)
 	options := Options{
 		Link: r.link, Node: schemas.Heartbeat{Node: "n1"}, Interval: 50 * time.Millisecond, Folder: r.state.folder,
-		Supervisor: []string{os.Args[0], "supervise"}, Handler: []string{"sh", "-c", `echo "$ALLOT_CONTAINER_ID" >> "$0"`, log},
+		Supervisor: r.supervisor, Handler: []string{"sh", "-c", `echo "$ALLOT_CONTAINER_ID" >> "$0"`, log},
 	}
 	go func() { stopped <- Run(ctx, options) }()
 	return func(want string) {
@@ -137,8 +162,10 @@ func (r *rig) start() (finish func(wantRuns string)) {
 		if got := strings.Join(slices.Sorted(strings.FieldsSeq(string(checked(os.ReadFile(log))))), " "); got != want {
 			r.Errorf("ran %q, want %q", got, want)
 		}
-		if left := checked(os.ReadDir(r.state.containersPath())); len(left) > 0 {
-			r.Errorf("left %v", left)
+		for _, pattern := range []string{"*.json*", "slots", "supervisors/*", oldFoldersName} {
+			if left := checked(filepath.Glob(r.state.path(pattern))); len(left) > 0 {
+				r.Errorf("left %v", left)
+			}
 		}
 	}
 }
@@ -153,11 +180,11 @@ func (r *rig) expectRuns(want string, more ...schemas.Decision) {
 }
 
 // sleeper is a handler that a test starts itself.
-func sleeper(t *testing.T) (*exec.Cmd, process) {
+func sleeper(t *testing.T) (*exec.Cmd, process.Identity) {
 	cmd := exec.CommandContext(t.Context(), "sleep", "100")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	must(cmd.Start())
-	return cmd, process{cmd.Process.Pid, checked(birth(cmd.Process.Pid))}
+	return cmd, checked(process.Inspect(cmd.Process.Pid)).Identity
 }
 
 // wasKilled ends a sleeper, and reports whether SIGKILL had come first.
@@ -168,19 +195,47 @@ func wasKilled(cmd *exec.Cmd) bool {
 
 func TestACrashAtAnyStepNeitherRepeatsNorForgets(t *testing.T) {
 	r := newRig(t)
-	started, ended, saved := allocate(1, "started"), allocate(2, "ended"), allocate(3, "saved")
-	recorded, half, gone := allocate(4, "recorded"), allocate(5, "half"), allocate(6, "gone")
-	r.publish(started, ended, saved, recorded, half, gone, &schemas.Lost{Header: schemas.Header{Seq: 7, Time: 1000}, Container: "gone", Node: "n1"})
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 3}))
-	must(writeJSON(r.record(started).path(startedFile), process{}))
-	r.recordSuccess(ended)
-	r.record(saved)
-	r.record(recorded)
-	must(os.Remove(r.record(half).path(decisionFile)))
-	r.record(gone)
-	r.expectRuns("half last recorded saved")
-	if sent := strings.Join(r.written(schemas.TopicOutcomes), "\n"); !strings.Contains(sent, `"ended"`) || strings.Contains(sent, `"gone"`) {
-		t.Errorf("want an outcome for the one that ended and none for the one that was lost, but got:\n%s", sent)
+	started, ended, saved, handed := allocate(1, "started"), allocate(2, "ended"), allocate(3, "saved"), allocate(4, "handed")
+	stopped, rebooted, gone, torn := allocate(5, "stopped"), allocate(6, "rebooted"), allocate(7, "gone"), allocate(8, "torn")
+	r.publish(started, ended, saved, handed, stopped, rebooted, gone, torn, &schemas.Lost{Header: schemas.Header{Seq: 9, Time: 1000}, Container: "gone", Node: "n1"})
+	stoppedEntry, rebootedEntry := r.handedOver(stopped, nil), r.handedOver(rebooted, nil)
+	stoppedEntry.Stopped, rebootedEntry.Handover.Worker = true, "of an earlier boot"
+	r.writeLog(after(7), r.handedOver(started, &supervisor.Progress{}), r.succeeded(ended), accepted(saved), r.handedOver(handed, nil), stoppedEntry, rebootedEntry, accepted(gone))
+	must(r.state.log.append(group{Bookmark: after(8), Entries: []entry{accepted(torn)}}))
+	must(os.Truncate(r.state.log.path, int64(r.state.log.size-10)))
+	r.expectRuns("handed last saved torn")
+	sent := strings.Join(r.written(schemas.TopicOutcomes), "\n")
+	if !strings.Contains(sent, `"ended"`) || !strings.Contains(sent, `"stopped","status":"killed"`) || strings.Contains(sent, `"gone"`) {
+		t.Errorf("want outcomes for those that ended and were stopped, and none for the one that was lost, but got:\n%s", sent)
+	}
+}
+
+func TestDamageBeforeTheEndOfTheLogIsRefused(t *testing.T) {
+	log := stateLog{path: filepath.Join(t.TempDir(), "log")}
+	must(os.WriteFile(log.path, []byte("{}\n{\x00\n{}\n"), 0o600))
+	if _, _, err := log.read(); err == nil || !strings.Contains(err.Error(), "is damaged") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheLogStaysSmallAndKeepsWhatIsOpen(t *testing.T) {
+	s := checked(openState(t.TempDir()))
+	defer s.close()
+	n := newNode(Options{}, slog.New(slog.DiscardHandler), s, after(1))
+	large := bytes.Repeat([]byte("x"), 60_000)
+	for seq := range uint64(100) {
+		d := allocate(seq, "c")
+		n.accept(d, large)
+		must(n.save())
+		if seq != 3 {
+			n.forget(n.containers[keyOf(d)])
+		}
+	}
+	must(n.save())
+	_, entries, err := s.log.read()
+	size := checked(os.Stat(s.log.path)).Size()
+	if err != nil || len(entries) != 1 || entries["1000-3"].Decision != string(large) || size > 2*logSlack {
+		t.Errorf("got %d entries in %d bytes, and %v", len(entries), size, err)
 	}
 }
 
@@ -193,7 +248,7 @@ func TestAFirstStartKnowsARepeatOfAnOldDecision(t *testing.T) {
 func TestABookmarkFromAnEarlierClusterHidesNothing(t *testing.T) {
 	r := newRig(t)
 	past := []consumers.Position{{Topic: schemas.TopicDecisions, Offset: 5000}}
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 999, Seq: 9000, Topic: past}))
+	r.writeLog(bookmark{Node: "n1", Prefix: "allot", Time: 999, Seq: 9000, Topic: past})
 	r.expectRuns("last")
 }
 
@@ -201,13 +256,13 @@ func TestABookmarkInAnEarlierTopicHidesNothing(t *testing.T) {
 	r := newRig(t)
 	r.publish(allocate(2, "first"))
 	past := []consumers.Position{{Topic: schemas.TopicDecisions, Offset: 1, TopicID: "earlier"}}
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 1, Topic: past}))
+	r.writeLog(bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 1, Topic: past})
 	r.expectRuns("first last")
 }
 
 func TestAnotherNodesFolderIsRefused(t *testing.T) {
 	r := newRig(t)
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n2", Prefix: "allot"}))
+	r.writeLog(bookmark{Node: "n2", Prefix: "allot"})
 	err := Run(r.ctx, Options{Link: r.link, Node: schemas.Heartbeat{Node: "n1"}, Folder: r.state.folder})
 	if err == nil || !strings.Contains(err.Error(), `that of the node "n2"`) {
 		t.Errorf("got %v", err)
@@ -215,13 +270,14 @@ func TestAnotherNodesFolderIsRefused(t *testing.T) {
 }
 
 func TestAProcessThatOnlyHasTheSameIDIsSpared(t *testing.T) {
-	for suffix, want := range map[string]bool{"": true, "0": false} {
-		cmd, p := sleeper(t)
-		p.Birth += suffix
-		p.killIfSame()
-		if got := wasKilled(cmd); got != want {
-			t.Errorf("with a birth of %s, killed is %v", p.Birth, got)
-		}
+	r := newRig(t)
+	same, sameLeader := sleeper(t)
+	other, otherLeader := sleeper(t)
+	otherLeader.Birth--
+	r.writeLog(after(2), r.handedOver(allocate(1, "same"), &supervisor.Progress{Leader: sameLeader}), r.handedOver(allocate(2, "other"), &supervisor.Progress{Leader: otherLeader}))
+	r.expectRuns("last")
+	if sameKilled, otherKilled := wasKilled(same), wasKilled(other); !sameKilled || otherKilled {
+		t.Errorf("killed is %v for the container's process, and %v for the other", sameKilled, otherKilled)
 	}
 }
 
@@ -229,26 +285,50 @@ func TestAProcessThatOnlyHasTheSameIDIsSpared(t *testing.T) {
 func TestAFolderOfTheFirstReleaseOpensWhole(t *testing.T) {
 	r := newRig(t)
 	write := func(path, text string) { must(os.WriteFile(path, []byte(text), 0o600)) }
-	write(r.state.bookmarkPath(), `{"node":"n1","prefix":"allot","time":1000,"seq":3,`+
+	write(r.state.path("bookmark.json"), `{"node":"n1","prefix":"allot","time":1000,"seq":4,`+
 		`"topic":[{"Topic":"decisions","Partition":0,"Offset":0,"Seq":0,"RollupTime":"1970-01-01T00:00:00.000Z"}],"subject":{"created":"0001-01-01T00:00:00Z","offset":0}}`)
 	folders := map[string]string{}
-	for i, name := range []string{"ended", "running", "waiting"} {
+	for i, name := range []string{"ended", "running", "waiting", "vanished"} {
 		folder := filepath.Join(r.state.folder, "allot-containers", fmt.Sprint("1000-", i+1))
 		folders[name] = folder
-		must(os.Mkdir(folder, 0o700))
+		must(os.MkdirAll(folder, 0o700))
 		must(syscall.Mkfifo(folder+"/orders", 0o600))
 		write(folder+"/decision.json", fmt.Sprintf(`{"type":"allocate","seq":%d,"time":"1970-01-01T00:00:01.000Z","container":%q,"node":"n1"}`+"\n", i+1, name))
 		r.publish(allocate(uint64(i+1), name))
 	}
 	write(folders["ended"]+"/outcome.json", `{"container":"ended","status":"failed","message":"exit status 3"}`)
 	write(folders["running"]+"/started.json", `{"pid":0,"birth":""}`)
-	supervisor := checked(lock(folders["running"]+"/lock", syscall.LOCK_EX))
+	cmd, leader := sleeper(t)
+	write(folders["vanished"]+"/started.json", fmt.Sprintf(`{"pid":%d,"birth":"%s/%d"}`, leader.PID, checked(bootID()), leader.Birth))
+	orders := checked(os.OpenFile(folders["running"]+"/orders", os.O_RDWR, 0))
+	defer orders.Close()
+	oldSupervisor := checked(lock(folders["running"]+"/lock", syscall.LOCK_EX))
 
 	finish := r.start()
 	r.await(schemas.TopicOutcomes, `"ended","status":"failed","message":"exit status 3","allocated_at":"1970-01-01T00:00:01.000Z"}`)
 	r.await(schemas.TopicHeartbeats, `"ready","running":\["running"\]`)
+	r.publish(&schemas.Stop{Header: schemas.Header{Seq: 5, Time: 1000}, Container: "running", Node: "n1", GraceSeconds: 7})
+	if order := checked(bufio.NewReader(orders).ReadString('\n')); order != "7000\n" {
+		t.Errorf("the old supervisor got the order %q", order)
+	}
 	write(folders["running"]+"/outcome.json", `{"container":"running","status":"succeeded"}`)
-	must(supervisor.Close())
+	must(oldSupervisor.Close())
 	r.await(schemas.TopicOutcomes, `"running","status":"succeeded"`)
 	finish("last waiting")
+	if !wasKilled(cmd) {
+		t.Error("a handler outlived its supervisor")
+	}
+}
+
+func TestASupervisorThatEndsAtOnceFailsAContainer(t *testing.T) {
+	r := newRig(t)
+	r.writeLog(after(1), accepted(allocate(1, "c")))
+	ctx, drain := context.WithCancel(r.ctx)
+	abort, stopped := make(chan struct{}), make(chan error)
+	options := Options{Link: r.link, Node: schemas.Heartbeat{Node: "n1"}, Interval: time.Second, Folder: r.state.folder, Supervisor: []string{"false"}, Abort: abort}
+	go func() { stopped <- Run(ctx, options) }()
+	r.await(schemas.TopicOutcomes, `"failed","message":"two supervisors ended before they started it"`)
+	close(abort)
+	drain()
+	must(<-stopped)
 }

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"example.com/allot/internal/agent/supervisor"
 	"example.com/allot/schemas"
 )
 
@@ -12,15 +14,15 @@ import (
 const saveInterval = 30 * time.Second
 
 // take obeys decisions at once, and leaves to later steps whatever they need of the disk.
-func (n *node) take(d delivery) error {
+func (n *node) take(ctx context.Context, d delivery) error {
 	for _, decision := range d.decisions {
-		if err := n.obey(decision); err != nil {
+		if err := n.obey(ctx, decision); err != nil {
 			return err
 		}
 	}
 	n.bookmark = d.bookmark
-	if len(d.decisions) > 0 || time.Since(n.steps.bookmarkSavedAt) >= saveInterval {
-		n.steps.bookmarkDue = true
+	if len(d.decisions) > 0 || time.Since(n.steps.savedAt) >= saveInterval {
+		n.steps.saveDue = true
 	}
 	if d.readUntil.After(n.readUntil) {
 		n.readUntil = d.readUntil
@@ -28,14 +30,14 @@ func (n *node) take(d delivery) error {
 	return nil
 }
 
-func (n *node) obey(decision received) error {
+func (n *node) obey(ctx context.Context, decision received) error {
 	switch d := decision.Decision.(type) {
 	case *schemas.Allocate:
 		n.accept(d, decision.raw)
 	case *schemas.Stop:
-		return n.stop(n.unended(d.Container), string(d.Reason), time.Duration(d.GraceSeconds)*time.Second)
+		return n.stop(ctx, n.unended(d.Container), string(d.Reason), time.Duration(d.GraceSeconds)*time.Second)
 	case *schemas.Lost:
-		return n.lose(d)
+		return n.lose(ctx, d)
 	case *schemas.NodeChange:
 		n.noteChange(d)
 	}
@@ -46,13 +48,12 @@ func (n *node) obey(decision received) error {
 func (n *node) isOwn(worker string) bool { return worker == "" || worker == n.Node.Worker }
 
 func (n *node) accept(d *schemas.Allocate, raw []byte) {
-	folder := containerFolder(n.state.containersPath(), d)
-	if !n.isOwn(d.Worker) || n.containers[folder] != nil {
+	if !n.isOwn(d.Worker) || n.containers[keyOf(d)] != nil {
 		return
 	}
-	c := &container{folder: folder, decision: d, unsaved: raw}
+	c := newContainer(d, string(raw))
 	n.add(c)
-	n.steps.toSave = append(n.steps.toSave, c)
+	n.mustSave(c)
 	n.steps.toStart = append(n.steps.toStart, c)
 }
 
@@ -66,35 +67,40 @@ func (n *node) unended(name string) (found []*container) {
 	return found
 }
 
-// stop ends running handlers within grace, and keeps waiting ones from starting.
-func (n *node) stop(containers []*container, reason string, grace time.Duration) error {
+// stop ends running containers within grace, and keeps waiting ones from starting.
+func (n *node) stop(ctx context.Context, containers []*container, reason string, grace time.Duration) error {
 	for _, c := range containers {
 		n.logger.Info("stopping", "container", c.decision.Container, "reason", reason, "grace", grace)
-		if c.phase == waiting {
-			n.endUnstarted(c, schemas.StatusKilled, stoppedUnstarted)
-			continue
-		}
-		if err := c.stop(grace); err != nil {
-			return err
+		c.Stopped = true
+		n.mustSave(c)
+		switch {
+		case c.phase == waiting:
+			n.endUnstarted(ctx, c, schemas.StatusKilled, supervisor.StoppedUnstarted)
+		case c.supervisor != nil:
+			c.supervisor.Stop(c.Handover.Ticket, grace)
+		case c.oldFolder != "":
+			if err := c.oldFolder.stop(grace); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (n *node) lose(d *schemas.Lost) error {
+func (n *node) lose(ctx context.Context, d *schemas.Lost) error {
 	containers := n.unended(d.Container)
 	for _, c := range containers {
 		n.logger.Warn("lost", "container", d.Container, "reason", d.Reason)
 		c.lost = true
 	}
-	return n.stop(containers, "lost", 0)
+	return n.stop(ctx, containers, "lost", 0)
 }
 
 // abort stops every container. They are lost with the node.
-func (n *node) abort() error {
+func (n *node) abort(ctx context.Context) error {
 	n.draining, n.aborted = true, true
 	unended := slices.DeleteFunc(slices.Collect(maps.Values(n.containers)), func(c *container) bool { return c.phase == ended })
-	return n.stop(unended, "a second signal", abortGrace)
+	return n.stop(ctx, unended, "a second signal", abortGrace)
 }
 
 func (n *node) noteChange(d *schemas.NodeChange) {

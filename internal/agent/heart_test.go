@@ -6,32 +6,37 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
 func TestHeartbeatsGoOnWhileALaunchHangs(t *testing.T) {
 	r := newRig(t)
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 1}))
-	// A launch opens this file, and that waits for as long as the pipe has no reader.
-	pipe := wholefile.Draft(r.record(allocate(1, "slow")).path(outcomeFile))
+	// This supervisor reads no order until the pipe has a writer, and the orders are more than its socket holds.
+	pipe := filepath.Join(t.TempDir(), "pipe")
 	must(syscall.Mkfifo(pipe, 0o600))
-	must(os.Link(pipe, pipe+".kept"))
+	r.supervisor = slices.Concat([]string{"sh", "-c", `cat "$0"; exec "$@"`, pipe}, r.supervisor)
+	var entries []entry
+	for seq := range uint64(40) {
+		d := allocate(seq, "slow")
+		d.Payload = fmt.Appendf(nil, `"%016000d"`, 0)
+		entries = append(entries, accepted(d))
+	}
+	r.writeLog(after(40), entries...)
 	finish := r.start()
-	r.await(schemas.TopicHeartbeats, `"ready","running":\["slow"\]`)
+	r.await(schemas.TopicHeartbeats, `"ready","running":\["slow"`)
 	for len(r.written(schemas.TopicHeartbeats)) < 10 {
 		continue
 	}
-	must(os.Remove(pipe))
-	reader := checked(os.OpenFile(pipe+".kept", os.O_RDONLY|syscall.O_NONBLOCK, 0))
-	defer reader.Close()
-	finish("last slow")
+	must(os.WriteFile(pipe, nil, 0o600))
+	finish("last" + strings.Repeat(" slow", 40))
 }
 
 func TestAHeartbeatThatIsTooLargeGoesWithoutItsList(t *testing.T) {
@@ -78,7 +83,7 @@ func (r *rig) refuse(topic schemas.Topic, err error, times int32) *refusingLog {
 // allot takes the success of a lost container only until it has placed the next attempt.
 func TestANodeAsksForWorkOnlyOnceItsOldOutcomesAreSent(t *testing.T) {
 	r := newRig(t)
-	r.recordSuccess(allocate(1, "ended"))
+	r.writeLog(after(1), r.succeeded(allocate(1, "ended")))
 	r.refuse(schemas.TopicOutcomes, broker.ErrRefused, 7)
 	finish := r.start()
 	r.await(schemas.TopicHeartbeats, `"ready"`)
@@ -91,7 +96,7 @@ func TestANodeAsksForWorkOnlyOnceItsOldOutcomesAreSent(t *testing.T) {
 func TestOnlyARefusalOfTheFirstHeartbeatEndsTheAgent(t *testing.T) {
 	r := newRig(t)
 	log := r.refuse(schemas.TopicHeartbeats, broker.ErrRefused, 1)
-	err := Run(r.ctx, Options{Link: r.link, Node: schemas.Heartbeat{Node: "n1"}, Interval: maxLag, Folder: r.state.folder})
+	err := Run(r.ctx, Options{Link: r.link, Node: schemas.Heartbeat{Node: "n1"}, Interval: maxLag, Folder: r.state.folder, Supervisor: r.supervisor})
 	if !errors.Is(err, broker.ErrRefused) {
 		t.Fatalf("got %v", err)
 	}

@@ -2,16 +2,18 @@ package agent
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 
 	"example.com/allot/schemas"
 )
 
-// Capacity returns this machine's memory, and the cores that this process may use.
+// Capacity returns the memory and the cores that this process may use, within the quotas of its cgroups.
 func Capacity() (schemas.Resources, error) {
 	bytes, err := memoryBytes()
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell the machine's memory: %w", err)
 	}
-	return schemas.Resources{"memory_mb": int64(bytes >> 20), "vcores": int64(runtime.NumCPU())}, nil
+	memoryLimit, coreLimit := cgroupLimits(os.DirFS("/"))
+	return schemas.Resources{"memory_mb": min(int64(bytes), memoryLimit) >> 20, "vcores": min(int64(runtime.NumCPU()), coreLimit)}, nil
 }

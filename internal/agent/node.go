@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"example.com/allot/internal/agent/capture"
+	"example.com/allot/internal/agent/supervisor"
 	"example.com/allot/schemas"
 )
 
@@ -20,18 +22,23 @@ const (
 // node is a running agent. Only the goroutine of run touches it, and that never waits for the broker.
 type node struct {
 	Options
-	logger *slog.Logger
-	state  *state
-	heart  *heart
+	logger  *slog.Logger
+	state   *state
+	heart   *heart
+	shipper *capture.Shipper
 	// events has what other goroutines want done.
 	events chan func() error
 	calls  sync.WaitGroup // to the broker
 
-	// containers has those that heartbeats list, by folder.
+	// containers has those that heartbeats list, by their keys.
 	containers map[string]*container
-	running    int
-	steps      steps
-	outbox     outbox
+	// entrusted has those that a supervisor has, by the ids of their tickets.
+	entrusted map[uint64]*container
+	// own is the supervisor that starts containers, and nil while there is none.
+	own     *supervisor.Client
+	running int
+	steps   steps
+	outbox  outbox
 
 	bookmark bookmark
 	// readUntil is a time such that all decisions published before it have been obeyed.
@@ -44,30 +51,36 @@ type node struct {
 func newNode(options Options, logger *slog.Logger, state *state, at bookmark) *node {
 	return &node{
 		Options: options, logger: logger, state: state, bookmark: at,
-		heart: newHeart(options, logger), outbox: outbox{sender: sender{link: options.Link}},
-		events: make(chan func() error), containers: map[string]*container{},
+		heart: newHeart(options, logger), outbox: outbox{sender: sender{link: options.Link}, inherited: map[*container]bool{}},
+		shipper: capture.NewShipper(supervisor.OutputFolder(state.folder), options.Link, logger),
+		steps:   steps{toPurge: map[*container]supervisor.Progress{}, unsaved: map[string]*container{}},
+		events:  make(chan func() error), containers: map[string]*container{}, entrusted: map[uint64]*container{},
 	}
 }
 
-func (n *node) run(drain context.Context, f *feed) error {
+func (n *node) run(drain context.Context, f *feed, inherited []*container) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(drain))
-	err := n.work(ctx, drain.Done(), f)
+	err := n.takeOver(ctx, inherited)
+	if err == nil {
+		err = n.work(ctx, drain.Done(), f)
+	}
 	cancel()
 	n.calls.Wait()
 	if err != nil {
 		return err
+	}
+	if n.own != nil {
+		n.own.Discard()
 	}
 	return n.leave(context.WithoutCancel(drain))
 }
 
 // work returns nil once a drain has left nothing to run.
 func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
-	if err := n.takeOver(ctx); err != nil {
-		return err
-	}
 	deliveries := make(chan delivery)
 	n.call(ctx, func() error { return f.run(ctx, deliveries) })
 	n.call(ctx, func() error { return n.heart.run(ctx) })
+	n.calls.Go(func() { n.shipper.Run(ctx) })
 	ticks := time.NewTicker(n.Interval)
 	defer ticks.Stop()
 	always := make(chan struct{})
@@ -77,8 +90,8 @@ func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
 	var err error
 	for err == nil && !n.drained() {
 		n.sendOutcomes(ctx)
+		n.purge(ctx)
 		n.heart.update(n.readyUntil(), n.caughtUp())
-		// Steps are taken one at a time, so that a stop does not wait for thousands of launches.
 		var stepDue <-chan struct{}
 		step := n.nextStep(ctx)
 		if step != nil {
@@ -88,20 +101,20 @@ func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
 		case <-stepDue:
 			err = n.attempt(step)
 		case d := <-deliveries:
-			err = n.take(d)
+			err = n.take(ctx, d)
 		case event := <-n.events:
 			err = n.attempt(event)
 		case <-ticks.C:
-			n.steps.blocked, n.steps.checkDue = false, true
+			n.steps.tick()
 		case <-drain:
-			n.logger.Info("draining; a second signal stops the handlers", "running", n.running)
+			n.logger.Info("draining; a second signal stops the containers", "running", n.running)
 			n.draining, drain, settle = true, nil, time.After(settleTime)
 		case <-settle:
 			n.settled = true
 		case <-abort:
-			n.logger.Info("stopping the handlers; a third signal exits at once")
+			n.logger.Info("stopping the containers; a third signal exits at once")
 			abort = nil
-			err = n.abort()
+			err = n.abort(ctx)
 		}
 	}
 	return err
@@ -123,7 +136,7 @@ func (n *node) readyUntil() time.Time {
 // caughtUp reports whether the first heartbeat may go. An earlier one would lack what was
 // placed while the agent was away, and could bring a second run of what ended meanwhile.
 func (n *node) caughtUp() bool {
-	return n.draining || !n.readUntil.IsZero() && (n.outbox.sentAny || n.outbox.sendingSince.IsZero())
+	return n.draining || !n.readUntil.IsZero() && len(n.outbox.inherited) == 0
 }
 
 // mayStart is false for a node that is behind, since allot may have stopped or moved its containers.
@@ -134,7 +147,7 @@ func (n *node) mayStart() bool {
 func (n *node) drained() bool {
 	confirmed := n.settled || n.aborted || n.announced == schemas.NodeDraining
 	willStart := len(n.steps.toStart) > 0 && n.mayStart()
-	return n.draining && confirmed && n.running == 0 && !willStart
+	return n.draining && confirmed && n.running == 0 && n.outbox.behindOutput == 0 && !willStart
 }
 
 // call runs something that talks to the broker. Its error ends the agent.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/allot/internal/retry"
-	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -18,8 +17,11 @@ const leaveTimeout = 10 * time.Second
 type outbox struct {
 	queued, sending []*container
 	sendingSince    time.Time // zero while nothing is on its way
-	sentAny         bool
-	sender          sender
+	// behindOutput counts those that wait for their output to be sent first.
+	behindOutput int
+	// inherited has those that had ended when the agent started.
+	inherited map[*container]bool
+	sender    sender
 }
 
 func (n *node) sendOutcomes(ctx context.Context) {
@@ -51,14 +53,14 @@ func (n *node) outcomesSent() error {
 	for _, c := range o.sending {
 		n.forget(c)
 	}
-	o.sending, o.sendingSince, o.sentAny = nil, time.Time{}, true
+	o.sending, o.sendingSince = nil, time.Time{}
 	return nil
 }
 
 func outcomes(containers []*container) (events []schemas.Event) {
 	for _, c := range containers {
-		outcome := c.outcome
-		outcome.AllocatedAt = new(c.decision.Time)
+		outcome := *c.Outcome
+		outcome.Container, outcome.AllocatedAt = c.decision.Container, new(c.decision.Time)
 		events = append(events, &outcome)
 	}
 	return events
@@ -84,7 +86,7 @@ func (n *node) leave(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := wholefile.Remove(n.state.bookmarkPath()); err != nil {
+	if err := n.state.clear(); err != nil {
 		return err
 	}
 	n.logger.Info("stopped")

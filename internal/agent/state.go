@@ -5,10 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
+	"example.com/allot/internal/agent/supervisor"
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -27,10 +31,13 @@ func DefaultFolder(prefix, node string) (string, error) {
 	return filepath.Join(base, "allot", fmt.Sprintf("agent-%x", sum[:8])), nil
 }
 
-// state is the folder in which an agent keeps its bookmark, and a folder for each container.
+// state is the folder in which an agent keeps what the next one must know.
 type state struct {
 	folder string
 	lock   *os.File
+	log    stateLog
+	// slots is nil until the disk has had room to make the file.
+	slots *supervisor.Slots
 }
 
 func openState(folder string) (*state, error) {
@@ -38,11 +45,11 @@ func openState(folder string) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{folder: folder}
-	if err := os.MkdirAll(s.containersPath(), 0o700); err != nil {
+	s := &state{folder: folder, log: stateLog{path: filepath.Join(folder, "containers.jsonl")}}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, fmt.Errorf("state folder: %w", err)
 	}
-	s.lock, err = lock(filepath.Join(folder, "agent.lock"), syscall.LOCK_EX|syscall.LOCK_NB)
+	s.lock, err = lock(s.path("agent.lock"), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, fmt.Errorf("the state folder %s is in use by another agent", folder)
 	}
@@ -68,31 +75,63 @@ func (s *state) worker() (string, error) {
 // checkRoom fails unless the disk has room for one more container of the largest size.
 // It writes, since the free space that a disk reports leaves out quotas.
 func (s *state) checkRoom() error {
-	path := filepath.Join(s.folder, "probe")
+	path := s.path("probe")
 	err := os.WriteFile(path, make([]byte, 2*schemas.MaxDecisionBytes), 0o600)
 	return cmp.Or(err, os.Remove(path))
 }
 
-func (s *state) bookmarkPath() string   { return filepath.Join(s.folder, "bookmark.json") }
-func (s *state) containersPath() string { return filepath.Join(s.folder, "allot-containers") }
+func (s *state) path(name string) string { return filepath.Join(s.folder, name) }
 
-// containers returns those that an earlier agent left, oldest first.
-func (s *state) containers() (containers []*container, _ error) {
-	entries, err := os.ReadDir(s.containersPath())
+// load reads what an earlier agent left: its bookmark, if it has one, and its containers, oldest first.
+func (s *state) load(at *bookmark) (resumes bool, _ []*container, _ error) {
+	saved, entries, err := s.log.read()
 	if err != nil {
-		return nil, err
+		return false, nil, err
 	}
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			continue
+	if saved != nil {
+		resumes, *at = true, *saved
+	} else {
+		resumes, err = readJSON(s.path(oldBookmarkFile), at)
+	}
+	old, oldErr := s.oldContainers()
+	if err := cmp.Or(err, oldErr); err != nil {
+		return false, nil, err
+	}
+	containers := map[string]*container{}
+	for _, c := range old {
+		containers[c.Key] = c
+	}
+	for key, e := range entries {
+		if containers[key] == nil {
+			containers[key], err = parseContainer(e.Decision, s.log.path)
 		}
-		c, err := loadContainer(filepath.Join(s.containersPath(), entry.Name()))
 		if err != nil {
-			return nil, err
+			return false, nil, err
 		}
-		if c != nil {
-			containers = append(containers, c)
-		}
+		containers[key].entry = e
 	}
-	return containers, nil
+	return resumes, slices.SortedFunc(maps.Values(containers), func(a, b *container) int {
+		return cmp.Or(cmp.Compare(a.decision.Time, b.decision.Time), cmp.Compare(a.decision.Seq, b.decision.Seq))
+	}), nil
+}
+
+// openSlots does nothing if they are open.
+func (s *state) openSlots(used []supervisor.Ticket) (err error) {
+	if s.slots == nil {
+		s.slots, err = supervisor.OpenSlots(s.folder, used)
+	}
+	return err
+}
+
+// clear is for a node that has drained. The next agent on the folder makes a first start.
+func (s *state) clear() error {
+	return cmp.Or(wholefile.Remove(s.path(oldBookmarkFile)), wholefile.Remove(s.log.path), os.RemoveAll(s.path(oldFoldersName)), supervisor.RemoveSlots(s.folder))
+}
+
+func (s *state) close() {
+	if s.slots != nil {
+		s.slots.Close()
+	}
+	s.log.close()
+	s.lock.Close()
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/agent/supervisor"
 	"example.com/allot/schemas"
 )
 
@@ -31,7 +32,7 @@ func TestAWorkerKeepsItsNameAndACopyHasAnother(t *testing.T) {
 
 func TestOnlyAllocationsForThisWorkerStart(t *testing.T) {
 	r := newRig(t)
-	own := workerOf(r.state.folder)
+	own := r.worker
 	stop := &schemas.Stop{Header: schemas.Header{Seq: 4, Time: 1000}, Container: "others", Node: "n1"}
 	r.expectRuns("anyones last own", allocateTo(own, 1, "own"), allocateTo("other", 2, "others"), allocate(3, "anyones"), stop)
 	r.await(schemas.TopicHeartbeats, `"worker":"`+own+`"`)
@@ -43,11 +44,9 @@ func TestOnlyAllocationsForThisWorkerStart(t *testing.T) {
 // A folder has another worker's containers when it is a copy, or the machine has restarted.
 func TestOfAnotherWorkersContainersOnlyTheOutcomesAreKept(t *testing.T) {
 	r := newRig(t)
-	must(writeJSON(r.state.bookmarkPath(), bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: 3}))
-	cmd, handler := sleeper(t)
-	must(writeJSON(r.record(allocateTo("other", 1, "running")).path(startedFile), handler))
-	r.record(allocateTo("other", 2, "waiting"))
-	r.recordSuccess(allocateTo("other", 3, "ended"))
+	cmd, leader := sleeper(t)
+	running := r.handedOver(allocateTo("other", 1, "running"), &supervisor.Progress{Leader: leader})
+	r.writeLog(after(3), running, accepted(allocateTo("other", 2, "waiting")), r.succeeded(allocateTo("other", 3, "ended")))
 	r.expectRuns("last")
 	if wasKilled(cmd) {
 		t.Error("the other's handler was killed")

@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 )
 
-const reservedBytes = 4096
-
 // Write gives a file this content and mode 0600, even in a folder that others can write.
 // If it has both already nothing is written, so that a program can start again on a full disk.
 func Write(path string, content []byte) error {
@@ -28,35 +26,15 @@ func Write(path string, content []byte) error {
 	return replace(path, draft, content)
 }
 
-// Draft is the file in which Reserve and WriteReserved prepare path.
-func Draft(path string) string { return path + ".new" }
-
-// Reserve takes the room for a later WriteReserved of up to 4 KiB, which then works on a full disk.
-// It is of no help on a file system that never writes in place, such as Btrfs or ZFS.
-func Reserve(path string) error {
-	return os.WriteFile(Draft(path), make([]byte, reservedBytes), 0o600)
-}
-
-// WriteReserved replaces a file, using the room that Reserve took if there is any.
-// The draft has a fixed name, so the folder must be private and the file must have one writer.
-func WriteReserved(path string, content []byte) error {
-	draft, err := os.OpenFile(Draft(path), os.O_CREATE|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	return replace(path, draft, content)
-}
-
-// replace cuts the draft to length only after writing it, so as not to give up reserved room.
 func replace(path string, draft *os.File, content []byte) error {
 	_, err := draft.Write(content)
-	if err := cmp.Or(err, draft.Truncate(int64(len(content))), draft.Sync(), draft.Close()); err != nil {
+	if err := cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(draft.Name(), path); err != nil {
 		return err
 	}
-	return SyncFolder(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
 }
 
 // Remove deletes a file, which need not exist.
@@ -68,11 +46,11 @@ func Remove(path string) error {
 	if err != nil {
 		return err
 	}
-	return SyncFolder(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
 }
 
-// SyncFolder puts the names in a folder on the disk.
-func SyncFolder(path string) error {
+// syncFolder puts the names in a folder on the disk.
+func syncFolder(path string) error {
 	folder, err := os.Open(path)
 	if err != nil {
 		return err
