@@ -11,6 +11,7 @@ import (
 
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/logs"
 	"example.com/allot/schemas"
 )
 
@@ -29,7 +30,7 @@ With both --app and --id it is safe to repeat: the same request runs only once.`
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().SetInterspersed(false) // so that a forgotten -- is named, and not the command's own flags
-	wait := cmd.Flags().BoolP("wait", "w", false, "follow the request to its end, and fail unless every container succeeds")
+	wait := cmd.Flags().BoolP("wait", "w", false, "print the output until the request ends, and fail unless every container succeeds")
 	described := addRequestFlags(cmd)
 	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
@@ -50,6 +51,9 @@ With both --app and --id it is safe to repeat: the same request runs only once.`
 		}
 		defer client.link.Log.Close()
 		s := &submission{client: client, request: request, ownsApp: described.App == ""}
+		if *wait && !s.json {
+			s.openOutput()
+		}
 		if err := s.submit(); err != nil {
 			return err
 		}
@@ -69,6 +73,9 @@ type submission struct {
 	// ownsApp says that the app's name was made up here, so nobody else adds to it.
 	ownsApp bool
 	accept  *consumers.Submission
+	// output is nil unless it is to be printed. If it cannot be, noOutput says why.
+	output   *logs.Reader
+	noOutput error
 }
 
 func (s *submission) submit() error {
@@ -121,9 +128,8 @@ func (s *submission) showProgress(p *schemas.Progress) {
 }
 
 func (s *submission) follow() error {
-	s.accept.Progressed = s.showProgress
 	var unshown error
-	done, err := s.accept.AwaitDone(s.cmd.Context(), func(end *schemas.End) { unshown = s.show(end, describeEnd(end)) })
+	done, err := s.awaitDone(func(end *schemas.End) { unshown = s.show(end, describeEnd(end)) })
 	if errors.Is(err, consumers.ErrResultGone) {
 		return err
 	}

@@ -1,0 +1,224 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/cli/transcript"
+	"example.com/allot/internal/client/logs"
+	"example.com/allot/internal/retry"
+	"example.com/allot/schemas"
+)
+
+func newLogsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs APP [ID]",
+		Short: "Print what containers printed",
+		Long: `Print the output of an app, or of one of its requests. APP/ID and a container's name, as submit prints them, work too.
+
+Standard error goes to standard error. Lines are labelled if there are several containers.
+Control characters, and bytes that are not UTF-8, are spelled out.`,
+		Example: `  allot logs etl-42
+  allot logs etl-42/maps --follow
+  allot logs etl-42/maps/7.0 --raw > part-7.gz`,
+		Args:              takes("APP", "[ID]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	brokers := addBrokerFlags(cmd)
+	v := &logsView{cmd: cmd}
+	cmd.Flags().BoolVarP(&v.follow, "follow", "f", false, "go on until nothing of it waits or runs")
+	cmd.Flags().BoolVar(&v.json, "json", false, "print the topic's records")
+	cmd.Flags().BoolVar(&v.raw, "raw", false, "write one container's standard output byte for byte, to a file or a pipe")
+	cmd.MarkFlagsMutuallyExclusive("json", "raw")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if slices.Contains(args, "") {
+			return usagef("a name is empty")
+		}
+		file, isFile := cmd.OutOrStdout().(*os.File)
+		if v.raw && isFile && term.IsTerminal(int(file.Fd())) {
+			return usagef("--raw does not write to a terminal, which would obey what it is sent")
+		}
+		v.name, v.names = strings.Join(args, "/"), readNames(args)
+		v.link, err = brokers.dial(cmd)
+		if err != nil {
+			return err
+		}
+		defer v.link.Log.Close()
+		err = v.run(cmd.Context())
+		if v.follow && errors.Is(err, context.Canceled) {
+			return nil // That is a usual way to end.
+		}
+		return err
+	}
+	return cmd
+}
+
+// readNames returns each way to read the arguments, since an app's name may hold a slash.
+func readNames(args []string) logs.Names {
+	name := strings.Join(args, "/")
+	var names logs.Names
+	app, id, isContainer := splitContainer(name)
+	if isContainer && (len(args) == 1 || app == args[0]) {
+		names = append(names, logs.Name{App: app, Request: id, Container: name})
+	}
+	if len(args) == 2 {
+		return append(names, logs.Name{App: args[0], Request: args[1]})
+	}
+	app, id, isRequest := splitName(name)
+	if isRequest {
+		names = append(names, logs.Name{App: app, Request: id})
+	}
+	return append(names, logs.Name{App: name})
+}
+
+// logsView is one run of allot logs.
+type logsView struct {
+	cmd               *cobra.Command
+	follow, json, raw bool
+	name              string
+	names             logs.Names
+	link              connect.Link
+	printer           *transcript.Printer
+	// results is nil until it is needed, and if the results topic cannot be read.
+	results *logs.Results
+	// first is the first record that was found, and gaps says that --raw has met one.
+	first *schemas.Output
+	gaps  bool
+}
+
+func (v *logsView) run(ctx context.Context) error {
+	// Output is sent before its outcome, so the results come first: all that they show as ended is then on the topic.
+	if v.follow {
+		err := v.openResults(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	reader, err := logs.Open(ctx, v.link, v.names)
+	if err != nil {
+		return err
+	}
+	containers, err := reader.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	if v.raw && containers > 1 {
+		return v.severalRaw()
+	}
+	moreMayStart := !v.finished() && (v.results == nil || !v.results.Single())
+	v.printer = transcript.NewPrinter(v.cmd.OutOrStdout(), v.cmd.ErrOrStderr(), !v.raw && (containers > 1 || moreMayStart))
+	if containers == 0 && !v.finished() {
+		v.sayf("%s has printed nothing yet. Waiting.", v.name)
+	}
+	err = cmp.Or(v.print(ctx, reader), v.printer.Flush())
+	overtaken := reader.Overtaken()
+	if overtaken != nil {
+		v.sayf("Some output may be missing: %v.", overtaken)
+	}
+	switch {
+	case err != nil:
+		return err
+	case v.gaps:
+		return errors.New("what was written is not whole")
+	case v.first == nil:
+		return v.explainNothing(ctx)
+	}
+	return nil
+}
+
+func (v *logsView) finished() bool { return !v.follow || v.results != nil && v.results.Finished() }
+
+func (v *logsView) print(ctx context.Context, reader *logs.Reader) error {
+	var ended []string
+	for {
+		err := reader.Read(ctx, v.printRecord)
+		for _, container := range ended {
+			err = cmp.Or(err, v.printer.End(container))
+		}
+		if err != nil || v.finished() {
+			return err
+		}
+		retry.Pause(ctx, logs.PollInterval)
+		if v.results == nil {
+			continue
+		}
+		ended, err = v.results.Read(ctx)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (v *logsView) printRecord(record *schemas.Output) error {
+	v.first = cmp.Or(v.first, record)
+	switch {
+	case v.json:
+		_, err := fmt.Fprintf(v.cmd.OutOrStdout(), "%s\n", display.EscapeJSON(schemas.AppendOutput(nil, record)))
+		return err
+	case v.raw && (record.Container != v.first.Container || record.AllocatedAt != v.first.AllocatedAt):
+		return v.severalRaw()
+	case v.raw && record.Stream == schemas.Stdout:
+		if record.Skipped > 0 {
+			v.gaps = true
+			v.sayf("%s", transcript.Mark(record))
+		}
+		_, err := v.cmd.OutOrStdout().Write(record.Bytes())
+		return err
+	}
+	return v.printer.Print(record)
+}
+
+func (v *logsView) severalRaw() error {
+	return fmt.Errorf("--raw is for one container, and %s has output of several; without it, the labels show their names", v.name)
+}
+
+// openResults goes on without the results topic, which a login that may read output need not have a right to.
+func (v *logsView) openResults(ctx context.Context) error {
+	results, err := logs.OpenResults(ctx, v.link, v.names)
+	if err == nil {
+		_, err = results.Read(ctx)
+	}
+	if err == nil {
+		v.results = results
+	}
+	if broker.Permanent(err) {
+		return nil
+	}
+	return err
+}
+
+// explainNothing tells a silent job, which is no error, from a name that may be a typo.
+func (v *logsView) explainNothing(ctx context.Context) error {
+	if !v.follow {
+		err := v.openResults(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case v.results == nil:
+		return fmt.Errorf("found no output of %s", v.name)
+	case !v.results.Known:
+		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them", v.name)
+	case v.results.Finished():
+		v.sayf("Found no output of %s, which has ended. It printed nothing, or its output was not sent or is no longer kept.", v.name)
+	default:
+		v.sayf("Found no output of %s yet. To wait for it, add --follow.", v.name)
+	}
+	return nil
+}
+
+func (v *logsView) sayf(format string, args ...any) {
+	_ = display.Linef(v.cmd.ErrOrStderr(), format, args...)
+}

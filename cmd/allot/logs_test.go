@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/schemas"
+)
+
+// printing is a served broker with one node, whose worker is the test.
+type printing struct {
+	everyday
+	producer  *producers.Producer
+	decisions *background
+}
+
+func newPrinting(t *testing.T, options connect.Options, flags ...string) (p printing, serve *background) {
+	p.everyday = everyday{t, flags}
+	serve = inBackground(t, nil, p.line("serve", "--http", "")...)
+	p.producer = checked(producers.Dial(t.Context(), options))
+	t.Cleanup(func() { p.producer.Close() })
+	return p, serve
+}
+
+func (p *printing) join() {
+	p.send(`{"type":"heartbeat","node":"n1","capacity":{"vcores":8,"memory_mb":65536}}`)
+	p.decisions = inBackground(p.t, nil, p.line("tail decisions")...)
+}
+
+// started waits for a container, and returns the first record of its standard output, with no text yet.
+func (p printing) started(container string) schemas.Output {
+	d := checked(schemas.DecodeDecision([]byte(p.decisions.await(`.*"allocate".*"` + container + `".*`)))).(*schemas.Allocate)
+	return schemas.Output{App: d.App, Request: d.Request, Container: container, AllocatedAt: d.Time, Stream: schemas.Stdout}
+}
+
+func (p printing) print(record *schemas.Output, text string) {
+	record.SetBytes([]byte(text))
+	var batch producers.Batch
+	checked(0, cmp.Or(batch.AddOutput(record.App, schemas.AppendOutput(nil, record)), p.producer.Write(p.t.Context(), &batch)))
+	record.Offset += int64(len(text))
+}
+
+func (p printing) end(container, status string) {
+	p.send(`{"type":"outcome","container":%q,"status":%q}`, container, status)
+}
+
+// rest returns what a command prints until it ends by itself.
+func (b *background) rest(wantStatus int) string {
+	b.t.Helper()
+	var lines strings.Builder
+	for line := range b.lines {
+		lines.WriteString(line + "\n")
+	}
+	status := <-b.status
+	if status != wantStatus {
+		b.t.Fatalf("got status %d after:\n%s", status, &lines)
+	}
+	return lines.String()
+}
+
+func TestOutputReachesTheSubmitter(t *testing.T) {
+	t.Parallel()
+	t.Run("nats", func(t *testing.T) {
+		t.Parallel()
+		address := brokertest.NATS(t)
+		outputReachesTheSubmitter(t, connect.Options{NATS: address}, "--nats", address)
+	})
+	t.Run("kafka", func(t *testing.T) {
+		t.Parallel()
+		address := brokertest.FakeKafka(t)
+		outputReachesTheSubmitter(t, connect.Options{Kafka: []string{address}}, "--kafka", address)
+	})
+}
+
+func outputReachesTheSubmitter(t *testing.T, options connect.Options, flags ...string) {
+	p, serve := newPrinting(t, options, flags...)
+	serve.await("recovered")
+	p.join()
+	p.oneContainer()
+	p.severalContainers()
+	toEnd(t, "", exitFailure, "no output of typo, and no request by that name", p.line("logs typo")...)
+	toEnd(t, "", exitUsage, "a name is empty", p.line("logs", "")...)
+}
+
+func (p printing) oneContainer() {
+	t := p.t
+	const submit = "submit --wait --app x/y --id one"
+	waiting := inBackground(t, nil, p.line(submit, "--", "true")...)
+	stdout := p.started("x/y/one/0.0")
+	stderr := stdout
+	stderr.Stream = schemas.Stderr
+	toEnd(t, "", 0, "no output of x/y yet", p.line("logs x/y")...)
+	following := inBackground(t, nil, p.line("logs x/y --follow")...)
+	following.await("nothing yet")
+	p.print(&stdout, "early\n")
+	waiting.await("^early$")
+	following.await("^early$")
+	p.print(&stderr, "oops\n")
+	p.print(&stdout, "\x1b\xff")
+	p.end(stdout.Container, "failed")
+	wantOutput(t, waiting.rest(exitFailure), `(?m)^oops\n\\x1b\\xff\nx/y/one/0.0 failed .*\nx/y/one is done`)
+	wantOutput(t, following.rest(0), `^oops\n\\x1b\\xff\n$`)
+
+	for _, name := range []string{"x/y", "x/y one", "x/y/one", "x/y/one/0.0", "x/y one/0.0", "x/y --follow"} {
+		wantOutput(t, toEnd(t, "", 0, "^oops\n$", p.line("logs "+name)...), `^early\n\\x1b\\xff\n$`)
+	}
+	raw := toEnd(t, "", 0, "^oops\n$", p.line("logs x/y --raw")...)
+	if raw != "early\n\x1b\xff" {
+		t.Errorf("--raw gives %q", raw)
+	}
+	p.want(`^(\{"type":"output".*\n){2}.*"offset":6,"base64":"G/8="\}\n$`, "logs x/y --json")
+	p.want(`"text":"early\\n"`, "tail output --no-follow")
+	wantOutput(t, toEnd(t, "", exitFailure, "oops", p.line(submit, "--", "true")...), `accepted before.*\nearly\n`)
+	wantOutput(t, toEnd(t, "", exitFailure, "^allot: the request failed", p.line(submit+" --json", "--", "true")...), `^\{"type":"accept".*\n\{"type":"done".*\n$`)
+}
+
+func (p printing) severalContainers() {
+	t := p.t
+	waiting := inBackground(t, nil, p.line("submit --wait --app b --id r -n 3", "--", "true")...)
+	first, second := p.started("b/r/0.0"), p.started("b/r/1.0")
+	following := inBackground(t, nil, p.line("logs b -f")...)
+	p.print(&first, "one\n")
+	waiting.await(`^\[b/r/0.0\] one$`)
+	following.await(`^\[b/r/0.0\] one$`)
+	second.Offset = 9
+	p.print(&second, "two")
+	p.end(second.Container, "succeeded")
+	waiting.await(`^\[b/r/1.0\] two$`)
+	waiting.await(`^b/r/1.0 succeeded`)
+	following.await(`^\[b/r/1.0\] two$`)
+	p.end(first.Container, "succeeded")
+	p.end("b/r/2.0", "succeeded")
+	wantOutput(t, waiting.rest(0), "3 succeeded")
+	wantOutput(t, following.rest(0), "^$")
+
+	p.want(`^\[b/r/0.0\] one\nallot: 9 bytes are left out here, of the stdout of b/r/1.0\n\[b/r/1.0\] two\n$`, "logs b")
+	toEnd(t, "", exitFailure, "--raw is for one container", p.line("logs b --raw")...)
+	toEnd(t, "", exitFailure, "(?s)9 bytes are left out.*not whole", p.line("logs b/r/1.0 --raw")...)
+	toEnd(t, "", 0, "no output of b/r/2.0, which has ended", p.line("logs b/r/2.0")...)
+}
+
+func TestAllWorksWithNoRightToTheOutputTopic(t *testing.T) {
+	t.Parallel()
+	denied := &server.SubjectPermission{Deny: []string{"allot.output", "$JS.API.*.*.allot_output"}}
+	address := startNATS(t, &server.Options{Users: []*server.User{{Username: "u", Password: sesame, Permissions: &server.Permissions{Publish: denied}}}})
+	login := (&url.URL{Scheme: "nats", User: url.UserPassword("u", sesame), Host: address}).String()
+	p, serve := newPrinting(t, connect.Options{NATS: login}, "--nats", login)
+	serve.await("WARN.*cannot create or check the output topic")
+	serve.await("recovered")
+	p.join()
+	waiting := inBackground(t, nil, p.line("submit --wait --app a --id r", "--", "true")...)
+	p.end(p.started("a/r/0.0").Container, "succeeded")
+	wantOutput(t, waiting.rest(0), `(?s)output cannot be shown.*allot_output.*1 succeeded`)
+	toEnd(t, "", exitFailure, "refused.*allot_output", p.line("logs a")...)
+	wantLines(t, toEnd(t, "", 0, "", p.line("doctor --role worker")...), `warning +allot.output +write`)
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+
+	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/cli/transcript"
+	"example.com/allot/internal/client/logs"
+	"example.com/allot/schemas"
+)
+
+func (s *submission) names() logs.Names {
+	return logs.Names{{App: s.request.App, Request: s.request.ID}}
+}
+
+// openOutput comes before the request is sent, so that it need not search the topic. Nothing fails for lack of output.
+func (s *submission) openOutput() {
+	ctx, cancel := context.WithTimeout(s.cmd.Context(), min(s.timeout, transcript.BrokerPatience))
+	defer cancel()
+	s.output, s.noOutput = logs.Open(ctx, s.link, s.names())
+}
+
+// awaitDone prints the request's progress and output, and calls ended after each container's output.
+func (s *submission) awaitDone(ended func(*schemas.End)) (*schemas.Done, error) {
+	ctx, stderr := s.cmd.Context(), s.cmd.ErrOrStderr()
+	if s.noOutput != nil {
+		_ = display.Linef(stderr, "Its output cannot be shown: %v", s.noOutput)
+	}
+	if s.output == nil {
+		s.accept.Progressed = s.showProgress
+		return s.accept.AwaitDone(ctx, ended)
+	}
+	if s.accept.Duplicate {
+		s.output.Since = s.firstAccepted(ctx)
+	} else {
+		s.output.Since = s.accept.Time
+		s.output.SkipEarlier()
+	}
+	live := transcript.Follow(ctx, s.output, transcript.NewPrinter(s.cmd.OutOrStdout(), stderr, s.request.Count > 1))
+	s.accept.Progressed = func(progress *schemas.Progress) { live.Say(func() { s.showProgress(progress) }) }
+	done, err := s.accept.AwaitDone(ctx, func(end *schemas.End) { live.SayAfter(end.Container, func() { ended(end) }) })
+	missed := live.Close()
+	if missed != nil && ctx.Err() == nil {
+		_ = display.Linef(stderr, "Some output may be missing: %v. To try again: allot logs %s %s", missed, shellWord(s.request.App), shellWord(s.request.ID))
+	}
+	return done, err
+}
+
+// firstAccepted returns when the request that a duplicate repeats was accepted, or 0 if the results do not say.
+func (s *submission) firstAccepted(ctx context.Context) schemas.Time {
+	results, err := logs.OpenResults(ctx, s.link, s.names())
+	if err != nil {
+		return 0
+	}
+	_, _ = results.Read(ctx) // The wait for the request's end meets the same error.
+	return results.AcceptedAt
+}

@@ -1,0 +1,41 @@
+package logs
+
+import (
+	"slices"
+
+	"example.com/allot/schemas"
+)
+
+// Name picks an app's containers. Request and Container narrow it, unless they are empty.
+type Name struct {
+	App, Request, Container string
+}
+
+// Names picks what any of them does, since a word such as a/b can be read in more than one way.
+type Names []Name
+
+func (names Names) hasApp(app []byte) bool {
+	return slices.ContainsFunc(names, func(n Name) bool { return n.App == string(app) })
+}
+
+func (names Names) hasRequest(app, request string) bool {
+	return slices.ContainsFunc(names, func(n Name) bool { return n.hasRequest(app, request) })
+}
+
+func (names Names) hasContainer(app, request, container string) bool {
+	return slices.ContainsFunc(names, func(n Name) bool {
+		return n.hasRequest(app, request) && (n.Container == "" || n.Container == container)
+	})
+}
+
+// containersOf is for an accept of a request that the names have.
+func (names Names) containersOf(accept *schemas.Accept) int {
+	if names.hasContainer(accept.App, accept.Request, "") {
+		return accept.Count
+	}
+	return 1 // Only a container of it is named.
+}
+
+func (n Name) hasRequest(app, request string) bool {
+	return n.App == app && (n.Request == "" || n.Request == request)
+}
