@@ -54,6 +54,7 @@ type RunningContainer struct {
 	App       string    `json:"app"`
 	User      string    `json:"user"`
 	Queue     string    `json:"queue"`
+	Partition string    `json:"partition"`
 	Resources Resources `json:"resources"`
 	Started   Time      `json:"started"`
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -22,6 +23,7 @@ var (
 	shotOf     = flag.String("page", "", "the `URL` of a running allot's page, for TestScreenshot")
 	shotFile   = flag.String("screenshot", "../../docs/page.png", "the `FILE` that TestScreenshot writes")
 	shotScheme = flag.String("scheme", "light", "light or dark, for TestScreenshot")
+	shotWidth  = flag.Int64("width", 1280, "the window's `PIXELS`, for TestScreenshot")
 )
 
 func TestScreenshot(t *testing.T) {
@@ -30,6 +32,7 @@ func TestScreenshot(t *testing.T) {
 	}
 	b := startBrowser(t)
 	b.prefer(*shotScheme)
+	b.do(chromedp.EmulateViewport(*shotWidth, 860))
 	b.open(*shotOf)
 	b.await(`document.querySelector("main h1")`)
 	image, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
@@ -47,6 +50,7 @@ func TestPage(t *testing.T) {
 	for name, test := range map[string]func(*browser){
 		"views": everyViewShowsItsFacts, "hostile names": hostileNamesStayText, "keyboard": theKeyboardReachesAnExplanation,
 		"schemes": bothSchemesAreLegible, "live": itUpdatesInPlaceAndOwnsUpToAnOutage, "100,000 nodes": aLargeClusterIsPagedAndSearched,
+		"trouble": troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
 	}
@@ -70,12 +74,26 @@ func (b *browser) visit(fragment string, texts ...string) {
 // tabTo presses Tab until the focus is on an element with that text.
 func (b *browser) tabTo(text string) {
 	b.t.Helper()
-	for range 20 {
+	for range 40 {
 		if b.press(kb.Tab); b.eval("document.activeElement.textContent") == text {
 			return
 		}
 	}
 	b.t.Fatalf("Tab does not reach %s", text)
+}
+
+// click follows the first link in the view with that text.
+func (b *browser) click(text string) {
+	b.t.Helper()
+	link := fmt.Sprintf(`[...document.querySelectorAll("main a[href]")].find((a) => a.textContent === %q)`, text)
+	b.await(link)
+	b.eval(link + ".click()")
+}
+
+// awaitRows takes the number of rows and the first one's name, as in "50 from n1".
+func (b *browser) awaitRows(want string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf(`((rows) => [rows.length, rows[0]?.cells[0].textContent].join(" from "))(document.querySelectorAll("tbody tr")) === %q`, want))
 }
 
 func everyViewShowsItsFacts(b *browser) {
@@ -88,9 +106,14 @@ func everyViewShowsItsFacts(b *browser) {
 	b.visit("queues?queue=root.prod.etl", "Allocation history", "the last 4")
 	b.visit("users", "ana", "300 MiB, 3 vcores")
 	b.visit("app?name="+url.QueryEscape(oddName), "queue max", "1 is in another partition", "task35")
-	b.visit("app?name=gone", "No unfinished app")
+	b.visit("app?name=gone", "No unfinished app has this name. One may have ended.", "This needs history")
+	b.visit("app?name=..", "It was rejected", "unknown queue")
 	b.visit("nodes?state=draining", "g1draining")
 	b.visit("rejects", "unknown queue", "allot.requests/0@1")
+	for _, search := range []string{"Unknown queue", "unknown_queue", "../r"} {
+		b.visit("rejects?search=nothing", "No reject matches")
+		b.visit("rejects?search="+url.QueryEscape(search), "../r")
+	}
 	b.visit("service", "allot.requests7", `"max_running_apps": 3`)
 	c.round(`{"type":"request","app":"late","id":"r","user":"bo","queue":"idle","count":2,"resources":{"vcores":9},"max_wait_seconds":1}`)
 	c.round("")
@@ -108,7 +131,7 @@ func hostileNamesStayText(b *browser) {
 	b.open(b.host(cluster(b.t, events, "", "")))
 	for _, view := range [][]string{
 		{"queues", "Use of constructor"}, {"apps", "Held by"}, {"app?name=" + url.QueryEscape(markup), "user limit"},
-		{"users", "Against the limit"}, {"nodes", "Fullest resource"}, {"rejects", "conflict"},
+		{"users", "Against the limit"}, {"nodes", "Fullest resource"}, {"node?name=" + url.QueryEscape(markup), "Running now"}, {"rejects", "conflict"},
 	} {
 		b.visit(view[0], view[1], markup)
 		if found := b.eval(`document.querySelectorAll('main img, main a[href]:not([href^="#"])').length`); found != "0" {
@@ -173,29 +196,113 @@ func itUpdatesInPlaceAndOwnsUpToAnOutage(b *browser) {
 }
 
 func aLargeClusterIsPagedAndSearched(b *browser) {
-	// The last is beyond what one call looks at.
 	var heartbeats strings.Builder
 	for i := range 100_001 {
 		fmt.Fprintf(&heartbeats, `{"type":"heartbeat","node":"n%06d","capacity":{"vcores":4}}`+"\n", i)
 	}
 	b.open(b.host(cluster(b.t, heartbeats.String())) + "#nodes")
-	rows := func(want string) {
-		b.t.Helper()
-		b.await(fmt.Sprintf(`((rows) => [rows.length, rows[0]?.dataset.key].join(" from "))(document.querySelectorAll("tbody tr")) === %q`, want))
-	}
-	click := func(rel string) { b.eval(`document.querySelector("[rel=` + rel + `]").click()`) }
 	b.awaitText("main", "all 100,001")
-	rows("50 from n000000")
-	click("next")
-	rows("50 from n000050")
-	click("prev")
-	rows("50 from n000000")
-	click("next")
-	rows("50 from n000050")
+	b.awaitRows("50 from n000000")
+	b.click("Next")
+	b.awaitRows("50 from n000050")
+	b.click("Previous")
+	b.awaitRows("50 from n000000")
+	b.click("Next")
+	b.awaitRows("50 from n000050")
 	b.search("n0999")
-	rows("50 from n099900")
-	click("next")
-	rows("50 from n099950")
+	b.awaitRows("50 from n099900")
+	b.click("Next")
+	b.awaitRows("50 from n099950")
 	b.press(strings.Repeat(kb.Backspace, 4) + "1")
-	rows("1 from n100000")
+	b.awaitRows("1 from n100000")
+}
+
+func troubleIsMarked(b *browser) {
+	b.open(b.host(troubledCluster(b.t)) + "#queues?resource=vcores")
+	for queue, mark := range map[string]string{"held": "paused", "held.below": "paused", "shut": "stopped", "hungry": "starved"} {
+		b.awaitText(`[data-key="root.`+queue+`"] .badge`, mark)
+	}
+	// Root's policy is fair, so its children have a share of memory alone.
+	const over = `document.querySelector('[data-key="root.default"] .over').getAttribute("width")`
+	b.await(over + ` === "0%"`)
+	b.click("memory")
+	b.await(`parseFloat(` + over + `) > 50`)
+
+	b.visit("apps?search=FLOP/r", "flopfailed")
+	b.click("root.default")
+	b.awaitText(`[data-key=Partition] [aria-current]`, "gpu")
+
+	b.visit("nodes?state=lost", "31 s ago")
+	b.click("dead")
+	b.awaitText("main", "It is lost: no heartbeat came within node_timeout", "Last heartbeat31 s ago", "Lost containers2")
+	b.visit("node?name=Big", "model=T4", "hog/r/7.0")
+	b.visit("node?name=Bug", "No node has this name")
+}
+
+func aColumnSortsEveryPage(b *browser) {
+	b.open(b.host(crowdedCluster(b.t)) + "#users")
+	b.awaitRows("50 from u132")
+	b.click("Next")
+	b.awaitRows("50 from u82")
+	b.click("User")
+	b.awaitRows("50 from u1")
+	b.click("Next")
+	b.awaitRows("50 from u51")
+
+	// The page itself sorts a list that comes whole.
+	b.visit("node?name=n1", "Running now")
+	b.click("Container")
+	b.awaitText("[aria-sort=ascending]", "Container")
+	b.click("Container")
+	b.awaitRows("50 from a132/r/0.0")
+}
+
+func aStallShowsWithItsAge(b *browser) {
+	c := crowdedCluster(b.t)
+	var stall sync.RWMutex
+	b.open(b.host(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		stall.RLock()
+		defer stall.RUnlock()
+		c.ServeHTTP(w, r)
+	})) + "#users")
+	b.awaitRows("50 from u132")
+	b.eval("scrollTo(0, 900)")
+	stall.Lock()
+	resume := sync.OnceFunc(stall.Unlock)
+	defer resume()
+	b.awaitText("#status", "No answer")
+	b.awaitText("#alert", "allot does not answer. It is from", " s ago")
+	b.await(`scrollY > 0 && document.querySelector("#alert").getBoundingClientRect().top > 0`)
+	resume()
+	b.awaitText("#status", "Leader")
+	b.await(`document.querySelector("#alert").textContent === ""`)
+}
+
+// fits checks at a telephone's width and a laptop's that no part of the view has to be scrolled to sideways.
+func (b *browser) fits() {
+	b.t.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 860))
+		wide := b.eval(`[document.documentElement, ...document.querySelectorAll(".scroll")].filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.scrollWidth)`)
+		if wide != "" {
+			b.t.Errorf("%.40s is %s wide in a window of %d", b.eval("location.hash"), wide, width)
+		}
+	}
+}
+
+func nothingIsOffTheScreen(b *browser) {
+	long := strings.Repeat("w", 60)
+	events := strings.ReplaceAll(`{"type":"config","config":{"root":{"create_queues":true}}}
+{"type":"heartbeat","node":"XXXX","rack":"XX","labels":{"X":"X"},"capacity":{"vcores":4,"memory_mb":4096}}
+{"type":"request","app":"XXXX","id":"X","user":"XX","queue":"X","count":9,"resources":{"vcores":1,"memory_mb":100}}
+{"type":"request","app":"XXXX","id":"r","user":"another","resources":{"vcores":1}}`, "X", long)
+	b.open(b.host(cluster(b.t, events, "", "")))
+	named := "?name=" + strings.Repeat(long, 4)
+	for _, view := range [][]string{
+		{"queues", "Shares"}, {"apps", "Held by"}, {"app" + named, "Because"}, {"users", "Against the limit"},
+		{"nodes", "Fullest resource"}, {"node" + named, "Running now"}, {"rejects", "conflict"}, {"queues?queue=root." + long, "Its apps"},
+	} {
+		b.visit(view[0], view[1])
+		b.fits()
+	}
 }

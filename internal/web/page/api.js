@@ -1,9 +1,7 @@
-// Reads /api/v1, and pages through its lists.
+// Reads /api/v1.
 
-import { byName } from "./format.js";
 import { queryOf } from "./route.js";
 
-const pageSize = 50;
 const timeoutMS = 30_000;
 
 export async function get(path, params = {}) {
@@ -15,28 +13,9 @@ export async function get(path, params = {}) {
   throw Object.assign(new Error(body?.error ?? `the server answered ${response.status}`), { status: response.status });
 }
 
-// A trail lists where each page so far began, because the server's pages only lead forwards.
-function position(trail) {
-  const starts = trail ? trail.split("-") : [];
-  return { starts, from: Number(starts.at(-1) ?? 0) };
-}
+// find gives null for a name that allot does not know.
+export const find = (path, params) => get(path, params).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
-// fetchPage goes on past the short pages that a search of a long list gives.
-export async function fetchPage(path, filters, trail) {
-  const { starts, from } = position(trail);
-  const items = [];
-  let next = from;
-  do {
-    const part = await get(path, { ...filters, from: next, limit: pageSize - items.length });
-    items.push(...part.items);
-    next = part.next;
-  } while (next && items.length < pageSize);
-  return { items: items.sort((a, b) => byName(a.name, b.name)), starts, next };
-}
-
-// slicePage does the same for a list that came whole.
-export function slicePage(all, trail) {
-  const { starts, from } = position(trail);
-  const end = from + pageSize;
-  return { items: all.slice(from, end), starts, next: end < all.length && end };
-}
+// recall asks history. It gives { refusal } if history is off or refuses, since the rest of a view is still of use then.
+export const recall = (path, params, read = get) =>
+  read(path, params).catch((error) => (error.status ? { refusal: error.message } : Promise.reject(error)));

@@ -7,9 +7,18 @@ export const number = (n) => whole.format(n);
 export const percent = (part, all) => (all ? `${Math.round((100 * part) / all)}%` : "–");
 export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+export const shortMoment = (time) =>
+  new Date(time).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" });
+export const between = (from, to) => duration(Math.max(0, Date.parse(to) - Date.parse(from)));
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const partitionName = (name) => name || "default";
+
+// contains finds a search in some texts as the page shows them, in any letter case.
+export function contains(search, ...texts) {
+  const plain = (text = "") => text.toLowerCase().replaceAll("_", " ");
+  return texts.some((text) => plain(text).includes(plain(search).trim()));
+}
 
 export function duration(ms) {
   const [size, unit] = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]].find(([size]) => ms >= size) ?? [1, "ms"];

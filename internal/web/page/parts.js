@@ -1,16 +1,23 @@
 // The pieces that views are made of.
 
 import { h, svg } from "./dom.js";
-import { amount, amountWithUnit, fullest, number, of, percent } from "./format.js";
-import { changed, current, to } from "./route.js";
+import { amount, amountWithUnit, fullest, moment, number, of, percent, shortMoment } from "./format.js";
+import { current, refiltered, to } from "./route.js";
 
-// name keeps right-to-left text and overrides from reordering what is around it.
-export const name = (text) => h("bdi", {}, text);
+const longName = 20;
+
+// name keeps right-to-left text and overrides from reordering what is around it. A table may wrap a long one, and cut it short.
+export const name = (text) => h("bdi", text.length > longName ? { class: "long", title: text } : {}, text);
 export const link = (view, params, text) => h("a", { href: to(view, params) }, name(text));
+export const queueLink = (queue, partition) => link("queues", { queue, partition }, queue);
 export const muted = (...text) => h("span", { class: "muted" }, text);
+export const none = () => muted("–");
+export const time = (at) => (at ? h("time", { datetime: at, title: moment(at) }, shortMoment(at)) : none());
 export const count = (n) => (n ? number(n) : muted("0"));
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text.replaceAll("_", " "));
 export const empty = (text) => h("p", { class: "empty" }, text);
+
+export const notice = (...text) => h("p", { class: "notice" }, text);
 
 export const heading = (title, ...tools) => h("div", { class: "heading" }, h("h1", {}, title), tools);
 
@@ -23,35 +30,21 @@ export const pair = (...cards) => h("div", { class: "pair" }, cards);
 export const tiles = (...all) =>
   h("dl", { class: "tiles" }, all.map(([label, value, note]) => h("div", {}, h("dt", {}, label), h("dd", {}, h("b", {}, value), muted(note)))));
 
-// table takes [title, cell of an item, class] for each column.
-export function table(columns, items, keyOf, ifEmpty) {
-  if (items.length === 0) return empty(ifEmpty);
-  return h("div", { class: "scroll" }, h("table", {},
-    h("thead", {}, h("tr", {}, columns.map(([title, , style]) => h("th", { scope: "col", class: style }, title)))),
-    h("tbody", {}, items.map((item) =>
-      h("tr", { "data-key": keyOf(item) }, columns.map(([, cell, style]) => h("td", { class: style }, cell(item))))))));
-}
+// field is an input that sets the parameter of its name.
+export const field = (key, label, attributes) =>
+  h("input", { name: key, "data-key": key, "aria-label": label, value: current().params[key] ?? "", autocomplete: "off", spellcheck: "false", ...attributes });
 
-export function pager({ starts, next }) {
-  const step = (text, rel, trail) => h("a", { class: "button", rel, href: trail && changed({ pages: trail.join("-") }), "aria-disabled": !trail }, text);
-  return (starts.length > 0 || Boolean(next)) && h("nav", { class: "pager", "aria-label": "Pages" },
-    step("Previous", "prev", starts.length > 0 && starts.slice(0, -1)),
-    muted(`Page ${starts.length + 1}`),
-    step("Next", "next", Boolean(next) && [...starts, next]));
-}
-
-export const search = (label) =>
-  h("input", { type: "search", placeholder: `${label}  ( / )`, "aria-label": label, value: current().params.search ?? "", autocomplete: "off", spellcheck: "false" });
+export const search = (label) => field("search", label, { type: "search", placeholder: `${label}  ( / )` });
 
 // choices takes [text, the parameters that it sets, whether it is chosen] for each.
 export const choices = (label, all) =>
   all.length > 1 && h("nav", { class: "choices", "aria-label": label, "data-key": label }, h("small", {}, label), all.map(([text, params, chosen]) =>
-    h("a", { href: changed({ ...params, pages: "" }), "aria-current": chosen }, name(text))));
+    h("a", { href: refiltered(params), "aria-current": chosen }, name(text))));
 
 // filters shows those of the parameters that are set, each as a link that removes it.
 export const filters = (params) =>
   Object.entries(params).filter(([, value]) => value).map(([key, value]) =>
-    h("a", { class: "button", href: changed({ [key]: "", pages: "" }), title: "Remove this filter" }, `${key}: `, name(value), " ×"));
+    h("a", { class: "button", href: refiltered({ [key]: "" }), title: "Remove this filter" }, `${key}: `, name(value), " ×"));
 
 // bar draws spans, each [class, from, to], and marks, each [class, at], on a scale from 0 to all.
 export function bar(label, all, spans, marks = []) {
@@ -68,7 +61,7 @@ export const mark = (style) => svg("path", { class: `mark ${style}`, d: shapes[s
 // meter shows use against a bound, in the resource that is nearest to it.
 export function meter(used, bound, reserved) {
   const resource = fullest(used, bound ?? {});
-  if (resource === undefined) return muted("–");
+  if (resource === undefined) return none();
   const taken = of(used, resource), all = bound[resource], held = of(reserved, resource);
   return h("div", { class: "meter" },
     bar(percent(taken, all), all, [["used", 0, taken], ["reserved", taken, taken + held]]),

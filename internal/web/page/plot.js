@@ -1,8 +1,11 @@
 // Plots over time. Each is drawn in a box of 100 by 100 that is stretched to fit, so its labels are HTML.
 
 import { h, svg } from "./dom.js";
-import { clock, duration } from "./format.js";
+import { clock, duration, shortMoment, sum } from "./format.js";
 import { empty, name } from "./parts.js";
+
+// The style sheet has this many colours for layers.
+const colours = 6;
 
 // roundUp gives a top for the axis whose half is a round number too.
 function roundUp(n) {
@@ -20,7 +23,7 @@ function frame(label, top, words, [first, last], shapes) {
 
 // stacked plots a queue's timeline, divided among the children that follow it.
 export function stacked(label, [whole, ...children], valueOf, words, ceiling = 0) {
-  if (!whole || whole.samples.length < 2) return empty("There is no history yet.");
+  if (!whole || whole.samples.length < 2) return empty("There is nothing to plot yet.");
   const times = whole.samples.map((sample) => Date.parse(sample.time)), totals = whole.samples.map(valueOf);
   const layers = children.map((child, i) => {
     const values = new Map(child.samples.map((sample) => [sample.time, valueOf(sample)]));
@@ -31,18 +34,34 @@ export function stacked(label, [whole, ...children], valueOf, words, ceiling = 0
   else if (rest.some((n) => n > 0)) layers.push({ text: "others", style: "rest", values: rest });
 
   const top = ceiling > 0 && ceiling >= Math.max(...totals) ? ceiling : roundUp(Math.max(...totals));
-  const x = (i) => (100 * (times[i] - times[0])) / (times.at(-1) - times[0]);
+  return areas(`${label}, lately ${words(totals.at(-1))}`, times, layers, top, words, clock);
+}
+
+// stepped plots series, each { text, values }, whose values hold from one edge to the next. The smallest share one layer.
+export function stepped(label, edges, series, words) {
+  const bySize = series.toSorted((a, b) => sum(b.values) - sum(a.values));
+  const added = (some) => edges.slice(1).map((_, i) => sum(some.map(({ values }) => values[i] ?? 0)));
+  const layers = bySize.slice(0, colours).map((one, i) => ({ ...one, style: `s${i}` }));
+  if (bySize.length > colours) layers.push({ text: "others", style: "rest", values: added(bySize.slice(colours)) });
+  const times = edges.slice(1).flatMap((end, i) => [edges[i], end]);
+  const level = layers.map((layer) => ({ ...layer, values: layer.values.flatMap((n) => [n, n]) }));
+  return areas(label, times, level, roundUp(Math.max(...added(series))), words, shortMoment);
+}
+
+// areas stacks layers, each { text, style, values }, with a value for each of the times.
+function areas(label, times, layers, top, words, when) {
+  const x = (i) => (100 * (times[i] - times[0])) / (times.at(-1) - times[0] || 1);
   const line = (values) => values.map((n, i) => `${x(i).toFixed(2)},${(100 - (100 * n) / top).toFixed(2)}`);
-  let floor = totals.map(() => 0);
-  const areas = layers.map(({ style, values }) => {
+  let floor = times.map(() => 0);
+  const shapes = layers.map(({ style, values }) => {
     const below = line(floor).reverse();
     floor = floor.map((n, i) => n + values[i]);
     return svg("polygon", { class: `area ${style}`, points: [...line(floor), ...below].join(" ") });
   });
-  const readings = times.slice(1).map((time, i) => svg("rect", { class: "reading", x: x(i), width: x(i + 1) - x(i), height: 100 },
-    svg("title", {}, [clock(time), ...layers.map(({ text, values }) => `${text}: ${words(values[i + 1])}`)].join("\n"))));
+  const readings = times.slice(1).map((time, i) => time > times[i] && svg("rect", { class: "reading", x: x(i), width: x(i + 1) - x(i), height: 100 },
+    svg("title", {}, [when(time), ...layers.map(({ text, values }) => `${text}: ${words(values[i + 1])}`)].join("\n"))));
   return [
-    frame(`${label}, lately ${words(totals.at(-1))}`, top, words, [clock(times[0]), clock(times.at(-1))], [areas, readings]),
+    frame(label, top, words, [when(times[0]), when(times.at(-1))], [shapes, readings]),
     h("ul", { class: "legend" }, layers.map(({ text, style }) => h("li", {}, h("i", { class: style }), name(text)))),
   ];
 }

@@ -17,3 +17,9 @@ export function changed(params) {
   const now = current();
   return to(now.view, { ...now.params, ...params });
 }
+
+// refiltered is changed, with every list back on its first page.
+export function refiltered(params) {
+  const trails = Object.keys(current().params).filter((key) => key.endsWith("pages"));
+  return changed({ ...Object.fromEntries(trails.map((key) => [key, ""])), ...params });
+}

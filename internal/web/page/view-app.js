@@ -1,71 +1,120 @@
-// One app: why it waits, its tasks, its allocations and its nodes.
+// One app. The scheduler tells what it is doing and why it waits, and history what it has done.
 
-import { get, slicePage } from "./api.js";
-import { h } from "./dom.js";
-import { byName, duration, number, partitionName, percent, resources, sum } from "./format.js";
-import { badge, bar, card, count, empty, heading, link, muted, name, pager, pair, search, table, tiles } from "./parts.js";
+import { find, get, recall } from "./api.js";
+import { explanationCard } from "./explanation.js";
+import { between, duration, moment, number, partitionName, resources } from "./format.js";
+import { appLink, caveat, containers, countColumn, pastCard, reach, stateBadge, statusChoices, timeColumn } from "./history.js";
+import { column, wholeList } from "./lists.js";
+import { badge, card, count, empty, filters, heading, link, muted, name, none, notice, pair, queueLink, tiles, time } from "./parts.js";
 import { waits } from "./plot.js";
-import { reasonBadge, stateBadge, tasks } from "./view-apps.js";
-import { outcomeColumns } from "./view-nodes.js";
+import { current } from "./route.js";
+import { tasks } from "./view-apps.js";
+import { outcomeColumn } from "./view-nodes.js";
+import { rejected } from "./view-rejects.js";
 
-// An app that ends is forgotten at once, perhaps while somebody reads about it.
-let lastSeen = null;
+export default async function app({ name: wanted = "", id, request, status }) {
+  const { live, past, answer } = await lookUp(wanted, id);
+  if (!live && !past) return unknown(wanted, answer);
 
-export default async function app({ name: wanted = "", search: text = "", pages }) {
-  let ended = false;
-  try {
-    lastSeen = await Promise.all([get("apps/", { name: wanted }), get("explain/", { name: wanted })]);
-  } catch (error) {
-    if (error.status !== 404) throw error;
-    if (lastSeen?.[0].name !== wanted) return [heading(name(wanted)), empty("No unfinished app has this name.")];
-    ended = true;
-  }
-  const [a, explanation] = lastSeen;
-  const page = slicePage(a.nodes.filter((n) => n.node.includes(text)).sort((x, y) => byName(x.node, y.node)), pages);
+  const { name: title, user, queue } = live ?? past;
+  const [explanation, attempts, requests] = await Promise.all([
+    live && find("explain/", { name: title }),
+    past && pastCard("Containers", [filters({ request }), statusChoices(status)], "history/containers", { app_id: past.id, request, status }, attemptList),
+    past && pastCard("Requests", null, "history/requests", { app_id: past.id }, requestList),
+  ]);
+  const busy = live && tasks(live, "running") + tasks(live, "pending") > 0;
   return [
-    heading([name(a.name), " ", ended ? badge("ended") : stateBadge(a)],
-      muted("of ", link("apps", { user: a.user }, a.user), " in ", link("queues", { queue: a.queue }, a.queue))),
-    ended && h("p", { class: "notice" }, "This app has ended. Below is how it was last seen."),
-    tiles(
-      ["Running", number(tasks(a, "running")), name(resources(a.used))],
-      ["Waiting", number(tasks(a, "pending")), name(resources(a.pending))],
-      ["Median wait", a.wait_ms.count ? duration(a.wait_ms.p50) : "–", a.wait_ms.count ? `at most ${duration(a.wait_ms.max)}` : "no allocation yet"],
-      ["Age", duration(Date.parse(a.time) - Date.parse(a.since)), `${number(a.faulty_nodes.length)} nodes avoided`]),
-    explanation.waiting.length > 0 && card("Why it waits", null, explanation.waiting.map(wait),
-      explanation.more > 0 && empty(`${number(explanation.more)} more requests wait behind these.`)),
-    pair(card("Tasks", null, kinds(a)), card("Allocation history", muted("how long each container waited"), waits(a.history))),
-    card("Nodes", search("Search its nodes"), table([
-      ["Node", (n) => [link("nodes", { search: n.node }, n.node), " ", n.avoided && badge("avoided", "bad")]],
-      ...outcomeColumns((n) => n),
-      ["Lost", (n) => count(n.lost), "number"],
-    ], page.items, (n) => n.node, text ? "No node matches." : "It has used no node yet."), pager(page)),
+    heading([name(title), " ", stateBadge(busy || !past ? live.activity : past.state)],
+      muted("of ", link("apps", { user }, user), " in ", queueLink(queue, live ? live.partitions[0] : past.partition))),
+    !past && (caveat(answer) || notice("History does not have this app yet.")),
+    busy || !past ? liveFigures(live) : pastFigures(past),
+    past?.message && notice("Latest failure: ", past.message),
+    explanation && explanationCard(explanation),
+    attempts,
+    requests,
+    live && [
+      pair(card("Tasks", null, wholeList(Object.entries(live.kinds), kindList)), card("Allocation history", muted("how long each container waited"), waits(live.history))),
+      card("Nodes", null, wholeList(live.nodes, nodeList)),
+    ],
+    answer?.others?.length > 0 && card("Other apps of this name", null, wholeList(answer.others, namesakeList)),
   ];
 }
 
-const kinds = (a) => table([
-  ["Kind", ([kind]) => name(kind)],
-  ["Running", ([, k]) => count(k.running), "number"],
-  ["Waiting", ([, k]) => count(k.pending), "number"],
-  ["Reserved nodes", ([, k]) => count(k.reserved_nodes), "number"],
-  ["Slots each", ([, k]) => count(k.slots_per_task), "number"],
-  ["Slots held", ([, k]) => count(k.slots_occupied), "number"],
-], Object.entries(a.kinds), ([kind]) => kind, "It has no open request.");
-
-function wait(w) {
-  const nodes = sum(w.nodes.map((n) => n.count));
-  const facts = (title, lines, ifNone) => h("div", {}, h("h4", {}, title), lines.length ? h("ul", {}, lines.map((line) => h("li", {}, line))) : muted(ifNone));
-  const lately = [["Of this size", w.same_size_wait_ms], ["In this queue", w.same_queue_wait_ms]].filter(([, s]) => s.count > 0);
-  return h("article", { class: "wait", "data-key": w.request },
-    h("h3", {}, name(w.request), " ", reasonBadge(w.reason), " ", muted(
-      w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), " in partition ", name(partitionName(w.partition)),
-      `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
-    h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy)),
-    h("div", { class: "facts" },
-      facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },
-        bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),
-      facts("Ahead of it", w.ahead.map((r) => [
-        r.app ? link("app", { name: r.app }, r.app) : link("queues", { queue: r.queue, partition: w.partition }, r.queue),
-        muted(` waits for ${number(r.containers)}; recent use ${percent(r.recent_share, 1)}`)]), "Nobody."),
-      facts("Recent use", [`Its user: ${percent(w.recent_share, 1)}`, `Its queue: ${percent(w.queue_recent_share, 1)}`]),
-      facts("Recent waits", lately.map(([which, s]) => [`${which}: ${duration(s.p50)}`, muted(` median, ${duration(s.p90)} p90`)]), "None yet.")));
+// lookUp pairs the scheduler's app with history's only if they are the same, since a name can be used again.
+async function lookUp(wanted, id) {
+  let [live, answer] = await Promise.all([find("apps/", { name: wanted }), recall("history/app", id ? { id } : { name: wanted }, find)]);
+  const past = answer?.app;
+  if (!past) return { live, answer };
+  if (!live && past.name !== wanted) live = await find("apps/", { name: past.name });
+  const same = live?.name === past.name && Date.parse(past.submitted) >= Date.parse(live.since);
+  if (same) return { live, past, answer };
+  return live && !id ? { live, answer } : { past, answer };
 }
+
+async function unknown(wanted, answer) {
+  const [history, rejects] = await Promise.all([answer ?? recall("history"), get("rejects")]);
+  const refusals = rejects.items.filter((r) => r.app === wanted || `${r.app}/${r.request}` === wanted);
+  const doubt = caveat(history.refusal ? history : { history });
+  return [
+    heading(name(wanted), link("apps", { search: wanted }, "Search for it")),
+    doubt,
+    refusals.length > 0 ? card("It was rejected", null, wholeList(refusals, rejected)) :
+      empty(doubt ? "No unfinished app has this name. One may have ended." : ["No app has had this name. ", reach(history)]),
+  ];
+}
+
+const liveFigures = (a) => tiles(
+  ["Running", number(tasks(a, "running")), name(resources(a.used))],
+  ["Waiting", number(tasks(a, "pending")), name(resources(a.pending))],
+  ["Median wait", a.wait_ms.count ? duration(a.wait_ms.p50) : "–", a.wait_ms.count ? `at most ${duration(a.wait_ms.max)}` : "no allocation yet"],
+  ["Age", between(a.since, a.time), `${number(a.faulty_nodes.length)} nodes avoided`]);
+
+const pastFigures = (a) => tiles(
+  ["Succeeded", number(a.succeeded), `of ${number(a.waiting + a.running + a.succeeded + a.failed + a.cancelled)}`],
+  ["Failed", number(a.failed), `${number(a.cancelled)} cancelled`],
+  ["Waited", a.started ? between(a.submitted, a.started) : "–", `submitted ${moment(a.submitted)}`],
+  ["Ran", a.started && a.ended ? between(a.started, a.ended) : "–", a.ended && `ended ${moment(a.ended)}`]);
+
+const attemptList = containers((c) => name(`${c.request}/${c.index}.${c.attempt}`), column("Node", "node", (c) => link("node", { name: c.node }, c.node)));
+
+const requestList = {
+  id: "requests", sort: "-submitted", keyOf: (r) => `${r.submitted} ${r.request}`, ifEmpty: "It has no request.",
+  columns: [
+    column("Request", "request", (r) => link("app", { ...current().params, request: r.request, "containers-pages": "" }, r.request)),
+    column("State", "state", (r) => [stateBadge(r.state), r.expired > 0 && muted(` ${number(r.expired)} waited past max_wait_seconds`)]),
+    column("Each needs", "", (r) => [name(resources(r.resources)), r.partition && muted(" in ", name(partitionName(r.partition)))]),
+    timeColumn("Submitted", "submitted"),
+    timeColumn("Ended", "ended"),
+    ...["Waiting", "Running", "Succeeded", "Failed", "Cancelled"].map((title) => countColumn(title, title.toLowerCase())),
+  ],
+};
+
+const kindColumn = (title, field) => column(title, field, ([, k]) => count(k[field]), "number", ([, k]) => k[field]);
+
+const kindList = {
+  id: "kinds", keyOf: ([kind]) => kind, ifEmpty: "It has no open request.",
+  columns: [
+    column("Kind", "kind", ([kind]) => name(kind), "", ([kind]) => kind),
+    kindColumn("Running", "running"), kindColumn("Waiting", "pending"), kindColumn("Reserved nodes", "reserved_nodes"),
+    kindColumn("Slots each", "slots_per_task"), kindColumn("Slots held", "slots_occupied"),
+  ],
+};
+
+const nodeList = {
+  id: "nodes", sort: "node", keyOf: (n) => n.node, ifEmpty: "It has used no node yet.",
+  columns: [
+    column("Node", "node", (n) => [link("node", { name: n.node }, n.node), " ", n.avoided && badge("avoided", "bad")], "", (n) => n.node),
+    ...["launched", "succeeded", "killed", "failed", "timeout", "connection_errors", "slow", "lost"].map((field) => outcomeColumn(field, (n) => n)),
+  ],
+};
+
+const namesakeList = {
+  id: "others", sort: "-submitted", keyOf: (a) => a.id,
+  columns: [
+    column("Submitted", "submitted", (a) => appLink(a.id, a.name, moment(a.submitted)), "time", (a) => a.id),
+    column("State", "state", (a) => stateBadge(a.state), "", (a) => a.state),
+    column("User", "user", (a) => name(a.user), "", (a) => a.user),
+    column("Ended", "ended", (a) => time(a.ended), "time", (a) => a.ended ?? ""),
+    column("Latest failure", "message", (a) => a.message ?? none(), "prose", (a) => a.message ?? ""),
+  ],
+};

@@ -1,33 +1,62 @@
-// The unfinished apps.
+// The apps that are unfinished, from the scheduler, and those that have ended, from history.
 
-import { fetchPage } from "./api.js";
-import { h } from "./dom.js";
 import { duration, resources, sum } from "./format.js";
-import { badge, count, filters, heading, link, muted, name, pager, search, table } from "./parts.js";
+import { appLink, countColumn, pastCard, stateBadge, timeColumn } from "./history.js";
+import { column, liveList } from "./lists.js";
+import { badge, card, choices, count, filters, heading, link, name, none, queueLink, search } from "./parts.js";
 
 export const tasks = (app, field) => sum(Object.values(app.kinds).map((kind) => kind[field]));
-export const stateBadge = (app) => badge(app.state, app.state === "running" ? "good" : "");
 export const reasonBadge = (reason) => badge(reason, ["no_node_fits", "set_aside"].includes(reason) ? "bad" : "warn");
 
 function reasons(app) {
   const all = Object.keys(app.waiting);
-  return all.length ? all.map(reasonBadge) : muted("–");
+  return all.length ? all.map(reasonBadge) : none();
 }
 
-export default async function apps({ search: text, queue, user, pages }) {
-  const page = await fetchPage("apps", { search: text, queue, user }, pages);
+const userColumn = column("User", "user", (a) => link("apps", { user: a.user }, a.user));
+
+const unfinished = {
+  sort: "name", keyOf: (a) => a.name, ifEmpty: "No unfinished app matches.",
+  columns: [
+    column("App", "name", (a) => link("app", { name: a.name }, a.name)),
+    column("State", "activity", (a) => stateBadge(a.activity)),
+    column("Queue", "queue", (a) => queueLink(a.queue, a.partitions[0])),
+    userColumn,
+    column("Uses", "used", (a) => name(resources(a.used)), "amounts"),
+    column("Age", "age", (a) => duration(Date.parse(a.time) - Date.parse(a.since)), "number"),
+    column("Running", "running", (a) => count(tasks(a, "running")), "number"),
+    column("Waiting", "waiting", (a) => count(tasks(a, "pending")), "number"),
+    column("Held by", "reason", reasons),
+  ],
+};
+
+const ended = {
+  id: "ended", sort: "-submitted", keyOf: (a) => a.id, ifEmpty: "No ended app matches.",
+  columns: [
+    column("App", "name", (a) => appLink(a.id, a.name)),
+    column("State", "state", (a) => stateBadge(a.state)),
+    column("Queue", "queue", (a) => queueLink(a.queue, a.partition)),
+    userColumn,
+    timeColumn("Submitted", "submitted"),
+    timeColumn("Ended", "ended"),
+    countColumn("Succeeded", "succeeded"),
+    countColumn("Failed", "failed"),
+    column("Latest failure", "", (a) => a.message ?? none(), "prose"),
+  ],
+};
+
+export default async function apps({ search: text, queue, user, state = "" }) {
+  const wanted = { search: text?.trim(), queue, user };
+  const states = ["", "ended"].includes(state) ? "succeeded,failed,cancelled,unknown" : state;
+  const [live, past] = await Promise.all([
+    !state && liveList("apps", wanted, unfinished),
+    pastCard("Ended", null, "history/apps", { ...wanted, state: states }, ended),
+  ]);
   return [
-    heading("Apps", filters({ queue, user }), search("Search apps")),
-    h("section", { class: "card" }, table([
-      ["App", (a) => link("app", { name: a.name }, a.name)],
-      ["Queue", (a) => link("queues", { queue: a.queue }, a.queue)],
-      ["User", (a) => link("apps", { user: a.user }, a.user)],
-      ["State", stateBadge],
-      ["Uses", (a) => name(resources(a.used))],
-      ["Age", (a) => duration(Date.parse(a.time) - Date.parse(a.since)), "number"],
-      ["Running", (a) => count(tasks(a, "running")), "number"],
-      ["Waiting", (a) => count(tasks(a, "pending")), "number"],
-      ["Held by", reasons],
-    ], page.items, (a) => a.name, "No unfinished app matches."), pager(page)),
+    heading("Apps", filters({ queue, user }),
+      choices("State", ["", "ended", "succeeded", "failed", "cancelled"].map((s) => [s || "all", { state: s }, s === state])),
+      search("Search apps")),
+    live && card("Unfinished", null, live),
+    past,
   ];
 }

@@ -1,35 +1,44 @@
 // Nodes, with their state and their record of faults.
 
-import { fetchPage, get } from "./api.js";
+import { get } from "./api.js";
 import { h } from "./dom.js";
-import { number, partitionName, sum } from "./format.js";
-import { badge, choices, count, heading, meter, muted, name, pager, search, table } from "./parts.js";
+import { between, number, partitionName, sum } from "./format.js";
+import { column, liveList } from "./lists.js";
+import { badge, choices, count, heading, link, meter, name, none, search } from "./parts.js";
 
 const tones = { ready: "good", draining: "", silent: "warn", faulty: "bad", lost: "bad" };
+export const nodeBadge = (state) => badge(state, tones[state]);
 
-export function outcomeColumns(totalsOf) {
-  const column = (title, field, fault) =>
-    [title, (item) => h("span", { class: fault && totalsOf(item)[field] > 0 && "fault" }, count(totalsOf(item)[field])), "number"];
-  return [
-    column("Launched", "launched"), column("Succeeded", "succeeded"), column("Killed", "killed"), column("Failed", "failed", true),
-    column("Timeout", "timeout", true), column("Unreached", "connection_errors", true), column("Slow", "slow", true),
-  ];
+const outcomes = { launched: "Launched", succeeded: "Succeeded", killed: "Killed" };
+const faults = { failed: "Failed", timeout: "Timeout", connection_errors: "Unreached", slow: "Slow", lost: "Lost" };
+
+export function outcomeColumn(field, totalsOf) {
+  const value = (item) => totalsOf(item)[field];
+  const cell = (item) => h("span", { class: field in faults && value(item) > 0 && "fault" }, count(value(item)));
+  return column(outcomes[field] ?? faults[field], field, cell, "number", value);
 }
 
-export default async function nodes({ search: text, state = "", pages }) {
-  const [page, partitions] = await Promise.all([fetchPage("nodes", { search: text, state }, pages), get("partitions")]);
+const list = {
+  sort: "name", keyOf: (n) => n.name, ifEmpty: "No node matches. A node appears with its first heartbeat.",
+  columns: [
+    column("Node", "name", (n) => link("node", { name: n.name }, n.name)),
+    column("State", "state", (n) => h("span", { title: n.reason }, nodeBadge(n.state))),
+    column("Partition", "partition", (n) => name(partitionName(n.partition))),
+    column("Rack", "rack", (n) => (n.rack ? name(n.rack) : none())),
+    column("Fullest resource", "used", (n) => meter(n.used, n.capacity, n.reserved), "wide"),
+    column("Heard", "last_heartbeat", (n) => (n.last_heartbeat ? `${between(n.last_heartbeat, n.time)} ago` : none()), "number"),
+    column("Running", "running", (n) => count(n.running), "number"),
+    ...["succeeded", ...Object.keys(faults)].map((field) => outcomeColumn(field, (n) => ({ ...n.totals, lost: n.lost }))),
+  ],
+};
+
+export default async function nodes({ search: text, state = "" }) {
+  const [content, partitions] = await Promise.all([liveList("nodes", { search: text?.trim(), state }, list), get("partitions")]);
   const counts = Object.keys(tones).map((s) => [s, sum(partitions.items.map((p) => p.nodes[s] ?? 0))]);
   return [
     heading("Nodes",
       choices("State", [["", sum(counts.map(([, n]) => n))], ...counts].map(([s, n]) => [`${s || "all"} ${number(n)}`, { state: s }, s === state])),
       search("Search nodes")),
-    h("section", { class: "card" }, table([
-      ["Node", (n) => name(n.name), "strong"],
-      ["State", (n) => badge(n.state, tones[n.state])],
-      ["Partition", (n) => name(partitionName(n.partition))],
-      ["Rack", (n) => (n.rack ? name(n.rack) : muted("–"))],
-      ["Fullest resource", (n) => meter(n.used, n.capacity, n.reserved), "wide"],
-      ...outcomeColumns((n) => n.totals),
-    ], page.items, (n) => n.name, "No node matches. A node appears with its first heartbeat."), pager(page)),
+    h("section", { class: "card" }, content),
   ];
 }

@@ -1,20 +1,28 @@
 // The latest requests that were rejected, and events that were invalid.
 
-import { get, slicePage } from "./api.js";
+import { get } from "./api.js";
 import { h } from "./dom.js";
-import { moment } from "./format.js";
-import { badge, heading, muted, name, pager, search, table } from "./parts.js";
+import { contains } from "./format.js";
+import { column, wholeList } from "./lists.js";
+import { badge, heading, name, search, time } from "./parts.js";
 
-export default async function rejects({ search: text = "", pages }) {
+const subject = (r) => (r.source ? `the event at ${r.source}` : `${r.app}/${r.request}`);
+
+export const rejected = {
+  id: "rejects", sort: "-time", keyOf: (r) => JSON.stringify(r),
+  columns: [
+    column("What", "what", (r) => name(subject(r)), "", subject),
+    column("Time", "time", (r) => time(r.time), "time", (r) => Date.parse(r.time)),
+    column("Reason", "reason", (r) => badge(r.reason, "bad"), "", (r) => r.reason),
+    column("Message", "message", (r) => r.message, "prose", (r) => r.message),
+  ],
+};
+
+export default async function rejects({ search: text }) {
   const all = (await get("rejects")).items;
-  const page = slicePage(all.filter((r) => [r.app, r.request, r.source, r.reason, r.message].some((field) => field?.includes(text))), pages);
+  const ifEmpty = all.length ? "No reject matches." : "Nothing has been rejected lately.";
   return [
     heading("Rejects", search("Search rejects")),
-    h("section", { class: "card" }, table([
-      ["Time", (r) => moment(r.time), "unbroken"],
-      ["Reason", (r) => badge(r.reason, "bad")],
-      ["What", (r) => (r.source ? [muted("the event at "), name(r.source)] : [name(r.app), muted(" / "), name(r.request)])],
-      ["Message", (r) => name(r.message)],
-    ], page.items, (r) => JSON.stringify(r), all.length ? "No reject matches." : "Nothing has been rejected lately."), pager(page)),
+    h("section", { class: "card" }, wholeList(all.filter((r) => contains(text, subject(r), r.reason, r.message)), { ...rejected, ifEmpty })),
   ];
 }

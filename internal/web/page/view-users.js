@@ -1,24 +1,26 @@
 // Users against their limits.
 
-import { fetchPage } from "./api.js";
 import { h } from "./dom.js";
 import { number, partitionName, percent, resources } from "./format.js";
-import { filters, heading, link, meter, muted, name, pager, search, table } from "./parts.js";
+import { column, liveList } from "./lists.js";
+import { filters, heading, link, meter, muted, name, queueLink, search } from "./parts.js";
 
-export default async function users({ search: text, queue, pages }) {
-  const page = await fetchPage("users", { search: text, queue }, pages);
-  return [
-    heading("Users", filters({ queue }), search("Search users")),
-    h("section", { class: "card" }, table([
-      ["User", (u) => link("apps", { user: u.name, queue: u.queue }, u.name)],
-      ["Queue", (u) => link("queues", { queue: u.queue, partition: u.partition }, u.queue)],
-      ["Partition", (u) => name(partitionName(u.partition))],
-      ["Against the limit", (u) => (u.limit ? meter(u.used, u.limit, u.reserved) : muted("no limit")), "wide"],
-      ["Uses", (u) => name(resources(u.used))],
-      ["Waits for", (u) => name(resources(u.pending))],
-      ["Recent use", (u) => percent(u.recent_share, 1), "number"],
-      ["Weight", (u) => u.weight, "number"],
-      ["Apps", (u) => number(u.apps.running + u.apps.pending), "number"],
-    ], page.items, (u) => JSON.stringify([u.name, u.queue, u.partition]), "No user with an unfinished app matches."), pager(page)),
-  ];
+const list = {
+  sort: "-used", keyOf: (u) => JSON.stringify([u.name, u.queue, u.partition]), ifEmpty: "No user with an unfinished app matches.",
+  columns: [
+    column("User", "name", (u) => link("apps", { user: u.name, queue: u.queue }, u.name)),
+    column("Queue", "queue", (u) => queueLink(u.queue, u.partition)),
+    column("Partition", "partition", (u) => name(partitionName(u.partition))),
+    column("Against the limit", "limit", (u) => (u.limit ? meter(u.used, u.limit, u.reserved) : muted("no limit")), "wide"),
+    column("Uses", "used", (u) => name(resources(u.used)), "amounts"),
+    column("Waits for", "pending", (u) => name(resources(u.pending)), "amounts"),
+    column("Recent use", "recent_share", (u) => percent(u.recent_share, 1), "number"),
+    column("Weight", "weight", (u) => u.weight, "number"),
+    column("Apps", "apps", (u) => number(u.apps.running + u.apps.pending), "number"),
+  ],
+};
+
+export default async function users({ search: text, queue }) {
+  const content = await liveList("users", { search: text?.trim(), queue }, list);
+  return [heading("Users", filters({ queue }), search("Search users")), h("section", { class: "card" }, content)];
 }

@@ -57,7 +57,7 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 		a := l.Owner(r).App
 		detail.Containers = append(detail.Containers, schemas.RunningContainer{
 			Container: fmt.Sprintf("%s/%s/%d.%d", a.Name, l.RequestName(r), c.Index, c.Attempt), App: a.Name, User: a.User.Name, Queue: a.Queue.Path,
-			Resources: maps.Clone(l.Shape(r).Resources), Started: c.Since,
+			Partition: l.Owner(r).Queue.Partition.Name, Resources: maps.Clone(l.Shape(r).Resources), Started: c.Since,
 		})
 	}
 	slices.SortStableFunc(detail.Containers, func(a, b schemas.RunningContainer) int { return cmp.Compare(a.Started, b.Started) })

@@ -1,0 +1,28 @@
+// Why an app's requests wait.
+
+import { h } from "./dom.js";
+import { duration, number, partitionName, percent, resources, sum } from "./format.js";
+import { bar, card, empty, link, muted, name, queueLink } from "./parts.js";
+import { reasonBadge } from "./view-apps.js";
+
+export const explanationCard = ({ waiting, more }) =>
+  waiting.length > 0 && card("Why it waits", null, waiting.map(wait), more > 0 && empty(`${number(more)} more requests wait behind these.`));
+
+function wait(w) {
+  const nodes = sum(w.nodes.map((n) => n.count));
+  const facts = (title, lines, ifNone) => h("div", {}, h("h4", {}, title), lines.length ? h("ul", {}, lines.map((line) => h("li", {}, line))) : muted(ifNone));
+  const lately = [["Of this size", w.same_size_wait_ms], ["In this queue", w.same_queue_wait_ms]].filter(([, s]) => s.count > 0);
+  return h("article", { class: "wait", "data-key": w.request },
+    h("h3", {}, name(w.request), " ", reasonBadge(w.reason), " ", muted(
+      w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), " in partition ", name(partitionName(w.partition)),
+      `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
+    h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy)),
+    h("div", { class: "facts" },
+      facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },
+        bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),
+      facts("Ahead of it", w.ahead.map((r) => [
+        r.app ? link("app", { name: r.app }, r.app) : queueLink(r.queue, w.partition),
+        muted(` waits for ${number(r.containers)}; recent use ${percent(r.recent_share, 1)}`)]), "Nobody."),
+      facts("Recent use", [`Its user: ${percent(w.recent_share, 1)}`, `Its queue: ${percent(w.queue_recent_share, 1)}`]),
+      facts("Recent waits", lately.map(([which, s]) => [`${which}: ${duration(s.p50)}`, muted(` median, ${duration(s.p90)} p90`)]), "None yet.")));
+}
