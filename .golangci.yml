@@ -164,7 +164,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/audit, desc: *tests}
             - {pkg: example.com/allot/bench, desc: *tests}
             - {pkg: testing, desc: *tests}
-        # Within internal, from the top: cli; sim; service; agent; engine and web; bridge, retention and journal; broker and config.
+        # Within internal, from the top: cli; sim; service; agent; engine and web; archive, bridge, retention and journal; broker and config.
         # The public clients stand on broker, and below everything else that uses one.
         sim:
           files: ["**/internal/sim/**", "!$test"]
@@ -196,8 +196,8 @@ linters:
             - {pkg: example.com/allot/internal/agent, desc: *down}
             - {pkg: example.com/allot/internal/engine, desc: *down}
             - {pkg: example.com/allot/internal/web, desc: *down}
-        bridge-retention-journal:
-          files: ["**/internal/{bridge,retention,journal}/**", "!$test"]
+        archive-bridge-retention-journal:
+          files: ["**/internal/{archive,bridge,retention,journal}/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: example.com/allot/internal/cli/, desc: *down}

@@ -103,11 +103,9 @@ type HistoryContainer struct {
 	Ended   Time   `json:"ended,omitzero"`
 	WaitMS  int64  `json:"wait_ms"`
 	// RunMS is, for one that still runs, the time since it started.
-	RunMS        int64  `json:"run_ms"`
-	WillRetry    bool   `json:"will_retry"`
-	ExitCode     *int   `json:"exit_code,omitzero"`
-	Signal       string `json:"signal,omitzero"`
-	PeakMemoryMB int64  `json:"peak_memory_mb,omitzero"`
+	RunMS     int64 `json:"run_ms"`
+	WillRetry bool  `json:"will_retry"`
+	Exit
 }
 
 // HistoryPage is part of a sorted list.

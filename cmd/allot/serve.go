@@ -31,7 +31,7 @@ const (
 )
 
 func newServeCommand() *cobra.Command {
-	options := service.Options{SaveToken: true}
+	options := service.Options{SaveToken: true, HistoryInStateFolder: true}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the scheduler",
@@ -61,6 +61,7 @@ delivered on a NATS subject for its node.`,
 	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
 	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; 0.0.0.0:4222 lets other machines join")
 	addDataFlag(cmd, &options)
+	readHistoryFlags := addHistoryFlags(cmd, &options)
 	var keepSeconds secondsFlag
 	var maxMebibytes mebibytesFlag
 	flags.Var(&keepSeconds, "retention", "`TIME` for which the embedded broker keeps records; heartbeats and rollups go sooner")
@@ -84,6 +85,9 @@ delivered on a NATS subject for its node.`,
 			return usagef("--max-data must be at least %dMi", retention.MinMaxBytes>>20)
 		}
 		options.Retention, options.MaxBytes = time.Duration(keepSeconds)*time.Second, int64(maxMebibytes)<<20
+		if err := readHistoryFlags(); err != nil {
+			return err
+		}
 		if options.Broker, err = brokers.options(cmd); err != nil {
 			return err
 		}

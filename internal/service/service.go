@@ -1,5 +1,5 @@
 // Package service assembles all that `allot serve` runs: the broker's connection or the
-// embedded broker, the topics, the engine, the configuration file and HTTP.
+// embedded broker, the topics, the engine, the configuration file, history and HTTP.
 package service
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/allot/internal/archive"
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
@@ -50,6 +51,9 @@ type Options struct {
 	Shards, Partitions int
 	// ElectionTimeout is how long a leader that has died keeps the lead, or 0 for the default.
 	ElectionTimeout time.Duration
+	// History is kept in DataDir if it names no File. On any other broker it is then kept only with HistoryInStateFolder.
+	History                         archive.Options
+	NoHistory, HistoryInStateFolder bool
 
 	// diskSpace lets a test fill the embedded broker's disk.
 	diskSpace embedded.DiskSpace
@@ -66,6 +70,7 @@ type Service struct {
 	engine   *engine.Engine
 	embedded *embedded.Server  // nil on any other broker
 	keeper   *retention.Keeper // likewise
+	history  *archive.Archive  // nil if it is off
 	watcher  *watcher          // nil without a file
 	listener net.Listener      // nil without HTTP
 	closers  []func() error
@@ -107,6 +112,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.engine = engine.New(settings)
+	s.openHistory()
 	if s.embedded != nil {
 		if err := s.openKeeper(ctx, settings.Link); err != nil {
 			return err
@@ -172,12 +178,20 @@ func (s *Service) Run(ctx context.Context) error {
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
-		handler := web.Handler(web.Source{Metrics: s.metrics, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect)})
+		handler := web.Handler(web.Source{
+			Metrics: s.metrics, History: s.history, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect),
+		})
 		group.Go(func() error { return web.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	if s.watcher != nil {
 		group.Go(func() error {
 			s.watcher.run(running)
+			return nil
+		})
+	}
+	if s.history != nil {
+		group.Go(func() error {
+			s.history.Run(running)
 			return nil
 		})
 	}

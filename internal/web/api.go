@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -64,7 +65,7 @@ func (s Source) api() map[string]http.Handler {
 		detail := sched.Node(name)
 		return detail, detail != nil
 	})
-	return map[string]http.Handler{
+	routes := map[string]http.Handler{
 		"/openapi.json":  file("openapi.json"),
 		"/status":        taking(s.status),
 		"/config":        taking(s.config),
@@ -85,6 +86,8 @@ func (s Source) api() map[string]http.Handler {
 		"/nodes/{name...}":   taking(node),
 		"/nodes/{$}":         taking(node, "name"),
 	}
+	maps.Copy(routes, s.historyAPI())
+	return routes
 }
 
 // taking refuses any parameter but those that are known.

@@ -24,6 +24,7 @@ const oddName = "../<b>etl/42?"
 
 // testCluster serves a real scheduler, in place of the engine.
 type testCluster struct {
+	decisions []schemas.Decision
 	http.Handler
 	source web.Source
 	mu     sync.Mutex
@@ -66,7 +67,9 @@ func (c *testCluster) round(events string) {
 		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: event})
 	}
 	c.rounds++
-	c.source.Metrics.Refusals.Note(uint64(c.rounds), batch.Now, c.sched.Round(batch).Decisions, invalids)
+	decisions := c.sched.Round(batch).Decisions
+	c.decisions = append(c.decisions, decisions...)
+	c.source.Metrics.Refusals.Note(uint64(c.rounds), batch.Now, decisions, invalids)
 	c.source.Metrics.Show(aggregator.Capture(c.sched))
 }
 

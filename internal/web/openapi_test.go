@@ -36,6 +36,7 @@ type operation struct {
 
 func operations() []operation {
 	members := []string{"search", "queue", "user", "sort", "from", "limit"}
+	paged := func(known ...string) []string { return append(known, "sort", "order", "limit", "after") }
 	return []operation{
 		{"/status", "getStatus", "Whether this process leads, and how far behind it is", schemas.ServiceStatus{}, false, nil},
 		{"/config", "getConfig", "The configuration in force", schemas.ConfigInForce{}, false, nil},
@@ -54,6 +55,13 @@ func operations() []operation {
 		{"/nodes/{name}", "getNode", "One node, with its labels and the containers that run on it", schemas.NodeDetail{}, false, nil},
 		{"/nodes/", "getNodeByParameter", "The same as /nodes/{name}, for a name that cannot stand in a path", schemas.NodeDetail{}, false, []string{"name"}},
 		{"/rejects", "listRejects", "The latest rejected requests and invalid events, newest first", schemas.Refusal{}, true, nil},
+		{"/history", "getHistoryStatus", "How far history lags", schemas.HistoryStatus{}, false, nil},
+		{"/history/apps", "listHistoryApps", "Apps, running or ended", schemas.HistoryPage[schemas.HistoryApp]{}, false, paged("search", "user", "queue", "state", "node", "since")},
+		{"/history/app", "getHistoryApp", "The latest app of a name, or the one with an id", schemas.HistoryAppDetail{}, false, []string{"name", "id"}},
+		{"/history/requests", "listHistoryRequests", "An app's requests", schemas.HistoryPage[schemas.HistoryRequest]{}, false, paged("app_id")},
+		{"/history/containers", "listHistoryContainers", "The attempts of an app, or those on a node", schemas.HistoryPage[schemas.HistoryContainer]{}, false, paged("app_id", "node", "request", "status")},
+		{"/history/node", "getHistoryNode", "A node's last state, and how the attempts on it ended", schemas.HistoryNode{}, false, []string{"name"}},
+		{"/history/usage", "getUsage", "The room that containers held in a period", schemas.UsageReport{}, false, []string{"from", "to", "by", "step", "user", "queue"}},
 		{"/openapi.json", "getOpenAPI", "This description", nil, false, nil},
 	}
 }
@@ -89,6 +97,10 @@ func describe(t *testing.T, closed bool) []byte {
 			reflect.TypeOf(schemas.ConfigInForce{}.Config): {Type: "object"},
 		}[goType]
 	}}
+	// The name of a generic type has its argument's import path, which a reference cannot hold.
+	reflector.Namer = func(goType reflect.Type) string {
+		return strings.NewReplacer("[example.com/allot/schemas.History", "Of", "]", "").Replace(goType.Name())
+	}
 	// The reflector joins these two into each directory's import path.
 	if err := reflector.AddGoComments("example.com/allot/internal/web", "../../schemas"); err != nil {
 		t.Fatal(err)
@@ -112,7 +124,11 @@ func describe(t *testing.T, closed bool) []byte {
 			parameters = append(parameters, parameter("name", "path"))
 		}
 		for _, name := range op.parameters {
-			parameters = append(parameters, parameter(name, "query"))
+			described := parameter(name, "query")
+			if strings.HasPrefix(op.path, "/history") {
+				describeForHistory(described, op.path, name)
+			}
+			parameters = append(parameters, described)
 		}
 		paths[op.path] = object{"get": object{"operationId": op.id, "summary": op.summary, "parameters": parameters, "responses": object{
 			"200": response("The answer.", answer), "default": object{"$ref": "#/components/responses/Error"},
@@ -123,7 +139,7 @@ func describe(t *testing.T, closed bool) []byte {
 		"openapi": "3.1.0", "servers": []object{{"url": "/api/v1"}}, "paths": paths,
 		"info": object{"title": "allot", "version": "1", "description": "A read-only view of committed state. It never shows a payload."},
 		"components": object{"schemas": definitions, "responses": object{
-			"Error": response("400 for a wrong parameter, 404 for an unknown name, 503 while allot is not ready.", failure),
+			"Error": response("400 for a wrong parameter, 404 for an unknown name, 503 while allot is not ready, or history is off or cannot be read.", failure),
 		}},
 	}, "", "  ")
 	if err != nil {
@@ -175,7 +191,7 @@ func TestOpenAPIFitsRealAnswers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	compiler, h := jsonschema.NewCompiler(), busyCluster(t)
+	compiler, h := jsonschema.NewCompiler(), withHistory(t, busyCluster(t))
 	compiler.AssertFormat()
 	if err := compiler.AddResource("openapi.json", description); err != nil {
 		t.Fatal(err)
@@ -199,9 +215,14 @@ func TestOpenAPIFitsRealAnswers(t *testing.T) {
 	}
 	for _, op := range operations() {
 		target := strings.NewReplacer("/queues/{name}", "/queues/prod.etl", "/nodes/{name}", "/nodes/n1", "{name}", url.PathEscape(oddName)).Replace(op.path)
-		if op.path == "/nodes/" {
+		switch {
+		case op.path == "/nodes/", op.path == "/history/node":
 			target += "?name=n1"
-		} else if slices.Contains(op.parameters, "name") {
+		case op.path == "/history/usage":
+			target += "?by=user&to=5000&step=1s"
+		case slices.Contains(op.parameters, "app_id"):
+			target += "?app_id=" + get(t, h, "/api/v1/history/app?name="+url.QueryEscape(oddName), 200, "app id")
+		case slices.Contains(op.parameters, "name"):
 			target += "?name=" + url.QueryEscape(oddName)
 		}
 		check(target, 200, "/paths/"+url.PathEscape(strings.ReplaceAll(op.path, "/", "~1"))+"/get/responses/200")

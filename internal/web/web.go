@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"example.com/allot/internal/archive"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -46,6 +47,8 @@ func ReadOnly(inspect func(context.Context, func(*scheduler.Scheduler)) error) f
 // Source is what the endpoints read. All of it must be safe for concurrent use.
 type Source struct {
 	Metrics *telemetry.Metrics
+	// History is nil if it is switched off.
+	History *archive.Archive
 	// Healthy returns why the process's own disk cannot be written, or nil. It may itself be nil.
 	Healthy func() error
 	// Ready returns nil while the process can do its work, or else the reason.

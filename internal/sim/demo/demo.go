@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/allot/internal/archive"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
 	"example.com/allot/internal/client/consumers"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, options Options) (err error) {
 			Logger: slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		},
 		DataDir: filepath.Join(dir, "data"), Listen: anyPort, MaxBytes: maxBytes, HTTP: options.HTTP, ConfigPath: filepath.Join(dir, "allot.yaml"),
+		History: archive.Options{File: filepath.Join(dir, "history.db"), MaxBytes: maxBytes},
 	}
 	if err := os.WriteFile(settings.ConfigPath, configuration, 0o600); err != nil {
 		return err

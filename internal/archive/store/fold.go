@@ -1,0 +1,200 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"strconv"
+	"strings"
+
+	"example.com/allot/schemas"
+)
+
+// maxAppMessage keeps the rows of apps short, since lists read many.
+const maxAppMessage = 200
+
+// Add folds in a decision that has not been added before. An app's results must come in
+// order, but an allocate may come before its accept or after its end, and any record may be missing.
+func (b *Batch) Add(decision schemas.Decision) {
+	switch d := decision.(type) {
+	case *schemas.Accept:
+		b.accept(d)
+	case *schemas.Allocate:
+		b.allocate(d)
+	case *schemas.End:
+		b.end(d)
+	case *schemas.Done:
+		b.done(d)
+	case *schemas.NodeChange:
+		b.exec(`REPLACE INTO nodes VALUES (?, ?, ?, ?)`, d.Node, d.State, d.Reason, d.Time)
+	}
+}
+
+func (b *Batch) accept(d *schemas.Accept) {
+	if d.Duplicate {
+		return
+	}
+	a := b.latestApp(d.App)
+	switch {
+	case a == nil:
+		a = b.newApp(d.Header, d.App)
+	case a.Submitted < d.Time && b.startsApp(d, a):
+		a = b.succeed(a, d.Header)
+	}
+	r := b.latestRequest(a, d.Request)
+	if r != nil && (r.accepted || r.Submitted < d.Time) {
+		b.abandon(a, r, d.Time)
+		r = nil
+	}
+	if r == nil {
+		r = b.newRequest(d.Header, a, d.Request)
+	}
+	a.Submitted = min(a.Submitted, d.Time)
+	b.change(a, r, d.Time, func() {
+		r.accepted, r.count, r.Submitted = true, int64(d.Count), d.Time
+		b.describe(r, terms{d.User, d.Queue, d.Partition, d.Resources, d.Tags})
+		r.reopen()
+	})
+}
+
+// startsApp has to guess for an accept from a release that named no user, and did not mark new apps.
+func (b *Batch) startsApp(d *schemas.Accept, latest *app) bool {
+	if d.User != "" {
+		return d.NewApp
+	}
+	return latest.open == 0 && (latest.Queue != d.Queue || b.latestRequest(latest, d.Request) != nil)
+}
+
+// owner returns the request that a record other than an accept is about. It makes one if the accept is late or missing.
+func (b *Batch) owner(head schemas.Header, appName, name, user, queue string) (*app, *request) {
+	a := b.latestApp(appName)
+	r := b.latestRequest(a, name)
+	if r != nil && !r.isDone() {
+		return a, r
+	}
+	if a == nil || a.open == 0 && (differ(a.User, user) || differ(a.Queue, queue)) {
+		a = b.newApp(head, appName)
+	}
+	return a, b.newRequest(head, a, name)
+}
+
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
+
+func (b *Batch) allocate(d *schemas.Allocate) {
+	known := b.latestRequest(b.latestApp(d.App), d.Request)
+	if known != nil && (known.isDone() && d.Time <= known.Ended || known.accepted && d.Time < known.Submitted) {
+		return // Its request is over, so its end came first.
+	}
+	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
+	key := containerKey{r.id, d.Index, d.Attempt}
+	earlier := b.latestContainer(key)
+	if earlier != nil && d.Time <= earlier.Started {
+		return
+	}
+	b.change(a, r, d.Time, func() {
+		b.describe(r, terms{user: d.User, queue: d.Queue, resources: d.Resources})
+		if earlier != nil && earlier.Status == schemas.StatusRunning {
+			b.giveUp(r, earlier)
+		}
+		c := b.newContainer(d.Header, r, key)
+		c.Node, c.Status, c.Started, c.WaitMS = d.Node, schemas.StatusRunning, d.Time, d.WaitMS
+		b.tally(r, c, 1)
+		r.reopen()
+	})
+}
+
+func (b *Batch) end(d *schemas.End) {
+	index, attempt := numbersOf(d.Container)
+	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
+	key := containerKey{r.id, index, attempt}
+	b.change(a, r, d.Time, func() {
+		b.describe(r, terms{d.User, d.Queue, d.Partition, d.Resources, d.Tags})
+		c := b.latestContainer(key)
+		if c != nil && (c.Status == schemas.StatusRunning || c.Status == schemas.StatusUnknown) {
+			b.tally(r, c, -1)
+		} else {
+			c = b.newContainer(d.Header, r, key)
+		}
+		c.Node, c.Status, c.Message, c.WillRetry, c.Exit = d.Node, d.Status, d.Message, d.WillRetry, d.Exit
+		c.Started, c.Ended, c.WaitMS, c.RunMS = d.Time-schemas.Time(d.HeldMS), d.Time, max(c.WaitMS, d.WaitMS), d.RunMS
+		b.tally(r, c, 1)
+		// The done has the last word on these counts.
+		switch {
+		case d.WillRetry:
+		case d.Status == schemas.StatusSucceeded:
+			r.Succeeded++
+		case d.Status == schemas.StopCancelled:
+			r.Cancelled++
+		default:
+			r.Failed++
+			blame(a, d)
+		}
+		r.reopen()
+	})
+}
+
+// blame notes the cause of a failure. A gang's other members are stopped after the one that has the cause.
+func blame(a *app, d *schemas.End) {
+	if d.Status == schemas.StopGang && a.Message != "" {
+		return
+	}
+	cause := cmp.Or(d.Message, string(d.Status))
+	a.Message = strings.ToValidUTF8(cause[:min(len(cause), maxAppMessage)], "")
+}
+
+// numbersOf reads the end of a container's id, which allot itself has written.
+func numbersOf(id string) (index, attempt int) {
+	indexText, attemptText, _ := strings.Cut(id[strings.LastIndexByte(id, '/')+1:], ".")
+	index, _ = strconv.Atoi(indexText)
+	attempt, _ = strconv.Atoi(attemptText)
+	return index, attempt
+}
+
+func (b *Batch) done(d *schemas.Done) {
+	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
+	b.change(a, r, d.Time, func() {
+		b.describe(r, terms{user: d.User, queue: d.Queue, tags: d.Tags})
+		b.giveUpRunning(r)
+		r.JobCounts = schemas.JobCounts{Succeeded: int64(d.Succeeded), Failed: int64(d.Failed), Cancelled: int64(d.Cancelled)}
+		r.State, r.Ended, r.Expired = endState(r.JobCounts), d.Time, int64(d.Expired)
+		r.count = r.Succeeded + r.Failed + r.Cancelled
+	})
+	if d.Expired > 0 {
+		a.Message = "waited longer than max_wait_seconds"
+	}
+}
+
+// terms is what one record says of its request. What it does not say is empty.
+type terms struct {
+	user, queue, partition string
+	resources              schemas.Resources
+	tags                   map[string]string
+}
+
+// describe fills in what was not known of a request, and moves the use of its running containers to match.
+func (b *Batch) describe(r *request, said terms) {
+	next := *r
+	next.user, next.queue, next.Partition = cmp.Or(r.user, said.user), cmp.Or(r.queue, said.queue), cmp.Or(r.Partition, said.partition)
+	if len(r.Resources) == 0 && len(said.resources) > 0 {
+		next.Resources, next.resources = maps.Clone(said.resources), encode(said.resources)
+	}
+	if r.tags == "{}" && len(said.tags) > 0 {
+		next.tags = encode(said.tags)
+	}
+	if next.Partition != r.Partition || next.tags != r.tags {
+		for _, c := range b.containersOf(r) {
+			b.meter(r, c, -1)
+			b.meter(&next, c, 1)
+		}
+	}
+	*r = next
+}
+
+// tally adds a container to its request and to the rollups, or with a sign of -1 takes it out.
+func (b *Batch) tally(r *request, c *container, sign int64) {
+	if c.Status == schemas.StatusRunning {
+		r.Running += sign
+	}
+	r.Started = earliest(r.Started, c.Started)
+	b.meter(r, c, sign)
+	b.changed[c.id] = c
+}

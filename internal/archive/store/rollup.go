@@ -1,0 +1,126 @@
+package store
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+
+	"example.com/allot/schemas"
+)
+
+// A rollup sums the starts and the ends of one account's containers in one hour or one day. So a container
+// touches the same few rows however long it runs. The rollup with the span spanNow has what the account holds now,
+// and going back from there gives what it held at any time, without any row from before that time.
+//
+// Each account is summed twice, with its tags and without, so that many different tags slow only a query by tag.
+const spanNow schemas.Duration = 0
+
+// Two names that no resource can have count containers: those that hold room, and those that started.
+const (
+	heldContainers    = "\x01"
+	startedContainers = "\x02"
+)
+
+// No name holds a control character, and JSON escapes them.
+const accountSeparator = "\x1f"
+
+type rollupKey struct {
+	tagged  bool
+	span    schemas.Duration
+	start   schemas.Time
+	account string
+}
+
+// change is what happened to the amount held of one resource.
+type change struct {
+	resource string
+	amount   int64
+	// moment sums each step of the amount times its milliseconds from the start. It can pass an int64.
+	moment float64
+}
+
+// changes has a few entries, one for each resource.
+type changes []change
+
+func (c changes) plus(resource string, amount int64, moment float64) changes {
+	for i := range c {
+		if c[i].resource == resource {
+			c[i].amount += amount
+			c[i].moment += moment
+			return c
+		}
+	}
+	return append(c, change{resource, amount, moment})
+}
+
+// plusStep adds containers that took their room some time after the start, or gave it back if held is negative.
+func (c changes) plusStep(size schemas.Resources, held, started int64, after schemas.Time) changes {
+	for resource, amount := range size {
+		c = c.plus(resource, held*amount, float64(held*amount)*float64(after))
+	}
+	return c.plus(heldContainers, held, 0).plus(startedContainers, started, 0)
+}
+
+func (c changes) encode() (data []byte) {
+	for _, one := range c {
+		if one.amount == 0 && one.moment == 0 {
+			continue
+		}
+		data = binary.AppendVarint(data, one.amount)
+		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(one.moment))
+		data = append(append(data, one.resource...), 0)
+	}
+	return data
+}
+
+// plusStored adds a rollup that starts some time after c does.
+func (t *transaction) plusStored(c changes, data []byte, after schemas.Time) changes {
+	for text := string(data); text != ""; {
+		amount, size := binary.Varint(data[len(data)-len(text):])
+		if size <= 0 || len(text) < size+8 {
+			t.fail(ErrDamaged)
+			return c
+		}
+		moment := math.Float64frombits(binary.LittleEndian.Uint64(data[len(data)-len(text)+size:]))
+		var resource string
+		resource, text, _ = strings.Cut(text[size+8:], "\x00")
+		c = c.plus(resource, amount, moment+float64(amount)*float64(after))
+	}
+	return c
+}
+
+func floor(t schemas.Time, span schemas.Duration) schemas.Time { return t - t%schemas.Time(span) }
+
+// meter adds a container to the rollups, or with a sign of -1 takes it out.
+func (b *Batch) meter(r *request, c *container, sign int64) {
+	plain := r.user + accountSeparator + r.queue + accountSeparator + r.Partition + accountSeparator
+	for _, key := range []rollupKey{{account: plain + "{}"}, {tagged: true, account: plain + r.tags}} {
+		if c.Ended == 0 {
+			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, 0, 0)
+		}
+		for _, key.span = range []schemas.Duration{schemas.Hour, schemas.Day} {
+			key.start = floor(c.Started, key.span)
+			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, sign, c.Started-key.start)
+			if c.Ended != 0 {
+				key.start = floor(c.Ended, key.span)
+				b.rollups[key] = b.rollups[key].plusStep(r.Resources, -sign, 0, c.Ended-key.start)
+			}
+		}
+	}
+}
+
+func (b *Batch) saveRollups() {
+	const which = ` FROM rollups WHERE tagged = ? AND span = ? AND start = ? AND account = ?`
+	for key, added := range b.rollups {
+		args := []any{key.tagged, key.span, key.start, key.account}
+		var stored []byte
+		b.one(`SELECT changes`+which, args, &stored)
+		sum := b.plusStored(added, stored, 0).encode()
+		switch {
+		case len(sum) > 0:
+			b.exec(`REPLACE INTO rollups VALUES (?, ?, ?, ?, ?)`, append(args, sum)...)
+		case len(stored) > 0:
+			b.exec(`DELETE`+which, args...)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"example.com/allot/internal/archive"
+	"example.com/allot/internal/archive/store"
+)
+
+const historyTimeout = 30 * time.Second
+
+// question reads its parameters, and returns how to answer from a view of history.
+type question func(*parameters) func(*store.View) (any, error)
+
+// historyAPI has the routes below /api/v1 that history answers.
+func (s Source) historyAPI() map[string]http.Handler {
+	paged := func(known ...string) []string { return append(known, "sort", "order", "limit", "after") }
+	return map[string]http.Handler{
+		"/history":            taking(s.ask(historyStatus)),
+		"/history/apps":       taking(s.ask(historyApps), paged("search", "user", "queue", "state", "node", "since")...),
+		"/history/app":        taking(s.ask(historyApp), "name", "id"),
+		"/history/requests":   taking(s.ask(historyRequests), paged("app_id")...),
+		"/history/containers": taking(s.ask(historyContainers), paged("app_id", "node", "request", "status")...),
+		"/history/node":       taking(s.ask(historyNode), "name"),
+		"/history/usage":      taking(s.ask(historyUsage), "from", "to", "by", "step", "user", "queue"),
+	}
+}
+
+func (s Source) ask(read question) endpoint {
+	return func(r *http.Request) (any, *problem) {
+		p := &parameters{values: r.URL.Query(), now: time.Now()}
+		answer := read(p)
+		switch {
+		case p.failure != nil:
+			return nil, p.failure
+		case s.History == nil:
+			return nil, problemf(http.StatusServiceUnavailable, "history is switched off: this allot runs with --no-history")
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), historyTimeout)
+		defer cancel()
+		var body any
+		err := s.History.Read(ctx, func(v *store.View) (err error) {
+			body, err = answer(v)
+			return err
+		})
+		switch {
+		case err == nil:
+			return body, nil
+		case errors.Is(err, store.ErrBadQuery):
+			return nil, problemf(http.StatusBadRequest, "%v", err)
+		case errors.Is(err, store.ErrNotFound):
+			return nil, problemf(http.StatusNotFound, "%v", err)
+		case errors.Is(err, archive.ErrUnavailable):
+			return nil, problemf(http.StatusServiceUnavailable, "%v", err)
+		case ctx.Err() != nil:
+			return nil, problemf(http.StatusServiceUnavailable, "history found no answer in %v; ask for less", historyTimeout)
+		}
+		return nil, problemf(http.StatusServiceUnavailable, "history cannot be read: %v", err)
+	}
+}
+
+func historyStatus(*parameters) func(*store.View) (any, error) {
+	return func(v *store.View) (any, error) { return v.Status(), nil }
+}
+
+func historyApps(p *parameters) func(*store.View) (any, error) {
+	query := store.AppQuery{
+		Search: p.text("search"), User: p.text("user"), Queue: fullPath(p.text("queue")), Node: p.text("node"),
+		States: p.states(), Since: p.time("since"), Paging: p.paging(),
+	}
+	return func(v *store.View) (any, error) { return v.Apps(query) }
+}
+
+func historyApp(p *parameters) func(*store.View) (any, error) {
+	name, id := p.text("name"), p.id("id")
+	p.require(name != "" || id != 0, "give a name or an id")
+	return func(v *store.View) (any, error) {
+		if id != 0 {
+			return v.App(id)
+		}
+		return v.AppNamed(name)
+	}
+}
+
+func historyRequests(p *parameters) func(*store.View) (any, error) {
+	appID, paging := p.id("app_id"), p.paging()
+	p.require(appID != 0, "app_id is required")
+	return func(v *store.View) (any, error) { return v.Requests(appID, paging) }
+}
+
+func historyContainers(p *parameters) func(*store.View) (any, error) {
+	query := store.ContainerQuery{AppID: p.id("app_id"), Node: p.text("node"), Request: p.text("request"), Status: p.status(), Paging: p.paging()}
+	return func(v *store.View) (any, error) { return v.Containers(query) }
+}
+
+func historyNode(p *parameters) func(*store.View) (any, error) {
+	name := p.text("name")
+	p.require(name != "", "name is required")
+	return func(v *store.View) (any, error) { return v.Node(name) }
+}
+
+func historyUsage(p *parameters) func(*store.View) (any, error) {
+	query := store.UsageQuery{
+		From: p.time("from"), To: p.time("to"), By: p.list("by"), Step: p.step(), User: p.text("user"), Queue: fullPath(p.text("queue")),
+	}
+	return func(v *store.View) (any, error) { return v.Usage(query) }
+}
