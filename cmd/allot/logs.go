@@ -38,6 +38,7 @@ Control characters, and bytes that are not UTF-8, are spelled out.`,
 	brokers := addBrokerFlags(cmd)
 	v := &logsView{cmd: cmd}
 	cmd.Flags().BoolVarP(&v.follow, "follow", "f", false, "go on until nothing of it waits or runs")
+	cmd.Flags().BoolVar(&v.all, "all", false, "search the whole topic, and print earlier runs of the same name too")
 	cmd.Flags().BoolVar(&v.json, "json", false, "print the topic's records")
 	cmd.Flags().BoolVar(&v.raw, "raw", false, "write one container's standard output byte for byte, to a file or a pipe")
 	cmd.MarkFlagsMutuallyExclusive("json", "raw")
@@ -84,13 +85,13 @@ func readNames(args []string) logs.Names {
 
 // logsView is one run of allot logs.
 type logsView struct {
-	cmd               *cobra.Command
-	follow, json, raw bool
-	name              string
-	names             logs.Names
-	link              connect.Link
-	printer           *transcript.Printer
-	// results is nil until it is needed, and if the results topic cannot be read.
+	cmd                    *cobra.Command
+	follow, all, json, raw bool
+	name                   string
+	names                  logs.Names
+	link                   connect.Link
+	printer                *transcript.Printer
+	// results is nil if the results topic cannot be read.
 	results *logs.Results
 	// first is the first record that was found, and gaps says that --raw has met one.
 	first *schemas.Output
@@ -99,13 +100,15 @@ type logsView struct {
 
 func (v *logsView) run(ctx context.Context) error {
 	// Output is sent before its outcome, so the results come first: all that they show as ended is then on the topic.
-	if v.follow {
-		err := v.openResults(ctx)
-		if err != nil {
-			return err
-		}
+	start, err := v.openResults(ctx)
+	if err != nil && !broker.Permanent(err) {
+		return err
 	}
 	reader, err := logs.Open(ctx, v.link, v.names)
+	if err != nil {
+		return err
+	}
+	err = reader.SkipBefore(ctx, start)
 	if err != nil {
 		return err
 	}
@@ -183,32 +186,30 @@ func (v *logsView) severalRaw() error {
 	return fmt.Errorf("--raw is for one container, and %s has output of several; without it, the labels show their names", v.name)
 }
 
-// openResults goes on without the results topic, which a login that may read output need not have a right to.
-func (v *logsView) openResults(ctx context.Context) error {
+// openResults returns where to start. A login that may read output need not have a right to the results.
+func (v *logsView) openResults(ctx context.Context) (start logs.Start, _ error) {
 	results, err := logs.OpenResults(ctx, v.link, v.names)
-	if err == nil {
+	if err == nil && !v.all {
+		start, err = results.FindStart(ctx)
+	}
+	if err == nil && v.follow {
 		_, err = results.Read(ctx)
 	}
 	if err == nil {
 		v.results = results
 	}
-	if broker.Permanent(err) {
-		return nil
-	}
-	return err
+	return start, err
 }
 
 // explainNothing tells a silent job, which is no error, from a name that may be a typo.
 func (v *logsView) explainNothing(ctx context.Context) error {
-	if !v.follow {
-		err := v.openResults(ctx)
-		if err != nil {
-			return err
-		}
-	}
-	switch {
-	case v.results == nil:
+	if v.results == nil {
 		return fmt.Errorf("found no output of %s", v.name)
+	}
+	_, err := v.results.Read(ctx)
+	switch {
+	case err != nil:
+		return err
 	case !v.results.Known:
 		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them", v.name)
 	case v.results.Finished():

@@ -143,6 +143,10 @@ func (p printing) severalContainers() {
 	p.want(`^\[b/r/0.0\] one\nallot: 9 bytes are left out here, of the stdout of b/r/1.0\n\[b/r/1.0\] two\n$`, "logs b")
 	toEnd(t, "", exitFailure, "--raw is for one container", p.line("logs b --raw")...)
 	toEnd(t, "", exitFailure, "(?s)9 bytes are left out.*not whole", p.line("logs b/r/1.0 --raw")...)
+	earlier := schemas.Output{App: "b", Request: "r", Container: first.Container, AllocatedAt: 1, Stream: schemas.Stdout}
+	p.print(&earlier, "last week\n")
+	p.want(`^one\n$`, "logs b/r/0.0")
+	wantOutput(t, toEnd(t, "", 0, "from another run", p.line("logs b/r/0.0 --all")...), `last week`)
 	toEnd(t, "", 0, "no output of b/r/2.0, which has ended", p.line("logs b/r/2.0")...)
 }
 

@@ -31,10 +31,9 @@ func (s *submission) awaitDone(ended func(*schemas.End)) (*schemas.Done, error) 
 		return s.accept.AwaitDone(ctx, ended)
 	}
 	if s.accept.Duplicate {
-		s.output.Since = s.firstAccepted(ctx)
+		s.skipEarlierRuns(ctx)
 	} else {
-		s.output.Since = s.accept.Time
-		s.output.SkipEarlier()
+		s.output.SkipToAccept(s.accept.Accept)
 	}
 	live := transcript.Follow(ctx, s.output, transcript.NewPrinter(s.cmd.OutOrStdout(), stderr, s.request.Count > 1))
 	s.accept.Progressed = func(progress *schemas.Progress) { live.Say(func() { s.showProgress(progress) }) }
@@ -46,12 +45,12 @@ func (s *submission) awaitDone(ended func(*schemas.End)) (*schemas.Done, error) 
 	return done, err
 }
 
-// firstAccepted returns when the request that a duplicate repeats was accepted, or 0 if the results do not say.
-func (s *submission) firstAccepted(ctx context.Context) schemas.Time {
+// skipEarlierRuns leaves the output of the request that a duplicate repeats. Its errors are met again by what follows.
+func (s *submission) skipEarlierRuns(ctx context.Context) {
 	results, err := logs.OpenResults(ctx, s.link, s.names())
 	if err != nil {
-		return 0
+		return
 	}
-	_, _ = results.Read(ctx) // The wait for the request's end meets the same error.
-	return results.AcceptedAt
+	start, _ := results.FindStart(ctx)
+	_ = s.output.SkipBefore(ctx, start)
 }

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -79,6 +80,15 @@ func TestRecordsInTheManualAreReal(t *testing.T) {
 		} else if _, err := schemas.DecodeEvent([]byte(line)); err != nil || events(line) != nil {
 			t.Errorf("%s: %v: %v", line, err, events(line))
 		}
+	}
+}
+
+func TestOutputInTheManualIsReal(t *testing.T) {
+	line := examples(t, "../../docs/output.md", "json")[0]
+	record, err := schemas.DecodeOutput([]byte(line))
+	err = cmp.Or(err, compile(t, "output")(line))
+	if err != nil || string(schemas.AppendOutput(nil, record)) != line {
+		t.Errorf("%s is not as allot writes it: %v", line, err)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	fetchBytes = 4 << 20
+	fetchBytes = 1 << 20
 	// presentEnd stands for wherever a partition ends when it is first asked.
 	presentEnd = math.MaxInt64
 )
@@ -30,7 +30,7 @@ type cursor struct {
 // readTo passes on the apps' records of each fetch, until the cursor has reached end.
 func (c *cursor) readTo(ctx context.Context, end int64, take func([]broker.Record) error) error {
 	for c.at.Offset < end {
-		batch, err := c.fetch(ctx)
+		batch, err := c.fetch(ctx, fetchBytes)
 		if err != nil {
 			return err
 		}
@@ -52,18 +52,18 @@ func (c *cursor) readTo(ctx context.Context, end int64, take func([]broker.Recor
 
 var errHeldBack = errors.New("the broker holds back records, as for a quota or an open transaction")
 
-func (c *cursor) fetch(ctx context.Context) (batch broker.Batch, _ error) {
+func (c *cursor) fetch(ctx context.Context, maxBytes int) (batch broker.Batch, _ error) {
 	if c.patience > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.patience)
 		defer cancel()
 	}
 	err := c.link.Retries.Do(ctx, func() (err error) {
-		batch, err = c.fetchOnce(ctx)
+		batch, err = c.fetchOnce(ctx, maxBytes)
 		for errors.Is(err, broker.ErrBelowStart) || errors.Is(err, broker.ErrPastEnd) {
 			err = c.moveToStart(ctx)
 			if err == nil {
-				batch, err = c.fetchOnce(ctx)
+				batch, err = c.fetchOnce(ctx, maxBytes)
 			}
 		}
 		return err
@@ -71,8 +71,8 @@ func (c *cursor) fetch(ctx context.Context) (batch broker.Batch, _ error) {
 	return batch, err
 }
 
-func (c *cursor) fetchOnce(ctx context.Context) (broker.Batch, error) {
-	batches, err := c.link.Log.Fetch(ctx, []broker.Position{c.at}, broker.FetchLimits{MaxBytes: fetchBytes})
+func (c *cursor) fetchOnce(ctx context.Context, maxBytes int) (broker.Batch, error) {
+	batches, err := c.link.Log.Fetch(ctx, []broker.Position{c.at}, broker.FetchLimits{MaxBytes: maxBytes})
 	if err != nil {
 		return broker.Batch{}, err
 	}

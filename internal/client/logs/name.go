@@ -28,6 +28,13 @@ func (names Names) hasContainer(app, request, container string) bool {
 	})
 }
 
+// beginWith reports whether an accept is the first of what one of the names picks.
+func (names Names) beginWith(accept *schemas.Accept) bool {
+	return !accept.Duplicate && slices.ContainsFunc(names, func(n Name) bool {
+		return n.hasRequest(accept.App, accept.Request) && (n.Request != "" || accept.NewApp)
+	})
+}
+
 // containersOf is for an accept of a request that the names have.
 func (names Names) containersOf(accept *schemas.Accept) int {
 	if names.hasContainer(accept.App, accept.Request, "") {

@@ -17,9 +17,8 @@ const PollInterval = 200 * time.Millisecond
 
 // Reader reads the output of some containers. It is not safe for concurrent use.
 type Reader struct {
-	// Since passes over the containers that were allocated earlier, whose names may have been used again.
-	Since schemas.Time
-
+	// since passes over the containers that were allocated earlier, whose names may have been used again.
+	since      schemas.Time
 	names      Names
 	partitions []*partition
 	// next has the offset of the first byte of each stream that has not been passed on.
@@ -62,8 +61,9 @@ func Open(ctx context.Context, link connect.Link, names Names) (*Reader, error) 
 	return r, nil
 }
 
-// SkipEarlier passes over what the topic held when the Reader was opened.
-func (r *Reader) SkipEarlier() {
+// SkipToAccept is SkipBefore for a request that was sent after the Reader was opened, which needs no search.
+func (r *Reader) SkipToAccept(accept *schemas.Accept) {
+	r.since = accept.Time
 	for _, p := range r.partitions {
 		p.at.Offset = max(p.at.Offset, p.held.End)
 	}
@@ -125,7 +125,7 @@ func (p *partition) read(ctx context.Context, take func([]broker.Record) error) 
 // decode returns nil for a record of another container, and for one that is no output.
 func (r *Reader) decode(stored broker.Record) *schemas.Output {
 	record, err := schemas.DecodeOutput(stored.Value)
-	if err != nil || record.AllocatedAt < r.Since || !r.names.hasContainer(record.App, record.Request, record.Container) {
+	if err != nil || record.AllocatedAt < r.since || !r.names.hasContainer(record.App, record.Request, record.Container) {
 		return nil
 	}
 	return record

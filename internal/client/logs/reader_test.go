@@ -70,7 +70,8 @@ func TestEachByteComesOnceAndGapsAreCounted(t *testing.T) {
 	r.want(reader, "!")
 
 	reader = r.open(Name{App: "a"})
-	reader.Since = 1
+	reader.SkipToAccept(&schemas.Accept{Header: schemas.Header{Time: 1}})
+	r.append(part("a", "r", 24, "of a container that was allocated earlier"))
 	r.want(reader, "")
 }
 
@@ -144,5 +145,35 @@ func TestResultsSayWhetherMoreMayCome(t *testing.T) {
 				t.Errorf("after %s, %v has %s, want %s", record.Value, results.names, got, want)
 			}
 		}
+	}
+}
+
+func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
+	r := newRig(t)
+	others := slices.Repeat([]broker.Record{part("b", "r", 0, "other")}, 3*minSliceRecords)
+	for i, request := range []string{"old", "first", "second"} {
+		accept := &schemas.Accept{Header: schemas.Header{Seq: uint64(i + 1), Time: schemas.Time(i + 1)}, App: "a", Request: request, Count: 1, NewApp: i < 2}
+		own := broker.Record{Key: []byte("a"), Value: schemas.AppendDecision(nil, accept)}
+		checked(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, append(others[:2000:2000], own)))
+	}
+	for name, want := range map[Name]string{{App: "a"}: "2 2", {App: "a", Request: "second"}: "3 1", {App: "typo"}: "0 0"} {
+		results := checked(OpenResults(t.Context(), r.link, Names{name}))
+		start := checked(results.FindStart(t.Context()))
+		checked(results.Read(t.Context()))
+		got := fmt.Sprint(int(start.accepted), len(results.open))
+		if got != want {
+			t.Errorf("%v has the start and the open requests %s, want %s", name, got, want)
+		}
+	}
+
+	r.append(others...)
+	r.append(others...)
+	reader := r.open(Name{App: "a"})
+	stored := checked(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: 3000}}, broker.FetchLimits{}))
+	at := stored[0].Records[0].Time.Add(clockMargin)
+	checked(0, reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
+	offset := reader.partitions[0].at.Offset
+	if offset == 0 || offset > 3000 {
+		t.Errorf("it begins at %d", offset)
 	}
 }

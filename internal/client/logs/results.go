@@ -11,12 +11,12 @@ import (
 
 // Results learns from the results topic whether more output may come. It is not safe for concurrent use.
 type Results struct {
-	// Known says that a result has the name, and AcceptedAt is when the latest request was first accepted.
-	Known      bool
-	AcceptedAt schemas.Time
+	// Known says that a result has the name.
+	Known bool
 
 	names   Names
 	cursors []*cursor
+	held    []broker.Range // when they were opened
 	// seq has the latest decision of each app, since one may be delivered twice.
 	seq  map[string]uint64
 	open map[Name]bool
@@ -32,7 +32,7 @@ func OpenResults(ctx context.Context, link connect.Link, names Names) (*Results,
 	if err != nil {
 		return nil, err
 	}
-	r := &Results{names: names, seq: map[string]uint64{}, open: map[Name]bool{}}
+	r := &Results{names: names, held: ranges, seq: map[string]uint64{}, open: map[Name]bool{}}
 	// allot keeps to the partitions that this topic first had, so an app's key does not say where to look.
 	for index, held := range ranges {
 		at := broker.Position{Partition: broker.Partition{Topic: link.Name(schemas.TopicResults), Index: index}, Offset: held.Start}
@@ -73,7 +73,7 @@ func (r *Results) note(stored broker.Record) (ended []string) {
 	switch d := decision.(type) {
 	case *schemas.Accept:
 		if !d.Duplicate && r.names.hasRequest(app, d.Request) {
-			r.Known, r.AcceptedAt = true, d.Time
+			r.Known = true
 			r.open[Name{App: app, Request: d.Request}] = true
 			r.containers += r.names.containersOf(d)
 		}

@@ -28,8 +28,8 @@ type slice struct {
 func (r *Reader) Survey(ctx context.Context) (containers int, _ error) {
 	var all []*slice
 	for _, p := range r.partitions {
-		step := max((p.held.End-p.held.Start)/maxSlices+1, minSliceRecords)
-		for start := p.held.Start; start < p.held.End; start += step {
+		step := max((p.held.End-p.at.Offset)/maxSlices+1, minSliceRecords)
+		for start := p.at.Offset; start < p.held.End; start += step {
 			within := broker.Range{Start: start, End: min(start+step, p.held.End)}
 			all = append(all, &slice{of: p, within: within, containers: map[containerID]bool{}})
 		}
