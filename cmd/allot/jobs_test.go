@@ -13,7 +13,7 @@ import (
 func TestJobsAreFoundAgain(t *testing.T) {
 	t.Parallel()
 	e := everyday{t, []string{"--nats", brokertest.NATS(t)}}
-	server := inBackground(t, nil, e.line("serve --http 127.0.0.1:0 --history", filepath.Join(t.TempDir(), "history.db"))...)
+	server := inBackground(t, nil, e.line("serve --http 127.0.0.1:0", "--history-file", filepath.Join(t.TempDir(), "history.db"))...)
 	page := server.await(`url=(http\S+)`)
 	server.await("recovered")
 	ask := func(words string) []string { return append(strings.Fields(words), "--http", page) }
@@ -24,11 +24,11 @@ func TestJobsAreFoundAgain(t *testing.T) {
 
 	e.send(`{"type":"heartbeat","node":"n1","rack":"r1","capacity":{"vcores":2,"memory_mb":4096,"gpu":1}}`)
 	e.want("^n1: applied", "resume n1")
-	e.want("is accepted", "submit --app broken --id r --user ana --tag team==ads --resource gpu=1 -- false")
-	e.want("is accepted", "submit --app service --id r --user bo -q web -- sleep 9")
+	e.want("is accepted", "submit --app broken --id r --user ana --tag team==ads --resource gpu=1", "--", "false")
+	e.want("is accepted", "submit --app service --id r --user bo -q web", "--", "sleep", "9")
 	e.send(`{"type":"outcome","container":"broken/r/0.0","status":"failed","message":"no\u001b[2J disk","exit_code":3,"peak_memory_mb":2048}`)
 	toEnd(t, "", 1, "the request failed", e.line("wait broken")...)
-	e.want("is accepted", "submit --app Huge --id r --user bo --vcores 9 -- true")
+	e.want("is accepted", "submit --app Huge --id r --user bo --vcores 9", "--", "true")
 	// History follows the topics, so it is asked until it has got to the last event.
 	caughtUp := regexp.MustCompile(`(?s)Huge .*waiting.*service .*running.*broken .*failed`)
 	for out := new(strings.Builder); !caughtUp.MatchString(out.String()) && t.Context().Err() == nil; {
@@ -49,7 +49,7 @@ func TestJobsAreFoundAgain(t *testing.T) {
 	want(`"containers":\[\{"container":"broken/r/0.0".*"exit_code":3`, "show broken --json")
 	toEnd(t, "", 1, "(?s)brokn.*allot jobs TEXT", ask("show brokn")...)
 
-	want(`\nn1 +ready +- +r1 +gpu 0 of 1, memory 256Mi of 4Gi, vcores 1 of 2\n`, "nodes")
+	want(`\nn1 +ready +- +r1 +1 +gpu 0 of 1, memory 256Mi of 4Gi, vcores 1 of 2 +-\n`, "nodes")
 	want(`^No node was found`, "nodes --state lost")
 
 	want(`(?s)USER +CONTAINERS +GPU +MEMORY_MB +VCORES\nana +1 .*\nbo +1 `, "usage --from 1h")

@@ -27,12 +27,13 @@ func newNodesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		query.Set("sort", "name")
 		if len(args) > 0 {
 			query.Set("search", args[0])
 		}
-		nodes := schemas.Page[*schemas.NodeRollup]{Items: []*schemas.NodeRollup{}}
+		nodes := schemas.Page[schemas.ListedNode]{Items: []schemas.ListedNode{}}
 		for more := true; more; more = nodes.Next != 0 && !q.isFull(len(nodes.Items)) {
-			var page schemas.Page[*schemas.NodeRollup]
+			var page schemas.Page[schemas.ListedNode]
 			if err := q.getPage("nodes", query, len(nodes.Items), &page); err != nil {
 				return err
 			}

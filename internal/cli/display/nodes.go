@@ -12,18 +12,18 @@ import (
 )
 
 // Nodes writes a row for each node.
-func Nodes(out io.Writer, nodes []*schemas.NodeRollup) error {
+func Nodes(out io.Writer, nodes []schemas.ListedNode) error {
 	if len(nodes) == 0 {
 		return Linef(out, "No node was found.")
 	}
 	var s sheet
-	s.row("NODE", "STATE", "PARTITION", "RACK", "USED")
+	s.row("NODE", "STATE", "PARTITION", "RACK", "RUNNING", "USED", "REASON")
 	for _, n := range nodes {
 		var used []string
 		for _, name := range slices.Sorted(maps.Keys(n.Capacity)) {
 			used = append(used, fmt.Sprintf("%s %s of %s", resourceName(name), amount(name, n.Used[name]), amount(name, n.Capacity[name])))
 		}
-		s.row(n.Name, string(n.State), cmp.Or(n.Partition, "-"), cmp.Or(n.Rack, "-"), strings.Join(used, ", "))
+		s.row(n.Name, string(n.State), cmp.Or(n.Partition, "-"), cmp.Or(n.Rack, "-"), fmt.Sprint(n.Running), strings.Join(used, ", "), cmp.Or(n.Reason, "-"))
 	}
 	return s.write(out)
 }
