@@ -61,16 +61,6 @@ func (s *Scheduler) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
 	return s.reporter.Apps(report.Filter(f))
 }
 
-// Users describes a page of the users, once for each leaf and partition in which they have an app.
-func (s *Scheduler) Users(f Filter) schemas.Page[*schemas.UserRollup] {
-	return s.reporter.Users(report.Filter(f))
-}
-
-// Nodes describes a page of the nodes. Only the filter's Search and State apply.
-func (s *Scheduler) Nodes(f Filter) schemas.Page[*schemas.NodeRollup] {
-	return s.reporter.Nodes(report.Filter(f))
-}
-
 // App describes an unfinished app, or returns nil.
 func (s *Scheduler) App(name string) *schemas.AppDetail { return s.reporter.App(name) }
 

@@ -82,7 +82,7 @@ func (e everyday) submitAndFollow(page string) {
 	toEnd(t, "", 1, `rejected \(unknown_queue\)`, e.line("submit --wait -q nope")...)
 	waiting := inBackground(t, nil, e.line("submit --wait -q etl -m 1.5Gi", "--", "/bin/echo", "a b", "--json")...)
 	app := waiting.await(`^(echo-\w+)/main is accepted in root.etl`)
-	waiting.await(`^Warning: it waits for a node that could take it: no ready node`)
+	waiting.await(`^Warning: it waits for a node that could take it: the cluster has no node`)
 	wantOutput(t, toEnd(t, "", 0, "", "explain", app, "--http", page), `(?s)memory 1.5Gi, vcores 1.*no nodes`)
 	wantOutput(t, toEnd(t, "", 0, "", "__complete", "explain", "--http", page, "ec"), "^"+app+"\n")
 	e.send(`{"type":"heartbeat","node":"n1","capacity":{"vcores":1,"memory_mb":4096}}`)

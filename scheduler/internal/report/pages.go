@@ -75,16 +75,6 @@ func (x *Reporter) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
 	return page(x.l.Apps(), f, f.apps(), func(a *ledger.App) *schemas.AppRollup { return x.appRollup(a, known) })
 }
 
-// Users describes a page of the users, once for each leaf and partition in which they have an app.
-func (x *Reporter) Users(f Filter) schemas.Page[*schemas.UserRollup] {
-	return page(x.l.PartitionUsers(), f, f.users(), x.userRollup)
-}
-
-// Nodes describes a page of the nodes.
-func (x *Reporter) Nodes(f Filter) schemas.Page[*schemas.NodeRollup] {
-	return page(x.l.Nodes(), f, f.nodes(), x.nodeRollup)
-}
-
 // ListUsers describes a page of the users, once for each leaf and partition in which they have an app.
 func (x *Reporter) ListUsers(f Filter, by Sort) (schemas.Page[*schemas.UserRollup], error) {
 	type user = ledger.PartitionUser
