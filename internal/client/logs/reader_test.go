@@ -166,14 +166,15 @@ func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
 		}
 	}
 
-	r.append(others...)
+	const earlier = 2500
+	r.append(others[:earlier]...)
 	r.append(others...)
 	reader := r.open(Name{App: "a"})
-	stored := checked(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: 3000}}, broker.FetchLimits{}))
+	stored := checked(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: earlier}}, broker.FetchLimits{}))
 	at := stored[0].Records[0].Time.Add(clockMargin)
 	checked(0, reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
 	offset := reader.partitions[0].at.Offset
-	if offset == 0 || offset > 3000 {
+	if offset == 0 || offset > earlier {
 		t.Errorf("it begins at %d", offset)
 	}
 }

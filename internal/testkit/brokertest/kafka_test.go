@@ -226,6 +226,14 @@ func TestKafkaJournalSettings(t *testing.T) {
 	}
 }
 
+func TestKafkaBoundsANewTopicInBytes(t *testing.T) {
+	cluster := FakeCluster(t, kfake.NumBrokers(1))
+	must(t, DialKafka(t, cluster.ListenAddrs()[0]).EnsureTopics(t.Context(), broker.Topic{Name: "output", Partitions: 1, MaxBytes: 80_000_000}))
+	settings := cluster.TopicInfo("output").Configs
+	equal(t, *settings["retention.bytes"], "80000000")
+	equal(t, *settings["segment.bytes"], "10000000")
+}
+
 // The controller does not count a broker that has never been started.
 func TestKafkaCreatesNothingWhileBrokersAreYetToStart(t *testing.T) {
 	cluster := FakeCluster(t, kfake.NumBrokers(2), kfake.BrokerConfigs(map[string]string{"offsets.topic.replication.factor": "3"}))
