@@ -22,6 +22,8 @@ import (
 const (
 	maxReadBytes    = 4 << 20
 	maxReadMessages = 8192
+	// announcedMessages is the most to read after an announcement, which does not say how many have followed.
+	announcedMessages = 256
 )
 
 // Fetch implements broker.Log. It reads streams directly, by sequence. A
@@ -43,8 +45,8 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 		again := false
 		if !news {
 			select {
-			case <-stored:
-				again = true
+			case first := <-stored:
+				again = !l.readAnnounced(ctx, from, batches, share, first, stored)
 			case <-waiting.Done():
 			}
 		}
@@ -57,29 +59,60 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 	}
 }
 
-// watch signals when any of the streams stores a message, unless the wait is already over.
-func (l *Log) watch(waiting context.Context, from []broker.Position) (stored <-chan struct{}, stop func()) {
+// watch passes on the announcement of the next message that each stream stores, unless the wait is already over.
+func (l *Log) watch(waiting context.Context, from []broker.Position) (stored <-chan *natsgo.Msg, stop func()) {
 	if waiting.Err() != nil {
 		return nil, func() {}
 	}
-	signal := make(chan struct{})
-	notify := sync.OnceFunc(func() { close(signal) })
+	announcements := make(chan *natsgo.Msg, len(from))
 	var subscriptions []*natsgo.Subscription
 	for _, p := range from {
 		if checkPartition(p.Partition) != nil {
 			continue
 		}
 		// What makes these calls fail makes the read that follows fail too.
-		if subscription, err := l.conn.Subscribe(storedSubject(p.Topic), func(*natsgo.Msg) { notify() }); err == nil {
+		if subscription, err := l.conn.Subscribe(storedSubject(p.Topic), firstOnly(announcements)); err == nil {
 			_ = subscription.AutoUnsubscribe(1)
 			subscriptions = append(subscriptions, subscription)
 		}
 	}
-	return signal, func() {
+	return announcements, func() {
 		for _, subscription := range subscriptions {
 			_ = subscription.Unsubscribe() // fails if it has had its one message
 		}
 	}
+}
+
+func firstOnly(announcements chan<- *natsgo.Msg) natsgo.MsgHandler {
+	var once sync.Once
+	return func(message *natsgo.Msg) { once.Do(func() { announcements <- message }) }
+}
+
+// readAnnounced adds to batches, which were all at their ends, from just the streams that have announced a message.
+// That saves asking every stream for its state again. It reports false if anything is amiss, which a full read then explains.
+func (l *Log) readAnnounced(ctx context.Context, from []broker.Position, batches []broker.Batch, share int, first *natsgo.Msg, more <-chan *natsgo.Msg) bool {
+	announcements := []*natsgo.Msg{first}
+	for range len(more) {
+		announcements = append(announcements, <-more)
+	}
+	for _, announcement := range announcements {
+		i := slices.IndexFunc(from, func(p broker.Position) bool { return storedSubject(p.Topic) == announcement.Subject })
+		p := from[i]
+		// A stream that was made anew announces its first message.
+		isNext := p.Offset > 0 && serverHeader(announcement, jetstream.SequenceHeader) == strconv.FormatInt(p.Offset+1, 10)
+		if !isNext {
+			return false
+		}
+		records, err := requestOn(ctx, l, apiDirectGet+streamName(p.Topic), func(ctx context.Context) ([]broker.Record, error) {
+			return l.get(ctx, p, announcedMessages, share)
+		})
+		count := int64(len(records))
+		if err != nil || count == 0 || records[count-1].Offset != p.Offset+count-1 {
+			return false
+		}
+		batches[i].Records, batches[i].Next, batches[i].End = records, p.Offset+count, p.Offset+count
+	}
+	return true
 }
 
 func (l *Log) readAll(ctx context.Context, from []broker.Position, share int) (batches []broker.Batch, news bool) {
