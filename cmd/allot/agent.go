@@ -158,7 +158,7 @@ func newSuperviseCommand() *cobra.Command {
 	}
 }
 
-// sharesItsMachine reports whether a command line runs beside containers, whose memory it must leave to them.
+// sharesItsMachine reports whether a command line runs beside containers, whose memory and cores it must leave to them.
 func sharesItsMachine(args []string) bool {
 	return len(args) > 0 && (args[0] == "agent" || args[0] == superviseCommand)
 }

@@ -53,7 +53,8 @@ type agentRig struct {
 	in, out  *os.File
 	lines    *bufio.Scanner
 	seen     []string
-	// attributes are those of its agents.
+	// wrapper and attributes say how to start its agents.
+	wrapper    []string
 	attributes *syscall.SysProcAttr
 }
 
@@ -102,7 +103,8 @@ func (r *agentRig) start(script string) *exec.Cmd {
 }
 
 func (r *agentRig) startWith(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(r.ctx, os.Args[0], slices.Concat([]string{"agent"}, r.flags, args)...)
+	words := slices.Concat(r.wrapper, []string{os.Args[0], "agent"}, r.flags, args)
+	cmd := exec.CommandContext(r.ctx, words[0], words[1:]...)
 	cmd.SysProcAttr = r.attributes
 	cmd.Stdout, cmd.Stderr = r.out, r.out
 	if slices.Contains(r.flags, "--nats") {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -25,7 +26,10 @@ const (
 )
 
 func main() {
-	if !sharesItsMachine(os.Args[1:]) {
+	if sharesItsMachine(os.Args[1:]) {
+		// One goroutine does nearly all the work, and to wake a second thread for each step takes half as much CPU again.
+		runtime.GOMAXPROCS(1)
+	} else {
 		heap.Pace()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -148,10 +148,6 @@ func (n *node) report(ctx context.Context, c *container) {
 	n.outbox.behindOutput++
 	n.shipper.After(c.decision, func() {
 		// This may be called on the node's own goroutine.
-		go n.post(ctx, func() error {
-			n.outbox.behindOutput--
-			n.outbox.queued = append(n.outbox.queued, c)
-			return nil
-		})
+		go n.post(ctx, func() error { return n.outputSent(c) })
 	})
 }

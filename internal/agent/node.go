@@ -104,6 +104,8 @@ func (n *node) work(ctx context.Context, drain <-chan struct{}, f *feed) error {
 			err = n.take(ctx, d)
 		case event := <-n.events:
 			err = n.attempt(event)
+		case <-n.outbox.gathering:
+			n.outbox.gathering = nil
 		case <-ticks.C:
 			n.steps.tick()
 		case <-drain:

@@ -10,13 +10,20 @@ import (
 	"example.com/allot/schemas"
 )
 
-// leaveTimeout bounds the wait for the broker at the end of a drain.
-const leaveTimeout = 10 * time.Second
+const (
+	// leaveTimeout bounds the wait for the broker at the end of a drain.
+	leaveTimeout = 10 * time.Second
+	// gatherTime is how long after a launch outcomes wait for the containers that still run. Very short ones
+	// then share a write and a round, which cost the broker several times what one such container does.
+	gatherTime = 10 * time.Millisecond
+)
 
 // outbox has the containers whose outcomes the broker has yet to acknowledge. One batch is on its way at a time.
 type outbox struct {
 	queued, sending []*container
 	sendingSince    time.Time // zero while nothing is on its way
+	// gathering is nil unless outcomes are being gathered, and then says when to stop.
+	gathering <-chan time.Time
 	// behindOutput counts those that wait for their output to be sent first.
 	behindOutput int
 	// inherited has those that had ended when the agent started.
@@ -24,11 +31,21 @@ type outbox struct {
 	sender    sender
 }
 
+func (n *node) outputSent(c *container) error {
+	n.outbox.behindOutput--
+	n.outbox.queued = append(n.outbox.queued, c)
+	return nil
+}
+
 func (n *node) sendOutcomes(ctx context.Context) {
 	o := &n.outbox
 	if len(o.queued) == 0 || len(o.sending) > 0 {
 		return
 	}
+	if o.gathering != nil && n.running+o.behindOutput > 0 {
+		return
+	}
+	o.gathering = nil
 	o.queued, o.sending, o.sendingSince = nil, o.queued, time.Now()
 	events := outcomes(o.sending)
 	n.calls.Go(func() {

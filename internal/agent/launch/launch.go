@@ -83,7 +83,7 @@ func Command(inherited []string, d *schemas.Allocate) (Plan, error) {
 func (p Plan) Explain(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOEXEC):
-		err = errors.New("it is neither a program for this machine nor a script that begins with #!")
+		err = errors.New("it is neither a program for this machine nor a script with a #! line")
 	case errors.Is(err, syscall.ENOENT) && p.Path != "":
 		// The file itself was found a moment ago.
 		err = errors.New("this node lacks the interpreter that it names, as in its #! line")

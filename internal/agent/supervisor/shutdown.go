@@ -23,10 +23,12 @@ func watchShutdown() *shutdownWatch {
 
 // began reports whether a shutdown has begun since the last call.
 func (w *shutdownWatch) began() bool {
-	// Stop first delivers the signals that the process has received.
-	barrier := make(chan os.Signal, 1)
-	signal.Notify(barrier, syscall.SIGCONT)
-	signal.Stop(barrier)
+	if len(w.terms) > 0 || time.Since(w.lastTerm) < time.Second {
+		// The SIGCONT may be on its way. Stop first delivers the signals that the process has received.
+		barrier := make(chan os.Signal, 1)
+		signal.Notify(barrier, syscall.SIGCONT)
+		signal.Stop(barrier)
+	}
 	for heard := false; ; heard = true {
 		select {
 		case <-w.terms:

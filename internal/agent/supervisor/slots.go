@@ -97,7 +97,7 @@ func (s *Slots) Read(ticket Ticket) (*Progress, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if len(bytes.Trim(content, "\x00")) == 0 {
+	if err == nil && len(bytes.Trim(content, "\x00")) == 0 {
 		return nil, nil
 	}
 	line, _, _ := bytes.Cut(content, []byte("\n"))
@@ -105,7 +105,7 @@ func (s *Slots) Read(ticket Ticket) (*Progress, error) {
 	var progress Progress
 	whole := string(sum) == checksum(text) && json.Unmarshal(text, &progress) == nil
 	if !whole {
-		// A write was cut short, or is under way, so the container may have started.
+		// A write was cut short or is under way, or the slot is missing, so the container may have started.
 		return &Progress{ID: ticket.ID}, nil
 	}
 	if progress.ID != ticket.ID {
