@@ -5,6 +5,7 @@ package web_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -51,6 +52,7 @@ func TestPage(t *testing.T) {
 		"views": everyViewShowsItsFacts, "hostile names": hostileNamesStayText, "keyboard": theKeyboardReachesAnExplanation,
 		"schemes": bothSchemesAreLegible, "live": itUpdatesInPlaceAndOwnsUpToAnOutage, "100,000 nodes": aLargeClusterIsPagedAndSearched,
 		"trouble": troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
+		"lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
 	}
@@ -66,9 +68,7 @@ func (b *browser) visit(fragment string, texts ...string) {
 	b.t.Helper()
 	b.eval(fmt.Sprintf("location.hash = %q", fragment))
 	b.awaitText("main", texts...)
-	if alert := b.eval(`document.querySelector("#alert").textContent`); alert != "" {
-		b.t.Errorf("%s: %s", fragment, alert)
-	}
+	b.await(`document.querySelector("#alert").textContent === ""`)
 }
 
 // tabTo presses Tab until the focus is on an element with that text.
@@ -276,6 +276,20 @@ func aStallShowsWithItsAge(b *browser) {
 	resume()
 	b.awaitText("#status", "Leader")
 	b.await(`document.querySelector("#alert").textContent === ""`)
+}
+
+func aLaggingHistorySaysSo(b *browser) {
+	const status = `{"lag_ms":90000,"lag_records":1200,"problem":"the disk is full"}`
+	mux := http.NewServeMux()
+	mux.Handle("/", busyCluster(b.t))
+	for path, body := range map[string]string{"": status, "/apps": `{"items":[],"history":` + status + `}`} {
+		mux.HandleFunc("/api/v1/history"+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
+	}
+	mux.Handle("/api/v1/history/app", http.NotFoundHandler())
+	b.open(b.host(mux))
+	const warning = "History is 1.5 min behind, with 1,200 records to read: the disk is full."
+	b.visit("apps", oddName, warning)
+	b.visit("app?name=gone", "One may have ended", warning)
 }
 
 // fits checks at a telephone's width and a laptop's that no part of the view has to be scrolled to sideways.

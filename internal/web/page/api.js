@@ -16,6 +16,6 @@ export async function get(path, params = {}) {
 // find gives null for a name that allot does not know.
 export const find = (path, params) => get(path, params).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
-// recall asks history. It gives { refusal } if history is off or refuses, since the rest of a view is still of use then.
+// recall asks history. It gives { refusal, status } if history is off or refuses, since the rest of a view is still of use then.
 export const recall = (path, params, read = get) =>
-  read(path, params).catch((error) => (error.status ? { refusal: error.message } : Promise.reject(error)));
+  read(path, params).catch((error) => (error.status ? { refusal: error.message, status: error.status } : Promise.reject(error)));

@@ -13,7 +13,7 @@ export const stateBadge = (state) => badge(state, tones[state]);
 
 // caveat says why an answer of history cannot be taken for the present, if it cannot.
 export function caveat(answer) {
-  if (answer?.refusal) return notice(`This needs history, but ${answer.refusal}.`);
+  if (answer?.refusal) return notice(answer.status === 400 ? "History cannot answer: " : "This needs history, but ", answer.refusal, ".");
   const { lag_ms: lag = 0, lag_records: records, problem } = answer?.history ?? {};
   if (!problem && lag < noticeableLagMS) return false;
   return notice(`History is ${duration(lag)} behind, with ${number(records)} records to read`, problem && `: ${problem}`, ".");
@@ -40,7 +40,7 @@ export const containers = (label, ...whose) => ({
   columns: [
     column("Container", "container", (c) => h("span", { title: resources(c.resources) }, label(c)), "strong"),
     ...whose,
-    column("Attempt", "attempt", (c) => number(c.attempt + 1), "number"),
+    column("Attempt", "attempt", (c) => number(c.attempt), "number"),
     column("Status", "status", (c) => [stateBadge(c.status), c.will_retry && muted(" retried")], "unbroken"),
     timeColumn("Started", "started"),
     column("Waited", "wait_ms", (c) => duration(c.wait_ms), "number"),

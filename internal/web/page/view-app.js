@@ -46,7 +46,7 @@ async function lookUp(wanted, id) {
   const past = answer?.app;
   if (!past) return { live, answer };
   if (!live && past.name !== wanted) live = await find("apps/", { name: past.name });
-  const same = live?.name === past.name && Date.parse(past.submitted) >= Date.parse(live.since);
+  const same = live?.name === past.name && (!past.ended || Date.parse(past.submitted) >= Date.parse(live.since));
   if (same) return { live, past, answer };
   return live && !id ? { live, answer } : { past, answer };
 }

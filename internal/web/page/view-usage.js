@@ -13,7 +13,7 @@ const periods = new Map([["1h", hourMS], ["6h", 6 * hourMS], ["1d", dayMS], ["7d
 const steps = [["1m", minuteMS], ["5m", 5 * minuteMS], ["1h", hourMS], ["6h", 6 * hourMS], ["1d", dayMS], ["7d", 7 * dayMS]];
 const mostSteps = 300;
 
-const hours = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const hours = new Intl.NumberFormat("en", { maximumFractionDigits: 2, maximumSignificantDigits: 2, roundingPriority: "morePrecision" });
 
 // span is the period as history takes it. A last day counts whole.
 function span({ period, from, to }) {

@@ -16,7 +16,7 @@ const (
 // ahead reads the order that a search walks: the queues before each of an app's own from root down, and then the apps before it.
 // It leaves out those whose work could not start even in an empty cluster, since they take nobody's turn.
 func (x *Reporter) ahead(of *ledger.PartitionApp) (rivals []schemas.Rival) {
-	prospects := x.prospects()
+	prospects := &prospects{x, triedAtMost}
 	for q := of.Queue; q.Parent != nil; q = q.Parent {
 		var siblings []schemas.Rival
 		for _, other := range x.order.QueuesBefore(q, candidatesAtMost) {
@@ -39,8 +39,6 @@ type prospects struct {
 	*Reporter
 	triesLeft int
 }
-
-func (x *Reporter) prospects() *prospects { return &prospects{x, triedAtMost} }
 
 func (x *prospects) queueCouldStart(q *ledger.PartitionQueue) bool {
 	for a := range x.order.EligibleApps(q) {

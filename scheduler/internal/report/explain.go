@@ -69,10 +69,14 @@ type cause struct{ clause, detail string }
 // countNodes counts the nodes by what keeps the request's next container off each.
 func (x *Reporter) countNodes(r *ledger.Request) (counts []schemas.NodeCount) {
 	byCause := map[cause]int{}
+	var labels []string
+	for _, wanted := range x.l.Shape(r).Require {
+		labels = append(labels, label(wanted))
+	}
 	for w := range x.index.Next(r) {
 		f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, w)
 		for n := range x.l.Nodes().All {
-			byCause[x.causeOn(f, n)]++
+			byCause[x.causeOn(f, n, labels)]++
 		}
 		break
 	}
@@ -87,8 +91,8 @@ func (x *Reporter) countNodes(r *ledger.Request) (counts []schemas.NodeCount) {
 	return counts
 }
 
-// causeOn puts what lasts before what passes.
-func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node) cause {
+// causeOn puts what lasts before what passes. The labels are the words for those that the request requires.
+func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause {
 	size, names := f.Shape.Size, x.l.Names
 	ownReservation := func(res *ledger.Reservation) bool { return res.Request == f.Request }
 	switch {
@@ -101,7 +105,7 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node) cause {
 	case n.State != schemas.NodeReady:
 		return cause{"are ", string(nodeState(n))}
 	case f.Refusal(n) == fit.LacksLabels:
-		return cause{"lack the label ", lackedLabel(f.Shape.Require, n)}
+		return cause{"lack the label ", labels[slices.IndexFunc(f.Shape.Require, func(wanted terms.Requirement) bool { return !hasLabel(n, wanted) })]}
 	case f.Refusal(n) != fit.Accepted:
 		return cause{wordRefusal(f.Refusal(n)), ""}
 	case !n.Open():
@@ -112,15 +116,6 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node) cause {
 		return cause{"are reserved", ""}
 	}
 	return cause{"have room", ""}
-}
-
-func lackedLabel(require terms.Selector, n *ledger.Node) string {
-	for i, wanted := range require {
-		if !require[i : i+1].Matches(n.Labels) {
-			return label(wanted)
-		}
-	}
-	return ""
 }
 
 func wordRefusal(refusal fit.Refusal) string {

@@ -6,8 +6,12 @@ import (
 	"example.com/allot/schemas"
 )
 
-// starvedAfter keeps the mark from a queue that has only just asked.
-const starvedAfter = 30 * schemas.Second
+const (
+	// starvedAfter keeps the mark from a queue that has only just asked.
+	starvedAfter = 30 * schemas.Second
+	// triedPerQueue bounds the time that one queue's mark takes from the rounds.
+	triedPerQueue = 100
+)
 
 // QueueMarks describes the queues that are paused, stopped or starved.
 func (x *Reporter) QueueMarks() (marked []schemas.QueueMarks) {
@@ -37,5 +41,6 @@ func (x *Reporter) starved(q *ledger.PartitionQueue, fairShare resource.Vector) 
 	}
 	_, held := q.Used.Dominant(fairShare)
 	belowHalf := !fairShare.IsZero() && held.Compare(resource.Ratio{Part: 1, Of: 2}) < 0
-	return (belowMin || belowHalf) && x.prospects().queueCouldStart(q)
+	work := prospects{x, triedPerQueue}
+	return (belowMin || belowHalf) && work.queueCouldStart(q)
 }

@@ -52,8 +52,8 @@ func (x *Reporter) whatIsMissing(r *ledger.Request) (because, remedy string) {
 		return x.missingPlaces(p, x.l.Extras(r))
 	}
 
-	for i, wanted := range sh.Require {
-		lacks := func(n *ledger.Node) bool { return !sh.Require[i : i+1].Matches(n.Labels) }
+	for _, wanted := range sh.Require {
+		lacks := func(n *ledger.Node) bool { return !hasLabel(n, wanted) }
 		having := slices.DeleteFunc(slices.Clone(nodes), lacks)
 		if len(having) == 0 {
 			return fmt.Sprintf("%s has the label %s%s", subject, label(wanted), otherValues(nodes, wanted.Key)),
@@ -125,6 +125,10 @@ func otherValues(nodes []*ledger.Node, key string) string {
 		return ""
 	}
 	return fmt.Sprintf("; there is only %s=%s", key, some(slices.Sorted(maps.Keys(values)), "and"))
+}
+
+func hasLabel(n *ledger.Node, wanted terms.Requirement) bool {
+	return terms.Selector{wanted}.Matches(n.Labels)
 }
 
 func label(wanted terms.Requirement) string { return wanted.Key + "=" + some(wanted.Values, "or") }
