@@ -58,7 +58,7 @@ const runningList = {
     column("Container", "container", (c) => link("app", { name: c.app }, c.container), "", (c) => c.container),
     column("User", "user", (c) => link("apps", { user: c.user }, c.user), "", (c) => c.user),
     column("Queue", "queue", (c) => queueLink(c.queue, c.partition), "", (c) => c.queue),
-    column("Holds", "resources", (c) => name(resources(c.resources)), "amounts", (c) => of(c.resources, "memory_mb")),
+    column("Holds", "resources", (c) => name(resources(c.resources)), "amounts", (c) => sum(Object.values(c.resources))),
     column("Started", "started", (c) => time(c.started), "time", (c) => c.started),
   ],
 };

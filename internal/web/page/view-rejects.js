@@ -6,7 +6,7 @@ import { contains } from "./format.js";
 import { column, wholeList } from "./lists.js";
 import { badge, heading, name, search, time } from "./parts.js";
 
-const subject = (r) => (r.source ? `the event at ${r.source}` : `${r.app}/${r.request}`);
+const subject = (r) => (r.source ? `the event at ${r.source}` : [r.app, r.request].filter(Boolean).join("/"));
 
 export const rejected = {
   id: "rejects", sort: "-time", keyOf: (r) => JSON.stringify(r),
