@@ -125,7 +125,7 @@ func (s *state) openSlots(used []supervisor.Ticket) (err error) {
 
 // clear is for a node that has drained. The next agent on the folder makes a first start.
 func (s *state) clear() error {
-	return cmp.Or(wholefile.Remove(s.path(oldBookmarkFile)), wholefile.Remove(s.log.path), os.RemoveAll(s.path(oldFoldersName)), supervisor.RemoveSlots(s.folder))
+	return cmp.Or(wholefile.Remove(s.path(oldBookmarkFile)), wholefile.Remove(s.log.path), os.RemoveAll(s.path(oldFoldersName)), supervisor.Clear(s.folder))
 }
 
 func (s *state) close() {

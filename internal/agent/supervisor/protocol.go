@@ -7,6 +7,8 @@
 package supervisor
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -16,6 +18,11 @@ import (
 func OutputFolder(state string) string { return filepath.Join(state, "output") }
 
 func socketFolder(state string) string { return filepath.Join(state, "supervisors") }
+
+// Clear is for a state folder in which no ticket is in use. An earlier agent's supervisor may still be exiting.
+func Clear(state string) error {
+	return cmp.Or(os.RemoveAll(slotsPath(state)), os.RemoveAll(socketFolder(state)))
+}
 
 // Ticket stands for one attempt to start a container.
 type Ticket struct {

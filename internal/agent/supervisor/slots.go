@@ -59,9 +59,6 @@ func OpenSlots(state string, used []Ticket) (*Slots, error) {
 	return s, nil
 }
 
-// RemoveSlots is for a state folder in which no ticket is in use.
-func RemoveSlots(state string) error { return os.RemoveAll(slotsPath(state)) }
-
 // Close leaves the file in place.
 func (s *Slots) Close() error { return s.file.Close() }
 
