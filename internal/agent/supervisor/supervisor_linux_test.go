@@ -28,7 +28,10 @@ func TestMain(m *testing.M) {
 		signal.Notify(release, syscall.SIGUSR1)
 		checked(syscall.Mmap(-1, 0, checked(strconv.Atoi(os.Args[2]))<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE))
 		fmt.Println(os.Getpid())
-		<-release
+		select {
+		case <-release:
+		case <-time.After(2 * time.Minute): // Its test has failed.
+		}
 	default:
 		m.Run()
 	}
