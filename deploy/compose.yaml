@@ -6,7 +6,9 @@ x-allot: &allot
   build: {context: .., dockerfile: deploy/Dockerfile}
   command: [serve, "--kafka=kafka:19092", --config=/etc/allot/allot.yaml, "--http=:8088"]
   # The folder, since a mounted file would miss an editor's write-and-rename.
-  volumes: [".:/etc/allot:ro"]
+  # Each replica takes a file of its own for history.
+  volumes: [".:/etc/allot:ro", "history:/var/lib/allot"]
+  environment: {XDG_STATE_HOME: /var/lib/allot}
   read_only: true
   cap_drop: [ALL]
   restart: unless-stopped
@@ -75,5 +77,6 @@ services:
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/allot.json
 
 volumes:
+  history:
   kafka:
   prometheus:

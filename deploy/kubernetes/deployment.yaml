@@ -1,4 +1,4 @@
-# A leader and a standby. All state is on the broker, so they need no volume.
+# A leader and a standby. All state is on the broker, and each rebuilds its history from there.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,6 +36,7 @@ spec:
             - --http=:8088
             - --http-hosts=allot.$(NAMESPACE),allot.$(NAMESPACE).svc,allot.$(NAMESPACE).svc.cluster.local # the Service's names
           env:
+            - {name: XDG_STATE_HOME, value: /var/lib/allot}
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
           envFrom:
@@ -62,9 +63,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/allot, readOnly: true}
+            - {name: history, mountPath: /var/lib/allot}
       volumes:
         - name: config
           configMap: {name: allot}
+        # It ends with the pod. To keep more history than the topics hold, give each replica a persistent volume.
+        - name: history
+          emptyDir: {}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -82,3 +82,9 @@ groups:
         expr: max by (job) (allot_apps_set_aside) > 0
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} apps are set aside after a panic, and their work waits."}
+
+      - alert: AllotHistoryBehind
+        expr: allot_history_lag_seconds > 600 or allot_history_stalled == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The history of jobs on {{ $labels.instance }} is stalled or far behind. Scheduling is not affected."}

@@ -176,3 +176,19 @@ tests:
           - exp_labels: {job: allot, severity: warning}
             exp_annotations: {summary: "2 apps are set aside after a panic, and their work waits."}
       - {alertname: AllotAppsSetAside, eval_time: 6m}
+
+  - name: history is behind on one replica, and stalled on the other
+    interval: 1m
+    input_series:
+      - {series: 'allot_history_lag_seconds{job="allot",instance="a"}', values: 900x20 0x10}
+      - {series: 'allot_history_stalled{job="allot",instance="b"}', values: 1x20 0x10}
+    alert_rule_test:
+      - {alertname: AllotHistoryBehind, eval_time: 10m}
+      - alertname: AllotHistoryBehind
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: allot, instance: a, severity: warning}
+            exp_annotations: {summary: "The history of jobs on a is stalled or far behind. Scheduling is not affected."}
+          - exp_labels: {job: allot, instance: b, severity: warning}
+            exp_annotations: {summary: "The history of jobs on b is stalled or far behind. Scheduling is not affected."}
+      - {alertname: AllotHistoryBehind, eval_time: 25m}

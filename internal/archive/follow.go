@@ -111,7 +111,12 @@ func (f *follower) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return f.checkDisk()
+	err = f.checkDisk()
+	if err != nil {
+		// Pruning goes on, so that a lower bound can free the disk.
+		return errors.Join(err, f.prune(ctx))
+	}
+	return nil
 }
 
 func (f *follower) openFeed(ctx context.Context) error {
@@ -193,7 +198,7 @@ func (f *follower) recoverFrom(err error) {
 		f.closeFile()
 	}
 	known := f.current().problem
-	if known == nil || known.Error() != err.Error() {
+	if known == nil || errors.Is(known, errStarting) {
 		f.logger.Warn("history is held up; scheduling is not affected", "error", err)
 	}
 	f.update(func(s *state) { s.problem = err })

@@ -41,7 +41,7 @@ func byIndex(test condition) filter {
 // Apps lists apps, running or ended.
 func (v *View) Apps(q AppQuery) (schemas.HistoryPage[schemas.HistoryApp], error) {
 	l := list{table: "apps", usualSort: "submitted", orders: map[string]order{"name": {"folded", "apps_folded"}}}
-	for _, column := range strings.Fields("user queue state submitted started ended waiting running succeeded failed cancelled") {
+	for _, column := range strings.Fields("user queue state submitted started ended waiting running succeeded failed cancelled message") {
 		l.orders[column] = order{column, "apps_" + column}
 	}
 	for _, state := range q.States {
@@ -168,7 +168,7 @@ func (v *View) App(id int64) (schemas.HistoryAppDetail, error) {
 func (v *View) Requests(appID int64, p Paging) (schemas.HistoryPage[schemas.HistoryRequest], error) {
 	l := list{table: "requests", usualSort: "submitted", conditions: []condition{where("app_id = ?", appID)}}
 	l.orders = map[string]order{"request": {"folded", "requests_folded"}, "submitted": {"submitted", "requests_submitted"}}
-	for _, column := range strings.Fields("state started ended waiting running succeeded failed cancelled") {
+	for _, column := range strings.Fields("state resources started ended waiting running succeeded failed cancelled") {
 		l.orders[column] = order{key: column}
 	}
 	if p.Sort != "" && l.orders[p.Sort].index == "" {

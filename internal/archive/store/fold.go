@@ -49,6 +49,9 @@ func (b *Batch) accept(d *schemas.Accept) {
 		r = b.newRequest(d.Header, a, d.Request)
 	}
 	a.Submitted = min(a.Submitted, d.Time)
+	if d.NewApp {
+		a.Partition = d.Partition
+	}
 	b.change(a, r, d.Time, func() {
 		r.accepted, r.count, r.Submitted = true, int64(d.Count), d.Time
 		b.describe(r, terms{d.User, d.Queue, d.Partition, d.Resources, d.Tags})
@@ -80,9 +83,8 @@ func (b *Batch) owner(head schemas.Header, appName, name, user, queue string) (*
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
 func (b *Batch) allocate(d *schemas.Allocate) {
-	known := b.latestRequest(b.latestApp(d.App), d.Request)
-	if known != nil && (known.isDone() && d.Time <= known.Ended || known.accepted && d.Time < known.Submitted) {
-		return // Its request is over, so its end came first.
+	if b.isOver(d) {
+		return
 	}
 	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
 	key := containerKey{r.id, d.Index, d.Attempt}
@@ -100,6 +102,21 @@ func (b *Batch) allocate(d *schemas.Allocate) {
 		b.tally(r, c, 1)
 		r.reopen()
 	})
+}
+
+// isOver reports whether an allocate comes so late that its request is done. Its end has then said all that it would.
+func (b *Batch) isOver(d *schemas.Allocate) bool {
+	a := b.latestApp(d.App)
+	r := b.latestRequest(a, d.Request)
+	switch {
+	case r != nil:
+		return r.isDone() && d.Time <= r.Ended || r.accepted && d.Time < r.Submitted
+	case a == nil || a.Submitted <= d.Time:
+		return false
+	}
+	// It is of an earlier app, if this one is known to have begun after it.
+	b.flush()
+	return b.number(`SELECT 1 FROM requests WHERE app_id = ? AND submitted = ? AND accepted LIMIT 1`, a.ID, a.Submitted) == 1
 }
 
 func (b *Batch) end(d *schemas.End) {

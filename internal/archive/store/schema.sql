@@ -19,6 +19,7 @@ CREATE INDEX apps_running ON apps (running);
 CREATE INDEX apps_succeeded ON apps (succeeded);
 CREATE INDEX apps_failed ON apps (failed);
 CREATE INDEX apps_cancelled ON apps (cancelled);
+CREATE INDEX apps_message ON apps (message);
 
 CREATE TABLE requests (
   id INTEGER PRIMARY KEY,
