@@ -222,7 +222,7 @@ func (w *outcomeWire) settle() (Event, *FieldError) {
 		at("status", oneOf(w.Status,
 			StatusSucceeded, StatusStarted, StatusSlow, StatusFailed, StatusKilled, StatusTimeout, StatusConnectionError)),
 		at("run_ms", ifSet(w.RunMS, checkRunMS)),
-		w.Exit.check(),
+		w.check(),
 		checkMeta(w.Meta),
 	)
 }

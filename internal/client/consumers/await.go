@@ -107,9 +107,7 @@ func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_
 				contested = true
 			}
 		case *schemas.Progress:
-			if same(d.App, d.Request) && s.Progressed != nil {
-				s.Progressed(d)
-			}
+			s.tell(d)
 		case *schemas.End:
 			if same(d.App, d.Request) && ended != nil {
 				ended(d)
@@ -121,6 +119,12 @@ func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_
 		}
 	}
 	return nil, false, ctx.Err()
+}
+
+func (s *Submission) tell(progress *schemas.Progress) {
+	if progress.App == s.App && progress.Request == s.Request && s.Progressed != nil {
+		s.Progressed(progress)
+	}
 }
 
 // doneBefore returns the Done of the request that duplicate repeats, if that came first.
