@@ -14,10 +14,13 @@ const (
 	// MetaCorrelation has a value that is new each time that an event is sent.
 	MetaCorrelation = "correlation_id"
 	// MetaNotify, with the value NotifyProgress, asks for a request's Progress records.
-	MetaNotify, NotifyProgress = "notify", "progress"
+	MetaNotify = "notify"
 	// MetaTraceparent has the record's header of that name.
 	MetaTraceparent = "traceparent"
 )
+
+// NotifyProgress is the one value that MetaNotify has.
+const NotifyProgress = "progress"
 
 // MetaOf returns an event's meta, which may be nil.
 func MetaOf(e Event) Meta {

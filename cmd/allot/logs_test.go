@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -93,6 +96,7 @@ func (p printing) oneContainer() {
 	t := p.t
 	const submit = "submit --wait --app x/y --id one"
 	waiting := inBackground(t, nil, p.line(submit, "--", "true")...)
+	waiting.await("is accepted")
 	stdout := p.started("x/y/one/0.0")
 	stderr := stdout
 	stderr.Stream = schemas.Stderr
@@ -124,6 +128,7 @@ func (p printing) oneContainer() {
 func (p printing) severalContainers() {
 	t := p.t
 	waiting := inBackground(t, nil, p.line("submit --wait --app b --id r -n 3", "--", "true")...)
+	waiting.await("is accepted")
 	first, second := p.started("b/r/0.0"), p.started("b/r/1.0")
 	following := inBackground(t, nil, p.line("logs b -f")...)
 	p.print(&first, "one\n")
@@ -164,4 +169,22 @@ func TestAllWorksWithNoRightToTheOutputTopic(t *testing.T) {
 	wantOutput(t, waiting.rest(0), `(?s)output cannot be shown.*allot_output.*1 succeeded`)
 	toEnd(t, "", exitFailure, "refused.*allot_output", p.line("logs a")...)
 	wantLines(t, toEnd(t, "", 0, "", p.line("doctor --role worker")...), `warning +allot.output +write`)
+}
+
+func TestWhatIsPrintedWhileNoAgentRunsArrivesOnce(t *testing.T) {
+	r := agentRigOnNATS(t)
+	e := everyday{t, r.flags[:2]}
+	proceed, printed := filepath.Join(t.TempDir(), "proceed"), filepath.Join(t.TempDir(), "printed")
+	r.must(cmp.Or(syscall.Mkfifo(proceed, 0o600), syscall.Mkfifo(printed, 0o600)))
+	const script = `echo one; read x <"$0"; echo two; echo >"$1"; exit 3`
+	agent := r.startWith()
+	waiting := inBackground(t, nil, e.line("submit --wait --app a --id r -m 1Mi", "--", "sh", "-c", script, proceed, printed)...)
+	waiting.await("^one$")
+	r.kill(agent)
+	r.must(os.WriteFile(proceed, []byte("\n"), 0))
+	checked(os.ReadFile(printed))
+	agent = r.startWith()
+	wantOutput(t, waiting.rest(exitFailure), `(?m)\A(.* starts on .*\n)?two\na/r/0.0 failed`)
+	e.want(`^one\ntwo\n$`, "logs a")
+	r.finish(agent)
 }

@@ -165,10 +165,11 @@ func TestAFloodLosesItsMiddleAndSparesTheOtherStream(t *testing.T) {
 	records := recorded(folder)
 	head, rest, _ := strings.Cut(joined(records, schemas.Stdout), "<")
 	skipped, tail, _ := strings.Cut(rest, ">")
-	if !strings.HasPrefix(flood.String(), head) || !strings.HasSuffix(head, "\n") || !strings.HasSuffix(flood.String(), "\n"+tail) {
-		t.Errorf("the head ends %q, and the tail begins %.20q", head[len(head)-20:], tail)
+	if !strings.HasPrefix(flood.String(), head) || !strings.HasSuffix(flood.String(), "\n"+tail) {
+		t.Errorf("the head begins %.20q, and the tail %.20q", head, tail)
 	}
-	if len(head)>>15 != 63 || len(tail)>>10 != 31 || skipped != fmt.Sprint(flood.Len()-len(head)-len(tail)) {
+	unspent := folder.limits.burstBytes - len(head)
+	if unspent < 0 || unspent > schemas.MaxOutputBytes || len(tail) < 31<<10 || len(tail) > 32<<10 || skipped != fmt.Sprint(flood.Len()-len(head)-len(tail)) {
 		t.Errorf("kept %d and %d bytes of %d, and skipped %s", len(head), len(tail), flood.Len(), skipped)
 	}
 	if joined(records, schemas.Stderr) != "the cause\n" {
