@@ -49,7 +49,7 @@ func (s *Scheduler) Round(b Batch) Result {
 
 	decisions := l.TakeDecisions()
 	if s.tellProgress(decisions) {
-		decisions = append(decisions, l.TakeDecisions()...)
+		decisions = slices.Concat(decisions, l.TakeDecisions())
 	}
 
 	return Result{

@@ -19,13 +19,9 @@ import (
 // DefaultFolder returns where a node keeps its state unless told otherwise. It does not
 // depend on the working directory, so a second agent for the node finds the first.
 func DefaultFolder(prefix, node string) (string, error) {
-	base := os.Getenv("XDG_STATE_HOME")
-	if base == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		base = filepath.Join(home, ".local", "state")
+	base, err := wholefile.StateHome()
+	if err != nil {
+		return "", err
 	}
 	sum := sha256.Sum256([]byte(prefix + " " + node))
 	return filepath.Join(base, "allot", fmt.Sprintf("agent-%x", sum[:8])), nil

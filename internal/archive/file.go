@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"example.com/allot/internal/archive/store"
+	"example.com/allot/internal/wholefile"
 	"example.com/allot/schemas"
 )
 
@@ -53,13 +54,9 @@ func (f *follower) openFile(ctx context.Context) (*file, error) {
 
 // defaultStem names the cluster by its journal's id, which stays when the brokers' addresses change.
 func (f *follower) defaultStem(ctx context.Context) (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if state == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("there is no folder for its file, so give --history-file: %w", err)
-		}
-		state = filepath.Join(home, ".local", "state")
+	state, err := wholefile.StateHome()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for its file, so give --history-file: %w", err)
 	}
 	journal, err := f.link.Log.Describe(ctx, f.link.Name(schemas.TopicJournal))
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/archive/feed"
 	"example.com/allot/internal/archive/store"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
@@ -42,21 +43,14 @@ func (a *Archive) Run(ctx context.Context) {
 		if err == nil {
 			// Resting for as long as it worked keeps history to about half of one core.
 			wait = shortestWait
-			rest(ctx, max(worked, shortestRest))
+			retry.Pause(ctx, max(worked, shortestRest))
 			continue
 		}
 		if ctx.Err() == nil {
 			f.recoverFrom(err)
 		}
-		rest(ctx, wait)
+		retry.Pause(ctx, wait)
 		wait = min(2*wait, longestWait)
-	}
-}
-
-func rest(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }
 

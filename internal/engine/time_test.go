@@ -308,7 +308,8 @@ func TestNeitherTimeNorCountersGoBackWithTheWallClock(t *testing.T) {
 			}
 			last = rollup
 		}
-		if used := last.ResourceSeconds[schemas.VCores]; used != 30 {
+		// The container starts a round later if its request is read before the heartbeat.
+		if used := last.ResourceSeconds[schemas.VCores]; used < 29.99 || used > 30 {
 			c.Errorf("the last rollup has %v vcore-seconds, want 30", used)
 		}
 	})

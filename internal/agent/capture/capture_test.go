@@ -383,7 +383,18 @@ func TestWithoutTheTopicOutcomesGoAndOutputFollowsLater(t *testing.T) {
 	r.createTopic()
 	r.want(time.Minute, "kept\n")
 	stop()
-	if strings.Count(r.log.String(), "level=WARN") != 1 {
+	if strings.Count(r.log.String(), "stays on this node") != 1 {
+		t.Errorf("the log is:\n%s", &r.log)
+	}
+}
+
+func TestAnAgentThatLeavesOutputBehindSaysSo(t *testing.T) {
+	r := newRig(t)
+	s := r.shipper()
+	stop := r.run(s)
+	await(s, run(t, r.folder, "a", "kept\n"))
+	stop()
+	if !strings.Contains(r.log.String(), "some output has not been sent") {
 		t.Errorf("the log is:\n%s", &r.log)
 	}
 }

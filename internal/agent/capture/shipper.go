@@ -38,7 +38,7 @@ type Shipper struct {
 	logger  *slog.Logger
 	waiters waiters
 	wake    chan struct{}
-	// patience bounds an outcome's wait, and refusalPause is the time between tries while the topic is refused.
+	// patience bounds an outcome's wait while nothing is sent, and refusalPause is the time between tries while the topic is refused.
 	patience, refusalPause time.Duration
 
 	// The rest belongs to Run.
@@ -61,7 +61,7 @@ func NewShipper(path string, link connect.Link, logger *slog.Logger) *Shipper {
 	return s
 }
 
-// After calls then once the broker has the output of a container whose Recording is closed, or after a few seconds.
+// After calls then once the broker has the output of a container whose Recording is closed, or when it has waited too long.
 // It does not block. If there is nothing to wait for, it calls then before it returns, and otherwise on another goroutine.
 func (s *Shipper) After(decision *schemas.Allocate, then func()) {
 	stem := stemOf(decision)
@@ -81,6 +81,7 @@ func (s *Shipper) After(decision *schemas.Allocate, then func()) {
 func (s *Shipper) Run(ctx context.Context) {
 	defer s.waiters.refuse()
 	defer s.backlog.save()
+	defer s.warnIfUnsent()
 	for ctx.Err() == nil {
 		started := time.Now()
 		if started.Sub(s.sweptAt) >= sweepInterval {
@@ -97,6 +98,14 @@ func (s *Shipper) Run(ctx context.Context) {
 		if !more {
 			s.rest(ctx)
 		}
+	}
+}
+
+// warnIfUnsent is for an operator who is about to retire the node.
+func (s *Shipper) warnIfUnsent() {
+	files, _ := s.backlog.scan() // Run has reported the error.
+	if unsent := firstUnsent(files); len(unsent) > 0 {
+		s.logger.Warn("some output has not been sent; the next agent on this folder will send it", "containers", len(unsent), "folder", s.folder.path)
 	}
 }
 
@@ -135,6 +144,9 @@ func (s *Shipper) round(ctx context.Context) (size int, more bool, _ error) {
 	err = s.write(ctx, &batch)
 	if err != nil {
 		return 0, false, err
+	}
+	if size > 0 {
+		s.waiters.prolong(s.patience)
 	}
 	unsent := map[string]bool{}
 	for _, file := range files {

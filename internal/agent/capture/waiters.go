@@ -6,12 +6,16 @@ import (
 	"time"
 )
 
+// longestWait is about twice what a full folder takes to send. The container's room is held meanwhile.
+const longestWait = time.Minute
+
 // waiter is an outcome that waits for its container's output.
 type waiter struct {
 	stem string
 	// release may be called twice, and acts once.
 	release func()
 	timer   *time.Timer
+	since   time.Time
 }
 
 // waiters is what a Shipper shares with its callers.
@@ -24,7 +28,7 @@ type waiters struct {
 	refused bool
 }
 
-// add reports whether then has to wait. If so, it is called after patience at the latest.
+// add reports whether then has to wait. If so, it is called at the latest once nothing has been sent for patience.
 func (w *waiters) add(stem string, hasFile bool, patience time.Duration, then func()) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -32,7 +36,7 @@ func (w *waiters) add(stem string, hasFile bool, patience time.Duration, then fu
 		return false
 	}
 	release := sync.OnceFunc(then)
-	w.waiting = append(w.waiting, waiter{stem, release, time.AfterFunc(patience, release)})
+	w.waiting = append(w.waiting, waiter{stem, release, time.AfterFunc(patience, release), time.Now()})
 	return true
 }
 
@@ -51,6 +55,15 @@ func (w *waiters) setLive(files []liveFile) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.live = live
+}
+
+// prolong gives every waiter its whole patience again, since the broker is taking output.
+func (w *waiters) prolong(patience time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, one := range w.waiting {
+		one.timer.Reset(min(patience, longestWait-time.Since(one.since)))
+	}
 }
 
 // releaseSent releases those of the first count waiters that have nothing unsent, and returns their stems.

@@ -1,7 +1,7 @@
 package launch
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +58,7 @@ func (env variables) add(wanted map[string]string) (ignored []string, _ error) {
 	for _, name := range sortedKeys(wanted) {
 		switch {
 		case name == "" || strings.Contains(name, "=") || hasNUL(name) || hasNUL(wanted[name]):
-			return nil, fmt.Errorf("cannot set the variable %.100q: it needs a name without =, and cannot hold a NUL", name)
+			return nil, errors.New("cannot set a variable of env: each needs a name without =, and cannot hold a NUL")
 		case strings.HasPrefix(name, ownPrefix):
 			ignored = append(ignored, name)
 		default:

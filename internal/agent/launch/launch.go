@@ -88,6 +88,10 @@ func (p Plan) Explain(err error) error {
 		// The file itself was found a moment ago.
 		err = errors.New("this node lacks the interpreter that it names, as in its #! line")
 	}
+	// The page shows this to anyone, and a whole command line or a variable here may hold a secret.
+	if strings.ContainsAny(p.Args[0], "= \t\n") {
+		return fmt.Errorf("cannot start the command, whose first word has a space or an = (for a shell's syntax, use sh -c): %w", err)
+	}
 	return fmt.Errorf("cannot start %.200q: %w", p.Args[0], err)
 }
 
@@ -102,7 +106,8 @@ func (p *Plan) chooseDir(payload schemas.Command) error {
 	case err == nil:
 		p.Dir = wanted
 	case payload.Chdir != "":
-		return fmt.Errorf("cannot change to the directory %.200q: %w", wanted, err)
+		p.Notes = append(p.Notes, fmt.Sprintf("chdir is %.200q", wanted))
+		return fmt.Errorf("cannot change to the directory that chdir names: %w", err)
 	default:
 		own, _ := os.Getwd() // The note is of use without it.
 		p.Notes = append(p.Notes, fmt.Sprintf("running in %q, since this node cannot enter %.200q: %v", own, wanted, err))

@@ -51,7 +51,7 @@ func TestACommandThatCannotStartSaysWhy(t *testing.T) {
 		`{"command":[]}`:                        "the payload has no command",
 		`{"command":"echo hello"}`:              `the payload's "command" has the wrong type`,
 		`{"command":["sh"],"env":{"N":1}}`:      `the payload's "env/N" has the wrong type`,
-		`{"command":["sh"],"env":{"A=B":""}}`:   `cannot set the variable "A=B"`,
+		`{"command":["sh"],"env":{"A=B":""}}`:   "cannot set a variable of env",
 		`{"command":["sh","\u0000"]}`:           "an argument holds a NUL",
 		`{"command":[""]}`:                      "not in the PATH",
 		`{"command":["run"],"chdir":"DIR"}`:     "put ./ before it",
@@ -63,6 +63,20 @@ func TestACommandThatCannotStartSaysWhy(t *testing.T) {
 	} {
 		if _, err := plan(dir, payload); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", payload, err, want)
+		}
+	}
+}
+
+// The message goes to the page and to history, which have no login.
+func TestTheCauseRepeatsNothingThatMayBeASecret(t *testing.T) {
+	for _, payload := range []string{
+		`{"command":["KEY=s3cret","./run"]}`,
+		`{"command":["curl -H 'Bearer s3cret' x"]}`,
+		`{"command":["sh"],"env":{"KEY=s3cret":""}}`,
+		`{"command":["sh"],"chdir":"/s3cret"}`,
+	} {
+		if _, err := plan(folder(t), payload); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: got %v", payload, err)
 		}
 	}
 }

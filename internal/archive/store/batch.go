@@ -138,7 +138,7 @@ func (b *Batch) newRequest(head schemas.Header, a *app, name string) *request {
 }
 
 func (b *Batch) newContainer(head schemas.Header, r *request, key containerKey) *container {
-	c := &container{id: b.newID(head), requestID: r.id}
+	c := &container{id: b.newID(head), requestID: r.id, partition: r.Partition}
 	c.AppID, c.Index, c.Attempt = r.appID, key.index, key.attempt
 	b.containers[key] = c
 	return c

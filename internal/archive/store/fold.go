@@ -124,14 +124,19 @@ func (b *Batch) end(d *schemas.End) {
 	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
 	key := containerKey{r.id, index, attempt}
 	b.change(a, r, d.Time, func() {
-		b.describe(r, terms{d.User, d.Queue, d.Partition, d.Resources, d.Tags})
+		said := terms{user: d.User, queue: d.Queue, resources: d.Resources, tags: d.Tags}
+		// An end may name a lender's partition, so it speaks for the request only where no accept has.
+		if r.count == 0 {
+			said.partition = d.Partition
+		}
+		b.describe(r, said)
 		c := b.latestContainer(key)
-		if c != nil && (c.Status == schemas.StatusRunning || c.Status == schemas.StatusUnknown) {
+		if c != nil && c.lacksEnd() {
 			b.tally(r, c, -1)
 		} else {
 			c = b.newContainer(d.Header, r, key)
 		}
-		c.Node, c.Status, c.Message, c.WillRetry, c.Exit = d.Node, d.Status, d.Message, d.WillRetry, d.Exit
+		c.Node, c.partition, c.Status, c.Message, c.WillRetry, c.Exit = d.Node, d.Partition, d.Status, d.Message, d.WillRetry, d.Exit
 		c.Started, c.Ended, c.WaitMS, c.RunMS = d.Time-schemas.Time(d.HeldMS), d.Time, max(c.WaitMS, d.WaitMS), d.RunMS
 		b.tally(r, c, 1)
 		// The done has the last word on these counts.
@@ -200,6 +205,10 @@ func (b *Batch) describe(r *request, said terms) {
 	if next.Partition != r.Partition || next.tags != r.tags {
 		for _, c := range b.containersOf(r) {
 			b.meter(r, c, -1)
+			if c.lacksEnd() {
+				c.partition = next.Partition
+				b.changed[c.id] = c
+			}
 			b.meter(&next, c, 1)
 		}
 	}

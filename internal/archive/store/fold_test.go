@@ -235,6 +235,26 @@ func TestAcceptsOfTheFirstReleaseAreFilledInByLaterRecords(t *testing.T) {
 	same(t, got, "[a ana p succeeded 1 2 4 1 {0 0 1 0 0} <> a ana p succeeded 5 6 8 1 {0 0 1 0 0} <> [{[p x] 2 map[vcores:4] map[]}]]")
 }
 
+func TestOnlyTheContainerThatBorrowedIsChargedToTheLender(t *testing.T) {
+	sc := new(script)
+	sc.add(&schemas.Accept{App: "a", Request: "r", User: "ana", Queue: "root.prod", Count: 2, Resources: size(), NewApp: true})
+	for index, partition := range []string{"", "gpu"} {
+		sc.allocate("a", "r", index, 0, "n1")(schemas.End{Status: "succeeded"})
+		sc.records[len(sc.records)-1].(*schemas.End).Partition = partition
+	}
+	// A whole day is read from the rollups, and a minute from the containers.
+	for _, length := range []schemas.Duration{schemas.Day, schemas.Minute} {
+		view(t, add(t, open(t), sc.records...), start.Add(2*schemas.Day), func(v *View) {
+			report, err := v.Usage(UsageQuery{From: start, To: start.Add(length), By: []string{"partition"}})
+			check(t, err)
+			same(t, report.Rows, "[{[] 1 map[vcores:2] map[]} {[gpu] 1 map[vcores:2] map[]}]")
+			apps, err := v.Apps(AppQuery{Paging: Paging{Limit: 1}})
+			check(t, err)
+			same(t, apps.Items[0].Partition, "")
+		})
+	}
+}
+
 func TestTheFileIsPrivateAndHoldsNoPayload(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	s, err := Open(t.Context(), path)

@@ -93,7 +93,7 @@ func floor(t schemas.Time, span schemas.Duration) schemas.Time { return t - t%sc
 
 // meter adds a container to the rollups, or with a sign of -1 takes it out.
 func (b *Batch) meter(r *request, c *container, sign int64) {
-	plain := r.user + accountSeparator + r.queue + accountSeparator + r.Partition + accountSeparator
+	plain := r.user + accountSeparator + r.queue + accountSeparator + c.partition + accountSeparator
 	for _, key := range []rollupKey{{account: plain + "{}"}, {tagged: true, account: plain + r.tags}} {
 		if c.Ended == 0 {
 			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, 0, 0)

@@ -127,13 +127,20 @@ func (r *request) reopen() {
 type container struct {
 	schemas.HistoryContainer
 	id, requestID int64
+	// partition is where it is charged. Only its end tells that it borrowed a node of another than its request's.
+	partition string
+}
+
+// lacksEnd reports whether no end has been seen for it.
+func (c *container) lacksEnd() bool {
+	return c.Status == schemas.StatusRunning || c.Status == schemas.StatusUnknown
 }
 
 func (*container) table() string { return "containers" }
 
 func (c *container) fields() []any {
 	return []any{
-		&c.id, &c.AppID, &c.requestID, &c.Index, &c.Attempt, &c.Node, &c.Status, &c.Started, &c.Ended,
+		&c.id, &c.AppID, &c.requestID, &c.Index, &c.Attempt, &c.Node, &c.partition, &c.Status, &c.Started, &c.Ended,
 		&c.WaitMS, &c.RunMS, &c.WillRetry, &c.ExitCode, &c.Signal, &c.PeakMemoryMB, &c.Message,
 	}
 }

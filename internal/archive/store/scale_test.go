@@ -70,7 +70,7 @@ func fill(t testing.TB, containers int) *Store {
 				waiting, running, succeeded, failed, cancelled, requests, open_requests, unknown_requests, message FROM apps WHERE id <= ?4`,
 			`INSERT INTO requests SELECT id + ?1, app_id + ?1, name, folded, user, queue, partition, resources, tags, state, accepted, count, submitted + ?2, ` + times + `,
 				waiting, running, succeeded, failed, cancelled, expired FROM requests WHERE id <= ?4`,
-			`INSERT INTO containers SELECT id + ?1, app_id + ?1, request_id + ?1, number, attempt, node, status, ` + times + `,
+			`INSERT INTO containers SELECT id + ?1, app_id + ?1, request_id + ?1, number, attempt, node, partition, status, ` + times + `,
 				wait_ms, run_ms, will_retry, exit_code, signal, peak_memory_mb, message FROM containers WHERE id <= ?4`,
 			`INSERT INTO rollups SELECT tagged, span, start + ?2, account, changes FROM rollups WHERE tagged IN (0, 1) AND span IN (3600000, 86400000) AND start < ?5`,
 		} {

@@ -36,7 +36,7 @@ CREATE INDEX requests_ended ON requests (ended);
 CREATE TABLE containers (
   id INTEGER PRIMARY KEY,
   app_id INTEGER NOT NULL, request_id INTEGER NOT NULL, number INTEGER NOT NULL, attempt INTEGER NOT NULL,
-  node TEXT NOT NULL, status TEXT NOT NULL, started INTEGER NOT NULL, ended INTEGER NOT NULL,
+  node TEXT NOT NULL, partition TEXT NOT NULL, status TEXT NOT NULL, started INTEGER NOT NULL, ended INTEGER NOT NULL,
   wait_ms INTEGER NOT NULL, run_ms INTEGER NOT NULL, will_retry INTEGER NOT NULL,
   exit_code INTEGER, signal TEXT NOT NULL, peak_memory_mb INTEGER NOT NULL, message TEXT NOT NULL
 );

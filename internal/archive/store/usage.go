@@ -143,9 +143,9 @@ func (u *usage) eachRollup(span schemas.Duration, from, to schemas.Time, visit f
 
 // readContainers adds the containers that started, or that ended, in part of a step.
 func (u *usage) readContainers(step int, column string, from, to schemas.Time) {
-	query := `SELECT concat_ws(char(31), user, queue, partition, iif(?, tags, '{}')), resources, containers, after
-		FROM (SELECT request_id, count(*) AS containers, sum(` + column + ` - ?) AS after
-			FROM containers INDEXED BY containers_` + column + ` WHERE ` + column + ` >= ? AND ` + column + ` < ? GROUP BY request_id)
+	query := `SELECT concat_ws(char(31), user, queue, charged, iif(?, tags, '{}')), resources, containers, after
+		FROM (SELECT request_id, partition AS charged, count(*) AS containers, sum(` + column + ` - ?) AS after
+			FROM containers INDEXED BY containers_` + column + ` WHERE ` + column + ` >= ? AND ` + column + ` < ? GROUP BY request_id, partition)
 		CROSS JOIN requests ON requests.id = request_id`
 	var account, resources string
 	var containers, after int64

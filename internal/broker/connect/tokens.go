@@ -16,13 +16,9 @@ import (
 
 // tokenPath is where this user keeps the token of the embedded broker at an address.
 func tokenPath(address netip.AddrPort) (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if state == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("there is no folder for tokens: %w, nor is $XDG_STATE_HOME", err)
-		}
-		state = filepath.Join(home, ".local", "state")
+	state, err := wholefile.StateHome()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for tokens: %w", err)
 	}
 	return filepath.Join(state, "allot-tokens", address.String()), nil
 }

@@ -83,7 +83,7 @@ func (w *Watch) follow(decision schemas.Decision) *schemas.Done {
 	watched := func(app, id string) bool { return app == w.app && (w.id == "" || id == w.id) }
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		if d.NewApp && watched(d.App, "") {
+		if d.NewApp && d.App == w.app {
 			clear(w.done)
 		}
 		if !d.Duplicate && watched(d.App, d.Request) {

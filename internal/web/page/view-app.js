@@ -82,7 +82,7 @@ const requestList = {
   columns: [
     column("Request", "request", (r) => link("app", { ...current().params, request: r.request, "containers-pages": "" }, r.request)),
     column("State", "state", (r) => [stateBadge(r.state), r.expired > 0 && muted(` ${number(r.expired)} waited past max_wait_seconds`)]),
-    column("Each needs", "", (r) => [name(resources(r.resources)), r.partition && muted(" in ", name(partitionName(r.partition)))]),
+    column("Each needs", "resources", (r) => [name(resources(r.resources)), r.partition && muted(" in ", name(partitionName(r.partition)))]),
     timeColumn("Submitted", "submitted"),
     timeColumn("Ended", "ended"),
     ...["Waiting", "Running", "Succeeded", "Failed", "Cancelled"].map((title) => countColumn(title, title.toLowerCase())),

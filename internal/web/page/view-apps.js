@@ -41,7 +41,7 @@ const ended = {
     timeColumn("Ended", "ended"),
     countColumn("Succeeded", "succeeded"),
     countColumn("Failed", "failed"),
-    column("Latest failure", "", (a) => a.message ?? none(), "prose"),
+    column("Latest failure", "message", (a) => a.message ?? none(), "prose"),
   ],
 };
 
