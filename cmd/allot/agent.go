@@ -18,6 +18,7 @@ import (
 
 	"example.com/allot/internal/agent"
 	"example.com/allot/internal/agent/supervisor"
+	"example.com/allot/internal/cli/display"
 	"example.com/allot/schemas"
 )
 
@@ -79,6 +80,9 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 		}
 		if err := completeNode(&options.Node, capacity); err != nil {
 			return err
+		}
+		if _, named := capacity["memory"]; named {
+			_ = display.Linef(cmd.ErrOrStderr(), "Warning: memory is a resource of your own. What submit --memory asks for is memory_mb.")
 		}
 		options.Handler = handler
 		return runAgent(cmd, brokers, options)

@@ -59,6 +59,8 @@ func (a *apiFlag) get(ctx context.Context, path string, into any) error {
 		return nil
 	case json.UnmarshalRead(body, &problem) != nil || problem.Message == "":
 		return fmt.Errorf("%s answered %s, but not as allot's API does", host, response.Status)
+	case response.StatusCode == http.StatusBadRequest:
+		return usagef("%s", problem.Message)
 	case response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%w: %s", errNotInAPI, problem.Message)
 	}

@@ -43,7 +43,7 @@ func newJobsCommand() *cobra.Command {
 		if q.json {
 			return display.JSON(cmd.OutOrStdout(), apps)
 		}
-		return display.Jobs(cmd.OutOrStdout(), apps.Items)
+		return display.Jobs(cmd.OutOrStdout(), apps.Items, apps.History.AsOf)
 	}
 	return cmd
 }

@@ -28,6 +28,7 @@ func TestJobsAreFoundAgain(t *testing.T) {
 	e.want("is accepted", "submit --app service --id r --user bo -q web", "--", "sleep", "9")
 	e.send(`{"type":"outcome","container":"broken/r/0.0","status":"failed","message":"no\u001b[2J disk","exit_code":3,"peak_memory_mb":2048}`)
 	toEnd(t, "", 1, "the request failed", e.line("wait broken")...)
+	toEnd(t, "", 1, "the request failed", e.line("wait broken/r/0.0")...)
 	e.want("is accepted", "submit --app Huge --id r --user bo --vcores 9", "--", "true")
 	// History follows the topics, so it is asked until it has got to the last event.
 	caughtUp := regexp.MustCompile(`(?s)Huge .*waiting.*service .*running.*broken .*failed`)
@@ -42,10 +43,12 @@ func TestJobsAreFoundAgain(t *testing.T) {
 	want(onlyRow("service"), "jobs --queue web")
 	want(onlyRow("Huge"), "jobs hug")
 	want(`^No app was found`, "jobs --node n2")
-	toEnd(t, "", 0, "more than these 2 apps", ask("jobs --limit 2")...)
-	toEnd(t, "", 1, "state", ask("jobs --state faild")...)
+	toEnd(t, "", 0, "Only the first 2 of the apps", ask("jobs --limit 2")...)
+	toEnd(t, "", 2, "state", ask("jobs --state faild")...)
+	toEnd(t, "", 2, "since", ask("jobs --since 20270102")...)
 
 	want(`(?s)^broken \(user ana, queue root.default\): failed.*\nr/0.0 +n1 +failed .* 3 +2Gi +no\\x1b\[2J disk`, "show broken/r")
+	toEnd(t, "", 0, "allot explain Huge", ask("show Huge r")...)
 	want(`"containers":\[\{"container":"broken/r/0.0".*"exit_code":3`, "show broken --json")
 	toEnd(t, "", 1, "(?s)brokn.*allot jobs TEXT", ask("show brokn")...)
 

@@ -213,7 +213,7 @@ func (v *logsView) explainNothing(ctx context.Context) error {
 	case !v.results.Known:
 		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them", v.name)
 	case v.results.Finished():
-		v.sayf("Found no output of %s, which has ended. It printed nothing, or its output was not sent or is no longer kept.", v.name)
+		v.sayf("Found no output of %s, which has ended. Nothing by that name printed anything, or its output was not sent or is no longer kept.", v.name)
 	default:
 		v.sayf("Found no output of %s yet. To wait for it, add --follow.", v.name)
 	}

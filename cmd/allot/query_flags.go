@@ -66,7 +66,7 @@ func (q *queryFlags) getPage(path string, query url.Values, have int, into any) 
 
 func (q *queryFlags) sayIfMore(more bool, things string) {
 	if more {
-		_ = display.Linef(q.cmd.ErrOrStderr(), "There are more than these %d %s. For all of them: --limit 0", q.limit, things)
+		_ = display.Linef(q.cmd.ErrOrStderr(), "Only the first %d of the %s are shown. For all of them: --limit 0", q.limit, things)
 	}
 }
 

@@ -14,12 +14,12 @@ import (
 
 func newShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "show APP",
+		Use:   "show APP [ID]",
 		Short: "Print an app's requests and containers, and how each ended",
-		Long:  "Print an app from allot's history, running or ended. A request's or a container's name stands for its app.",
+		Long:  "Print an app from allot's history, running or ended. With ID, only that request's containers are listed.",
 		Example: `  allot show etl-42
   allot show etl-42 --status failed --json`,
-		Args: takes("APP"),
+		Args: takes("APP", "[ID]"),
 	}
 	q := addQueryFlags(cmd)
 	q.addFilter("status", "only the containers with this `STATUS`, like failed")
@@ -34,6 +34,9 @@ func newShowCommand() *cobra.Command {
 		found, err := q.findApp(args[0], *number)
 		if err != nil {
 			return err
+		}
+		if len(args) == 2 {
+			filters.Set("request", args[1])
 		}
 		id := strconv.FormatInt(found.App.ID, 10)
 		requests, err := listHistory[schemas.HistoryRequest](q, "requests", url.Values{"app_id": {id}, "order": {"asc"}})
@@ -50,6 +53,9 @@ func newShowCommand() *cobra.Command {
 		q.sayIfMore(requests.Next != "", "requests")
 		q.sayIfMore(containers.Next != "", "containers")
 		job := display.Job{HistoryAppDetail: *found, Requests: requests.Items, Containers: containers.Items}
+		if found.App.Waiting > 0 {
+			_ = display.Linef(cmd.ErrOrStderr(), "To see why it waits: allot explain %s", shellWord(found.App.Name))
+		}
 		if q.json {
 			return display.JSON(cmd.OutOrStdout(), job)
 		}

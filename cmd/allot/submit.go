@@ -192,6 +192,9 @@ func describeDone(d *schemas.Done) string {
 
 func describeEnd(end *schemas.End) string {
 	words := fmt.Sprintf("%s %s on %s after %s", end.Container, end.Status, end.Node, display.Span(end.RunMS))
+	if end.Status == schemas.StopDeadline {
+		words += ", at its time limit"
+	}
 	if end.WillRetry {
 		words += ", and runs again"
 	}

@@ -44,16 +44,19 @@ APP/ID, as submit prints it, names a request too. What has already ended is foun
 	return cmd
 }
 
-// findWork takes a single name with a slash for an app if there is one, and otherwise for a request.
+// findWork takes a single name with a slash for an app if there is one, and otherwise for a request or one of its containers.
 func (c *client) findWork(args []string) (*consumers.Watch, error) {
 	ctx := c.cmd.Context()
 	if len(args) == 2 {
 		return consumers.NewWatch(ctx, c.link, args[0], args[1])
 	}
 	watch, err := consumers.NewWatch(ctx, c.link, args[0], "")
-	if app, id, split := splitName(args[0]); err == nil && split && !watch.Found() {
-		watch.Close()
-		return consumers.NewWatch(ctx, c.link, app, id)
+	for _, split := range []func(string) (string, string, bool){splitContainer, splitName} {
+		app, id, splits := split(args[0])
+		if err == nil && splits && !watch.Found() {
+			watch.Close()
+			watch, err = consumers.NewWatch(ctx, c.link, app, id)
+		}
 	}
 	return watch, err
 }
@@ -67,6 +70,8 @@ func (c *client) awaitWork(watch *consumers.Watch, name string) error {
 		switch err := watch.AwaitFound(ctx); {
 		case errors.Is(err, context.DeadlineExceeded):
 			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s", name, shellWord(name))
+		case errors.Is(err, context.Canceled):
+			return errors.New("interrupted")
 		case err != nil:
 			return err
 		}

@@ -105,8 +105,14 @@ func (p *parameters) time(name string) schemas.Time {
 	if isLength {
 		return max(1, schemas.Time(p.now.UnixMilli()).Add(-ago))
 	}
+	spellings := []string{strconv.Quote(text), strconv.Quote(text + "T00:00:00Z")}
+	// A shorter number is a year, a date or Unix seconds, and would be taken for 1970.
+	const digitsOfMilliseconds = 12
+	if len(text) >= digitsOfMilliseconds || text == "0" {
+		spellings = append(spellings, text)
+	}
 	var instant schemas.Time
-	for _, spelling := range []string{strconv.Quote(text), strconv.Quote(text + "T00:00:00Z"), text} {
+	for _, spelling := range spellings {
 		if text != "null" && instant.UnmarshalJSON([]byte(spelling)) == nil {
 			return max(1, instant)
 		}

@@ -86,7 +86,7 @@ func (p Plan) Explain(err error) error {
 		err = errors.New("it is neither a program for this machine nor a script with a #! line")
 	case errors.Is(err, syscall.ENOENT) && p.Path != "":
 		// The file itself was found a moment ago.
-		err = errors.New("this node lacks the interpreter that it names, as in its #! line")
+		err = errors.New("this node lacks the interpreter that it names, as in its #! line, or that line ends as on Windows")
 	}
 	// The page shows this to anyone, and a whole command line or a variable here may hold a secret.
 	if strings.ContainsAny(p.Args[0], "= \t\n") {

@@ -11,14 +11,14 @@ import (
 )
 
 // Jobs writes a row for each app.
-func Jobs(out io.Writer, apps []schemas.HistoryApp) error {
+func Jobs(out io.Writer, apps []schemas.HistoryApp, now schemas.Time) error {
 	if len(apps) == 0 {
 		return Linef(out, "No app was found.")
 	}
 	var s sheet
 	s.row("APP", "USER", "QUEUE", "STATE", "SUBMITTED", "TOOK", "CONTAINERS")
 	for _, a := range apps {
-		s.row(a.Name, a.User, a.Queue, string(a.State), moment(a.Submitted), took(a.Submitted, a.Ended), containers(a.JobCounts))
+		s.row(a.Name, a.User, a.Queue, string(a.State), moment(a.Submitted), took(a.Submitted, a.Ended, now), containers(a.JobCounts))
 	}
 	return s.write(out)
 }
@@ -44,7 +44,7 @@ func (j *Job) Write(out io.Writer) error {
 		if r.Expired > 0 {
 			counts += fmt.Sprintf(" (%d expired)", r.Expired)
 		}
-		s.row(r.Request, string(r.State), moment(r.Submitted), took(r.Submitted, r.Ended), size(r.Resources), counts)
+		s.row(r.Request, string(r.State), moment(r.Submitted), took(r.Submitted, r.Ended, j.History.AsOf), size(r.Resources), counts)
 	}
 	if len(j.Containers) > 0 {
 		s.row()
@@ -67,9 +67,9 @@ func (j *Job) Write(out io.Writer) error {
 // moment writes a time in the reader's zone.
 func moment(at schemas.Time) string { return time.UnixMilli(int64(at)).Format(time.DateTime) }
 
-func took(from, to schemas.Time) string {
+func took(from, to, now schemas.Time) string {
 	if to == 0 {
-		return "-"
+		return Span(max(0, int64(now-from))) + "+"
 	}
 	return Span(int64(to - from))
 }

@@ -12,7 +12,7 @@ func PublicTopics() []schemas.Topic {
 
 // TopicNames lists every topic of a run, for deleting them when it is over.
 func TopicNames(prefix string) (names []string) {
-	for _, topic := range append(PublicTopics(), schemas.TopicJournal) {
+	for _, topic := range append(PublicTopics(), schemas.TopicJournal, schemas.TopicOutput) {
 		names = append(names, topic.Name(prefix))
 	}
 	return names

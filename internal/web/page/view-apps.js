@@ -3,7 +3,7 @@
 import { duration, resources, sum } from "./format.js";
 import { appLink, countColumn, pastCard, stateBadge, timeColumn } from "./history.js";
 import { column, liveList } from "./lists.js";
-import { badge, card, choices, count, filters, heading, link, name, none, queueLink, search } from "./parts.js";
+import { badge, card, choices, count, filters, heading, link, muted, name, none, queueLink, search } from "./parts.js";
 
 export const tasks = (app, field) => sum(Object.values(app.kinds).map((kind) => kind[field]));
 export const reasonBadge = (reason) => badge(reason, ["no_node_fits", "set_aside"].includes(reason) ? "bad" : "warn");
@@ -56,7 +56,7 @@ export default async function apps({ search: text, queue, user, state = "" }) {
     heading("Apps", filters({ queue, user }),
       choices("State", ["", "ended", "succeeded", "failed", "cancelled"].map((s) => [s || "all", { state: s }, s === state])),
       search("Search apps")),
-    live && card("Unfinished", null, live),
+    live && card("Unfinished", muted("with those that are idle, and still open to requests"), live),
     past,
   ];
 }
