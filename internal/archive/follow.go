@@ -20,7 +20,7 @@ import (
 const (
 	batchItems = 4000
 	// shortestRest lets a trickle of records gather into one transaction.
-	shortestRest = 10 * time.Millisecond
+	shortestRest = 200 * time.Millisecond
 	shortestWait = 50 * time.Millisecond
 	longestWait  = 5 * time.Second
 )
