@@ -32,7 +32,7 @@ const (
 
 // Append implements broker.Log. Records go as atomic batches, one at a time: a
 // batch that lost a message is dropped whole, so none overtakes an earlier one,
-// and a server that syncs every write does so per batch, not per message.
+// and a server that syncs every write does so per batch, not per message. A few records go as a chain.
 func (l *Log) Append(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
 	offset, err := l.write(ctx, to, records, nil)
 	if err != nil {
@@ -65,8 +65,16 @@ func (l *Log) write(ctx context.Context, to broker.Partition, records []broker.R
 	if err := l.checkPayloads(messages); err != nil {
 		return 0, err
 	}
-	var first int64
-	for sent := 0; sent < len(messages); {
+	var chained landed
+	if len(messages) > 1 && len(messages) <= longestChain {
+		var err error
+		chained, err = requestOn(ctx, l, to.Topic, func(ctx context.Context) (landed, error) { return l.publishChain(ctx, messages) })
+		if err != nil {
+			return 0, l.explain(ctx, to, messages, err)
+		}
+	}
+	first := chained.first
+	for sent := chained.count; sent < len(messages); {
 		batch := messages[sent:min(len(messages), sent+l.session.batchLimit())]
 		makeAtomic(batch)
 		end, err := requestOn(ctx, l, to.Topic, func(ctx context.Context) (int64, error) { return l.publish(ctx, batch) })
@@ -141,6 +149,11 @@ func (l *Log) publish(ctx context.Context, batch []natsgo.Msg) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	return readAck(reply, len(batch))
+}
+
+// readAck returns the offset after so many messages that a reply acknowledges.
+func readAck(reply *natsgo.Msg, messages int) (int64, error) {
 	var ack struct {
 		Sequence int64               `json:"seq"`
 		Error    *jetstream.APIError `json:"error"`
@@ -148,7 +161,7 @@ func (l *Log) publish(ctx context.Context, batch []natsgo.Msg) (int64, error) {
 	switch err := json.Unmarshal(reply.Data, &ack); {
 	case ack.Error != nil:
 		return 0, ack.Error
-	case err != nil || ack.Sequence < int64(len(batch)):
+	case err != nil || ack.Sequence < int64(messages):
 		return 0, fmt.Errorf("the reply %.100q is not an acknowledgement", reply.Data)
 	}
 	return ack.Sequence, nil

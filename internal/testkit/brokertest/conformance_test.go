@@ -219,7 +219,9 @@ func concurrentAppends(f fixture) {
 	got := values(f.readAll(p, 0))
 	equal(f.T, len(got), 2*len(firsts))
 	for i, first := range firsts {
-		same(f.T, got[first:first+2], fmt.Sprint(i, "a"), fmt.Sprint(i, "b"))
+		own := slices.DeleteFunc(slices.Clone(got[first:]), func(value string) bool { return !strings.HasPrefix(value, fmt.Sprint(i)) })
+		equal(f.T, got[first], fmt.Sprint(i, "a"))
+		same(f.T, own, fmt.Sprint(i, "a"), fmt.Sprint(i, "b"))
 	}
 }
 
@@ -328,8 +330,11 @@ func appendWakes(f fixture) {
 		})
 		batch := f.fetch(forever, 1<<20, from...)[i]
 		must(f.T, writer.Wait())
-		same(f.T, values(batch.Records), []string{"a", "b"}[:1+round%2]...)
-		from[i].Offset = batch.Next
+		// The first record alone may wake it.
+		rest := f.fetch(0, 1<<20, at(p, batch.Next))[0]
+		equal(f.T, len(batch.Records) > 0, true)
+		same(f.T, values(slices.Concat(batch.Records, rest.Records)), []string{"a", "b"}[:1+round%2]...)
+		from[i].Offset = rest.Next
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,9 +44,13 @@ func TestNATSRecordsNeverLandWithoutThoseBefore(t *testing.T) {
 	_, err = js.UpdateStream(t.Context(), config)
 	must(t, err)
 
-	_, err = f.log.Append(t.Context(), p, records("a", strings.Repeat("x", 2000), "c"))
+	// Many records go as a batch, and a few as a chain.
+	_, err = f.log.Append(t.Context(), p, slices.Repeat(records("a", strings.Repeat("x", 2000), "c"), 10))
 	is(t, err, broker.ErrTooLarge)
 	f.wantRanges(p.Topic, broker.Range{})
+	_, err = f.log.Append(t.Context(), p, records("a", strings.Repeat("x", 2000), "c"))
+	is(t, err, broker.ErrTooLarge)
+	f.wantRanges(p.Topic, broker.Range{End: 1})
 }
 
 func TestNATSPublishersHeadersAreNotTheServers(t *testing.T) {
