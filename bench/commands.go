@@ -65,7 +65,9 @@ func (s *session) peerRate(count int, script ...string) float64 {
 		err = fmt.Errorf("%s: %w: %s", script, err, failed.Stderr)
 	}
 	must(err)
-	return value(strconv.ParseFloat(strings.TrimSpace(string(printed)), 64))
+	// HyperQueue's server describes itself first.
+	words := strings.Fields(string(printed))
+	return value(strconv.ParseFloat(words[len(words)-1], 64))
 }
 
 func (s *session) xargsRate() float64 {

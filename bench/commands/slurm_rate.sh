@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints how many runs of /bin/true a second Slurm gets from submit to done. Each is a job of its own from srun,
-# since the tasks of a job array start only about once a second in each slot.
+# Prints how many runs of /bin/true a second Slurm gets from submit to done. Each is a step of one
+# allocation, which is its fastest way: separate jobs, and those of an array, start about once a second in each slot.
 # It needs root, and a network namespace of its own, since its daemons authenticate nobody here.
 set -euo pipefail
 count=$1 slots=$2
@@ -42,6 +42,6 @@ trap 'kill "${daemons[@]}"; wait; rm -rf "$folder"' EXIT
 timeout 60 srun --quiet /bin/true
 
 began=$EPOCHREALTIME
-seq "$count" | xargs -n 1 -P "$slots" srun --quiet /bin/true
+seq "$count" | salloc --quiet -n "$slots" xargs -n 1 -P "$slots" srun --quiet --exact -n 1 /bin/true
 ended=$EPOCHREALTIME
 awk "BEGIN { print $count / ($ended - $began) }"
