@@ -165,7 +165,7 @@ func TestARefusalNamesTheFilesOwnFormat(t *testing.T) {
 		"; MaxProcs: 4\n":                    "no row is an SWF job",
 		"job0 1 1 640 000 0 1000":            "no row is a SWIM job; line 1: want 6 fields",
 		"job0\t1\t1\t640.000\t0\t1000":       `no row is a SWIM job; line 1: the input size is "640.000"`,
-		"name;cpu_milli;num_gpu\np;1;1":      `no row is an Alibaba task; line 1: the header, split at commas, semicolons or tabs, has no column "memory_mib"`,
+		"name;cpu_milli;num_gpu\np;1;1":      `no row is an Alibaba task; line 1: the header, split at commas, semicolons, tabs or bars, has no column "memory_mib"`,
 		`[{"jobID":"j","submitTime":1.5}]`:   "no row is a Rumen job; line 1: submitTime: 1.5 is not a whole number",
 		"[\n {\n  \"event\": {}\n }\n]":      "no row is an exported request; line 1: a JSON array starts here",
 		`{"type":"request","app":"a"}`:       "give it to allot replay",

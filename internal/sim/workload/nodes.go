@@ -52,7 +52,7 @@ func readNodes(in io.Reader) (nodes []*schemas.Heartbeat, err error) {
 	case strings.HasPrefix(strings.TrimSpace(head), "{"), strings.Contains(head, `"children"`):
 		nodes, err = readTopology(in)
 	case hasAlibabaHeader(head):
-		nodes, err = readNodeRows(in, (&table{}).appendAlibabaNode)
+		nodes, err = readNodeRows(in, (&table{isHeader: hasAlibabaHeader}).appendAlibabaNode)
 	default:
 		nodes, err = readNodeRows(in, appendGroupOrMachines)
 	}

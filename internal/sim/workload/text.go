@@ -64,6 +64,9 @@ func refuseTotal(firstCell string) error {
 
 // splitCells reads a row of a table with the given separator. Quotes and the spaces around a cell are dropped.
 func splitCells(row string, separator rune) ([]string, error) {
+	if separator == '|' {
+		return splitAtBars(row), nil
+	}
 	reader := csv.NewReader(strings.NewReader(row))
 	reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
 	cells, err := reader.Read()
@@ -74,6 +77,15 @@ func splitCells(row string, separator rune) ([]string, error) {
 		cells[i] = strings.TrimSpace(cells[i])
 	}
 	return cells, err
+}
+
+// splitAtBars lets no quote hide a bar, since sacct prints the quotes in a job's name as they are.
+func splitAtBars(row string) []string {
+	cells := strings.Split(row, "|")
+	for i := range cells {
+		cells[i] = strings.TrimSpace(strings.Trim(cells[i], `" `))
+	}
+	return cells
 }
 
 // separators are those that spreadsheets write. The comma is last, since it may also be in a number.
