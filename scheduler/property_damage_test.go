@@ -53,6 +53,7 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		user + "Waiting":                 func(x someRows) { x.in.User.Waiting++ },
 		user + "Borrowed":                func(x someRows) { x.in.User.Borrowed.Add(one, 1) },
 		"Streaks has those of the nodes": func(x someRows) { x.l.Streaks.Fail(new(faults.Record), "ana", 1, slices.Values([]schemas.Time{}), 2) },
+		"the count of ports":             func(x someRows) { x.l.Ports.Take(x.l.Ports.Next("n", "n", 0)) },
 		`"n": Borrowers`:                 func(x someRows) { x.node.Borrowers++ },
 		"a container's node lists it":    func(x someRows) { x.node.Containers = nil },
 		"a reservation's node lists it":  func(x someRows) { x.node.Reservations = nil },

@@ -237,6 +237,8 @@ func (w *world) node(name string) *schemas.Heartbeat {
 	for w.chance(25) {
 		h.Capacity[oneOf(w.dice, "gpu", "gpu", "gpu", "gpu", "fpga", "tpu")] = 1 + w.Int64N(4)
 	}
+	// Nodes share addresses, and change them.
+	h.Address = []string{"", "10.0.0.1", "10.0.0.2"}[(len(w.sent)+len(w.nodes))%3]
 	if w.unstored && w.chance(50) {
 		h.Running = []string{}
 	}

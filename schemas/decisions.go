@@ -38,6 +38,8 @@ type Allocate struct {
 	Payload   jsontext.Value `json:"payload,omitzero"`
 	// GangLeader is, for a gang, the node of index 0.
 	GangLeader string `json:"gang_leader,omitzero"`
+	// Gang is nil for a container that is in none.
+	Gang *Member `json:"gang,omitzero"`
 	// Worker is the one of the node's workers that is to run it, if they have names.
 	Worker string `json:"worker,omitzero"`
 	Meta   Meta   `json:"meta,omitempty"`

@@ -109,6 +109,7 @@ type Heartbeat struct {
 	Node      string            `json:"node"`
 	Capacity  Resources         `json:"capacity"`
 	Rack      string            `json:"rack,omitzero"`
+	Address   string            `json:"address,omitzero"`
 	Partition string            `json:"partition,omitzero"`
 	Labels    map[string]string `json:"labels,omitempty"`
 	State     NodeState         `json:"state,omitzero"`

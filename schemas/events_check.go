@@ -270,6 +270,7 @@ func (w *heartbeatWire) settle() (Event, *FieldError) {
 		at("capacity", refuseIf(w.Capacity == nil, "is required")),
 		at("capacity", checkResources(w.Capacity, 0)),
 		at("rack", checkNameOrEmpty(w.Rack)),
+		at("address", checkAddress(w.Address)),
 		at("partition", checkNameOrEmpty(w.Partition)),
 		at("labels", eachEntry(w.Labels, checkName, checkNameOrEmpty)),
 		at("state", ifSet(w.State, func(s NodeState) *FieldError { return oneOf(s, NodeReady, NodeDraining, NodeDown) })),

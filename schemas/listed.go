@@ -38,8 +38,9 @@ type ListedNode struct {
 // NodeDetail is what the HTTP API says of one node.
 type NodeDetail struct {
 	ListedNode
-	Labels map[string]string `json:"labels"`
-	Worker string            `json:"worker,omitzero"`
+	Labels  map[string]string `json:"labels"`
+	Worker  string            `json:"worker,omitzero"`
+	Address string            `json:"address,omitzero"`
 	// LostAt is set while the node is lost.
 	LostAt Time `json:"lost_at,omitzero"`
 	// DrainDeadline is when a drain stops what still runs there.

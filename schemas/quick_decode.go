@@ -97,6 +97,8 @@ func (p *plain) heartbeat() wire {
 			w.Capacity = p.resources()
 		case "rack":
 			w.Rack = p.text()
+		case "address":
+			w.Address = p.text()
 		case "partition":
 			w.Partition = p.text()
 		case "running":

@@ -31,7 +31,7 @@ func (o line) allocate(d *Allocate) line {
 	if d.Payload != nil {
 		o = must(jsontext.AppendFormat(o.key("payload"), d.Payload, surely))
 	}
-	return o.textIfAny("gang_leader", d.GangLeader).textIfAny("worker", d.Worker).stringsIfAny("meta", d.Meta)
+	return o.textIfAny("gang_leader", d.GangLeader).member(d.Gang).textIfAny("worker", d.Worker).stringsIfAny("meta", d.Meta)
 }
 
 func (o line) accept(d *Accept) line {

@@ -55,6 +55,7 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 	brokers, flags := addBridgedBrokerFlags(cmd), cmd.Flags()
 	flags.StringVar(&options.Node.Node, "node", "", "the node's `NAME` (default the host's)")
 	flags.StringToInt64Var(&capacity, "capacity", nil, "`RESOURCE=N,...` to offer, beside or in place of the machine's memory_mb and vcores")
+	flags.StringVar(&options.Node.Address, "address", "", "the `HOST` at which other nodes reach this one, for gangs (default the node's name)")
 	flags.StringVar(&options.Node.Rack, "rack", "", "the node's `RACK`")
 	flags.StringVar(&options.Node.Partition, "partition", "", "the node's `PARTITION`")
 	flags.StringToStringVar(&options.Node.Labels, "labels", nil, "the node's labels, as `KEY=VALUE,...`")

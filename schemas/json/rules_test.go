@@ -45,6 +45,9 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return whole(0, schemas.MaxAmount)
 	case "partition", "rack", "worker", "signal":
 		return nameOrEmpty
+	case "address":
+		nameOrEmpty.Pattern = `^([\w.:][\w.:-]*)?$`
+		return nameOrEmpty
 	case "container":
 		return text(1, schemas.MaxContainerBytes)
 	case "running":

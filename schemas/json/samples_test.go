@@ -53,10 +53,12 @@ func TestSchemasAgreeWithTheDecoder(t *testing.T) {
 		{
 			`{"type":@}`,
 			[]string{
-				`"tick"`, `"finish","app":"a","status":null`, `"heartbeat","node":"n","capacity":{},"state":"down","labels":{"a":""}`,
+				`"tick"`, `"heartbeat","node":"n","capacity":{},"address":"gpu-1.example"`, `"heartbeat","node":"n","capacity":{},"address":"fd00::1"`,
+				`"finish","app":"a","status":null`, `"heartbeat","node":"n","capacity":{},"state":"down","labels":{"a":""}`,
 				`"drain","node":"n","deadline_seconds":0`, `"outcome","container":"c","status":"connection_error"`,
 			},
 			[]string{
+				`"heartbeat","node":"n","capacity":{},"address":"a b"`, `"heartbeat","node":"n","capacity":{},"address":"-x"`,
 				`null`, `"tock"`, `"resume"`, `"cancel","app":"a","id":"r/s"`, `"finish","app":"a","status":"slow"`, `"heartbeat","node":"n"`,
 				`"heartbeat","node":"n","capacity":{},"state":"lost"`, `"drain","node":"n","deadline_seconds":-1`,
 				`"outcome","container":"c","status":"lost"`, `"config","config":null`,

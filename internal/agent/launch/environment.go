@@ -39,6 +39,7 @@ func environment(inherited []string, d *schemas.Allocate) variables {
 	} {
 		env[ownPrefix+name] = value
 	}
+	env.introduceGang(d)
 	return env
 }
 

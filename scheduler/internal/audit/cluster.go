@@ -91,6 +91,7 @@ func (x *audit) shape(s subject, p *ledger.Partition, sh *ledger.Shape) (numbere
 func (x *audit) totals() {
 	s, l, books, all := x.about("the", "cell"), x.l, &x.books, &x.all
 	same(s, "Spent", l.Spent, all.spent)
+	same(s, "the count of ports", l.Ports.Len(), x.ports.Len())
 	same(s, "AppCount", l.AppCount(), all.apps)
 	same(s, "StartedApps", l.StartedApps, all.startedApps)
 	same(s, "QueueCount", l.QueueCount, all.queues-1)

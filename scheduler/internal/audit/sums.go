@@ -2,6 +2,7 @@ package audit
 
 import (
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/ports"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
@@ -22,6 +23,7 @@ type audit struct {
 	partitionApps   table[*ledger.PartitionApp, partitionAppSums]
 	shapes          table[*ledger.Shape, int]
 	all             cellSums
+	ports           ports.Table
 }
 
 func newAudit(l *ledger.Ledger) *audit { return &audit{l: l, books: l.ForAudit()} }

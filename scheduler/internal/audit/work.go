@@ -121,6 +121,8 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	// A gang's members are counted afresh for each run, so its counts need not add up.
 	if !r.Gang {
 		same(s, "Count", int(r.Count), int(over)+waiting+delayed+running)
+	} else {
+		x.meeting(s, r)
 	}
 	if waiting > 0 {
 		same(s, "WaitingSince", r.WaitingSince, longestWait(r, requeued))

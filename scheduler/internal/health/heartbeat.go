@@ -71,7 +71,7 @@ func (x *Health) statesSame(n *ledger.Node, e *schemas.Heartbeat) bool {
 		}
 	}
 	return capacity.Equal(n.Capacity) && cmp.Or(e.State, schemas.NodeReady) == n.Stated && e.Worker == n.Worker &&
-		e.Rack == n.Rack && e.Partition == n.Partition.Name && maps.Equal(e.Labels, n.Labels)
+		e.Rack == n.Rack && e.Address == n.Address && e.Partition == n.Partition.Name && maps.Equal(e.Labels, n.Labels)
 }
 
 // checkRoomFor refuses a heartbeat that would take the cluster past its limit of resources or of partitions.

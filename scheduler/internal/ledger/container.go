@@ -243,6 +243,7 @@ func (e *started) apply(l *Ledger) {
 	d.Node, d.Worker, d.Resources, d.Locality = n.Name, n.Worker, sh.Resources, e.Locality
 	if r.Gang {
 		d.GangLeader = l.Node(l.ContainerAt(r, 0).Node).Name
+		d.Gang = l.Gang(r).Meeting.introduce(c.Index)
 	}
 	if r.hasExtras {
 		d.Payload, d.Meta = l.Extras(r).Payload, l.Extras(r).Meta

@@ -72,6 +72,8 @@ const (
 	opTold
 	// This is the second layout of opEnqueued.
 	opEnqueuedWithTerms
+	opConvened
+	opAddressed
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -157,6 +159,10 @@ func newEffect(number op) effect {
 		return new(regrouped)
 	case opAnswered:
 		return new(answered)
+	case opConvened:
+		return new(convened)
+	case opAddressed:
+		return new(addressed)
 	case opTold:
 		return new(told)
 	case opOutageEnded:

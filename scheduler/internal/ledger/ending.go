@@ -113,6 +113,7 @@ func (e *ended) apply(l *Ledger) {
 	case r.Gang:
 		c.hasPast = true
 		l.Gang(r).avoid(n, lost)
+		l.adjourn(r)
 	case e.Fate.RunsAgain() || lost && e.Fate == Failed:
 		// A lost container is kept even without a retry, as it may yet report success.
 		c.hasPast, c.WasLost = true, lost
@@ -253,7 +254,8 @@ type Gang struct {
 	// Provisional says that what broke it was no loss, and SpentRetry that this has cost a retry.
 	Provisional, SpentRetry bool
 	// blamed is what that end added to FailedOn.
-	blamed []*Node
+	blamed  []*Node
+	Meeting Meeting
 	Past
 }
 

@@ -14,6 +14,7 @@ import (
 	"example.com/allot/scheduler/internal/hashed"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/output"
+	"example.com/allot/scheduler/internal/ports"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/terms"
@@ -71,6 +72,8 @@ type Ledger struct {
 	RecentOutcomes faults.RecentOutcomes
 	// Streaks finds by user the streaks that the nodes' records hold.
 	Streaks faults.Streaks
+	// Ports has those of the running gangs.
+	Ports ports.Table
 	// AliveNodes are those that are not lost, and SilentNodes are some of them.
 	AliveNodes, SilentNodes int
 	// StartedApps counts the apps that have had a container.

@@ -38,6 +38,8 @@ type Node struct {
 	Record       faults.Record
 	Rack         string
 	Labels       map[string]string
+	// Address is where others reach it, if its heartbeats say.
+	Address string
 	// Masters and Stopping are parts of Used. Borrowers counts the containers of other partitions.
 	Masters, Stopping resource.Vector
 	Borrowers         int
@@ -165,6 +167,9 @@ func (l *Ledger) StateNode(h *schemas.Heartbeat, stamp schemas.Time) *Node {
 	e := &nodeStated{Heartbeat: *h, id: l.nodes.Next(), stamp: stamp}
 	e.State = cmp.Or(h.State, schemas.NodeReady)
 	l.do(extendedIf(h.Worker != "", opNodeStated, opNodeStatedWithWorker), e)
+	if n := l.FindNode(h.Node); n.Address != h.Address {
+		l.do(opAddressed, &addressed{n, h.Address})
+	}
 	return l.FindNode(h.Node)
 }
 

@@ -41,6 +41,8 @@ const (
 	// These two replace the second layouts, which are only read.
 	tagNodeWithStreaks
 	tagAppWithDelays
+	tagMeeting
+	tagAddress
 
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
@@ -127,6 +129,7 @@ func (x *Snapshot) take(a *App) {
 		x.c.tag(tagAppWithDelays)
 		x.c.wholeApp(a, x)
 		x.c.writeRequestTimes(a)
+		x.c.writeMeetings(a)
 	}
 }
 
@@ -182,6 +185,10 @@ func (c *codec) readRecord(t tag) {
 		c.wholeNode(new(Node))
 	case tagDrain:
 		c.readEffect(new(drained))
+	case tagMeeting:
+		c.readEffect(new(met))
+	case tagAddress:
+		c.readEffect(new(addressed))
 	case tagOutage:
 		c.readEffect(new(outageEnded))
 	case tagPartitionUser, tagExtendedPartitionUser:

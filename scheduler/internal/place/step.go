@@ -51,6 +51,7 @@ func (x *Placer) start(c *choice) {
 	l, r := x.l, c.request
 	if r.Gang {
 		release.All(l, r)
+		x.convene(c)
 		for index, member := range c.slots {
 			x.startOn(c, int32(index), member)
 		}

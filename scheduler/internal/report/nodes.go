@@ -45,7 +45,7 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 	if n == nil {
 		return nil
 	}
-	detail := &schemas.NodeDetail{ListedNode: *x.listedNode(n, heard), Labels: maps.Clone(n.Labels), Worker: n.Worker}
+	detail := &schemas.NodeDetail{ListedNode: *x.listedNode(n, heard), Labels: maps.Clone(n.Labels), Worker: n.Worker, Address: n.Address}
 	if n.Lost {
 		detail.LostAt = n.LostAt
 	}
