@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -15,13 +16,12 @@ import (
 
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
-	"example.com/allot/schemas"
 )
 
 type simulateFlags struct {
-	trace, nodes, events, decisions, html string
-	configs                               []string
-	json, fill                            bool
+	trace, events, decisions, html string
+	configs, clusters, loads       []string
+	json, fill                     bool
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -31,17 +31,19 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Run a recorded workload against the scheduler, in virtual time",
 		Long: `Run a recorded workload against the scheduler, in virtual time, and sum up each queue.
 
-The trace is in SWF, SWIM, Rumen or Alibaba's CSV format, or comes from allot export.
-It may be gzipped. Give --config twice to compare two configurations.`,
+The trace comes from allot export or Slurm's sacct -P, or is in SWF, SWIM, Rumen or
+Alibaba's CSV format. It may be gzipped. Give --config, --nodes or --load twice to compare two runs.`,
 		Example: `  allot simulate --trace jobs.swf.gz --nodes 100:vcores=1
   allot simulate --trace week.jsonl --config now.yaml --config next.yaml --html report.html
+  allot simulate --trace jobs.sacct --load 1.3 --nodes 40:vcores=64 --nodes 40:vcores=64+8:vcores=64,gpu=4,partition=gpu
   allot simulate --trace day.tsv --events events.jsonl --decisions decisions.jsonl`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	cmd.Flags().StringVar(&flags.trace, "trace", "", "the workload `file` (required)")
 	cmd.Flags().StringArrayVar(&flags.configs, "config", nil, "configuration `file`; give two to compare them")
-	cmd.Flags().StringVar(&flags.nodes, "nodes", "", "a `spec` like "+workload.DefaultNodes+", or a node file (default: the trace's nodes, or else that spec)")
+	cmd.Flags().StringArrayVar(&flags.clusters, "nodes", nil, "a `spec` like "+workload.DefaultNodes+", or a node file; give two to compare them (default "+ownCluster+": the trace's nodes, or else that spec)")
+	cmd.Flags().StringArrayVar(&flags.loads, "load", nil, "make the jobs arrive this `many` times as fast; give two to compare them (default 1)")
 	cmd.Flags().BoolVar(&flags.fill, "fill", false, "place the jobs in order with nothing ending, to measure packing")
 	cmd.Flags().StringVar(&flags.html, "html", "", "write a page with plots to this `file`")
 	cmd.Flags().StringVar(&flags.events, "events", "", "write the events to this `file`, for allot replay")
@@ -57,7 +59,8 @@ func (f *simulateFlags) run(cmd *cobra.Command) (err error) {
 	}
 	files := outputFiles{}
 	defer func() { err = errors.Join(err, files.close()) }()
-	files.protect(f.trace, f.nodes)
+	files.protect(f.trace)
+	files.protect(f.clusters...)
 	files.protect(f.configs...)
 	files.protectStreams(cmd.OutOrStdout())
 	if plans[0].Events, err = files.create("--events", f.events); err != nil {
@@ -72,11 +75,11 @@ func (f *simulateFlags) run(cmd *cobra.Command) (err error) {
 	}
 
 	runs := make([]*sim.Summary, len(plans))
-	for i, options := range plans {
-		if runs[i], err = simulateWithBar(cmd, options); err != nil {
+	for i, plan := range plans {
+		if runs[i], err = simulateWithBar(cmd, plan.Options); err != nil {
 			return err
 		}
-		runs[i].Config = cmp.Or(f.configs[i], "the defaults")
+		runs[i].Config, runs[i].Cluster, runs[i].Load = cmp.Or(plan.config, "the defaults"), plan.cluster, plan.load
 	}
 	if page != nil {
 		if err := sim.WriteHTML(page, filepath.Base(f.trace), runs...); err != nil {
@@ -89,31 +92,58 @@ func (f *simulateFlags) run(cmd *cobra.Command) (err error) {
 	return sim.WriteTable(cmd.OutOrStdout(), runs...)
 }
 
-// load returns what to simulate under each configuration.
-func (f *simulateFlags) load() (plans []sim.Options, err error) {
+// ownCluster, as --nodes, stands for the trace's own nodes, so that they can be compared with others.
+const ownCluster = "recorded"
+
+// simulatePlan is one run, and the flags that made it.
+type simulatePlan struct {
+	sim.Options
+	config, cluster string
+	load            float64
+}
+
+// plans returns one run, or two if a flag is given twice. What is given once holds for both.
+func (f *simulateFlags) plans() ([]simulatePlan, error) {
+	plans := make([]simulatePlan, max(len(f.configs), len(f.clusters), len(f.loads), 1))
 	switch {
 	case f.trace == "":
 		return nil, usagef("--trace is required")
-	case len(f.configs) > 2:
-		return nil, usagef("--config may be given once or twice")
-	case len(f.configs) == 2 && f.events+f.decisions != "":
-		return nil, usagef("--events and --decisions record one run, so give one --config")
-	case len(f.configs) == 0:
-		f.configs = []string{""}
+	case len(plans) > 2:
+		return nil, usagef("--config, --nodes and --load may each be given once or twice")
+	case len(plans) == 2 && f.events+f.decisions != "":
+		return nil, usagef("--events and --decisions record one run, so give one --config, --nodes and --load")
+	case f.fill && len(f.loads) > 0:
+		return nil, usagef("--fill uses no times, so --load would change nothing")
 	}
-	var nodes []*schemas.Heartbeat
-	if f.nodes != "" {
-		nodes, err = workload.Nodes(f.nodes)
+	for i := range plans {
+		value := func(given []string, unset string) string {
+			if len(given) == 0 {
+				return unset
+			}
+			return given[i%len(given)]
+		}
+		load, err := strconv.ParseFloat(value(f.loads, "1"), 64)
+		inRange := load >= workload.MinLoad && load <= workload.MaxLoad
+		if err != nil || !inRange {
+			return nil, usagef("--load is %q; want a number from %v to %v, like 1.5", value(f.loads, ""), workload.MinLoad, workload.MaxLoad)
+		}
+		plans[i] = simulatePlan{config: value(f.configs, ""), cluster: cmp.Or(value(f.clusters, ""), ownCluster), load: load}
 	}
-	if errors.Is(err, workload.ErrNodeSpec) {
-		return nil, usagef("--nodes: %w", err)
-	} else if err != nil {
+	return plans, nil
+}
+
+// load reads the files. Each is read once, since it may be a pipe.
+func (f *simulateFlags) load() ([]simulatePlan, error) {
+	plans, err := f.plans()
+	if err != nil {
 		return nil, err
 	}
-	trace, err := workload.Load(f.trace)
-	if err == nil && nodes == nil {
-		nodes, err = trace.Cluster()
+	for i := range plans {
+		if err := plans[i].read(&plans[0]); err != nil {
+			return nil, err
+		}
 	}
+	trace, err := workload.Load(f.trace)
 	if err != nil {
 		return nil, err
 	}
@@ -123,16 +153,49 @@ func (f *simulateFlags) load() (plans []sim.Options, err error) {
 	if trace.Untimed {
 		return nil, fmt.Errorf("%s: this list of Alibaba's lacks creation_time or deletion_time, so it can only be run with --fill", f.trace)
 	}
-	for _, path := range f.configs {
-		config, err := loadConfigOrDefault(path)
-		if err != nil {
-			return nil, err
+	for i := range plans {
+		if err := plans[i].fit(*trace); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.trace, err)
 		}
-		fitted := *trace
-		fitted.Fit(config)
-		plans = append(plans, sim.Options{Trace: &fitted, Nodes: nodes, Config: config})
 	}
 	return plans, nil
+}
+
+// read gets the plan's nodes and configuration, from the first plan if that has read the same.
+func (p *simulatePlan) read(first *simulatePlan) (err error) {
+	switch {
+	case p != first && p.cluster == first.cluster:
+		p.Nodes = first.Nodes
+	case p.cluster != ownCluster:
+		p.Nodes, err = workload.Nodes(p.cluster)
+	}
+	switch {
+	case errors.Is(err, workload.ErrNodeSpec):
+		return usagef("--nodes: %w", err)
+	case err != nil:
+	case p != first && p.config == first.config:
+		p.Config = first.Config
+	default:
+		p.Config, err = loadConfigOrDefault(p.config)
+	}
+	return err
+}
+
+// fit gives the plan its own copy of the trace.
+func (p *simulatePlan) fit(trace workload.Trace) (err error) {
+	if p.Nodes == nil {
+		p.Nodes, err = trace.Cluster()
+	}
+	if err != nil {
+		return err
+	}
+	if err := trace.Scale(p.load); err != nil {
+		return fmt.Errorf("--load: %w", err)
+	}
+	trace.FitNodes(p.Nodes)
+	trace.Fit(p.Config)
+	p.Trace = &trace
+	return nil
 }
 
 func simulateWithBar(cmd *cobra.Command, options sim.Options) (*sim.Summary, error) {

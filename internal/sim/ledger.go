@@ -12,14 +12,15 @@ import (
 
 // ledger follows the decisions, and keeps what the Summary needs of them.
 type ledger struct {
-	trace    *workload.Trace
-	nodes    int
-	capacity schemas.Resources
-	jobs     map[string]*jobState
-	queues   map[string]*queueState
+	trace   *workload.Trace
+	nodes   int
+	cluster *pool
+	// partitions is by name, and partitionOf by node. Both are empty if the cluster is one partition.
+	partitions, partitionOf map[string]*pool
+	jobs                    map[string]*jobState
+	queues                  map[string]*queueState
 	// whole sums all queues.
 	whole   *queueState
-	used    map[string]*meter
 	waiting meter
 	// sharesStale says that a queue has gained its first app or lost its last.
 	sharesStale bool
@@ -43,19 +44,25 @@ func newQueueState() *queueState {
 
 func newLedger(trace *workload.Trace, nodes []*schemas.Heartbeat) *ledger {
 	l := &ledger{
-		trace: trace, nodes: len(nodes), capacity: schemas.Resources{}, whole: newQueueState(),
-		jobs: map[string]*jobState{}, queues: map[string]*queueState{}, used: map[string]*meter{},
+		trace: trace, nodes: len(nodes), cluster: newPool(), whole: newQueueState(),
+		jobs: map[string]*jobState{}, queues: map[string]*queueState{},
+		partitions: map[string]*pool{}, partitionOf: map[string]*pool{},
 	}
 	for i := range trace.Jobs {
 		job := &trace.Jobs[i]
 		l.jobs[job.Name] = &jobState{Job: job, queue: job.Queue}
 	}
+	divided := slices.ContainsFunc(nodes, func(node *schemas.Heartbeat) bool { return node.Partition != nodes[0].Partition })
 	for _, node := range nodes {
-		for resource, amount := range node.Capacity {
-			if l.capacity[resource] += amount; amount > 0 && l.used[resource] == nil {
-				l.used[resource] = &meter{}
-			}
+		l.cluster.addNode(node.Capacity)
+		if !divided {
+			continue
 		}
+		if l.partitions[node.Partition] == nil {
+			l.partitions[node.Partition] = newPool()
+		}
+		l.partitionOf[node.Node] = l.partitions[node.Partition]
+		l.partitionOf[node.Node].addNode(node.Capacity)
 	}
 	return l
 }
@@ -78,14 +85,14 @@ func (l *ledger) record(decision schemas.Decision) {
 	case *schemas.Allocate:
 		stage := l.jobs[d.App].wave[d.Request]
 		l.wait(stage, -1)
-		l.hold(d.Queue, d.Resources, 1)
+		l.hold(d.Queue, d.Node, d.Resources, 1)
 		l.queue(d.Queue).allocated(d, stage.Stage)
 		l.whole.allocated(d, stage.Stage)
 	case *schemas.End:
 		if d.WillRetry {
 			l.wait(l.jobs[d.App].wave[d.Request], 1)
 		}
-		l.hold(d.Queue, d.Resources, -1)
+		l.hold(d.Queue, d.Node, d.Resources, -1)
 		l.queue(d.Queue).ended(d)
 		l.whole.ended(d)
 	case *schemas.Reject:
@@ -110,17 +117,19 @@ func (l *ledger) wait(stage *stageState, containers int) {
 	l.waiting.set(l.last.Time, l.waiting.level+float64(containers))
 }
 
-func (l *ledger) hold(path string, size schemas.Resources, sign int64) {
-	queue := l.queue(path)
+func (l *ledger) hold(path, node string, size schemas.Resources, sign int64) {
+	queue, partition := l.queue(path), l.partitionOf[node]
 	for resource, amount := range size {
 		if amount > 0 {
 			queue.held[resource] += sign * amount
-			l.whole.held[resource] += sign * amount
-			l.used[resource].set(l.last.Time, float64(l.whole.held[resource])/float64(l.capacity[resource]))
+			l.cluster.hold(l.last.Time, resource, sign*amount)
+			if partition != nil {
+				partition.hold(l.last.Time, resource, sign*amount)
+			}
 		}
 	}
 	queue.use.set(l.last.Time, l.dominant(queue.held))
-	l.whole.use.set(l.last.Time, l.dominant(l.whole.held))
+	l.whole.use.set(l.last.Time, l.dominant(l.cluster.held))
 }
 
 // setShares takes the scheduler's own fair shares, summed over the partitions.
@@ -143,7 +152,7 @@ func (l *ledger) setShares(at schemas.Time, rollups []*schemas.QueueRollup) {
 
 func (l *ledger) dominant(amounts schemas.Resources) (share float64) {
 	for resource, amount := range amounts {
-		share = max(share, float64(amount)/float64(max(l.capacity[resource], 1)))
+		share = max(share, float64(amount)/float64(max(l.cluster.capacity[resource], 1)))
 	}
 	return share
 }
@@ -195,14 +204,13 @@ func (l *ledger) summary(rollups []schemas.Rollup) *Summary {
 	end := l.last.Time
 	summary := &Summary{
 		Nodes: l.nodes, Decisions: l.last.Seq, VirtualMS: int64(end), Skipped: l.trace.Skipped, Notes: l.trace.Notes,
-		Utilisation: map[string]Utilisation{}, waiting: l.waiting.close(end),
+		Utilisation: l.cluster.close(end), Partitions: map[string]map[string]Utilisation{}, waiting: l.waiting.close(end),
 	}
 	if len(l.trace.RecordedWaitsMS) > 0 {
 		summary.RecordedWaitMS = new(distributionOf(slices.Clone(l.trace.RecordedWaitsMS)))
 	}
-	for resource, meter := range l.used {
-		used := meter.close(end)
-		summary.Utilisation[resource] = Utilisation{used.mean, used.peak, used}
+	for name, partition := range l.partitions {
+		summary.Partitions[name] = partition.close(end)
 	}
 	var all []*jobState
 	byQueue := map[string][]*jobState{}

@@ -50,7 +50,7 @@ func WriteHTML(out io.Writer, title string, runs ...*Summary) error {
 		return err
 	}
 	return page.Execute(out, map[string]any{
-		"Title": title, "Runs": runs, "Overview": overview(runs), "Queues": queueRows(runs), "Remarks": remarks(runs),
+		"Title": title, "Runs": namesOf(runs), "Overview": overview(runs), "Queues": queueRows(runs), "Remarks": remarks(runs),
 		"ClusterPlots": clusterPlots(runs), "QueuePlots": queuePlots(runs),
 	})
 }
@@ -69,7 +69,7 @@ func clusterPlots(runs []*Summary) []plot {
 		return curves
 	}
 	plots := []plot{waitPlot(runs), timePlot("Containers waiting", runs, 1, "", each(func(s *Summary) series { return s.waiting }))}
-	for _, resource := range slices.Sorted(maps.Keys(runs[0].Utilisation)) {
+	for _, resource := range keysOfAny(runs, utilisationOf) {
 		plots = append(plots, timePlot("Use of "+resource, runs, 100, "%", each(func(s *Summary) series { return s.Utilisation[resource].overTime })))
 	}
 	return plots

@@ -41,6 +41,8 @@ type simulation struct {
 	progress  func(int)
 	// running has the outcome that each container will send, unless it is stopped first.
 	running map[string]*schemas.Outcome
+	// instant has the containers that need no time, and have yet to report.
+	instant []string
 	// open counts the jobs that have not ended, submitted or not.
 	open     int
 	sharesAt schemas.Time
@@ -91,13 +93,35 @@ func (s *simulation) plan(options Options) {
 
 func (s *simulation) run(ctx context.Context) error {
 	for at, ok := s.next(); ok; at, ok = s.next() {
-		if err := s.round(ctx, at, s.agenda.take(at)); err != nil {
+		events := s.agenda.take(at)
+		if err := s.round(ctx, at, events); err != nil {
+			return err
+		}
+		if err := s.endInstant(ctx, at, len(events) > 0); err != nil {
 			return err
 		}
 	}
 	// A replay stops at its last event, so one must follow the last timer.
 	end := s.scheduler.Now().Add(reaction)
 	return s.round(ctx, end, []schemas.Event{&schemas.Tick{Timed: timed(end)}})
+}
+
+// endInstant reports the containers that need no time, and any that start in their place. Each outcome
+// has no time, and so is a round of its own in a replay too. That takes the time from an event before it.
+func (s *simulation) endInstant(ctx context.Context, at schemas.Time, followsEvent bool) error {
+	if len(s.instant) > 0 && !followsEvent {
+		if err := s.round(ctx, at, []schemas.Event{&schemas.Tick{Timed: timed(at)}}); err != nil {
+			return err
+		}
+	}
+	for len(s.instant) > 0 {
+		outcome := &schemas.Outcome{Container: s.instant[0], Status: schemas.StatusSucceeded}
+		s.instant = s.instant[1:]
+		if err := s.round(ctx, at, []schemas.Event{outcome}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // next is the time of the next event or timer. Timers are taken one at a time,
@@ -144,9 +168,9 @@ func (s *simulation) react(result scheduler.Result) error {
 		s.ledger.record(decision)
 		switch d := decision.(type) {
 		case *schemas.Allocate:
-			s.report(d.Container, d.Time.Add(s.ledger.jobs[d.App].runTime(d)), schemas.StatusSucceeded)
+			s.start(d)
 		case *schemas.Stop:
-			if due := s.running[d.Container]; *due.Time > d.Time.Add(reaction) {
+			if due := s.running[d.Container]; due != nil && *due.Time > d.Time.Add(reaction) {
 				s.agenda.withdraw(due)
 				s.report(d.Container, d.Time.Add(reaction), schemas.StatusKilled)
 			}
@@ -164,6 +188,15 @@ func (s *simulation) react(result scheduler.Result) error {
 		s.progress(ended)
 	}
 	return s.decisions.Write(result.Decisions...)
+}
+
+func (s *simulation) start(allocate *schemas.Allocate) {
+	runTime := s.ledger.jobs[allocate.App].runTime(allocate)
+	if runTime == 0 {
+		s.instant = append(s.instant, allocate.Container)
+		return
+	}
+	s.report(allocate.Container, allocate.Time.Add(runTime), schemas.StatusSucceeded)
 }
 
 func (s *simulation) report(container string, at schemas.Time, status schemas.Status) {

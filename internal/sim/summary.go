@@ -14,10 +14,12 @@ import (
 
 // Summary is the result of a simulation. The same input always gives the same one.
 type Summary struct {
-	// Config is the caller's name for the configuration.
-	Config    string `json:"config"`
-	Nodes     int    `json:"nodes"`
-	Decisions uint64 `json:"decisions"`
+	// Config and Cluster are the caller's names for the configuration and the nodes, and Load is by how much it scaled the trace.
+	Config    string  `json:"config"`
+	Cluster   string  `json:"cluster"`
+	Load      float64 `json:"load"`
+	Nodes     int     `json:"nodes"`
+	Decisions uint64  `json:"decisions"`
 	// VirtualMS is the time of the last decision.
 	VirtualMS  int64              `json:"virtual_ms"`
 	Queues     []QueueSummary     `json:"queues"`
@@ -27,7 +29,9 @@ type Summary struct {
 	Notes      []string           `json:"notes"`
 	// Utilisation is by resource.
 	Utilisation map[string]Utilisation `json:"utilisation"`
-	// RecordedWaitMS is what containers really waited, if the trace is an export.
+	// Partitions has the same for each partition, if there are several.
+	Partitions map[string]map[string]Utilisation `json:"partitions,omitempty"`
+	// RecordedWaitMS is what containers really waited, if the trace tells.
 	RecordedWaitMS *Distribution `json:"recorded_wait_ms,omitzero"`
 
 	waiting series

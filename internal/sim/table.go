@@ -2,9 +2,9 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,14 +24,30 @@ func overview(runs []*Summary) (rows [][]string) {
 		}
 		rows = append(rows, cells)
 	}
-	row("Configuration", func(s *Summary) string { return s.Config })
+	row("Configuration", configOf)
+	if differ(runs, clusterOf) {
+		row("Cluster", clusterOf)
+	}
+	if differ(runs, loadOf) || loadOf(runs[0]) != "1x" {
+		row("Load", loadOf)
+	}
 	row("Nodes", func(s *Summary) string { return strconv.Itoa(s.Nodes) })
 	row("Virtual time", func(s *Summary) string { return duration(s.VirtualMS) })
 	row("Jobs that succeeded", func(s *Summary) string { return fmt.Sprintf("%d of %d", s.Total.Succeeded, s.Total.Jobs) })
-	for _, resource := range slices.Sorted(maps.Keys(runs[0].Utilisation)) {
-		row("Use of "+resource+": mean, peak", func(s *Summary) string {
-			return percent(s.Utilisation[resource].Mean) + ", " + percent(s.Utilisation[resource].Peak)
-		})
+	use := func(where string, of func(*Summary) map[string]Utilisation) {
+		for _, resource := range keysOfAny(runs, of) {
+			row("Use of "+resource+where+": mean, peak", func(s *Summary) string {
+				used, has := of(s)[resource]
+				if !has {
+					return "none"
+				}
+				return percent(used.Mean) + ", " + percent(used.Peak)
+			})
+		}
+	}
+	use("", utilisationOf)
+	for _, name := range keysOfAny(runs, func(s *Summary) map[string]map[string]Utilisation { return s.Partitions }) {
+		use(" in "+cmp.Or(name, "the default partition"), func(s *Summary) map[string]Utilisation { return s.Partitions[name] })
 	}
 	waits := func(name string, of func(*Summary) Distribution) {
 		row(name+": mean, worst", func(s *Summary) string { return duration(of(s).Mean) + ", " + duration(of(s).Max) })
@@ -61,17 +77,18 @@ func overview(runs []*Summary) (rows [][]string) {
 // queueRows keeps each queue's runs together, under a row of headings.
 func queueRows(runs []*Summary) [][]string {
 	var rows [][]string
-	for _, run := range runs {
+	names := namesOf(runs)
+	for i, run := range runs {
 		for _, q := range run.Queues {
 			rows = append(rows, []string{
-				q.Queue, run.Config, strconv.Itoa(q.Jobs), vcoreHours(q.ResourceSeconds), percent(q.Use), percent(q.FairShare),
+				q.Queue, names[i], strconv.Itoa(q.Jobs), vcoreHours(q.ResourceSeconds), percent(q.Use), percent(q.FairShare),
 				duration(q.JobWaitMS.Mean), duration(q.JobWaitMS.P99), duration(q.JobWaitMS.Max), fmt.Sprintf("%.1f", q.Slowdown), strconv.Itoa(q.Preempted),
 			})
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return strings.Compare(a[0], b[0]) })
 	rows = slices.Insert(rows, 0, []string{
-		"Queue", "Configuration", "Jobs", "Vcore hours", "Use", "Share", "Wait mean", "Wait p99", "Wait worst", "Slowdown", "Preempted",
+		"Queue", "Run", "Jobs", "Vcore hours", "Use", "Share", "Wait mean", "Wait p99", "Wait worst", "Slowdown", "Preempted",
 	})
 	if len(runs) == 1 {
 		for i := range rows {
@@ -89,8 +106,9 @@ type remark struct {
 
 func remarks(runs []*Summary) (all []remark) {
 	var notes []string
-	for _, run := range runs {
-		all = appendRemark(all, "Jobs that did not succeed under "+run.Config, run.Unfinished, func(u Unfinished) string {
+	names := namesOf(runs)
+	for i, run := range runs {
+		all = appendRemark(all, "Jobs that did not succeed under "+names[i], run.Unfinished, func(u Unfinished) string {
 			return fmt.Sprintf("%s in %s, %s: %s", u.Job, u.Queue, u.Fate, u.Reason)
 		})
 		notes = append(notes, run.Notes...)

@@ -22,10 +22,15 @@ func formatOf(head string) (format, error) {
 	for _, line := range lines {
 		line = strings.TrimSpace(line)
 		words, cells := strings.Fields(line), fieldsOf(line, swimFields)
+		beforeBar, _, _ := strings.Cut(line, "|")
 		switch {
 		case line == "", line[0] == ';':
 		case line[0] == '{', line[0] == '[' && (line == "[" || strings.Contains(line, "{")):
 			return jsonFormatOf(head)
+		case isSacctHeader(line):
+			return format{"a Slurm job", readSacct}, nil
+		case strings.HasPrefix(line, "JobID") && len(words) > 2, isSlurmJob(beforeBar) && strings.Count(line, "|") > 2:
+			return format{}, errors.New("sacct's output needs its header, and bars between its columns: " + sacctAdvice)
 		case isAlibaba:
 			return format{"an Alibaba task", readAlibaba}, nil
 		case len(words) >= swfFields && isNumber(words[1]):
@@ -42,7 +47,7 @@ func formatOf(head string) (format, error) {
 	case start[0] == ';':
 		return swf, nil
 	}
-	return format{}, fmt.Errorf("the file is in no format that allot reads (SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with %.60q", lines[0])
+	return format{}, fmt.Errorf("the file is in no format that allot reads (sacct -P, SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with %.60q", lines[0])
 }
 
 func jsonFormatOf(head string) (format, error) {

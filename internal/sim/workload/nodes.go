@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"example.com/allot/internal/jsonl"
@@ -20,11 +19,11 @@ const maxNodes = 1_000_000
 // ErrNodeSpec marks a mistake in a spec itself, as opposed to one in a file that it names.
 var ErrNodeSpec = errors.New("want a node file, or a group like 100:vcores=1,memory_mb=4096")
 
-// Nodes returns each node's heartbeat, with no time. The spec is one group of
-// nodes, like DefaultNodes, or else the name of a file: one with a group on each line,
+// Nodes returns each node's heartbeat, with no time. The spec is groups of
+// nodes, like DefaultNodes, or else the name of a file: one with such groups on its lines,
 // or the list of nodes that comes with an SWF, Rumen or Alibaba trace.
 func Nodes(spec string) ([]*schemas.Heartbeat, error) {
-	nodes, groupErr := appendGroup(nil, spec)
+	nodes, groupErr := appendGroups(nil, spec)
 	if groupErr == nil {
 		return nodes, nil
 	}
@@ -96,40 +95,10 @@ func appendGroupOrMachines(nodes []*schemas.Heartbeat, row string) ([]*schemas.H
 	case row == "" || row[0] == ';':
 		return nodes, nil
 	case strings.ContainsAny(row, ":="):
-		return appendGroup(nodes, row)
+		return appendGroups(nodes, row)
 	case len(fields) == machineFields:
 		return appendMachines(nodes, fields)
 	default:
 		return nil, fmt.Errorf("want a group like %s, or the %d fields of an SWF log's .machines; found %d fields", DefaultNodes, machineFields, len(fields))
 	}
-}
-
-func appendGroup(nodes []*schemas.Heartbeat, group string) ([]*schemas.Heartbeat, error) {
-	countText, amounts, found := strings.Cut(group, ":")
-	count, err := strconv.Atoi(strings.TrimSpace(countText))
-	if !found || err != nil || count < 1 {
-		return nil, errors.New("a group starts with a count above 0 and a colon")
-	}
-	capacity := schemas.Resources{}
-	for pair := range strings.SplitSeq(amounts, ",") {
-		name, amountText, _ := strings.Cut(pair, "=")
-		name = strings.TrimSpace(name)
-		if _, repeated := capacity[name]; repeated {
-			return nil, fmt.Errorf("%.40q is given twice", name)
-		}
-		if capacity[name], err = strconv.ParseInt(strings.TrimSpace(amountText), 10, 64); err != nil {
-			return nil, fmt.Errorf("%.40q is not a resource, = and a whole number", pair)
-		}
-	}
-	return appendAlike(nodes, count, capacity)
-}
-
-func appendAlike(nodes []*schemas.Heartbeat, count int, capacity schemas.Resources) ([]*schemas.Heartbeat, error) {
-	if count > maxNodes-len(nodes) {
-		return nil, fmt.Errorf("a cluster has at most %d nodes", maxNodes)
-	}
-	for range count {
-		nodes = append(nodes, &schemas.Heartbeat{Node: fmt.Sprintf("node-%04d", len(nodes)+1), Capacity: capacity})
-	}
-	return nodes, validate(nodes[len(nodes)-1])
 }

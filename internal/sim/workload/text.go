@@ -126,6 +126,8 @@ func parseWhole(text string) (value int64, ok bool) {
 // numbers reads the fields of a row, and keeps the first fault.
 type numbers struct{ err error }
 
+func (n *numbers) fail(err error) { n.err = cmp.Or(n.err, err) }
+
 func (n *numbers) whole(name, text string, least, most int64) int64 {
 	value, ok := parseWhole(text)
 	if (!ok || value < least || value > most) && n.err == nil {

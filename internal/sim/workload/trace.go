@@ -25,10 +25,12 @@ type Trace struct {
 	nodesNote string
 	// Untimed jobs have sizes but no times, until Fill gives them some.
 	Untimed bool
-	// RecordedWaitsMS has, for an export, how long each container really waited.
+	// RecordedWaitsMS has, for an export or from Slurm, how long each container really waited.
 	RecordedWaitsMS []int64
 	// exported jobs have real queues and users, which Fit leaves alone.
 	exported bool
+	// adapts says that FitNodes may change the jobs.
+	adapts bool
 }
 
 // Skipped is a row of the trace that could not be used.
@@ -118,6 +120,12 @@ func (t *Trace) Cluster() ([]*schemas.Heartbeat, error) {
 func (t *Trace) note(text string) {
 	if !slices.Contains(t.Notes, text) {
 		t.Notes = append(slices.Clip(t.Notes), text)
+	}
+}
+
+func (t *Trace) noteCount(what string, count int) {
+	if count > 0 {
+		t.note(fmt.Sprintf("%s: %d.", what, count))
 	}
 }
 

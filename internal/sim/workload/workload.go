@@ -34,6 +34,8 @@ type Stage struct {
 	// Alongside puts the stage in the wave of the one before. It is requested Delay after that wave starts.
 	Alongside bool
 	Delay     schemas.Duration
+	// WantedPartition becomes the request's partition in a cluster that has it.
+	WantedPartition string
 }
 
 // Work is a stage's payload, from which a simulated worker learns how long to run.
@@ -96,10 +98,10 @@ func RunTime(allocate *schemas.Allocate) (schemas.Duration, error) {
 	if err := json.Unmarshal(allocate.Payload, &work); err != nil {
 		return 0, fmt.Errorf("the payload of %q gives no run time: %w", allocate.Container, err)
 	}
-	return work.runTime(allocate), nil
+	return max(work.runTime(allocate), 1), nil
 }
 
-// RunTime is the same for a worker that knows the stage, and so needs no payload.
+// RunTime is the same for a worker that knows the stage, and so needs no payload. In virtual time it may be 0.
 func (s *Stage) RunTime(allocate *schemas.Allocate) schemas.Duration {
 	if s.RunsMS != nil {
 		return Work{RunMS: s.RunsMS[allocate.Index]}.runTime(allocate)
@@ -113,7 +115,7 @@ func (w Work) runTime(allocate *schemas.Allocate) schemas.Duration {
 		draw := xxhash.Sum64String(allocate.App + "/" + allocate.Request + "/" + strconv.Itoa(allocate.Index))
 		ms += int64(draw%uint64(2*spread+1)) - spread
 	}
-	return schemas.Duration(max(ms, 1))
+	return schemas.Duration(max(ms, 0))
 }
 
 // validate holds an event to the rules that a broker's record would meet.

@@ -1,0 +1,36 @@
+package sim
+
+import "example.com/allot/schemas"
+
+// pool follows how much of some nodes is allocated: the whole cluster's, or a partition's.
+type pool struct {
+	capacity, held schemas.Resources
+	used           map[string]*meter
+}
+
+func newPool() *pool {
+	return &pool{capacity: schemas.Resources{}, held: schemas.Resources{}, used: map[string]*meter{}}
+}
+
+func (p *pool) addNode(capacity schemas.Resources) {
+	for resource, amount := range capacity {
+		p.capacity[resource] += amount
+		if amount > 0 && p.used[resource] == nil {
+			p.used[resource] = &meter{}
+		}
+	}
+}
+
+func (p *pool) hold(at schemas.Time, resource string, change int64) {
+	p.held[resource] += change
+	p.used[resource].set(at, float64(p.held[resource])/float64(p.capacity[resource]))
+}
+
+func (p *pool) close(end schemas.Time) map[string]Utilisation {
+	all := map[string]Utilisation{}
+	for resource, meter := range p.used {
+		used := meter.close(end)
+		all[resource] = Utilisation{used.mean, used.peak, used}
+	}
+	return all
+}
