@@ -17,7 +17,7 @@ func newExportCommand() *cobra.Command {
 		Use:   "export",
 		Short: "Print a period of the topics as a trace for allot simulate",
 		Long: `Print the nodes, and the work of a period with its real run times,
-as a trace for allot simulate. Payloads and tags are left out.`,
+as a trace for allot simulate. What still waits gets a guessed time. Payloads and tags are left out.`,
 		Example: `  allot export --from 24h > day.jsonl
   allot export --kafka localhost:9092 --from 2030-01-31T09:00:00Z --to 2030-01-31T17:00:00Z > day.jsonl
   allot simulate --trace day.jsonl --config now.yaml --config next.yaml`,
@@ -72,7 +72,8 @@ func printExportTally(cmd *cobra.Command, tally export.Tally) {
 		what  string
 	}{
 		{tally.Unfinished, "Containers that still run, and have their time so far"},
-		{tally.Unstarted, "Containers left out because they have not started"},
+		{tally.Backlog, "Containers that have not started, and have a guessed run time"},
+		{tally.Withdrawn, "Containers left out because they were cancelled before they started"},
 		{tally.Expired, "Containers left out because the topics no longer hold their request's accept"},
 		{tally.Unseen, "Requests left out because they have expired or are on the topic of a --source that was not given"},
 		{tally.Unreadable, "Decisions that could not be read"},

@@ -22,7 +22,6 @@ func (h *history) describe(r *request) []part {
 		h.Unseen++
 		return nil
 	}
-	h.Unstarted += max(max(r.event.Count, 1)-len(r.attempts), 0)
 	running, waiting := r.partAt(h.From-1), r.partAt(max(r.accept.Time, h.From))
 	var latestStart schemas.Time
 	for _, index := range slices.Sorted(maps.Keys(r.attempts)) {
@@ -40,6 +39,7 @@ func (h *history) describe(r *request) []part {
 			p.times.WaitsMS = append(p.times.WaitsMS, min(a.waitMS, int64(max(a.started-h.From, 0))))
 		}
 	}
+	h.addBacklog(r, &waiting)
 	if expected := cmp.Or(r.event.ExpectedSeconds, r.event.MaxRunSeconds); expected > 0 {
 		running.request.ExpectedSeconds = max(expected-int64(h.From-latestStart)/int64(schemas.Second), 1)
 	}

@@ -32,8 +32,10 @@ type Tally struct {
 	Nodes, Requests, Containers int
 	// Unfinished containers still run, and have their time so far.
 	Unfinished int
-	// Unstarted containers have no known run time, and are left out.
-	Unstarted int
+	// Backlog counts the containers that have not started, whose run times are guesses.
+	Backlog int
+	// Withdrawn containers were cancelled before they started, and are left out.
+	Withdrawn int
 	// Expired containers ran in the period, but the topics no longer hold their accept. They are left out.
 	Expired int
 	// Unseen requests were accepted but are on no topic that was read, and are left out.
@@ -99,6 +101,7 @@ func readToEnd(ctx context.Context, link connect.Link, topics []schemas.Topic, t
 
 func (h *history) write(out io.Writer) error {
 	buffered := bufio.NewWriter(out)
+	h.typicalMS = h.medianMS()
 	for _, name := range slices.Sorted(maps.Keys(h.nodes)) {
 		if node := h.nodes[name]; node.State != schemas.NodeDown {
 			h.Nodes++
@@ -117,7 +120,7 @@ func (h *history) write(out io.Writer) error {
 		}
 	}
 	if h.Requests == 0 {
-		return errors.New("the topics hold no work of this period that has started")
+		return errors.New("the topics hold no work of this period")
 	}
 	return buffered.Flush()
 }

@@ -18,6 +18,8 @@ type history struct {
 	nodes    map[string]node
 	// last is the time of the latest decision.
 	last schemas.Time
+	// typicalMS is the run time of a container of which nothing else is known.
+	typicalMS int64
 }
 
 type requestKey struct{ app, id string }
@@ -26,6 +28,9 @@ type request struct {
 	accept *schemas.Accept
 	event  *schemas.Request
 	sent   schemas.Time
+	// done is nil while the request is open, as it may be after it was cancelled.
+	done      *schemas.Done
+	cancelled bool
 	// ends is by container, and attempts by index.
 	ends     map[string]end
 	attempts map[int][]attempt
@@ -40,8 +45,9 @@ type attempt struct {
 }
 
 type end struct {
-	status schemas.Status
-	runMS  int64
+	status    schemas.Status
+	runMS     int64
+	willRetry bool
 }
 
 type node struct {
@@ -69,15 +75,26 @@ func (h *history) takeResult(record *consumers.Record) {
 	case *schemas.Done:
 		if at < h.From {
 			delete(h.requests, requestKey{d.App, d.Request})
+		} else if r := h.requests[requestKey{d.App, d.Request}]; r != nil {
+			r.done = cmp.Or(r.done, d)
 		}
+	case *schemas.Answer:
+		h.takeAnswer(d)
 	case *schemas.End:
 		// Others waited for as long as the container held its room. An older end has that time as its run_ms.
 		heldMS := cmp.Or(d.HeldMS, d.RunMS)
 		if r := h.requests[requestKey{d.App, d.Request}]; r != nil {
-			r.ends[d.Container] = cmp.Or(r.ends[d.Container], end{d.Status, heldMS})
+			r.ends[d.Container] = cmp.Or(r.ends[d.Container], end{d.Status, heldMS, d.WillRetry})
 		} else if at >= h.From && at-schemas.Time(heldMS) < h.To {
 			h.Expired++
 		}
+	}
+}
+
+func (h *history) takeAnswer(answer *schemas.Answer) {
+	r := h.requests[requestKey{answer.App, answer.Request}]
+	if r != nil && answer.Event == "cancel" && answer.Result == schemas.AnswerApplied {
+		r.cancelled = true
 	}
 }
 

@@ -58,12 +58,12 @@ func TestWhatAPeriodHolds(t *testing.T) {
 	const want = `{"event":{"type":"heartbeat","node":"n","capacity":{"vcores":1}}}
 {"event":{"type":"request","time":"1970-01-01T00:00:00.999Z","app":"a","id":"before+running","user":"u","resources":{"vcores":1},"count":1},"run_ms":[50],"wait_ms":[0]}
 {"event":{"type":"request","time":"1970-01-01T00:00:01.000Z","app":"a","id":"before","user":"u","resources":{"vcores":1},"count":1},"run_ms":[20],"wait_ms":[50]}
-{"event":{"type":"request","time":"1970-01-01T00:00:01.000Z","app":"a","id":"r","user":"u","resources":{"vcores":1},"queue":"root.mapped","count":2},"run_ms":[2020,300],"wait_ms":[10,90,80,2000]}
+{"event":{"type":"request","time":"1970-01-01T00:00:01.000Z","app":"a","id":"r","user":"u","resources":{"vcores":1},"queue":"root.mapped","count":3},"run_ms":[2020,300,2000],"wait_ms":[10,90,80,2000],"guessed":1}
 `
 	if err := h.write(&out); err != nil || out.String() != want {
 		t.Errorf("%v: got\n%s", err, &out)
 	}
-	if h.Tally != (Tally{Nodes: 1, Requests: 3, Containers: 4, Unfinished: 1, Unstarted: 1, Expired: 1, Unseen: 1}) {
+	if h.Tally != (Tally{Nodes: 1, Requests: 3, Containers: 5, Unfinished: 1, Backlog: 1, Expired: 1, Unseen: 1}) {
 		t.Errorf("got %+v", h.Tally)
 	}
 }

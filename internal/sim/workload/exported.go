@@ -21,26 +21,30 @@ type Exported struct {
 	// RunsMS has an entry for each of a request's containers, and WaitsMS for each time that one started.
 	RunsMS  []int64 `json:"run_ms,omitempty"`
 	WaitsMS []int64 `json:"wait_ms,omitempty"`
+	// Guessed is how many of the last RunsMS are guesses, for containers that had not started.
+	Guessed int64 `json:"guessed,omitzero"`
 }
 
 type exportReader struct {
 	*Trace
 	jobAt map[string]int
 	// seen has nodes by name, and requests by app and id.
-	seen map[[2]string]bool
+	seen    map[[2]string]bool
+	guessed int
 }
 
 // readExported makes each app a job of one wave, since the topics do not say which request waited for which.
 func readExported(in io.Reader, trace *Trace) error {
 	trace.exported = true
 	trace.note("Each request arrives when it really did, even if its submitter was waiting for an earlier one.")
-	r := exportReader{trace, map[string]int{}, map[[2]string]bool{}}
+	r := &exportReader{Trace: trace, jobAt: map[string]int{}, seen: map[[2]string]bool{}}
 	err := eachLine(in, func(line jsonl.Line) error {
 		if err := cmp.Or(line.Err, r.readLine(line.Text)); err != nil {
 			trace.skip(line.Number, err)
 		}
 		return nil
 	})
+	trace.noteCount("Containers that had not started, and so have a guessed run time and no recorded wait", r.guessed)
 	for i := range trace.Jobs {
 		job := &trace.Jobs[i]
 		slices.SortStableFunc(job.Stages, func(a, b Stage) int { return cmp.Compare(a.Delay, b.Delay) })
@@ -53,7 +57,7 @@ func readExported(in io.Reader, trace *Trace) error {
 	return err
 }
 
-func (r exportReader) readLine(text []byte) error {
+func (r *exportReader) readLine(text []byte) error {
 	var line Exported
 	if err := unmarshal(text, &line, json.RejectUnknownMembers(true)); err != nil {
 		return fmt.Errorf("not a line of allot export: %w", err)
@@ -76,7 +80,7 @@ func (r exportReader) readLine(text []byte) error {
 	return fmt.Errorf("want a request or a heartbeat, found a %s", event.Type())
 }
 
-func (r exportReader) addRequest(request *schemas.Request, line Exported) error {
+func (r *exportReader) addRequest(request *schemas.Request, line Exported) error {
 	count, key := max(request.Count, 1), [2]string{request.App, request.ID}
 	at, known := r.jobAt[request.App]
 	switch {
@@ -84,6 +88,8 @@ func (r exportReader) addRequest(request *schemas.Request, line Exported) error 
 		return errors.New("the request has no time")
 	case len(line.RunsMS) != count || slices.Min(line.RunsMS) < 0 || slices.Max(line.RunsMS) > maxSeconds*milli:
 		return fmt.Errorf("want run_ms to have %d times, one for each container", count)
+	case line.Guessed < 0 || line.Guessed > int64(count):
+		return fmt.Errorf("want guessed to be from 0 to %d", count)
 	case r.seen[key]:
 		return fmt.Errorf("the request %s/%s is given twice", request.App, request.ID)
 	case known && (r.Jobs[at].User != request.User || r.Jobs[at].Queue != request.Queue):
@@ -92,6 +98,7 @@ func (r exportReader) addRequest(request *schemas.Request, line Exported) error 
 		at = len(r.Jobs)
 		r.jobAt[request.App], r.Jobs = at, append(r.Jobs, Job{Name: request.App, User: request.User, Queue: request.Queue})
 	}
+	r.guessed += int(line.Guessed)
 	r.seen[key], r.RecordedWaitsMS = true, append(r.RecordedWaitsMS, line.WaitsMS...)
 	r.Jobs[at].Stages = append(r.Jobs[at].Stages, Stage{
 		ID: request.ID, Kind: request.Kind, Count: count, Resources: request.Resources,
