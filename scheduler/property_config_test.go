@@ -127,7 +127,9 @@ func (d dice) tree(root *schemas.Queue) []*schemas.Queue {
 
 // adjust changes one setting, perhaps to something invalid.
 func (d dice) adjust(q *schemas.Queue) {
-	switch d.IntN(20) {
+	switch d.IntN(23) {
+	case 20, 21, 22:
+		d.limit(q)
 	case 0, 1, 16:
 		q.Policy = oneOf(d, schemas.PolicyDRF, schemas.PolicyFair, schemas.PolicyFIFO, schemas.PolicyShortFirst, schemas.PolicyShortFirst)
 	case 2, 3, 4:

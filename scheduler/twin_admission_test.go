@@ -72,7 +72,8 @@ func (t *twin) partitionsFor(r *twinRequest) []string {
 
 // couldStart reports whether r would start on an empty cluster, were it only for the nodes and the maxes.
 func (t *twin) couldStart(r *twinRequest) bool {
-	return slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFitIn(p, r) && r.total().fits(t.ceiling(p, r.app.queue)) })
+	return r.total().fits(r.app.queue.userMax()) &&
+		slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFitIn(p, r) && r.total().fits(t.ceiling(p, r.app.queue)) })
 }
 
 func (r *twinRequest) lacksPermit() bool {
@@ -151,7 +152,7 @@ func (t *twin) mastersCharged(who party) amounts {
 func (t *twin) fitsMasterLimits(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
 	s, ceiling, share := t.scale(p), t.ceiling(p, q), exactly(q.masterShare())
-	if t.crowded(r) {
+	if t.crowded(r) || !t.mastersFitUserMax(r) {
 		return false
 	}
 	base := cmp.Or(s.measure(t.min(p, q)), s.measureUnder(ceiling, ceiling))

@@ -279,8 +279,8 @@ func (t *twin) standing(p string, q *twinQueue, user string, holds amounts, borr
 	return count(passes(min(limit, most))) + count(binds && passes(most))
 }
 
-// passesCap reports whether a gang would take its user past the factor, beside what they run or hold.
+// passesCap reports whether r would take its user past the user_max, or a gang past the factor, beside what they run or hold.
 func (t *twin) passesCap(r *twinRequest, holds func(party) amounts) bool {
 	p, q := r.Partition, r.app.queue
-	return r.unit() > 1 && t.standing(p, q, r.User, holds(userIn(p, q, r.User)).plus(r.total(), 1), false) == pastFactor
+	return t.passesUserMax(p, r, holds) || r.unit() > 1 && t.standing(p, q, r.User, holds(userIn(p, q, r.User)).plus(r.total(), 1), false) == pastFactor
 }

@@ -22,7 +22,7 @@ func (t *twin) preemptFirst(p string) bool { return t.makeRoom(p, t.order(p, p),
 func (t *twin) preempt(p string, order []twinTurn) bool { return t.makeRoom(p, order, false) }
 
 func (t *twin) makeRoom(p string, order []twinTurn, early bool) bool {
-	t.watchHunger(p, order)
+	t.watchHunger(p)
 	postponed := map[*twinQueue]bool{}
 	for _, turn := range order {
 		r := turn.twinRequest
@@ -54,7 +54,11 @@ func (t *twin) makeRoom(p string, order []twinTurn, early bool) bool {
 
 func (t *twin) standsAsBefore(turn twinTurn) bool {
 	p, q := turn.Partition, turn.app.queue
-	return t.standing(p, q, turn.User, t.held(userIn(p, q, turn.User)), false) == turn.standing
+	passesUserMax := t.passesUserMax(p, turn.twinRequest, t.held)
+	if passesUserMax && len(t.unclaimed(turn.twinRequest)) > 0 {
+		return true
+	}
+	return !passesUserMax && t.standing(p, q, turn.User, t.held(userIn(p, q, turn.User)), false) == turn.standing
 }
 
 func (t *twin) isLent(n *twinNode) bool {

@@ -181,6 +181,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 		a.arrived = t.arrive()
 		t.apps = append(t.apps, a)
 	}
+	e = a.queue.withDefaultMaxRun(e)
 	r := &twinRequest{Request: e, app: a, arrived: t.arrive(), size: amountsOf(e.Resources)}
 	for i, step := range amountsOf(t.config.MinimumAllocation) {
 		if step > 0 {
@@ -347,7 +348,7 @@ func (t *twin) review() error {
 }
 
 func (t *twin) vain(r *twinRequest) bool {
-	return !t.eligible(r) || !r.total().fits(t.ceiling(r.Partition, r.app.queue))
+	return !t.eligible(r) || !r.total().fits(t.ceiling(r.Partition, r.app.queue)) || !r.total().fits(r.app.queue.userMax())
 }
 
 func (t *twin) mustGo(res *twinReservation) bool {

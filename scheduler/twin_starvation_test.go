@@ -86,7 +86,8 @@ func inherited[T any](q *twinQueue, setting func(*schemas.Queue) *T) *T {
 	return cmp.Or(setting(q.settings), inherited(q.parent, setting))
 }
 
-func (t *twin) watchHunger(p string, order []twinTurn) {
+func (t *twin) watchHunger(p string) {
+	eligible := filter(t.requests, func(r *twinRequest) bool { return r.Partition == p && len(r.waiting) > 0 && t.eligible(r) })
 	before := t.hunger
 	t.hunger = map[twinLeaf]twinHunger{}
 	maps.Copy(t.hunger, before)
@@ -103,7 +104,7 @@ func (t *twin) watchHunger(p string, order []twinTurn) {
 	for _, q := range t.queues {
 		// A removed queue keeps its timeouts, but only while the configuration has any.
 		if !settings.AnyPreempts(&t.config.Root) ||
-			!slices.ContainsFunc(order, func(turn twinTurn) bool { return q.contains(turn.app.queue) && t.namesKnown(turn.size) }) {
+			!slices.ContainsFunc(eligible, func(r *twinRequest) bool { return q.contains(r.app.queue) && t.namesKnown(r.size) }) {
 			continue
 		}
 		var awaited twinResources

@@ -104,7 +104,7 @@ func (t *twin) lend(lender string) bool {
 	for _, turn := range t.order("", lender) {
 		r := turn.twinRequest
 		for _, x := range t.sites(r, lender) {
-			if nodes := t.freeBerths(x); nodes != nil && !r.master() && t.blocker(lender, r, promisesOf(true, true)) == nil {
+			if nodes := t.freeBerths(x); nodes != nil && !r.master() && !t.passesUserMax(lender, r, t.used) && t.blocker(lender, r, promisesOf(true, true)) == nil {
 				t.start(twinMove{site: x, nodes: nodes})
 				return true
 			}

@@ -69,6 +69,9 @@ type Queue struct {
 	UserLimitPercent  *Decimal                  `json:"user_limit_percent,omitzero"`
 	UserLimitFactor   *Decimal                  `json:"user_limit_factor,omitzero"`
 	UserWeights       map[string]Decimal        `json:"user_weights,omitempty"`
+	UserMax           Resources                 `json:"user_max,omitempty"`
+	MaxRun            *Duration                 `json:"max_run,omitzero"`
+	DefaultMaxRun     *Duration                 `json:"default_max_run,omitzero"`
 	MaxRunningApps    *int                      `json:"max_running_apps,omitzero"`
 	MaxApps           *int                      `json:"max_apps,omitzero"`
 	MaxMasterShare    *Decimal                  `json:"max_master_share,omitzero"`

@@ -22,6 +22,7 @@ type inherited struct {
 	maximumAllocation Resources
 	openToAll         bool
 	shareBetween      ShareBetween
+	maxRun            *Duration
 }
 
 func (t *treeCheck) checkRoot() *FieldError {
@@ -54,6 +55,8 @@ func (t *treeCheck) checkQueue(q *Queue, from inherited) *FieldError {
 		shareFault,
 		q.checkEffects(shares, from),
 		q.checkPreemption(from),
+		q.checkRunLimits(from.maxRun),
+		at("user_max", t.checkUserMax(q.UserMax)),
 		at("maximum_allocation", t.checkMaximum(q.MaximumAllocation, from.maximumAllocation)),
 		at("submit", refuseIf(q.Submit != nil && from.openToAll, `has no effect, since a queue above it grants "*"`)),
 	)
@@ -72,6 +75,7 @@ func (from inherited) below(q *Queue, shares map[string]shareBounds) inherited {
 		shares:            shares,
 		maximumAllocation: Resources{},
 		shareBetween:      cmp.Or(q.ShareBetween, from.shareBetween),
+		maxRun:            cmp.Or(q.MaxRun, from.maxRun),
 		openToAll:         from.openToAll || slices.Contains(access.Users, Everyone) || slices.Contains(access.Groups, Everyone),
 	}
 	maps.Copy(next.maximumAllocation, from.maximumAllocation)

@@ -55,6 +55,7 @@ func (c *Config) ResourceNames() []string {
 			return
 		}
 		maps.Copy(names, q.MaximumAllocation)
+		maps.Copy(names, q.UserMax)
 		addShares(q.Min, q.Max)
 		for _, partition := range q.Partitions {
 			addShares(partition.Min, partition.Max)

@@ -79,9 +79,12 @@ type QueueActivity struct {
 	MasterUsed               Resources       `json:"master_used"`
 	Preemptable              bool            `json:"preemptable"`
 	// These are absent where nothing is set.
-	MasterLimit       Resources `json:"master_limit,omitzero"`
-	MaxRunningApps    *int      `json:"max_running_apps,omitzero"`
-	MaximumAllocation Resources `json:"maximum_allocation,omitzero"`
+	MasterLimit          Resources `json:"master_limit,omitzero"`
+	MaxRunningApps       *int      `json:"max_running_apps,omitzero"`
+	MaximumAllocation    Resources `json:"maximum_allocation,omitzero"`
+	UserMax              Resources `json:"user_max,omitzero"`
+	MaxRunSeconds        int64     `json:"max_run_seconds,omitzero"`
+	DefaultMaxRunSeconds int64     `json:"default_max_run_seconds,omitzero"`
 }
 
 // AppTotals counts the apps that have begun, and those that have ended, by how.

@@ -35,6 +35,7 @@ type capacityQueue struct {
 	stopped     bool
 	protected   bool
 	userWeights map[string]setting
+	lifetimes   lifetimes
 	// labels is nil if the queue may use all.
 	labels []string
 	shares map[string]*labelShare
@@ -116,6 +117,7 @@ func (f *capacityFile) readQueue(q, parent *capacityQueue) {
 	q.MaxRunningApps = f.appLimit(f.ownOrGlobal(q, "max-parallel-apps"))
 	f.readState(q, parent)
 	f.readMaximumAllocation(q, parent)
+	f.readLifetimes(q, parent)
 	q.userWeights = overlay(parent.userWeights, nil)
 	f.afford(q.setting(), len(q.userWeights))
 	for _, key := range q.keys {

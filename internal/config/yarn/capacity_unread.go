@@ -44,8 +44,6 @@ func whyUnread(owner *queue, key string) string {
 	switch {
 	case has("locality"):
 		return "allot waits for a time, not a count of heartbeats: see locality_wait"
-	case has("lifetime"):
-		return "allot has no lifetime for apps; a request can have a deadline"
 	case has("priority"):
 		return "allot takes a priority from each request, up to the leaf's max_priority, and queues have none"
 	case has("default-node-label-expression"):

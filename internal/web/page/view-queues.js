@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h, svg } from "./dom.js";
-import { amount, contains, duration, fullest, number, of, partitionName, percent, resourceName, sum } from "./format.js";
+import { amount, amountWithUnit, contains, duration, fullest, number, of, partitionName, percent, resourceName, sum } from "./format.js";
 import { column, wholeList } from "./lists.js";
 import { badge, bar, card, choices, count, empty, heading, link, mark, muted, name, none, pair, search, tiles } from "./parts.js";
 import { stacked, waits } from "./plot.js";
@@ -45,6 +45,7 @@ export default async function queues({ queue: path = "root", partition = "", res
       !atRoot && [link("apps", { queue: path }, "Its apps"), link("users", { queue: path }, "Its users")], partitionChoices,
       choices("Resource", Object.keys(cluster.capacity).map((r) => [resourceName(r), { resource: r }, r === resource]))),
     figures(queue, cluster, resource),
+    limits(queue),
     pair(
       card(`Use of ${resourceName(resource)}`, null,
         stacked("Use", timeline.items, (s) => of(s.used, resource), (n) => amount(n, resource), atRoot ? capacity : 0)),
@@ -70,6 +71,16 @@ function figures(queue, { nodes, capacity }, resource) {
       (wait.count ? `p99 ${duration(wait.p99)}` : "no allocation yet") + (totals.expired ? `; ${number(totals.expired)} expired` : "")],
     ["Apps", number(apps.running + apps.pending), `${number(apps.pending)} yet to start`],
     ["Ready nodes", number(nodes.ready ?? 0), `of ${number(sum(Object.values(nodes)))}`]);
+}
+
+function limits({ max_run_seconds: most, default_max_run_seconds: usual, user_max: userMax }) {
+  const amounts = Object.entries(userMax ?? {}).map(([resource, n]) => amountWithUnit(n, resource));
+  const sentences = [
+    most && `A container may run for ${duration(most * 1000)}. `,
+    usual && usual !== most && `One that states no time limit gets ${duration(usual * 1000)}. `,
+    amounts.length > 0 && ["One user may hold ", name(amounts.join(", ")), " in a leaf."],
+  ].filter(Boolean);
+  return sentences.length > 0 && h("p", { class: "muted" }, sentences);
 }
 
 const key = () => h("ul", { class: "legend" },

@@ -112,10 +112,10 @@ func (x *Admission) EndRound() {
 }
 
 // CouldStart reports whether the request's next containers would start if nothing else ran: some nodes
-// that serve it could hold them, and they are within the max that its queue has there.
+// that serve it could hold them, and they are within the user_max and the max that its queue has there.
 func (x *Admission) CouldStart(r *ledger.Request) bool {
 	leaf, total := x.l.Owner(r).App.Queue, x.l.Shape(r).Total
 	return slices.ContainsFunc(x.l.Partitions, func(p *ledger.Partition) bool {
-		return x.index.Serves(p, r) && x.index.CouldFitIn(p, r) && total.Fits(x.shares.Bounds(x.l.QueueIn(leaf, p)).Ceiling)
+		return x.index.Serves(p, r) && x.index.CouldFitIn(p, r) && x.shares.WithinMaxes(x.l.QueueIn(leaf, p), total)
 	})
 }

@@ -174,7 +174,9 @@ func (x *Admission) nextMaster(q *ledger.PartitionQueue) (next *ledger.Request) 
 	}
 	if fitsLeaf(waiting.all.Summary().Size()) {
 		for u, requests := range waiting.byUser {
-			r := x.oldestThatFits(requests, func(size resource.Vector) bool { return fitsLeaf(size) && fits(u.MasterUse, size, most.Of(u.User)) })
+			r := x.oldestThatFits(requests, func(size resource.Vector) bool {
+				return fitsLeaf(size) && fits(u.MasterUse, size, most.Of(u.User)) && x.shares.MastersWithinUserMax(u, size)
+			})
 			if r != nil && (next == nil || x.compareMasters(r, next) < 0) {
 				next = r
 			}

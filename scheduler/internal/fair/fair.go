@@ -56,6 +56,8 @@ type queue struct {
 	users *userLimit
 	// caps is the part of that limit which is the same whatever they hold. It too is nil at first.
 	caps *limits.Users
+	// userMax is nil at first too.
+	userMax *resource.Vector
 }
 
 func (s *Shares) queue(q *ledger.PartitionQueue) *queue {

@@ -107,10 +107,10 @@ func (s *Shares) PastCap(u *ledger.PartitionUser, held resource.Vector) bool {
 	return row.caps.Judge(held, u.User.Weight) == limits.OverFactor
 }
 
-// WithinCap is false for a gang that would take a user who holds so much past the user_limit_factor.
-// A single container may pass it, as in YARN.
+// WithinCap is false for a shape that would take a user who holds so much past the user_max, and for a gang that
+// would take them past the user_limit_factor. A single container may pass the factor, as in YARN.
 func (s *Shares) WithinCap(u *ledger.PartitionUser, held resource.Vector, sh *ledger.Shape) bool {
-	return sh.Members <= 1 || !s.PastCap(u, held.Plus(sh.Total))
+	return s.WithinUserMax(u.Queue, held, sh.Total) && (sh.Members <= 1 || !s.PastCap(u, held.Plus(sh.Total)))
 }
 
 // UserHeadroom returns how much more a user could be given under a limit, in whole steps of minimum_allocation.

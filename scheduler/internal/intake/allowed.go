@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,7 +36,7 @@ func (x *Intake) checkAllowedIn(leaf *ledger.Queue, e *schemas.Request, size sch
 			return object(schemas.RejectTooLarge, "%d %s is above the max of %d of queue %s", size[name]*together, name, most[name], q.Path)
 		}
 	}
-	return nil
+	return cmp.Or(checkUserMax(leaf, size, together), checkMaxRun(leaf, e.MaxRunSeconds))
 }
 
 // firstAbove returns the first resource, by name, of which so many containers need more than the most.

@@ -85,6 +85,7 @@ func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string
 	if a == nil {
 		a = l.OpenApp(e.App, e.User, leaf.Path)
 	}
+	prepared = withDefaultMaxRun(leaf, e, prepared)
 	shapeKey := prepared.Shape
 	if rounded {
 		shapeKey = terms.ShapeKey(e, size)

@@ -122,11 +122,13 @@ func (s *search) inQueue(q *queue, scope Scope) (found *ledger.Request) {
 		return s.inLeaf(q, scope)
 	}
 	ownAppsUntried := !q.groups.Empty()
-	q.children.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(child *queue) bool {
+	// The place of its own apps must not depend on which children a search passes over.
+	hasOwnApps := ownAppsUntried
+	q.children.Walk(func(d *Demand) bool { return hasOwnApps || s.seeker.Admits(d, scope) }, func(child *queue) bool {
 		if ownAppsUntried && q.ownAppsPrecede(child, s.partitions.At(q.of.Partition.ID)) {
 			found, ownAppsUntried = s.inLeaf(q, scope), false
 		}
-		if found == nil {
+		if found == nil && (!hasOwnApps || s.seeker.Admits(&child.demand, scope)) {
 			found = s.inQueue(child, scope)
 		}
 		return found == nil
@@ -221,9 +223,9 @@ func (s *search) inApp(a *app, scope Scope) (found *ledger.Request) {
 	return found
 }
 
-// try passes over a gang that would take what its user runs past their cap, even if room is held for it.
+// try passes over a request that would take what its user runs past their cap, even if room is held for it.
 func (s *search) try(r *ledger.Request, u *ledger.PartitionUser, overLimit bool) bool {
-	if !r.Gang || s.sweep != nil && s.sweep.Lender != nil {
+	if !r.Gang && !u.Queue.Queue.HasUserMax() || s.sweep != nil && s.sweep.Lender != nil {
 		return s.seeker.Try(r, overLimit)
 	}
 	sh := s.l.Shape(r)

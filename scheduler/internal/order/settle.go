@@ -128,7 +128,7 @@ func (x *Order) settleApp(a *app, p *partition) {
 	a.stale = false
 	of, leaf := a.of, a.of.App.Queue
 	home := &a.queue.everyone
-	if leaf.BetweenUsers || leaf.LimitsUsers {
+	if leaf.BetweenUsers || leaf.LimitsUsers || leaf.HasUserMax() {
 		home = x.group(of.User)
 	}
 	if left := a.group; left != nil && (left != home || a.waiting == 0) {
@@ -172,7 +172,7 @@ func (x *Order) settleGroup(g *group, p *partition) {
 	if g.ranked {
 		x.rankUser(g, p)
 	}
-	if g.user != nil && q.of.Queue.Settings.UserLimitFactor != nil {
+	if leaf := q.of.Queue; g.user != nil && (leaf.Settings.UserLimitFactor != nil || leaf.HasUserMax()) {
 		x.applyCap(g, &demand)
 	}
 	if g.user != nil && !g.user.Held().Plus(g.user.Borrowed).IsZero() {
@@ -192,7 +192,7 @@ func (x *Order) rankUser(g *group, p *partition) {
 	}
 }
 
-// applyCap leaves out of a user's demand what their user_limit_factor holds back. Room that is held for them is theirs all the same.
+// applyCap leaves out of a user's demand what their user_limit_factor or user_max holds back. Room that is held for them is theirs all the same.
 func (x *Order) applyCap(g *group, d *Demand) {
 	held := g.user.Held()
 	g.allowed = d.Eligible.Where(g.queue.of.Partition, func(sh *ledger.Shape) bool {
@@ -201,6 +201,9 @@ func (x *Order) applyCap(g *group, d *Demand) {
 		}
 		return x.shares.WithinCap(g.user, held, sh)
 	})
+	if g.allowed&Shared != 0 && !x.shares.WithinUserMax(g.queue.of, held, d.Floor.Size()) {
+		g.allowed &^= Shared
+	}
 	if x.shares.PastCap(g.user, held) {
 		g.allowed = 0
 	}

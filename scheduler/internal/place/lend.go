@@ -6,10 +6,11 @@ import (
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/resource"
 )
 
 // lend starts one container of the default partition on a node of a lender, and reports
-// whether there was one. Only a max that its queue has in the lender binds it there.
+// whether there was one. Only its user_max, and a max that its queue has in the lender, bind it there.
 func (x *Placer) lend(lender *ledger.Partition) bool {
 	l, home := x.l, x.l.Partitions[0]
 	borrow := &order.Sweep{Under: home.Root, Lender: lender}
@@ -41,8 +42,20 @@ func (x *Placer) lend(lender *ledger.Partition) bool {
 
 func (x *Placer) roomToBorrow(lender *ledger.Partition, r *ledger.Request) choice {
 	there := x.l.QueueIn(x.l.Owner(r).App.Queue, lender)
-	if !x.index.MayBorrow(r) || x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) != nil {
+	if !x.index.MayBorrow(r) || !x.userMayBorrow(there, r) || x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) != nil {
 		return choice{}
 	}
 	return x.roomIn(lender, r)
+}
+
+// userMayBorrow reports whether the user_max leaves room for a request, beside what its user runs of its leaf in a lender.
+func (x *Placer) userMayBorrow(there *ledger.PartitionQueue, r *ledger.Request) bool {
+	if !there.Queue.HasUserMax() {
+		return true
+	}
+	var used resource.Vector
+	if u := there.Users[x.l.Owner(r).User.User]; u != nil {
+		used = u.Used.Vector
+	}
+	return x.shares.WithinUserMax(there, used, x.l.Shape(r).Total)
 }

@@ -103,9 +103,12 @@ func (x *Placer) parkAtLenders(r *ledger.Request) {
 			continue
 		}
 		there := x.l.QueueIn(x.l.Owner(r).App.Queue, p)
-		if x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) == nil {
+		switch {
+		case !x.userMayBorrow(there, r):
+			x.forChanges.Add(r.ID, endsOf(x.l.Owner(r).App.User), waitlist.Need{})
+		case x.shares.Blocking(there, x.l.Shape(r).Total, fair.AfterAll) == nil:
 			x.parkAtNodes(r, p, &x.forRoom, fit.FreeRoom, 0)
-		} else {
+		default:
 			x.parkUnderMax(r, there, false)
 		}
 	}

@@ -130,7 +130,7 @@ func (x *Placer) ReviewReservations() {
 
 func (x *Placer) reviewHolder(r *ledger.Request, p *ledger.Partition) {
 	l, leaf := x.l, x.l.Owner(r).Queue
-	vain := l.Blocks(r)&(ledger.Paused|ledger.LacksPermit) != 0 || !l.Shape(r).Total.Fits(x.shares.Bounds(leaf).Ceiling)
+	vain := l.Blocks(r)&(ledger.Paused|ledger.LacksPermit) != 0 || !x.shares.WithinMaxes(leaf, l.Shape(r).Total)
 	if at := l.Holding(r).HeadroomAt; at != nil && (vain || !x.shares.Bounds(at).Capped || !x.index.CouldFitIn(p, r)) {
 		l.ReleaseHeadroom(r)
 	}

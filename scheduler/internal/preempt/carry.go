@@ -17,7 +17,8 @@ func (x *plan) carryOutAndRepeat() {
 	for {
 		x.carryOut()
 		x.followPlan(x.in)
-		goesOn := !x.placer.BudgetSpent() && x.shares.Verdict(user) == verdict && x.mayClaim(r, verdict == limits.OverFactor)
+		overLimit := verdict == limits.OverFactor || !x.shares.WithinUserMax(x.leaf, user.Held(), x.shape.Total)
+		goesOn := !x.placer.BudgetSpent() && x.shares.Verdict(user) == verdict && x.mayClaim(r, overLimit)
 		if !goesOn || !slices.Contains(x.rightsOf(x.in, x.watched, x.shape.Total), x.right) {
 			x.in.plans[x.kind()] = x
 			return

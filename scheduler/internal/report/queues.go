@@ -106,6 +106,7 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: in.StartedApps.At(x.l.Now),
 		Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
 	}
+	addLimits(&activity, q)
 	if most := q.Settings.MaxRunningApps; most != nil {
 		activity.MaxRunningApps = new(*most)
 	}

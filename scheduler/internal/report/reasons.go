@@ -31,13 +31,9 @@ func (x *Reporter) waitReason(r *ledger.Request, known contested) schemas.WaitRe
 	return x.nodesReason(r)
 }
 
-// passesCap reports whether a gang would take its user past the user_limit_factor.
+// passesCap reports whether a request would take its user past the user_max or, if it is a gang, past the user_limit_factor.
 func (x *Reporter) passesCap(r *ledger.Request) bool {
-	u := x.l.Owner(r).User
-	if r.HoldsRoom {
-		return !x.shares.WithinCap(u, u.Used.Vector, x.l.Shape(r))
-	}
-	return !x.shares.WithinCap(u, u.Held(), x.l.Shape(r))
+	return !x.shares.WithinCap(x.l.Owner(r).User, x.heldBeside(r), x.l.Shape(r))
 }
 
 // heldByLimit counts the percentage only while another user could use the room.

@@ -36,6 +36,9 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 	case schemas.WaitQueueMax:
 		return x.spellOutMax(r)
 	case schemas.WaitUserLimit:
+		if x.passesUserMax(r) {
+			return x.spellOutUserMax(r)
+		}
 		if x.passesCap(r) {
 			return x.spellOutCap(r)
 		}
@@ -147,6 +150,10 @@ func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy strin
 		}
 	}
 	leaf, u, size := l.Owner(r).Queue, l.Owner(r).User, l.Shape(r).Total
+	if !x.shares.MastersWithinUserMax(u, size) {
+		because, remedy = spellOutMastersAtUserMax(u)
+		return prefix + because, remedy
+	}
 	if c, crowded := x.admission.Crowded(leaf, size); crowded {
 		return fmt.Sprintf("%sthe masters of all queues in %s hold %d %s, and the rest is kept for their work", prefix, c.Queue.Queue.Path, c.Held.At(c.Resource), l.Names[c.Resource]),
 			fmt.Sprintf("masters ending in %s, or a min or max_master_share: 1 in %s", c.Queue.Queue.Path, leaf.Queue.Path)

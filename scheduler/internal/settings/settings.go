@@ -30,6 +30,7 @@ type Queue struct {
 	// Settings are the queue's own, as the configuration has them.
 	Settings   *schemas.Queue
 	Preemption Preemption
+	Limits
 }
 
 // Preemption is a queue's settings for it. A nil timeout is off.
@@ -42,7 +43,7 @@ type Preemption struct {
 
 // Defaults returns what root inherits.
 func Defaults() *Queue {
-	return &Queue{Policy: schemas.PolicyDRF, HalfLife: schemas.Day, Preemption: Preemption{FairBelow: schemas.One / 2}}
+	return &Queue{Policy: schemas.PolicyDRF, HalfLife: schemas.Day, Preemption: Preemption{FairBelow: schemas.One / 2}, Limits: noLimits()}
 }
 
 // Child returns what is in force in a child of q that has some settings of its own.
@@ -59,6 +60,7 @@ func (q *Queue) Child(own *schemas.Queue) Queue {
 		Paused:       q.Paused || own.State == schemas.QueuePaused,
 		LimitsUsers:  own.UserLimitPercent != nil || own.UserLimitFactor != nil,
 		LimitsApps:   q.LimitsApps || own.MaxRunningApps != nil,
+		Limits:       q.child(own),
 		Preemption: Preemption{
 			MinAfter:  cmp.Or(own.PreemptMinAfter, q.Preemption.MinAfter),
 			FairAfter: cmp.Or(own.PreemptFairAfter, q.Preemption.FairAfter),

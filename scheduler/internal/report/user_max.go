@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
+)
+
+// heldBeside returns what counts against the cap of a request's user. Room that is held for the request is its own.
+func (x *Reporter) heldBeside(r *ledger.Request) resource.Vector {
+	u := x.l.Owner(r).User
+	if r.HoldsRoom {
+		return u.Used.Vector
+	}
+	return u.Held()
+}
+
+func (x *Reporter) passesUserMax(r *ledger.Request) bool {
+	return !x.shares.WithinUserMax(x.l.Owner(r).Queue, x.heldBeside(r), x.l.Shape(r).Total)
+}
+
+func (x *Reporter) spellOutUserMax(r *ledger.Request) (because, remedy string) {
+	owner, size, held := x.l.Owner(r), x.l.Shape(r).Total, x.heldBeside(r)
+	most, user := x.shares.UserMax(owner.Queue), owner.App.User.Name
+	at := size.Lacking(most.Minus(held))
+	because = fmt.Sprintf("%s holds %d of a user_max of %d %s in %s, and it needs %d",
+		user, held.At(at), most.At(at), x.l.Names[at], owner.Queue.Queue.Path, size.At(at))
+	if !size.Fits(most) {
+		return because, "a higher user_max"
+	}
+	return because, user + "'s containers ending, or a higher user_max"
+}
+
+func spellOutMastersAtUserMax(u *ledger.PartitionUser) (because, remedy string) {
+	leaf := u.Queue.Queue
+	return fmt.Sprintf("%s's masters may hold only %v of the user_max in %s, and the rest is kept for their work", u.User.User.Name, leaf.MasterShare, leaf.Path),
+		"a master that ends, or a higher user_max or max_master_share in " + leaf.Path
+}
+
+// addLimits adds those that are in force in a queue.
+func addLimits(activity *schemas.QueueActivity, q *ledger.Queue) {
+	inSeconds := func(limit schemas.Duration) int64 {
+		if limit == schemas.Never {
+			return 0
+		}
+		return int64(limit / schemas.Second)
+	}
+	activity.MaxRunSeconds, activity.DefaultMaxRunSeconds = inSeconds(q.MaxRun), inSeconds(q.DefaultMaxRun())
+	activity.UserMax = maps.Clone(q.UserMax)
+}
