@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -55,23 +54,12 @@ type rumenReader struct {
 	lineOf map[string]int
 }
 
-// readRumen reads Hadoop's job history: a sequence or an array of JSON objects, on any number of lines each.
+// readRumen reads Hadoop's job history, which has a JSON object for each job.
 func readRumen(in io.Reader, trace *Trace) error {
 	trace.note("Each map and reduce runs once, for the time of its successful attempt or else its last. Setup and cleanup tasks are left out.")
 	r := rumenReader{trace, map[string]string{}, map[string]int{}}
-	var read lineCounter
-	for decoder := jsontext.NewDecoder(io.TeeReader(in, &read)); ; {
-		value, err := nextRecord(decoder)
-		line := 1 + int(read) - newlines(decoder.UnreadBuffer()) - newlines(value)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return fmt.Errorf("not Rumen's JSON from line %d on: %w", line, err)
-		}
-		if err := r.readJob(value, line); err != nil {
-			trace.skip(line, err)
-		}
+	if err := trace.readRecords(in, "Rumen's JSON", r.readJob); err != nil {
+		return err
 	}
 	if len(r.rackOf) > 0 {
 		trace.nodesNote = fmt.Sprintf("The cluster is the hosts that tasks prefer, each with %d vcores and %d MiB.", rumenVCores, rumenMemoryMB)
@@ -80,16 +68,6 @@ func readRumen(in io.Reader, trace *Trace) error {
 		trace.Nodes = append(trace.Nodes, rumenHost(r.rackOf[host], host))
 	}
 	return nil
-}
-
-// nextRecord reads the next value, passing over the brackets of an array around the records.
-func nextRecord(decoder *jsontext.Decoder) (jsontext.Value, error) {
-	for decoder.PeekKind() == ']' || decoder.PeekKind() == '[' && decoder.StackDepth() == 0 {
-		if _, err := decoder.ReadToken(); err != nil {
-			return nil, err
-		}
-	}
-	return decoder.ReadValue()
 }
 
 func (r rumenReader) readJob(value jsontext.Value, line int) error {
@@ -173,13 +151,3 @@ func rumenHost(rack, host string) *schemas.Heartbeat {
 }
 
 func unescape(name string) string { return strings.ReplaceAll(name, `\.`, ".") }
-
-// lineCounter counts the line ends that are written to it.
-type lineCounter int
-
-func (c *lineCounter) Write(text []byte) (int, error) {
-	*c += lineCounter(newlines(text))
-	return len(text), nil
-}
-
-func newlines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }

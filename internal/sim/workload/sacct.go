@@ -146,6 +146,8 @@ func (r *sacctReader) readRow(line int, id string, cells map[string]string) {
 		n.err = errors.New("want a JobID like 12, 12_3, 12_[4-9] or 12+1")
 	case job.ready == unknown:
 		n.fail(errors.New("it has no Submit"))
+	case job.started == unknown && (job.elapsed > 0 || job.state == "COMPLETED"):
+		n.fail(errors.New("it ran, but has no Start"))
 	}
 	if text := cells["eligible"]; text != "" {
 		eligible := n.slurmTime("Eligible", text)
