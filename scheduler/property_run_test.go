@@ -23,6 +23,8 @@ type world struct {
 	unstored bool
 	// In a cursed run, most work is one user's, small and plentiful, and some nodes or all fail it at once.
 	cursed []string
+	// In a run for GPUs, most nodes have some and most requests want some.
+	forGPUs bool
 	// These are percentages, drawn for each run so that some runs have much of one thing and none of another.
 	masters, picky, partitioned, failing, trouble, gangs, timed int
 
@@ -39,7 +41,7 @@ type world struct {
 func generate(seed int, unstored bool) (batches run, err error) {
 	d := newDice(seed)
 	w := &world{
-		dice: d, s: scheduler.New(1), now: 1000, wide: seed%32 == 0, unstored: unstored, muted: map[string]bool{},
+		dice: d, s: scheduler.New(1), now: 1000, wide: seed%32 == 0, forGPUs: seed%3 == 2, unstored: unstored, muted: map[string]bool{},
 		masters: oneOf(d, 0, 10, 35), picky: oneOf(d, 0, 10, 30), partitioned: oneOf(d, 0, 0, 40),
 		failing: oneOf(d, 5, 30, 70), trouble: oneOf(d, 0, 10, 40), gangs: oneOf(d, 0, 15, 50), timed: oneOf(d, 0, 60, 100, 100),
 	}
@@ -196,6 +198,7 @@ func (w *world) request() {
 	if w.chance(20) {
 		r.Meta = schemas.Meta{"sent": r.ID}
 	}
+	w.askForGPUs(r)
 	for w.chance(w.picky) {
 		w.constrain(r)
 	}
@@ -239,6 +242,7 @@ func (w *world) node(name string) *schemas.Heartbeat {
 	}
 	// Nodes share addresses, and change them.
 	h.Address = []string{"", "10.0.0.1", "10.0.0.2"}[(len(w.sent)+len(w.nodes))%3]
+	w.nameDevices(h)
 	if w.unstored && w.chance(50) {
 		h.Running = []string{}
 	}

@@ -271,7 +271,7 @@ func describe(decision schemas.Decision) string {
 	switch d := decision.(type) {
 	case *schemas.Allocate:
 		return fmt.Sprintf("allocate %s on %s%s", d.Container, d.Node, when(d.Locality != schemas.LocalityAny, "("+string(d.Locality)+")")) +
-			when(d.GangLeader != "", "led by "+d.GangLeader) + when(d.Worker != "", "for "+d.Worker)
+			when(d.GangLeader != "", "led by "+d.GangLeader) + when(d.Worker != "", "for "+d.Worker) + describeDevices(d.Devices)
 	case *schemas.Stop:
 		return fmt.Sprintf("stop %s %s", d.Container, d.Reason)
 	case *schemas.Lost:

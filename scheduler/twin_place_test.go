@@ -174,10 +174,11 @@ func (t *twin) start(move twinMove) {
 		}
 		name := fmt.Sprintf("%s/%s/%d.%d", r.App, r.ID, k.index, k.attempts)
 		locality := [...]schemas.Locality{schemas.LocalityNode, schemas.LocalityRack, schemas.LocalityAny}[x.distance(n)]
-		t.predict(&schemas.Allocate{Container: name, Node: n.Node, Locality: locality, WaitMS: int64(t.now - k.since)})
+		devices := t.devicesFor(r, n)
+		t.predict(&schemas.Allocate{Devices: devices, Container: name, Node: n.Node, Locality: locality, WaitMS: int64(t.now - k.since)})
 		t.accountStart(r, n.Partition)
 		t.containers = append(t.containers, &twinContainer{
-			name: name, request: r, task: k, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.room(n)),
+			name: name, request: r, task: k, devices: devices, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.room(n)),
 		})
 		t.startInStreak(t.containers[len(t.containers)-1])
 		remove(&r.waiting, k)

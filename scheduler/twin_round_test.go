@@ -83,7 +83,7 @@ func (t *twin) waitedUntil(since, until schemas.Time) schemas.Time {
 func placement(decision schemas.Decision) string {
 	switch d := decision.(type) {
 	case *schemas.Allocate:
-		return fmt.Sprintf("allocate %s on %s (%s) after %d ms", d.Container, d.Node, d.Locality, d.WaitMS)
+		return fmt.Sprintf("allocate %s on %s (%s) after %d ms", d.Container, d.Node, d.Locality, d.WaitMS) + describeDevices(d.Devices)
 	case *schemas.Reserve:
 		return fmt.Sprintf("reserve %s/%s on %s", d.App, d.Request, d.Node)
 	case *schemas.Unreserve:

@@ -203,6 +203,7 @@ type twinContainer struct {
 	request *twinRequest
 	task    *twinTask
 	node    *twinNode
+	devices schemas.Devices
 	// partition is the one that is charged.
 	partition string
 	started   schemas.Time

@@ -36,6 +36,8 @@ type Allocate struct {
 	Locality  Locality       `json:"locality"`
 	WaitMS    int64          `json:"wait_ms"`
 	Payload   jsontext.Value `json:"payload,omitzero"`
+	// Devices has those that the container may use, of each resource whose devices its node names.
+	Devices Devices `json:"devices,omitempty"`
 	// GangLeader is, for a gang, the node of index 0.
 	GangLeader string `json:"gang_leader,omitzero"`
 	// Gang is nil for a container that is in none.

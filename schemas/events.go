@@ -108,6 +108,7 @@ type Heartbeat struct {
 	Timed
 	Node      string            `json:"node"`
 	Capacity  Resources         `json:"capacity"`
+	Devices   Devices           `json:"devices,omitempty"`
 	Rack      string            `json:"rack,omitzero"`
 	Address   string            `json:"address,omitzero"`
 	Partition string            `json:"partition,omitzero"`

@@ -268,6 +268,7 @@ func (w *heartbeatWire) settle() (Event, *FieldError) {
 	return &w.Heartbeat, cmp.Or(
 		at("node", checkRequiredName(w.Node)),
 		at("capacity", refuseIf(w.Capacity == nil, "is required")),
+		at("devices", settleDevices(&w.Heartbeat)),
 		at("capacity", checkResources(w.Capacity, 0)),
 		at("rack", checkNameOrEmpty(w.Rack)),
 		at("address", checkAddress(w.Address)),

@@ -41,6 +41,8 @@ type NodeDetail struct {
 	Labels  map[string]string `json:"labels"`
 	Worker  string            `json:"worker,omitzero"`
 	Address string            `json:"address,omitzero"`
+	// Devices has those that the node names.
+	Devices Devices `json:"devices,omitempty"`
 	// LostAt is set while the node is lost.
 	LostAt Time `json:"lost_at,omitzero"`
 	// DrainDeadline is when a drain stops what still runs there.
@@ -57,6 +59,7 @@ type RunningContainer struct {
 	Queue     string    `json:"queue"`
 	Partition string    `json:"partition"`
 	Resources Resources `json:"resources"`
+	Devices   Devices   `json:"devices,omitempty"`
 	Started   Time      `json:"started"`
 }
 

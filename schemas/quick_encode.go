@@ -31,6 +31,9 @@ func (o line) allocate(d *Allocate) line {
 	if d.Payload != nil {
 		o = must(jsontext.AppendFormat(o.key("payload"), d.Payload, surely))
 	}
+	if len(d.Devices) > 0 {
+		o = appendMap(o.key("devices"), d.Devices, line.texts)
+	}
 	return o.textIfAny("gang_leader", d.GangLeader).member(d.Gang).textIfAny("worker", d.Worker).stringsIfAny("meta", d.Meta)
 }
 
@@ -123,6 +126,17 @@ func (o line) resources(amounts Resources) line {
 }
 
 func (o line) number(value int64) line { return strconv.AppendInt(o, value, 10) }
+
+func (o line) texts(list []string) line {
+	o = append(o, '[')
+	for i, text := range list {
+		if i > 0 {
+			o = append(o, ',')
+		}
+		o = o.quoted(text)
+	}
+	return append(o, ']')
+}
 
 func (o line) quoted(text string) line {
 	if isPlain(text) {

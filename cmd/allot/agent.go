@@ -30,6 +30,7 @@ const (
 func newAgentCommand() *cobra.Command {
 	var options agent.Options
 	var capacity map[string]int64
+	var devices []string
 	cmd := &cobra.Command{
 		Use:   "agent [flags] [-- HANDLER [ARG...]]",
 		Short: "Be a node: run each container placed on this machine",
@@ -56,6 +57,7 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 	flags.StringVar(&options.Node.Node, "node", "", "the node's `NAME` (default the host's)")
 	flags.StringToInt64Var(&capacity, "capacity", nil, "`RESOURCE=N,...` to offer, beside or in place of the machine's memory_mb and vcores")
 	flags.StringVar(&options.Node.Address, "address", "", "the `HOST` at which other nodes reach this one, for gangs (default the node's name)")
+	flags.StringArrayVar(&devices, "devices", nil, "`RESOURCE=NAME,...` to hand out, like gpu=0,1 (default the GPUs in CUDA_VISIBLE_DEVICES, or those of --capacity, numbered from 0)")
 	flags.StringVar(&options.Node.Rack, "rack", "", "the node's `RACK`")
 	flags.StringVar(&options.Node.Partition, "partition", "", "the node's `PARTITION`")
 	flags.StringToStringVar(&options.Node.Labels, "labels", nil, "the node's labels, as `KEY=VALUE,...`")
@@ -79,7 +81,10 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 				return usagef("the handler cannot be run: %w", err)
 			}
 		}
-		if err := completeNode(&options.Node, capacity); err != nil {
+		if err := completeNode(&options.Node, capacity, devices); err != nil {
+			return err
+		}
+		if err := confineToGPUs(&options.Node); err != nil {
 			return err
 		}
 		if _, named := capacity["memory"]; named {
@@ -92,7 +97,7 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 }
 
 // completeNode takes from the machine what the flags left out, and checks the node as allot will.
-func completeNode(node *schemas.Heartbeat, capacity map[string]int64) (err error) {
+func completeNode(node *schemas.Heartbeat, capacity map[string]int64, devices []string) (err error) {
 	if node.Node == "" {
 		if node.Node, err = os.Hostname(); err != nil {
 			return fmt.Errorf("give --node, since the host has no name: %w", err)
@@ -102,6 +107,9 @@ func completeNode(node *schemas.Heartbeat, capacity map[string]int64) (err error
 		return err
 	}
 	maps.Copy(node.Capacity, capacity)
+	if err := nameDevices(node, devices); err != nil {
+		return err
+	}
 	return checkEvent(node)
 }
 

@@ -65,6 +65,12 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		values := listOf(name)
 		values.MinItems = new(uint64(1))
 		return mapOf(values)
+	case "devices":
+		device := text(1, schemas.MaxDeviceBytes)
+		device.Pattern = `^[A-Za-z0-9_.:/-]*$`
+		devices := listOf(device)
+		devices.MaxItems, devices.UniqueItems = new(uint64(schemas.MaxDevices)), true
+		return resources(devices)
 	case "labels":
 		return mapOf(nameOrEmpty)
 	case "tags", "meta", "users", "sources", "partitions", "user_weights":

@@ -39,7 +39,9 @@ func Handler(handler, inherited []string, d *schemas.Allocate) (Plan, error) {
 	if err != nil {
 		return Plan{}, fmt.Errorf("cannot start the handler: %w", err)
 	}
-	return Plan{Path: path, Args: handler, Env: environment(inherited, d).list()}, nil
+	env := environment(inherited, d)
+	env.showDevices(d)
+	return Plan{Path: path, Args: handler, Env: env.list()}, nil
 }
 
 // Command plans a run of the payload's command. Its errors are for the submitter to read.
@@ -60,6 +62,12 @@ func Command(inherited []string, d *schemas.Allocate) (Plan, error) {
 	env := environment(inherited, d)
 	if filepath.IsAbs(plan.Dir) {
 		env["PWD"] = plan.Dir
+	}
+	for _, name := range env.showDevices(d) {
+		if wanted, set := payload.Env[name]; set && wanted != env[name] {
+			plan.Notes = append(plan.Notes, fmt.Sprintf("%q is ignored, since a container sees only the GPUs that it was given", name))
+		}
+		delete(payload.Env, name)
 	}
 	ignored, err := env.add(payload.Env)
 	if err != nil {

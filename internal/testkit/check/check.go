@@ -43,6 +43,7 @@ type Checker struct {
 	names     table[string] // of nodes, queues, states and statuses
 	resources table[string]
 	shapes    table[shape]
+	devices   table[device]
 
 	counts   map[id][]int // by request: each count that an event gave it
 	largest  map[id]shape // by node: the most that a heartbeat gave it of each resource
@@ -129,6 +130,7 @@ func (c *Checker) event(event schemas.Event) {
 			largest[i] = max(largest[i], amount)
 		}
 		c.largest[node] = largest
+		c.noteDevices(e)
 	}
 }
 
@@ -162,6 +164,7 @@ func (c *Checker) Check(options Options) Report {
 		capacity: maps.Clone(c.largest),
 		running:  map[string]*record{},
 		queues:   map[id]*tally{},
+		held:     map[device]int64{},
 	}
 	a.decisions()
 	if options.Drained {

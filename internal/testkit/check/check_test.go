@@ -49,6 +49,13 @@ func end(container string, status schemas.Status) *schemas.End {
 	return &schemas.End{Container: "a/r/" + container, App: "a", Request: "r", Queue: "root.q", Node: "n", Resources: cores(1), Status: status}
 }
 
+// giveCores has the node name its two cores, and gives some to the first two containers.
+func (h *history) giveCores(toFirst, toSecond []string) {
+	h.heartbeat.Devices = schemas.Devices{"vcores": {"0", "1"}}
+	h.decisions[first].(*schemas.Allocate).Devices = schemas.Devices{"vcores": toFirst}
+	h.decisions[second].(*schemas.Allocate).Devices = schemas.Devices{"vcores": toSecond}
+}
+
 func queue(name string, at schemas.Time, totals schemas.QueueTotals) *schemas.QueueRollup {
 	return &schemas.QueueRollup{
 		RollupHeader: schemas.RollupHeader{Name: name, Time: at}, Totals: totals,
@@ -196,6 +203,9 @@ func TestEachRuleCanFail(t *testing.T) {
 			ended := h.decisions[retryEnds].(*schemas.End)
 			ended.Kind, ended.HeldMS, ended.RunMS = "task", 1, 2
 		}},
+		{check.DeviceOnce, "a device that is taken", func(h *history) { h.giveCores([]string{"0"}, []string{"0"}) }},
+		{check.DeviceOnce, "a device that it lacks", func(h *history) { h.giveCores([]string{"0"}, []string{"2"}) }},
+		{check.DeviceOnce, "a device too many", func(h *history) { h.giveCores([]string{"0", "1"}, nil) }},
 		{check.WithinCapacity, "a small node", func(h *history) { h.heartbeat.Capacity = cores(1) }},
 		{check.WithinCapacity, "a resource it lacks", func(h *history) { h.heartbeat.Capacity = schemas.Resources{"gpu": 9} }},
 		{check.WithinCapacity, "a node that shrank", func(h *history) {

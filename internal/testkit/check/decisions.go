@@ -22,6 +22,7 @@ type audit struct {
 	capacity map[id]shape
 	running  map[string]*record // the allocate of each container that has not ended
 	queues   map[id]*tally
+	held     map[device]int64
 }
 
 // progress is how far a request has come.
@@ -98,6 +99,7 @@ func (a *audit) decision(r *record) {
 		a.report.Allocated++
 		a.startIndex(r)
 		a.occupyNode(r)
+		a.takeDevices(r)
 		a.running[r.container] = r
 		entry(a.queues, r.queue).allocated++
 	case kindEnd:
@@ -189,6 +191,7 @@ func (a *audit) end(r *record) {
 	for i, amount := range &a.seen.shapes.values[start.shape] {
 		n.used[i] -= amount
 	}
+	a.freeDevices(start)
 	n.count(status)
 	a.queues[start.queue].count(status)
 	if p := &a.progress[start.request]; p.open {

@@ -80,8 +80,9 @@ type record struct {
 	word                        id // an end's status, a loss's reason, or a node's state
 
 	// times is nil for an end that was stored without them.
-	times *times
-	order *order
+	times   *times
+	order   *order
+	devices *holding
 
 	index, attempt               int32
 	succeeded, failed, cancelled int32
@@ -113,6 +114,7 @@ func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delive
 		r.node, r.queue, r.shape = c.names.id(d.Node), c.names.id(d.Queue), c.shapes.id(c.shapeOf(d.Resources))
 		r.index, r.attempt = int32(d.Index), int32(d.Attempt)
 		r.gang = d.GangLeader != ""
+		r.devices = c.holdingOf(d)
 		r.misnamed = d.Container != fmt.Sprintf("%s/%s/%d.%d", d.App, d.Request, d.Index, d.Attempt)
 	case *schemas.End:
 		r.kind, r.request, r.container = kindEnd, request(d.App, d.Request), d.Container

@@ -29,6 +29,7 @@ const (
 	OneEnd         Rule = "each allocate has exactly one end"
 	TimesAgree     Rule = "an end's times agree with its allocate"
 	WithinCapacity Rule = "no node is over its capacity"
+	DeviceOnce     Rule = "no device is given twice"
 	OnlyReady      Rule = "work goes only to ready nodes"
 	CountersRise   Rule = "rollup counters never go back"
 	TotalsMatch    Rule = "the last rollups match the decisions"

@@ -27,6 +27,7 @@ func (x *audit) node(n *ledger.Node) {
 	s.must(slices.IsSortedFunc(n.Reservations, olderReservation), "its reservations are oldest first")
 	same(s, "Ready", n.Ready, n.State == schemas.NodeReady && !n.SaidDown)
 	same(s, "RunsDisowned", n.RunsDisowned, len(n.Disowned) > 0)
+	same(s, "the fault in its Devices", n.Devices.Check(n.Containers), nil)
 
 	p := x.partitions.of(n.Partition)
 	x.all.nodes++

@@ -39,6 +39,9 @@ func (x *Health) Heartbeat(e *schemas.Heartbeat, stamp schemas.Time, topicPartit
 			x.node(of).rivals = nil
 		}
 		of = l.StateNode(e, stamp)
+		if !namesSameDevices(of, e) {
+			l.NameDevices(of, e.Devices)
+		}
 	}
 	n := x.node(of)
 	n.stamp, n.readAt, n.readFrom = stamp, l.Now, topicPartition
@@ -71,7 +74,11 @@ func (x *Health) statesSame(n *ledger.Node, e *schemas.Heartbeat) bool {
 		}
 	}
 	return capacity.Equal(n.Capacity) && cmp.Or(e.State, schemas.NodeReady) == n.Stated && e.Worker == n.Worker &&
-		e.Rack == n.Rack && e.Address == n.Address && e.Partition == n.Partition.Name && maps.Equal(e.Labels, n.Labels)
+		e.Rack == n.Rack && e.Address == n.Address && e.Partition == n.Partition.Name && maps.Equal(e.Labels, n.Labels) && namesSameDevices(n, e)
+}
+
+func namesSameDevices(n *ledger.Node, e *schemas.Heartbeat) bool {
+	return maps.EqualFunc(e.Devices, n.Devices.Named(), slices.Equal)
 }
 
 // checkRoomFor refuses a heartbeat that would take the cluster past its limit of resources or of partitions.

@@ -295,6 +295,9 @@ func (l *Ledger) vacate(r *Request, c *Container, charged *PartitionApp, n *Node
 	n.Containers[c.placeOnNode] = moved
 	l.Container(moved).placeOnNode = c.placeOnNode
 	n.Containers = n.Containers[:last]
+	if n.Devices != nil {
+		n.Devices.TakeBack(c.ID)
+	}
 	l.charge(r, c, charged, n, -1)
 	l.noteContainer(ContainerEnded, r, c)
 }

@@ -74,6 +74,8 @@ const (
 	opEnqueuedWithTerms
 	opConvened
 	opAddressed
+	opDevicesNamed
+	opDevicesGiven
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -169,6 +171,10 @@ func newEffect(number op) effect {
 		return new(outageEnded)
 	case opRivalRefused:
 		return new(rivalRefused)
+	case opDevicesNamed:
+		return new(devicesNamed)
+	case opDevicesGiven:
+		return new(devicesGiven)
 	case opDelayed:
 		return new(delayed)
 	}

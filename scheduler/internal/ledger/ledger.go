@@ -111,6 +111,8 @@ type Ledger struct {
 	drainsByName  map[string]*Drain
 	nodesBySerial map[uint32]*Node
 	nodeSerial    uint32
+	// hasDevices is set once any node has had some.
+	hasDevices bool
 
 	memory
 

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/scheduler/internal/devices"
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
@@ -28,6 +29,8 @@ type Node struct {
 	// Forgotten is set only on a node that has gone in this round, or that is still in some container's past.
 	Forgotten bool
 
+	// Devices is nil until the node first names some.
+	Devices   *devices.Table[ContainerID]
 	Partition *Partition
 	Name      string
 	// Worker holds the node, if its heartbeats name one.

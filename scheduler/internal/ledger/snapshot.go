@@ -43,6 +43,8 @@ const (
 	tagAppWithDelays
 	tagMeeting
 	tagAddress
+	tagNamedDevices
+	tagHeldDevices
 
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
@@ -129,6 +131,7 @@ func (x *Snapshot) take(a *App) {
 		x.c.tag(tagAppWithDelays)
 		x.c.wholeApp(a, x)
 		x.c.writeRequestTimes(a)
+		x.c.writeHeldDevices(a)
 		x.c.writeMeetings(a)
 	}
 }
@@ -189,6 +192,10 @@ func (c *codec) readRecord(t tag) {
 		c.readEffect(new(met))
 	case tagAddress:
 		c.readEffect(new(addressed))
+	case tagNamedDevices:
+		c.readEffect(new(devicesNamed))
+	case tagHeldDevices:
+		c.readEffect(new(devicesHeld))
 	case tagOutage:
 		c.readEffect(new(outageEnded))
 	case tagPartitionUser, tagExtendedPartitionUser:
@@ -225,5 +232,7 @@ func (c *codec) readRecord(t tag) {
 // readEffect reads a record that has the layout of an effect.
 func (c *codec) readEffect(e effect) {
 	e.code(c)
-	e.apply(c.l)
+	if c.Err == nil {
+		e.apply(c.l)
+	}
 }

@@ -43,6 +43,7 @@ func (x *Snapshot) writeCluster() {
 		n.snapshot = x.number
 		c.tag(tagNodeWithStreaks)
 		c.wholeNode(n)
+		c.writeNamedDevices(n)
 		if n.Address != "" {
 			c.tag(tagAddress)
 			(&addressed{n, n.Address}).code(c)

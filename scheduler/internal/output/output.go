@@ -85,3 +85,12 @@ func (b *Block[T]) Next() *T {
 	*b = (*b)[1:]
 	return value
 }
+
+// LastAllocate returns the round's latest decision if that is an allocate, and otherwise nil.
+func (r *Round) LastAllocate() *schemas.Allocate {
+	if len(r.decisions) == 0 {
+		return nil
+	}
+	last, _ := r.decisions[len(r.decisions)-1].(*schemas.Allocate)
+	return last
+}

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/release"
 )
@@ -66,5 +67,9 @@ func (x *Placer) start(c *choice) {
 func (x *Placer) startOn(c *choice, index int32, at slot) {
 	// A container that needs no reserved room is never stopped for overrunning.
 	backfills := c.backfills && !x.l.Shape(c.request).Size.Fits(at.node.Free().Minus(at.node.Reserved))
+	devices := gpus.Choose(x.l, at.node, x.l.Shape(c.request).Size)
 	x.l.Start(c.request, index, ledger.Slot{Node: at.node, Locality: at.distance.Word(), Backfills: backfills})
+	if devices != nil {
+		x.l.GiveDevices(x.l.ContainerAt(c.request, index), devices)
+	}
 }

@@ -45,7 +45,7 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 	if n == nil {
 		return nil
 	}
-	detail := &schemas.NodeDetail{ListedNode: *x.listedNode(n, heard), Labels: maps.Clone(n.Labels), Worker: n.Worker, Address: n.Address}
+	detail := &schemas.NodeDetail{ListedNode: *x.listedNode(n, heard), Labels: maps.Clone(n.Labels), Devices: cloneDevices(n.Devices.Named()), Worker: n.Worker, Address: n.Address}
 	if n.Lost {
 		detail.LostAt = n.LostAt
 	}
@@ -57,11 +57,19 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 		a := l.Owner(r).App
 		detail.Containers = append(detail.Containers, schemas.RunningContainer{
 			Container: fmt.Sprintf("%s/%s/%d.%d", a.Name, l.RequestName(r), c.Index, c.Attempt), App: a.Name, User: a.User.Name, Queue: a.Queue.Path,
-			Partition: l.Owner(r).Queue.Partition.Name, Resources: maps.Clone(l.Shape(r).Resources), Started: c.Since,
+			Partition: l.Owner(r).Queue.Partition.Name, Resources: maps.Clone(l.Shape(r).Resources), Devices: cloneDevices(l.DevicesOf(c)), Started: c.Since,
 		})
 	}
 	slices.SortStableFunc(detail.Containers, func(a, b schemas.RunningContainer) int { return cmp.Compare(a.Started, b.Started) })
 	return detail
+}
+
+func cloneDevices(devices schemas.Devices) schemas.Devices {
+	cloned := maps.Clone(devices)
+	for resource, names := range cloned {
+		cloned[resource] = slices.Clone(names)
+	}
+	return cloned
 }
 
 func (x *Reporter) listedNode(n *ledger.Node, heard Heartbeats) *schemas.ListedNode {
