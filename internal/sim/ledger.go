@@ -119,7 +119,7 @@ func (l *ledger) wait(stage *stageState, containers int) {
 
 func (l *ledger) hold(path, node string, size schemas.Resources, sign int64) {
 	queue, partition := l.queue(path), l.partitionOf[node]
-	for resource, amount := range size {
+	for resource, amount := range size.InMilli() {
 		if amount > 0 {
 			queue.held[resource] += sign * amount
 			l.cluster.hold(l.last.Time, resource, sign*amount)
@@ -139,7 +139,7 @@ func (l *ledger) setShares(at schemas.Time, rollups []*schemas.QueueRollup) {
 		if shares[rollup.Name] == nil {
 			shares[rollup.Name] = schemas.Resources{}
 		}
-		for resource, amount := range rollup.FairShare {
+		for resource, amount := range rollup.FairShare.InMilli() {
 			shares[rollup.Name][resource] += amount
 		}
 	}
@@ -182,10 +182,10 @@ func (q *queueState) ended(d *schemas.End) {
 	if d.WillRetry {
 		q.stopped++
 	}
-	for resource, amount := range d.Resources {
-		q.usedMS[resource] += float64(amount) * float64(d.HeldMS)
+	for resource, amount := range d.Resources.Decimals() {
+		q.usedMS[resource] += amount * float64(d.HeldMS)
 		if d.WillRetry {
-			q.lostMS[resource] += float64(amount) * float64(d.HeldMS)
+			q.lostMS[resource] += amount * float64(d.HeldMS)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import "example.com/allot/schemas"
 
 // pool follows how much of some nodes is allocated: the whole cluster's, or a partition's.
 type pool struct {
+	// These two count GPUs in thousandths.
 	capacity, held schemas.Resources
 	used           map[string]*meter
 }
@@ -13,7 +14,7 @@ func newPool() *pool {
 }
 
 func (p *pool) addNode(capacity schemas.Resources) {
-	for resource, amount := range capacity {
+	for resource, amount := range capacity.InMilli() {
 		p.capacity[resource] += amount
 		if amount > 0 && p.used[resource] == nil {
 			p.used[resource] = &meter{}

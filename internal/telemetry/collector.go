@@ -69,7 +69,7 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 
 func (c *stateCollector) collectCluster(out chan<- prometheus.Metric, cluster *schemas.ClusterRollup) {
 	for _, series := range c.clusterResources {
-		eachResource(series.value(cluster), cluster.Capacity, func(resource string, amount float64) {
+		eachResource(series.value(cluster).Decimals(), cluster.Capacity, func(resource string, amount float64) {
 			send(out, series.desc, prometheus.GaugeValue, amount, cluster.Partition, resource)
 		})
 	}
@@ -82,7 +82,7 @@ func (c *stateCollector) collectCluster(out chan<- prometheus.Metric, cluster *s
 
 func (c *stateCollector) collectGauges(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, capacity schemas.Resources) {
 	for _, series := range c.queueResources {
-		eachResource(series.value(queue), capacity, func(resource string, amount float64) {
+		eachResource(series.value(queue).Decimals(), capacity, func(resource string, amount float64) {
 			send(out, series.desc, prometheus.GaugeValue, amount, at.queue, at.partition, resource)
 		})
 	}
@@ -137,9 +137,9 @@ func (c *stateCollector) collectNumbers(out chan<- prometheus.Metric, at lane, q
 
 // eachResource also visits, as 0, the partition's resources that a rollup
 // leaves out: a series that vanished at 0 would break graphs and alerts.
-func eachResource[N int64 | float64](amounts map[string]N, capacity schemas.Resources, visit func(string, float64)) {
+func eachResource(amounts map[string]float64, capacity schemas.Resources, visit func(string, float64)) {
 	for resource, amount := range amounts {
-		visit(resource, float64(amount))
+		visit(resource, amount)
 	}
 	for resource := range capacity {
 		if _, named := amounts[resource]; !named {

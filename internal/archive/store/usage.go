@@ -249,12 +249,16 @@ func (u *usage) row(g *group) schemas.UsageRow {
 			if h.moment <= 0 || h.resource == heldContainers || h.resource == startedContainers {
 				continue
 			}
-			row.Seconds[h.resource] += h.moment
-			if u.Step > 0 && row.Steps[h.resource] == nil {
-				row.Steps[h.resource] = make([]float64, last)
+			resource, moment := h.resource, h.moment
+			if resource == schemas.GPUMilli {
+				resource, moment = schemas.GPU, moment/schemas.MilliPerGPU
+			}
+			row.Seconds[resource] += moment
+			if u.Step > 0 && row.Steps[resource] == nil {
+				row.Steps[resource] = make([]float64, last)
 			}
 			if u.Step > 0 {
-				row.Steps[h.resource][step] = math.Round(h.moment/length*1e6) / 1e6
+				row.Steps[resource][step] = math.Round((row.Steps[resource][step]+moment/length)*1e6) / 1e6
 			}
 		}
 	}

@@ -40,13 +40,12 @@ func (s *sheet) partition(p *schemas.ClusterRollup) {
 	}
 	s.linef("%s: %s%s", name, count(total, "node"), states)
 	// A resource that no node has shows too, if something waits for it.
-	named := schemas.Resources{}
-	maps.Copy(named, p.Capacity)
-	maps.Copy(named, p.Pending)
+	named := p.Capacity.Decimals()
+	maps.Copy(named, p.Pending.Decimals())
 	for _, r := range slices.Sorted(maps.Keys(named)) {
-		if p.Capacity[r] > 0 || p.Pending[r] > 0 {
-			s.row("  "+resourceName(r), fmt.Sprintf("%s of %s used", amount(r, p.Used[r]), amount(r, p.Capacity[r])),
-				amount(r, p.Reserved[r])+" reserved", amount(r, p.Pending[r])+" waited for")
+		if p.Capacity[r] > 0 || p.Pending.Decimal(r) > 0 {
+			s.row("  "+resourceName(r), fmt.Sprintf("%s of %s used", amount(r, p.Used.Decimal(r)), amount(r, p.Capacity.Decimal(r))),
+				amount(r, p.Reserved.Decimal(r))+" reserved", amount(r, p.Pending.Decimal(r))+" waited for")
 		}
 	}
 }
@@ -70,7 +69,7 @@ func share(amounts, capacity schemas.Resources) string {
 	largest := 0.0
 	for name, whole := range capacity {
 		if whole > 0 {
-			largest = max(largest, float64(amounts[name])/float64(whole))
+			largest = max(largest, amounts.Decimal(name)/float64(whole))
 		}
 	}
 	return percent(largest)

@@ -56,7 +56,7 @@ func (j *Job) Write(out io.Writer) error {
 			exit = fmt.Sprint(*c.ExitCode)
 		}
 		if c.PeakMemoryMB > 0 {
-			peak = amount(schemas.MemoryMB, c.PeakMemoryMB)
+			peak = amount(schemas.MemoryMB, float64(c.PeakMemoryMB))
 		}
 		name := strings.TrimPrefix(c.Container, c.App+"/")
 		s.row(name, c.Node, string(c.Status), moment(c.Started), Span(c.WaitMS), Span(c.RunMS), exit, peak, cmp.Or(c.Message, "-"))

@@ -21,7 +21,7 @@ func Nodes(out io.Writer, nodes []schemas.ListedNode) error {
 	for _, n := range nodes {
 		var used []string
 		for _, name := range slices.Sorted(maps.Keys(n.Capacity)) {
-			used = append(used, fmt.Sprintf("%s %s of %s", resourceName(name), amount(name, n.Used[name]), amount(name, n.Capacity[name])))
+			used = append(used, fmt.Sprintf("%s %s of %s", resourceName(name), amount(name, n.Used.Decimal(name)), amount(name, n.Capacity.Decimal(name))))
 		}
 		s.row(n.Name, string(n.State), cmp.Or(n.Partition, "-"), cmp.Or(n.Rack, "-"), fmt.Sprint(n.Running), strings.Join(used, ", "), cmp.Or(n.Reason, "-"))
 	}

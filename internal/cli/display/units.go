@@ -32,11 +32,11 @@ func count(n int, noun string) string {
 
 func percent(part float64) string { return fmt.Sprintf("%.0f%%", 100*part) }
 
-func amount(resource string, n int64) string {
+func amount(resource string, n float64) string {
 	if resource != schemas.MemoryMB || n == 0 {
-		return strconv.FormatInt(n, 10)
+		return strconv.FormatFloat(n, 'f', -1, 64)
 	}
-	size, units := float64(n), []string{"Mi", "Gi", "Ti", "Pi"}
+	size, units := n, []string{"Mi", "Gi", "Ti", "Pi"}
 	for ; size >= 1024 && len(units) > 1; units = units[1:] {
 		size /= 1024
 	}
@@ -52,8 +52,8 @@ func resourceName(resource string) string {
 
 func size(resources schemas.Resources) string {
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		parts = append(parts, resourceName(name)+" "+amount(name, resources[name]))
+	for _, name := range slices.Sorted(maps.Keys(resources.Decimals())) {
+		parts = append(parts, resourceName(name)+" "+amount(name, resources.Decimal(name)))
 	}
 	return strings.Join(parts, ", ")
 }

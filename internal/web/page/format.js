@@ -31,6 +31,7 @@ export const of = (amounts, resource) => (amounts && Object.hasOwn(amounts, reso
 export const resourceName = (resource) => (resource === "memory_mb" ? "memory" : resource);
 
 export function amount(n, resource) {
+  if (resource === "gpu") return whole.format(n);
   if (resource !== "memory_mb") return brief.format(n);
   const [size, unit] = [[2 ** 30, "PiB"], [2 ** 20, "TiB"], [2 ** 10, "GiB"]].find(([size]) => n >= size) ?? [1, "MiB"];
   return n ? `${brief.format(n / size)} ${unit}` : "0";

@@ -29,6 +29,7 @@ export default async function node({ name: wanted = "", status }) {
       ["Failed", number(totals.failed), `${number(totals.timeout)} timed out, ${number(totals.connection_errors)} unreached`],
       ["Lost containers", number(live.lost), `since ${moment(live.since)}`]),
     pair(card("Use", null, Object.keys(live.capacity).map((r) => meter(live.used, { [r]: of(live.capacity, r) }, live.reserved))), card("Labels", null, labels(live))),
+    live.devices && card("Devices", null, devices(live)),
     live.running > 0 && card("Running now", null, wholeList(live.containers, runningList)),
     ran,
   ];
@@ -49,6 +50,18 @@ async function forgotten(wanted, ran) {
 function labels(n) {
   const all = Object.entries(n.labels);
   return all.length > 0 ? h("ul", {}, all.map(([key, value]) => h("li", {}, name(key), "=", name(value)))) : muted("It has none.");
+}
+
+// devices lists each with the containers that hold it, and their parts of a GPU that is shared.
+function devices(n) {
+  const holders = (resource, device) => {
+    const holding = n.containers.filter((c) => (of(c.devices, resource) || []).includes(device));
+    const part = (c) => resource === "gpu" && c.resources.gpu < 1 && ` (${number(c.resources.gpu)})`;
+    return holding.length > 0 ? holding.map((c, i) => [i > 0 && ", ", link("app", { name: c.app }, c.container), part(c)]) : muted("not given out");
+  };
+  const items = Object.entries(n.devices).flatMap(([resource, names]) =>
+    names.map((device) => h("li", {}, name(resource), " ", name(device), ": ", holders(resource, device))));
+  return h("ul", {}, items);
 }
 
 const attemptList = containers((c) => appLink(c.app_id, c.app, c.container), column("User", "user", (c) => link("apps", { user: c.user }, c.user)));
