@@ -69,3 +69,11 @@ func (s *Scheduler) Queue(path string) []schemas.QueueDetail { return s.reporter
 
 // Explain says why an unfinished app's containers wait, or returns nil.
 func (s *Scheduler) Explain(name string) *schemas.Explanation { return s.reporter.Explain(name) }
+
+// Census is what the steps of one explanation have counted so far. The zero Census has yet to begin.
+type Census struct{ ofNodes report.Census }
+
+// ContinueExplaining is one short step of Explain. Rounds may come between the steps, and the last gives the result.
+func (s *Scheduler) ContinueExplaining(name string, census *Census) (_ *schemas.Explanation, done bool) {
+	return s.reporter.ContinueExplaining(name, &census.ofNodes)
+}

@@ -26,6 +26,8 @@ type Wait struct {
 	// Because gives the rule with its numbers, and Remedy what would let the request start.
 	Because string `json:"because"`
 	Remedy  string `json:"remedy"`
+	// Start says when it will start, or why that is not known.
+	Start *Start `json:"start,omitzero"`
 	// Nodes has every node under the first cause that keeps the request off it, the commonest first.
 	// It is empty once 200,000 nodes have been looked at for the requests before.
 	Nodes []NodeCount `json:"nodes"`

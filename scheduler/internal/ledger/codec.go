@@ -16,6 +16,8 @@ type codec struct {
 	extended bool
 	// third is also set for one in its third layout.
 	third bool
+	// copying is set while it writes what BeginCopy began.
+	copying bool
 }
 
 // expect fails a read that does not suit the state. It returns whether all is well so far.

@@ -73,14 +73,18 @@ type Snapshot struct {
 
 // BeginSnapshot starts a snapshot, between rounds, in place of any that is unfinished. It
 // takes the queues and the nodes at once. Apps, and the memory of ended ones, are left for Next.
-func (l *Ledger) BeginSnapshot() *Snapshot {
+func (l *Ledger) BeginSnapshot() *Snapshot { return l.beginSnapshot(false) }
+
+func (l *Ledger) beginSnapshot(copying bool) *Snapshot {
 	l.snapshots++
-	x := &Snapshot{c: codec{l: l}, number: l.snapshots, lastSerial: l.serial, nodes: maps.Clone(l.nodesBySerial)}
+	x := &Snapshot{c: codec{l: l, copying: copying}, number: l.snapshots, lastSerial: l.serial, nodes: maps.Clone(l.nodesBySerial)}
 	l.snapshot = x
 	x.writeCluster()
-	x.addRecords(tagOwnedEndedRequests, l.ended.Writers())
-	x.addRecords(tagOwnedFinishedApps, l.finishedApps.Writers(true, codeNothing))
-	x.addRecords(tagEarlyCancels, l.earlyCancels.Writers(false, func(_ *wire.Codec, u **User) { x.c.user(u) }))
+	if !copying {
+		x.addRecords(tagOwnedEndedRequests, l.ended.Writers())
+		x.addRecords(tagOwnedFinishedApps, l.finishedApps.Writers(true, codeNothing))
+		x.addRecords(tagEarlyCancels, l.earlyCancels.Writers(false, func(_ *wire.Codec, u **User) { x.c.user(u) }))
+	}
 	x.addRecords(tagIdleTenants, l.idleTenants.Writers())
 	now := l.Now
 	x.rest = append(x.rest, func() {

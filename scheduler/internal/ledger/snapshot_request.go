@@ -143,6 +143,9 @@ func (c *codec) writeRequests(a *App) {
 	for r := range c.l.Requests(a) {
 		s.empty()
 		s.copyFrom(c.l, r)
+		if c.copying {
+			s.dropPayload()
+		}
 		s.code(c)
 	}
 }

@@ -19,7 +19,10 @@ func allowedWrites() map[string][]string {
 		"scheduler": {
 			"ledger.Ledger.Begin", "ledger.Ledger.Recycle", "ledger.Ledger.TakeDecisions",
 			"ledger.Ledger.Apply", "ledger.Ledger.Restore", "ledger.Ledger.BeginSnapshot", "ledger.Snapshot.Next", "ledger.New",
-			"l.Now in scheduler.Scheduler.apply",
+			"l.Now in scheduler.Scheduler.apply", "ledger.Ledger.BeginCopy",
+			// A copy is never journalled.
+			"config.SilentAfter in scheduler.Scheduler.restoreCopy", "config.NodeTimeout in scheduler.Scheduler.restoreCopy",
+			"config.MissingTimeout in scheduler.Scheduler.restoreCopy",
 		},
 		// An app that makes the scheduler panic is set aside only until the next restart.
 		"lifecycle": {"ledger.Ledger.PutAside"},
@@ -39,7 +42,7 @@ func allowedWrites() map[string][]string {
 }
 
 // readers are the rooms that only answer questions.
-func readers() []string { return []string{"report", "fit", "order", "fair", "forecast"} }
+func readers() []string { return []string{"report", "fit", "order", "fair", "forecast", "outlook", "demand"} }
 
 // finding is a place in the source that breaks a rule.
 type finding struct {

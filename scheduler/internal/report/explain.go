@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
@@ -19,38 +17,57 @@ const (
 )
 
 // Explain says why an unfinished app's containers wait, or returns nil.
-func (x *Reporter) Explain(name string) *schemas.Explanation {
+func (x *Reporter) Explain(name string) (e *schemas.Explanation) {
+	var census Census
+	for done := false; !done; {
+		e, done = x.ContinueExplaining(name, &census)
+	}
+	return e
+}
+
+// ContinueExplaining is one step of Explain. The last step gives the result.
+func (x *Reporter) ContinueExplaining(name string, census *Census) (_ *schemas.Explanation, done bool) {
 	a := x.l.FindApp(name)
 	if a == nil {
-		return nil
+		return nil, true
+	}
+	if !x.continueCensus(a, census) {
+		return nil, false
 	}
 	e := &schemas.Explanation{App: a.Name, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
-	known := contested{}
+	known, ahead := contested{}, map[*ledger.PartitionApp][]schemas.Rival{}
 	for _, in := range a.Partitions {
-		if x.order.WaitingRequests(in) == 0 {
-			continue
+		if waiting := x.order.WaitingRequests(in); waiting > 0 {
+			e.More += waiting
+			ahead[in] = x.ahead(in)
 		}
-		e.More += x.order.WaitingRequests(in)
-		ahead := x.ahead(in)
-		for r := range x.order.Requests(in) {
-			if len(e.Waiting) == explainedAtMost {
-				break
-			}
-			w := x.describeWait(r, known)
-			// Nobody's turn keeps a request from a node that is not there.
-			if w.Reason != schemas.WaitNoNodeFits {
-				w.Ahead = slices.Clone(ahead)
-			}
-			if len(e.Waiting)*x.l.NodeCount() < countedAtMost {
-				w.Nodes = x.countNodes(r)
-			}
-			w.Because, w.Remedy = x.spellOut(r, &w)
-			e.Waiting = append(e.Waiting, w)
+	}
+	for _, r := range x.firstWaiting(a) {
+		w, nodes := x.describeWait(r, known), census.find(r)
+		// Nobody's turn keeps a request from a node that is not there.
+		if w.Reason != schemas.WaitNoNodeFits {
+			w.Ahead = slices.Clone(ahead[x.l.Owner(r)])
 		}
+		w.Nodes = nodes.counts()
+		w.Because, w.Remedy = x.spellOut(r, &w, nodes)
+		e.Waiting = append(e.Waiting, w)
 	}
 	x.explainDelays(a, e)
 	e.More -= len(e.Waiting)
-	return e
+	return e, true
+}
+
+// firstWaiting returns the requests that an explanation covers.
+func (x *Reporter) firstWaiting(a *ledger.App) (requests []*ledger.Request) {
+	for _, in := range a.Partitions {
+		for r := range x.order.Requests(in) {
+			if len(requests) == explainedAtMost {
+				return requests
+			}
+			requests = append(requests, r)
+		}
+	}
+	return requests
 }
 
 func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait {
@@ -65,31 +82,6 @@ func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait
 
 // cause is what keeps a container off some nodes, as a clause whose subject they are. The detail ends the clause.
 type cause struct{ clause, detail string }
-
-// countNodes counts the nodes by what keeps the request's next container off each.
-func (x *Reporter) countNodes(r *ledger.Request) (counts []schemas.NodeCount) {
-	byCause := map[cause]int{}
-	var labels []string
-	for _, wanted := range x.l.Shape(r).Require {
-		labels = append(labels, label(wanted))
-	}
-	for w := range x.index.Next(r) {
-		f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, w)
-		for n := range x.l.Nodes().All {
-			byCause[x.causeOn(f, n, labels)]++
-		}
-		break
-	}
-	for c, count := range byCause {
-		verb, rest, _ := strings.Cut(c.clause+c.detail, " ")
-		if count == 1 {
-			verb = cmp.Or(map[string]string{"are": "is", "have": "has"}[verb], verb+"s")
-		}
-		counts = append(counts, schemas.NodeCount{Cause: verb + " " + rest, Count: count})
-	}
-	slices.SortFunc(counts, func(a, b schemas.NodeCount) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause)) })
-	return counts
-}
 
 // causeOn puts what lasts before what passes. The labels are the words for those that the request requires.
 func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause {

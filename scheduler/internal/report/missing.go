@@ -18,11 +18,11 @@ import (
 const namedAtMost = 5
 
 // whatIsMissing names the partition, resource, node or label that a request needs and that no node has, in whatever state.
-// It returns nothing if some node has them all, and is large enough.
-func (x *Reporter) whatIsMissing(r *ledger.Request) (because, remedy string) {
+// It returns nothing if some node has them all, and is large enough. The examples stand for all nodes.
+func (x *Reporter) whatIsMissing(r *ledger.Request, examples []*ledger.Node) (because, remedy string) {
 	p, sh := x.l.Owner(r).Queue.Partition, x.l.Shape(r)
 	var nodes []*ledger.Node
-	for n := range x.l.Nodes().All {
+	for _, n := range examples {
 		if x.index.Serves(n.Partition, r) {
 			nodes = append(nodes, n)
 		}
@@ -32,7 +32,7 @@ func (x *Reporter) whatIsMissing(r *ledger.Request) (because, remedy string) {
 	}
 
 	subject := "no node"
-	if len(nodes) < x.l.NodeCount() {
+	if len(nodes) < len(examples) {
 		subject += " in " + partitionName(p)
 	}
 	for _, name := range slices.Sorted(maps.Keys(sh.Resources)) {

@@ -16,13 +16,13 @@ import (
 )
 
 // spellOut words the reason that waitReason gave, with the numbers that its check used.
-func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy string) {
+func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (because, remedy string) {
 	owner := x.l.Owner(r)
 	switch w.Reason {
 	case schemas.WaitSetAside:
 		return "allot failed while it placed this app's work, and has set the app aside; the log has the fault", "a restart of allot, which tries it again"
 	case schemas.WaitNoNodeFits:
-		return x.spellOutNoNode(r, w)
+		return x.spellOutNoNode(r, w, nodes)
 	case schemas.WaitQueuePaused:
 		q := owner.App.Queue
 		for q.Settings.State != schemas.QueuePaused {
@@ -53,10 +53,10 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait) (because, remedy
 	return x.spellOutBusy(r, w)
 }
 
-func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait) (because, remedy string) {
+func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait, nodes *tally) (because, remedy string) {
 	// The nodes go uncounted once an explanation has looked at too many.
 	if len(w.Nodes) > 0 || x.l.NodeCount() == 0 {
-		because, remedy = x.whatIsMissing(r)
+		because, remedy = x.whatIsMissing(r, nodes.examples())
 	}
 	if because != "" {
 		return because, remedy
