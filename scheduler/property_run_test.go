@@ -188,6 +188,7 @@ func (w *world) request() {
 	}
 	if r.Gang = w.chance(w.gangs); r.Gang {
 		r.Count = oneOf(w.dice, 1, 2, 2, 3, 4, r.Count)
+		r.Within = oneOf(w.dice, "", "", "", "node", "rack", "rack", "model")
 	}
 	if w.chance(w.timed) {
 		r.ExpectedSeconds = oneOf[int64](w.dice, 1, 2, 5, 15, 60, 1000, 100_000)

@@ -6,45 +6,67 @@ import (
 	"example.com/allot/schemas"
 )
 
-// gangBerths puts members on nodes with reservations, as many as it can if eager and else as few, and the rest one after another.
-func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager bool) []*twinNode {
+// gangSlots returns the slots that a gang has on nodes with reservations, and counts them on each of the others.
+func (t *twin) gangSlots(x twinSite, yields func(*twinReservation) bool) (onReserved []*twinNode, slots map[*twinNode]int) {
 	r := x.request
-	reserved := filter(t.nodes, func(n *twinNode) bool { return len(t.reservationsOn(n)) > 0 && t.open(n) && x.takes(n) })
-	slices.SortFunc(reserved, t.byPlacement)
-	var onReserved, elsewhere []*twinNode
-	for _, n := range reserved {
-		room := t.roomDespite(n, func(res *twinReservation) bool { return res.request == r || yields(res) })
-		onReserved = append(onReserved, slices.Repeat([]*twinNode{n}, r.size.times(room))...)
+	slots = map[*twinNode]int{}
+	for _, n := range slices.SortedFunc(slices.Values(filter(filter(t.nodes, x.takes), t.open)), t.byPlacement) {
+		count := r.size.times(t.roomDespite(n, func(res *twinReservation) bool { return res.request == r || yields(res) }))
+		if len(t.reservationsOn(n)) > 0 {
+			onReserved = append(onReserved, slices.Repeat([]*twinNode{n}, count)...)
+		} else {
+			slots[n] = count
+		}
 	}
-	x.avoided = slices.Concat(x.avoided, reserved)
-	before := t.containers
-	for n := t.best(x); n != nil && len(elsewhere) < r.unit(); n = t.best(x) {
-		elsewhere, t.containers = append(elsewhere, n), append(t.containers, &twinContainer{request: r, node: n})
-	}
-	if t.containers = before; len(onReserved)+len(elsewhere) < r.unit() {
-		return nil
-	}
-	if !eager {
-		onReserved = onReserved[:r.unit()-len(elsewhere)]
-	}
-	return slices.Concat(onReserved, elsewhere)[:r.unit()]
+	return onReserved, slots
 }
 
-// reservable returns how many members may wait on each node, or nil if that is too few.
+// gangBerths puts members on nodes with reservations, as many as it can if eager and else as few, and lays out the rest.
+// Of the domains that hold them, it takes the best for that, then the one with the best tier, and then the tightest.
+func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager bool) (best []*twinNode) {
+	r := x.request
+	allReserved, allSlots := t.gangSlots(x, yields)
+	var bestRank []int
+	for _, confined := range x.domains(filter(t.nodes, func(n *twinNode) bool { return allSlots[n] > 0 || slices.Contains(allReserved, n) })) {
+		onReserved, slots := t.gangSlots(confined, yields)
+		elsewhere := slotsOn(t.nodes, slots)
+		total, used := len(onReserved)+elsewhere, min(len(onReserved), r.unit())
+		if total < r.unit() {
+			continue
+		}
+		rank := []int{-used}
+		if !eager {
+			used = max(r.unit()-elsewhere, 0)
+			rank = []int{used}
+		}
+		laid, worst := t.layOut(confined, slots, r.unit()-used), []int{0, 0, 0}
+		if len(laid) > 0 {
+			worst = t.tier(x, laid[len(laid)-1])
+		}
+		if rank = append(append(rank, worst...), total); best == nil || slices.Compare(rank, bestRank) < 0 {
+			best, bestRank = slices.Concat(onReserved[:used], laid), rank
+		}
+	}
+	return best
+}
+
+// reservable returns how many members may wait on each node of one domain, or nil if none has enough.
 // A gang waits for other apps' masters only if it must, and never for its own.
 func (t *twin) reservable(x twinSite, yields func(*twinReservation) bool) map[*twinNode]int {
-	r := x.request
-	for _, stays := range []func(*twinNode) amounts{t.mastersOn, func(n *twinNode) amounts { return t.ownMastersOn(n, r) }} {
-		most, slots := map[*twinNode]int{}, 0
-		for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && t.allYield(n, yields) }) {
-			most[n] = r.size.times(n.capacity.plus(stays(n), -1))
-			slots += most[n]
-		}
-		if slots >= r.unit() {
+	for _, stays := range []func(*twinNode) amounts{t.mastersOn, func(n *twinNode) amounts { return t.ownMastersOn(n, x.request) }} {
+		if most, _ := t.likeliestDomain(x, t.reservableBeside(x, yields, stays)); most != nil {
 			return most
 		}
 	}
 	return nil
+}
+
+func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, stays func(*twinNode) amounts) map[*twinNode]int {
+	most := map[*twinNode]int{}
+	for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && t.allYield(n, yields) }) {
+		most[n] = x.request.size.times(n.capacity.plus(stays(n), -1))
+	}
+	return most
 }
 
 // soonest narrows the slots down to those that are free at the earliest time at which estimates say that enough are.

@@ -69,6 +69,8 @@ type twinSite struct {
 	task      *twinTask
 	partition string
 	racks     []string
+	// domain, unless it is empty, is the only one that a gang may use.
+	domain string
 	// reach grows to widest as it waits.
 	reach, widest int
 	// avoided is for its own failures and its app's, and held for its user's.
@@ -137,7 +139,7 @@ func (x twinSite) takes(n *twinNode) bool {
 			return false
 		}
 	}
-	return n.Partition == x.partition && x.distance(n) <= x.reach &&
+	return n.Partition == x.partition && x.distance(n) <= x.reach && x.inDomain(n) &&
 		!slices.Contains(x.request.AvoidNodes, n.Node) && !slices.Contains(x.avoided, n) && !slices.Contains(x.held, n)
 }
 
@@ -148,13 +150,11 @@ func (t *twin) couldFit(x twinSite) bool {
 
 // fitsIn reports whether the container, or its gang, fits in some room on those of the nodes that it takes.
 func (x twinSite) fitsIn(nodes []*twinNode, room func(*twinNode) amounts) bool {
-	slots := 0
-	for _, n := range nodes {
-		if slots < x.request.unit() && x.takes(n) {
-			slots += x.request.size.times(room(n))
-		}
-	}
-	return slots >= x.request.unit()
+	slots := map[string]int{}
+	return slices.ContainsFunc(filter(nodes, x.takes), func(n *twinNode) bool {
+		slots[x.request.domainOf(n)] += x.request.size.times(room(n))
+		return slots[x.request.domainOf(n)] >= x.request.unit()
+	})
 }
 
 func (t *twin) couldFitIn(p string, r *twinRequest) bool {

@@ -50,7 +50,7 @@ func (t *twin) defers(order []twinTurn, move *twinMove) bool {
 	lastStarted := ensure(&t.startedIn, r.Partition)
 	firstOfRound := *lastStarted != t.rounds
 	*lastStarted = t.rounds
-	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !move.backfills && t.moveStalled(r, move.nodes[0])
+	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !move.backfills && t.moveStalled(r, move.nodes[0], false)
 }
 
 // withinLimits lets a user who is past the factor use only what was promised.
@@ -106,6 +106,7 @@ func (t *twin) reserveForFirst(all, order []twinTurn) bool {
 			continue
 		case r.holdsAt == nil && t.holdHeadroom(order[:at], r):
 		case t.reserveGangBefore(all, order[:at]):
+		case t.moveStalled(r, t.firstToReserve(*x), true):
 		case r.Gang:
 			t.reserveGang(*x)
 		default:

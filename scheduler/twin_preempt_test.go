@@ -202,6 +202,7 @@ func (t *twin) isLegal(x twinPlan) bool {
 		left = t.without(left, last)
 	}
 	return slices.ContainsFunc(t.sites(x.request, x.request.Partition), func(site twinSite) bool {
+		site.domain = x.request.domainOf(x.slots[0])
 		return !slices.ContainsFunc(x.slots, func(n *twinNode) bool { return !t.open(n) || !site.takes(n) }) && !t.hasCheaperPlan(x, site)
 	})
 }

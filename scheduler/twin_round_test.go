@@ -359,7 +359,7 @@ func (t *twin) mustGo(res *twinReservation) bool {
 	site.reach, site.avoided, site.held = site.widest, nil, nil
 	needless := len(all) > r.due() || len(unclaimed) > t.mostReservations(r.Partition)
 	if r.Gang {
-		needless = len(all) != r.unit() || r.due() == 0 || !t.reservedOn(n).fits(n.capacity)
+		needless = len(all) != r.unit() || r.domainOf(n) != r.domainOf(all[0].node) || r.due() == 0 || !t.reservedOn(n).fits(n.capacity)
 	}
 	return needless || t.vain(r) ||
 		!t.open(n) || !site.takes(n) || !r.size.fits(n.capacity) || !res.claimed && t.ownMastersBlock(n, r) ||

@@ -42,7 +42,8 @@ func (t *twin) likelyWait(n *twinNode, room amounts) schemas.Duration {
 }
 
 // moveStalled moves a reservation that has stood for long to the node that a request is about to refill, if that is much better for it.
-func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode) bool {
+// A gang may move to that node's domain instead, also if the request only reserves.
+func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode, reserves bool) bool {
 	for _, from := range filter(t.nodes, func(n *twinNode) bool { return n != to && n.Partition == to.Partition && len(t.reservationsOn(n)) > 0 }) {
 		res := reversed(t.reservationsOn(from))[0]
 		r, need := res.request, t.reservedOn(to).plus(res.request.size, 1)
@@ -52,7 +53,12 @@ func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode) bool {
 		})
 		switch {
 		case res.claimed || t.now < res.since.Add(max(4*schemas.Minute, schemas.Duration(res.since-res.first))):
-		case t.outranks(overtaker, r) || r.Gang && !unknown:
+		case t.outranks(overtaker, r):
+		case r.domainOf(from) != r.domainOf(to):
+			if t.moveGang(res, to) {
+				return true
+			}
+		case reserves || r.Gang && !unknown:
 		case !t.allYield(to, func(other *twinReservation) bool { return r.Gang && other.request == r }) || !need.fits(to.capacity.plus(t.mastersOn(to), -1)):
 		case t.likelyWait(to, need) >= t.likelyWait(from, t.reservedOn(from))/schemas.Duration(1+count(res.since != res.first)):
 		case slices.ContainsFunc(t.sites(r, r.Partition), func(x twinSite) bool { return x.takes(to) }):

@@ -36,6 +36,7 @@ type twin struct {
 	predicted []string
 	// startedIn has the last round that came to start a container in each partition.
 	startedIn map[string]*int
+	weighed   []twinWeighing
 	twinUsage
 	hunger map[twinLeaf]twinHunger
 }

@@ -119,6 +119,9 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 			return schemas.WaitLocality
 		}
 	}
+	if t.isScattered(r) {
+		return schemas.WaitScattered
+	}
 	return schemas.WaitBusy
 }
 

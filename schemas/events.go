@@ -51,6 +51,7 @@ type Request struct {
 	RelaxLocality     *bool               `json:"relax_locality,omitzero"`
 	AvoidNodes        []string            `json:"avoid_nodes,omitempty"`
 	Gang              bool                `json:"gang,omitzero"`
+	Within            string              `json:"within,omitzero"`
 	Retries           int                 `json:"retries,omitzero"`
 	RetryDelaySeconds *int64              `json:"retry_delay_seconds,omitzero"`
 	MaxLosses         *int                `json:"max_losses,omitzero"`

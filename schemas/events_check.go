@@ -90,6 +90,7 @@ func (w *requestWire) settle() (Event, *FieldError) {
 		at("racks", checkPlaces(r.Racks)),
 		at("relax_locality", refuseIf(pinned && len(r.Nodes)+len(r.Racks) == 0, "false needs nodes or racks")),
 		at("avoid_nodes", checkPlaces(r.AvoidNodes)),
+		at("within", checkWithin(r)),
 		at("retries", inRange(r.Retries, 0, MaxRetries)),
 		at("retry_delay_seconds", ifSet(r.RetryDelaySeconds, between[int64](0, MaxSeconds))),
 		at("max_losses", ifSet(r.MaxLosses, between(0, MaxRetries))),

@@ -123,6 +123,7 @@ func TestInvalidEventsSayWhy(t *testing.T) {
 		{request(`,"require":{"m":[]}`), "require.m: must list a value"},
 		{request(`,"require":{"m":"T4"}`), "require.m: must be a list"},
 		{request(`,"tags":{"a":1}`), "tags.a: must be a string"},
+		{request(`,"within":"rack"`), "within: is only for a gang, so it needs gang too"},
 		{request(`,"relax_locality":false`), "relax_locality: false needs nodes or racks"},
 		{request(`,"relax_locality":"no"`), "relax_locality: must be true or false"},
 		{request(`,"payload":{"a":1,"a":2}`), "payload.a: is repeated"},

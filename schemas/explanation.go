@@ -18,6 +18,7 @@ type Wait struct {
 	Partition  string    `json:"partition"`
 	Containers int       `json:"containers"`
 	Gang       bool      `json:"gang"`
+	Within     string    `json:"within,omitzero"`
 	Resources  Resources `json:"resources"`
 	WaitedMS   int64     `json:"waited_ms"`
 	// Reserved counts the containers for which room is held.

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 )
@@ -10,6 +11,16 @@ const (
 	FirstGangPort = 20_000
 	LastGangPort  = 29_999
 )
+
+// These are a request's Within. Any other is the key of a label.
+const (
+	WithinNode = "node"
+	WithinRack = "rack"
+)
+
+func checkWithin(r *Request) *FieldError {
+	return cmp.Or(checkNameOrEmpty(r.Within), refuseIf(r.Within != "" && !r.Gang, "is only for a gang, so it needs gang too"))
+}
 
 // Member is what one container of a gang needs to find the others.
 type Member struct {

@@ -103,5 +103,6 @@ const (
 	WaitUserLimit   WaitReason = "user_limit"
 	WaitFaultyNodes WaitReason = "faulty_nodes"
 	WaitLocality    WaitReason = "locality"
+	WaitScattered   WaitReason = "scattered"
 	WaitBusy        WaitReason = "busy"
 )

@@ -143,6 +143,8 @@ func crowds() []Cause {
 		busy("gangs of 200 counts", func(r *schemas.Request, i int) {
 			r.Gang, r.Count, r.Resources = true, largeNodes+1+i%200, cores(gap-1)
 		}),
+		scattered("node", gap),
+		scattered(rowLabel, 2*gap),
 		busy("a pinned node", func(r *schemas.Request, _ int) { pin(r, fullNode) }),
 		busy("avoid_nodes", func(r *schemas.Request, i int) {
 			inPool(r)
@@ -150,4 +152,15 @@ func crowds() []Cause {
 		}),
 		crowded,
 	}
+}
+
+// scattered returns a cause for gangs that are a little larger than the most room in one domain.
+// The shelf has that much too, and is too small to be reserved. So they would have room if they could use two domains.
+func scattered(within string, most int) Cause {
+	c := Cause{Reason: "scattered", Detail: "within one " + within, missing: !hasField[schemas.Request]("Within"), shelf: cores(most)}
+	c.ask = func(r *schemas.Request, i int) {
+		r.Gang, r.Count, r.Resources = true, most+1+i%2, cores(1)
+		setField(r, "Within", within)
+	}
+	return c
 }

@@ -17,7 +17,9 @@ const (
 
 	largeNodes = 4
 	poolLabel  = "pool"
-	lender     = "spare"
+	// rowLabel divides the large nodes into two rows. The smallNode and the shelfNode have one each.
+	rowLabel = "row"
+	lender   = "spare"
 )
 
 // These are sizes in vcores, with a GiB for each.
@@ -82,15 +84,16 @@ func share(amounts schemas.Resources) *schemas.Share {
 func (l Load) cluster() []schemas.Event {
 	pool := map[string]string{poolLabel: "a"}
 	events := []schemas.Event{
-		&schemas.Heartbeat{Node: smallNode, Capacity: cores(small), Labels: pool},
+		&schemas.Heartbeat{Node: smallNode, Capacity: cores(small), Labels: map[string]string{poolLabel: "a", rowLabel: smallNode}},
 		&schemas.Heartbeat{Node: fullNode, Capacity: cores(small), Labels: pool},
 		l.service(fullNode, small),
 	}
 	for i := range largeNodes {
-		events = append(events, &schemas.Heartbeat{Node: largeNode(i), Capacity: cores(large)}, l.service(largeNode(i), large-gap))
+		row := map[string]string{rowLabel: fmt.Sprint(i % 2)}
+		events = append(events, &schemas.Heartbeat{Node: largeNode(i), Capacity: cores(large), Labels: row}, l.service(largeNode(i), large-gap))
 	}
 	if l.Cause.shelf != nil {
-		events = append(events, &schemas.Heartbeat{Node: shelfNode, Capacity: l.Cause.shelf})
+		events = append(events, &schemas.Heartbeat{Node: shelfNode, Capacity: l.Cause.shelf, Labels: map[string]string{rowLabel: shelfNode}})
 	}
 	if l.Setting == Lending {
 		events = append(events, &schemas.Heartbeat{Node: lentNode, Partition: lender, Capacity: cores(small)})

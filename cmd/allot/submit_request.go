@@ -55,6 +55,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.BoolVar(&r.relax, "relax-locality", true, "with =false, the preferred places are the only ones")
 	flags.StringSliceVar(&r.AvoidNodes, "avoid-nodes", nil, "never these `NODES`")
 	flags.BoolVar(&r.Gang, "gang", false, "start all containers at once, or none")
+	flags.StringVar(&r.Within, "within", "", "keep a gang in one `DOMAIN`: node, rack, or the key of a label")
 	flags.IntVar(&r.Retries, "retries", 0, "`N` further attempts for a container that fails")
 	flags.Var((*secondsFlag)(&r.retryDelay), "retry-delay", "`TIME` to pause after a container's second failure, doubled after each later one")
 	flags.IntVar(&r.maxLosses, "max-losses", schemas.DefaultMaxLosses, "`N` further attempts for a container that is lost")

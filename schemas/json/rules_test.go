@@ -43,7 +43,7 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return whole(math.MinInt32, math.MaxUint32)
 	case "peak_memory_mb":
 		return whole(0, schemas.MaxAmount)
-	case "partition", "rack", "worker", "signal":
+	case "partition", "rack", "within", "worker", "signal":
 		return nameOrEmpty
 	case "address":
 		nameOrEmpty.Pattern = `^([\w.:][\w.:-]*)?$`

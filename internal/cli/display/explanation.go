@@ -45,6 +45,9 @@ func wanted(w schemas.Wait) string {
 	if w.Gang {
 		text = "a gang of " + text
 	}
+	if w.Within != "" {
+		text += " within one " + w.Within
+	}
 	if w.Partition != "" {
 		text += " in partition " + w.Partition
 	}

@@ -14,7 +14,8 @@ function wait(w) {
   const lately = [["Of this size", w.same_size_wait_ms], ["In this queue", w.same_queue_wait_ms]].filter(([, s]) => s.count > 0);
   return h("article", { class: "wait", "data-key": w.request },
     h("h3", {}, name(w.request), " ", reasonBadge(w.reason), " ", muted(
-      w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), " in partition ", name(partitionName(w.partition)),
+      w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), w.within && [" within one ", name(w.within)],
+      " in partition ", name(partitionName(w.partition)),
       `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
     h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy)),
     h("div", { class: "facts" },

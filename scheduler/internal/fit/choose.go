@@ -18,20 +18,32 @@ func (f *Filter) query(within Locality) query {
 	if within == InRack {
 		q.racks = f.preferred.racks
 	}
+	if f.together > 1 {
+		q.size.Add(f.Shape.Size, f.together-1)
+	}
+	if f.domain != "" {
+		f.narrow(&q)
+	}
 	return q
 }
 
 // CouldFit reports whether the ready nodes could take the container, or its gang, if they were empty and it had waited long enough.
 func (f *Filter) CouldFit() bool {
-	q := f.query(f.Widest)
-	missing, most := f.Shape.Together(), int(f.x.l.Config.Budgets.NodeContainers/2)
+	if f.Shape.Within != "" {
+		return f.MostInDomain() >= f.Shape.Members
+	}
+	q, missing := f.query(f.Widest), f.Shape.Together()
 	f.ifEmpty = true
 	f.x.eachLargeEnough(f.x.settled(f.Partition), &q, func(n *node) bool {
-		missing -= min(q.size.Times(n.of.Capacity), most)
+		missing -= f.slotsIfEmpty(n.of)
 		return missing > 0
 	})
 	f.ifEmpty = false
 	return missing <= 0
+}
+
+func (f *Filter) slotsIfEmpty(n *ledger.Node) int {
+	return min(f.Shape.Size.Times(n.Capacity), int(f.x.l.Config.Budgets.NodeContainers/2))
 }
 
 // filling is the node that pack chose last, if no node has changed since but by its becoming fuller.
@@ -115,7 +127,7 @@ func (f *Filter) EachWithRoom(visit func(*ledger.Node) bool) {
 	f.x.eachWithRoom(f.x.settled(f.Partition), &q, func(n *node) bool { return visit(n.of) })
 }
 
-// trial lays containers or reservations over the nodes, in the index alone.
+// trial lays reservations over the nodes, in the index alone.
 type trial struct {
 	x       *Index
 	touched []*node
@@ -136,20 +148,6 @@ func (t *trial) end() {
 		n.trial = nil
 		t.x.roomChanged(n, false)
 	}
-}
-
-// BestFor returns the nodes that so many containers would get, one after another. They must all fit.
-func (f *Filter) BestFor(count int) []*ledger.Node {
-	t := trial{x: f.x}
-	defer t.end()
-	chosen := make([]*ledger.Node, count)
-	for i := range chosen {
-		chosen[i] = f.search().of
-		laid := t.on(chosen[i])
-		laid.used.Add(f.Shape.Size, 1)
-		laid.containers++
-	}
-	return chosen
 }
 
 // EachNearest visits, until visit returns false, the nodes that Nearest would return if each were reserved in turn.

@@ -89,6 +89,10 @@ type Filter struct {
 	avoidance
 	// Only, unless it is nil, is a further condition on nodes.
 	Only func(*ledger.Node) bool
+	// domain, unless it is empty, is the only one that a gang may use.
+	domain string
+	// together, if above 1, has a search look for room for so many containers on one node.
+	together int
 
 	// ifEmpty leaves the limit on a node's containers aside, and judges a node by its record whatever the time.
 	// metLimit notes that the limit has ruled a node out.
@@ -101,7 +105,7 @@ func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filte
 	f, a := &x.filter, x.l.Owner(r).App
 	f.x, f.Request, f.Shape, f.Partition, f.app = x, r, x.l.Shape(r), p, a
 	f.Allowed, f.Widest, f.avoidNodes, f.Only = Anywhere, Anywhere, nil, nil
-	f.avoidance, f.metLimit = avoidance{}, false
+	f.avoidance, f.metLimit, f.domain = avoidance{}, false, ""
 	f.preferred.clear()
 	if r.HasPlaces {
 		f.readPlaces(x.l.Extras(r), w.Since)
@@ -176,6 +180,7 @@ const (
 	LacksLabels
 	NotListed
 	NotYetNear
+	OutsideDomain
 	InAvoidNodes
 	FailsItsUser
 	FailsItsApp
@@ -198,6 +203,9 @@ func (f *Filter) Refusal(n *ledger.Node) Refusal {
 
 // ownRefusal makes the checks that the index cannot.
 func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
+	if f.Shape.Within != "" && f.outsideDomain(n) {
+		return OutsideDomain
+	}
 	if len(f.avoidNodes) > 0 {
 		if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
 			return InAvoidNodes
@@ -235,14 +243,11 @@ func (x *Index) Slots(r *ledger.Request, n *ledger.Node, room resource.Vector) i
 
 // withinLimit returns how many of some further containers of a user budgets.node_containers allows on a node.
 func (x *Index) withinLimit(n *ledger.Node, u *ledger.User, wanted int) int {
-	most, tried := int(x.l.Config.Budgets.NodeContainers), 0
-	if trial := x.nodes.At(n.ID).trial; trial != nil {
-		tried = trial.containers
-	}
-	if len(n.Containers)+tried+wanted <= most/2 {
+	most := int(x.l.Config.Budgets.NodeContainers)
+	if len(n.Containers)+wanted <= most/2 {
 		return wanted
 	}
-	return max(min(wanted, most-len(n.Containers)-tried, most/2-x.containersByUser(n)[u]-tried), 0)
+	return max(min(wanted, most-len(n.Containers), most/2-x.containersByUser(n)[u]), 0)
 }
 
 func (x *Index) containersByUser(n *ledger.Node) map[*ledger.User]int {

@@ -8,16 +8,25 @@ import "example.com/allot/scheduler/internal/ledger"
 // Yields says which reservations give way to a request.
 type Yields func(*ledger.Reservation) bool
 
-// gangSlots returns the slots on reserved nodes, and counts those on the others, each up to the gang's size.
-// On reserved nodes a gang may use the room of its own reservations, and of those that yield.
-func (f *Filter) gangSlots(yields Yields) (onReserved []*ledger.Node, unreserved int) {
-	r, count := f.Request, f.Shape.Members
+// eachReservedSlots visits, until visit returns false, the reserved nodes on which a gang has slots.
+// It may use the room of its own reservations, and of those that yield.
+func (f *Filter) eachReservedSlots(yields Yields, visit func(n *ledger.Node, slots int) bool) {
+	gone := func(res *ledger.Reservation) bool { return res.Request == f.Request || yields != nil && yields(res) }
 	f.x.EachReserved(f.Partition, f.Shape.Size, func(n *ledger.Node) bool {
-		if f.Takes(n) {
-			room := f.x.RoomIfYielded(n, func(res *ledger.Reservation) bool { return res.Request == r || yields != nil && yields(res) })
-			for range min(f.Slots(n, room), count-len(onReserved)) {
-				onReserved = append(onReserved, n)
-			}
+		if !f.Takes(n) {
+			return true
+		}
+		slots := f.Slots(n, f.x.RoomIfYielded(n, gone))
+		return slots == 0 || visit(n, slots)
+	})
+}
+
+// gangSlots returns the slots on reserved nodes, and counts those on the others, each up to the gang's size.
+func (f *Filter) gangSlots(yields Yields) (onReserved []*ledger.Node, unreserved int) {
+	count := f.Shape.Members
+	f.eachReservedSlots(yields, func(n *ledger.Node, slots int) bool {
+		for range min(slots, count-len(onReserved)) {
+			onReserved = append(onReserved, n)
 		}
 		return len(onReserved) < count
 	})
@@ -32,8 +41,17 @@ func (f *Filter) gangSlots(yields Yields) (onReserved []*ledger.Node, unreserved
 
 func isUnreserved(n *ledger.Node) bool { return len(n.Reservations) == 0 }
 
-// GangNodes returns a node for each member of a gang, or nil. If reservedFirst, it takes reserved room before any other.
+// GangNodes returns a node for each member of a gang, or nil. Those on one node are side by side.
+// If reservedFirst, it takes reserved room before any other.
 func (f *Filter) GangNodes(yields Yields, reservedFirst bool) []*ledger.Node {
+	if f.Shape.Within != "" {
+		domain := f.tightestDomain(yields, reservedFirst)
+		if domain == "" {
+			return nil
+		}
+		f.Confine(domain)
+		defer f.Confine("")
+	}
 	count := f.Shape.Members
 	onReserved, unreserved := f.gangSlots(yields)
 	if len(onReserved)+unreserved < count {
@@ -42,17 +60,22 @@ func (f *Filter) GangNodes(yields Yields, reservedFirst bool) []*ledger.Node {
 	if !reservedFirst {
 		onReserved = onReserved[:max(count-unreserved, 0)]
 	}
-	f.Only = isUnreserved
-	chosen := f.BestFor(count - len(onReserved))
-	f.Only = nil
-	return append(onReserved, chosen...)
+	return append(onReserved, f.layOut(count-len(onReserved))...)
 }
 
 // HasRoom reports whether the container, or its whole gang, could start now.
 func (f *Filter) HasRoom() bool {
-	if !f.Request.Gang {
+	switch {
+	case !f.Request.Gang:
 		return f.Best() != nil
+	case f.Shape.Within != "":
+		return f.tightestDomain(nil, true) != ""
 	}
+	return f.HasRoomInAll()
+}
+
+// HasRoomInAll is HasRoom for a gang, as if all its domains were one.
+func (f *Filter) HasRoomInAll() bool {
 	onReserved, unreserved := f.gangSlots(nil)
 	return len(onReserved)+unreserved >= f.Shape.Members
 }

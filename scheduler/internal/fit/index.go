@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/compact"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
@@ -24,6 +25,9 @@ type Index struct {
 	spread bool
 	// filter is reused, since there is one for each container that is tried.
 	filter Filter
+	// berths and bins are reused, since a gang that needs several nodes looks at all that have room.
+	berths []berth
+	bins   []compact.Bin[*node]
 	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
 	prefetched int64
 	// crowded counts the containers of each user, on the nodes that have come near their limit on containers.

@@ -31,8 +31,7 @@ type node struct {
 
 // overlay is what a trial has put on a node. It counts in the index, and the ledger never sees it.
 type overlay struct {
-	used, reserved resource.Vector
-	containers     int
+	reserved resource.Vector
 }
 
 func (n *node) key() btree.Key { return btree.Key{Major: n.order, Minor: int64(n.id)} }
@@ -70,7 +69,7 @@ func (n *node) measure(spread bool) {
 	const precision = fullnessBits - 1
 	capacity, used, reserved := n.of.Capacity, n.of.Used, n.of.Reserved
 	if n.trial != nil {
-		used, reserved = used.Plus(n.trial.used), reserved.Plus(n.trial.reserved)
+		reserved = reserved.Plus(n.trial.reserved)
 	}
 	var has, spare uint16
 	var flags, dominant kind

@@ -54,7 +54,7 @@ func (c *SlotCounts) Forget() { c.known = nil }
 // MayHold is false only if the nodes at a spot of one of them have too little of some room for so many containers of a size.
 func (c *SlotCounts) MayHold(x *Index, n *ledger.Node, at waitlist.Spot, kind OfferKind, size resource.Vector, count int) bool {
 	for tag := range Tags(n.Rack, n.Labels) {
-		if tagSpot(n.Partition.ID, tag) != at {
+		if tagSpot(n.Partition.ID, tag) != at && domainSpot(n.Partition.ID, tag.within()) != at {
 			continue
 		}
 		asked := slotQuestion{n.Partition, tag, kind, size, count}
@@ -88,7 +88,7 @@ func (x *Index) mayHold(of *ledger.Partition, tag Tag, kind OfferKind, size reso
 	case FreeRoom:
 		x.eachWithRoom(p, &q, func(n *node) bool { return add(n.of) })
 	case UnusedRoom:
-		x.EachReserved(of, size, add)
+		x.EachReserved(of, size, func(n *ledger.Node) bool { return !tag.covers(n) || add(n) })
 		x.eachWithRoom(p, &q, func(n *node) bool { return !isUnreserved(n.of) || add(n.of) })
 	default:
 		x.eachLargeEnough(p, &q, func(n *node) bool { return add(n.of) })

@@ -8,9 +8,10 @@ import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/waitlist"
+	"example.com/allot/schemas"
 )
 
-// Those who wait for a node are listed at spots, each of which is one node or the nodes with a tag.
+// Those who wait for a node are listed at spots, each of which is one node, the nodes with a tag, or all that have a domain.
 
 // NodeSpot returns the spot of the node with a name, which need not exist.
 func NodeSpot(p ledger.PartitionID, name string) waitlist.Spot {
@@ -36,9 +37,12 @@ func (s *Seen) Update(n *ledger.Node) {
 	p := n.Partition.ID
 	s.Partition, s.Capacity = p, n.Capacity
 	s.Maker = (s.Maker>>32+1)<<32 | waitlist.Maker(n.ID)
-	s.Spots = append(slices.Grow(s.Spots[:0], 3+len(n.Labels)), NodeSpot(p, n.Name))
+	s.Spots = append(slices.Grow(s.Spots[:0], 4+2*len(n.Labels)), NodeSpot(p, n.Name))
 	for tag := range Tags(n.Rack, n.Labels) {
 		s.Spots = append(s.Spots, tagSpot(p, tag))
+		if within := tag.within(); within != "" {
+			s.Spots = append(s.Spots, domainSpot(p, within))
+		}
 	}
 }
 
@@ -46,6 +50,14 @@ func (s *Seen) Update(n *ledger.Node) {
 func (f *Filter) Enlist(lists *waitlist.Lists[ledger.RequestID], kind OfferKind, seconds int64) {
 	id, p := f.Request.ID, f.Partition.ID
 	need := waitlist.Need{Size: f.Shape.Size, Members: f.Shape.Members, Seconds: seconds}
+	switch within := f.Shape.Within; within {
+	case "":
+	case schemas.WithinNode:
+		need.Size, need.Members = f.Shape.Total, 1
+	default:
+		lists.Add(id, domainSpot(p, within), need)
+		return
+	}
 	var first [4]Tag
 	names, tags := f.cover(first[:0])
 	// A gang's slots are counted at one spot. If it has several, it waits until the partition has enough, and then for any slot.

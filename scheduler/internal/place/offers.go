@@ -176,7 +176,7 @@ func (x *Placer) declines(r *ledger.Request, n *ledger.Node, kind fit.OfferKind)
 		f := x.index.Filter(r, n.Partition, w)
 		x.Watch(f)
 		switch f.Refusal(n) {
-		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.InAvoidNodes:
+		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.OutsideDomain, fit.InAvoidNodes:
 			continue
 		case fit.Accepted:
 			if kind != fit.RoomToReserve || !x.ownMastersBlock(r, n) {

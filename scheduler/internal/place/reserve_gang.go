@@ -21,11 +21,25 @@ type gangReservation struct {
 	taken map[*ledger.Node]int
 }
 
-// gangNodesBeside returns a node for each member, or nil. It uses only nodes that have no reservation but those that yield.
-func (x *Placer) gangNodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
-	g := gangReservation{Placer: x, filter: f, count: f.Shape.Members, taken: map[*ledger.Node]int{}}
+// newGangReservation has the filter take only nodes that have no reservation but those that yield.
+func (x *Placer) newGangReservation(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) *gangReservation {
+	g := &gangReservation{Placer: x, filter: f, count: f.Shape.Members, taken: map[*ledger.Node]int{}}
 	g.most = func(n *ledger.Node) int { return f.Slots(n, n.Capacity.Minus(stays(n))) }
 	f.Only = func(n *ledger.Node) bool { return n.Open() && g.most(n) > 0 && allYield(n, yields) }
+	return g
+}
+
+// gangNodesBeside returns a node for each member, or nil.
+func (x *Placer) gangNodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+	g := x.newGangReservation(f, yields, stays)
+	if f.Shape.Within != "" {
+		best := g.likeliestDomain()
+		if best.domain == "" {
+			return nil
+		}
+		f.Confine(best.domain)
+		defer f.Confine("")
+	}
 
 	possible := 0
 	f.EachLargeEnough(func(n *ledger.Node) bool {

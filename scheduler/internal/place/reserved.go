@@ -29,7 +29,7 @@ type reservations struct {
 func newReservations() reservations {
 	return reservations{
 		reserved: map[ledger.NodeID]bool{}, fillable: map[ledger.RequestID][]ledger.NodeID{}, withMasters: map[ledger.NodeID]struct{}{},
-		stalls: stalls{stalled: map[ledger.PartitionID][]ledger.NodeID{}},
+		stalls: stalls{stalled: map[ledger.PartitionID][]ledger.NodeID{}, weighed: map[weighing]bool{}},
 	}
 }
 
@@ -116,6 +116,7 @@ func (x *Placer) fill(r *ledger.Request) choice {
 // ReviewReservations comes before each round's placement. It gives up the room that a change of the nodes or the configuration has made it vain to hold.
 func (x *Placer) ReviewReservations() {
 	x.started.Drain(func(ledger.PartitionID) bool { return true })
+	clear(x.weighed)
 	x.CatchUp()
 	if !x.mustReview {
 		return
@@ -135,7 +136,10 @@ func (x *Placer) reviewHolder(r *ledger.Request, p *ledger.Partition) {
 		l.ReleaseHeadroom(r)
 	}
 	for _, res := range slices.Clone(l.Reservations(r)) {
-		if vain || !x.couldFill(res, p) {
+		if res.Ended {
+			continue
+		}
+		if vain || !x.couldFill(res, p) || !x.sameDomain(r, res.Node, l.Reservations(r)[0].Node) {
 			release.Reservation(l, res)
 		}
 	}

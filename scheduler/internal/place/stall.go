@@ -24,6 +24,8 @@ type stalls struct {
 	mayMoveAt timer.Heap[ledger.NodeID]
 	// stalled has, by partition and in order, those whose time has come.
 	stalled map[ledger.PartitionID][]ledger.NodeID
+	// weighed has those of this round.
+	weighed map[weighing]bool
 }
 
 // mayMoveFrom doubles the stand with each move, so that a request also gets its room where all containers are long.
@@ -50,10 +52,11 @@ func (x *Placer) watchStall(n *ledger.Node) {
 	}
 }
 
-// moveStalledBefore comes before a container takes free room. It moves one reservation to that node, and reports whether it did.
+// moveStalledBefore comes before a container takes free room, or a request reserves. It moves one reservation to
+// the node of such a container, or all of a gang's to the domain of either, and reports whether it did.
 func (x *Placer) moveStalledBefore(c *choice) bool {
 	l, to := x.l, c.node
-	if c.request.Gang {
+	if len(c.slots) > 0 {
 		to = c.slots[0].node
 	}
 	for id := range x.mayMoveAt.Due(0, l.Now) {
@@ -68,7 +71,14 @@ func (x *Placer) moveStalledBefore(c *choice) bool {
 	for i := range min(len(stalled), mostStalled) {
 		from := l.Node(stalled[(first+i)%len(stalled)])
 		res := from.Reservations[len(from.Reservations)-1]
-		if !x.outranks(c.request, res.Request) && x.isBetterOff(res, to) {
+		crosses := !x.sameDomain(res.Request, from, to)
+		switch {
+		case !crosses && c.action == toReserve, x.outranks(c.request, res.Request):
+		case crosses:
+			if x.moveGang(res, to) {
+				return true
+			}
+		case x.isBetterOff(res, to):
 			l.Unreserve(res)
 			l.Reserve(res.Request, to, false)
 			return true

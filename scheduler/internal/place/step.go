@@ -17,7 +17,7 @@ func (x *Placer) step(p *ledger.Partition) bool {
 	case nothing:
 		return x.yieldToOutranking(p) || x.yieldToMasters(p) || x.yieldInStall(p)
 	case toReserve:
-		if (x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request)) && !x.reserveGangBefore(c.request) {
+		if (x.l.HoldsHeadroom(c.request) || !x.holdHeadroomBefore(c.request)) && !x.reserveGangBefore(c.request) && !x.moveStalledBefore(&c) {
 			x.reserve(&c)
 		}
 	case toUnreserve:

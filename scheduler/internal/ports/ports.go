@@ -26,8 +26,11 @@ const span = schemas.LastGangPort - schemas.FirstGangPort + 1
 // Next returns a lease that is free, which has port 0 if none is. The search starts at a port that depends on a turn.
 // So a port is seldom used again soon, when a lost member may still call it.
 func (t *Table) Next(node, address string, turn uint64) Lease {
+	// The prime scatters the ports of a burst of gangs, so that no search meets a long run of taken ones.
+	const prime = 6_173
+	first := turn % span * prime
 	for i := range uint64(span) {
-		lease := Lease{node, address, schemas.FirstGangPort + int((turn+i)%span)}
+		lease := Lease{node, address, schemas.FirstGangPort + int((first+i)%span)}
 		if t.IsFree(lease) {
 			return lease
 		}

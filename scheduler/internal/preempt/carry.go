@@ -17,6 +17,10 @@ func (x *plan) carryOutAndRepeat() {
 	for {
 		x.carryOut()
 		x.followPlan(x.in)
+		if x.shape.Within != "" {
+			// Such a plan ranks one domain at a time, so it has nothing to leave to the next.
+			return
+		}
 		overLimit := verdict == limits.OverFactor || !x.shares.WithinUserMax(x.leaf, user.Held(), x.shape.Total)
 		goesOn := !x.placer.BudgetSpent() && x.shares.Verdict(user) == verdict && x.mayClaim(r, overLimit)
 		if !goesOn || !slices.Contains(x.rightsOf(x.in, x.watched, x.shape.Total), x.right) {

@@ -22,6 +22,9 @@ type plan struct {
 	// allowed has the nodes that the request may go to, and versions counts how often each has been ranked again.
 	allowed  rows.Set[ledger.NodeID]
 	versions map[*ledger.Node]int
+	// domains is only for a gang that has to stay in one. The nodes of confinedTo are then all that are allowed.
+	domains    [][]*ledger.Node
+	confinedTo []*ledger.Node
 	// sites has the nodes on which it has looked for victims, and under the queues whose max has been in the way.
 	sites map[*ledger.Node]*site
 	under map[*ledger.PartitionQueue]*site
@@ -56,6 +59,10 @@ func (x *Preemption) newPlan(p *partition, leaf *watchedLeaf, of attempt, f *fit
 	made := &plan{
 		Preemption: x, attempt: of, in: p, watched: leaf, followed: len(p.touched),
 		versions: map[*ledger.Node]int{}, sites: map[*ledger.Node]*site{}, under: map[*ledger.PartitionQueue]*site{},
+	}
+	if f.Shape.Within != "" {
+		made.listDomains(f)
+		return made
 	}
 	made.begin(f.Request)
 	f.EachLargeEnough(func(n *ledger.Node) bool {
@@ -149,6 +156,9 @@ func (x *plan) outranks(holder *ledger.Request) bool {
 
 // find plans a request's next container or gang, and reports whether there is a whole plan.
 func (x *plan) find(r *ledger.Request) bool {
+	if x.shape.Within != "" {
+		return x.findWithin(r)
+	}
 	x.begin(r)
 	x.rankNodes(append(x.outdated, x.in.touched[x.followed:]...))
 	x.outdated, x.followed = nil, len(x.in.touched)
@@ -156,7 +166,11 @@ func (x *plan) find(r *ledger.Request) bool {
 		return false
 	}
 	x.spareNeedless()
-	// Without victims, the request must be waiting for some that were stopped before, or for a reservation that it outranks.
+	return x.isWorthwhile()
+}
+
+// isWorthwhile is for a whole plan. Without victims, the request must be waiting for some that were stopped before, or for a reservation that it outranks.
+func (x *plan) isWorthwhile() bool {
 	return len(x.victims) > 0 || x.owed != nil || slices.ContainsFunc(x.slots, func(n *ledger.Node) bool { return n.Borrowers > 0 })
 }
 

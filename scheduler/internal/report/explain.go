@@ -73,7 +73,7 @@ func (x *Reporter) firstWaiting(a *ledger.App) (requests []*ledger.Request) {
 func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait {
 	l, owner, sh := x.l, x.l.Owner(r), x.l.Shape(r)
 	return schemas.Wait{
-		Request: l.RequestName(r), Partition: owner.Queue.Partition.Name, Containers: int(r.Waiting), Gang: r.Gang,
+		Request: l.RequestName(r), Partition: owner.Queue.Partition.Name, Containers: int(r.Waiting), Gang: r.Gang, Within: sh.Within,
 		Resources: maps.Clone(sh.Resources), WaitedMS: int64(l.Now - r.WaitingSince), Reserved: len(l.Reservations(r)),
 		Reason: x.waitReason(r, known), SameSize: sh.Latest.Summary(), SameQueue: owner.Queue.Counters.Latest.Summary(),
 		RecentShare: x.recentShare(owner.User.Tenant()), QueueRecentShare: x.recentShare(owner.Queue.Tenant()),
@@ -98,6 +98,8 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 		return cause{"are ", string(nodeState(n))}
 	case f.Refusal(n) == fit.LacksLabels:
 		return cause{"lack the label ", labels[slices.IndexFunc(f.Shape.Require, func(wanted terms.Requirement) bool { return !hasLabel(n, wanted) })]}
+	case f.Refusal(n) == fit.OutsideDomain:
+		return cause{"have no ", domainNoun(f.Shape.Within)}
 	case f.Refusal(n) != fit.Accepted:
 		return cause{wordRefusal(f.Refusal(n)), ""}
 	case !n.Open():

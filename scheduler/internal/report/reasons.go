@@ -76,5 +76,8 @@ func (x *Reporter) nodesReason(r *ledger.Request) schemas.WaitReason {
 			return schemas.WaitLocality
 		}
 	}
+	if x.isScattered(r) {
+		return schemas.WaitScattered
+	}
 	return schemas.WaitBusy
 }

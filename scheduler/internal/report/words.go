@@ -65,6 +65,9 @@ func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait, nodes *tal
 	if r.Gang {
 		because, remedy = fmt.Sprintf("the ready nodes could not hold all %d members even if they were empty", r.Count), "more nodes that suit it, or a smaller gang"
 	}
+	if x.l.Shape(r).Within != "" {
+		because, remedy = x.spellOutNoDomain(r)
+	}
 	if names := x.faultyThatSuit(r); len(names) > 0 {
 		remedy = fmt.Sprintf("allot resume of a faulty node that is repaired, such as %s, or its faults expiring; or else %s", slices.Min(names), remedy)
 	}
@@ -214,6 +217,10 @@ func (x *Reporter) spellOutBusy(r *ledger.Request, w *schemas.Wait) (because, re
 	because, remedy = "the room is taken", needs+" coming free on one node"
 	if r.Gang {
 		because, remedy = fmt.Sprintf("there is not room for all %d members at once", r.Count), fmt.Sprintf("%d times %s coming free", r.Count, needs)
+		remedy += inOneDomain(w.Within)
+	}
+	if w.Reason == schemas.WaitScattered {
+		because = fmt.Sprintf("there is room for all %d members, but not%s", r.Count, inOneDomain(w.Within))
 	}
 
 	switch reservations := x.l.Reservations(r); {

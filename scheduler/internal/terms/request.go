@@ -58,6 +58,9 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	if into.HasRetryDelay() {
 		into.CodeRetryDelay(c)
 	}
+	if e.Within != "" {
+		wire.Strings(c, &[]string{"within", e.Within})
+	}
 	into.Digest = digest(c.Data, into.Extras, extrasAt, extrasEnd)
 	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))
 	into.SetMeta(e.Meta)
@@ -71,6 +74,7 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	shapeAt := len(kept.Data)
 	writeShapeHead(kept, e)
 	kept.Data = append(kept.Data, c.Data[needsAt:needsEnd]...)
+	writeWithin(kept, e)
 	into.Stored, into.Shape = kept.Data[storedAt:shapeAt], kept.Data[shapeAt:]
 }
 

@@ -16,6 +16,8 @@ type Shape struct {
 	Members   int
 	Resources schemas.Resources
 	Require   Selector
+	// Within says what a gang must stay in, or is empty.
+	Within string
 }
 
 // Selector lists, for each label key, the values of which a node must have one.
@@ -42,6 +44,7 @@ func ShapeKey(e *schemas.Request, amounts schemas.Resources) []byte {
 	var c wire.Codec
 	writeShapeHead(&c, e)
 	writeNeeds(&c, amounts, e.Require)
+	writeWithin(&c, e)
 	return c.Data
 }
 
@@ -53,6 +56,9 @@ func ParseShape(key []byte) (sh Shape, _ error) {
 	wire.Int(&c, &sh.Members)
 	wire.Map(&c, &sh.Resources, wire.Int)
 	wire.Map(&c, &require, wire.Strings)
+	if len(c.Data) > 0 {
+		wire.String(&c, &sh.Within)
+	}
 	for _, label := range slices.Sorted(maps.Keys(require)) {
 		sh.Require = append(sh.Require, Requirement{Key: label, Values: require[label]})
 	}
@@ -66,6 +72,13 @@ func writeShapeHead(c *wire.Codec, e *schemas.Request) {
 	}
 	wire.Bool(c, &master)
 	wire.Int(c, &members)
+}
+
+// writeWithin ends a key. It writes nothing for a request that has none, whose key is then as it always was.
+func writeWithin(c *wire.Codec, e *schemas.Request) {
+	if e.Within != "" {
+		wire.String(c, &e.Within)
+	}
 }
 
 // writeNeeds writes resources and labels so that equal needs give equal bytes. They read back as a wire.Map each.

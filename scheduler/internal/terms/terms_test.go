@@ -57,6 +57,7 @@ func variations() map[string]variation {
 		"Payload":           {func(e event) { e.Payload = []byte(`"x"`) }, false},
 		"Kind":              {func(e event) { e.Kind = schemas.KindMaster }, true},
 		"Gang":              {func(e event) { e.Gang = true }, true},
+		"Within":            {func(e event) { e.Within = "rack" }, true},
 		"Resources":         {func(e event) { e.Resources["gpu"] = 1 }, true},
 		"Require":           {func(e event) { e.Require["os"] = []string{"bsd"} }, true},
 	}
@@ -124,7 +125,7 @@ func TestStoredTermsAndShapesReadBack(t *testing.T) {
 		if c.Err != nil || len(c.Data) > 0 || describe(back) != describe(r.Terms) {
 			t.Errorf("read %s and error %v, want %s", describe(back), c.Err, describe(r.Terms))
 		}
-		want := Shape{Master: e.Kind == schemas.KindMaster, Resources: e.Resources, Require: Selector{{"os", e.Require["os"]}}}
+		want := Shape{Master: e.Kind == schemas.KindMaster, Resources: e.Resources, Require: Selector{{"os", e.Require["os"]}}, Within: e.Within}
 		if e.Gang {
 			want.Members = 1
 		}
