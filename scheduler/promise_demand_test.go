@@ -23,8 +23,15 @@ func demandOf(s *scheduler.Scheduler) *schemas.Demand {
 // nodesFor is the autoscaler that the manual describes. It gives each container a node of just its size.
 func nodesFor(demand *schemas.Demand, prefix string) (nodes []*schemas.Heartbeat) {
 	for _, item := range demand.Items {
-		for range item.Containers {
-			n := &schemas.Heartbeat{Node: fmt.Sprint(prefix, len(nodes)), Partition: item.Partition, Capacity: item.Resources, Labels: map[string]string{}}
+		together := int64(1)
+		if item.Within == "node" {
+			together = int64(max(item.Gang, 1))
+		}
+		for range item.Containers / together {
+			n := &schemas.Heartbeat{Node: fmt.Sprint(prefix, len(nodes)), Partition: item.Partition, Rack: prefix, Capacity: schemas.Resources{}, Labels: map[string]string{"zone": prefix}}
+			for name, amount := range item.Resources {
+				n.Capacity[name] = amount * together
+			}
 			for key, values := range item.Require {
 				n.Labels[key] = values[0]
 			}
@@ -58,10 +65,14 @@ func (c *punctual) limitedWork(t *testing.T, d dice) {
 		}
 		queues = append(queues, fmt.Sprintf("%s: {%s, queues: {x: {%s}, y: {%s}}}", name, parent, leaf(), leaf()))
 		count, gang := 1+d.IntN(5), d.chance(25)
+		var within string
+		if gang {
+			within = oneOf(d, "", "node", "rack", "zone")
+		}
 		for app := range d.IntN(6) {
 			r := &schemas.Request{
 				App: fmt.Sprint(name, app), ID: "r", User: d.user(), Queue: name + oneOf(d, ".x", ".y"), Partition: partition,
-				Count: count, Gang: gang, Resources: size, Require: map[string][]string{"pool": {name}},
+				Count: count, Gang: gang, Within: within, Resources: size, Require: map[string][]string{"pool": {name}},
 			}
 			requests = append(requests, r)
 		}
@@ -105,7 +116,7 @@ func TestAddingTheNodesThatAreInDemandStartsThatMuch(t *testing.T) {
 		var rest schemas.Demand
 		for _, name := range slices.Sorted(maps.Keys(c.sent)) {
 			r := c.sent[name]
-			rest.Items = append(rest.Items, schemas.DemandItem{Partition: r.Partition, Require: r.Require, Resources: r.Resources, Containers: int64(r.Count)})
+			rest.Items = append(rest.Items, schemas.DemandItem{Partition: r.Partition, Require: r.Require, Resources: r.Resources, Gang: r.Count, Within: r.Within, Containers: int64(r.Count)})
 		}
 		left := demandOf(c.s).Items
 		if started := c.startedByPool(nodesFor(&rest, "spare")); len(left)+len(started) > 0 {
@@ -196,17 +207,18 @@ func TestAPercentageOfNoNodesAsksForAFirstOne(t *testing.T) {
 func TestDemandOfManyKindsIsCountedInStepsAndListedInPart(t *testing.T) {
 	s := scheduler.New(1)
 	defer s.Close()
-	playRound(t, s, 0, `"type":"config","config":{"root":{"queues":{"default":{"max":{"vcores":2500}}}}}`)
+	playRound(t, s, 0, `"type":"config","config":{"root":{"queues":{"default":{"max":{"vcores":2500},"partitions":{"gpu":{}}}}}}`)
 	var batch scheduler.Batch
 	for i := range int64(3000) {
 		size := schemas.Resources{"vcores": 1, "memory_mb": 1 + i%1200}
 		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: &schemas.Request{App: "a", ID: fmt.Sprint(i), Resources: size}})
 	}
 	s.Round(batch)
+	playRound(t, s, 1, asks("b", "bo", 1, 1, `,"partition":"gpu"`))
 	if s.ContinueDemand(new(scheduler.DemandCount)) {
 		t.Error("one step has counted all")
 	}
-	if demand := demandOf(s); len(demand.Items) != 1000 || demand.Items[0].Containers != 3 || demand.More != 400 {
-		t.Errorf("%d items, the first of %d, and %d more", len(demand.Items), demand.Items[0].Containers, demand.More)
+	if demand := demandOf(s); len(demand.Items) != 1000 || demand.Items[0].Containers != 3 || demand.Items[1].Partition != "gpu" || demand.More != 402 {
+		t.Errorf("%d items, beginning with %v, and %d more", len(demand.Items), demand.Items[:2], demand.More)
 	}
 }

@@ -38,7 +38,7 @@ const (
 type Demand struct {
 	// Time is when the count ended.
 	Time Time `json:"time"`
-	// Items has at most 1,000 kinds of work, those with the most containers first.
+	// Items has at most 1,000 kinds of work. The partitions take turns, each with its commonest kind first.
 	Items []DemandItem `json:"items"`
 	// More counts the containers of the kinds that were left out.
 	More int64 `json:"more"`
@@ -55,6 +55,8 @@ type DemandItem struct {
 	Resources Resources `json:"resources"`
 	// Gang is set if they start only so many at once.
 	Gang int `json:"gang,omitzero"`
+	// Within is set if each gang needs one domain: "node", "rack", or nodes with one value of that label.
+	Within string `json:"within,omitzero"`
 	// Containers counts them, with every member of a gang.
 	Containers int64 `json:"containers"`
 }

@@ -21,9 +21,11 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/outlook"
 	"example.com/allot/internal/retention"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
+	"example.com/allot/schemas"
 )
 
 // DefaultPartitions is the number of partitions of a new keyed topic on Kafka.
@@ -178,8 +180,14 @@ func (s *Service) Run(ctx context.Context) error {
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
+		ahead := outlook.New(s.engine.Inspect, s.notePanic)
+		s.metrics.ExportDemand(func() (*schemas.Demand, error) { return ahead.Demand(running) })
+		group.Go(func() error {
+			ahead.Run(running)
+			return nil
+		})
 		handler := web.Handler(web.Source{
-			Metrics: s.metrics, History: s.history, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect),
+			Metrics: s.metrics, Outlook: ahead, History: s.history, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect),
 		})
 		group.Go(func() error { return web.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
@@ -212,6 +220,11 @@ func (s *Service) Run(ctx context.Context) error {
 		return s.engine.Run(ctx)
 	})
 	return group.Wait()
+}
+
+func (s *Service) notePanic(err error) {
+	s.metrics.Panics.Inc()
+	s.logger.Error("survived a panic in start times or demand, which is a fault in allot", "error", err)
 }
 
 // healthy fails while the embedded broker cannot write to its disk.

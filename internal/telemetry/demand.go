@@ -38,7 +38,8 @@ func (c *demandCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends nothing if the demand is not known, since 0 would tell an autoscaler to shrink.
 func (c *demandCollector) Collect(out chan<- prometheus.Metric) {
-	if c.metrics.state.view.figures() == nil {
+	partitions := c.metrics.state.view.labelled()
+	if partitions == nil {
 		return
 	}
 	demand, err := c.demand()
@@ -48,7 +49,8 @@ func (c *demandCollector) Collect(out chan<- prometheus.Metric) {
 	listed, unlisted := map[[3]string]int64{}, demand.More
 	for _, item := range demand.Items {
 		key := [3]string{item.Partition, labelsText(&item), sizeText(item.Resources)}
-		if listed[key] == 0 && len(listed) == demandSeries || len(key[1])+len(key[2]) > demandLabelBytes {
+		full := listed[key] == 0 && len(listed) == demandSeries
+		if full || partitions.of(item.Partition) == otherPartitions || len(key[1])+len(key[2]) > demandLabelBytes {
 			unlisted += item.Containers
 		} else {
 			listed[key] += item.Containers
@@ -58,6 +60,16 @@ func (c *demandCollector) Collect(out chan<- prometheus.Metric) {
 		send(out, c.containers, prometheus.GaugeValue, float64(containers), key[:]...)
 	}
 	send(out, c.unlisted, prometheus.GaugeValue, float64(unlisted))
+}
+
+// labelled returns the partitions that have series of their own, or nil unless this process leads.
+func (l *ledger) labelled() partitionLabels {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.view == nil {
+		return nil
+	}
+	return maps.Clone(l.labels)
 }
 
 // labelsText writes what a node must have, as in "model=A100|H100,zone=a".

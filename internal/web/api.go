@@ -57,10 +57,6 @@ func (s Source) api() map[string]http.Handler {
 		detail := sched.OpenApp(name)
 		return detail, detail != nil
 	})
-	explanation := s.one("unfinished app", func(sched State, name string) (any, bool) {
-		explanation := sched.Explain(name)
-		return explanation, explanation != nil
-	})
 	node := s.one("node", func(sched State, name string) (any, bool) {
 		detail := sched.Node(name)
 		return detail, detail != nil
@@ -74,6 +70,7 @@ func (s Source) api() map[string]http.Handler {
 		"/partitions":    taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.ClusterRollup]{Items: v.Clusters} })),
 		"/queues":        taking(s.fromView(func(v *aggregator.View) any { return schemas.Page[*schemas.QueueRollup]{Items: v.Queues} })),
 		"/queues/{name}": taking(queue),
+		"/demand":        taking(s.demand),
 		"/queue-marks":   taking(s.queueMarks),
 		"/users":         taking(list(s, State.ListUsers), "search", "queue", "user", "sort", "from", "limit"),
 		"/apps":          taking(list(s, State.ListApps), "search", "queue", "user", "sort", "from", "limit"),
@@ -81,8 +78,8 @@ func (s Source) api() map[string]http.Handler {
 		// A browser cannot put the names "." and ".." in a path, however they are escaped.
 		"/apps/{name...}":    taking(app),
 		"/apps/{$}":          taking(app, "name"),
-		"/explain/{name...}": taking(explanation),
-		"/explain/{$}":       taking(explanation, "name"),
+		"/explain/{name...}": taking(s.explanation),
+		"/explain/{$}":       taking(s.explanation, "name"),
 		"/nodes/{name...}":   taking(node),
 		"/nodes/{$}":         taking(node, "name"),
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/outlook"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 	"example.com/allot/scheduler"
@@ -36,15 +37,19 @@ type testCluster struct {
 func cluster(t *testing.T, rounds ...string) *testCluster {
 	c := &testCluster{sched: scheduler.New(1)}
 	t.Cleanup(c.sched.Close)
+	inspect := func(_ context.Context, look func(*scheduler.Scheduler)) error {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		look(c.sched)
+		return nil
+	}
 	c.source = web.Source{
 		Metrics: telemetry.NewMetrics(), Ready: func() error { return nil }, Leading: func() bool { return true },
-		Inspect: func(_ context.Context, look func(web.State)) error {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			look(c.sched)
-			return nil
-		},
+		Inspect: web.ReadOnly(inspect), Outlook: outlook.New(inspect, func(err error) { t.Error(err) }),
 	}
+	var running sync.WaitGroup
+	running.Go(func() { c.source.Outlook.Run(t.Context()) })
+	t.Cleanup(running.Wait)
 	c.source.Metrics.Lag.WithLabelValues("allot.requests").Set(7)
 	c.Handler = web.Handler(c.source)
 	for _, events := range rounds {

@@ -49,8 +49,9 @@ func operations() []operation {
 		{"/apps", "listApps", "Unfinished apps", schemas.ListedApp{}, true, members},
 		{"/apps/{name}", "getApp", "One unfinished app, with its allocation history and its counts on each node", schemas.OpenApp{}, false, nil},
 		{"/apps/", "getAppByParameter", "The same as /apps/{name}, for a name that cannot stand in a path", schemas.OpenApp{}, false, []string{"name"}},
-		{"/explain/{name}", "explainApp", "Why an app's requests wait", schemas.Explanation{}, false, nil},
+		{"/explain/{name}", "explainApp", "Why an app's requests wait, and when they will start", schemas.Explanation{}, false, nil},
 		{"/explain/", "explainAppByParameter", "The same as /explain/{name}, for a name that cannot stand in a path", schemas.Explanation{}, false, []string{"name"}},
+		{"/demand", "getDemand", "The waiting work that more nodes would start", schemas.Demand{}, false, nil},
 		{"/nodes", "listNodes", "Nodes", schemas.ListedNode{}, true, []string{"search", "state", "sort", "from", "limit"}},
 		{"/nodes/{name}", "getNode", "One node, with its labels and the containers that run on it", schemas.NodeDetail{}, false, nil},
 		{"/nodes/", "getNodeByParameter", "The same as /nodes/{name}, for a name that cannot stand in a path", schemas.NodeDetail{}, false, []string{"name"}},
@@ -191,7 +192,8 @@ func TestOpenAPIFitsRealAnswers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	compiler, h := jsonschema.NewCompiler(), withHistory(t, busyCluster(t))
+	c := busyCluster(t)
+	compiler, h := jsonschema.NewCompiler(), withHistory(t, c)
 	compiler.AssertFormat()
 	if err := compiler.AddResource("openapi.json", description); err != nil {
 		t.Fatal(err)
@@ -216,10 +218,12 @@ func TestOpenAPIFitsRealAnswers(t *testing.T) {
 	for _, op := range operations() {
 		target := strings.NewReplacer("/queues/{name}", "/queues/prod.etl", "/nodes/{name}", "/nodes/n1", "{name}", url.PathEscape(oddName)).Replace(op.path)
 		switch {
+		case op.path == "/demand":
+			c.round(`{"type":"request","app":"new","id":"r","user":"bo","queue":"idle","count":2,"gang":true,"require":{"model":["T4"]},"resources":{"vcores":1}}`)
 		case op.path == "/nodes/", op.path == "/history/node":
 			target += "?name=n1"
 		case op.path == "/history/usage":
-			target += "?by=user&to=5000&step=1s"
+			target += "?by=user&to=1970-01-01T00:00:05Z&step=1s"
 		case slices.Contains(op.parameters, "app_id"):
 			target += "?app_id=" + get(t, h, "/api/v1/history/app?name="+url.QueryEscape(oddName), 200, "app id")
 		case slices.Contains(op.parameters, "name"):

@@ -118,6 +118,9 @@ func everyViewShowsItsFacts(b *browser) {
 	c.round(`{"type":"request","app":"late","id":"r","user":"bo","queue":"idle","count":2,"resources":{"vcores":9},"max_wait_seconds":1}`)
 	c.round("")
 	b.visit("queues?queue=root.idle", "2 expired")
+	b.visit("app?name="+url.QueryEscape(oddName), "It startsno time: it does not start while 3 containers run that have no estimate")
+	c.round(`{"type":"request","app":"timed","id":"r","user":"bo","queue":"idle","count":2,"resources":{"vcores":1},"expected_seconds":120}`)
+	b.visit("app?name=timed", "It startsin 2 min, at ")
 }
 
 func hostileNamesStayText(b *browser) {

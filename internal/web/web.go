@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/allot/internal/archive"
+	"example.com/allot/internal/outlook"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -26,11 +27,12 @@ const (
 
 // State is all that HTTP may ask of a scheduler. None of it changes anything.
 type State interface {
+	Now() schemas.Time
 	Config() *schemas.Config
 	Queue(path string) []schemas.QueueDetail
 	QueueMarks() []schemas.QueueMarks
 	OpenApp(name string) *schemas.OpenApp
-	Explain(name string) *schemas.Explanation
+	ContinueExplaining(name string, census *scheduler.Census) (_ *schemas.Explanation, done bool)
 	Node(name string) *schemas.NodeDetail
 	ListUsers(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.UserRollup], error)
 	ListApps(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.ListedApp], error)
@@ -47,6 +49,7 @@ func ReadOnly(inspect func(context.Context, func(*scheduler.Scheduler)) error) f
 // Source is what the endpoints read. All of it must be safe for concurrent use.
 type Source struct {
 	Metrics *telemetry.Metrics
+	Outlook *outlook.Outlook
 	// History is nil if it is switched off.
 	History *archive.Archive
 	// Healthy returns why the process's own disk cannot be written, or nil. It may itself be nil.

@@ -17,8 +17,8 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 		return s.write(out)
 	}
 	s.linef("%s, and has %s waiting.", head, count(len(x.Waiting)+x.More, "request"))
-	// The first request is always held against every node.
-	noNodes := len(x.Waiting[0].Nodes) == 0
+	// The first request that waits for a node is held against every one.
+	noNodes := len(x.Waiting[0].Nodes) == 0 && x.Waiting[0].Reason == schemas.WaitNoNodeFits
 	for i, w := range x.Waiting {
 		s.row()
 		s.linef("%s: %s, waiting for %s", w.Request, wanted(w), Span(w.WaitedMS))
@@ -27,10 +27,12 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 		}
 		if i > 0 && w.Because == x.Waiting[i-1].Because && w.Remedy == x.Waiting[i-1].Remedy {
 			s.row("  Why", "as for "+x.Waiting[i-1].Request)
+			s.start(w.Start)
 			continue
 		}
 		s.row("  Why", fmt.Sprintf("%s [%s]", w.Because, w.Reason))
 		s.row("  Needs", w.Remedy)
+		s.start(w.Start)
 		s.evidence(w, x.User, x.Queue)
 	}
 	if x.More > 0 {

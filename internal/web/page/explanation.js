@@ -1,12 +1,17 @@
 // Why an app's requests wait.
 
 import { h } from "./dom.js";
-import { duration, number, partitionName, percent, resources, sum } from "./format.js";
+import { duration, moment, number, partitionName, percent, resources, sum } from "./format.js";
 import { bar, card, empty, link, muted, name, queueLink } from "./parts.js";
 import { reasonBadge } from "./view-apps.js";
 
 export const explanationCard = ({ waiting, more }) =>
   waiting.length > 0 && card("Why it waits", null, waiting.map(wait), more > 0 && empty(`${number(more)} more requests wait behind these.`));
+
+function start({ at, in_ms, all_at, note }) {
+  if (!at) return `no time: ${note}`;
+  return [`in ${duration(in_ms)}, at ${moment(at)}`, all_at && all_at !== at && `, and the last at ${moment(all_at)}`, muted(`, ${note}`)];
+}
 
 function wait(w) {
   const nodes = sum(w.nodes.map((n) => n.count));
@@ -17,7 +22,8 @@ function wait(w) {
       w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), w.within && [" within one ", name(w.within)],
       " in partition ", name(partitionName(w.partition)),
       `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
-    h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy)),
+    h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy),
+      h("dt", {}, "It starts"), h("dd", {}, start(w.start))),
     h("div", { class: "facts" },
       facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },
         bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),

@@ -40,6 +40,14 @@ func (x *Count) Demand() *schemas.Demand {
 	texts := slices.SortedFunc(maps.Keys(byText), func(a, b string) int {
 		return cmp.Or(cmp.Compare(byText[b].Containers, byText[a].Containers), cmp.Compare(a, b))
 	})
+	// The partitions take turns, so that many kinds in one cannot push another's off the list.
+	turns, listed := map[string]int{}, map[string]int{}
+	for _, text := range texts {
+		turns[text] = listed[byText[text].Partition]
+		listed[byText[text].Partition]++
+	}
+	slices.SortStableFunc(texts, func(a, b string) int { return turns[a] - turns[b] })
+
 	demand := &schemas.Demand{Time: x.time, Items: []schemas.DemandItem{}}
 	for _, text := range texts {
 		if len(demand.Items) < listedAtMost {
@@ -53,7 +61,7 @@ func (x *Count) Demand() *schemas.Demand {
 
 func (k kind) item() schemas.DemandItem {
 	sh := k.shape
-	item := schemas.DemandItem{Partition: sh.Partition.Name, Resources: maps.Clone(sh.Resources)}
+	item := schemas.DemandItem{Partition: sh.Partition.Name, Resources: maps.Clone(sh.Resources), Within: sh.Within}
 	if sh.Members > 1 {
 		item.Gang = sh.Members
 	}
