@@ -25,6 +25,8 @@ type world struct {
 	cursed []string
 	// In a run for GPUs, most nodes have some and most requests want some.
 	forGPUs bool
+	// A maintained run has planned drains, and many time limits.
+	maintained bool
 	// These are percentages, drawn for each run so that some runs have much of one thing and none of another.
 	masters, picky, partitioned, failing, trouble, gangs, timed int
 
@@ -41,7 +43,7 @@ type world struct {
 func generate(seed int, unstored bool) (batches run, err error) {
 	d := newDice(seed)
 	w := &world{
-		dice: d, s: scheduler.New(1), now: 1000, wide: seed%32 == 0, forGPUs: seed%3 == 2, unstored: unstored, muted: map[string]bool{},
+		dice: d, s: scheduler.New(1), now: 1000, wide: seed%32 == 0, forGPUs: seed%3 == 2, maintained: seed%3 == 2, unstored: unstored, muted: map[string]bool{},
 		masters: oneOf(d, 0, 10, 35), picky: oneOf(d, 0, 10, 30), partitioned: oneOf(d, 0, 0, 40),
 		failing: oneOf(d, 5, 30, 70), trouble: oneOf(d, 0, 10, 40), gangs: oneOf(d, 0, 15, 50), timed: oneOf(d, 0, 60, 100, 100),
 	}
@@ -61,6 +63,9 @@ func generate(seed int, unstored bool) (batches run, err error) {
 	for round := range rounds {
 		for range d.IntN(8) + w.ifWide(oneOf(d, 0, 170)) {
 			w.act()
+		}
+		if w.maintained && w.chance(20) {
+			w.planDrains()
 		}
 		w.failOnCursedNodes()
 		w.beat()
@@ -192,6 +197,9 @@ func (w *world) request() {
 	}
 	if w.chance(w.timed) {
 		r.ExpectedSeconds = oneOf[int64](w.dice, 1, 2, 5, 15, 60, 1000, 100_000)
+	}
+	if w.maintained && w.chance(70) {
+		r.MaxRunSeconds = oneOf[int64](w.dice, 1, 2, 5, 8, 20, 90)
 	}
 	if w.chance(25) {
 		r.RetryDelaySeconds = new(oneOf[int64](w.dice, 0, 1, 5))

@@ -85,7 +85,7 @@ func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 // NextDue returns the earliest time at which a round without events would do something.
 // A timer that measures silence also needs Batch.HeardUntil to reach that time.
 func (s *Scheduler) NextDue() (schemas.Time, bool) {
-	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
+	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
 	return due, due < timer.Never
 }
 

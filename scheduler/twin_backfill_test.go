@@ -72,7 +72,7 @@ func (t *twin) stopOverruns() (some bool) {
 	}
 	for _, c := range slices.SortedFunc(slices.Values(filter(t.containers, overruns)), t.newestFirst) {
 		waiting := t.reservationsOn(c.node)
-		if c.stopping || len(waiting) == 0 || slices.ContainsFunc(t.together(waiting[0]), blocked) {
+		if c.stopping || len(waiting) == 0 || slices.ContainsFunc(t.together(waiting[0]), blocked) || !t.endsInTimeAfterStops(waiting[0]) {
 			continue
 		}
 		lacking := t.reservedOn(c.node).plus(t.freeWithout(c.node, isStopping), -1)

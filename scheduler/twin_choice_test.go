@@ -100,7 +100,7 @@ func (t *twin) nearest(x twinSite) *twinNode {
 		return slices.MaxFunc(shares, (*big.Rat).Cmp)
 	}
 	suits := func(n *twinNode) bool {
-		return r.size.fits(n.capacity) && t.room(n) == t.free(n) && !t.ownMastersBlock(n, r)
+		return r.size.fits(n.capacity) && t.room(n) == t.free(n) && !t.ownMastersBlock(n, r) && t.freeInTime(r, n)
 	}
 	return t.firstNode(x, suits, func(a, b *twinNode) int {
 		return cmp.Or(count(t.mastersBlock(a, r.size))-count(t.mastersBlock(b, r.size)), lack(a).Cmp(lack(b)), t.byPlacement(a, b))

@@ -149,7 +149,7 @@ func (t *twin) moveGang(stalled *twinReservation, to *twinNode) bool {
 		here = max(here, t.likelyWait(res.node, t.reservedOn(res.node)))
 	}
 	x.domain = look.domain
-	most, there := t.likeliestDomain(x, t.reservableBeside(x, yieldsNone, t.mastersOn))
+	most, there := t.likeliestDomain(x, t.reservableBeside(x, yieldsNone, t.mastersOn, 0))
 	if most == nil || there >= here/schemas.Duration(1+count(stalled.since != stalled.first)) {
 		return false
 	}

@@ -54,17 +54,19 @@ func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager 
 // A gang waits for other apps' masters only if it must, and never for its own.
 func (t *twin) reservable(x twinSite, yields func(*twinReservation) bool) map[*twinNode]int {
 	for _, stays := range []func(*twinNode) amounts{t.mastersOn, func(n *twinNode) amounts { return t.ownMastersOn(n, x.request) }} {
-		if most, _ := t.likeliestDomain(x, t.reservableBeside(x, yields, stays)); most != nil {
-			return most
+		for _, closing := range t.gangClosings(x) {
+			if most, _ := t.likeliestDomain(x, t.reservableBeside(x, yields, stays, closing)); most != nil {
+				return most
+			}
 		}
 	}
 	return nil
 }
 
-func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, stays func(*twinNode) amounts) map[*twinNode]int {
+func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, stays func(*twinNode) amounts, closing schemas.Time) map[*twinNode]int {
 	most := map[*twinNode]int{}
 	for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && t.allYield(n, yields) }) {
-		most[n] = x.request.size.times(n.capacity.plus(stays(n), -1))
+		most[n] = min(x.request.size.times(n.capacity.plus(stays(n), -1)), t.slotsInTime(x.request, n, closing))
 	}
 	return most
 }

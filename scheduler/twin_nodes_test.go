@@ -69,6 +69,8 @@ type twinSite struct {
 	task      *twinTask
 	partition string
 	racks     []string
+	// ends is when its time limit would.
+	ends schemas.Time
 	// domain, unless it is empty, is the only one that a gang may use.
 	domain string
 	// reach grows to widest as it waits.
@@ -78,7 +80,7 @@ type twinSite struct {
 }
 
 func (t *twin) site(r *twinRequest, p string, k *twinTask) twinSite {
-	x := twinSite{request: r, task: k, partition: p, racks: slices.Clone(r.Racks), reach: anywhere, widest: anywhere}
+	x := twinSite{request: r, task: k, partition: p, racks: slices.Clone(r.Racks), ends: t.now.Add(r.maxRun()), reach: anywhere, widest: anywhere}
 	if len(r.Nodes)+len(r.Racks) > 0 {
 		t.prefer(&x)
 	}
@@ -139,7 +141,7 @@ func (x twinSite) takes(n *twinNode) bool {
 			return false
 		}
 	}
-	return n.Partition == x.partition && x.distance(n) <= x.reach && x.inDomain(n) &&
+	return n.Partition == x.partition && x.distance(n) <= x.reach && (n.closesAt == 0 || x.ends <= n.closesAt) && x.inDomain(n) &&
 		!slices.Contains(x.request.AvoidNodes, n.Node) && !slices.Contains(x.avoided, n) && !slices.Contains(x.held, n)
 }
 

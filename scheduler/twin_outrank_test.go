@@ -82,7 +82,7 @@ func (t *twin) reserveInPlace(r *twinRequest, n *twinNode, yields func(*twinRese
 			continue
 		case r.Gang:
 			nodes = t.likeliest(r, t.reservable(x, yields))
-		case !t.allYield(n, yields) || !x.takes(n) || !r.size.fits(n.capacity) || t.mastersBlock(n, r.size):
+		case !t.allYield(n, yields) || !x.takes(n) || !r.size.fits(n.capacity) || t.mastersBlock(n, r.size) || !t.freeInTime(r, n):
 			continue
 		}
 		for _, taken := range nodes {

@@ -43,7 +43,7 @@ func (t *twin) makeRoom(p string, order []twinTurn, early bool) bool {
 				}
 				return true
 			}
-			if slices.ContainsFunc(t.sites(r, p), func(site twinSite) bool { return t.hasPlainPlan(x, site) }) {
+			if slices.ContainsFunc(t.afterStops(t.sites(r, p)), func(site twinSite) bool { return t.hasPlainPlan(x, site) }) {
 				t.predicted = append(t.predicted, "make room for "+r.App+"/"+r.ID)
 				return false
 			}
@@ -201,7 +201,7 @@ func (t *twin) isLegal(x twinPlan) bool {
 		}
 		left = t.without(left, last)
 	}
-	return slices.ContainsFunc(t.sites(x.request, x.request.Partition), func(site twinSite) bool {
+	return slices.ContainsFunc(t.afterStops(t.sites(x.request, x.request.Partition)), func(site twinSite) bool {
 		site.domain = x.request.domainOf(x.slots[0])
 		return !slices.ContainsFunc(x.slots, func(n *twinNode) bool { return !t.open(n) || !site.takes(n) }) && !t.hasCheaperPlan(x, site)
 	})

@@ -11,7 +11,9 @@ import (
 	"example.com/allot/schemas"
 )
 
-func newTwin() *twin { return &twin{config: schemas.DefaultConfig(), known: []int{0, 1}} }
+func newTwin() *twin {
+	return &twin{config: schemas.DefaultConfig(), drains: map[string]twinDrain{}, known: []int{0, 1}}
+}
 
 // round follows one round, and returns an error unless its placement is what the rules say.
 func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
@@ -39,6 +41,9 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	}
 	t.forget(result.Finals)
 	t.heardUntil = max(t.heardUntil, heardUntil)
+	if err := t.advanceDrains(); err != nil {
+		return err
+	}
 	t.expireStreaks()
 	t.endDueDelays()
 	for _, r := range t.requests {
@@ -117,13 +122,10 @@ func (t *twin) event(input scheduler.Input) {
 		t.cancel(func(r *twinRequest) bool { return r.App == e.App && e.Status != "" })
 	case *schemas.Heartbeat:
 		t.heartbeat(e, input)
+	case *schemas.Drain:
+		t.drain(e)
 	case *schemas.Resume:
-		for _, a := range t.apps {
-			delete(a.blame, t.node(e.Node))
-		}
-		if n := t.node(e.Node); n != nil {
-			clear(n.streaks)
-		}
+		t.resume(e.Node)
 	case *schemas.Configure:
 		t.config = e.Config
 		t.introduce(e.Config.ResourceNames())
@@ -363,7 +365,7 @@ func (t *twin) mustGo(res *twinReservation) bool {
 	}
 	return needless || t.vain(r) ||
 		!t.open(n) || !site.takes(n) || !r.size.fits(n.capacity) || !res.claimed && t.ownMastersBlock(n, r) ||
-		t.shuns(res) && r.app.blame[n].round == t.rounds
+		t.isLate(res) || t.shuns(res) && r.app.blame[n].round == t.rounds
 }
 
 func (t *twin) shuns(res *twinReservation) bool {

@@ -16,7 +16,7 @@ func (t *twin) soonestOr(x twinSite, nearest *twinNode) *twinNode {
 	slices.SortFunc(timed, func(a, b *twinContainer) int { return cmp.Or(byEnd(a, b), t.newestFirst(b, a)) })
 	for i, last := range timed {
 		n := last.node
-		suits := x.takes(n) && t.open(n) && len(t.reservationsOn(n)) == 0 && !t.ownMastersBlock(n, r) && (!t.mastersBlock(n, r.size) || t.mastersBlock(nearest, r.size))
+		suits := x.takes(n) && t.freeInTime(r, n) && t.open(n) && len(t.reservationsOn(n)) == 0 && !t.ownMastersBlock(n, r) && (!t.mastersBlock(n, r.size) || t.mastersBlock(nearest, r.size))
 		if suits && r.size.fits(t.freeWithout(n, func(c *twinContainer) bool { return slices.Contains(timed[:i+1], c) })) {
 			return n
 		}
@@ -58,7 +58,7 @@ func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode, reserves bool) 
 			if t.moveGang(res, to) {
 				return true
 			}
-		case reserves || r.Gang && !unknown:
+		case reserves || r.Gang && !unknown || !t.mayMoveInTime(res, to):
 		case !t.allYield(to, func(other *twinReservation) bool { return r.Gang && other.request == r }) || !need.fits(to.capacity.plus(t.mastersOn(to), -1)):
 		case t.likelyWait(to, need) >= t.likelyWait(from, t.reservedOn(from))/schemas.Duration(1+count(res.since != res.first)):
 		case slices.ContainsFunc(t.sites(r, r.Partition), func(x twinSite) bool { return x.takes(to) }):

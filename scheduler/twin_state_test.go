@@ -39,6 +39,7 @@ type twin struct {
 	weighed   []twinWeighing
 	twinUsage
 	hunger map[twinLeaf]twinHunger
+	drains map[string]twinDrain
 }
 
 // amounts has one number for each resource that a generated run can name.
@@ -134,6 +135,7 @@ type twinNode struct {
 	*schemas.Heartbeat
 	number        int
 	stamp, readAt schemas.Time
+	closesAt      schemas.Time
 	readFrom      int
 	capacity      amounts
 	state         schemas.NodeState

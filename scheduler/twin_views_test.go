@@ -97,6 +97,9 @@ func (t *twin) waitReasons(app string) map[schemas.WaitReason]int {
 func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 	switch a := r.app; {
 	case !slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFitIn(p, r) }):
+		if slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFit(t.unhindered(r, p)) }) {
+			return schemas.WaitMaintenance
+		}
 		return schemas.WaitNoNodeFits
 	case a.queue.paused():
 		return schemas.WaitQueuePaused
@@ -121,6 +124,9 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 	}
 	if t.isScattered(r) {
 		return schemas.WaitScattered
+	}
+	if t.freeBerths(t.unhindered(r, r.Partition)) != nil {
+		return schemas.WaitMaintenance
 	}
 	return schemas.WaitBusy
 }

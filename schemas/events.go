@@ -133,7 +133,12 @@ type Drain struct {
 	Timed
 	Node            string `json:"node"`
 	DeadlineSeconds *int64 `json:"deadline_seconds,omitzero"`
-	Meta            Meta   `json:"meta,omitempty"`
+	// From plans it for a later time. Until then the node takes only work whose time limit ends by then.
+	From *Time `json:"at,omitzero"`
+	// Until is when the node resumes by itself.
+	Until  *Time  `json:"until,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	Meta   Meta   `json:"meta,omitempty"`
 }
 
 // Resume undoes a Drain, and clears the node's record of faults.

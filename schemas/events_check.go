@@ -306,6 +306,7 @@ func (w *drainWire) settle() (Event, *FieldError) {
 	return &w.Drain, cmp.Or(
 		at("node", checkRequiredName(w.Node)),
 		at("deadline_seconds", ifSet(w.DeadlineSeconds, between[int64](0, MaxSeconds))),
+		w.checkWindow(),
 		checkMeta(w.Meta),
 	)
 }

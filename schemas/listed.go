@@ -26,8 +26,9 @@ type AppActivity struct {
 // ListedNode is a node in a list.
 type ListedNode struct {
 	NodeRollup
-	// Reason says, for people, why the node is not ready.
-	Reason string `json:"reason,omitzero"`
+	// Reason says, for people, why the node is not ready, and when an operator drains it.
+	Reason string     `json:"reason,omitzero"`
+	Drain  *NodeDrain `json:"drain,omitzero"`
 	// LastHeartbeat is absent if this process does not know it. A standby reads no heartbeats.
 	LastHeartbeat Time `json:"last_heartbeat,omitzero"`
 	// Running counts the containers on it, and Lost those that were ever lost there.

@@ -104,5 +104,6 @@ const (
 	WaitFaultyNodes WaitReason = "faulty_nodes"
 	WaitLocality    WaitReason = "locality"
 	WaitScattered   WaitReason = "scattered"
+	WaitMaintenance WaitReason = "maintenance"
 	WaitBusy        WaitReason = "busy"
 )

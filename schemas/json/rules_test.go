@@ -19,6 +19,8 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return words("started", "slow", "succeeded", "failed", "killed", "timeout", "connection_error")
 	case "Heartbeat.state":
 		return words("ready", "draining", "down")
+	case "Drain.reason":
+		return text(0, schemas.MaxReasonBytes)
 	case "Queue.state":
 		return words("running", "stopped", "paused")
 	case "Access.users", "Source.users":

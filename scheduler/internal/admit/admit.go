@@ -8,6 +8,8 @@ import (
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/timer"
+	"example.com/allot/schemas"
 )
 
 // Admission holds the apps and the masters that wait to be let through.
@@ -24,6 +26,8 @@ type Admission struct {
 	anyLimited bool
 	// nodesChanged means that what could start on the nodes, if they were empty, may have changed.
 	nodesChanged bool
+	// lapsesAt is no later than when time alone next changes that, for a permitted master or an app that counts with nothing running.
+	lapsesAt schemas.Time
 
 	// An app that is not admitted waits in the line of one limit that is full, so that a freed place costs no search.
 	lines  map[*ledger.AppLimit]*line
@@ -39,7 +43,7 @@ type Admission struct {
 // New returns the admission of a ledger's work.
 func New(l *ledger.Ledger, shares *fair.Shares, index *fit.Index) *Admission {
 	return &Admission{
-		l: l, shares: shares, index: index, masters: newMasters(), crowds: newCrowds(),
+		l: l, shares: shares, index: index, lapsesAt: timer.Never, masters: newMasters(), crowds: newCrowds(),
 		toReview: map[*ledger.App]struct{}{}, dormant: newDormant(),
 		lines: map[*ledger.AppLimit]*line{}, inLine: map[*ledger.App]*line{}, opened: map[*line]struct{}{},
 	}

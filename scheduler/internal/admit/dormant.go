@@ -32,6 +32,7 @@ func (x *Admission) watchDormant(a *ledger.App) {
 	case a.Running > 0 || a.Waiting == 0 || x.inLine[a] != nil:
 	case a.Admitted:
 		x.counted[a] = struct{}{}
+		x.watchLapsesOf(a)
 	case !a.Queue.Paused && a.Blocks&ledger.SetAside == 0:
 		for r := range x.l.Requests(a) {
 			x.listMisfit(r)

@@ -51,6 +51,7 @@ func (x *Admission) masterChanged(r *ledger.Request) {
 	delete(x.permitted, r.ID)
 	if l.Permits(r) > 0 {
 		x.permitted[r.ID] = struct{}{}
+		x.watchLapse(r)
 	}
 	if _, applied := x.applied[r.ID]; applied {
 		x.withdraw(r, owner)
@@ -218,11 +219,14 @@ func (x *Admission) compareMasters(a, b *ledger.Request) int {
 // has made useless. They would keep other masters waiting for good.
 func (x *Admission) ReviewPermits() {
 	x.CatchUp()
+	x.fireLapse()
 	if !x.nodesChanged {
 		return
 	}
 	for _, r := range x.l.BySerial(maps.Keys(x.permitted)) {
-		if !x.CouldStart(r) {
+		if x.CouldStart(r) {
+			x.watchLapse(r)
+		} else {
 			x.l.Revoke(r)
 		}
 	}

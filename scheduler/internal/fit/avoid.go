@@ -112,8 +112,12 @@ func (f *Filter) failsApp(n *ledger.Node) bool {
 // avoidanceChangesAt returns when time alone next changes what the container avoids, or timer.Never.
 func (f *Filter) avoidanceChangesAt() schemas.Time {
 	l, at := f.x.l, timer.Never
+	if f.Avoids() {
+		// A record ceases to be heeded once it is too late for the other nodes.
+		at = f.x.LapsesAt(f.Request)
+	}
 	if f.streaks != nil {
-		at = f.streaks.NextRelease(l.Now)
+		at = min(at, f.streaks.NextRelease(l.Now))
 	}
 	if len(f.failedOn) > 0 {
 		at = min(at, f.returnsAt)

@@ -39,7 +39,7 @@ func (x *Index) Check() error {
 			return fmt.Errorf("in the index, partition %q %w", of.Name, err)
 		}
 	}
-	return x.checkCrowded()
+	return errors.Join(x.checkCrowded(), x.checkClosings())
 }
 
 func (x *Index) checkNode(n *node, of *ledger.Node) error {
@@ -55,7 +55,7 @@ func (x *Index) checkNode(n *node, of *ledger.Node) error {
 	case n.stale:
 		return nil
 	}
-	fresh := node{of: of, worth: worthOf(of)}
+	fresh := node{of: of, closesAt: of.ClosesAt, worth: worthOf(of)}
 	fresh.measure(x.spread)
 	if !n.room.Equal(fresh.room) || n.kind != fresh.kind || n.order != fresh.order {
 		return fmt.Errorf("has room %v and kind %x, and its rows give %v and %x", n.room, n.kind, fresh.room, fresh.kind)

@@ -5,6 +5,7 @@ import (
 
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
 )
 
 // The methods here ask the index about the nodes that a Filter allows.
@@ -51,6 +52,8 @@ func (f *Filter) slotsIfEmpty(n *ledger.Node) int {
 type filling struct {
 	node  *node
 	shape *ledger.Shape
+	// missed is the filter's, since a container with another time limit may have other nodes.
+	missed schemas.Time
 	// user is set if a fuller node was passed over for its limit on containers, which another user may be within.
 	user *ledger.User
 }
@@ -61,7 +64,7 @@ func (f *Filter) Best() *ledger.Node {
 	p := x.pools.At(f.Partition.ID)
 	choosy := f.Request.HasPlaces || f.Avoids() || len(f.lastResorts) > 0
 	onlyFullnessCounts := !x.spread && !choosy && f.Only == nil && size.Named()>>resource.FirstScarce == 0
-	if last := p.filling; onlyFullnessCounts && last.node != nil && last.shape == f.Shape && (last.user == nil || last.user == f.app.User) {
+	if last := p.filling; onlyFullnessCounts && last.node != nil && last.shape == f.Shape && last.missed == f.Missed() && (last.user == nil || last.user == f.app.User) {
 		if n := last.node.of; size.Fits(n.Free().Minus(n.Reserved)) && x.withinLimit(n, f.app.User, 1) > 0 {
 			return n
 		}
@@ -71,7 +74,7 @@ func (f *Filter) Best() *ledger.Node {
 		return nil
 	}
 	if onlyFullnessCounts {
-		p.filling = filling{node: n, shape: f.Shape}
+		p.filling = filling{node: n, missed: f.Missed(), shape: f.Shape}
 		if f.metLimit {
 			p.filling.user = f.app.User
 		}

@@ -87,6 +87,7 @@ type Filter struct {
 	preferred       places
 	avoidNodes      []string
 	avoidance
+	timing
 	// Only, unless it is nil, is a further condition on nodes.
 	Only func(*ledger.Node) bool
 	// domain, unless it is empty, is the only one that a gang may use.
@@ -106,6 +107,7 @@ func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filte
 	f.x, f.Request, f.Shape, f.Partition, f.app = x, r, x.l.Shape(r), p, a
 	f.Allowed, f.Widest, f.avoidNodes, f.Only = Anywhere, Anywhere, nil, nil
 	f.avoidance, f.metLimit, f.domain = avoidance{}, false, ""
+	f.timing = timing{}
 	f.preferred.clear()
 	if r.HasPlaces {
 		f.readPlaces(x.l.Extras(r), w.Since)
@@ -182,6 +184,7 @@ const (
 	NotYetNear
 	OutsideDomain
 	InAvoidNodes
+	ClosesTooSoon
 	FailsItsUser
 	FailsItsApp
 	FailedItBefore
@@ -210,6 +213,9 @@ func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
 		if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
 			return InAvoidNodes
 		}
+	}
+	if f.outlasts(n.ClosesAt) {
+		return ClosesTooSoon
 	}
 	if refusal := f.blameRefusal(n); refusal != Accepted {
 		return refusal

@@ -21,6 +21,8 @@ type Index struct {
 	cursor ledger.Cursor
 	pools  rows.Column[ledger.PartitionID, pool]
 	nodes  rows.Column[ledger.NodeID, node]
+	// closings are in order.
+	closings []closing
 	// spread says that searches take the emptiest node, and not the fullest.
 	spread bool
 	// filter is reused, since there is one for each container that is tried.
@@ -99,6 +101,8 @@ type class struct {
 	kind  kind
 	// ceiling is at least the capacity of every member.
 	ceiling resource.Vector
+	// closesBy is no earlier than the closing of any member.
+	closesBy schemas.Time
 }
 
 // membership is a node's place in one indexed group. Its class is nil until it is first sorted.
@@ -176,7 +180,8 @@ func (x *Index) add(n *node, of *ledger.Node) {
 		p.groups = map[Tag]*group{}
 	}
 	// A node that is stale stays listed as such in its old pool, which will pass over it.
-	*n = node{of: of, id: of.ID, worth: worthOf(of), pool: p, rack: of.Rack, labels: of.Labels}
+	*n = node{of: of, id: of.ID, worth: worthOf(of), pool: p, rack: of.Rack, labels: of.Labels, closesAt: of.ClosesAt}
+	x.countClosing(n, 1)
 	n.memberships = n.firstMemberships[:0]
 	for tag := range Tags(n.rack, n.labels) {
 		g := p.groups[tag]
@@ -194,6 +199,7 @@ func (x *Index) add(n *node, of *ledger.Node) {
 }
 
 func (x *Index) remove(n *node) {
+	x.countClosing(n, -1)
 	p := n.pool
 	p.unsort(n)
 	for tag := range Tags(n.rack, n.labels) {
@@ -260,6 +266,9 @@ func (x *Index) resort(p *pool, n *node) {
 func (s *membership) sort(n *node) {
 	if s.class == nil || s.class.kind != n.kind {
 		s.class = s.group.classFor(n)
+	}
+	if n.closesAt != 0 {
+		s.class.admitClosing(n.closesAt)
 	}
 	s.class.nodes.Put(n.entry(n.room))
 }

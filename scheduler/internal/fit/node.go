@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/schemas"
 )
 
 // node is what the index knows of a ready node. It is zero for any other.
@@ -25,6 +26,7 @@ type node struct {
 	memberships []membership
 	// firstMemberships holds the memberships of most nodes.
 	firstMemberships [2]membership
+	closesAt         schemas.Time
 	rack             string
 	labels           map[string]string
 }
@@ -55,6 +57,8 @@ const (
 	closedKind
 	// spentKind has no memory or no vcores left. Kept apart, such nodes do not lie in the way of every search that packs.
 	spentKind
+	// closingKind has a planned drain. A search for work that is too long passes over them all at once.
+	closingKind
 )
 
 func (k kind) is(flags kind) bool { return k&flags != 0 }
@@ -97,6 +101,9 @@ func (n *node) measure(spread bool) {
 	}
 	if !reserved.IsZero() {
 		flags |= reservedKind
+	}
+	if n.closesAt != 0 {
+		flags |= closingKind
 	}
 	if !n.of.Open() {
 		flags |= closedKind

@@ -34,11 +34,11 @@ func (q *query) allows(n *node) bool {
 func (x *Index) at(e *btree.Entry[extent]) *node { return x.nodes.At(ledger.NodeID(e.ID)) }
 
 // eachClass visits the classes that cover every node that q may take, its own list of
-// nodes aside. It leaves out those whose nodes are all too small.
+// nodes aside. It leaves out those whose nodes are all too small, or all close too soon.
 func (p *pool) eachClass(q *query, visit func(*class)) {
 	in := func(g *group) {
 		for _, c := range g.sorted() {
-			if !c.nodes.Empty() && q.size.Fits(c.ceiling) {
+			if !c.nodes.Empty() && q.size.Fits(c.ceiling) && (q.filter == nil || !q.filter.outlasts(c.closesBy)) {
 				visit(c)
 			}
 		}

@@ -49,7 +49,7 @@ func (s *Seen) Update(n *ledger.Node) {
 // Enlist lists the filter's request at spots that cover every node that it is Allowed, for an offer of some kind.
 func (f *Filter) Enlist(lists *waitlist.Lists[ledger.RequestID], kind OfferKind, seconds int64) {
 	id, p := f.Request.ID, f.Partition.ID
-	need := waitlist.Need{Size: f.Shape.Size, Members: f.Shape.Members, Seconds: seconds}
+	need := waitlist.Need{Size: f.Shape.Size, Members: f.Shape.Members, Seconds: seconds, Runs: int64(f.x.l.MaxRun(f.Request) / schemas.Second)}
 	switch within := f.Shape.Within; within {
 	case "":
 	case schemas.WithinNode:

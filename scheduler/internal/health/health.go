@@ -5,8 +5,6 @@
 package health
 
 import (
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/lifecycle"
 	"example.com/allot/scheduler/internal/rows"
@@ -33,7 +31,8 @@ type Health struct {
 	suspects        map[ledger.NodeID]struct{}
 	evidenceChanged bool
 
-	drainDeadlines timer.Heap[ledger.DrainID]
+	// drains has when each next begins, reaches its deadline or ends.
+	drains timer.Heap[ledger.DrainID]
 }
 
 // node is what has been heard from one.
@@ -101,40 +100,20 @@ func (x *Health) NextDue() schemas.Time {
 	config := x.l.Config
 	return min(x.heard.Next(config.SilentAfter), x.mostSilent.next(config.NodeTimeout), x.noneHeard.next(x.longTimeout()),
 		x.down.Next(0), x.lost.Next(config.DedupeWindow), x.doubts.Next(config.MissingTimeout),
-		x.evidence.Next(config.Faults.Memory), x.drainDeadlines.Next(0))
+		x.evidence.Next(config.Faults.Memory), x.drains.Next(0))
 }
 
-// FireTimers acts on what falls due by the clock alone: drains' deadlines, old evidence, and nodes that have long been lost.
+// FireTimers acts on what falls due by the clock alone: drains, old evidence, and nodes that have long been lost.
 func (x *Health) FireTimers() {
 	l := x.l
 	x.CatchUp()
-	for id := range x.drainDeadlines.Due(0, l.Now) {
-		x.expireDrain(l.Drain(id))
+	for id := range x.drains.Due(0, l.Now) {
+		x.advanceDrain(*l.Drain(id))
 	}
 	for id := range x.evidence.Due(l.Config.Faults.Memory, l.Now) {
 		l.ExpireEvidence(l.Node(id))
 	}
 	for id := range x.lost.Due(l.Config.DedupeWindow, l.Now) {
 		l.ForgetNode(l.Node(id))
-	}
-}
-
-func (x *Health) watchDrain(d *ledger.Drain) {
-	if d.HasDeadline {
-		x.drainDeadlines.Set(d.ID, d.Deadline, xxhash.Sum64String(d.Node))
-	} else {
-		x.drainDeadlines.Clear(d.ID)
-	}
-}
-
-// expireDrain stops what still runs on the node. The drain itself goes on, without a deadline.
-func (x *Health) expireDrain(d *ledger.Drain) {
-	x.l.SetDrain(d.Node, false, 0)
-	n := x.l.FindNode(d.Node)
-	if n == nil {
-		return
-	}
-	for _, c := range x.l.SortedOn(n) {
-		x.l.Stop(c, ledger.StopDrained)
 	}
 }

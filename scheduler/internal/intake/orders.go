@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"fmt"
 
 	"example.com/allot/scheduler/internal/ledger"
@@ -113,41 +112,6 @@ func (x *Intake) cancelEarly(a *ledger.App, appName, request, source string) err
 	}
 	x.l.CancelEarly(appName, request, payer, source)
 	return nil
-}
-
-// Drain gives a node no more work.
-func (x *Intake) Drain(e *schemas.Drain) {
-	var deadline schemas.Time
-	if e.DeadlineSeconds != nil {
-		deadline = x.l.Now.Add(schemas.Duration(*e.DeadlineSeconds) * schemas.Second)
-	}
-	x.l.SetDrain(e.Node, e.DeadlineSeconds != nil, deadline)
-
-	v := applied("it gets no new work")
-	if x.l.FindNode(e.Node) == nil {
-		v = kept("no node has that name; one that registers later will get no work")
-	}
-	x.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, v)
-}
-
-// Resume ends a node's drain, and clears its record of faults.
-func (x *Intake) Resume(e *schemas.Resume) {
-	x.answer(schemas.Answer{Event: e.Type(), Node: e.Node, Meta: e.Meta}, x.resume(e.Node))
-}
-
-func (x *Intake) resume(nodeName string) verdict {
-	n := x.l.FindNode(nodeName)
-	if n == nil && x.l.FindDrain(nodeName) == nil {
-		return refused("no node has that name, and no drain is kept for it")
-	}
-	x.l.Resume(nodeName)
-	switch {
-	case n == nil:
-		return applied("the drain that was kept for it is withdrawn")
-	case n.State != schemas.NodeReady:
-		return applied("its drain and faults are cleared, but it is " + string(cmp.Or(n.State, schemas.NodeLost)))
-	}
-	return applied("it is ready")
 }
 
 // Configure replaces the configuration. Its answer is a configured, unless it is refused.

@@ -76,6 +76,8 @@ const (
 	opAddressed
 	opDevicesNamed
 	opDevicesGiven
+	// This is the second layout of opDrained.
+	opDrainedWithWindow
 
 	// LastEffect is the highest number in use.
 	LastEffect = iota
@@ -143,7 +145,7 @@ func newEffect(number op) effect {
 		return new(nodeForgotten)
 	case opStrayMarked:
 		return new(strayMarked)
-	case opDrained:
+	case opDrained, opDrainedWithWindow:
 		return new(drained)
 	case opResumed:
 		return new(resumed)

@@ -30,7 +30,9 @@ type Node struct {
 	Forgotten bool
 
 	// Devices is nil until the node first names some.
-	Devices   *devices.Table[ContainerID]
+	Devices  *devices.Table[ContainerID] // ClosesAt is when a planned drain of it begins, or 0.
+	ClosesAt schemas.Time
+
 	Partition *Partition
 	Name      string
 	// Worker holds the node, if its heartbeats name one.
@@ -103,6 +105,7 @@ func (l *Ledger) countNode(n *Node, reason string) {
 		n.State = state
 		l.announce(n, reason)
 	}
+	n.ClosesAt = l.FindDrain(n.Name).closesAt()
 	n.Ready = n.State == schemas.NodeReady && !n.SaidDown
 	if n.Lost {
 		n.LostAt = l.Now
@@ -144,12 +147,12 @@ func (n *Node) countLent(times int) {
 }
 
 func (l *Ledger) stateOf(n *Node) schemas.NodeState {
-	switch {
+	switch d := l.FindDrain(n.Name); {
 	case n.Lost:
 		return schemas.NodeLost
 	case n.Silent:
 		return schemas.NodeSilent
-	case n.Stated == schemas.NodeDraining || l.drainsByName[n.Name] != nil:
+	case n.Stated == schemas.NodeDraining || d != nil && !d.Planned:
 		return schemas.NodeDraining
 	case n.Faulty:
 		return schemas.NodeFaulty

@@ -45,6 +45,8 @@ const (
 	tagAddress
 	tagNamedDevices
 	tagHeldDevices
+	// This is the second layout of tagDrain, for a drain that needs it.
+	tagDrainWithWindow
 
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
@@ -190,7 +192,7 @@ func (c *codec) readRecord(t tag) {
 		c.wholeQueue(nil)
 	case tagNode, tagExtendedNode, tagNodeWithStreaks:
 		c.wholeNode(new(Node))
-	case tagDrain:
+	case tagDrain, tagDrainWithWindow:
 		c.readEffect(new(drained))
 	case tagMeeting:
 		c.readEffect(new(met))

@@ -32,8 +32,7 @@ func (x *Snapshot) writeCluster() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.drainsByName)) {
-		c.tag(tagDrain)
-		(*drained)(l.drainsByName[name]).code(c)
+		x.writeDrain(l.drainsByName[name])
 	}
 	for _, o := range l.Outages {
 		c.tag(tagOutage)

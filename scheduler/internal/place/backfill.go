@@ -82,7 +82,7 @@ func (x *Placer) stopOverruns() (stoppedAny bool) {
 			stillBusy := func(res *ledger.Reservation) bool { return !x.freeWithoutOverruns(res.Node) }
 			couldStart[holder] = !holder.Gang || !slices.ContainsFunc(l.Reservations(holder), stillBusy)
 		}
-		if couldStart[holder] {
+		if couldStart[holder] && x.endsInTimeAfterStops(n.Reservations[0]) {
 			l.Stop(c, ledger.StopOverran)
 			stoppedAny = true
 		}

@@ -7,7 +7,6 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/release"
-	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -66,7 +65,7 @@ func (x *Placer) moveGang(stalled *ledger.Reservation, to *ledger.Node) bool {
 		here /= 2
 	}
 	f.Confine(look.domain)
-	g := x.newGangReservation(f, nil, func(n *ledger.Node) resource.Vector { return n.Masters })
+	g := x.newGangReservation(f, nil, mastersOrAllIfClosing)
 	if there := g.likeliestDomain(); there.domain == "" || there.wait >= here {
 		return false
 	}

@@ -166,7 +166,9 @@ func (x *Placer) offer(n *ledger.Node, lists *requestLists, kind fit.OfferKind, 
 		holds := func(size resource.Vector, members int) bool {
 			return x.slots.MayHold(x.index, n, at, kind, size, members)
 		}
-		x.wakeAll(lists.Takers(at, &waitlist.Offer{Room: room, Seconds: seconds, Maker: seen.Maker, Holds: holds}, declines))
+		offer := waitlist.Offer{Room: room, Seconds: seconds, Maker: seen.Maker, Holds: holds}
+		offer.Closes, offer.ClosesIn = n.ClosesAt != 0, int64(schemas.Duration(n.ClosesAt-x.l.Now)/schemas.Second)
+		x.wakeAll(lists.Takers(at, &offer, declines))
 	}
 }
 
@@ -176,7 +178,7 @@ func (x *Placer) declines(r *ledger.Request, n *ledger.Node, kind fit.OfferKind)
 		f := x.index.Filter(r, n.Partition, w)
 		x.Watch(f)
 		switch f.Refusal(n) {
-		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.OutsideDomain, fit.InAvoidNodes:
+		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.OutsideDomain, fit.InAvoidNodes, fit.ClosesTooSoon:
 			continue
 		case fit.Accepted:
 			if kind != fit.RoomToReserve || !x.ownMastersBlock(r, n) {

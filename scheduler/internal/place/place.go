@@ -58,6 +58,9 @@ func (x *Placer) CatchUp() {
 		switch change.Kind {
 		case ledger.RequestChanged:
 			x.wake(ledger.RequestID(change.ID))
+			if change.Traits&ledger.HasMaxRun != 0 {
+				x.watchLapse(l.Request(ledger.RequestID(change.ID)))
+			}
 		case ledger.ContainerStarted:
 			x.watchOverrun(change)
 			x.roomChanged(change.Node)
@@ -94,12 +97,13 @@ func (x *Placer) forgetBit(sh *ledger.Shape) {
 // NextDue returns when time alone may next let something start, or timer.Never.
 func (x *Placer) NextDue() schemas.Time {
 	x.CatchUp()
-	return min(x.wakes.Next(0), x.estimates.Next(0))
+	return min(x.wakes.Next(0), x.estimates.Next(0), x.lapsesAt)
 }
 
 // FireTimers reports whether any timer was due. It is then worth placing, even if nothing else has happened.
 func (x *Placer) FireTimers() (fired bool) {
 	fired = x.NextDue() <= x.l.Now
+	x.mustReview = x.mustReview || x.lapsesAt <= x.l.Now
 	for id := range x.estimates.Due(0, x.l.Now) {
 		x.overrunning[id] = struct{}{}
 	}

@@ -49,9 +49,9 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 // nodesToReserve prefers nodes on which no master has to end first, and never waits for the app's own masters.
 // A gang may also take the nodes of reservations that yield.
 func (x *Placer) nodesToReserve(f *fit.Filter, yields fit.Yields) []*ledger.Node {
-	nodes := x.nodesBeside(f, yields, func(n *ledger.Node) resource.Vector { return n.Masters })
+	nodes := x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return n.Masters })
 	if nodes == nil && x.anyMasterRuns() {
-		nodes = x.nodesBeside(f, yields, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
+		nodes = x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
 	}
 	return nodes
 }

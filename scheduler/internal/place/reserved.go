@@ -8,6 +8,8 @@ import (
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/release"
 	"example.com/allot/scheduler/internal/rows"
+	"example.com/allot/scheduler/internal/timer"
+	"example.com/allot/schemas"
 )
 
 // reservations follows the nodes that have any, so that a search need not visit them.
@@ -21,6 +23,8 @@ type reservations struct {
 	withMasters map[ledger.NodeID]struct{}
 	// mustReview is set when some reservations may have become vain.
 	mustReview bool
+	// lapsesAt is no later than when it next becomes too late for a holder on some node that closes.
+	lapsesAt schemas.Time
 	// started has the partitions in which this round has come to start a container that held no room.
 	started rows.Set[ledger.PartitionID]
 	stalls
@@ -28,6 +32,7 @@ type reservations struct {
 
 func newReservations() reservations {
 	return reservations{
+		lapsesAt: timer.Never,
 		reserved: map[ledger.NodeID]bool{}, fillable: map[ledger.RequestID][]ledger.NodeID{}, withMasters: map[ledger.NodeID]struct{}{},
 		stalls: stalls{stalled: map[ledger.PartitionID][]ledger.NodeID{}, weighed: map[weighing]bool{}},
 	}
@@ -121,7 +126,7 @@ func (x *Placer) ReviewReservations() {
 	if !x.mustReview {
 		return
 	}
-	x.mustReview = false
+	x.mustReview, x.lapsesAt = false, timer.Never
 	for _, p := range x.l.Partitions {
 		for _, r := range slices.Clone(p.Holders) {
 			x.reviewHolder(r, p)
@@ -143,6 +148,10 @@ func (x *Placer) reviewHolder(r *ledger.Request, p *ledger.Partition) {
 			release.Reservation(l, res)
 		}
 	}
+	for _, res := range x.lateReservations(r) {
+		release.Reservation(l, res)
+	}
+	x.watchLapse(r)
 	for !r.Gang && l.Holding(r).Unclaimed() > x.order.MostReservations(p) {
 		release.One(l, r, nil)
 	}

@@ -100,6 +100,9 @@ func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 		// Its nodes were chosen by those estimates, to leave the others free meanwhile.
 		return false
 	}
+	if !x.mayMoveInTime(r, to) {
+		return false
+	}
 	here := x.forecast.LikelyWait(res.Node, res.Node.Reserved)
 	if res.Since != res.First {
 		here /= 2

@@ -6,6 +6,7 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/schemas"
 )
 
 const (
@@ -37,6 +38,8 @@ type attempt struct {
 	right
 	leaf  *ledger.PartitionQueue
 	shape *ledger.Shape
+	// missed is the latest closing of a node that is too soon for the container, or 0.
+	missed schemas.Time
 	// The rest is set only for a container with such conditions.
 	serial    uint64
 	container int32
@@ -229,8 +232,10 @@ func (x *look) tryRight(r *ledger.Request, by right) ending {
 	for w := range x.index.Next(r) {
 		f := x.index.Filter(r, x.in.of, w)
 		x.placer.Watch(f)
+		f.StartIn(x.l.Config.StopGrace)
 		common := attempt{right: by, leaf: x.leaf.of, shape: f.Shape}
 		own, holds := common, by.owed == nil && x.holdsUnclaimed(r)
+		own.missed = f.Missed()
 		if r.HasPlaces || f.Avoids() || holds {
 			own.serial, own.container, own.allowed = r.Serial, w.Index, f.Allowed
 		}

@@ -117,6 +117,7 @@ func wordRefusal(refusal fit.Refusal) string {
 		fit.NotListed:         "are not among its only places",
 		fit.NotYetNear:        "are not yet near enough",
 		fit.InAvoidNodes:      "are in its avoid_nodes",
+		fit.ClosesTooSoon:     "are to be drained before it would end",
 		fit.FailsItsUser:      "have failed too many of its user's containers in a row",
 		fit.FailsItsApp:       "have failed its app too often",
 		fit.FailedItBefore:    "have failed it before",

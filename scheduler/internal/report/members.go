@@ -109,17 +109,22 @@ func (x *Reporter) waitingByReason(a *ledger.App, known contested) map[schemas.W
 		waiting[schemas.WaitRetryDelay] = a.Delayed
 	}
 	// A shape belongs to one partition, so the requests of one shape that have nothing else of their own wait for one reason.
-	byShape := map[*ledger.Shape]schemas.WaitReason{}
+	type alike struct {
+		shape  *ledger.Shape
+		missed schemas.Time
+	}
+	byShape := map[alike]schemas.WaitReason{}
 	for r := range x.l.Requests(a) {
 		switch sh := x.l.Shape(r); {
 		case r.Waiting == 0:
 		case r.HasPlaces || r.HoldsRoom || r.NeverStarted < r.Waiting || r.IsMaster():
 			waiting[x.waitReason(r, known)] += int(r.Waiting)
 		default:
-			if byShape[sh] == "" {
-				byShape[sh] = x.waitReason(r, known)
+			key := alike{sh, x.missedClosing(r)}
+			if byShape[key] == "" {
+				byShape[key] = x.waitReason(r, known)
 			}
-			waiting[byShape[sh]] += int(r.Waiting)
+			waiting[byShape[key]] += int(r.Waiting)
 		}
 	}
 	return waiting

@@ -74,7 +74,7 @@ func cloneDevices(devices schemas.Devices) schemas.Devices {
 
 func (x *Reporter) listedNode(n *ledger.Node, heard Heartbeats) *schemas.ListedNode {
 	return &schemas.ListedNode{
-		NodeRollup: *x.nodeRollup(n), Reason: x.whyNotReady(n), LastHeartbeat: heard.LastHeartbeat(n), Running: len(n.Containers), Lost: lostOn(n),
+		NodeRollup: *x.nodeRollup(n), Reason: x.nodeReason(n), Drain: x.nodeDrain(n), LastHeartbeat: heard.LastHeartbeat(n), Running: len(n.Containers), Lost: lostOn(n),
 	}
 }
 
@@ -84,6 +84,7 @@ func lostOn(n *ledger.Node) int64 {
 	return t.Launched - int64(len(n.Containers)) - t.Succeeded - t.Failed - t.Killed - t.Timeout - t.ConnectionErrors
 }
 
+// whyNotReady leaves out an operator's drain.
 func (x *Reporter) whyNotReady(n *ledger.Node) string {
 	switch state := nodeState(n); {
 	case n.Stated == schemas.NodeDown:
@@ -92,9 +93,7 @@ func (x *Reporter) whyNotReady(n *ledger.Node) string {
 		return "no heartbeat came within node_timeout"
 	case state == schemas.NodeSilent:
 		return "no heartbeat has come within silent_after"
-	case state == schemas.NodeDraining && x.l.FindDrain(n.Name) != nil:
-		return "an operator has drained it, until allot resume"
-	case state == schemas.NodeDraining:
+	case state == schemas.NodeDraining && n.Stated == schemas.NodeDraining:
 		return "its worker is draining it"
 	case state == schemas.NodeFaulty:
 		return x.whyFaulty(n)

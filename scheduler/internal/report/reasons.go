@@ -16,7 +16,7 @@ func (x *Reporter) waitReason(r *ledger.Request, known contested) schemas.WaitRe
 	case blocks&ledger.SetAside != 0:
 		return schemas.WaitSetAside
 	case !x.index.CouldRun(r):
-		return schemas.WaitNoNodeFits
+		return x.misfitReason(r)
 	case blocks&ledger.Paused != 0:
 		return schemas.WaitQueuePaused
 	case blocks&ledger.NotAdmitted != 0 && owner.App.FullLimit() != nil:
@@ -78,6 +78,9 @@ func (x *Reporter) nodesReason(r *ledger.Request) schemas.WaitReason {
 	}
 	if x.isScattered(r) {
 		return schemas.WaitScattered
+	}
+	if x.hasRoomButForClosings(r) {
+		return schemas.WaitMaintenance
 	}
 	return schemas.WaitBusy
 }

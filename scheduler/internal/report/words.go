@@ -23,6 +23,8 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (b
 		return "allot failed while it placed this app's work, and has set the app aside; the log has the fault", "a restart of allot, which tries it again"
 	case schemas.WaitNoNodeFits:
 		return x.spellOutNoNode(r, w, nodes)
+	case schemas.WaitMaintenance:
+		return x.spellOutMaintenance(r, w)
 	case schemas.WaitQueuePaused:
 		q := owner.App.Queue
 		for q.Settings.State != schemas.QueuePaused {
@@ -67,6 +69,9 @@ func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait, nodes *tal
 	}
 	if x.l.Shape(r).Within != "" {
 		because, remedy = x.spellOutNoDomain(r)
+	}
+	if len(w.Nodes) > 0 {
+		remedy = x.withAwaitedDrain(r, remedy)
 	}
 	if names := x.faultyThatSuit(r); len(names) > 0 {
 		remedy = fmt.Sprintf("allot resume of a faulty node that is repaired, such as %s, or its faults expiring; or else %s", slices.Min(names), remedy)

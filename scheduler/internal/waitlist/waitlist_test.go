@@ -19,7 +19,7 @@ type model struct {
 
 func (m *model) takers(at Spot, o *Offer) (takers []thing) {
 	for id, need := range m.needs {
-		enough := need.Size.Fits(o.Room) && need.Seconds <= o.Seconds && (need.Members <= 1 || o.Holds(need.Size, need.Members))
+		enough := need.Size.Fits(o.Room) && need.Seconds <= o.Seconds && (!o.Closes || need.Runs <= o.ClosesIn) && (need.Members <= 1 || o.Holds(need.Size, need.Members))
 		if enough && slices.Contains(m.spots[id], at) && !m.declines(id, o.Maker) {
 			takers = append(takers, id)
 		}
@@ -39,7 +39,7 @@ func TestTakersAreThoseOfAPlainTable(t *testing.T) {
 	for range 4000 {
 		id := thing(random.IntN(300))
 		lists.Remove(id)
-		m.needs[id], m.spots[id] = Need{size(), random.IntN(4), random.Int64N(9)}, nil
+		m.needs[id], m.spots[id] = Need{size(), random.IntN(4), random.Int64N(9), random.Int64N(9)}, nil
 		for _, at := range random.Perm(3)[:random.IntN(3)] {
 			lists.Add(id, Spot(at), m.needs[id])
 			m.spots[id] = append(m.spots[id], Spot(at))
@@ -47,6 +47,7 @@ func TestTakersAreThoseOfAPlainTable(t *testing.T) {
 
 		// There are more makers than a list remembers.
 		at, offer := Spot(random.IntN(3)), &Offer{Room: size(), Seconds: random.Int64N(12), Maker: Maker(random.IntN(2 * mostMakers))}
+		offer.Closes, offer.ClosesIn = random.IntN(2) == 0, random.Int64N(9)
 		offer.Holds = func(size resource.Vector, members int) bool { return size.Times(offer.Room) >= members }
 		got := lists.Takers(at, offer, func(id thing) bool { return m.declines(id, offer.Maker) })
 		slices.Sort(got)
