@@ -24,6 +24,8 @@ type Cause struct {
 	// stands for, such as its user: one is sent for each. Unless changed, it is for 2 MB of the shelf.
 	hold  func(r *schemas.Request) (once string)
 	shelf schemas.Resources
+	// order is an operator's, once the cluster is there.
+	order schemas.Event
 }
 
 func (c Cause) String() string {
@@ -35,7 +37,7 @@ func (c Cause) String() string {
 
 // Causes returns at least one for each reason.
 func Causes() []Cause {
-	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), []Cause{pausing()})
+	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), []Cause{pausing(), closing(), atUserMax()})
 	return slices.DeleteFunc(all, func(c Cause) bool { return c.missing })
 }
 
@@ -45,6 +47,32 @@ func pausing() Cause {
 		r.Retries, r.Resources = 2, size(1, 0)
 		setField(r, "RetryDelaySeconds", new(int64(300)))
 	}}
+}
+
+// closing has a drain planned for the tenant's node, by which only the tenant's jobs would end.
+func closing() Cause {
+	drain := &schemas.Drain{Node: smallNode}
+	setField(drain, "From", new(schemas.Time(schemas.Day)))
+	return Cause{
+		Reason: maintenance, missing: !hasField[schemas.Drain]("From"), order: drain,
+		configure: func(config *schemas.Config, _ *schemas.Queue) {
+			setField(config.Root.Queues["tenant"], "DefaultMaxRun", new(schemas.Minute))
+		},
+		ask: func(r *schemas.Request, i int) {
+			r.Require = map[string][]string{poolLabel: {"a"}}
+			r.MaxRunSeconds = int64(i%2) * (2*serviceSeconds + int64(i))
+		},
+	}
+}
+
+func atUserMax() Cause {
+	const mostMB = 1 << 20
+	return Cause{
+		Reason: schemas.WaitUserLimit, Detail: "user_max", missing: !hasField[schemas.Queue]("UserMax"), shelf: size(mostMB, 0),
+		configure: func(_ *schemas.Config, backlog *schemas.Queue) { setField(backlog, "UserMax", size(2, 0)) },
+		hold:      func(r *schemas.Request) string { return r.Queue + " " + r.User },
+		ask:       func(r *schemas.Request, i int) { r.Resources = size(1, 1+i%200) },
+	}
 }
 
 // misfits returns the causes for which no node would do, even if it were empty.

@@ -95,6 +95,9 @@ func (l Load) cluster() []schemas.Event {
 	if l.Cause.shelf != nil {
 		events = append(events, &schemas.Heartbeat{Node: shelfNode, Capacity: l.Cause.shelf, Labels: map[string]string{rowLabel: shelfNode}})
 	}
+	if l.Cause.order != nil {
+		events = append(events, l.Cause.order)
+	}
 	if l.Setting == Lending {
 		events = append(events, &schemas.Heartbeat{Node: lentNode, Partition: lender, Capacity: cores(small)})
 	}

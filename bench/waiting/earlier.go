@@ -10,8 +10,9 @@ import (
 // What earlier commits may lack is found by its name. There the causes that need it are left out.
 
 const (
-	setAside   schemas.WaitReason = "set_aside"
-	retryDelay schemas.WaitReason = "retry_delay"
+	setAside    schemas.WaitReason = "set_aside"
+	maintenance schemas.WaitReason = "maintenance"
+	retryDelay  schemas.WaitReason = "retry_delay"
 )
 
 type setsAside interface{ SetAside(apps ...string) }

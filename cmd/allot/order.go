@@ -13,12 +13,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-// orderReport is what cancel, drain and resume print with --json. Without an answer it has only Confirmed.
+// orderReport is what cancel, drain and resume print with --json. Without an answer it has only Confirmed, and any Node.
 type orderReport struct {
 	// Confirmed says that the order was applied.
 	Confirmed bool                 `json:"confirmed"`
 	Result    schemas.AnswerResult `json:"result,omitzero"`
 	Message   string               `json:"message,omitzero"`
+	Node      string               `json:"node,omitzero"`
 }
 
 // order sends a cancel, a finish, a drain or a resume for an app or a node, and waits for the answer.
@@ -41,15 +42,20 @@ func (c *clientFlags) give(cmd *cobra.Command, order schemas.Event, send func(*c
 	}
 	defer client.link.Log.Close()
 	answer, err := send(client)
+	return c.tell(cmd, "", answer, err)
+}
+
+// tell prints what came of an order, which may be for a node. It returns the error that it is given, and any of its own.
+func (c *clientFlags) tell(cmd *cobra.Command, node string, answer *schemas.Answer, err error) error {
 	if refused, ok := errors.AsType[consumers.RefusedError](err); ok {
 		answer = refused.Answer
 	}
 	out := cmd.OutOrStdout()
 	switch {
 	case c.json && answer != nil:
-		return errors.Join(err, display.JSON(out, orderReport{answer.Result == schemas.AnswerApplied, answer.Result, answer.Message}))
+		return errors.Join(err, display.JSON(out, orderReport{answer.Result == schemas.AnswerApplied, answer.Result, answer.Message, node}))
 	case c.json && errors.Is(err, consumers.ErrNoAnswer):
-		return errors.Join(err, display.JSON(out, orderReport{}))
+		return errors.Join(err, display.JSON(out, orderReport{Node: node}))
 	case err != nil:
 		return err
 	}

@@ -8,16 +8,15 @@ import (
 
 func newResumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "resume NODE",
-		Short:             "Undo a drain, and clear a node's record of faults",
-		Example:           "  allot resume n1",
-		Args:              takes("NODE"),
+		Use:               "resume NODE...",
+		Short:             "Undo drains, and clear the nodes' records of faults",
+		Example:           "  allot resume n1 n2",
+		Args:              takesNodes,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addClientFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		resume := &schemas.Resume{Node: args[0]}
-		return flags.give(cmd, resume, func(c *client) (*schemas.Answer, error) { return c.order(resume.Node, resume) })
+	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
+		return flags.giveToNodes(cmd, nodes, func(node string) schemas.Event { return &schemas.Resume{Node: node} })
 	}
 	return cmd
 }

@@ -61,7 +61,7 @@ func TestEverydayCommands(t *testing.T) {
 			e.overfillResources(page)
 			server.stop()
 			toEnd(t, "", 1, `(?s)no answer.*is on the broker.*allot cancel late r`, e.line("submit --app late --id r --timeout 2s")...)
-			wantOutput(t, toEnd(t, "", 1, "no answer.*is on the broker", e.line("drain n1 --json --timeout 1s")...), `^\{"confirmed":false\}`)
+			wantOutput(t, toEnd(t, "", 1, "no answer.*is on the broker", e.line("drain n1 --json --timeout 1s")...), `^\{"confirmed":false,"node":"n1"\}`)
 		})
 	}
 }
@@ -141,7 +141,10 @@ func (e everyday) drainAndCancel(page string) {
 	e.want("^a: applied", "cancel a")
 	e.want(`^\{"confirmed":true,"result":"applied"`, "resume n1 --json")
 	e.want(`(?s)1 node, 1 ready.*\n  etl +0% .* 1 +0 +0 `, "status")
-	e.want("^later: kept", "drain later")
+	e.want(`^n1: applied: .* from 2999-01-31T08:00:00.000Z until 2999-02.*\nlater: kept`, "drain n1 later --at 2999-01-31T09:00+01 --until 2999-02-01T00:00Z --reason firmware")
+	wantOutput(e.t, toEnd(e.t, "", 0, "", "nodes", "--http", page), `n1 +ready .* drains it from 2999-01-31T08:00:00Z, until 2999-02-01T00:00:00Z \(firmware\)`)
+	wantOutput(e.t, toEnd(e.t, "", 1, "typo: allot refused the resume", e.line("resume typo n1")...), `^n1: applied: it is ready, and the drain .* is withdrawn`)
+	e.want("^later: kept.* until ", "drain later --until +1h")
 	wantOutput(e.t, toEnd(e.t, "", 1, "refused the resume", e.line("resume typo --json")...), `"confirmed":false,"result":"refused"`)
 	toEnd(e.t, "", 1, `no open app is named "\.\."`, "explain", "..", "--http", page)
 }
@@ -208,27 +211,30 @@ func TestEverydayCommandsRefuseMistakes(t *testing.T) {
 	t.Parallel()
 	e := everyday{t, []string{"--nats", brokertest.NATS(t)}}
 	for words, problem := range map[string]string{
-		"submit echo":                   "put -- before",
-		"submit -m 4":                   "with its unit",
-		"submit -m 9999999999Ti":        "too large",
-		"submit --max-run 30":           "with its unit",
-		"submit -n 0":                   "--count",
-		"submit -m 0 --vcores 0":        "resources",
-		"submit --id a/b":               "id",
-		"submit --app=":                 "--app is empty",
-		"submit --resource vcores=2":    "use --memory and --vcores",
-		"submit --require a=1,b=2":      "one key",
-		"submit --payload {":            "not JSON",
-		"submit --chdir /a":             "need a command",
-		"submit --env ALLOT_X=1 -- env": "are the agent's",
-		"submit --env NOT_SET -- env":   "is not set here",
-		"submit --env =1 -- env":        "a name and its value",
-		"submit --meta a":               "a key and its value",
-		"cancel a r --whole-app":        "takes no ID",
-		"cancel a --keep-running":       "needs a request's ID",
-		"drain n1 --deadline -1s":       "with its unit",
-		"status --timeout 0":            "above 0",
-		"submit --payload {} -- echo x": "not both",
+		"submit echo":                    "put -- before",
+		"submit -m 4":                    "with its unit",
+		"submit -m 9999999999Ti":         "too large",
+		"submit --max-run 30":            "with its unit",
+		"submit -n 0":                    "--count",
+		"submit -m 0 --vcores 0":         "resources",
+		"submit --id a/b":                "id",
+		"submit --app=":                  "--app is empty",
+		"submit --resource vcores=2":     "use --memory and --vcores",
+		"submit --require a=1,b=2":       "one key",
+		"submit --payload {":             "not JSON",
+		"submit --chdir /a":              "need a command",
+		"submit --env ALLOT_X=1 -- env":  "are the agent's",
+		"submit --env NOT_SET -- env":    "is not set here",
+		"submit --env =1 -- env":         "a name and its value",
+		"submit --meta a":                "a key and its value",
+		"cancel a r --whole-app":         "takes no ID",
+		"cancel a --keep-running":        "needs a request's ID",
+		"drain n1 --at 2030-01-31T09:00": "with its zone",
+		"drain n1 --at +2h --until +1h":  "until: must be later than at",
+		"resume":                         "NODE is missing",
+		"drain n1 --deadline -1s":        "with its unit",
+		"status --timeout 0":             "above 0",
+		"submit --payload {} -- echo x":  "not both",
 	} {
 		toEnd(t, "", 2, problem, slices.Insert(strings.Fields(words), 1, e.broker...)...)
 	}

@@ -19,7 +19,7 @@ export default async function node({ name: wanted = "", status }) {
     heading([name(live.name), " ", nodeBadge(live.state)],
       muted("in partition ", link("queues", { partition: live.partition }, partitionName(live.partition)), live.rack && [", rack ", name(live.rack)],
         live.address && [", at ", name(live.address)])),
-    live.reason && notice(`It is ${live.state}: ${live.reason}.`,
+    live.reason && notice(`It is ${live.state}: `, h("bdi", {}, live.reason), ".",
       live.lost_at && ` It was lost on ${moment(live.lost_at)}.`,
       live.drain_deadline && ` What still runs there is stopped on ${moment(live.drain_deadline)}.`),
     tiles(

@@ -4,10 +4,14 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { between, number, partitionName, sum } from "./format.js";
 import { column, liveList } from "./lists.js";
-import { badge, choices, count, heading, link, meter, name, none, search } from "./parts.js";
+import { badge, choices, count, heading, link, meter, muted, name, none, search, time } from "./parts.js";
 
 const tones = { ready: "good", draining: "", silent: "warn", faulty: "bad", lost: "bad" };
 export const nodeBadge = (state) => badge(state, tones[state]);
+
+// drainNote is the next change that a drain brings, and its reason.
+const drainNote = ({ planned, at, until, reason }) =>
+  muted(planned ? [" drains ", time(at)] : until && [" until ", time(until)], reason && [" ", name(reason)]);
 
 const outcomes = { launched: "Launched", succeeded: "Succeeded", killed: "Killed" };
 const faults = { failed: "Failed", timeout: "Timeout", connection_errors: "Unreached", slow: "Slow", lost: "Lost" };
@@ -22,7 +26,7 @@ const list = {
   sort: "name", keyOf: (n) => n.name, ifEmpty: "No node matches. A node appears with its first heartbeat.",
   columns: [
     column("Node", "name", (n) => link("node", { name: n.name }, n.name)),
-    column("State", "state", (n) => h("span", { title: n.reason }, nodeBadge(n.state))),
+    column("State", "state", (n) => h("span", { title: n.reason }, nodeBadge(n.state), n.drain && drainNote(n.drain))),
     column("Partition", "partition", (n) => name(partitionName(n.partition))),
     column("Rack", "rack", (n) => (n.rack ? name(n.rack) : none())),
     column("Fullest resource", "used", (n) => meter(n.used, n.capacity, n.reserved), "wide"),

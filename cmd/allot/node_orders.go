@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/schemas"
+)
+
+// mostNodes bounds the nodes of one command, which waits for the answer for each in turn.
+const mostNodes = 1000
+
+func takesNodes(cmd *cobra.Command, nodes []string) error {
+	if len(nodes) > mostNodes {
+		return fmt.Errorf("%d nodes are named; the limit is %d", len(nodes), mostNodes)
+	}
+	return takes("NODE")(cmd, nodes[:min(len(nodes), 1)])
+}
+
+// giveToNodes is give for an order to each of some nodes. It sends none unless all are valid, and goes on after one that is refused.
+func (c *clientFlags) giveToNodes(cmd *cobra.Command, nodes []string, orderFor func(node string) schemas.Event) error {
+	for _, node := range nodes {
+		if err := checkEvent(orderFor(node)); err != nil {
+			return err
+		}
+	}
+	client, err := c.connect(cmd)
+	if err != nil {
+		return err
+	}
+	defer client.link.Log.Close()
+
+	var failures []error
+	for i, node := range nodes {
+		answer, err := client.order(node, orderFor(node))
+		err = c.tell(cmd, node, answer, err)
+		if err == nil {
+			continue
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", node, err))
+		_, refused := errors.AsType[consumers.RefusedError](err)
+		if !refused && i+1 < len(nodes) {
+			return errors.Join(append(failures, fmt.Errorf("nothing was sent for %s, or for any node after it", nodes[i+1]))...)
+		}
+	}
+	return errors.Join(failures...)
+}
