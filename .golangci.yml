@@ -47,6 +47,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/preempt, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/place, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/intake, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/depend, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/health, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/admit, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/lifecycle, desc: *down}
@@ -80,8 +81,13 @@ linters:
           files: ["**/scheduler/internal/intake/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/scheduler/internal/depend$
             - example.com/allot/scheduler/internal/lifecycle$
             - example.com/allot/scheduler/internal/fair$
+          deny: *rooms
+        depend:
+          files: ["**/scheduler/internal/depend/**", "!$test"]
+          list-mode: lax
           deny: *rooms
         health:
           files: ["**/scheduler/internal/health/**", "!$test"]
@@ -132,12 +138,13 @@ linters:
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,preempt,place,intake,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
+            - "!**/scheduler/internal/{audit,report,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/btree$
             - example.com/allot/scheduler/internal/faults$
+            - example.com/allot/scheduler/internal/gate$
             - example.com/allot/scheduler/internal/hashed$
             - example.com/allot/scheduler/internal/history$
             - example.com/allot/scheduler/internal/limits$

@@ -45,7 +45,9 @@ func (s *Scheduler) tellWait(accept *schemas.Accept, explained *int) {
 		return
 	}
 	progress := schemas.Progress{App: accept.App, Request: accept.Request, Stage: schemas.StageQueued}
-	if !s.index.CouldRun(r) {
+	if r.Waiting == 0 {
+		progress.Stage, progress.Message = schemas.StageKeptBack, s.reporter.DescribeKept(r).Because
+	} else if !s.index.CouldRun(r) {
 		progress.Stage = schemas.StageNoNodeFits
 	}
 	if progress.Stage == schemas.StageNoNodeFits && *explained < explainedInRound {

@@ -118,14 +118,14 @@ func (a *audited) workOff() {
 		}
 	}
 	for _, r := range t.requests {
-		if a.err == nil && !r.app.queue.paused() && t.couldStart(r) && !t.passesCap(r, t.used) && slices.ContainsFunc(t.leaders(r.app), t.couldStart) {
+		if a.err == nil && len(r.waiting) > 0 && !r.app.queue.paused() && t.couldStart(r) && !t.passesCap(r, t.used) && slices.ContainsFunc(t.leaders(r.app), t.couldStart) {
 			a.err = fmt.Errorf("%s/%s waits (%s) on an idle cluster", r.App, r.ID, t.waitReason(r))
 		}
 	}
 }
 
 func (t *twin) anyDelayed() bool {
-	return slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return len(r.delayed) > 0 })
+	return slices.ContainsFunc(t.requests, func(r *twinRequest) bool { return len(r.delayed) > 0 || r.early })
 }
 
 // nextToEnd lets masters outlive their apps' work. If they are all that runs, none of that work may be

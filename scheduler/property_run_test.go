@@ -23,6 +23,9 @@ type world struct {
 	unstored bool
 	// In a cursed run, most work is one user's, small and plentiful, and some nodes or all fail it at once.
 	cursed []string
+	// In a gated run some work is kept back.
+	gated    bool
+	gateDice dice
 	// In a run for GPUs, most nodes have some and most requests want some.
 	forGPUs bool
 	// A maintained run has planned drains, and many time limits.
@@ -47,6 +50,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 		masters: oneOf(d, 0, 10, 35), picky: oneOf(d, 0, 10, 30), partitioned: oneOf(d, 0, 0, 40),
 		failing: oneOf(d, 5, 30, 70), trouble: oneOf(d, 0, 10, 40), gangs: oneOf(d, 0, 15, 50), timed: oneOf(d, 0, 60, 100, 100),
 	}
+	w.gated, w.gateDice = seed%3 == 2, newDice(-seed)
 	defer w.s.Close()
 	defer panicAsError(&err)
 	w.configure()
@@ -211,6 +215,7 @@ func (w *world) request() {
 	for w.chance(w.picky) {
 		w.constrain(r)
 	}
+	w.keepBack(r)
 	w.sent = append(w.sent, r)
 	w.send(r)
 }

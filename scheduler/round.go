@@ -17,9 +17,9 @@ func (s *Scheduler) Round(b Batch) Result {
 	// An outage is noted first, so that it puts off no timeout that starts in this round.
 	s.health.BeginRound(lastRound, b.Relisten)
 	if b.Relisten {
-		s.lifecycle.NoteOutage(lastRound)
+		s.lifecycle.NoteOutage(lastRound, s.dependencies.AwaitsParents())
 	} else {
-		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf))
+		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf), s.dependencies.AwaitsParents())
 	}
 
 	refusals := s.takeInputs(b.Inputs)
@@ -29,6 +29,8 @@ func (s *Scheduler) Round(b Batch) Result {
 	s.health.JudgeSilence(min(b.HeardUntil, l.Now))
 	s.lifecycle.EnforceTimeLimits()
 	s.health.FireTimers()
+	// No request ends after this in the round, so no child waits for the next.
+	s.dependencies.Review()
 	s.mustPlace = s.placer.FireTimers() || s.mustPlace
 	s.mustPlace = s.preemption.FireTimers() || s.mustPlace
 
@@ -146,6 +148,7 @@ func (s *Scheduler) settle() (finals []schemas.Rollup) {
 	s.forecast.CatchUp()
 	s.index.CatchUp()
 	s.lifecycle.CatchUp()
+	s.dependencies.CatchUp()
 	s.health.CatchUp()
 	s.admission.EndRound()
 	s.placer.CatchUp()

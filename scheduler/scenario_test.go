@@ -294,7 +294,7 @@ func describe(decision schemas.Decision) string {
 		return fmt.Sprintf("end %s %s%s", d.Container, d.Status, when(d.WillRetry, "(will retry)"))
 	case *schemas.Done:
 		return fmt.Sprintf("done %s/%s: %d succeeded, %d failed, %d cancelled", d.App, d.Request, d.Succeeded, d.Failed, d.Cancelled) +
-			when(d.Expired > 0, fmt.Sprintf("(%d expired)", d.Expired))
+			when(d.Expired > 0, fmt.Sprintf("(%d expired)", d.Expired)) + when(d.Cause != "", "("+d.Cause+")")
 	}
 	return decision.Type()
 }

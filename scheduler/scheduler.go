@@ -8,6 +8,7 @@ package scheduler
 
 import (
 	"example.com/allot/scheduler/internal/admit"
+	"example.com/allot/scheduler/internal/depend"
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/forecast"
@@ -36,12 +37,13 @@ type Scheduler struct {
 	reporter *report.Reporter
 
 	// These choose effects.
-	intake     *intake.Intake
-	lifecycle  *lifecycle.Lifecycle
-	health     *health.Health
-	admission  *admit.Admission
-	placer     *place.Placer
-	preemption *preempt.Preemption
+	intake       *intake.Intake
+	lifecycle    *lifecycle.Lifecycle
+	dependencies *depend.Dependencies
+	health       *health.Health
+	admission    *admit.Admission
+	placer       *place.Placer
+	preemption   *preempt.Preemption
 
 	shards   *Shards
 	prefetch prefetch.Events
@@ -61,7 +63,8 @@ func NewConfigured(shards int, config *schemas.Config) *Scheduler {
 	s.index = fit.New(l)
 	s.order = order.New(l, s.shares)
 	s.lifecycle = lifecycle.New(l)
-	s.intake = intake.New(l, s.lifecycle)
+	s.dependencies = depend.New(l)
+	s.intake = intake.New(l, s.lifecycle, s.dependencies)
 	s.health = health.New(l, s.lifecycle)
 	s.admission = admit.New(l, s.shares, s.index)
 	s.placer = place.New(l, s.shares, s.forecast, s.index, s.order, s.admission)
@@ -85,7 +88,7 @@ func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 // NextDue returns the earliest time at which a round without events would do something.
 // A timer that measures silence also needs Batch.HeardUntil to reach that time.
 func (s *Scheduler) NextDue() (schemas.Time, bool) {
-	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
+	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.dependencies.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
 	return due, due < timer.Never
 }
 
@@ -94,5 +97,6 @@ func (s *Scheduler) NextDue() (schemas.Time, bool) {
 // the scheduler fails. It is not stored, so a scheduler that recovers from the same journal tries them again.
 func (s *Scheduler) SetAside(apps ...string) {
 	s.lifecycle.SetAside(apps)
+	s.dependencies.Reset()
 	s.mustPlace = true
 }

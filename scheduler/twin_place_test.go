@@ -185,6 +185,7 @@ func (t *twin) start(move twinMove) {
 		remove(&r.waiting, k)
 		t.accountWaits(r)
 		k.attempts++
+		r.app.started = true
 		r.firstReserved = nil
 		r.holdsAt, r.permits, r.app.visited[n.Partition] = nil, max(r.permits-1, 0), true
 	}

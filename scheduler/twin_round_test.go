@@ -28,6 +28,7 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	t.pause(result.Time.Add(-b.Deaf), result.Time)
 	t.now, t.unread, t.predicted = result.Time, result.Decisions, nil
 	t.rounds++
+	t.forgetEndings()
 	for _, input := range b.Inputs {
 		t.event(input)
 	}
@@ -47,10 +48,9 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	t.expireStreaks()
 	t.endDueDelays()
 	for _, r := range t.requests {
-		t.dropWaiting(r, func(k *twinTask) bool {
-			return r.MaxWaitSeconds > 0 && t.waitedUntil(k.since, t.now) >= schemas.Time(r.MaxWaitSeconds*1000)
-		})
+		t.expire(r)
 	}
+	t.openGates()
 	if err := t.review(); err != nil {
 		return err
 	}
@@ -200,7 +200,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 	r.handicap = a.queue.handicap(a.user, r.expected)
 	a.visited[e.Partition] = true
 	t.requests = append(t.requests, r)
-	t.accountWaits(r)
+	t.enter(r)
 }
 
 func (t *twin) outcome(e *schemas.Outcome) {
@@ -221,8 +221,8 @@ func (t *twin) cancel(is func(*twinRequest) bool) {
 }
 
 func (t *twin) dropWaiting(r *twinRequest, is func(*twinTask) bool) {
-	r.waiting = slices.DeleteFunc(r.waiting, is)
-	t.accountWaits(r)
+	r.waiting, r.kept = slices.DeleteFunc(r.waiting, is), slices.DeleteFunc(r.kept, is)
+	t.topUp(r)
 	if r.permits = min(r.permits, len(r.waiting)); len(r.waiting) == 0 {
 		r.holdsAt = nil
 	}
@@ -256,11 +256,15 @@ func (t *twin) follow() schemas.Decision {
 		c.stopping, c.overdue = true, d.Reason == schemas.StopDeadline
 	case *schemas.End:
 		t.end(t.container(d.Container), d)
+		t.topUp(t.request(d.App, d.Request))
+	case *schemas.Answer:
+		t.noteEarlyCancel(d)
 	case *schemas.Done:
 		// What has just expired is still listed as waiting, and its user must cease to wait.
 		r := t.request(d.App, d.Request)
 		t.dropWaiting(r, func(*twinTask) bool { return true })
 		remove(&t.requests, r)
+		t.noteEnding(d.App, d.Request, d.Failed+d.Cancelled == 0)
 	case *schemas.Unreserve:
 		remove(&t.reservations, t.named(d))
 	}

@@ -38,8 +38,10 @@ type twin struct {
 	startedIn map[string]*int
 	weighed   []twinWeighing
 	twinUsage
-	hunger map[twinLeaf]twinHunger
-	drains map[string]twinDrain
+	// endings has the requests that have ended lately, and untold those whose children have yet to hear of it.
+	endings, untold []twinEnding
+	hunger          map[twinLeaf]twinHunger
+	drains          map[string]twinDrain
 }
 
 // amounts has one number for each resource that a generated run can name.
@@ -149,12 +151,12 @@ type twinNode struct {
 func (n *twinNode) ready() bool { return n.state == schemas.NodeReady && !n.down }
 
 type twinApp struct {
-	name, user string
-	queue      *twinQueue
-	admitted   bool
-	arrived    twinArrival
-	blame      map[*twinNode]twinBlame
-	successes  map[*twinNode]int
+	name, user        string
+	queue             *twinQueue
+	admitted, started bool
+	arrived           twinArrival
+	blame             map[*twinNode]twinBlame
+	successes         map[*twinNode]int
 	// visited has the partitions that it has asked for or borrowed.
 	visited map[string]bool
 }
@@ -171,6 +173,7 @@ type twinRequest struct {
 	size             amounts
 	waiting          []*twinTask // by index
 	arrived, retried twinArrival
+	twinGate
 	// delayed pause before a retry, until their since.
 	delayed []*twinTask
 	// permits counts the waiting masters that max_master_share has let through.

@@ -130,6 +130,9 @@ func (t *twin) accountEnd(c *twinContainer) {
 
 // accountWaits follows any change to what a request waits for.
 func (t *twin) accountWaits(r *twinRequest) {
+	if next := find(r.waiting, (*twinTask).fresh); next != nil {
+		r.arrived.at = next.since
+	}
 	for _, who := range tenantsOf(r, r.Partition) {
 		waits := slices.ContainsFunc(t.requests, func(other *twinRequest) bool { return len(other.waiting) > 0 && who.party().asks(other) })
 		if waits != ensure(&t.accounts, who).Waits() {

@@ -148,10 +148,11 @@ type Progress struct {
 // ProgressStage is what a Progress tells of.
 type ProgressStage string
 
-// A request that does not start in the round that accepts it is StageQueued, or else StageNoNodeFits.
+// A request that does not start in the round that accepts it is StageQueued, or else StageKeptBack or StageNoNodeFits.
 const (
 	StageStarted    ProgressStage = "started"
 	StageQueued     ProgressStage = "queued"
+	StageKeptBack   ProgressStage = "kept_back"
 	StageNoNodeFits ProgressStage = "no_node_fits"
 )
 
@@ -191,11 +192,13 @@ type Done struct {
 	Cancelled int    `json:"cancelled"`
 	// Expired is the part of Failed that was given up at max_wait_seconds. A Done without a
 	// Queue was stored before these three fields existed, and is written without them.
-	Expired int               `json:"expired"`
-	Queue   string            `json:"queue"`
-	User    string            `json:"user"`
-	Tags    map[string]string `json:"tags,omitempty"`
-	Meta    Meta              `json:"meta,omitempty"`
+	Expired int    `json:"expired"`
+	Queue   string `json:"queue"`
+	User    string `json:"user"`
+	// Cause says why allot cancelled a request whose after could never be met.
+	Cause string            `json:"cause,omitzero"`
+	Tags  map[string]string `json:"tags,omitempty"`
+	Meta  Meta              `json:"meta,omitempty"`
 }
 
 // Configured says that a configuration took effect.

@@ -147,6 +147,10 @@ func suggest(word string, known []string) string {
 	if len(near) == 0 {
 		return ""
 	}
+	// A name without its unit is the likeliest slip.
+	if slices.Contains(near, word+"_seconds") {
+		near = []string{word + "_seconds"}
+	}
 	nearest := slices.MinFunc(near, func(a, b string) int { return editDistance(word, a) - editDistance(word, b) })
 	return "; the nearest known is " + quote(nearest)
 }

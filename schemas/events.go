@@ -58,6 +58,9 @@ type Request struct {
 	ExpectedSeconds   int64               `json:"expected_seconds,omitzero"`
 	MaxRunSeconds     int64               `json:"max_run_seconds,omitzero"`
 	MaxWaitSeconds    int64               `json:"max_wait_seconds,omitzero"`
+	After             []Parent            `json:"after,omitempty"`
+	NotBefore         Time                `json:"not_before,omitzero"`
+	MaxRunning        int                 `json:"max_running,omitzero"`
 	Tags              map[string]string   `json:"tags,omitempty"`
 	Payload           jsontext.Value      `json:"payload,omitzero"`
 	Meta              Meta                `json:"meta,omitempty"`

@@ -66,13 +66,14 @@ type requestWire struct {
 	MaxRunSeconds   *int64  `json:"max_run_seconds"`
 	MaxWaitSeconds  *int64  `json:"max_wait_seconds"`
 	ExpectedSeconds *int64  `json:"expected_seconds"`
+	MaxRunning      *int    `json:"max_running"`
 }
 
 func (w *requestWire) settle() (Event, *FieldError) {
 	r := &w.Request
 	r.Queue, r.Count, r.Kind = orZero(w.Queue), orZero(w.Count), orZero(w.Kind)
 	r.MaxRunSeconds, r.MaxWaitSeconds = orZero(w.MaxRunSeconds), orZero(w.MaxWaitSeconds)
-	r.ExpectedSeconds = orZero(w.ExpectedSeconds)
+	r.ExpectedSeconds, r.MaxRunning = orZero(w.ExpectedSeconds), orZero(w.MaxRunning)
 	pinned := r.RelaxLocality != nil && !*r.RelaxLocality
 	return r, cmp.Or(
 		at("app", checkRequiredName(r.App)),
@@ -97,6 +98,9 @@ func (w *requestWire) settle() (Event, *FieldError) {
 		at("expected_seconds", ifSet(w.ExpectedSeconds, between[int64](1, MaxSeconds))),
 		at("max_run_seconds", ifSet(w.MaxRunSeconds, between[int64](1, MaxSeconds))),
 		at("max_wait_seconds", ifSet(w.MaxWaitSeconds, between[int64](1, MaxSeconds))),
+		at("after", checkParents(r.ID, r.After)),
+		at("max_running", ifSet(w.MaxRunning, between(1, MaxCount))),
+		at("max_running", refuseIf(r.Gang && r.MaxRunning > 0, "a gang's members all run at once")),
 		at("tags", checkStrings(r.Tags)),
 		at("payload", settlePayload(&r.Payload)),
 		checkMeta(r.Meta),

@@ -24,6 +24,8 @@ const (
 	MaxAmount         = 1 << 40
 	MaxCount          = 1_000_000
 	MaxGangCount      = 20_000
+	// MaxParents bounds after.
+	MaxParents = 10_000
 	// MaxRetries bounds both retries and max_losses.
 	MaxRetries = 1_000_000
 	MaxSeconds = 1<<31 - 1

@@ -81,7 +81,7 @@ func (o line) done(d *Done) line {
 	if d.Queue != "" {
 		o = o.whole("expired", int64(d.Expired)).text("queue", d.Queue).text("user", d.User)
 	}
-	return o.stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
+	return o.textIfAny("cause", d.Cause).stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
 }
 
 // line is a JSON object that is being written.

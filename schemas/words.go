@@ -75,6 +75,7 @@ const (
 	RejectTooMany      RejectReason = "too_many"
 	RejectCancelled    RejectReason = "cancelled"
 	RejectAppFinished  RejectReason = "app_finished"
+	RejectCycle        RejectReason = "cycle"
 )
 
 // AnswerResult says what became of an order.
@@ -93,6 +94,9 @@ type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
+	WaitDependency  WaitReason = "dependency"
+	WaitNotBefore   WaitReason = "not_before"
+	WaitMaxRunning  WaitReason = "max_running"
 	WaitRetryDelay  WaitReason = "retry_delay"
 	WaitSetAside    WaitReason = "set_aside"
 	WaitNoNodeFits  WaitReason = "no_node_fits"

@@ -81,7 +81,14 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		queues := mapOf(reflected.AdditionalProperties)
 		queues.PropertyNames.Not = &schema{Pattern: `[.\s]`}
 		return queues
-	case "count":
+	case "after":
+		id := fieldRule("Parent", "id", nil)
+		parents := listOf(anyOf(id, reflected.Items))
+		parents.MaxItems = new(uint64(schemas.MaxParents))
+		return parents
+	case "on":
+		return words("succeeded", "failed", "ended")
+	case "count", "max_running":
 		return whole(1, schemas.MaxCount)
 	case "priority":
 		return whole(math.MinInt32, math.MaxInt32)

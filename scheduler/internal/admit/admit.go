@@ -31,7 +31,7 @@ type Admission struct {
 
 	// An app that is not admitted waits in the line of one limit that is full, so that a freed place costs no search.
 	lines  map[*ledger.AppLimit]*line
-	inLine map[*ledger.App]*line
+	inLine map[*ledger.App]place
 	// opened has the lines whose limits may have room again.
 	opened map[*line]struct{}
 
@@ -45,7 +45,7 @@ func New(l *ledger.Ledger, shares *fair.Shares, index *fit.Index) *Admission {
 	return &Admission{
 		l: l, shares: shares, index: index, lapsesAt: timer.Never, masters: newMasters(), crowds: newCrowds(),
 		toReview: map[*ledger.App]struct{}{}, dormant: newDormant(),
-		lines: map[*ledger.AppLimit]*line{}, inLine: map[*ledger.App]*line{}, opened: map[*line]struct{}{},
+		lines: map[*ledger.AppLimit]*line{}, inLine: map[*ledger.App]place{}, opened: map[*line]struct{}{},
 	}
 }
 

@@ -16,6 +16,12 @@ type line struct {
 	apps  btree.Tree[btree.Plain]
 }
 
+// place is where an app stands. Its serial changes if it arrives anew with a request that was deferred.
+type place struct {
+	line   *line
+	serial uint64
+}
+
 func keyOf(serial uint64) btree.Key { return btree.Key{Major: int64(serial)} }
 
 func isLimited(a *ledger.App) bool { return a.Queue.LimitsApps || a.User.RunningApps.Most != nil }
@@ -56,7 +62,8 @@ func (x *Admission) review(a *ledger.App, arrivals *ledger.AppLimit) {
 	case !limited:
 	case !a.Admitted && a.Waiting == 0:
 		x.leaveLine(a)
-	case !a.Admitted && x.inLine[a] == nil:
+	case !a.Admitted && (x.inLine[a].line == nil || x.inLine[a].serial != a.Serial):
+		x.leaveLine(a)
 		x.joinLine(a, arrivals)
 	case a.Admitted && !x.hasWork(a):
 		x.l.Admit(a, false)
@@ -75,7 +82,7 @@ func (x *Admission) hasWork(a *ledger.App) bool {
 		return a.Running > 0
 	}
 	masterFirst := a.MastersWaiting > 0 && a.Queue.LimitsMasters
-	for r := range x.l.Requests(a) {
+	for r := range x.l.Arrived(a) {
 		if r.Waiting > 0 && (r.IsMaster() || !masterFirst) && x.CouldStart(r) {
 			return true
 		}
@@ -88,7 +95,7 @@ func (x *Admission) releaseRoomOf(a *ledger.App) {
 	if !slices.ContainsFunc(a.Partitions, hasHolders) {
 		return
 	}
-	for r := range x.l.Requests(a) {
+	for r := range x.l.Arrived(a) {
 		release.All(x.l, r)
 	}
 }
@@ -106,7 +113,7 @@ func (x *Admission) admitFromLines() {
 		first := *firsts.First()
 		firsts.Remove(first.Key)
 		a := x.l.App(ledger.AppID(first.ID))
-		from := x.inLine[a]
+		from := x.inLine[a].line
 		if from.limit.Full() {
 			continue
 		}
@@ -142,17 +149,17 @@ func (x *Admission) joinLine(a *ledger.App, limit *ledger.AppLimit) {
 		x.lines[limit] = joined
 	}
 	joined.apps.Put(btree.Entry[btree.Plain]{Key: keyOf(a.Serial), ID: int32(a.ID)})
-	x.inLine[a] = joined
+	x.inLine[a] = place{joined, a.Serial}
 }
 
 func (x *Admission) leaveLine(a *ledger.App) {
 	x.forgetDormant(a)
-	left := x.inLine[a]
+	left, serial := x.inLine[a].line, x.inLine[a].serial
 	if left == nil {
 		return
 	}
 	delete(x.inLine, a)
-	left.apps.Remove(keyOf(a.Serial))
+	left.apps.Remove(keyOf(serial))
 	if left.apps.Empty() {
 		delete(x.lines, left.limit)
 		delete(x.opened, left)

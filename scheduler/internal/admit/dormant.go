@@ -29,12 +29,12 @@ func newDormant() dormant {
 func (x *Admission) watchDormant(a *ledger.App) {
 	x.forgetDormant(a)
 	switch {
-	case a.Running > 0 || a.Waiting == 0 || x.inLine[a] != nil:
+	case a.Running > 0 || a.Waiting == 0 || x.inLine[a].line != nil:
 	case a.Admitted:
 		x.counted[a] = struct{}{}
 		x.watchLapsesOf(a)
 	case !a.Queue.Paused && a.Blocks&ledger.SetAside == 0:
-		for r := range x.l.Requests(a) {
+		for r := range x.l.Arrived(a) {
 			x.listMisfit(r)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 type appSums struct {
 	open, waiting, delayed, running, mastersWaiting, mastersHeld int
 	masters                                                      []*ledger.Request
+	gates                                                        gateSums
 }
 
 func (x *audit) app(a *ledger.App) {
@@ -25,7 +26,7 @@ func (x *audit) app(a *ledger.App) {
 	for r := range x.l.Requests(a) {
 		previous, _, _ := r.ForAudit()
 		s.must(previous == newest, "each request points at the one before")
-		s.must(newest < 0 || x.l.Request(newest).Serial < r.Serial, "its requests are oldest first")
+		s.must(newest < 0 || x.l.Request(newest).Serial < r.Serial || isDeferred(x.l, r) && !isDeferred(x.l, x.l.Request(newest)), "its requests are oldest first")
 		s.must(slices.Contains(a.Partitions, x.l.Owner(r)), "it owns its requests")
 		x.request(a, r, &sums)
 		newest = r.ID
@@ -42,6 +43,7 @@ func (x *audit) app(a *ledger.App) {
 	s.must(a.Started || sums.running == 0, "it is Started if it runs")
 	same(s, "Blocks", a.Blocks, blocksOf(a, setAside, &sums))
 
+	x.appGates(s, a, sums.gates)
 	x.countApp(s, a)
 	for _, in := range a.Partitions {
 		x.partitionApp(s, a, in)
@@ -111,6 +113,7 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	s.must(sh.Partition == x.l.Owner(r).Queue.Partition && sh.Master == r.IsMaster(), "its shape is of its partition and its kind")
 
 	running, delayed, requeued := x.containers(s, r)
+	requeued, kept := x.gate(s, r, requeued, &app.gates)
 	waiting, permits := int(r.NeverStarted)+len(requeued), x.l.Permits(r)
 	same(s, "Running", int(r.Running), running)
 	same(s, "Waiting", int(r.Waiting), waiting)
@@ -120,19 +123,19 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	_, bytes, over := r.ForAudit()
 	// A gang's members are counted afresh for each run, so its counts need not add up.
 	if !r.Gang {
-		same(s, "Count", int(r.Count), int(over)+waiting+delayed+running)
+		same(s, "Count", int(r.Count), int(over)+kept+waiting+delayed+running)
 	} else {
 		x.meeting(s, r)
 	}
 	if waiting > 0 {
-		same(s, "WaitingSince", r.WaitingSince, longestWait(r, requeued))
+		same(s, "WaitingSince", r.WaitingSince, x.longestWait(r, requeued))
 	}
 
 	app.open++
 	app.waiting += waiting
 	app.delayed += delayed
 	app.running += running
-	if r.IsMaster() {
+	if r.IsMaster() && !isDeferred(x.l, r) {
 		app.masters = append(app.masters, r)
 		app.mastersWaiting += waiting + delayed
 		app.mastersHeld += running + permits
@@ -146,9 +149,9 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	x.holding(s, r)
 }
 
-func longestWait(r *ledger.Request, requeued []*ledger.Container) schemas.Time {
+func (x *audit) longestWait(r *ledger.Request, requeued []*ledger.Container) schemas.Time {
 	if r.NeverStarted > 0 {
-		return r.Accepted
+		return x.l.FreshSince(r)
 	}
 	since := requeued[0].Since
 	for _, c := range requeued {

@@ -30,7 +30,7 @@ func (x *Index) Next(r *ledger.Request) iter.Seq[Waiting] {
 			yield(Waiting{Since: r.WaitingSince, FailedOn: x.l.Gang(r).FailedOn})
 			return
 		}
-		fresh, freshFirst := Waiting{Index: r.Placed, Since: r.Accepted}, x.l.HasRetried(r)
+		fresh, freshFirst := Waiting{Index: r.Placed, Since: x.l.FreshSince(r)}, x.l.HasRetried(r)
 		goOn := true
 		if freshFirst && r.NeverStarted > 0 {
 			goOn = yield(fresh)

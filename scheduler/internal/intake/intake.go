@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"example.com/allot/scheduler/internal/depend"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/lifecycle"
 	"example.com/allot/scheduler/internal/recent"
@@ -15,15 +16,18 @@ import (
 
 // Intake holds what it has worked out from the configuration.
 type Intake struct {
-	l    *ledger.Ledger
-	work *lifecycle.Lifecycle
+	l            *ledger.Ledger
+	work         *lifecycle.Lifecycle
+	dependencies *depend.Dependencies
 	// pathsByName has the full paths of the queues that indexed lists, by their last names.
 	pathsByName map[string][]string
 	indexed     *schemas.Config
 }
 
 // New returns the intake of a ledger.
-func New(l *ledger.Ledger, work *lifecycle.Lifecycle) *Intake { return &Intake{l: l, work: work} }
+func New(l *ledger.Ledger, work *lifecycle.Lifecycle, dependencies *depend.Dependencies) *Intake {
+	return &Intake{l: l, work: work, dependencies: dependencies}
+}
 
 // objection is a reason to reject a request.
 type objection struct {
@@ -82,6 +86,10 @@ func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string
 		return object(schemas.RejectTooMany, "%v", err)
 	}
 
+	cause, err := x.dependencies.Prepare(e.App, prepared, source)
+	if err != nil {
+		return object(schemas.RejectCycle, "%v", err)
+	}
 	if a == nil {
 		a = l.OpenApp(e.App, e.User, leaf.Path)
 	}
@@ -91,6 +99,7 @@ func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string
 		shapeKey = terms.ShapeKey(e, size)
 	}
 	l.Accept(a, prepared, e.Partition, shapeKey)
+	x.dependencies.Accepted(a, prepared, cause)
 	return nil
 }
 

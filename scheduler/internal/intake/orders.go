@@ -92,6 +92,7 @@ func (x *Intake) finish(e *schemas.Finish, source string) (verdict, error) {
 		return applied("it is closed, what waits is dropped, and what runs is told to stop"), nil
 	case a.Finish == "":
 		l.CloseApp(a, schemas.StatusSucceeded)
+		x.dependencies.Closed(a)
 		return applied("it is closed, and its accepted work carries on"), nil
 	}
 	return applied("it was already closed"), nil
@@ -111,6 +112,7 @@ func (x *Intake) cancelEarly(a *ledger.App, appName, request, source string) err
 		return fmt.Errorf("nothing by that name is open, and the event cannot be kept for later: %w", err)
 	}
 	x.l.CancelEarly(appName, request, payer, source)
+	x.dependencies.CancelledEarly(appName, request)
 	return nil
 }
 

@@ -44,7 +44,10 @@ type App struct {
 	// home is the first of its Partitions. Most apps have no other, and here it shares their cache lines.
 	home    PartitionApp
 	homeRef [1]*PartitionApp
+	// Masters leaves out those that are deferred.
 	Masters []*Request
+	// Gates is nil until one of its requests has a gate.
+	Gates *AppGates
 	// IdleSince counts while it has no open request.
 	Since, IdleSince schemas.Time
 	// Ended is how it ended, and is set only on an app that has done so in this round.

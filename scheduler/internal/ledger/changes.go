@@ -16,6 +16,9 @@ const (
 	Unreserved
 	// HeadroomReleased comes before a RequestChanged too.
 	HeadroomReleased
+	// RequestEnded has the ID of a request that has ended, in an app where some request waited for a parent.
+	RequestEnded
+
 	// These three have the ID of a container, and its Node. Their Owner is the one that is charged.
 	ContainerStarted
 	ContainerStopping
@@ -57,6 +60,7 @@ const (
 	HasEstimate
 	HasMaxRun
 	HasMaxWait
+	HasGate
 )
 
 // Change says that a row has changed.

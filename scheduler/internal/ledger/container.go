@@ -160,7 +160,7 @@ func (l *Ledger) addContainer(r *Request, index int32) *Container {
 	l.containerIDs.Take(id)
 	*l.containerRef(r, index) = id
 	c := l.Container(id)
-	*c = Container{ID: id, Request: r.ID, Index: index, Since: r.Accepted}
+	*c = Container{ID: id, Request: r.ID, Index: index, Since: l.FreshSince(r)}
 	return c
 }
 

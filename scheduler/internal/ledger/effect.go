@@ -79,6 +79,10 @@ const (
 	// This is the second layout of opDrained.
 	opDrainedWithWindow
 
+	opGated
+	opFulfilled
+	opAbandoned
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -167,6 +171,12 @@ func newEffect(number op) effect {
 		return new(convened)
 	case opAddressed:
 		return new(addressed)
+	case opGated:
+		return new(gated)
+	case opFulfilled:
+		return new(fulfilled)
+	case opAbandoned:
+		return new(abandoned)
 	case opTold:
 		return new(told)
 	case opOutageEnded:

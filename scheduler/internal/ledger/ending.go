@@ -133,6 +133,10 @@ func (e *ended) apply(l *Ledger) {
 		l.requeue(r, c)
 		l.addWaiting(r, l.Owner(r), 1)
 	}
+	if r.Traits&HasGate != 0 {
+		// Its place under max_running may have come free.
+		l.addWaiting(r, l.Owner(r), 0)
+	}
 	l.recount(a)
 }
 

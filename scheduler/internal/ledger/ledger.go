@@ -11,6 +11,7 @@ package ledger
 
 import (
 	"example.com/allot/scheduler/internal/faults"
+	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/hashed"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/output"
@@ -84,10 +85,11 @@ type Ledger struct {
 	requestRows   rows.Column[RequestID, Request]
 	requestIDs    rows.IDs[RequestID]
 	requestsByKey hashed.Table[RequestID]
-	// These three have a value only for the requests that need one.
+	// These have a value only for the requests that need one.
 	extras    rows.Column[RequestID, *terms.Extras]
 	details   rows.Column[RequestID, *details]
 	longNames rows.Column[RequestID, string]
+	gates     rows.Column[RequestID, *gate.Gate]
 	kinds     rows.Texts
 
 	containerRows rows.Column[ContainerID, Container]
@@ -121,6 +123,8 @@ type Ledger struct {
 	snapshots int
 	// readAhead is nil except while a snapshot is read.
 	readAhead *readAhead
+	// storedGates has the gates that a snapshot has given, until it gives their requests.
+	storedGates map[RequestID]storedGate
 	// restoring is set until a snapshot's end is read. hasAccounts says that the snapshot is recent enough to have them.
 	restoring, hasAccounts bool
 
@@ -180,6 +184,7 @@ func (l *Ledger) Recycle() {
 		l.extras.Clear(id)
 		l.details.Clear(id)
 		l.longNames.Clear(id)
+		l.gates.Clear(id)
 	}
 	for _, id := range l.containerIDs.Recycle() {
 		l.pasts.Clear(id)

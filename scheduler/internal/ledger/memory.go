@@ -43,8 +43,11 @@ func (l *Ledger) FindEnded(key recent.Key) (digest uint64, queuePath string, fou
 	return l.ended.Find(key)
 }
 
-func (l *Ledger) rememberEnded(a *App, key recent.Key, digest uint64) {
-	l.ended.Remember(a.User.Name, key, l.Now, digest, a.Queue.Path)
+// ResultOf returns how a request ended, if it has done so lately.
+func (l *Ledger) ResultOf(key recent.Key) (_ recent.Result, found bool) { return l.ended.ResultOf(key) }
+
+func (l *Ledger) rememberEnded(a *App, key recent.Key, r *Request) {
+	l.ended.Remember(a.User.Name, key, l.Now, r.Digest, a.Queue.Path, r.Result())
 	l.trimMemory()
 }
 

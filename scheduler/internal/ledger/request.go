@@ -140,7 +140,7 @@ func (l *Ledger) FindRequest(key recent.Key, appName, name string) *Request {
 	return l.Request(*id)
 }
 
-// Requests yields an app's open requests, oldest first. The one that it has just yielded may be retired meanwhile.
+// Requests yields an app's open requests, oldest first and the deferred ones last. The one that it has just yielded may be retired meanwhile.
 func (l *Ledger) Requests(a *App) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		for id := a.first; id != none; id = l.Request(id).next {
@@ -185,6 +185,9 @@ func (l *Ledger) Accept(a *App, prepared *terms.Request, partitionName string, s
 	number := extendedIf(len(prepared.Meta()) > 0, opRegistered, opRegisteredWithMeta)
 	first.code(l.write(extendedIf(prepared.HasRetryDelay(), number, opRegisteredWithDelay)))
 	first.apply(l)
+	if prepared.Gate != nil {
+		l.do(opGated, &gated{l.Request(first.id), prepared.Gate})
+	}
 	second := enqueued{request: l.Request(first.id), name: prepared.Name, newApp: newApp}
 	second.code(l.write(opEnqueuedWithTerms))
 	second.apply(l)
@@ -312,6 +315,9 @@ func (l *Ledger) link(a *App, r *Request) {
 }
 
 func (l *Ledger) unlink(a *App, r *Request) {
+	if a.Gates != nil && a.Gates.firstDeferred == r.ID {
+		a.Gates.firstDeferred = r.next
+	}
 	if r.previous == none {
 		a.first = r.next
 	} else {
@@ -347,6 +353,9 @@ func (e *enqueued) apply(l *Ledger) {
 	owner := l.Owner(r)
 	a := owner.App
 	l.preserve(a)
+	if a.Gates != nil && r.Traits&HasGate == 0 {
+		l.moveBeforeDeferred(a, r)
+	}
 	r.NeverStarted = r.Count
 	r.handicapMS = int32(a.Queue.Habits.Handicap(a.User.Name, r.Expected()))
 	l.addWaiting(r, owner, int(r.Count))
@@ -368,8 +377,10 @@ func (e *enqueued) apply(l *Ledger) {
 	l.decide(d)
 }
 
-// IsOver reports whether nothing of a request waits, pauses or runs.
-func (l *Ledger) IsOver(r *Request) bool { return r.Waiting+r.Running == 0 && l.Delayed(r) == 0 }
+// IsOver reports whether nothing of a request waits, is kept back, pauses or runs.
+func (l *Ledger) IsOver(r *Request) bool {
+	return r.Waiting+r.Running == 0 && l.Delayed(r)+l.Kept(r) == 0
+}
 
 // Retire closes a request that is over.
 func (l *Ledger) Retire(r *Request) {
@@ -409,10 +420,13 @@ func (e *retired) apply(l *Ledger) {
 	if e.extended && r.hasExtras {
 		d.Tags, d.Meta = l.Extras(r).Tags, l.Extras(r).Meta
 	}
+	if a.Gates != nil {
+		l.leaveGates(a, r, d)
+	}
 	l.decide(d)
 
 	key := recent.KeyOf(a.Name, d.Request)
-	l.rememberEnded(a, key, r.Digest)
+	l.rememberEnded(a, key, r)
 	a.Failed = a.Failed || r.failed > 0
 	for c := range l.Containers(r) {
 		l.dropContainer(r, c)

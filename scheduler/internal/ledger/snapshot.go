@@ -48,6 +48,10 @@ const (
 	// This is the second layout of tagDrain, for a drain that needs it.
 	tagDrainWithWindow
 
+	tagGate
+	// This replaces tagOwnedEndedRequests.
+	tagEndedRequestsWithResults
+
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
 )
@@ -83,7 +87,7 @@ func (l *Ledger) beginSnapshot(copying bool) *Snapshot {
 	l.snapshot = x
 	x.writeCluster()
 	if !copying {
-		x.addRecords(tagOwnedEndedRequests, l.ended.Writers())
+		x.addRecords(tagEndedRequestsWithResults, l.ended.Writers())
 		x.addRecords(tagOwnedFinishedApps, l.finishedApps.Writers(true, codeNothing))
 		x.addRecords(tagEarlyCancels, l.earlyCancels.Writers(false, func(_ *wire.Codec, u **User) { x.c.user(u) }))
 	}
@@ -134,6 +138,7 @@ func (x *Snapshot) take(a *App) {
 	}
 	if a.snapshot < x.number && a.Serial <= x.lastSerial {
 		a.snapshot = x.number
+		x.c.writeGates(a)
 		x.c.tag(tagAppWithDelays)
 		x.c.wholeApp(a, x)
 		x.c.writeRequestTimes(a)
@@ -214,14 +219,18 @@ func (c *codec) readRecord(t tag) {
 		c.requestTimes(nil)
 	case tagApp, tagExtendedApp, tagAppWithDelays:
 		c.wholeApp(new(App), nil)
-	case tagEndedRequests, tagOwnedEndedRequests:
-		l.ended.Read(&c.Codec, c.extended)
+	case tagGate:
+		c.readGate()
+	case tagEndedRequests, tagOwnedEndedRequests, tagEndedRequestsWithResults:
+		l.ended.Read(&c.Codec, c.extended, t == tagEndedRequestsWithResults)
 	case tagFinishedApps, tagOwnedFinishedApps:
 		l.finishedApps.Read(&c.Codec, c.extended, codeNothing)
 	case tagEarlyCancels:
 		l.earlyCancels.Read(&c.Codec, false, c.readCanceller)
 	case tagEnd:
 		wire.Int(&c.Codec, &l.Now)
+		c.expect(func() bool { return len(l.storedGates) == 0 }, "a request for each gate")
+		l.storedGates = nil
 		l.apps.ListFree()
 		l.requestIDs.ListFree()
 		l.nodes.ListFree()

@@ -230,7 +230,7 @@ func (s *storedRequest) addTo(l *Ledger, a *App) {
 		l.addIndex(r)
 	}
 
-	waiting := int(r.NeverStarted)
+	waiting := int(r.NeverStarted) + l.restoreGate(r, s.containers)
 	for i := range s.containers {
 		s.containers[i].addTo(l, r, a)
 		waiting += oneIf(s.containers[i].Requeued)

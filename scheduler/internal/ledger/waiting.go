@@ -12,11 +12,14 @@ import (
 // addWaiting counts containers of a request that start or cease to wait. Its NeverStarted and its requeued ones must be up to date.
 func (l *Ledger) addWaiting(r *Request, owner *PartitionApp, containers int) {
 	a, since, waited := owner.App, r.WaitingSince, r.Waiting > 0
+	if r.Traits&HasGate != 0 {
+		containers = l.passGate(r, a, containers)
+	}
 	r.Waiting += int32(containers)
 	a.Waiting += containers
 	switch {
 	case r.NeverStarted > 0:
-		r.WaitingSince = r.Accepted
+		r.WaitingSince = l.FreshSince(r)
 	case r.Waiting > 0:
 		r.WaitingSince = schemas.Time(*l.detailsOf(r).requeued.Summary())
 	}
@@ -91,9 +94,14 @@ func (l *Ledger) dropWaiting(r *Request, since schemas.Time) int32 {
 		l.dropContainer(r, c)
 	}
 	dropped := int32(len(old))
-	if r.Accepted <= since {
+	if since == l.Now || r.NeverStarted > 0 && l.FreshSince(r) <= since {
 		dropped += r.NeverStarted
 		r.NeverStarted = 0
+		// Those behind max_running go with the ones before them.
+		if g := l.Gate(r); g != nil {
+			dropped += g.Fresh
+			g.Fresh = 0
+		}
 	}
 	l.addWaiting(r, owner, -int(dropped))
 	if r.Gang && dropped > 0 {
@@ -151,7 +159,7 @@ func (l *Ledger) Arrival(r *Request) Arrival {
 	if r.NeverStarted == 0 && l.HasRetried(r) {
 		return l.detailsOf(r).retried
 	}
-	return Arrival{r.Serial, r.Accepted}
+	return Arrival{r.Serial, l.FreshSince(r)}
 }
 
 // HasRetried reports whether a container of the request has failed and was to run again.

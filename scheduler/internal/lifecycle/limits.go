@@ -59,14 +59,15 @@ func (x *Lifecycle) watchRun(c *ledger.Container) {
 }
 
 // NoteOutage records an outage that has lasted from start until now, as far as no earlier one covers it.
-func (x *Lifecycle) NoteOutage(start schemas.Time) {
+// It is told whether another room has a timer that outlives a restart.
+func (x *Lifecycle) NoteOutage(start schemas.Time, othersWait bool) {
 	start = max(start, x.l.Outages.End())
 	if start >= x.l.Now {
 		return
 	}
-	// Only max_wait_seconds must allow for an outage after a restart, which starts every timer of silence again.
+	// Only such timers and max_wait_seconds must allow for an outage after a restart, which starts every timer of silence again.
 	x.CatchUp()
-	x.l.AddOutage(start, x.waitLimits.Len() > 0)
+	x.l.AddOutage(start, othersWait || x.waitLimits.Len() > 0)
 }
 
 // SetAside blocks some apps and suspends their time limits, in place of the apps that were set aside before.

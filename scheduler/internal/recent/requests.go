@@ -16,6 +16,7 @@ type Requests struct {
 type request struct {
 	digest uint64
 	queue  rows.TextID
+	result Result
 }
 
 // NewRequests returns a Requests that is empty.
@@ -34,9 +35,15 @@ func (m *Requests) Find(key Key) (digest uint64, queuePath string, found bool) {
 	return e.digest, m.queues.Get(e.queue), true
 }
 
+// ResultOf returns how a request ended.
+func (m *Requests) ResultOf(key Key) (_ Result, found bool) {
+	e, found := m.Get(key)
+	return e.result, found
+}
+
 // Remember adds a user's request that has ended at a time.
-func (m *Requests) Remember(user string, key Key, at schemas.Time, digest uint64, queuePath string) {
-	value := request{digest, m.queues.Use(queuePath)}
+func (m *Requests) Remember(user string, key Key, at schemas.Time, digest uint64, queuePath string, result Result) {
+	value := request{digest, m.queues.Use(queuePath), result}
 	if !m.Add(user, Entry[request]{Key: key, At: at, Value: value}) {
 		m.queues.Release(value.queue)
 	}
@@ -48,15 +55,19 @@ func (m *Requests) Writers() []func(*wire.Codec) {
 	return m.Memory.Writers(true, func(c *wire.Codec, e *request) {
 		wire.Int(c, &e.digest)
 		wire.String(c, &paths[e.queue])
+		wire.Int(c, &e.result)
 	})
 }
 
 // Read is as for a Memory.
-func (m *Requests) Read(c *wire.Codec, withOwner bool) {
+func (m *Requests) Read(c *wire.Codec, withOwner, withResult bool) {
 	m.Memory.Read(c, withOwner, func(c *wire.Codec, e *request) {
 		var path string
 		wire.Int(c, &e.digest)
 		wire.String(c, &path)
+		if withResult {
+			wire.Int(c, &e.result)
+		}
 		e.queue = m.queues.Use(path)
 	})
 }

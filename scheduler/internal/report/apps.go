@@ -43,7 +43,7 @@ func (x *Reporter) ListApps(f Filter, by Sort) (schemas.Page[*schemas.ListedApp]
 
 func (x *Reporter) requestsOfWaiting(matches func(*ledger.App) bool) (count int) {
 	for a := range x.l.Apps().All {
-		if a.Waiting+a.Delayed > 0 && matches(a) {
+		if a.Waiting+a.Delayed+keptOf(a) > 0 && matches(a) {
 			count += a.Open
 		}
 	}
@@ -52,7 +52,7 @@ func (x *Reporter) requestsOfWaiting(matches func(*ledger.App) bool) (count int)
 
 // firstReason is the first, by name, of the reasons that an app waits for.
 func (x *Reporter) firstReason(a *ledger.App, known contested) string {
-	if a.Waiting+a.Delayed == 0 {
+	if a.Waiting+a.Delayed+keptOf(a) == 0 {
 		return ""
 	}
 	return string(slices.Min(slices.Collect(maps.Keys(x.waitingByReason(a, known)))))

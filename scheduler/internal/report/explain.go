@@ -53,6 +53,7 @@ func (x *Reporter) ContinueExplaining(name string, census *Census) (_ *schemas.E
 		e.Waiting = append(e.Waiting, w)
 	}
 	x.explainDelays(a, e)
+	x.explainKept(a, e)
 	e.More -= len(e.Waiting)
 	return e, true
 }

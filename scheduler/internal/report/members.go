@@ -115,6 +115,9 @@ func (x *Reporter) waitingByReason(a *ledger.App, known contested) map[schemas.W
 	}
 	byShape := map[alike]schemas.WaitReason{}
 	for r := range x.l.Requests(a) {
+		if kept := x.l.Kept(r); kept > 0 {
+			waiting[x.l.Gate(r).Reason()] += kept
+		}
 		switch sh := x.l.Shape(r); {
 		case r.Waiting == 0:
 		case r.HasPlaces || r.HoldsRoom || r.NeverStarted < r.Waiting || r.IsMaster():

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
@@ -21,6 +22,8 @@ type Request struct {
 	Bytes int32
 	// Stored is the Terms as Code writes them, and Shape is the key of its shape before any rounding.
 	Stored, Shape []byte
+	// Gate is nil unless something may keep it back. It is stored apart from the terms.
+	Gate *gate.Gate
 }
 
 // Reader works out requests. What it gives them of bytes is valid until Reset.
@@ -60,6 +63,12 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	}
 	if e.Within != "" {
 		wire.Strings(c, &[]string{"within", e.Within})
+	}
+	into.Gate = gate.Of(e)
+	if into.Gate != nil {
+		// The mark keeps these bytes from passing for those of another optional part.
+		c.Data = append(c.Data, "gate"...)
+		into.Gate.CodeTerms(c)
 	}
 	into.Digest = digest(c.Data, into.Extras, extrasAt, extrasEnd)
 	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))

@@ -1,0 +1,93 @@
+package depend
+
+import (
+	"fmt"
+
+	"example.com/allot/scheduler/internal/gate"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/terms"
+)
+
+// Prepare is the last step before a request is accepted. It takes off its gate what is met already, and
+// links the request to its other parents. It returns why it can never run, if that is so, or an error for a cycle.
+func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source string) (cause string, _ error) {
+	g := prepared.Gate
+	if g == nil {
+		return "", nil
+	}
+	x.refresh()
+	if g.NotBefore <= x.l.Now {
+		g.NotBefore = 0
+	}
+	for i, p := range g.Parents {
+		result, ended := x.resultOf(appName, p.Name, source)
+		switch {
+		case !ended:
+		case meets(result, p.On):
+			g.Meet(i)
+		default:
+			return describe(p, result, ""), nil
+		}
+	}
+	return "", x.link(appName, prepared.Key, g)
+}
+
+// resultOf returns how a parent has ended. One that was cancelled before it came will never be accepted.
+func (x *Dependencies) resultOf(appName, name, source string) (_ recent.Result, ended bool) {
+	key := recent.KeyOf(appName, name)
+	if x.l.FindRequest(key, appName, name) != nil {
+		return 0, false
+	}
+	if result, found := x.l.ResultOf(key); found {
+		return result, true
+	}
+	return recent.Cancelled, x.l.CancelledEarly(key, source)
+}
+
+func (x *Dependencies) link(appName string, key recent.Key, g *gate.Gate) error {
+	for i, p := range g.Parents {
+		if p.Met {
+			continue
+		}
+		child := x.node(key)
+		linked := x.graph.Link(x.node(recent.KeyOf(appName, p.Name)), child, i)
+		if !linked {
+			x.ceaseWaiting(child)
+			return fmt.Errorf("after: %q already waits for this request, directly or through others, so neither could ever start", p.Name)
+		}
+	}
+	return nil
+}
+
+// Accepted follows the acceptance of a request. The cause is what Prepare gave.
+func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause string) {
+	if a.Gates == nil {
+		return
+	}
+	x.refresh()
+	if g := prepared.Gate; g != nil && g.Unmet > 0 {
+		r := x.l.FindRequest(prepared.Key, a.Name, prepared.Name)
+		x.node(prepared.Key).Value.waiter = r
+		if cause != "" {
+			x.abandon(r, cause, "")
+		}
+	}
+	x.watchStall(a)
+}
+
+// CancelledEarly follows a cancel that is kept for a request that has yet to come.
+func (x *Dependencies) CancelledEarly(appName, name string) {
+	x.refresh()
+	if n := x.nodes[recent.KeyOf(appName, name)]; n != nil {
+		x.parentEnded(ending{node: n, result: recent.Cancelled})
+	}
+}
+
+// Closed follows a finish, after which no parent can come.
+func (x *Dependencies) Closed(a *ledger.App) {
+	if a.Gates != nil {
+		x.refresh()
+		x.closed = append(x.closed, a)
+	}
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"example.com/allot/scheduler/internal/gate"
+	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/schemas"
+)
+
+// namedParents is how many parents an explanation names.
+const namedParents = 3
+
+// keptOf counts an app's containers that are kept back.
+func keptOf(a *ledger.App) int {
+	if a.Gates == nil {
+		return 0
+	}
+	return a.Gates.Kept
+}
+
+// explainKept adds an entry for each request with containers that are kept back. It counts all of them in More.
+func (x *Reporter) explainKept(a *ledger.App, e *schemas.Explanation) {
+	if keptOf(a) == 0 {
+		return
+	}
+	e.More += a.Gates.Keeping
+	for r := range x.l.Requests(a) {
+		if len(e.Waiting) == explainedAtMost {
+			return
+		}
+		if x.l.Kept(r) > 0 {
+			e.Waiting = append(e.Waiting, x.DescribeKept(r))
+		}
+	}
+}
+
+// DescribeKept explains the containers of a request that are kept back. There must be some.
+func (x *Reporter) DescribeKept(r *ledger.Request) schemas.Wait {
+	l, leaf, sh, g := x.l, x.l.Owner(r).Queue, x.l.Shape(r), x.l.Gate(r)
+	w := schemas.Wait{
+		Request: l.RequestName(r), Partition: leaf.Partition.Name, Containers: int(g.Kept), Gang: r.Gang, Resources: maps.Clone(sh.Resources),
+		Reason: g.Reason(), SameSize: sh.Latest.Summary(), SameQueue: leaf.Counters.Latest.Summary(),
+	}
+	switch w.Reason {
+	case schemas.WaitDependency:
+		w.Because, w.Remedy = x.spellOutParents(r, g)
+	case schemas.WaitNotBefore:
+		w.Because = fmt.Sprintf("its not_before is %v", g.NotBefore)
+		w.Remedy = fmt.Sprintf("time: it is queued in %v", schemas.Duration(g.NotBefore-l.Now))
+	default:
+		w.Because = fmt.Sprintf("its max_running is %d, and so many of its containers run or are next", g.MaxRunning)
+		w.Remedy = "one of those ending"
+	}
+	return w
+}
+
+func (x *Reporter) spellOutParents(r *ledger.Request, g *gate.Gate) (because, remedy string) {
+	verbs := map[schemas.Condition]string{schemas.OnSucceeded: "succeed", schemas.OnFailed: "fail", schemas.OnEnded: "end"}
+	var parts []string
+	for _, p := range g.Parents {
+		if !p.Met && len(parts) < namedParents {
+			parts = append(parts, fmt.Sprintf("%q to %s", p.Name, verbs[p.On]))
+		}
+	}
+	because = "it waits for " + strings.Join(parts, ", ")
+	if g.Unmet > len(parts) {
+		because += fmt.Sprintf(", and for %d more", g.Unmet-len(parts))
+	}
+	absent := x.l.AbsentParent(r)
+	if absent == "" {
+		return because, "its parents ending"
+	}
+	return fmt.Sprintf("%s; no request %q has been accepted", because, absent),
+		fmt.Sprintf("sending %q before the app is finished, or has been idle for %v; after that it is cancelled", absent, x.l.Config.AppIdleTimeout)
+}
