@@ -51,7 +51,8 @@ func TestPage(t *testing.T) {
 	for name, test := range map[string]func(*browser){
 		"views": everyViewShowsItsFacts, "hostile names": hostileNamesStayText, "keyboard": theKeyboardReachesAnExplanation,
 		"schemes": bothSchemesAreLegible, "live": itUpdatesInPlaceAndOwnsUpToAnOutage, "100,000 nodes": aLargeClusterIsPagedAndSearched,
-		"trouble": troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
+		"maintenance": windowsAndLimitsAreShown,
+		"trouble":     troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
 		"lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
@@ -121,6 +122,18 @@ func everyViewShowsItsFacts(b *browser) {
 	b.visit("app?name="+url.QueryEscape(oddName), "It startsno time: it does not start while 3 containers run that have no estimate")
 	c.round(`{"type":"request","app":"timed","id":"r","user":"bo","queue":"idle","count":2,"resources":{"vcores":1},"expected_seconds":120}`)
 	b.visit("app?name=timed", "It startsin 2 min, at ")
+}
+
+func windowsAndLimitsAreShown(b *browser) {
+	const reason = "<img src=x onerror=alert(1)>"
+	b.open(b.host(cluster(b.t, `{"type":"config","config":{"root":{"queues":{"q":{"max_run":"2d","default_max_run":"1d","user_max":{"vcores":2}}}}}}
+{"type":"heartbeat","node":"n1","capacity":{"vcores":4}}
+{"type":"drain","node":"n1","at":3600000,"until":7200000,"reason":"`+reason+`"}
+{"type":"request","app":"a","id":"r","user":"ana","queue":"q","resources":{"vcores":1}}`, "", "")))
+	b.visit("nodes", "n1ready drains ", reason)
+	b.visit("node?name=n1", "from 1970-01-01T01:00:00Z, until 1970-01-01T02:00:00Z ("+reason+")")
+	b.visit("app?name=a", "maintenance", "its time limit of 1d does not end", reason)
+	b.visit("queues?queue=root.q", "may run for 2 d", "no time limit gets 1 d", "may hold 2 vcores")
 }
 
 func hostileNamesStayText(b *browser) {
