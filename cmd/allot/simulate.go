@@ -31,8 +31,9 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Run a recorded workload against the scheduler, in virtual time",
 		Long: `Run a recorded workload against the scheduler, in virtual time, and sum up each queue.
 
-The trace comes from allot export or Slurm's sacct -P, or is in SWF, SWIM, Rumen or
-Alibaba's CSV format. It may be gzipped. Give --config, --nodes or --load twice to compare two runs.`,
+The trace comes from allot export or Slurm's sacct -P, or is in WfFormat, SWF, SWIM, Rumen
+or Alibaba's CSV format. It may be gzipped.
+Give --config, --nodes or --load twice to compare two runs.`,
 		Example: `  allot simulate --trace jobs.swf.gz --nodes 100:vcores=1
   allot simulate --trace week.jsonl --config now.yaml --config next.yaml --html report.html
   allot simulate --trace jobs.sacct --load 1.3 --nodes 40:vcores=64 --nodes 40:vcores=64+8:vcores=64,gpu=4,partition=gpu

@@ -19,6 +19,8 @@ type jobState struct {
 	accepted bool
 	// needs is how long the job would take if it never waited, up to the wave's start and in it.
 	needs, waveNeeds schemas.Duration
+	// ends has when each of the wave's stages would end if nothing waited. It is nil unless one has parents.
+	ends map[string]schemas.Duration
 	// fate is empty until the job ends, or a request of it goes wrong.
 	fate   Fate
 	reason string
@@ -28,15 +30,21 @@ type jobState struct {
 type stageState struct {
 	*workload.Stage
 	waiting int
+	// ready is when it could start if nothing waited, counted from the wave's start. It is known once it has started.
+	ready   schemas.Duration
+	started bool
 }
 
 // startWave returns the next wave's requests.
 func (j *jobState) startWave(at schemas.Time) (requests []schemas.Event) {
-	j.wave = map[string]*stageState{}
+	j.wave, j.ends = map[string]*stageState{}, nil
 	for end := j.WaveEnd(j.next); j.next < end; j.next++ {
 		stage, request := &j.Stages[j.next], j.Request(j.next)
 		request.Timed = timed(at.Add(stage.Delay))
 		j.wave[stage.ID], requests = &stageState{Stage: stage}, append(requests, request)
+		if len(request.After) > 0 && j.ends == nil {
+			j.ends = map[string]schemas.Duration{}
+		}
 	}
 	return requests
 }
@@ -44,8 +52,17 @@ func (j *jobState) startWave(at schemas.Time) (requests []schemas.Event) {
 // runTime says how long a container runs, and notes what that means for the job.
 func (j *jobState) runTime(allocate *schemas.Allocate) schemas.Duration {
 	stage := j.wave[allocate.Request]
+	if !stage.started {
+		stage.ready, stage.started = stage.Delay, true
+		for _, parent := range stage.Terms.After {
+			stage.ready = max(stage.ready, j.ends[parent.ID])
+		}
+	}
 	runTime := stage.RunTime(allocate)
-	j.waveNeeds = max(j.waveNeeds, stage.Delay+runTime)
+	j.waveNeeds = max(j.waveNeeds, stage.ready+runTime)
+	if j.ends != nil {
+		j.ends[stage.ID] = max(j.ends[stage.ID], stage.ready+runTime)
+	}
 	return runTime
 }
 

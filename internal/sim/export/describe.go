@@ -23,6 +23,7 @@ func (h *history) describe(r *request) []part {
 		return nil
 	}
 	running, waiting := r.partAt(h.From-1), r.partAt(max(r.accept.Time, h.From))
+	running.request.After, running.request.NotBefore = nil, 0
 	var latestStart schemas.Time
 	for _, index := range slices.Sorted(maps.Keys(r.attempts)) {
 		attempts := h.inPeriod(r.attempts[index])

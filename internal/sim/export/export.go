@@ -111,8 +111,14 @@ func (h *history) write(out io.Writer) error {
 			}
 		}
 	}
-	for _, r := range slices.SortedFunc(maps.Values(h.requests), func(a, b *request) int { return cmp.Compare(a.accept.Seq, b.accept.Seq) }) {
-		for _, p := range h.describe(r) {
+	partsOf := map[requestKey][]part{}
+	for key, r := range h.requests {
+		partsOf[key] = h.describe(r)
+	}
+	bySeq := func(a, b requestKey) int { return cmp.Compare(h.requests[a].accept.Seq, h.requests[b].accept.Seq) }
+	for _, key := range slices.SortedFunc(maps.Keys(h.requests), bySeq) {
+		for _, p := range partsOf[key] {
+			p.request.After = parentsInTrace(&p.request, partsOf)
 			h.Requests, h.Containers = h.Requests+1, h.Containers+p.request.Count
 			if err := writeLine(buffered, &p.request, p.times); err != nil {
 				return err

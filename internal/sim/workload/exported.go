@@ -33,7 +33,7 @@ type exportReader struct {
 	guessed int
 }
 
-// readExported makes each app a job of one wave, since the topics do not say which request waited for which.
+// readExported makes each app a job of one wave. Its requests wait for one another only through their after.
 func readExported(in io.Reader, trace *Trace) error {
 	trace.exported = true
 	trace.note("Each request arrives when it really did, even if its submitter was waiting for an earlier one.")
@@ -100,9 +100,12 @@ func (r *exportReader) addRequest(request *schemas.Request, line Exported) error
 	}
 	r.guessed += int(line.Guessed)
 	r.seen[key], r.RecordedWaitsMS = true, append(r.RecordedWaitsMS, line.WaitsMS...)
+	// A simulation has a clock of its own, so a request that must wait for a time arrives at that time.
+	arrival := max(*request.Time, request.NotBefore)
+	request.NotBefore = 0
 	r.Jobs[at].Stages = append(r.Jobs[at].Stages, Stage{
 		ID: request.ID, Kind: request.Kind, Count: count, Resources: request.Resources,
-		RunsMS: line.RunsMS, Terms: *request, Delay: schemas.Duration(*request.Time),
+		RunsMS: line.RunsMS, Terms: *request, Delay: schemas.Duration(arrival),
 	})
 	return nil
 }

@@ -47,12 +47,14 @@ func formatOf(head string) (format, error) {
 	case start[0] == ';':
 		return swf, nil
 	}
-	return format{}, fmt.Errorf("the file is in no format that allot reads (sacct -P, SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with %.60q", lines[0])
+	return format{}, fmt.Errorf("the file is in no format that allot reads (sacct -P, WfFormat, SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with %.60q", lines[0])
 }
 
 func jsonFormatOf(head string) (format, error) {
 	has := func(key string) bool { return strings.Contains(head, `"`+key+`"`) }
 	switch {
+	case isWfFormat(head):
+		return format{"a workflow", readWfFormat}, nil
 	case has("jobID"):
 	case has("event"):
 		return format{"an exported request", readExported}, nil

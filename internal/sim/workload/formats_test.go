@@ -170,7 +170,7 @@ func TestARefusalNamesTheFilesOwnFormat(t *testing.T) {
 		"[\n {\n  \"event\": {}\n }\n]":      "no row is an exported request; line 1: a JSON array starts here",
 		`{"type":"request","app":"a"}`:       "give it to allot replay",
 		`{"name":"root","children":[]}`:      "give it as --nodes",
-		"Job|User|NCPUS\nx|ana|4":            `in no format that allot reads (sacct -P, SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with "Job|`,
+		"Job|User|NCPUS\nx|ana|4":            `in no format that allot reads (sacct -P, WfFormat, SWF, SWIM, Rumen, Alibaba's CSV or an export); it starts with "Job|`,
 	} {
 		if _, err := workload.Read(strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

@@ -99,6 +99,7 @@ func (t *Trace) Fill() {
 			stage := &job.Stages[j]
 			stage.Work, stage.RunsMS, stage.Delay = Work{RunMS: int64(len(t.Jobs)-i) * int64(turn)}, nil, 0
 			stage.Terms.ExpectedSeconds, stage.Terms.MaxRunSeconds, stage.Terms.MaxWaitSeconds = 0, 0, int64(turn/schemas.Second/2)
+			stage.Terms.After, stage.Terms.MaxRunning = nil, 0
 		}
 	}
 	t.RecordedWaitsMS, t.Untimed = nil, false
