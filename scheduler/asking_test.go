@@ -96,6 +96,7 @@ func BenchmarkAsking(b *testing.B) {
 		{"explain/busy", 100_000, 1000, 20, schemas.Queue{}, asItIs, explain},
 		{"explain/no_node_fits", 100_000, 1000, 20, schemas.Queue{}, wantsNoSuchModel, explain},
 		{"explain/gangs", 100_000, 50, 20, schemas.Queue{}, func(r *schemas.Request) { r.Gang, r.Count = true, 10_000 }, explain},
+		{"explain/gangs_within", 100_000, 1, 20, schemas.Queue{}, func(r *schemas.Request) { r.Gang, r.Count, r.Within = true, 1000, "rack" }, explain},
 		{"demand/unlimited", 100_000, 1000, 1000, schemas.Queue{}, asItIs, demand},
 		{"demand/under_a_max", 100_000, 1000, 1000, capped, asItIs, demand},
 		{"copy/most_nodes", 9999, 1000, 200, schemas.Queue{}, asItIs, copying},

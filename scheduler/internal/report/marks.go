@@ -41,6 +41,6 @@ func (x *Reporter) starved(q *ledger.PartitionQueue, fairShare resource.Vector) 
 	}
 	_, held := q.Used.Dominant(fairShare)
 	belowHalf := !fairShare.IsZero() && held.Compare(resource.Ratio{Part: 1, Of: 2}) < 0
-	work := prospects{x, triedPerQueue}
+	work := prospects{x, triedPerQueue, visitedAtMost}
 	return (belowMin || belowHalf) && work.queueCouldStart(q)
 }
