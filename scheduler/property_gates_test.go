@@ -25,3 +25,20 @@ func (w *world) keepBack(r *schemas.Request) {
 		}
 	}
 }
+
+// amend holds, releases and changes some of the latest requests, or cancels some of their indexes.
+func (w *world) amend() {
+	d := w.gateDice
+	for w.gated && len(w.sent) > 0 && d.chance(50) {
+		r := oneOf(d, w.sent[max(len(w.sent)-8, 0):]...)
+		meta := schemas.Meta{schemas.MetaCorrelation: fmt.Sprint(len(w.inputs))}
+		if d.chance(25) {
+			w.send(&schemas.Cancel{App: r.App, ID: r.ID, Indexes: []int{d.IntN(r.Count), d.IntN(r.Count + 1)}, KeepRunning: d.chance(30), Meta: meta})
+			continue
+		}
+		w.send(&schemas.Update{
+			App: r.App, ID: oneOf(d, "", r.ID), Meta: meta, Held: oneOf(d, nil, new(true), new(false), new(false)),
+			Priority: oneOf(d, nil, nil, new(d.IntN(5)-1)), MaxRunSeconds: oneOf(d, nil, nil, new(1+d.Int64N(20))),
+		})
+	}
+}

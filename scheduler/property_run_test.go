@@ -71,6 +71,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 		if w.maintained && w.chance(20) {
 			w.planDrains()
 		}
+		w.amend()
 		w.failOnCursedNodes()
 		w.beat()
 		b := scheduler.Batch{Now: w.now, HeardUntil: w.now, Inputs: w.inputs, Relisten: round > 0 && d.chance(2)}

@@ -99,6 +99,8 @@ func (s *Scheduler) take(input *Input, prepared preparedEvent) error {
 		return s.health.Heartbeat(e, input.Stamp, input.TopicPartition)
 	case *schemas.Cancel:
 		return s.intake.Cancel(e, input.Source)
+	case *schemas.Update:
+		return s.intake.Update(e, input.Source)
 	case *schemas.Finish:
 		return s.intake.Finish(e, input.Source)
 	case *schemas.Configure:

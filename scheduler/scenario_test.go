@@ -236,6 +236,12 @@ func (p *player) event(verb, rest string) (e schemas.Event, source string) {
 		fields["node"], fields["capacity"] = words[0], map[string]any{"vcores": json.Number(words[1])}
 	case "outcome":
 		fields["container"], fields["status"] = words[0], words[1]
+	case "update":
+		app, id, named := strings.Cut(words[0], "/")
+		fields["app"] = app
+		if named {
+			fields["id"] = id
+		}
 	case "finish":
 		fields["app"] = words[0]
 	default:

@@ -7,7 +7,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-func (c *twinContainer) ends() schemas.Time { return c.started.Add(c.request.expected) }
+func (c *twinContainer) ends() schemas.Time { return c.started.Add(c.expected) }
 
 func byEnd(a, b *twinContainer) int { return cmp.Compare(a.ends(), b.ends()) }
 
@@ -27,7 +27,7 @@ func (t *twin) readyAt(n *twinNode) (at schemas.Time, known bool) {
 	if t.reservedOn(n).fits(t.free(n)) {
 		return t.now, true
 	}
-	timed := filter(t.containers, func(c *twinContainer) bool { return c.node == n && c.request.expected > 0 })
+	timed := filter(t.containers, func(c *twinContainer) bool { return c.node == n && c.expected > 0 })
 	slices.SortFunc(timed, byEnd)
 	for i, last := range timed {
 		if t.readyWithout(n, func(c *twinContainer) bool { return slices.Contains(timed[:i+1], c) }) {

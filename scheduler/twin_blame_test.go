@@ -122,6 +122,7 @@ func (t *twin) requeue(r *twinRequest, tasks []*twinTask, failure int) {
 	for _, k := range tasks {
 		k.since, r.delayed = t.now.Add(doubled(first, failure-2)), append(r.delayed, k)
 		remove(&r.waiting, k)
+		remove(&r.held, k)
 	}
 	t.accountWaits(r)
 }

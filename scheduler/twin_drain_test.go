@@ -72,7 +72,7 @@ func (t *twin) afterStops(sites []twinSite) []twinSite {
 // heldTooLong is what may still run on n when r has to start, if it is to end by a closing.
 func (t *twin) heldTooLong(r *twinRequest, n *twinNode, closing schemas.Time) amounts {
 	return t.running(func(c *twinContainer) bool {
-		return closing != 0 && c.node == n && (c.request.expected == 0 || c.ends().Add(r.maxRun()) > closing)
+		return closing != 0 && c.node == n && (c.expected == 0 || c.ends().Add(r.maxRun()) > closing)
 	})
 }
 

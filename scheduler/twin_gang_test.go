@@ -74,7 +74,7 @@ func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, 
 // soonest narrows the slots down to those that are free at the earliest time at which estimates say that enough are.
 func (t *twin) soonest(r *twinRequest, most map[*twinNode]int) map[*twinNode]int {
 	timed := filter(t.containers, func(c *twinContainer) bool {
-		return c.partition == r.Partition && c.request.expected > 0 && c.ends() > t.now
+		return c.partition == r.Partition && c.expected > 0 && c.ends() > t.now
 	})
 	slices.SortFunc(timed, byEnd)
 	for _, last := range timed {

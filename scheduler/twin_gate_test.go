@@ -14,6 +14,9 @@ type twinGate struct {
 	unmet []schemas.Parent
 	// early is set until its not_before, and deferred until nothing has kept the whole of it back.
 	early, deferred bool
+	// held has those that had begun to wait, or would have for a retry, since heldSince.
+	held      []*twinTask
+	heldSince *schemas.Time
 }
 
 // twinEnding is the end of a request.
@@ -27,7 +30,7 @@ func (e twinEnding) meets(p schemas.Parent) bool {
 	return p.ID == e.id && (p.On == schemas.OnEnded || (p.On == schemas.OnFailed) != e.succeeded)
 }
 
-func (r *twinRequest) closed() bool { return len(r.unmet) > 0 || r.early }
+func (r *twinRequest) closed() bool { return len(r.unmet) > 0 || r.early || r.heldSince != nil }
 
 // enter is for a request that has just been accepted, and is the last of the twin's.
 func (t *twin) enter(r *twinRequest) {
@@ -122,6 +125,8 @@ func (t *twin) openGates() {
 
 func (r *twinRequest) keptFor() schemas.WaitReason {
 	switch {
+	case r.heldSince != nil:
+		return schemas.WaitHeld
 	case len(r.unmet) > 0:
 		return schemas.WaitDependency
 	case r.early:

@@ -237,11 +237,11 @@ func (q *twinQueue) handicap(user string, expected schemas.Duration) schemas.Dur
 // learn counts only containers that ran their course, and one for a gang.
 func (q *twinQueue) learn(c *twinContainer, d *schemas.End) {
 	r := c.request
-	if q.policy() != schemas.PolicyShortFirst || r.expected == 0 || c.stopping || d.Status == schemas.StatusLost || r.Gang && c.task.index > 0 {
+	if q.policy() != schemas.PolicyShortFirst || c.expected == 0 || c.stopping || d.Status == schemas.StatusLost || r.Gang && c.task.index > 0 {
 		return
 	}
 	if q.unused == nil {
 		q.unused = map[string]schemas.Duration{}
 	}
-	q.unused[r.User] = (q.unused[r.User] + max(r.expected-schemas.Duration(d.RunMS), 0)*math.MaxUint16/r.expected) / 2
+	q.unused[r.User] = (q.unused[r.User] + max(c.expected-schemas.Duration(d.RunMS), 0)*math.MaxUint16/c.expected) / 2
 }

@@ -179,6 +179,7 @@ func (t *twin) start(move twinMove) {
 		t.predict(&schemas.Allocate{Devices: devices, Container: name, Node: n.Node, Locality: locality, WaitMS: int64(t.now - k.since)})
 		t.accountStart(r, n.Partition)
 		t.containers = append(t.containers, &twinContainer{
+			priority: r.Priority, expected: r.expected,
 			name: name, request: r, task: k, devices: devices, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.room(n)),
 		})
 		t.startInStreak(t.containers[len(t.containers)-1])

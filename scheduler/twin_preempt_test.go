@@ -240,7 +240,7 @@ func (t *twin) cheaper(c *twinContainer, victims []*twinContainer) bool {
 
 func (t *twin) byExpendability(a, b *twinContainer) int {
 	return cmp.Or(count(a.request.master())-count(b.request.master()), count(b.borrows())-count(a.borrows()),
-		a.request.Priority-b.request.Priority, cmp.Compare(b.started, a.started), t.newestFirst(a, b))
+		a.priority-b.priority, cmp.Compare(b.started, a.started), t.newestFirst(a, b))
 }
 
 // hasPlainPlan reports whether the request needs no victim for headroom, and gets its room from borrowers

@@ -116,7 +116,13 @@ func (t *twin) event(input scheduler.Input) {
 		t.followTo("reject")
 	case *schemas.Outcome:
 		t.outcome(e)
+	case *schemas.Update:
+		t.update(e)
 	case *schemas.Cancel:
+		if e.Indexes != nil {
+			t.cancelIndexes(e)
+			return
+		}
 		t.cancel(func(r *twinRequest) bool { return r.App == e.App && r.ID == e.ID })
 	case *schemas.Finish:
 		t.cancel(func(r *twinRequest) bool { return r.App == e.App && e.Status != "" })
@@ -222,6 +228,7 @@ func (t *twin) cancel(is func(*twinRequest) bool) {
 
 func (t *twin) dropWaiting(r *twinRequest, is func(*twinTask) bool) {
 	r.waiting, r.kept = slices.DeleteFunc(r.waiting, is), slices.DeleteFunc(r.kept, is)
+	r.held = slices.DeleteFunc(r.held, is)
 	t.topUp(r)
 	if r.permits = min(r.permits, len(r.waiting)); len(r.waiting) == 0 {
 		r.holdsAt = nil

@@ -11,7 +11,7 @@ import (
 func (t *twin) soonestOr(x twinSite, nearest *twinNode) *twinNode {
 	r := x.request
 	timed := filter(t.containers, func(c *twinContainer) bool {
-		return c.partition == r.Partition && c.request.expected > 0 && c.ends() > t.now
+		return c.partition == r.Partition && c.expected > 0 && c.ends() > t.now
 	})
 	slices.SortFunc(timed, func(a, b *twinContainer) int { return cmp.Or(byEnd(a, b), t.newestFirst(b, a)) })
 	for i, last := range timed {
@@ -27,7 +27,7 @@ func (t *twin) soonestOr(x twinSite, nearest *twinNode) *twinNode {
 // likelyWait takes a container without an estimate to run as long again.
 func (t *twin) likelyWait(n *twinNode, room amounts) schemas.Duration {
 	left := func(c *twinContainer) schemas.Duration {
-		if c.request.expected > 0 && c.ends() > t.now {
+		if c.expected > 0 && c.ends() > t.now {
 			return schemas.Duration(c.ends() - t.now)
 		}
 		return schemas.Duration(t.now - c.started)

@@ -217,6 +217,9 @@ type twinContainer struct {
 	stopping, overdue bool
 	// backfills means that it started in room that was reserved for another.
 	backfills bool
+	// These are its request's, as they were when it started.
+	priority int
+	expected schemas.Duration
 }
 
 func (c *twinContainer) borrows() bool { return c.partition != c.request.Partition }

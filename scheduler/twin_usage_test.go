@@ -130,7 +130,8 @@ func (t *twin) accountEnd(c *twinContainer) {
 
 // accountWaits follows any change to what a request waits for.
 func (t *twin) accountWaits(r *twinRequest) {
-	if next := find(r.waiting, (*twinTask).fresh); next != nil {
+	r.holdBack()
+	if next := find(slices.Concat(r.waiting, r.held), (*twinTask).fresh); next != nil {
 		r.arrived.at = next.since
 	}
 	for _, who := range tenantsOf(r, r.Partition) {

@@ -87,8 +87,8 @@ func (t *twin) waitReasons(app string) map[schemas.WaitReason]int {
 		if r.App == app && len(r.delayed) > 0 {
 			reasons[schemas.WaitRetryDelay] += len(r.delayed)
 		}
-		if r.App == app && len(r.kept) > 0 {
-			reasons[r.keptFor()] += len(r.kept)
+		if r.App == app && len(r.kept)+len(r.held) > 0 {
+			reasons[r.keptFor()] += len(r.kept) + len(r.held)
 		}
 		if r.App == app && len(r.waiting) > 0 {
 			reasons[t.waitReason(r)] += len(r.waiting)

@@ -2,7 +2,7 @@ package schemas
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// Event is an input to allot: a pointer to one of the types in this file.
+// Event is an input to allot: a pointer to one of the types in this file, or to an Update.
 type Event interface {
 	// Type is the value of the event's "type" field.
 	Type() string
@@ -72,7 +72,9 @@ type Cancel struct {
 	App         string `json:"app"`
 	ID          string `json:"id"`
 	KeepRunning bool   `json:"keep_running,omitzero"`
-	Meta        Meta   `json:"meta,omitempty"`
+	// Indexes, unless it is nil, limits the cancel to those containers.
+	Indexes []int `json:"indexes,omitzero"`
+	Meta    Meta  `json:"meta,omitempty"`
 }
 
 // Finish closes an app to new requests. An empty Status means StatusSucceeded.

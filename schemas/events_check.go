@@ -23,7 +23,7 @@ type typed struct {
 func (t *typed) stated() string { return t.Stated }
 
 func eventTypes() []string {
-	return []string{"request", "cancel", "finish", "outcome", "heartbeat", "config", "drain", "resume", "tick"}
+	return []string{"request", "cancel", "update", "finish", "outcome", "heartbeat", "config", "drain", "resume", "tick"}
 }
 
 func newWire(eventType string) wire {
@@ -32,6 +32,8 @@ func newWire(eventType string) wire {
 		return new(requestWire)
 	case "cancel":
 		return new(cancelWire)
+	case "update":
+		return new(updateWire)
 	case "finish":
 		return new(finishWire)
 	case "outcome":
@@ -196,7 +198,7 @@ type cancelWire struct {
 }
 
 func (w *cancelWire) settle() (Event, *FieldError) {
-	return &w.Cancel, cmp.Or(at("app", checkRequiredName(w.App)), at("id", checkRequestID(w.ID)), checkMeta(w.Meta))
+	return &w.Cancel, cmp.Or(at("app", checkRequiredName(w.App)), at("id", checkRequestID(w.ID)), at("indexes", checkIndexes(w.Indexes)), checkMeta(w.Meta))
 }
 
 type finishWire struct {

@@ -86,7 +86,7 @@ func (r remains) refuse(fault *FieldError) *EventError {
 		}
 	case "heartbeat":
 		refusal.Node, refusal.Worker = node, r.name("worker")
-	case "cancel":
+	case "cancel", "update":
 		refusal.Order, refusal.App, refusal.ID = r.eventType, app, id
 	case "finish":
 		refusal.Order, refusal.App = r.eventType, app

@@ -24,8 +24,9 @@ const (
 	MaxAmount         = 1 << 40
 	MaxCount          = 1_000_000
 	MaxGangCount      = 20_000
-	// MaxParents bounds after.
+	// MaxParents bounds after, and MaxIndexes those of a cancel.
 	MaxParents = 10_000
+	MaxIndexes = 10_000
 	// MaxRetries bounds both retries and max_losses.
 	MaxRetries = 1_000_000
 	MaxSeconds = 1<<31 - 1

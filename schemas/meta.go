@@ -55,6 +55,8 @@ func metaField(e Event) *Meta {
 		return &e.Meta
 	case *Cancel:
 		return &e.Meta
+	case *Update:
+		return &e.Meta
 	case *Finish:
 		return &e.Meta
 	case *Outcome:

@@ -57,6 +57,8 @@ func RouteEvent(e Event) (topic Topic, key string) {
 		key = cmp.Or(e.Queue, e.App)
 	case *Cancel:
 		key = e.App
+	case *Update:
+		key = e.App
 	case *Finish:
 		key = e.App
 	case *Outcome:
@@ -69,7 +71,7 @@ func RouteEvent(e Event) (topic Topic, key string) {
 
 func topicOf(eventType string) Topic {
 	switch eventType {
-	case "request", "cancel", "finish":
+	case "request", "cancel", "update", "finish":
 		return TopicRequests
 	case "outcome":
 		return TopicOutcomes

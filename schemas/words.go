@@ -94,6 +94,7 @@ type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
+	WaitHeld        WaitReason = "held"
 	WaitDependency  WaitReason = "dependency"
 	WaitNotBefore   WaitReason = "not_before"
 	WaitMaxRunning  WaitReason = "max_running"

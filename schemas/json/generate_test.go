@@ -29,7 +29,7 @@ type file struct {
 func files() []file {
 	return []file{
 		{"events", true, []any{
-			&schemas.Request{}, &schemas.Cancel{}, &schemas.Finish{}, &schemas.Outcome{}, &schemas.Heartbeat{},
+			&schemas.Request{}, &schemas.Cancel{}, &schemas.Update{}, &schemas.Finish{}, &schemas.Outcome{}, &schemas.Heartbeat{},
 			&schemas.Configure{}, &schemas.Drain{}, &schemas.Resume{}, &schemas.Tick{},
 		}},
 		{"config", true, []any{&schemas.Config{}}},

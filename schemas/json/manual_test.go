@@ -28,7 +28,7 @@ func readFile(t *testing.T, path string) string {
 // documentedFields returns what the manual's tables say of each field, by Go type and key.
 func documentedFields(t *testing.T) map[string]map[string]string {
 	typesUnder := map[string][]string{
-		"request": {"Request"}, "cancel": {"Cancel"}, "finish": {"Finish"}, "heartbeat": {"Heartbeat"}, "outcome": {"Outcome"},
+		"request": {"Request"}, "cancel": {"Cancel"}, "update": {"Update"}, "finish": {"Finish"}, "heartbeat": {"Heartbeat"}, "outcome": {"Outcome"},
 		"config": {"Configure"}, "drain": {"Drain"}, "resume": {"Resume"},
 		"Queues": {"Queue"}, "Users and mappings": {"User", "Mapping"}, "The cluster": {"Config"},
 		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Sources": {"Source"},

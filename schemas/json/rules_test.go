@@ -86,6 +86,10 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		parents := listOf(anyOf(id, reflected.Items))
 		parents.MaxItems = new(uint64(schemas.MaxParents))
 		return parents
+	case "indexes":
+		indexes := listOf(whole(0, schemas.MaxCount-1))
+		indexes.MinItems, indexes.MaxItems = new(uint64(1)), new(uint64(schemas.MaxIndexes))
+		return indexes
 	case "on":
 		return words("succeeded", "failed", "ended")
 	case "count", "max_running":

@@ -115,6 +115,8 @@ func (c *Checker) event(event schemas.Event) {
 		}
 	case *schemas.Cancel:
 		c.orders[order{event: e.Type(), app: e.App, request: e.ID}]++
+	case *schemas.Update:
+		c.orders[order{event: e.Type(), app: e.App, request: e.ID}]++
 	case *schemas.Finish:
 		c.orders[order{event: e.Type(), app: e.App}]++
 	case *schemas.Drain:

@@ -125,10 +125,10 @@ func (f *Forecast) relist(c *ledger.Container) {
 		f.partitions.At(at.partition).endings.Remove(at.key)
 	}
 	*at = listing{}
-	if !c.Running {
+	end, estimated := f.ExpectedEnd(c)
+	if !c.Running || !estimated {
 		return
 	}
-	end, _ := f.ExpectedEnd(c)
 	at.key = btree.Key{Major: int64(end), Minor: int64(f.l.SortKey(c))}
 	at.partition, at.listed = f.l.PartitionApp(c.Charged).Queue.Partition.ID, true
 	f.partitions.At(at.partition).endings.Put(btree.Entry[btree.Plain]{Key: at.key, ID: int32(c.ID)})
@@ -136,7 +136,7 @@ func (f *Forecast) relist(c *ledger.Container) {
 
 // ExpectedEnd returns when a running container is expected to end, if it has an estimate.
 func (f *Forecast) ExpectedEnd(c *ledger.Container) (end schemas.Time, estimated bool) {
-	expected := f.l.RequestOf(c).Expected()
+	expected := f.l.TermsOf(c).Expected
 	return c.Since.Add(expected), expected > 0
 }
 

@@ -31,6 +31,9 @@ type Gate struct {
 	Since schemas.Time
 	// Cause says why the request can never run, once that is so.
 	Cause string
+	// FirstPriority is the priority that the request had when it got the gate. It is not stored.
+	FirstPriority int32
+	amendments
 }
 
 // Parent is an entry of a request's after.
@@ -61,11 +64,13 @@ func Of(e *schemas.Request) *Gate {
 }
 
 // Closed reports whether the gate keeps everything back.
-func (g *Gate) Closed() bool { return g.Unmet > 0 || g.NotBefore > 0 }
+func (g *Gate) Closed() bool { return g.Held || g.Unmet > 0 || g.NotBefore > 0 }
 
 // Reason says why containers are kept back, if any are.
 func (g *Gate) Reason() schemas.WaitReason {
 	switch {
+	case g.Held:
+		return schemas.WaitHeld
 	case g.Unmet > 0:
 		return schemas.WaitDependency
 	case g.NotBefore > 0:
@@ -146,6 +151,7 @@ func (g *Gate) CodeTerms(c *wire.Codec) {
 // Code stores or reads all of a gate but Kept, which the next Pass works out. No request with a Cause outlives its round.
 func (g *Gate) Code(c *wire.Codec) {
 	g.CodeTerms(c)
+	g.amendments.code(c)
 	wire.Bool(c, &g.Arrived)
 	wire.Int(c, &g.Fresh)
 	wire.Int(c, &g.Since)

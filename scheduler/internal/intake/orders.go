@@ -8,7 +8,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// An order is a cancel, a finish, a drain, a resume or a configuration. Each method here carries one out and
+// An order is a cancel, an update, a finish, a drain, a resume or a configuration. Each method here carries one out and
 // answers it, after whatever the order itself has decided. An error is for the rejects topic.
 
 // verdict is what became of an order, with a clause that says so to its sender.
@@ -53,7 +53,11 @@ func (x *Intake) cancel(e *schemas.Cancel, source string) (verdict, error) {
 	if err := x.forbidsApp(source, a); err != nil {
 		return verdict{}, err
 	}
-	if r := x.l.FindRequest(key, e.App, e.ID); r != nil {
+	r := x.l.FindRequest(key, e.App, e.ID)
+	if len(e.Indexes) > 0 {
+		return x.cancelIndexes(r, e), nil
+	}
+	if r != nil {
 		x.work.Cancel(r, e.KeepRunning)
 		if e.KeepRunning {
 			return applied("what waits is dropped, and what runs is left to end"), nil

@@ -83,6 +83,10 @@ const (
 	opFulfilled
 	opAbandoned
 
+	opHeld
+	opAmended
+	opIndexesWithdrawn
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -177,6 +181,12 @@ func newEffect(number op) effect {
 		return new(fulfilled)
 	case opAbandoned:
 		return new(abandoned)
+	case opHeld:
+		return new(held)
+	case opAmended:
+		return new(amended)
+	case opIndexesWithdrawn:
+		return new(indexesWithdrawn)
 	case opTold:
 		return new(told)
 	case opOutageEnded:

@@ -101,9 +101,9 @@ func (e *ended) apply(l *Ledger) {
 	}
 	// The members of a gang end together, so only one of them counts towards the user's run-time history.
 	ranItsCourse := c.Stop == 0 && e.Loss == "" && (!r.Gang || c.Index == 0)
-	if q := a.Queue; r.Traits&HasEstimate != 0 && ranItsCourse && q.Policy == schemas.PolicyShortFirst {
+	if q := a.Queue; q.Policy == schemas.PolicyShortFirst && ranItsCourse && l.TermsOf(c).Expected > 0 {
 		q.Habits = cmp.Or(q.Habits, new(history.Habits))
-		q.Habits.Learn(a.User.Name, r.Expected(), schemas.Duration(e.RunMS))
+		q.Habits.Learn(a.User.Name, l.TermsOf(c).Expected, schemas.Duration(e.RunMS))
 	}
 
 	l.accountContainer(r, charged, false)
@@ -134,6 +134,7 @@ func (e *ended) apply(l *Ledger) {
 		l.addWaiting(r, l.Owner(r), 1)
 	}
 	if r.Traits&HasGate != 0 {
+		l.Gate(r).DropTerms(c.Index)
 		// Its place under max_running may have come free.
 		l.addWaiting(r, l.Owner(r), 0)
 	}

@@ -87,7 +87,7 @@ func (l *Ledger) attachGate(r *Request, g *gate.Gate) {
 		a.Gates = &AppGates{firstDeferred: none}
 	}
 	r.Traits |= HasGate
-	*l.gates.At(r.ID) = g
+	*l.gates.At(r.ID), g.FirstPriority = g, r.Priority
 	a.Gates.Dependents += oneIf(g.Unmet > 0)
 	if !g.Arrived && a.Gates.firstDeferred == none {
 		a.Gates.firstDeferred = r.ID
@@ -101,12 +101,14 @@ func (l *Ledger) attachGate(r *Request, g *gate.Gate) {
 func (l *Ledger) passGate(r *Request, a *App, containers int) int {
 	g := l.Gate(r)
 	if !g.Arrived && !g.Closed() {
-		g.Arrived = true
-		r.Serial, r.Accepted = l.nextSerial(), l.Now
+		g.Arrived, r.Accepted = true, l.Now
 		l.moveBeforeDeferred(a, r)
 		if r.IsMaster() {
 			a.Masters = append(a.Masters, r)
 		}
+	}
+	for g.Cancels(r.Placed) {
+		l.addIndex(r)
 	}
 	kept, fresh := g.Kept, r.NeverStarted+g.Fresh
 	all := gate.Counts{Fresh: fresh, Again: r.Waiting + kept + int32(containers) - fresh}
@@ -126,6 +128,7 @@ func (l *Ledger) moveBeforeDeferred(a *App, r *Request) {
 	if !a.Started && a.first == a.Gates.firstDeferred {
 		a.Serial = l.nextSerial()
 	}
+	r.Serial = l.nextSerial()
 	l.unlink(a, r)
 	l.relink(a, r, a.Gates.firstDeferred)
 }

@@ -1,5 +1,5 @@
 // Package lifecycle decides how work ends: what an outcome or a loss means for a container and its gang, what
-// a cancel stops, when a time limit is reached, and when an app or a created queue is over.
+// a cancel stops and an update changes, when a time limit is reached, and when an app or a created queue is over.
 package lifecycle
 
 import (

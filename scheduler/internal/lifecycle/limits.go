@@ -51,8 +51,8 @@ func (x *Lifecycle) watchWait(r *ledger.Request) {
 }
 
 func (x *Lifecycle) watchRun(c *ledger.Container) {
-	if c.Running && c.Stop == 0 {
-		x.runLimits.Set(c.ID, c.Since.Add(x.l.Extras(x.l.RequestOf(c)).MaxRun), x.l.SortKey(c))
+	if limit := x.l.TermsOf(c).MaxRun; c.Running && c.Stop == 0 && limit > 0 {
+		x.runLimits.Set(c.ID, c.Since.Add(limit), x.l.SortKey(c))
 	} else {
 		x.runLimits.Clear(c.ID)
 	}

@@ -88,9 +88,9 @@ func (x *Lifecycle) fateAfter(r *ledger.Request, c *ledger.Container, status sch
 	}
 	past, lost := x.l.Past(c), status == schemas.StatusLost
 	switch {
-	case r.Cancelled && stoppedByAllot(c):
+	case x.l.IsCancelled(c) && stoppedByAllot(c):
 		return ledger.Cancelled
-	case r.Cancelled:
+	case x.l.IsCancelled(c):
 		return ledger.Failed
 	case lost && past.Losses >= r.MaxLosses:
 		// It may still be running, so max_losses holds even if allot had stopped it.

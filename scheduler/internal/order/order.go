@@ -30,14 +30,14 @@ type Order struct {
 	// listed has the requests that are in their app's tree. hinted has those with hints, which most never have.
 	listed, hinted rows.Set[ledger.RequestID]
 	hints          rows.Column[ledger.RequestID, Hints]
-	// sentBack has the serials under which the requests are listed that a failure has put behind others.
-	sentBack map[ledger.RequestID]uint64
+	// moved has the keys under which the requests are listed that a failure has put behind others, or an update elsewhere.
+	moved map[ledger.RequestID]btree.Key
 	timers
 }
 
 // New returns the order of a ledger's requests.
 func New(l *ledger.Ledger, shares *fair.Shares) *Order {
-	return &Order{l: l, shares: shares, sentBack: map[ledger.RequestID]uint64{}}
+	return &Order{l: l, shares: shares, moved: map[ledger.RequestID]btree.Key{}}
 }
 
 // A row below says which of the ledger's things it is of. When an id has passed to another thing, the row is made anew.
@@ -162,11 +162,16 @@ func (x *Order) useChanged(a *app) {
 
 // keyOf returns where a listed request is in its app's tree.
 func (x *Order) keyOf(r *ledger.Request) btree.Key {
-	serial := r.Serial
-	if len(x.sentBack) > 0 {
-		serial = cmp.Or(x.sentBack[r.ID], serial)
+	key := btree.Key{Major: -int64(x.l.FirstPriority(r)), Minor: int64(r.Serial)}
+	if len(x.moved) > 0 {
+		return cmp.Or(x.moved[r.ID], key)
 	}
-	return btree.Key{Major: -int64(r.Priority), Minor: int64(serial)}
+	return key
+}
+
+// dueKey returns where a request belongs in its app's tree.
+func (x *Order) dueKey(r *ledger.Request) btree.Key {
+	return btree.Key{Major: -int64(r.Priority), Minor: int64(x.l.Arrival(r).Serial)}
 }
 
 // relist follows any change to what a request waits for.
@@ -174,7 +179,7 @@ func (x *Order) relist(r *ledger.Request) {
 	a := x.app(x.l.Owner(r))
 	waits, listed := r.Waiting > 0, x.listed.Has(r.ID)
 	switch key := x.keyOf(r); {
-	case waits && listed && key.Minor == int64(x.l.Arrival(r).Serial):
+	case waits && listed && key == x.dueKey(r):
 		a.requests.Replace(key, x.demandOf(r, x.Hints(r)))
 		a.markStale()
 	case waits && listed:
@@ -190,10 +195,11 @@ func (x *Order) relist(r *ledger.Request) {
 }
 
 func (x *Order) list(a *app, r *ledger.Request) {
-	if serial := x.l.Arrival(r).Serial; serial != r.Serial {
-		x.sentBack[r.ID] = serial
+	key := x.dueKey(r)
+	if key != x.keyOf(r) {
+		x.moved[r.ID] = key
 	}
-	a.requests.Put(btree.Entry[Demand]{Key: x.keyOf(r), ID: int32(r.ID), Summary: x.demandOf(r, x.Hints(r))})
+	a.requests.Put(btree.Entry[Demand]{Key: key, ID: int32(r.ID), Summary: x.demandOf(r, x.Hints(r))})
 	a.waiting++
 	x.listed.Add(r.ID)
 	a.markStale()
@@ -203,7 +209,7 @@ func (x *Order) unlist(a *app, r *ledger.Request) {
 	a.requests.Remove(x.keyOf(r))
 	a.waiting--
 	x.listed.Remove(r.ID)
-	delete(x.sentBack, r.ID)
+	delete(x.moved, r.ID)
 	a.markStale()
 }
 

@@ -30,14 +30,14 @@ func NewWorkers(l *ledger.Ledger) *Workers {
 
 // succeedsAt goes by expected_seconds, or else by max_run_seconds. It returns timer.Never if neither is still to come.
 func (x *Workers) succeedsAt(c *ledger.Container) schemas.Time {
-	r := x.l.RequestOf(c)
-	if end := c.Since.Add(r.Expected()); r.Expected() > 0 && end > x.copiedAt {
+	terms := x.l.TermsOf(c)
+	if end := c.Since.Add(terms.Expected); terms.Expected > 0 && end > x.copiedAt {
 		return end
 	}
-	if r.Traits&ledger.HasMaxRun == 0 || c.Stop == ledger.StopDeadline {
+	if terms.MaxRun == 0 || c.Stop == ledger.StopDeadline {
 		return timer.Never
 	}
-	return c.Since.Add(x.l.Extras(r).MaxRun)
+	return c.Since.Add(terms.MaxRun)
 }
 
 // plan lets a container that was told to stop use all its grace, so that a time errs towards late.

@@ -154,7 +154,7 @@ type rank struct {
 
 func (x *plan) rankOf(c *ledger.Container) rank {
 	r := x.l.RequestOf(c)
-	return rank{r.IsMaster(), x.l.Borrows(c), r.Priority, c.Since, x.l.SortKey(c)}
+	return rank{r.IsMaster(), x.l.Borrows(c), x.l.TermsOf(c).Priority, c.Since, x.l.SortKey(c)}
 }
 
 // compare puts first the container that is stopped first: borrowed, then of low priority, then young. A master is last.

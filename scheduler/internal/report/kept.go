@@ -45,6 +45,8 @@ func (x *Reporter) DescribeKept(r *ledger.Request) schemas.Wait {
 		Reason: g.Reason(), SameSize: sh.Latest.Summary(), SameQueue: leaf.Counters.Latest.Summary(),
 	}
 	switch w.Reason {
+	case schemas.WaitHeld:
+		w.Because, w.Remedy = fmt.Sprintf("it has been held since %v", g.HeldSince()), "allot release, or an update with held: false"
 	case schemas.WaitDependency:
 		w.Because, w.Remedy = x.spellOutParents(r, g)
 	case schemas.WaitNotBefore:

@@ -20,7 +20,7 @@ type Terms struct {
 	Extras *Extras
 }
 
-// Extras is the part of a request that has no fixed size, or that few requests use. It never changes.
+// Extras is the part of a request that has no fixed size, or that few requests use. An update replaces it, and never changes it.
 type Extras struct {
 	// These three are sorted.
 	Nodes, Racks, AvoidNodes []string
