@@ -1,6 +1,6 @@
 """Data-parallel training as a gang, with nothing but sockets: it fits y = 3x + 1.
 
-    allot submit --gang -n 4 -f -- python3 examples/train.py
+    allot submit --gang -n 4 --wait -- python3 examples/train.py
 
 Each member has a part of the data. At every step, rank 0 adds up their gradients and sends the sum back.
 """

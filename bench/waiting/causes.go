@@ -88,6 +88,10 @@ func misfits() []Cause {
 		misfit("one size", tooLarge),
 		misfit("distinct sizes", func(r *schemas.Request, i int) { r.Resources = beyond(large<<10, large, i) }),
 		misfit("gangs of 200 counts", func(r *schemas.Request, i int) { r.Gang, r.Count = true, largeNodes*large+i%200 }),
+		{Reason: schemas.WaitNoNodeFits, Detail: "gangs within one row", missing: !hasField[schemas.Request]("Within"), ask: func(r *schemas.Request, i int) {
+			r.Gang, r.Count = true, 2*large+1+i%200
+			setField(r, "Within", rowLabel)
+		}},
 		misfit("distinct labels", func(r *schemas.Request, i int) { r.Require = map[string][]string{poolLabel: {fmt.Sprint(i)}} }),
 		misfit("absent nodes", absentNode),
 		misfit("an unknown resource", func(r *schemas.Request, _ int) { r.Resources["fpga"] = 1 }),

@@ -80,6 +80,26 @@ func (f *Filter) MostInDomain() (most int) {
 	return most
 }
 
+// NoDomainHas reports whether a shape has a within, and every domain has too little FreeRoom, or RoomToReserve, for it.
+// A yes holds for all the shape's requests.
+func (x *Index) NoDomainHas(of *ledger.Partition, sh *ledger.Shape, kind OfferKind) bool {
+	if sh.Within == "" {
+		return false
+	}
+	each, sums, lacks := x.eachLargeEnough, map[string]int{}, true
+	if kind == FreeRoom {
+		each = x.eachWithRoom
+	}
+	each(x.settled(of), shapeQuery(sh), func(n *node) bool {
+		if domain := DomainOf(n.of, sh.Within); domain != "" {
+			sums[domain] += sh.Size.Times(kind.On(n.of))
+			lacks = sums[domain] < sh.Members
+		}
+		return lacks
+	})
+	return lacks
+}
+
 // domainRoom is what one domain has for a gang now.
 type domainRoom struct {
 	name                   string

@@ -12,5 +12,8 @@ func (x *Placer) convene(c *choice) {
 		perNode[len(perNode)-1]++
 	}
 	l, leader := x.l, c.slots[0].node
+	if len(perNode) > 1 || l.Shape(c.request).Within != "" {
+		x.compared += leader.Partition.Nodes
+	}
 	l.Convene(c.request, l.Ports.Next(leader.Name, cmp.Or(leader.Address, leader.Name), l.Seq), perNode)
 }

@@ -9,12 +9,14 @@ const (
 	RoundDecisions = 20_000
 	roundBytes     = 4 << 20
 	roundPlaces    = 100_000
+	// roundCompared bounds the nodes that gangs may have compared, since one that starts can look at its whole partition.
+	roundCompared = 500_000
 )
 
 // BudgetSpent reports whether the round must stop placing.
 func (x *Placer) BudgetSpent() bool {
 	cost := x.l.Cost()
-	return cost.Decisions >= RoundDecisions || cost.Bytes >= roundBytes || cost.Places >= roundPlaces
+	return cost.Decisions >= RoundDecisions || cost.Bytes >= roundBytes || cost.Places >= roundPlaces || x.compared >= roundCompared
 }
 
 // Preempter makes room in a partition. Each method reports whether it has changed anything.

@@ -38,10 +38,14 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 			return onAll(f, toReserve, nodes)
 		}
 	}
-	if searched && sh.Bit != ledger.SharedBit && !holdsHeadroom && !s.index.CanReserve(s.partition, sh) {
+	speaksForShape := searched && sh.Bit != ledger.SharedBit && !holdsHeadroom
+	if speaksForShape && !s.index.CanReserve(s.partition, sh) {
 		s.inVain.noReserve |= order.SetOf(sh)
-	} else {
-		s.passOver(r, order.ParkedForReserving)
+		return choice{}
+	}
+	s.passOver(r, order.ParkedForReserving)
+	if speaksForShape && s.index.NoDomainHas(s.partition, sh, fit.RoomToReserve) {
+		s.inVain.noReserve |= order.SetOf(sh)
 	}
 	return choice{}
 }

@@ -27,6 +27,8 @@ type reservations struct {
 	lapsesAt schemas.Time
 	// started has the partitions in which this round has come to start a container that held no room.
 	started rows.Set[ledger.PartitionID]
+	// compared counts in this round, towards roundCompared.
+	compared int
 	stalls
 }
 
@@ -122,6 +124,7 @@ func (x *Placer) fill(r *ledger.Request) choice {
 func (x *Placer) ReviewReservations() {
 	x.started.Drain(func(ledger.PartitionID) bool { return true })
 	clear(x.weighed)
+	x.compared = 0
 	x.CatchUp()
 	if !x.mustReview {
 		return

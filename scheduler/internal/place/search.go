@@ -141,6 +141,10 @@ func (s *seeker) findRoom(r *ledger.Request) choice {
 		s.inVain.noRoom |= order.SetOf(sh)
 	default:
 		s.passOver(r, order.ParkedForRoom)
+		// A look for a domain visits many nodes, so the others of its shape are spared theirs.
+		if sh.Bit != ledger.SharedBit && !holdingGang && s.index.NoDomainHas(s.partition, sh, fit.FreeRoom) {
+			s.inVain.noRoom |= order.SetOf(sh)
+		}
 	}
 	return c
 }
