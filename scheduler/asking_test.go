@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"testing"
@@ -63,6 +64,51 @@ func TestNodesAreCountedInStepsWhileRoundsGoOn(t *testing.T) {
 	if w := e.Waiting[0]; w.Request != "1" || !slices.Equal(w.Nodes, want) || w.Because != "no node has the label model=other; there is only model=m0, m1 and m2" {
 		t.Errorf("%+v", w)
 	}
+}
+
+func TestARequestThatIsKeptBackIsFoundFarDownALargeApp(t *testing.T) {
+	s := crowded(t, 0, 0, 0, schemas.Queue{}, asItIs)
+	var batch scheduler.Batch
+	for i := range 40 {
+		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: &schemas.Heartbeat{Node: fmt.Sprint("n", i), Capacity: sized(1000)}})
+	}
+	for i := range 33_000 {
+		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: &schemas.Request{App: "big", ID: fmt.Sprint(i), Resources: sized(1)}})
+	}
+	batch.Inputs = append(batch.Inputs, scheduler.Input{Event: &schemas.Request{App: "big", ID: "last", Resources: sized(1), NotBefore: 9000}})
+	for more := true; more; batch.Inputs = nil {
+		more = s.Round(batch).More
+	}
+	_, inOneStep := s.ContinueExplaining("big", new(scheduler.Census))
+	if e := s.Explain("big"); inOneStep || len(e.Waiting) != 1 || e.Waiting[0].Request != "last" || e.More != 0 {
+		t.Errorf("%t, %+v", inOneStep, e)
+	}
+}
+
+// One step of each question comes between two rounds, so every copy is taken while its state changes.
+func TestAskingChangesNoDecision(t *testing.T) {
+	forEachRun(t, true, func(_ int, batches run) error {
+		asked, left := scheduler.New(1), scheduler.New(1)
+		defer asked.Close()
+		defer left.Close()
+		copied := new(scheduler.Copy)
+		for i, b := range batches {
+			if !bytes.Equal(asked.Round(b).Effects, left.Round(b).Effects) {
+				return fmt.Errorf("round %d differs", i)
+			}
+			demandOf(asked)
+			done, err := asked.ContinueCopy(copied)
+			if done {
+				rounds := 0
+				_, err = copied.LookAhead(func() bool { rounds++; return rounds <= 10 })
+				copied = new(scheduler.Copy)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // BenchmarkAsking reports for how long each kind of question holds up the rounds: its longest step, as a median of the runs.

@@ -19,7 +19,7 @@ const (
 	copiedNodesAndQueues = 10_000
 	copiedInApp          = 20_000
 	copiedInAll          = 250_000
-	appsInStep           = 8192
+	weighedInStep        = 16_384
 	bytesInStep          = 64 << 10
 )
 
@@ -33,8 +33,9 @@ var (
 // Copy is the state, taken a step at a time while rounds go on. The zero Copy has yet to begin.
 type Copy struct {
 	of *ledger.Ledger
-	// The apps below nextApp have been found small enough.
+	// The apps below nextApp have been found small enough, and add up to size.
 	nextApp  ledger.AppID
+	size     int
 	snapshot *ledger.Snapshot
 	parts    [][]byte
 	// These two are not in a snapshot.
@@ -58,22 +59,24 @@ func (s *Scheduler) ContinueCopy(c *Copy) (done bool, _ error) {
 	return last, nil
 }
 
-// beginCopy looks at some more apps, and begins the snapshot once it has seen them all.
+// beginCopy weighs some more apps, and begins the snapshot once it has seen them all.
 func (s *Scheduler) beginCopy(c *Copy) error {
 	l := s.ledger
-	if err := s.checkSizeForCopy(); err != nil {
-		return err
+	if l.NodeCount()+l.QueueCount > copiedNodesAndQueues {
+		return fmt.Errorf("%w for over %d nodes and queues", ErrTooLarge, copiedNodesAndQueues)
 	}
-	for end := c.nextApp + appsInStep; int(c.nextApp) < l.Apps().Len(); c.nextApp++ {
-		a := l.Apps().Find(c.nextApp)
-		switch {
-		case c.nextApp == end:
+	for looked := 0; int(c.nextApp) < l.Apps().Len(); c.nextApp++ {
+		if looked >= weighedInStep {
 			return nil
-		case a == nil:
-		case a.Open+a.Running > copiedInApp:
-			return fmt.Errorf("%w while an app has over %d open requests and running containers, as %s does", ErrTooLarge, copiedInApp, a.Name)
-		case a.Blocks&ledger.SetAside != 0:
-			c.setAside = append(c.setAside, a.Name)
+		}
+		looked++
+		a := l.Apps().Find(c.nextApp)
+		if a == nil {
+			continue
+		}
+		looked += a.Open
+		if err := c.addApp(a); err != nil {
+			return err
 		}
 	}
 	c.snapshot = l.BeginCopy()
@@ -84,17 +87,22 @@ func (s *Scheduler) beginCopy(c *Copy) error {
 	return nil
 }
 
-func (s *Scheduler) checkSizeForCopy() error {
-	l := s.ledger
-	if l.NodeCount()+l.QueueCount > copiedNodesAndQueues {
-		return fmt.Errorf("%w for over %d nodes and queues", ErrTooLarge, copiedNodesAndQueues)
+func (c *Copy) addApp(a *ledger.App) error {
+	size := a.Running
+	for r := range c.of.Requests(a) {
+		if size > copiedInApp {
+			break
+		}
+		size += c.of.CopyEffort(r)
 	}
-	all := l.AppCount() + int(l.Spent.OpenRequests)
-	for _, p := range l.Partitions {
-		all += p.Root.Containers.Running
-	}
-	if all > copiedInAll {
+	c.size += 1 + size
+	switch {
+	case size > copiedInApp:
+		return fmt.Errorf("%w while an app has over %d open requests and running containers, or as much in long lists, as %s does", ErrTooLarge, copiedInApp, a.Name)
+	case c.size > copiedInAll:
 		return fmt.Errorf("%w for over %d apps, open requests and running containers", ErrTooLarge, copiedInAll)
+	case a.Blocks&ledger.SetAside != 0:
+		c.setAside = append(c.setAside, a.Name)
 	}
 	return nil
 }
@@ -161,5 +169,6 @@ func (s *Scheduler) nextInCopy(workers *outlook.Workers, more bool) schemas.Time
 
 // isBlocked reports whether a request needs something other than the end of running work.
 func (s *Scheduler) isBlocked(r *ledger.Request) bool {
-	return s.ledger.Blocks(r)&(ledger.SetAside|ledger.Paused) != 0 || !s.admission.CouldStart(r)
+	gate := s.ledger.Gate(r)
+	return gate != nil && gate.Held || s.ledger.Blocks(r)&(ledger.SetAside|ledger.Paused) != 0 || !s.admission.CouldStart(r)
 }

@@ -121,6 +121,7 @@ func (c *punctual) sendWork(d dice, policy schemas.Policy) {
 		dice: d, s: c.s, now: 1000, muted: map[string]bool{}, timed: 100,
 		masters: oneOf(d, 0, 10, 35), picky: oneOf(d, 0, 10, 30), partitioned: oneOf(d, 0, 0, 40), gangs: oneOf(d, 0, 15, 50),
 	}
+	w.gated, w.gateDice, w.forGPUs, w.maintained = d.chance(40), d, d.chance(25), d.chance(25)
 	config := d.config(0, 2, 10, 60)
 	if policy != "" {
 		config = schemas.DefaultConfig()
@@ -137,10 +138,18 @@ func (c *punctual) sendWork(d dice, policy schemas.Policy) {
 		for range d.IntN(5) {
 			w.request()
 		}
+		if w.maintained && d.chance(20) {
+			w.planDrains()
+		}
+		w.amend()
 		var events []schemas.Event
 		for _, input := range w.inputs {
-			if r, ok := input.Event.(*schemas.Request); ok {
-				r.ExpectedSeconds = scale * (1 + d.Int64N(120))
+			switch e := input.Event.(type) {
+			case *schemas.Request:
+				e.ExpectedSeconds = scale * (1 + d.Int64N(120))
+			case *schemas.Update:
+				// A new time limit would change the estimate, and not how long these containers run.
+				e.MaxRunSeconds = nil
 			}
 			events = append(events, input.Event)
 		}
@@ -182,7 +191,7 @@ func (c *punctual) holdToOutlook(outlook *scheduler.Outlook) (timed int, err err
 	}
 	clear(c.starts)
 	// No timer of these runs is as long as the quiet that ends one.
-	for quietSince := c.s.Now(); c.s.Now() < quietSince.Add(20*schemas.Minute); {
+	for quietSince := c.s.Now(); c.s.Now() < quietSince.Add(30*schemas.Minute); {
 		next := c.s.Now().Add(10 * schemas.Minute)
 		seq := c.s.Seq()
 		c.runUntil(next)
@@ -219,6 +228,11 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 		{"a time limit stands in", asks("other", "bo", 1, 4, `,"max_run_seconds":90`), asks("mine", "ana", 1, 4, ""), 99, "1m10s to 1m10s"},
 		{"beside a service", asks("service", "bo", 1, 2, "") + asks("other", "bo", 1, 2, `,"expected_seconds":60`), asks("mine", "ana", 2, 2, ""), 99, "40s: if estimates hold, nothing arrives, and work without an estimate runs on"},
 		{"a preemption's clock has run for 19 seconds", guarantee + asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, `,"queue":"web"`), 99, "26s to 26s"},
+		{"after a parent", asks("mine", "ana", 1, 1, `,"expected_seconds":60`), strings.Replace(asks("mine", "ana", 1, 1, `,"after":["r"]`), `"id":"r"`, `"id":"child"`, 1), 99, "40s to 40s"},
+		{"two at a time", "", asks("mine", "ana", 6, 1, `,"expected_seconds":30,"max_running":2`), 99, "11s to 41s"},
+		{"not before", "", asks("mine", "ana", 1, 1, `,"not_before":"1970-01-01T01:00:00Z"`), 99, "59m40s to 59m40s"},
+		{"after maintenance", `"type":"drain","node":"n1","at":"1970-01-01T00:01:00Z","until":"1970-01-01T00:10:00Z"`, asks("mine", "ana", 1, 1, ""), 99, "9m40s to 9m40s"},
+		{"held", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","held":true`, 99, "blocked"},
 		{"no estimate", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while other/r/0.0 runs"},
 		{"an estimate that is outrun", asks("other", "bo", 2, 2, `,"expected_seconds":5`), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while 2 containers run"},
 		{"too large", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 5, ""), 99, "blocked"},

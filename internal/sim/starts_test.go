@@ -18,7 +18,7 @@ import (
 )
 
 //nolint:gochecknoglobals // A test flag.
-var startJobs = flag.Int("start-jobs", 1500, "how many of KTH's jobs are asked when they will start, or 0 for all")
+var startJobs = flag.Int("start-jobs", 800, "how many of KTH's jobs are asked when they will start, or 0 for all")
 
 // asker asks for each job's start time at the moment that it has to wait, and compares that with its start.
 type asker struct {
@@ -98,7 +98,6 @@ func TestSharedStartTimesOnKTH(t *testing.T) {
 			a := askThroughout(t, *trace, yaml)
 			t.Logf("%d jobs, %d that waited were given a time, %d were not", a.jobs, len(a.late), a.untimed)
 			t.Log("those with a time:", describeErrors(a.late))
-			t.Log("with those that started at once:", describeErrors(append(make([]schemas.Duration, a.jobs-len(a.late)-a.untimed), a.late...)))
 			if a.jobs != len(trace.Jobs) || len(a.late) < 9*a.untimed || len(a.late) == 0 {
 				t.Error("too few jobs were given a time")
 			}

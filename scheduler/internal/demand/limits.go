@@ -107,8 +107,12 @@ func (x *Count) admit(a *ledger.App) bool {
 func (x *Count) permit(r *ledger.Request) int {
 	permitted, owner := x.l.Permitted(r), x.l.Owner(r)
 	p := owner.Queue.Partition
-	if permitted > 0 || x.permitted[p] || x.index.CouldRun(r) || !x.admission.WouldPermit(r) {
+	if permitted > 0 || x.permitted[p] || !x.admission.WouldPermit(r) {
 		return permitted
+	}
+	x.effort += x.l.Shape(r).Members
+	if x.index.CouldRun(r) {
+		return 0
 	}
 	x.permitted[p] = true
 	return x.l.Shape(r).Together()

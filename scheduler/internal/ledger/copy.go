@@ -20,13 +20,16 @@ func (s *storedRequest) dropPayload() {
 	}
 }
 
-// OpenRequest returns the open request with an id, or nil.
-func (l *Ledger) OpenRequest(id RequestID) *Request {
-	if !l.requestIDs.InUse(id) {
-		return nil
+// CopyEffort returns about how many plain requests take as long to copy as this one, without its running containers.
+func (l *Ledger) CopyEffort(r *Request) int {
+	const bytesInOne, indexesInOne, parentsInOne = 256, 64, 16
+	bytes := int(r.bytes)
+	if r.hasExtras {
+		bytes -= len(l.Extras(r).Payload)
 	}
-	return l.Request(id)
+	effort := 1 + bytes/bytesInOne + int(r.Placed)/indexesInOne
+	if g := l.Gate(r); g != nil {
+		effort += len(g.Parents) / parentsInOne
+	}
+	return effort
 }
-
-// RequestIDs is one more than the highest id that a request has had.
-func (l *Ledger) RequestIDs() RequestID { return RequestID(l.requestIDs.Len()) }

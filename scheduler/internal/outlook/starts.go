@@ -35,7 +35,7 @@ type fate struct {
 
 // unstarted counts a request's containers that have yet to start, or to start again.
 func unstarted(l *ledger.Ledger, r *ledger.Request) int {
-	return int(max(r.Waiting, r.NeverStarted)) + l.Delayed(r)
+	return int(r.Waiting) + l.Delayed(r) + l.Kept(r)
 }
 
 // NewStarts lists what waits in a copy.

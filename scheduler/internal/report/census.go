@@ -14,20 +14,24 @@ import (
 // countedInStep is how many nodes one step of a census looks at.
 const countedInStep = 4096
 
-// Census counts the nodes for the requests of one explanation, a few thousand between two rounds. The zero Census has yet to begin.
+// Census is what the steps of one explanation have found so far. The zero Census has yet to begin.
 type Census struct {
-	of      *ledger.Ledger
+	of      *ledger.App
 	tallies []*tally
+	ahead   map[*ledger.PartitionApp][]schemas.Rival
+	sidelined
 }
 
 // tally is the nodes as one request finds them.
 type tally struct {
-	request ledger.RequestID
-	serial  uint64
-	next    ledger.NodeID
-	byCause map[cause]int
+	request ledger.Bookmark
+	// The nodes from next up to end have yet to be counted.
+	next, end ledger.NodeID
+	byCause   map[cause]int
 	// samples are by how many of the request's lasting conditions a node meets.
 	samples []sample
+	// wait is set in the step that counts the last node.
+	wait *schemas.Wait
 }
 
 // sample has a few nodes that stand for all those which fail the same condition, when whatIsMissing reads them.
@@ -39,44 +43,58 @@ type sample struct {
 	byValue map[string]*ledger.Node
 }
 
-// continueCensus counts some more nodes, and reports whether all are counted.
+// continueCensus takes one step, and reports whether the census is complete.
 func (x *Reporter) continueCensus(a *ledger.App, c *Census) (done bool) {
-	if c.of != x.l {
-		*c = Census{of: x.l}
-		for _, r := range x.firstWaiting(a) {
-			if len(c.tallies)*x.l.NodeCount() < countedAtMost {
-				c.tallies = append(c.tallies, &tally{request: r.ID, serial: r.Serial, byCause: map[cause]int{}})
-			}
-		}
+	if c.of != a {
+		x.beginCensus(a, c)
 	}
-	c.tallies = slices.DeleteFunc(c.tallies, func(t *tally) bool {
-		r := x.l.OpenRequest(t.request)
-		return r == nil || r.Serial != t.serial || r.Waiting == 0
-	})
-	left, all := ledger.NodeID(countedInStep), ledger.NodeID(x.l.Nodes().Len())
+	left, known := countedInStep, contested{}
 	for _, t := range c.tallies {
-		some := min(left, all-t.next)
-		x.countNodes(t, t.next+some)
+		r := x.l.Bookmarked(t.request)
+		if t.wait != nil || r == nil || r.Waiting == 0 {
+			continue
+		}
+		some := min(max(left, 0), int(t.end-t.next))
+		x.countNodes(t, r, t.next+ledger.NodeID(some))
 		left -= some
-		if t.next < all {
+		if left <= 0 {
 			return false
 		}
+		t.wait = new(x.explainRequest(r, t, c, known))
+		left -= x.visitsFor(r)
 	}
-	return true
+	return left > 0 && x.findSidelined(a, &c.sidelined)
 }
 
-// find returns an empty tally for a request whose nodes were not counted.
-func (c *Census) find(r *ledger.Request) *tally {
-	at := slices.IndexFunc(c.tallies, func(t *tally) bool { return t.serial == r.Serial })
-	if at < 0 {
-		return new(tally)
+func (x *Reporter) beginCensus(a *ledger.App, c *Census) {
+	*c = Census{of: a, ahead: map[*ledger.PartitionApp][]schemas.Rival{}}
+	for _, in := range a.Partitions {
+		if x.order.WaitingRequests(in) > 0 {
+			c.ahead[in] = x.ahead(in)
+		}
 	}
-	return c.tallies[at]
+	for before, r := range x.firstWaiting(a) {
+		t := &tally{request: r.Bookmark(), byCause: map[cause]int{}}
+		if before*x.l.NodeCount() < countedAtMost {
+			t.end = ledger.NodeID(x.l.Nodes().Len())
+		}
+		c.tallies = append(c.tallies, t)
+	}
+}
+
+// waitOf goes without the nodes for a request that has come to the front since the census began.
+func (x *Reporter) waitOf(r *ledger.Request, c *Census, known contested) schemas.Wait {
+	for _, t := range c.tallies {
+		if t.request == r.Bookmark() && t.wait != nil {
+			return *t.wait
+		}
+	}
+	return x.explainRequest(r, new(tally), c, known)
 }
 
 // countNodes counts the nodes below an id by what keeps the request's next container off each.
-func (x *Reporter) countNodes(t *tally, end ledger.NodeID) {
-	from, r := t.next, x.l.Request(t.request)
+func (x *Reporter) countNodes(t *tally, r *ledger.Request, end ledger.NodeID) {
+	from := t.next
 	if from == end {
 		return
 	}

@@ -9,24 +9,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// explainDelays adds an entry for each request with containers that pause before a retry. It counts all of them in More.
-func (x *Reporter) explainDelays(a *ledger.App, e *schemas.Explanation) {
-	left := a.Delayed
-	for r := range x.l.Requests(a) {
-		if left == 0 {
-			return
-		}
-		if x.l.Delayed(r) == 0 {
-			continue
-		}
-		left -= x.l.Delayed(r)
-		e.More++
-		if len(e.Waiting) < explainedAtMost {
-			e.Waiting = append(e.Waiting, x.describeDelay(r))
-		}
-	}
-}
-
 func (x *Reporter) describeDelay(r *ledger.Request) schemas.Wait {
 	l, leaf, sh := x.l, x.l.Owner(r).Queue, x.l.Shape(r)
 	ends, failures := timer.Never, int32(0)

@@ -35,25 +35,14 @@ func (x *Reporter) ContinueExplaining(name string, census *Census) (_ *schemas.E
 		return nil, false
 	}
 	e := &schemas.Explanation{App: a.Name, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
-	known, ahead := contested{}, map[*ledger.PartitionApp][]schemas.Rival{}
 	for _, in := range a.Partitions {
-		if waiting := x.order.WaitingRequests(in); waiting > 0 {
-			e.More += waiting
-			ahead[in] = x.ahead(in)
-		}
+		e.More += x.order.WaitingRequests(in)
 	}
+	known := contested{}
 	for _, r := range x.firstWaiting(a) {
-		w, nodes := x.describeWait(r, known), census.find(r)
-		// Nobody's turn keeps a request from a node that is not there.
-		if w.Reason != schemas.WaitNoNodeFits {
-			w.Ahead = slices.Clone(ahead[x.l.Owner(r)])
-		}
-		w.Nodes = nodes.counts()
-		w.Because, w.Remedy = x.spellOut(r, &w, nodes)
-		e.Waiting = append(e.Waiting, w)
+		e.Waiting = append(e.Waiting, x.waitOf(r, census, known))
 	}
-	x.explainDelays(a, e)
-	x.explainKept(a, e)
+	x.explainSidelined(a, &census.sidelined, e)
 	e.More -= len(e.Waiting)
 	return e, true
 }
@@ -69,6 +58,17 @@ func (x *Reporter) firstWaiting(a *ledger.App) (requests []*ledger.Request) {
 		}
 	}
 	return requests
+}
+
+func (x *Reporter) explainRequest(r *ledger.Request, nodes *tally, c *Census, known contested) schemas.Wait {
+	w := x.describeWait(r, known)
+	// Nobody's turn keeps a request from a node that is not there.
+	if w.Reason != schemas.WaitNoNodeFits {
+		w.Ahead = slices.Clone(c.ahead[x.l.Owner(r)])
+	}
+	w.Nodes = nodes.counts()
+	w.Because, w.Remedy = x.spellOut(r, &w, nodes)
+	return w
 }
 
 func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait {

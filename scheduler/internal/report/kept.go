@@ -21,22 +21,6 @@ func keptOf(a *ledger.App) int {
 	return a.Gates.Kept
 }
 
-// explainKept adds an entry for each request with containers that are kept back. It counts all of them in More.
-func (x *Reporter) explainKept(a *ledger.App, e *schemas.Explanation) {
-	if keptOf(a) == 0 {
-		return
-	}
-	e.More += a.Gates.Keeping
-	for r := range x.l.Requests(a) {
-		if len(e.Waiting) == explainedAtMost {
-			return
-		}
-		if x.l.Kept(r) > 0 {
-			e.Waiting = append(e.Waiting, x.DescribeKept(r))
-		}
-	}
-}
-
 // DescribeKept explains the containers of a request that are kept back. There must be some.
 func (x *Reporter) DescribeKept(r *ledger.Request) schemas.Wait {
 	l, leaf, sh, g := x.l, x.l.Owner(r).Queue, x.l.Shape(r), x.l.Gate(r)
