@@ -39,7 +39,7 @@ func (s *Submission) AwaitDone(ctx context.Context, ended func(*schemas.End)) (*
 	return done, publicError(err)
 }
 
-// Order sends a cancel, a finish, a drain or a resume, and waits for its answer. One that is
+// Order sends a cancel, an update, a finish, a drain or a resume, and waits for its answer. One that is
 // refused is a RefusedError. The Consumer must read the results of the order's app or node.
 func (c *Consumer) Order(ctx context.Context, sender Sender, order schemas.Event) (*schemas.Answer, error) {
 	answer, err := c.client.Order(ctx, sender, order)

@@ -22,13 +22,16 @@ Without ID, do so for every request of APP, and close the app to new ones.
 
 If allot knows nothing by the name, nothing is stopped: the cancel is kept, and rejects a request that comes later.`,
 		Example: `  allot cancel etl-42
-  allot cancel etl-42/maps --keep-running`,
+  allot cancel etl-42/maps --keep-running
+  allot cancel etl-42/maps --indexes 3,10-19`,
 		Args:              takes("APP", "[ID]"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
 	keepRunning := cmd.Flags().Bool("keep-running", false, "withdraw only what waits; needs ID")
+	var indexes indexesFlag
+	cmd.Flags().Var(&indexes, "indexes", "only the containers in this `LIST`, like 3,10-19; needs ID")
 	wholeApp := cmd.Flags().Bool("whole-app", false, "take APP as an app's name, even if it holds a /")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		app, id, split := splitName(args[0])
@@ -36,16 +39,18 @@ If allot knows nothing by the name, nothing is stopped: the cancel is kept, and 
 			app, id = args[0], args[1]
 		}
 		kill := &schemas.Finish{App: args[0], Status: schemas.StatusKilled}
-		cancel := &schemas.Cancel{App: app, ID: id, KeepRunning: *keepRunning}
+		cancel := &schemas.Cancel{App: app, ID: id, KeepRunning: *keepRunning, Indexes: indexes}
 		onlyApp := len(args) == 1 && (*wholeApp || !split)
 		switch {
 		case len(args) == 2 && *wholeApp:
 			return usagef("--whole-app takes no ID")
 		case onlyApp && *keepRunning:
 			return usagef("--keep-running needs a request's ID")
+		case onlyApp && indexes != nil:
+			return usagef("--indexes needs a request's ID")
 		case onlyApp:
 			return flags.give(cmd, kill, func(c *client) (*schemas.Answer, error) { return c.order(kill.App, kill) })
-		case len(args) == 2 || *keepRunning || checkEvent(kill) != nil:
+		case len(args) == 2 || *keepRunning || indexes != nil || checkEvent(kill) != nil:
 			return flags.give(cmd, cancel, func(c *client) (*schemas.Answer, error) { return c.order(cancel.App, cancel) })
 		}
 		return flags.give(cmd, cancel, func(c *client) (*schemas.Answer, error) { return c.cancelEither(cancel, kill) })
@@ -105,8 +110,9 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 	case isApp:
 		return c.order(kill.App, kill)
 	case isContainer && !isRequest:
-		return nil, fmt.Errorf("nothing was sent, since %s is a container, and only its whole request can be cancelled: allot cancel %s %s",
-			kill.App, shellWord(app), shellWord(id))
+		index, _, _ := strings.Cut(cancel.ID, ".")
+		return nil, fmt.Errorf("nothing was sent, since %s is a container. For it and any retry: allot cancel %s %s --indexes %s",
+			kill.App, shellWord(app), shellWord(id), index)
 	}
 	answer, err := c.order(cancel.App, cancel)
 	if isRequest || err != nil || answer.Result != schemas.AnswerKept {

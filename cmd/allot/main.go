@@ -58,7 +58,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(
 		newSubmitCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(), newNodesCommand(), newUsageCommand(),
-		newExplainCommand(), newDrainCommand(), newResumeCommand(),
+		newHoldCommand(), newReleaseCommand(), newUpdateCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
 		newServeCommand(), newDoctorCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),

@@ -13,7 +13,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// orderReport is what cancel, drain and resume print with --json. Without an answer it has only Confirmed, and any Node.
+// orderReport is what the commands that give an order print with --json. Without an answer it has only Confirmed, and any Node.
 type orderReport struct {
 	// Confirmed says that the order was applied.
 	Confirmed bool                 `json:"confirmed"`
@@ -22,7 +22,7 @@ type orderReport struct {
 	Node      string               `json:"node,omitzero"`
 }
 
-// order sends a cancel, a finish, a drain or a resume for an app or a node, and waits for the answer.
+// order sends a cancel, an update, a finish, a drain or a resume for an app or a node, and waits for the answer.
 func (c *client) order(name string, event schemas.Event) (answer *schemas.Answer, _ error) {
 	err := c.ask(name, func(ctx context.Context, results *consumers.Consumer) (err error) {
 		answer, err = results.Order(ctx, c.producer, event)

@@ -9,7 +9,7 @@ import (
 
 // interleaveRequests merges the partitions of the requests topics, which come last, keeping the order of each.
 // Timestamps decide, so that a backlog is taken much as it was sent. But they are from the producers' clocks, so
-// whatever they say, a finish waits for its app's requests: one that it overtook would be rejected.
+// whatever they say, an order waits for the requests that it is about: if it overtook one, that or the order would be refused.
 func interleaveRequests(records []consumers.Record) {
 	first := slices.IndexFunc(records, func(r consumers.Record) bool {
 		_, takesRequests := r.Topic.Source()
@@ -19,10 +19,10 @@ func interleaveRequests(records []consumers.Record) {
 		return
 	}
 	merged := records[first:]
-	runs, untaken := byPartition(slices.Clone(merged)), requestsOfFinishingApps(merged)
+	runs, untaken := byPartition(slices.Clone(merged)), awaitedRequests(merged)
 	waits := func(r *consumers.Record) bool {
-		finish, ok := r.Event.(*schemas.Finish)
-		return ok && untaken[finish.App] > 0
+		name, ok := awaitedBy(r.Event)
+		return ok && untaken[name] > 0
 	}
 	for i := range merged {
 		next := 0
@@ -36,9 +36,7 @@ func interleaveRequests(records []consumers.Record) {
 		if len(runs[next]) == 0 {
 			runs = slices.Delete(runs, next, next+1)
 		}
-		if request, ok := merged[i].Event.(*schemas.Request); ok && untaken[request.App] > 0 {
-			untaken[request.App]--
-		}
+		countRequest(untaken, merged[i].Event, -1)
 	}
 }
 
@@ -57,22 +55,44 @@ func byPartition(records []consumers.Record) (runs [][]consumers.Record) {
 	return runs
 }
 
-// requestsOfFinishingApps counts the requests of each app that also has a finish among the records.
-func requestsOfFinishingApps(records []consumers.Record) map[string]int {
-	counts := map[string]int{}
+// requestName with no id stands for all of an app's requests.
+type requestName struct{ app, id string }
+
+// awaitedBy returns what must be taken before an event. A plain cancel needs nothing, since it is kept for a request that comes later.
+func awaitedBy(event schemas.Event) (name requestName, waits bool) {
+	switch e := event.(type) {
+	case *schemas.Finish:
+		return requestName{app: e.App}, true
+	case *schemas.Update:
+		return requestName{e.App, e.ID}, e.ID != ""
+	case *schemas.Cancel:
+		return requestName{e.App, e.ID}, len(e.Indexes) > 0
+	}
+	return requestName{}, false
+}
+
+// awaitedRequests counts the requests among the records, under each name for which one of them waits.
+func awaitedRequests(records []consumers.Record) map[requestName]int {
+	counts := map[requestName]int{}
 	for i := range records {
-		if finish, ok := records[i].Event.(*schemas.Finish); ok {
-			counts[finish.App] = 0
+		if name, waits := awaitedBy(records[i].Event); waits {
+			counts[name] = 0
 		}
 	}
 	for i := range records {
-		request, ok := records[i].Event.(*schemas.Request)
-		if !ok {
-			continue
-		}
-		if _, finishes := counts[request.App]; finishes {
-			counts[request.App]++
-		}
+		countRequest(counts, records[i].Event, 1)
 	}
 	return counts
+}
+
+func countRequest(counts map[requestName]int, event schemas.Event, step int) {
+	request, ok := event.(*schemas.Request)
+	if !ok {
+		return
+	}
+	for _, name := range [...]requestName{{request.App, ""}, {request.App, request.ID}} {
+		if _, awaited := counts[name]; awaited {
+			counts[name] += step
+		}
+	}
 }

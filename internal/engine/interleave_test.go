@@ -24,16 +24,18 @@ func TestRequestsAreTakenByTimestampButInEachPartitionsOrder(t *testing.T) {
 	}
 }
 
-func TestAFinishDoesNotOvertakeItsAppsRequestWhateverTheClocksSay(t *testing.T) {
+func TestAnOrderDoesNotOvertakeItsAppsRequestWhateverTheClocksSay(t *testing.T) {
 	record := func(partition int, stamp int64, event schemas.Event) consumers.Record {
 		return consumers.Record{Topic: schemas.TopicRequests, Partition: partition, Time: time.UnixMilli(stamp), Event: event}
 	}
-	ahead, request, finish := &schemas.Request{App: "ahead"}, &schemas.Request{App: "a"}, &schemas.Finish{App: "a"}
-	records := []consumers.Record{record(0, 1, finish), record(1, 1<<40, ahead), record(1, 5, request)}
-	interleaveRequests(records)
-	for i, want := range []schemas.Event{ahead, request, finish} {
-		if records[i].Event != want {
-			t.Errorf("event %d is %+v, want %+v", i, records[i].Event, want)
+	ahead, request := &schemas.Request{App: "ahead"}, &schemas.Request{App: "a", ID: "r"}
+	for _, order := range []schemas.Event{&schemas.Finish{App: "a"}, &schemas.Update{App: "a", ID: "r"}, &schemas.Cancel{App: "a", ID: "r", Indexes: []int{0}}} {
+		records := []consumers.Record{record(0, 1, order), record(1, 1<<40, ahead), record(1, 5, request)}
+		interleaveRequests(records)
+		for i, want := range []schemas.Event{ahead, request, order} {
+			if records[i].Event != want {
+				t.Errorf("with a %s, event %d is %+v, want %+v", order.Type(), i, records[i].Event, want)
+			}
 		}
 	}
 }

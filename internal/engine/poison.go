@@ -169,6 +169,8 @@ func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 		replacement.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
 	case *schemas.Cancel:
 		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
+	case *schemas.Update:
+		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
 	case *schemas.Finish:
 		replacement.Order, replacement.App = e.Type(), e.App
 	case *schemas.Drain:

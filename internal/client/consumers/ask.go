@@ -57,13 +57,13 @@ func (c *Consumer) Submit(ctx context.Context, sender Sender, request *schemas.R
 	return &Submission{Accept: accept, results: c}, nil
 }
 
-// Order sends a cancel, a finish, a drain or a resume, and waits for its answer. One that is
+// Order sends a cancel, an update, a finish, a drain or a resume, and waits for its answer. One that is
 // refused is a RefusedError. The Consumer must read the results of the order's app or node.
 func (c *Consumer) Order(ctx context.Context, sender Sender, order schemas.Event) (*schemas.Answer, error) {
 	switch order.(type) {
-	case *schemas.Cancel, *schemas.Finish, *schemas.Drain, *schemas.Resume:
+	case *schemas.Cancel, *schemas.Update, *schemas.Finish, *schemas.Drain, *schemas.Resume:
 	default:
-		return nil, fmt.Errorf("a %s is no cancel, finish, drain or resume", order.Type())
+		return nil, fmt.Errorf("a %s is no cancel, update, finish, drain or resume", order.Type())
 	}
 	decision, err := c.ask(ctx, sender, order)
 	if err != nil {

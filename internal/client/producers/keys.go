@@ -6,7 +6,7 @@ import "example.com/allot/schemas"
 const appsRemembered = 100_000
 
 // appKeys gives all of an app's events the key of its first. Only a request can name
-// its queue, and with another key a cancel or a finish could overtake it.
+// its queue, and with another key a cancel, an update or a finish could overtake it.
 type appKeys struct{ newer, older map[string][]byte }
 
 func (k *appKeys) apply(records []record) {
@@ -35,6 +35,8 @@ func appOf(event schemas.Event) string {
 	case *schemas.Request:
 		return e.App
 	case *schemas.Cancel:
+		return e.App
+	case *schemas.Update:
 		return e.App
 	case *schemas.Finish:
 		return e.App
