@@ -58,6 +58,7 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		"a container's node lists it":    func(x someRows) { x.node.Containers = nil },
 		"a reservation's node lists it":  func(x someRows) { x.node.Reservations = nil },
 		"its containers point back":      func(x someRows) { x.container.Request++ },
+		`"a": Gates`:                     func(x someRows) { x.in.App.Gates = &ledger.AppGates{Kept: 1} },
 		`"a/r": Waiting`:                 func(x someRows) { x.request.Waiting++ },
 		`"a/r": Running`:                 func(x someRows) { x.request.Running++ },
 		`"a/r": WaitingSince`:            func(x someRows) { x.request.WaitingSince++ },

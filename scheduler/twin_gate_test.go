@@ -21,13 +21,14 @@ type twinGate struct {
 
 // twinEnding is the end of a request.
 type twinEnding struct {
-	app, id   string
-	succeeded bool
-	at        schemas.Time
+	app, id string
+	// result is the condition besides "ended" that it meets, which is none if it was skipped.
+	result schemas.Condition
+	at     schemas.Time
 }
 
 func (e twinEnding) meets(p schemas.Parent) bool {
-	return p.ID == e.id && (p.On == schemas.OnEnded || (p.On == schemas.OnFailed) != e.succeeded)
+	return p.ID == e.id && (p.On == schemas.OnEnded || cmp.Or(p.On, schemas.OnSucceeded) == e.result)
 }
 
 func (r *twinRequest) closed() bool { return len(r.unmet) > 0 || r.early || r.heldSince != nil }
@@ -77,8 +78,15 @@ func (t *twin) arriveLate(r *twinRequest) {
 	t.requests = append(t.requests, r)
 }
 
-func (t *twin) noteEnding(app, id string, succeeded bool) {
-	e := twinEnding{app, id, succeeded, t.now}
+func (t *twin) noteEnding(d *schemas.Done) {
+	e := twinEnding{app: d.App, id: d.Request, at: t.now}
+	switch {
+	case d.Skipped:
+	case d.Failed+d.Cancelled > 0:
+		e.result = schemas.OnFailed
+	default:
+		e.result = schemas.OnSucceeded
+	}
 	t.endings, t.untold = append(t.endings, e), append(t.untold, e)
 }
 
@@ -86,7 +94,7 @@ func (t *twin) noteEnding(app, id string, succeeded bool) {
 func (t *twin) noteEarlyCancel(d *schemas.Answer) {
 	known := slices.ContainsFunc(t.endings, func(e twinEnding) bool { return e.app == d.App && e.id == d.Request })
 	if d.Event == "cancel" && d.Result == schemas.AnswerKept && !known {
-		t.noteEnding(d.App, d.Request, false)
+		t.noteEnding(&schemas.Done{App: d.App, Request: d.Request, Cancelled: 1})
 	}
 }
 

@@ -271,7 +271,7 @@ func (t *twin) follow() schemas.Decision {
 		r := t.request(d.App, d.Request)
 		t.dropWaiting(r, func(*twinTask) bool { return true })
 		remove(&t.requests, r)
-		t.noteEnding(d.App, d.Request, d.Failed+d.Cancelled == 0)
+		t.noteEnding(d)
 	case *schemas.Unreserve:
 		remove(&t.reservations, t.named(d))
 	}

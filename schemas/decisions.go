@@ -119,7 +119,7 @@ type Reject struct {
 	Meta    Meta         `json:"meta,omitempty"`
 }
 
-// Answer says what became of a cancel, a finish, a drain or a resume, or that a config was refused.
+// Answer says what became of a cancel, an update, a finish, a drain or a resume, or that a config was refused.
 type Answer struct {
 	Header
 	// Event is the type of the event that is answered.
@@ -196,9 +196,11 @@ type Done struct {
 	Queue   string `json:"queue"`
 	User    string `json:"user"`
 	// Cause says why allot cancelled a request whose after could never be met.
-	Cause string            `json:"cause,omitzero"`
-	Tags  map[string]string `json:"tags,omitempty"`
-	Meta  Meta              `json:"meta,omitempty"`
+	Cause string `json:"cause,omitzero"`
+	// Skipped says that it was only for a failure which did not happen.
+	Skipped bool              `json:"skipped,omitzero"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	Meta    Meta              `json:"meta,omitempty"`
 }
 
 // Configured says that a configuration took effect.

@@ -25,11 +25,13 @@ const (
 	// JobFailed is for work of which any container failed for good.
 	JobFailed    JobState = "failed"
 	JobCancelled JobState = "cancelled"
+	// JobSkipped is for a request that was only for a failure which did not happen. No app has it.
+	JobSkipped JobState = "skipped"
 	// JobUnknown is for work whose end may have been among records that history never got.
 	JobUnknown JobState = "unknown"
 )
 
-// JobStates lists every JobState.
+// JobStates lists those that an app can have.
 func JobStates() []JobState {
 	return []JobState{JobWaiting, JobRunning, JobSucceeded, JobFailed, JobCancelled, JobUnknown}
 }
@@ -82,6 +84,8 @@ type HistoryRequest struct {
 	JobCounts
 	// Expired is the part of Failed that was given up at max_wait_seconds, and so has no container to show.
 	Expired int64 `json:"expired"`
+	// Cause says why allot cancelled it, if its after could never be met.
+	Cause string `json:"cause,omitzero"`
 }
 
 // HistoryContainer is one attempt of a container.

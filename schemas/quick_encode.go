@@ -81,7 +81,11 @@ func (o line) done(d *Done) line {
 	if d.Queue != "" {
 		o = o.whole("expired", int64(d.Expired)).text("queue", d.Queue).text("user", d.User)
 	}
-	return o.textIfAny("cause", d.Cause).stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
+	o = o.textIfAny("cause", d.Cause)
+	if d.Skipped {
+		o = o.flag("skipped", true)
+	}
+	return o.stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
 }
 
 // line is a JSON object that is being written.

@@ -112,3 +112,8 @@ const (
 	WaitMaintenance WaitReason = "maintenance"
 	WaitBusy        WaitReason = "busy"
 )
+
+// KeepsBack reports whether work that waits for this reason is out of the line for room.
+func (r WaitReason) KeepsBack() bool {
+	return r == WaitHeld || r == WaitDependency || r == WaitNotBefore || r == WaitMaxRunning
+}

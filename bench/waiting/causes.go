@@ -37,8 +37,16 @@ func (c Cause) String() string {
 
 // Causes returns at least one for each reason.
 func Causes() []Cause {
-	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), []Cause{pausing(), closing(), atUserMax()})
+	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), keptBack(), []Cause{pausing(), closing(), atUserMax()})
 	return slices.DeleteFunc(all, func(c Cause) bool { return c.missing })
+}
+
+func keptBack() []Cause {
+	missing := !hasField[schemas.Request]("After")
+	return []Cause{
+		{Reason: dependency, missing: missing, ask: func(r *schemas.Request, i int) { setJSON(r, fmt.Sprintf(`{"after":[{"id":"absent%d"}]}`, i)) }},
+		{Reason: notBefore, missing: missing, ask: func(r *schemas.Request, _ int) { setField(r, "NotBefore", schemas.MaxTime) }},
+	}
 }
 
 func pausing() Cause {

@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"encoding/json"
 	"reflect"
 
 	"example.com/allot/scheduler"
@@ -13,6 +14,8 @@ const (
 	setAside    schemas.WaitReason = "set_aside"
 	maintenance schemas.WaitReason = "maintenance"
 	retryDelay  schemas.WaitReason = "retry_delay"
+	dependency  schemas.WaitReason = "dependency"
+	notBefore   schemas.WaitReason = "not_before"
 )
 
 type setsAside interface{ SetAside(apps ...string) }
@@ -24,6 +27,13 @@ func canSetAside() bool {
 func hasField[T any](name string) bool {
 	_, exists := reflect.TypeFor[T]().FieldByName(name)
 	return exists
+}
+
+// setJSON is for a field whose type earlier commits lack.
+func setJSON(r *schemas.Request, fields string) {
+	if err := json.Unmarshal([]byte(fields), r); err != nil {
+		panic(err)
+	}
 }
 
 // setField does nothing if the struct that is pointed to has no such field.

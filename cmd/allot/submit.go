@@ -25,6 +25,7 @@ The words after -- are the command that allot agent runs, in the present directo
 With both --app and --id it is safe to repeat: the same request runs only once.`,
 		Example: `  allot submit --wait -- echo hello
   allot submit --queue etl --count 20 --memory 4Gi --retries 2 -- ./transform.sh
+  allot submit --app etl-42 --id load --after transform -- ./load.sh
   allot submit --app train-7 --id workers --gang -n 8 --resource gpu=1 --require model=T4,A10`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -119,6 +120,8 @@ func (s *submission) showProgress(p *schemas.Progress) {
 	case p.Stage == schemas.StageNoNodeFits:
 		_ = display.Linef(stderr, "Warning: it waits for a node that could take it: %s. %s", cmp.Or(p.Message, "there is none"), s.howToCancel())
 	case s.json:
+	case p.Stage == schemas.StageKeptBack:
+		_ = display.Linef(stderr, "It is not queued yet: %s.", p.Message)
 	case p.Stage == schemas.StageQueued:
 		_ = display.Linef(stderr, "It waits for its turn. To see why: %s", explain)
 	case p.Stage == schemas.StageStarted:
@@ -176,6 +179,8 @@ func judge(done *schemas.Done) (schemas.Status, error) {
 		return schemas.StatusFailed, fmt.Errorf("the request failed: %d of its containers did not start within --max-wait", done.Expired)
 	case done.Failed > 0:
 		return schemas.StatusFailed, errors.New("the request failed")
+	case done.Cause != "":
+		return schemas.StatusKilled, fmt.Errorf("the request was cancelled: %s", done.Cause)
 	case done.Cancelled > 0:
 		return schemas.StatusKilled, errors.New("the request was cancelled")
 	}
@@ -187,7 +192,11 @@ func describeDone(d *schemas.Done) string {
 	if d.Expired > 0 {
 		failed += fmt.Sprintf(" (%d expired)", d.Expired)
 	}
-	return fmt.Sprintf("%s/%s is done: %d succeeded, %s, %d cancelled", d.App, d.Request, d.Succeeded, failed, d.Cancelled)
+	words := fmt.Sprintf("%s/%s is done: %d succeeded, %s, %d cancelled", d.App, d.Request, d.Succeeded, failed, d.Cancelled)
+	if d.Cause != "" {
+		words += ": " + d.Cause
+	}
+	return words
 }
 
 func describeEnd(end *schemas.End) string {

@@ -23,6 +23,7 @@ const defaultSubmitMemory = 256
 // requestFlags describe a request. Most are its fields.
 type requestFlags struct {
 	schemas.Request
+	gate       gateFlags
 	memory     mebibytesFlag
 	vcores     int64
 	others     map[string]int64
@@ -62,6 +63,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.Var((*secondsFlag)(&r.ExpectedSeconds), "expected", "an upper estimate of the run `TIME`, for backfill")
 	flags.Var((*secondsFlag)(&r.MaxRunSeconds), "max-run", "stop a container after this `TIME`")
 	flags.Var((*secondsFlag)(&r.MaxWaitSeconds), "max-wait", "give up what has waited for this `TIME`")
+	r.gate.add(cmd)
 	flags.StringToStringVar(&r.Tags, "tag", nil, "a `KEY=VALUE` for chargeback")
 	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records")
 	flags.StringVar(&r.payload, "payload", "", "`JSON` for the worker, in place of a command")
@@ -81,6 +83,9 @@ func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas
 	r := f.Request
 	if r.Count < 1 {
 		return nil, usagef("--count must be at least 1")
+	}
+	if err := f.gate.fill(cmd, &r); err != nil {
+		return nil, err
 	}
 	if r.App == "" {
 		r.App, r.ID = appNameFor(command), cmp.Or(r.ID, "main")

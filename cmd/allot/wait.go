@@ -17,7 +17,7 @@ func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait APP [ID]",
 		Short: "Wait until an app's requests are done",
-		Long: `Wait until every request that an app has so far is done, or just the one with ID, and fail unless all have succeeded.
+		Long: `Wait until every request that an app has so far is done, or just the one with ID, and fail unless all have succeeded or were skipped.
 APP/ID, as submit prints it, names a request too. What has already ended is found in the results topic.`,
 		Example: `  allot wait etl-42 && allot submit -- ./report.sh
   allot wait etl-42/maps --json`,
@@ -79,6 +79,9 @@ func (c *client) awaitWork(watch *consumers.Watch, name string) error {
 	var failure error
 	err := watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
 		_, unsuccessful := judge(done)
+		if done.Skipped {
+			unsuccessful = nil
+		}
 		unshown := c.show(done, describeDone(done))
 		failure = cmp.Or(failure, unsuccessful, unshown)
 	})

@@ -179,6 +179,9 @@ func (v *View) Requests(appID int64, p Paging) (schemas.HistoryPage[schemas.Hist
 		v.load(&r, id)
 		v.decode(r.resources, &r.Resources)
 		v.decode(r.tags, &r.Tags)
+		if r.Cancelled > 0 {
+			v.one(`SELECT cause FROM causes WHERE request_id = ?`, []any{id}, &r.Cause)
+		}
 		return r.HistoryRequest
 	})
 }

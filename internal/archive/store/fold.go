@@ -179,7 +179,17 @@ func (b *Batch) done(d *schemas.Done) {
 		r.JobCounts = schemas.JobCounts{Succeeded: int64(d.Succeeded), Failed: int64(d.Failed), Cancelled: int64(d.Cancelled)}
 		r.State, r.Ended, r.Expired = endState(r.JobCounts), d.Time, int64(d.Expired)
 		r.count = r.Succeeded + r.Failed + r.Cancelled
+		if d.Skipped {
+			r.State = schemas.JobSkipped
+		}
 	})
+	if d.Cause != "" {
+		b.exec(`REPLACE INTO causes VALUES (?, ?)`, r.id, d.Cause)
+	}
+	// The failure that began it all says more.
+	if d.Cause != "" && !d.Skipped && a.Message == "" {
+		a.Message = strings.ToValidUTF8(d.Cause[:min(len(d.Cause), maxAppMessage)], "")
+	}
 	if d.Expired > 0 {
 		a.Message = "waited longer than max_wait_seconds"
 	}

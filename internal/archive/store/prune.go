@@ -43,6 +43,7 @@ func (t *transaction) deleteBefore(before schemas.Time) {
 	for _, statement := range []string{
 		`INSERT INTO app_names (app_names, rowid, folded) SELECT 'delete', id, folded FROM apps WHERE ended > 0 AND ended < ? ORDER BY +id`,
 		`DELETE FROM containers WHERE ended > 0 AND ended < ?`,
+		`DELETE FROM causes WHERE request_id IN (SELECT id FROM requests WHERE ended > 0 AND ended < ?)`,
 		`DELETE FROM requests WHERE ended > 0 AND ended < ?`,
 		`DELETE FROM apps WHERE ended > 0 AND ended < ?`,
 		`DELETE FROM nodes WHERE state = 'lost' AND changed < ?`,

@@ -55,7 +55,9 @@ func (a *app) count(r *request, sign int64) {
 	a.Running += sign * r.Running
 	a.Succeeded += sign * r.Succeeded
 	a.Failed += sign * r.Failed
-	a.Cancelled += sign * r.Cancelled
+	if r.State != schemas.JobSkipped {
+		a.Cancelled += sign * r.Cancelled
+	}
 	switch {
 	case r.isOpen():
 		a.open += sign

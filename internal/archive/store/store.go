@@ -29,6 +29,9 @@ const (
 //go:embed schema.sql
 var schema string
 
+// causesTable says why requests were cancelled for their parents. A file of this Version may lack it until it is opened.
+const causesTable = `CREATE TABLE IF NOT EXISTS causes (request_id INTEGER PRIMARY KEY, cause TEXT NOT NULL);`
+
 var (
 	// ErrBadQuery is a question that cannot be answered as it is put.
 	ErrBadQuery = errors.New("bad query")
@@ -113,7 +116,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return err
 	case tables == 0:
 		const create = `PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT`
-		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema, applicationID, Version))
+		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema+causesTable, applicationID, Version))
 		return err
 	case id != applicationID:
 		return errors.New("the file is a database of another program")
@@ -121,7 +124,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return fmt.Errorf("the file's schema has version %d, and this allot knows version %d", version, Version)
 	}
 	// A copy made with VACUUM INTO has lost this mode.
-	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = wal`)
+	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = wal;`+causesTable)
 	return err
 }
 

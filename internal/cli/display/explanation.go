@@ -21,8 +21,12 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 	noNodes := len(x.Waiting[0].Nodes) == 0 && x.Waiting[0].Reason == schemas.WaitNoNodeFits
 	for i, w := range x.Waiting {
 		s.row()
-		s.linef("%s: %s, waiting for %s", w.Request, wanted(w), Span(w.WaitedMS))
-		if noNodes {
+		state := "waiting for " + Span(w.WaitedMS)
+		if w.Reason.KeepsBack() {
+			state = "kept back"
+		}
+		s.linef("%s: %s, %s", w.Request, wanted(w), state)
+		if noNodes && !w.Reason.KeepsBack() {
 			w.Because, w.Remedy = "the cluster has no nodes", "a worker that sends heartbeats, such as allot agent"
 		}
 		if i > 0 && w.Because == x.Waiting[i-1].Because && w.Remedy == x.Waiting[i-1].Remedy {
@@ -67,7 +71,7 @@ func (s *sheet) evidence(w schemas.Wait, user, queue string) {
 	if listed := strings.Join(nodes, ", "); !strings.Contains(w.Because, listed) {
 		s.row("  Nodes", listed)
 	}
-	if w.Reason == schemas.WaitNoNodeFits || w.Reason == schemas.WaitQueuePaused {
+	if w.Reason == schemas.WaitNoNodeFits || w.Reason == schemas.WaitQueuePaused || w.Reason.KeepsBack() {
 		return // its turn would not help, so the others' are beside the point
 	}
 	for _, rival := range w.Ahead {

@@ -44,6 +44,9 @@ func (j *Job) Write(out io.Writer) error {
 		if r.Expired > 0 {
 			counts += fmt.Sprintf(" (%d expired)", r.Expired)
 		}
+		if r.Cause != "" {
+			counts += ": " + r.Cause
+		}
 		s.row(r.Request, string(r.State), moment(r.Submitted), took(r.Submitted, r.Ended, j.History.AsOf), size(r.Resources), counts)
 	}
 	if len(j.Containers) > 0 {

@@ -10,18 +10,21 @@ import (
 // addBacklog adds the containers that waited in the period and have not run in it or since.
 // Those that were given up at max_wait_seconds count too, since another cluster might have started them.
 func (h *history) addBacklog(r *request, p *part) {
-	waiting := 0
+	waiting, dropped := 0, 0
 	for index := range max(r.event.Count, 1) {
 		attempts := r.attempts[index]
 		if len(attempts) == 0 || len(h.inPeriod(attempts)) == 0 && attempts[len(attempts)-1].willRetry {
 			waiting++
+			if r.dropped[index] {
+				dropped++
+			}
 		}
 	}
-	kept := waiting
+	kept := waiting - dropped
 	switch {
 	case r.done != nil:
 		kept = min(waiting, r.done.Expired)
-	case r.cancelled:
+	case r.wholly || r.cancelled && len(r.dropped) == 0:
 		kept = 0
 	}
 	h.Backlog, h.Withdrawn = h.Backlog+kept, h.Withdrawn+waiting-kept

@@ -31,6 +31,9 @@ type request struct {
 	// done is nil while the request is open, as it may be after it was cancelled.
 	done      *schemas.Done
 	cancelled bool
+	// dropped has the indexes that cancels have named. wholly is set if one has named none.
+	dropped map[int]bool
+	wholly  bool
 	// ends is by container, and attempts by index.
 	ends     map[string]end
 	attempts map[int][]attempt
@@ -123,9 +126,26 @@ func (h *history) takeEvent(record *consumers.Record) {
 		if r := h.requests[requestKey{e.App, e.ID}]; r != nil && (r.event == nil || sent <= r.accept.Time && (sent > r.sent || r.sent > r.accept.Time)) {
 			r.event, r.sent = e, sent
 		}
+	case *schemas.Cancel:
+		h.takeCancel(e)
 	case *schemas.Heartbeat:
 		h.takeHeartbeat(e, sent)
 	}
+}
+
+// takeCancel tells a cancel of some indexes from one of the whole request, which its answer does not.
+func (h *history) takeCancel(e *schemas.Cancel) {
+	r := h.requests[requestKey{e.App, e.ID}]
+	if r == nil || !r.cancelled {
+		return
+	}
+	if r.dropped == nil {
+		r.dropped = map[int]bool{}
+	}
+	for _, index := range e.Indexes {
+		r.dropped[index] = true
+	}
+	r.wholly = r.wholly || e.Indexes == nil
 }
 
 // takeSample takes a copy of a heartbeat, whose own time says when the original was stored.

@@ -54,6 +54,9 @@ type Checker struct {
 	// retryDelays is by request that may fail twice and run again: the least that an event gave it.
 	retryDelays map[id]schemas.Duration
 
+	// gates is by request that has one.
+	gates map[id]gate
+
 	copies   map[id]int // by request: the events that ask for it
 	orders   map[order]int
 	outcomes map[outcome]bool
@@ -91,7 +94,7 @@ func New() *Checker {
 		counts: map[id][]int{}, largest: map[id]shape{}, counters: map[seriesName][]sample{},
 		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
-		retryDelays: map[id]schemas.Duration{}, seed: maphash.MakeSeed(),
+		gates: map[id]gate{}, retryDelays: map[id]schemas.Duration{}, seed: maphash.MakeSeed(),
 	}
 }
 
@@ -110,6 +113,7 @@ func (c *Checker) event(event schemas.Event) {
 		request, count := c.requests.id(requestName{e.App, e.ID}), max(e.Count, 1)
 		c.copies[request]++
 		c.noteRetryDelay(request, e)
+		c.noteGate(request, e)
 		if !slices.Contains(c.counts[request], count) {
 			c.counts[request] = append(c.counts[request], count)
 		}
@@ -157,7 +161,7 @@ func (c *Checker) Check(options Options) Report {
 		seen:     c,
 		options:  options,
 		answers:  make([]int, len(c.requests.values)),
-		answered: map[order]int{},
+		answered: map[order]int{}, ends: map[requestName]ends{},
 		stopped:  map[string]bool{},
 		report:   Report{Events: c.events, Rollups: c.rollups},
 		window:   cmp.Or(options.DedupeWindow, schemas.DefaultConfig().DedupeWindow),

@@ -193,6 +193,9 @@ func TestEachRuleCanFail(t *testing.T) {
 			h.request.Retries, h.decisions[retryEnds] = 2, end("1.1", schemas.StatusFailed)
 			h.insert(done, allocate(1, 2))
 		}},
+		{check.KeptBack, "before a parent", func(h *history) { h.request.After = []schemas.Parent{{ID: "other", On: schemas.OnEnded}} }},
+		{check.KeptBack, "before its time", func(h *history) { h.request.NotBefore = schemas.MaxTime }},
+		{check.KeptBack, "too many", func(h *history) { h.request.MaxRunning = 1 }},
 		{check.IndexRunsOnce, "at once", func(h *history) { h.swap(secondFails, retry) }},
 		{check.IndexRunsOnce, "after success", func(h *history) { h.decisions[retry] = allocate(0, 1) }},
 		{check.OneEnd, "none", func(h *history) { h.decisions = h.decisions[:retryEnds] }},

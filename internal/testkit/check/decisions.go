@@ -17,6 +17,7 @@ type audit struct {
 	progress []progress // by request
 	answers  []int      // by request
 	answered map[order]int
+	ends     map[requestName]ends
 	stopped  map[string]bool
 	nodes    map[id]*node
 	capacity map[id]shape
@@ -98,6 +99,7 @@ func (a *audit) decision(r *record) {
 	case kindAllocate:
 		a.report.Allocated++
 		a.startIndex(r)
+		a.passGate(r)
 		a.occupyNode(r)
 		a.takeDevices(r)
 		a.running[r.container] = r
@@ -106,8 +108,12 @@ func (a *audit) decision(r *record) {
 		a.end(r)
 	case kindDone:
 		a.done(r)
+		a.noteEnd(a.request(r), r.failed+r.cancelled == 0, r.failed+r.cancelled > 0 && !r.skipped)
 	case kindAnswer:
 		a.answered[*r.order]++
+		if r.order.event == "cancel" && a.name(r.word) == string(schemas.AnswerKept) {
+			a.noteEnd(requestName{r.order.app, r.order.request}, false, true)
+		}
 	case kindNode:
 		entry(a.nodes, r.node).state = schemas.NodeState(a.name(r.word))
 	}

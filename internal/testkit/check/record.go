@@ -74,10 +74,11 @@ type record struct {
 	kind      kind
 	delivery  delivery
 	gang      bool
+	skipped   bool
 	misnamed  bool // the container's name is not made of its request, index and attempt
 
 	request, node, queue, shape id
-	word                        id // an end's status, a loss's reason, or a node's state
+	word                        id // an end's status, a loss's reason, an answer's result, or a node's state
 
 	// times is nil for an end that was stored without them.
 	times   *times
@@ -125,8 +126,9 @@ func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delive
 		}
 	case *schemas.Answer:
 		r.kind, r.order = kindAnswer, &order{d.Event, d.App, d.Request, d.Node}
+		r.word = c.names.id(string(d.Result))
 	case *schemas.Done:
-		r.kind, r.request = kindDone, request(d.App, d.Request)
+		r.kind, r.request, r.skipped = kindDone, request(d.App, d.Request), d.Skipped
 		r.succeeded, r.failed, r.cancelled = int32(d.Succeeded), int32(d.Failed), int32(d.Cancelled)
 	case *schemas.Stop:
 		r.kind, r.container = kindStop, d.Container

@@ -25,6 +25,7 @@ const (
 	OnlyAsked      Rule = "only what is asked for is allocated"
 	AllocatedOnce  Rule = "a container is allocated once, and attempts rise"
 	IndexRunsOnce  Rule = "an index never runs twice at once, or after it succeeded"
+	KeptBack       Rule = "nothing starts before its parents and its not_before, or beyond its max_running"
 	RetriesPause   Rule = "a retry after a second failure pauses first"
 	OneEnd         Rule = "each allocate has exactly one end"
 	TimesAgree     Rule = "an end's times agree with its allocate"

@@ -14,6 +14,7 @@ function start({ at, in_ms, all_at, note }) {
 }
 
 function wait(w) {
+  const keptBack = ["held", "dependency", "not_before", "max_running"].includes(w.reason);
   const nodes = sum(w.nodes.map((n) => n.count));
   const facts = (title, lines, ifNone) => h("div", {}, h("h4", {}, title), lines.length ? h("ul", {}, lines.map((line) => h("li", {}, line))) : muted(ifNone));
   const lately = [["Of this size", w.same_size_wait_ms], ["In this queue", w.same_queue_wait_ms]].filter(([, s]) => s.count > 0);
@@ -21,10 +22,10 @@ function wait(w) {
     h("h3", {}, name(w.request), " ", reasonBadge(w.reason), " ", muted(
       w.gang ? "a gang of " : "", `${number(w.containers)} × `, name(resources(w.resources)), w.within && [" within one ", name(w.within)],
       " in partition ", name(partitionName(w.partition)),
-      `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
+      keptBack ? ", kept back" : `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
     h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy),
       h("dt", {}, "It starts"), h("dd", {}, start(w.start))),
-    h("div", { class: "facts" },
+    !keptBack && h("div", { class: "facts" },
       facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },
         bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),
       facts("Ahead of it", w.ahead.map((r) => [

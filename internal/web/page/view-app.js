@@ -81,7 +81,8 @@ const requestList = {
   id: "requests", sort: "-submitted", keyOf: (r) => `${r.submitted} ${r.request}`, ifEmpty: "It has no request.",
   columns: [
     column("Request", "request", (r) => link("app", { ...current().params, request: r.request, "containers-pages": "" }, r.request)),
-    column("State", "state", (r) => [stateBadge(r.state), r.expired > 0 && muted(` ${number(r.expired)} waited past max_wait_seconds`)]),
+    column("State", "state", (r) => [
+      stateBadge(r.state), r.expired > 0 && muted(` ${number(r.expired)} waited past max_wait_seconds`), r.cause && muted(` ${r.cause}`)]),
     column("Each needs", "resources", (r) => [name(resources(r.resources)), r.partition && muted(" in ", name(partitionName(r.partition)))]),
     timeColumn("Submitted", "submitted"),
     timeColumn("Ended", "ended"),

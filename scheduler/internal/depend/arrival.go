@@ -11,10 +11,10 @@ import (
 
 // Prepare is the last step before a request is accepted. It takes off its gate what is met already, and
 // links the request to its other parents. It returns why it can never run, if that is so, or an error for a cycle.
-func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source string) (cause string, _ error) {
+func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source string) (gate.Cause, error) {
 	g := prepared.Gate
 	if g == nil {
-		return "", nil
+		return gate.Cause{}, nil
 	}
 	x.refresh()
 	if g.NotBefore <= x.l.Now {
@@ -30,7 +30,7 @@ func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source s
 			return describe(p, result, ""), nil
 		}
 	}
-	return "", x.link(appName, prepared.Key, g)
+	return gate.Cause{}, x.link(appName, prepared.Key, g)
 }
 
 // resultOf returns how a parent has ended. One that was cancelled before it came will never be accepted.
@@ -61,7 +61,7 @@ func (x *Dependencies) link(appName string, key recent.Key, g *gate.Gate) error 
 }
 
 // Accepted follows the acceptance of a request. The cause is what Prepare gave.
-func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause string) {
+func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause gate.Cause) {
 	if a.Gates == nil {
 		return
 	}
@@ -69,7 +69,7 @@ func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause st
 	if g := prepared.Gate; g != nil && g.Unmet > 0 {
 		r := x.l.FindRequest(prepared.Key, a.Name, prepared.Name)
 		x.node(prepared.Key).Value.waiter = r
-		if cause != "" {
+		if cause.Words != "" {
 			x.abandon(r, cause, "")
 		}
 	}

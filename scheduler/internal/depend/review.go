@@ -47,7 +47,7 @@ func (x *Dependencies) requestEnded(r *ledger.Request, origin string) {
 	a := x.l.Owner(r).App
 	x.watchStall(a)
 	if n := x.nodes[recent.KeyOf(a.Name, x.l.RequestName(r))]; n != nil {
-		x.parentEnded(ending{n, r.Result(), origin})
+		x.parentEnded(ending{n, x.l.Result(r), origin})
 	}
 }
 
@@ -93,7 +93,7 @@ func (x *Dependencies) tell(to *edge, e ending) {
 }
 
 // abandon ends a request that can never run. Its children are told the origin.
-func (x *Dependencies) abandon(r *ledger.Request, cause, origin string) {
+func (x *Dependencies) abandon(r *ledger.Request, cause gate.Cause, origin string) {
 	x.l.Abandon(r, cause)
 	x.l.Retire(r)
 	x.requestEnded(r, origin)
@@ -113,7 +113,8 @@ func (x *Dependencies) abandonOrphans(a *ledger.App, because string) {
 		}
 	}
 	for _, o := range orphans {
-		x.abandon(o.request, fmt.Sprintf("its parent %q never came, and %s", o.parent, because), fmt.Sprintf("%q never came", o.parent))
+		cause := gate.Cause{Words: fmt.Sprintf("its parent %q never came, and %s", o.parent, because)}
+		x.abandon(o.request, cause, fmt.Sprintf("%q never came", o.parent))
 	}
 	x.tellChildren()
 }
@@ -129,15 +130,15 @@ func meets(result recent.Result, on schemas.Condition) bool {
 }
 
 // describe words the cause for which a parent's end leaves a child unable to run.
-func describe(p gate.Parent, result recent.Result, origin string) string {
-	cause := fmt.Sprintf("its parent %q %s", p.Name, wordFor(result))
+func describe(p gate.Parent, result recent.Result, origin string) gate.Cause {
+	words := fmt.Sprintf("its parent %q %s", p.Name, wordFor(result))
 	switch {
 	case result == recent.Succeeded:
-		return cause + ", and it was to run only on a failure"
+		words += ", and it was to run only on a failure"
 	case origin != "":
-		return cause + ", because " + origin
+		words += ", because " + origin
 	}
-	return cause
+	return gate.Cause{Words: words, Skipped: result == recent.Succeeded || result == recent.Skipped}
 }
 
 func wordFor(result recent.Result) string {
@@ -148,6 +149,8 @@ func wordFor(result recent.Result) string {
 		return "failed"
 	case recent.Cancelled:
 		return "was cancelled"
+	case recent.Skipped:
+		return "was skipped"
 	}
 	return "ended under a version of allot that did not record how"
 }

@@ -29,11 +29,18 @@ type Gate struct {
 	batched int32
 	// Since is when the first of those was let through, or else the last that there was.
 	Since schemas.Time
-	// Cause says why the request can never run, once that is so.
-	Cause string
+	// Cause is set once the request can never run.
+	Cause Cause
 	// FirstPriority is the priority that the request had when it got the gate. It is not stored.
 	FirstPriority int32
 	amendments
+}
+
+// Cause says why a request can never run.
+type Cause struct {
+	Words string
+	// Skipped means that it was only for a failure which did not happen.
+	Skipped bool
 }
 
 // Parent is an entry of a request's after.

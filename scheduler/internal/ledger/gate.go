@@ -70,8 +70,10 @@ func (l *Ledger) AbsentParent(r *Request) string {
 }
 
 // Result returns how a request that is over has ended.
-func (r *Request) Result() recent.Result {
+func (l *Ledger) Result(r *Request) recent.Result {
 	switch {
+	case r.Traits&HasGate != 0 && l.Gate(r).Cause.Skipped:
+		return recent.Skipped
 	case r.failed > 0:
 		return recent.Failed
 	case r.cancelled > 0:
@@ -155,7 +157,7 @@ func (l *Ledger) leaveGates(a *App, r *Request, d *schemas.Done) {
 		l.noteRequest(RequestEnded, r, none)
 	}
 	if g := l.Gate(r); g != nil {
-		d.Cause = g.Cause
+		d.Cause, d.Skipped = g.Cause.Words, g.Cause.Skipped
 		a.Gates.Dependents -= oneIf(g.Unmet > 0)
 	}
 }
@@ -217,16 +219,17 @@ func (e *fulfilled) apply(l *Ledger) {
 }
 
 // Abandon cancels a request whose parents can never all be met. Its done will give the cause.
-func (l *Ledger) Abandon(r *Request, cause string) { l.do(opAbandoned, &abandoned{r, cause}) }
+func (l *Ledger) Abandon(r *Request, cause gate.Cause) { l.do(opAbandoned, &abandoned{r, cause}) }
 
 type abandoned struct {
 	request *Request
-	cause   string
+	cause   gate.Cause
 }
 
 func (e *abandoned) code(c *codec) {
 	c.request(&e.request)
-	wire.String(&c.Codec, &e.cause)
+	wire.String(&c.Codec, &e.cause.Words)
+	wire.Bool(&c.Codec, &e.cause.Skipped)
 	c.expect(func() bool { return c.l.Gate(e.request) != nil }, "a request with a gate")
 }
 

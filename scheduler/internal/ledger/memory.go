@@ -47,7 +47,7 @@ func (l *Ledger) FindEnded(key recent.Key) (digest uint64, queuePath string, fou
 func (l *Ledger) ResultOf(key recent.Key) (_ recent.Result, found bool) { return l.ended.ResultOf(key) }
 
 func (l *Ledger) rememberEnded(a *App, key recent.Key, r *Request) {
-	l.ended.Remember(a.User.Name, key, l.Now, r.Digest, a.Queue.Path, r.Result())
+	l.ended.Remember(a.User.Name, key, l.Now, r.Digest, a.Queue.Path, l.Result(r))
 	l.trimMemory()
 }
 

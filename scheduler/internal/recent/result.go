@@ -9,4 +9,6 @@ const (
 	Succeeded
 	Failed
 	Cancelled
+	// Skipped is for one that was only for a failure which did not happen.
+	Skipped
 )

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/schemas"
+)
+
+// gateFlags describe what keeps a request back.
+type gateFlags struct {
+	after      []string
+	notBefore  *schemas.Time
+	maxRunning int
+}
+
+func (f *gateFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.after, "after", nil, "start once these `IDS` of the same --app have succeeded; or write ID:failed or ID:ended")
+	flags.Var(timeFlag{&f.notBefore}, "not-before", "start no earlier than this `TIME`, like 2030-01-31T09:00Z or +2h")
+	flags.IntVar(&f.maxRunning, "max-running", 0, "run at most `N` of its containers at once")
+}
+
+// fill is for a request whose App is still the flag's.
+func (f *gateFlags) fill(cmd *cobra.Command, r *schemas.Request) error {
+	switch {
+	case cmd.Flags().Changed("after") && len(f.after) == 0:
+		return usagef("--after is empty")
+	case len(f.after) > 0 && r.App == "":
+		return usagef("--after names requests of the same app, so it needs --app")
+	case cmd.Flags().Changed("max-running") && f.maxRunning < 1:
+		return usagef("--max-running must be at least 1")
+	}
+	for _, text := range f.after {
+		// APP/ID is how submit prints a request.
+		r.After = append(r.After, parseParent(strings.TrimPrefix(text, r.App+"/")))
+	}
+	if f.notBefore != nil {
+		r.NotBefore = *f.notBefore
+	}
+	r.MaxRunning = f.maxRunning
+	return nil
+}
+
+// parseParent takes any other colon for part of the id.
+func parseParent(text string) schemas.Parent {
+	for _, on := range []schemas.Condition{schemas.OnSucceeded, schemas.OnFailed, schemas.OnEnded} {
+		if id, found := strings.CutSuffix(text, ":"+string(on)); found {
+			return schemas.Parent{ID: id, On: on}
+		}
+	}
+	return schemas.Parent{ID: text}
+}
