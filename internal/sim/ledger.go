@@ -100,7 +100,7 @@ func (l *ledger) record(decision schemas.Decision) {
 	case *schemas.Done:
 		job := l.jobs[d.App]
 		l.wait(job.wave[d.Request], -job.wave[d.Request].waiting)
-		if d.Failed+d.Cancelled > 0 {
+		if d.Failed+d.Cancelled > 0 && !d.Skipped {
 			job.fail(Failed, fmt.Sprintf("%s: %d failed, %d cancelled", d.Request, d.Failed, d.Cancelled))
 		}
 	}

@@ -9,29 +9,29 @@ import (
 
 // addBacklog adds the containers that waited in the period and have not run in it or since.
 // Those that were given up at max_wait_seconds count too, since another cluster might have started them.
-func (h *history) addBacklog(r *request, p *part) {
-	waiting, dropped := 0, 0
+func (h *history) addBacklog(r *request, p *part, held bool) {
+	orders := h.orders[requestKey{r.accept.App, r.accept.Request}]
+	waiting, kept := 0, 0
 	for index := range max(r.event.Count, 1) {
 		attempts := r.attempts[index]
 		if len(attempts) == 0 || len(h.inPeriod(attempts)) == 0 && attempts[len(attempts)-1].willRetry {
 			waiting++
-			if r.dropped[index] {
-				dropped++
+			if !orders.indexes[index] {
+				kept++
 			}
 		}
 	}
-	kept := waiting - dropped
 	switch {
 	case r.done != nil:
-		kept = min(waiting, r.done.Expired)
-	case r.wholly || r.cancelled && len(r.dropped) == 0:
+		kept = min(kept, r.done.Expired)
+	case orders.cancelled || held:
 		kept = 0
 	}
 	h.Backlog, h.Withdrawn = h.Backlog+kept, h.Withdrawn+waiting-kept
 	if kept == 0 {
 		return
 	}
-	guess := h.guessMS(r)
+	guess := h.guessMS(r, &p.request)
 	for range kept {
 		p.times.RunsMS = append(p.times.RunsMS, guess)
 	}
@@ -39,10 +39,10 @@ func (h *history) addBacklog(r *request, p *part) {
 }
 
 // guessMS is the run time of a container that has not run, by the best evidence that there is.
-func (h *history) guessMS(r *request) int64 {
+func (h *history) guessMS(r *request, terms *schemas.Request) int64 {
 	const second = int64(schemas.Second)
-	guess := cmp.Or(workload.Median(r.succeededMS(nil)), r.event.ExpectedSeconds*second, h.typicalMS, int64(schemas.Hour))
-	if limit := r.event.MaxRunSeconds; limit > 0 {
+	guess := cmp.Or(workload.Median(r.succeededMS(nil)), terms.ExpectedSeconds*second, h.typicalMS, int64(schemas.Hour))
+	if limit := terms.MaxRunSeconds; limit > 0 {
 		return min(guess, limit*second-1)
 	}
 	return guess

@@ -40,7 +40,8 @@ func (h *history) describe(r *request) []part {
 			p.times.WaitsMS = append(p.times.WaitsMS, min(a.waitMS, int64(max(a.started-h.From, 0))))
 		}
 	}
-	h.addBacklog(r, &waiting)
+	held := h.applyUpdates(r, &waiting.request)
+	h.addBacklog(r, &waiting, held)
 	if expected := cmp.Or(r.event.ExpectedSeconds, r.event.MaxRunSeconds); expected > 0 {
 		running.request.ExpectedSeconds = max(expected-int64(h.From-latestStart)/int64(schemas.Second), 1)
 	}

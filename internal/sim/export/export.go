@@ -34,7 +34,7 @@ type Tally struct {
 	Unfinished int
 	// Backlog counts the containers that have not started, whose run times are guesses.
 	Backlog int
-	// Withdrawn containers were cancelled before they started, and are left out.
+	// Withdrawn containers were cancelled before they started, or are held. They are left out.
 	Withdrawn int
 	// Expired containers ran in the period, but the topics no longer hold their accept. They are left out.
 	Expired int
@@ -118,7 +118,7 @@ func (h *history) write(out io.Writer) error {
 	bySeq := func(a, b requestKey) int { return cmp.Compare(h.requests[a].accept.Seq, h.requests[b].accept.Seq) }
 	for _, key := range slices.SortedFunc(maps.Keys(h.requests), bySeq) {
 		for _, p := range partsOf[key] {
-			p.request.After = parentsInTrace(&p.request, partsOf)
+			p.request.After = parentsInTrace(&p.request, len(h.requests[key].attempts) > 0, partsOf)
 			h.Requests, h.Containers = h.Requests+1, h.Containers+p.request.Count
 			if err := writeLine(buffered, &p.request, p.times); err != nil {
 				return err

@@ -16,6 +16,8 @@ type history struct {
 	Tally
 	requests map[requestKey]*request
 	nodes    map[string]node
+	// orders has those for a whole app under an empty id.
+	orders map[requestKey]orders
 	// last is the time of the latest decision.
 	last schemas.Time
 	// typicalMS is the run time of a container of which nothing else is known.
@@ -28,12 +30,8 @@ type request struct {
 	accept *schemas.Accept
 	event  *schemas.Request
 	sent   schemas.Time
-	// done is nil while the request is open, as it may be after it was cancelled.
-	done      *schemas.Done
-	cancelled bool
-	// dropped has the indexes that cancels have named. wholly is set if one has named none.
-	dropped map[int]bool
-	wholly  bool
+	// done is nil while the request is open.
+	done *schemas.Done
 	// ends is by container, and attempts by index.
 	ends     map[string]end
 	attempts map[int][]attempt
@@ -59,7 +57,7 @@ type node struct {
 }
 
 func newHistory(options Options) *history {
-	return &history{Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}}
+	return &history{Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, orders: map[requestKey]orders{}}
 }
 
 func (h *history) takeResult(record *consumers.Record) {
@@ -94,13 +92,6 @@ func (h *history) takeResult(record *consumers.Record) {
 	}
 }
 
-func (h *history) takeAnswer(answer *schemas.Answer) {
-	r := h.requests[requestKey{answer.App, answer.Request}]
-	if r != nil && answer.Event == "cancel" && answer.Result == schemas.AnswerApplied {
-		r.cancelled = true
-	}
-}
-
 func (h *history) takeDecision(record *consumers.Record) {
 	if record.Err != nil {
 		h.Unreadable++
@@ -128,24 +119,11 @@ func (h *history) takeEvent(record *consumers.Record) {
 		}
 	case *schemas.Cancel:
 		h.takeCancel(e)
+	case *schemas.Update:
+		h.takeUpdate(e, sent)
 	case *schemas.Heartbeat:
 		h.takeHeartbeat(e, sent)
 	}
-}
-
-// takeCancel tells a cancel of some indexes from one of the whole request, which its answer does not.
-func (h *history) takeCancel(e *schemas.Cancel) {
-	r := h.requests[requestKey{e.App, e.ID}]
-	if r == nil || !r.cancelled {
-		return
-	}
-	if r.dropped == nil {
-		r.dropped = map[int]bool{}
-	}
-	for _, index := range e.Indexes {
-		r.dropped[index] = true
-	}
-	r.wholly = r.wholly || e.Indexes == nil
 }
 
 // takeSample takes a copy of a heartbeat, whose own time says when the original was stored.

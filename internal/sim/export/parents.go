@@ -4,10 +4,10 @@ import "example.com/allot/schemas"
 
 // parentsInTrace rewrites a request's after in terms of the trace, given the parts that each request became.
 // A parent that has none has ended or is unknown, and would keep its child waiting for ever.
-func parentsInTrace(child *schemas.Request, partsOf map[requestKey][]part) (parents []schemas.Parent) {
+func parentsInTrace(child *schemas.Request, started bool, partsOf map[requestKey][]part) (parents []schemas.Parent) {
 	for _, parent := range child.After {
-		// Nothing fails in a simulation, so a child that waits for a failure would never run.
-		if parent.On == schemas.OnFailed {
+		// Nothing fails in a simulation, so a child that really followed a failure would be skipped.
+		if started && parent.On == schemas.OnFailed {
 			parent.On = schemas.OnEnded
 		}
 		for _, p := range partsOf[requestKey{child.App, parent.ID}] {

@@ -39,3 +39,14 @@ func TestAnExportKeepsWhatHoldsARequestBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepThatStillWaitsForAFailureIsSkipped(t *testing.T) {
+	trace, _ := exportOf(t, 0, `{"type":"heartbeat","time":0,"node":"n","capacity":{"vcores":1}}
+{"type":"request","time":0,"app":"a","user":"u","id":"work","resources":{"vcores":1}}
+{"type":"request","time":0,"app":"a","user":"u","id":"alert","resources":{"vcores":1},"after":[{"id":"work","on":"failed"}]}
+`)
+	summary, err := sim.Run(t.Context(), sim.Options{Trace: trace, Nodes: trace.Nodes, Config: schemas.DefaultConfig()})
+	if err != nil || summary.Total.Succeeded != 1 || summary.Total.Containers != 1 {
+		t.Errorf("%v: got %d containers, and %+v", err, summary.Total.Containers, summary.Unfinished)
+	}
+}
