@@ -44,6 +44,8 @@ linters:
             - example.com/allot/scheduler/internal/fair$
           deny: &rooms
             - {pkg: example.com/allot/scheduler/internal/report, desc: &down "imports point down the list in .golangci.yml"}
+            - {pkg: example.com/allot/scheduler/internal/demand, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/outlook, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/preempt, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/place, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/intake, desc: *down}
@@ -56,6 +58,18 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/fit, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/forecast, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/fair, desc: *down}
+        demand:
+          files: ["**/scheduler/internal/demand/**", "!$test"]
+          list-mode: lax
+          allow:
+            - example.com/allot/scheduler/internal/admit$
+            - example.com/allot/scheduler/internal/fit$
+            - example.com/allot/scheduler/internal/fair$
+          deny: *rooms
+        outlook:
+          files: ["**/scheduler/internal/outlook/**", "!$test"]
+          list-mode: lax
+          deny: *rooms
         preempt:
           files: ["**/scheduler/internal/preempt/**", "!$test"]
           list-mode: lax
@@ -138,7 +152,7 @@ linters:
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
+            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -171,7 +185,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/audit, desc: *tests}
             - {pkg: example.com/allot/bench, desc: *tests}
             - {pkg: testing, desc: *tests}
-        # Within internal, from the top: cli; sim; service; agent; engine and web; archive, bridge, retention and journal; broker and config.
+        # Within internal, from the top: cli; sim; service; agent; engine, web and outlook; archive, bridge, retention and journal; broker and config.
         # The public clients stand on broker, and below everything else that uses one.
         sim:
           files: ["**/internal/sim/**", "!$test"]
@@ -194,7 +208,7 @@ linters:
             - {pkg: example.com/allot/scheduler, desc: &apart "it knows the scheduler only by its topics"}
             - {pkg: example.com/allot/internal/engine, desc: *apart}
         engine-and-web:
-          files: ["**/internal/{engine,web}/**", "!$test"]
+          files: ["**/internal/{engine,web}/**", "${base-path}/internal/outlook/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: example.com/allot/internal/cli/, desc: *down}
