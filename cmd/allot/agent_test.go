@@ -24,9 +24,9 @@ import (
 	"example.com/allot/schemas"
 )
 
-// TestMain lets the test binary be an agent or a supervisor, so that these are real processes.
+// TestMain lets the test binary be an agent or a supervisor, so that these are real processes. Under the name allot it is any command.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == superviseCommand) {
+	if os.Args[0] == "allot" || len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == superviseCommand) {
 		main()
 	}
 	// The embedded broker's tokens must not go to the home folder of whoever runs the tests.
