@@ -25,5 +25,10 @@ func (w *world) askForGPUs(r *schemas.Request) {
 		return
 	}
 	r.Resources["vcores"], r.Resources["memory_mb"] = oneOf[int64](w.dice, 1, 1, 2), 1024
-	r.Resources["gpu"] = oneOf[int64](w.dice, 1, 1, 2)
+	delete(r.Resources, "gpu")
+	if w.chance(60) {
+		r.Resources["gpu_milli"] = oneOf[int64](w.dice, 200, 300, 400, 500, 600, 750, 1000)
+	} else {
+		r.Resources["gpu"] = oneOf[int64](w.dice, 1, 1, 2)
+	}
 }

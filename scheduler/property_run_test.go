@@ -212,11 +212,11 @@ func (w *world) request() {
 	if w.chance(20) {
 		r.Meta = schemas.Meta{"sent": r.ID}
 	}
-	w.askForGPUs(r)
 	for w.chance(w.picky) {
 		w.constrain(r)
 	}
 	w.keepBack(r)
+	w.askForGPUs(r)
 	w.sent = append(w.sent, r)
 	w.send(r)
 }

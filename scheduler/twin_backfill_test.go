@@ -15,7 +15,7 @@ func isStopping(c *twinContainer) bool { return c.stopping }
 
 // readyWithout reports whether all that is reserved on n would be free without some containers.
 func (t *twin) readyWithout(n *twinNode, gone func(*twinContainer) bool) bool {
-	return t.reservedOn(n).fits(t.freeWithout(n, gone))
+	return t.holds(n, gone, amounts{})
 }
 
 func (t *twin) freeWithout(n *twinNode, gone func(*twinContainer) bool) amounts {
@@ -24,7 +24,7 @@ func (t *twin) freeWithout(n *twinNode, gone func(*twinContainer) bool) amounts 
 
 // readyAt returns when estimates say that all that is reserved on n is free, if they do and none is void.
 func (t *twin) readyAt(n *twinNode) (at schemas.Time, known bool) {
-	if t.reservedOn(n).fits(t.free(n)) {
+	if t.readyWithout(n, noContainer) {
 		return t.now, true
 	}
 	timed := filter(t.containers, func(c *twinContainer) bool { return c.node == n && c.expected > 0 })
@@ -76,7 +76,8 @@ func (t *twin) stopOverruns() (some bool) {
 			continue
 		}
 		lacking := t.reservedOn(c.node).plus(t.freeWithout(c.node, isStopping), -1)
-		if !t.readyWithout(c.node, isStopping) && lacking.overlaps(c.request.size) {
+		_, gpusSuffice := t.spareGPUs(c.node, isStopping, everyReservation)
+		if lacking.overlaps(c.request.size) && !t.readyWithout(c.node, isStopping) || !gpusSuffice && c.request.size[gpuAt] > 0 {
 			t.stop(c, schemas.StopOverran)
 			c.request.overran, some = true, true
 		}
@@ -100,7 +101,7 @@ func (t *twin) shortestBackfill(order []twinTurn, move *twinMove) *twinMove {
 		r := move.site.request
 		return !t.promised(r) && slices.ContainsFunc(move.nodes, func(n *twinNode) bool {
 			members := len(filter(move.nodes, func(other *twinNode) bool { return other == n }))
-			return len(t.reservationsOn(n)) > 0 && !amounts{}.plus(r.size, members).fits(t.room(n))
+			return len(t.reservationsOn(n)) > 0 && !amounts{}.plus(r.size, members).fits(t.roomFor(n, r.size))
 		})
 	}
 	if !than.app.queue.betweenUsers() || !inReservedRoom(move) {

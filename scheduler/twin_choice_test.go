@@ -54,7 +54,7 @@ func (t *twin) best(x twinSite) *twinNode {
 	r := x.request
 	wasted := func(n *twinNode) (resources int) {
 		var leaves, cramps bool
-		for i, room := range t.room(n) {
+		for i, room := range t.roomForOne(n) {
 			resources += count(i >= firstScarce && room > 0 && r.size[i] == 0)
 			leaves = leaves || i >= firstScarce && r.size[i] > 0 && room > r.size[i]
 			cramps = cramps || i < firstScarce && room < 2*r.size[i]
@@ -62,7 +62,7 @@ func (t *twin) best(x twinSite) *twinNode {
 		return 2*resources + count(leaves && cramps && t.config.Placement != schemas.PlacementSpread)
 	}
 	failedOn := func(n *twinNode) int { return count(slices.Contains(x.task.failedOn, n)) }
-	return t.firstNode(x, func(n *twinNode) bool { return r.size.fits(t.room(n)) }, func(a, b *twinNode) int {
+	return t.firstNode(x, func(n *twinNode) bool { return r.size.fits(t.roomForOne(n)) }, func(a, b *twinNode) int {
 		order := t.byPlacement(a, b)
 		if r.master() && t.config.Placement == schemas.PlacementSpread {
 			order = -order
@@ -78,7 +78,7 @@ func (t *twin) berths(x twinSite, yields func(*twinReservation) bool, eager bool
 	}
 	n := t.best(x)
 	if n == nil {
-		n = t.firstNode(x, func(n *twinNode) bool { return x.request.size.fits(t.roomDespite(n, yields)) }, t.byPlacement)
+		n = t.firstNode(x, func(n *twinNode) bool { return x.request.size.fits(t.roomDespite(n, x.request.size, yields)) }, t.byPlacement)
 	}
 	return filter([]*twinNode{n}, func(n *twinNode) bool { return n != nil })
 }
@@ -92,7 +92,7 @@ func (t *twin) nearest(x twinSite) *twinNode {
 	r := x.request
 	lack := func(n *twinNode) *big.Rat {
 		shares := []*big.Rat{new(big.Rat)}
-		for i, room := range t.room(n) {
+		for i, room := range t.roomForOne(n) {
 			if r.size[i] > 0 {
 				shares = append(shares, fraction(r.size[i]-room, r.size[i]))
 			}

@@ -37,7 +37,7 @@ func (x twinSite) domains(nodes []*twinNode) (sites []twinSite) {
 // tier is what counts for more than keeping a gang close.
 func (t *twin) tier(x twinSite, n *twinNode) []int {
 	wasted := 0
-	for i, room := range t.room(n) {
+	for i, room := range t.roomForOne(n) {
 		wasted += count(i >= firstScarce && room > 0 && x.request.size[i] == 0)
 	}
 	return []int{count(slices.Contains(x.task.failedOn, n)), x.distance(n), wasted}
@@ -51,6 +51,9 @@ func (t *twin) layOut(x twinSite, slots map[*twinNode]int, members int) (nodes [
 
 	whole, all := x, *x.request
 	all.size = amounts{}.plus(all.size, members)
+	if x.request.isFraction() {
+		all.size[gpuAt] = x.request.size[gpuAt]
+	}
 	whole.request = &all
 	whole.avoided = slices.Concat(x.avoided, filter(t.nodes, func(n *twinNode) bool { return slots[n] < max(members, 1) }))
 	if n := t.best(whole); n != nil && byTier(n, left[0]) == 0 {
@@ -109,7 +112,7 @@ func (t *twin) likeliestDomain(x twinSite, most map[*twinNode]int) (best map[*tw
 	for _, confined := range x.domains(filter(t.nodes, func(n *twinNode) bool { return most[n] > 0 })) {
 		nodes, there, lacking := filter(t.nodes, confined.takes), map[*twinNode]int{}, r.unit()
 		for _, n := range filter(nodes, func(n *twinNode) bool { return most[n] > 0 }) {
-			there[n], lacking = most[n], max(lacking-r.size.times(t.free(n)), 0)
+			there[n], lacking = most[n], max(lacking-r.size.times(t.freeFor(n, r.size)), 0)
 		}
 		if slotsOn(nodes, there) < r.unit() {
 			continue
@@ -124,7 +127,7 @@ func (t *twin) likeliestDomain(x twinSite, most map[*twinNode]int) (best map[*tw
 // likelyStart is the likely wait until all of some slots are free.
 func (t *twin) likelyStart(r *twinRequest, slots []*twinNode) (wait schemas.Duration) {
 	for _, n := range slots {
-		wait = max(wait, t.likelyWait(n, amounts{}.plus(r.size, len(filter(slots, func(other *twinNode) bool { return other == n })))))
+		wait = max(wait, t.likelyWaitFor(n, r.size, len(filter(slots, func(other *twinNode) bool { return other == n }))))
 	}
 	return wait
 }
@@ -140,16 +143,16 @@ type twinWeighing struct {
 func (t *twin) moveGang(stalled *twinReservation, to *twinNode) bool {
 	r := stalled.request
 	x, look := t.sites(r, r.Partition)[0], twinWeighing{r, r.domainOf(to), t.rounds}
-	if t.reservedOn(stalled.node).fits(t.free(stalled.node)) || slices.Contains(t.weighed, look) || len(t.reservationsOn(to)) > 0 || !x.takes(to) {
+	if t.readyWithout(stalled.node, noContainer) || slices.Contains(t.weighed, look) || len(t.reservationsOn(to)) > 0 || !x.takes(to) {
 		return false
 	}
 	t.weighed = append(t.weighed, look)
 	var here schemas.Duration
 	for _, res := range t.reservationsOf(r) {
-		here = max(here, t.likelyWait(res.node, t.reservedOn(res.node)))
+		here = max(here, t.likelyWait(res.node, amounts{}))
 	}
 	x.domain = look.domain
-	most, there := t.likeliestDomain(x, t.reservableBeside(x, yieldsNone, t.mastersOn, 0))
+	most, there := t.likeliestDomain(x, t.reservableBeside(x, yieldsNone, t.besideMasters, 0))
 	if most == nil || there >= here/schemas.Duration(1+count(stalled.since != stalled.first)) {
 		return false
 	}

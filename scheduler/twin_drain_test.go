@@ -71,9 +71,10 @@ func (t *twin) afterStops(sites []twinSite) []twinSite {
 
 // heldTooLong is what may still run on n when r has to start, if it is to end by a closing.
 func (t *twin) heldTooLong(r *twinRequest, n *twinNode, closing schemas.Time) amounts {
-	return t.running(func(c *twinContainer) bool {
-		return closing != 0 && c.node == n && (c.expected == 0 || c.ends().Add(r.maxRun()) > closing)
-	})
+	ended := func(c *twinContainer) bool {
+		return closing == 0 || c.expected > 0 && c.ends().Add(r.maxRun()) <= closing
+	}
+	return n.capacity.plus(t.roomIf(n, r.size, ended, noReservation), -1)
 }
 
 func (t *twin) freeInTime(r *twinRequest, n *twinNode) bool {

@@ -11,7 +11,7 @@ func (t *twin) gangSlots(x twinSite, yields func(*twinReservation) bool) (onRese
 	r := x.request
 	slots = map[*twinNode]int{}
 	for _, n := range slices.SortedFunc(slices.Values(filter(filter(t.nodes, x.takes), t.open)), t.byPlacement) {
-		count := r.size.times(t.roomDespite(n, func(res *twinReservation) bool { return res.request == r || yields(res) }))
+		count := r.size.times(t.roomDespite(n, r.size, func(res *twinReservation) bool { return res.request == r || yields(res) }))
 		if len(t.reservationsOn(n)) > 0 {
 			onReserved = append(onReserved, slices.Repeat([]*twinNode{n}, count)...)
 		} else {
@@ -53,9 +53,9 @@ func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager 
 // reservable returns how many members may wait on each node of one domain, or nil if none has enough.
 // A gang waits for other apps' masters only if it must, and never for its own.
 func (t *twin) reservable(x twinSite, yields func(*twinReservation) bool) map[*twinNode]int {
-	for _, stays := range []func(*twinNode) amounts{t.mastersOn, func(n *twinNode) amounts { return t.ownMastersOn(n, x.request) }} {
+	for _, room := range []func(*twinNode, amounts) amounts{t.besideMasters, func(n *twinNode, _ amounts) amounts { return t.besideOwnMasters(n, x.request) }} {
 		for _, closing := range t.gangClosings(x) {
-			if most, _ := t.likeliestDomain(x, t.reservableBeside(x, yields, stays, closing)); most != nil {
+			if most, _ := t.likeliestDomain(x, t.reservableBeside(x, yields, room, closing)); most != nil {
 				return most
 			}
 		}
@@ -63,10 +63,10 @@ func (t *twin) reservable(x twinSite, yields func(*twinReservation) bool) map[*t
 	return nil
 }
 
-func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, stays func(*twinNode) amounts, closing schemas.Time) map[*twinNode]int {
+func (t *twin) reservableBeside(x twinSite, yields func(*twinReservation) bool, room func(*twinNode, amounts) amounts, closing schemas.Time) map[*twinNode]int {
 	most := map[*twinNode]int{}
 	for _, n := range filter(t.nodes, func(n *twinNode) bool { return x.takes(n) && t.open(n) && t.allYield(n, yields) }) {
-		most[n] = min(x.request.size.times(n.capacity.plus(stays(n), -1)), t.slotsInTime(x.request, n, closing))
+		most[n] = min(x.request.size.times(room(n, x.request.size)), t.slotsInTime(x.request, n, closing))
 	}
 	return most
 }
@@ -80,10 +80,8 @@ func (t *twin) soonest(r *twinRequest, most map[*twinNode]int) map[*twinNode]int
 	for _, last := range timed {
 		free, slots := map[*twinNode]int{}, 0
 		for n := range most {
-			ended := t.running(func(c *twinContainer) bool {
-				return c.node == n && c.ends() <= last.ends() && slices.Contains(timed, c)
-			})
-			free[n] = min(r.size.times(t.free(n).plus(ended, 1)), most[n])
+			ended := func(c *twinContainer) bool { return c.ends() <= last.ends() && slices.Contains(timed, c) }
+			free[n] = min(r.size.times(t.roomIf(n, r.size, ended, noReservation)), most[n])
 			slots += free[n]
 		}
 		if slots >= r.unit() {

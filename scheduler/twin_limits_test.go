@@ -55,9 +55,9 @@ type bound struct {
 	part  *big.Rat
 }
 
-func (b bound) child(amount schemas.Amount) bound {
+func (b bound) child(amount schemas.Amount, parts int64) bound {
 	if amount.Percent == nil {
-		return bound{amount.Value, new(big.Rat)}
+		return bound{amount.Value * parts, new(big.Rat)}
 	}
 	percent := fraction(int64(*amount.Percent), int64(schemas.Whole))
 	return bound{floorOf(product(b.fixed, percent)), product(1, b.part, percent)}
@@ -75,11 +75,11 @@ func (t *twin) ownMax(p string, q *twinQueue) (most amounts) {
 		b := bound{part: fraction(1, 1)}
 		for _, above := range reversed(q.lineage()) {
 			if amount, named := resolve(boundsOf(p, above).Max, i); named {
-				b = b.child(amount)
+				b = b.child(amount, unitOf(i)/t.grain(i))
 			}
 		}
 		if b.part.Cmp(fraction(1, 1)) != 0 {
-			most[i] = b.of(t.total(p)[i])
+			most[i] = b.of(t.total(p)[i]/t.grain(i)) * t.grain(i)
 		}
 	}
 	return most
@@ -110,9 +110,9 @@ func (t *twin) min(p string, q *twinQueue) (least amounts) {
 		b := bound{part: fraction(1, 1)}
 		for _, above := range reversed(q.lineage())[1:] {
 			amount, _ := resolve(boundsOf(p, above).Min, i)
-			b = b.child(amount)
+			b = b.child(amount, unitOf(i)/t.grain(i))
 		}
-		least[i] = min(b.of(total[i]), ceiling[i])
+		least[i] = min(b.of(total[i]/t.grain(i))*t.grain(i), ceiling[i])
 	}
 	return least
 }
@@ -158,6 +158,7 @@ type scale struct {
 
 func (t *twin) scale(p string) scale {
 	s, steps := scale{total: t.total(p), counted: []int{memoryAt}}, amountsOf(t.config.MinimumAllocation)
+	steps[gpuAt] = max(steps[gpuAt], t.grain(gpuAt))
 	if t.config.ResourceCalculator == schemas.CalculatorDominant {
 		s.counted = t.known
 	}

@@ -19,20 +19,30 @@ func (t *twin) reservedOn(n *twinNode) amounts {
 	return t.reserved(func(res *twinReservation) bool { return res.node == n })
 }
 
-// roomDespite is room if some reservations give way.
-func (t *twin) roomDespite(n *twinNode, yields func(*twinReservation) bool) amounts {
-	return t.room(n).plus(t.reserved(func(res *twinReservation) bool { return res.node == n && yields(res) }), 1)
+// roomDespite is the room for a size if some reservations give way.
+func (t *twin) roomDespite(n *twinNode, size amounts, yields func(*twinReservation) bool) amounts {
+	return t.roomIf(n, size, noContainer, func(res *twinReservation) bool { return !yields(res) })
+}
+
+func (t *twin) freeFor(n *twinNode, size amounts) amounts {
+	return t.roomIf(n, size, noContainer, noReservation)
+}
+
+func (t *twin) roomFor(n *twinNode, size amounts) amounts {
+	return t.roomIf(n, size, noContainer, everyReservation)
+}
+
+func (t *twin) besideMasters(n *twinNode, size amounts) amounts {
+	return t.roomIf(n, size, isNoMaster, noReservation)
+}
+
+// besideOwnMasters is the room for r beside the masters that wait for it.
+func (t *twin) besideOwnMasters(n *twinNode, r *twinRequest) amounts {
+	return t.roomIf(n, r.size, func(c *twinContainer) bool { return isNoMaster(c) || c.request.app != r.app || r.master() }, noReservation)
 }
 
 func (t *twin) mastersOn(n *twinNode) amounts {
 	return t.running(func(c *twinContainer) bool { return c.node == n && c.request.master() })
-}
-
-// ownMastersOn returns what the masters that wait for r hold on n.
-func (t *twin) ownMastersOn(n *twinNode, r *twinRequest) amounts {
-	return t.running(func(c *twinContainer) bool {
-		return c.node == n && c.request.master() && c.request.app == r.app && !r.master()
-	})
 }
 
 func (t *twin) open(n *twinNode) bool {
@@ -42,11 +52,11 @@ func (t *twin) open(n *twinNode) bool {
 // mastersBlock reports whether a master on n has to end before size fits there.
 func (t *twin) mastersBlock(n *twinNode, size amounts) bool {
 	masters := t.mastersOn(n)
-	return masters != amounts{} && !size.fits(n.capacity.plus(masters, -1))
+	return masters != amounts{} && !size.fits(t.besideMasters(n, size))
 }
 
 func (t *twin) ownMastersBlock(n *twinNode, r *twinRequest) bool {
-	return !r.size.fits(n.capacity.plus(t.ownMastersOn(n, r), -1))
+	return !r.size.fits(t.besideOwnMasters(n, r))
 }
 
 func (t *twin) blame(a *twinApp, n *twinNode) twinBlame {
@@ -141,13 +151,13 @@ func (x twinSite) takes(n *twinNode) bool {
 			return false
 		}
 	}
-	return n.Partition == x.partition && x.distance(n) <= x.reach && (n.closesAt == 0 || x.ends <= n.closesAt) && x.inDomain(n) &&
+	return (!x.request.isFraction() || n.Devices["gpu"] != nil) && n.Partition == x.partition && x.distance(n) <= x.reach && (n.closesAt == 0 || x.ends <= n.closesAt) && x.inDomain(n) &&
 		!slices.Contains(x.request.AvoidNodes, n.Node) && !slices.Contains(x.avoided, n) && !slices.Contains(x.held, n)
 }
 
 func (t *twin) couldFit(x twinSite) bool {
 	x.reach = x.widest
-	return x.fitsIn(filter(t.nodes, (*twinNode).ready), func(n *twinNode) amounts { return n.capacity })
+	return x.fitsIn(filter(t.nodes, (*twinNode).ready), func(n *twinNode) amounts { return t.roomIf(n, x.request.size, everyContainer, noReservation) })
 }
 
 // fitsIn reports whether the container, or its gang, fits in some room on those of the nodes that it takes.

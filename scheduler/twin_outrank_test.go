@@ -101,7 +101,7 @@ func (t *twin) reserveInPlace(r *twinRequest, n *twinNode, yields func(*twinRese
 // likeliest returns the slots of a gang that will likely be free first, if the nodes have enough.
 func (t *twin) likeliest(r *twinRequest, most map[*twinNode]int) (slots []*twinNode) {
 	taken := map[*twinNode]int{}
-	wait := func(n *twinNode) schemas.Duration { return t.likelyWait(n, amounts{}.plus(r.size, taken[n]+1)) }
+	wait := func(n *twinNode) schemas.Duration { return t.likelyWaitFor(n, r.size, taken[n]+1) }
 	for most != nil && len(slots) < r.unit() {
 		next := slices.MinFunc(filter(t.nodes, func(n *twinNode) bool { return taken[n] < most[n] }), func(a, b *twinNode) int { return cmp.Compare(wait(a), wait(b)) })
 		taken[next]++

@@ -81,7 +81,7 @@ func (t *twin) move(turn twinTurn) *twinMove {
 
 func (t *twin) moveOnNodes(r *twinRequest) *twinMove {
 	sites := t.sites(r, r.Partition)
-	ripe := filter(t.reservationsOf(r), func(res *twinReservation) bool { return t.open(res.node) && r.size.fits(t.free(res.node)) })
+	ripe := filter(t.reservationsOf(r), func(res *twinReservation) bool { return t.open(res.node) && r.size.fits(t.freeFor(res.node, r.size)) })
 	if len(ripe) > 0 && !r.Gang {
 		res := slices.MinFunc(ripe, func(a, b *twinReservation) int { return a.node.number - b.node.number })
 		if at := slices.IndexFunc(sites, func(x twinSite) bool { return x.takes(res.node) }); at >= 0 {
@@ -180,7 +180,7 @@ func (t *twin) start(move twinMove) {
 		t.accountStart(r, n.Partition)
 		t.containers = append(t.containers, &twinContainer{
 			priority: r.Priority, expected: r.expected,
-			name: name, request: r, task: k, devices: devices, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.room(n)),
+			name: name, request: r, task: k, devices: devices, node: n, partition: n.Partition, started: t.now, backfills: move.backfills && !r.size.fits(t.roomFor(n, r.size)),
 		})
 		t.startInStreak(t.containers[len(t.containers)-1])
 		remove(&r.waiting, k)

@@ -113,9 +113,8 @@ func (t *twin) displaced(x twinPlan) func(*twinReservation) bool {
 
 // roomAfter is what the plan would have on n.
 func (t *twin) roomAfter(x twinPlan, n *twinNode) amounts {
-	return t.roomDespite(n, t.displaced(x)).plus(t.running(func(c *twinContainer) bool {
-		return c.node == n && (c.stopping || slices.Contains(x.victims, c))
-	}), 1)
+	gone := func(c *twinContainer) bool { return c.stopping || slices.Contains(x.victims, c) }
+	return t.roomIf(n, x.request.size, gone, func(res *twinReservation) bool { return !t.displaced(x)(res) })
 }
 
 // lackingOn returns what the plan would have to take from victims, for some slots on n.
@@ -226,7 +225,7 @@ func (t *twin) hasCheaperPlan(x twinPlan, site twinSite) bool {
 func (t *twin) takesOnlyReserved(x twinPlan, n *twinNode) bool {
 	const memoryAndVCores = 3
 	room := t.roomAfter(x, n)
-	unreserved := room.plus(t.roomDespite(n, t.displaced(x)), -1).plus(t.room(n), 1)
+	unreserved := t.roomIf(n, x.request.size, isStopping, everyReservation)
 	return x.wanted&^memoryAndVCores == 0 && x.request.size.fits(room) && beyond(x.request.total(), unreserved)&x.over != 0
 }
 

@@ -8,7 +8,7 @@ func (q *twinQueue) userMax() (most amounts) {
 		most[i] = unbounded
 		for _, above := range reversed(q.lineage()) {
 			if amount, named := above.settings.UserMax[name]; named {
-				most[i] = amount
+				most[i] = amount * unitOf(i)
 			}
 		}
 	}

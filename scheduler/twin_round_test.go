@@ -196,6 +196,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 			r.size[i] = roundUp(max(r.size[i], 1), step)
 		}
 	}
+	t.hasFractions = t.hasFractions || r.isFraction()
 	for index := range max(e.Count, 1) {
 		r.waiting = append(r.waiting, &twinTask{index: index, since: t.now})
 	}
@@ -372,7 +373,7 @@ func (t *twin) mustGo(res *twinReservation) bool {
 	site.reach, site.avoided, site.held = site.widest, nil, nil
 	needless := len(all) > r.due() || len(unclaimed) > t.mostReservations(r.Partition)
 	if r.Gang {
-		needless = len(all) != r.unit() || r.domainOf(n) != r.domainOf(all[0].node) || r.due() == 0 || !t.reservedOn(n).fits(n.capacity)
+		needless = len(all) != r.unit() || r.domainOf(n) != r.domainOf(all[0].node) || r.due() == 0 || !t.readyWithout(n, everyContainer)
 	}
 	return needless || t.vain(r) ||
 		!t.open(n) || !site.takes(n) || !r.size.fits(n.capacity) || !res.claimed && t.ownMastersBlock(n, r) ||

@@ -17,15 +17,29 @@ func (t *twin) soonestOr(x twinSite, nearest *twinNode) *twinNode {
 	for i, last := range timed {
 		n := last.node
 		suits := x.takes(n) && t.freeInTime(r, n) && t.open(n) && len(t.reservationsOn(n)) == 0 && !t.ownMastersBlock(n, r) && (!t.mastersBlock(n, r.size) || t.mastersBlock(nearest, r.size))
-		if suits && r.size.fits(t.freeWithout(n, func(c *twinContainer) bool { return slices.Contains(timed[:i+1], c) })) {
+		endedToo := func(c *twinContainer) bool {
+			return c.expected > 0 && c.ends() > t.now && c.ends() <= last.ends()
+		}
+		if suits && r.size.fits(t.roomIf(n, r.size, endedToo, noReservation)) && r.size.fits(t.freeWithout(n, func(c *twinContainer) bool { return slices.Contains(timed[:i+1], c) })) {
 			return n
 		}
 	}
 	return nearest
 }
 
-// likelyWait takes a container without an estimate to run as long again.
-func (t *twin) likelyWait(n *twinNode, room amounts) schemas.Duration {
+// likelyWait is for the reservations on a node, and one more of a size.
+func (t *twin) likelyWait(n *twinNode, more amounts) schemas.Duration {
+	return t.likelyUntil(func(gone func(*twinContainer) bool) bool { return t.holds(n, gone, more) })
+}
+
+func (t *twin) likelyWaitFor(n *twinNode, size amounts, slots int) schemas.Duration {
+	return t.likelyUntil(func(gone func(*twinContainer) bool) bool {
+		return size.times(t.roomIf(n, size, gone, noReservation)) >= slots
+	})
+}
+
+// likelyUntil takes a container without an estimate to run as long again.
+func (t *twin) likelyUntil(enough func(gone func(*twinContainer) bool) bool) schemas.Duration {
 	left := func(c *twinContainer) schemas.Duration {
 		if c.expected > 0 && c.ends() > t.now {
 			return schemas.Duration(c.ends() - t.now)
@@ -37,7 +51,7 @@ func (t *twin) likelyWait(n *twinNode, room amounts) schemas.Duration {
 		waits = append(waits, left(c))
 	}
 	return slices.Min(append(filter(waits, func(wait schemas.Duration) bool {
-		return room.fits(t.freeWithout(n, func(c *twinContainer) bool { return left(c) <= wait }))
+		return enough(func(c *twinContainer) bool { return left(c) <= wait })
 	}), schemas.Never))
 }
 
@@ -46,7 +60,7 @@ func (t *twin) likelyWait(n *twinNode, room amounts) schemas.Duration {
 func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode, reserves bool) bool {
 	for _, from := range filter(t.nodes, func(n *twinNode) bool { return n != to && n.Partition == to.Partition && len(t.reservationsOn(n)) > 0 }) {
 		res := reversed(t.reservationsOn(from))[0]
-		r, need := res.request, t.reservedOn(to).plus(res.request.size, 1)
+		r := res.request
 		unknown := slices.ContainsFunc(t.together(res), func(member *twinReservation) bool {
 			_, known := t.readyAt(member.node)
 			return !known
@@ -59,8 +73,8 @@ func (t *twin) moveStalled(overtaker *twinRequest, to *twinNode, reserves bool) 
 				return true
 			}
 		case reserves || r.Gang && !unknown || !t.mayMoveInTime(res, to):
-		case !t.allYield(to, func(other *twinReservation) bool { return r.Gang && other.request == r }) || !need.fits(to.capacity.plus(t.mastersOn(to), -1)):
-		case t.likelyWait(to, need) >= t.likelyWait(from, t.reservedOn(from))/schemas.Duration(1+count(res.since != res.first)):
+		case !t.allYield(to, func(other *twinReservation) bool { return r.Gang && other.request == r }) || !t.holds(to, isNoMaster, r.size):
+		case t.likelyWait(to, r.size) >= t.likelyWait(from, amounts{})/schemas.Duration(1+count(res.since != res.first)):
 		case slices.ContainsFunc(t.sites(r, r.Partition), func(x twinSite) bool { return x.takes(to) }):
 			remove(&t.reservations, res)
 			t.predict(&schemas.Unreserve{App: r.App, Request: r.ID, Node: from.Node})

@@ -28,13 +28,13 @@ func (t *twin) fairShare(p string, q *twinQueue) (fair amounts) {
 	for _, other := range siblings {
 		least, most, weight := t.min(p, other), t.ceiling(p, other), *cmp.Or(other.settings.Weight, new(schemas.One))
 		for i := range claims {
-			claims[i] = append(claims[i], share.Claim{Weight: int64(weight), Min: least[i], Max: most[i]})
+			claims[i] = append(claims[i], share.Claim{Weight: int64(weight), Min: least[i] / t.grain(i), Max: most[i] / t.grain(i)})
 		}
 	}
 	whole := t.fairShare(p, q.parent)
 	for _, i := range t.known {
 		if i == memoryAt || q.parent.childPolicy() != schemas.PolicyFair {
-			fair[i] = share.Divide(whole[i], claims[i])[slices.Index(siblings, q)]
+			fair[i] = share.Divide(whole[i]/t.grain(i), claims[i])[slices.Index(siblings, q)] * t.grain(i)
 		}
 	}
 	return fair

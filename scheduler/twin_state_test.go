@@ -21,6 +21,8 @@ type twin struct {
 	config     *schemas.Config
 	// known has the resources that a node or the configuration has named, in that order, which breaks ties.
 	known []int
+	// hasFractions is set once a part of a GPU has been asked for.
+	hasFractions bool
 
 	queues       []*twinQueue // parents first
 	nodes        []*twinNode  // by number
@@ -44,14 +46,15 @@ type twin struct {
 	drains          map[string]twinDrain
 }
 
-// amounts has one number for each resource that a generated run can name.
+// amounts has one number for each resource that a generated run can name. It counts GPUs in thousandths.
 type amounts [5]int64
 
-const memoryAt, firstScarce = 0, 2
+const memoryAt, firstScarce, gpuAt = 0, 2, 2
 
 func resourceNames() [5]string { return [...]string{"memory_mb", "vcores", "gpu", "fpga", "tpu"} }
 
 func amountsOf(named schemas.Resources) (a amounts) {
+	named = named.InMilli()
 	for i, name := range resourceNames() {
 		a[i] = named[name]
 	}

@@ -117,7 +117,9 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 	}
 	for _, x := range t.sites(r, r.Partition) {
 		x.avoided, x.held = nil, nil
-		faultyWithRoom := func(n *twinNode) bool { return n.state == schemas.NodeFaulty && x.takes(n) && r.size.fits(t.free(n)) }
+		faultyWithRoom := func(n *twinNode) bool {
+			return n.state == schemas.NodeFaulty && x.takes(n) && r.size.fits(t.freeFor(n, r.size))
+		}
 		if t.freeBerths(x) != nil || slices.ContainsFunc(t.nodes, faultyWithRoom) {
 			return schemas.WaitFaultyNodes
 		}

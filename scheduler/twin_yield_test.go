@@ -8,7 +8,7 @@ import (
 func (t *twin) yieldToMasters(p string) bool {
 	behindMaster := func(res *twinReservation) bool {
 		if res.request.Gang {
-			return t.mastersBlock(res.node, t.reservedOn(res.node))
+			return t.mastersOn(res.node) != amounts{} && !t.readyWithout(res.node, isNoMaster)
 		}
 		return t.mastersBlock(res.node, res.request.size)
 	}
@@ -73,7 +73,7 @@ func (t *twin) startDespite(r *twinRequest, yielding promises) bool {
 	for _, n := range move.nodes {
 		members[n]++
 		for _, res := range reversed(t.reservationsOn(n)) {
-			room := t.roomDespite(n, func(own *twinReservation) bool { return r.Gang && own.request == r })
+			room := t.roomDespite(n, r.size, func(own *twinReservation) bool { return r.Gang && own.request == r })
 			if yielding.reservation(res) && r.size.times(room) < members[n] {
 				t.unreserve(res)
 			}

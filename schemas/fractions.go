@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"maps"
 )
 
@@ -42,4 +43,16 @@ func (r Resources) InMilli() Resources {
 	fine[GPU] = min(r[GPU], MaxGPUs)*MilliPerGPU + r[GPUMilli]
 	delete(fine, GPUMilli)
 	return fine
+}
+
+// checkGPUs checks those that a request asks for.
+func checkGPUs(wanted Resources) *FieldError {
+	if wanted[GPU]|wanted[GPUMilli] == 0 {
+		return nil
+	}
+	return cmp.Or(
+		at(GPU, inRange(wanted[GPU], 0, MaxGPUs)),
+		at(GPUMilli, inRange(wanted[GPUMilli], 0, MilliPerGPU)),
+		at(GPUMilli, refuseIf(wanted[GPU] > 0 && wanted[GPUMilli] > 0, "is a part of one device, and cannot go with gpu")),
+	)
 }

@@ -22,6 +22,8 @@ type simulateFlags struct {
 	trace, events, decisions, html string
 	configs, clusters, loads       []string
 	json, fill                     bool
+	// fragmentation is the seed of that experiment, or 0.
+	fragmentation uint64
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -46,6 +48,7 @@ Give --config, --nodes or --load twice to compare two runs.`,
 	cmd.Flags().StringArrayVar(&flags.clusters, "nodes", nil, "a `spec` like "+workload.DefaultNodes+", or a node file; give two to compare them (default "+ownCluster+": the trace's nodes, or else that spec)")
 	cmd.Flags().StringArrayVar(&flags.loads, "load", nil, "make the jobs arrive this `many` times as fast; give two to compare them (default 1)")
 	cmd.Flags().BoolVar(&flags.fill, "fill", false, "place the jobs in order with nothing ending, to measure packing")
+	cmd.Flags().Uint64Var(&flags.fragmentation, "fragmentation", 0, "like --fill, on the nodes with GPUs, with the jobs shuffled by this `seed` above 0 and repeated to 130% of the GPUs")
 	cmd.Flags().StringVar(&flags.html, "html", "", "write a page with plots to this `file`")
 	cmd.Flags().StringVar(&flags.events, "events", "", "write the events to this `file`, for allot replay")
 	cmd.Flags().StringVar(&flags.decisions, "decisions", "", "write the decisions and results to this `file`")
@@ -54,6 +57,9 @@ Give --config, --nodes or --load twice to compare two runs.`,
 }
 
 func (f *simulateFlags) run(cmd *cobra.Command) (err error) {
+	if cmd.Flags().Changed("fragmentation") && f.fragmentation == 0 {
+		return usagef("--fragmentation needs a seed above 0")
+	}
 	plans, err := f.load()
 	if err != nil {
 		return err
@@ -113,8 +119,8 @@ func (f *simulateFlags) plans() ([]simulatePlan, error) {
 		return nil, usagef("--config, --nodes and --load may each be given once or twice")
 	case len(plans) == 2 && f.events+f.decisions != "":
 		return nil, usagef("--events and --decisions record one run, so give one --config, --nodes and --load")
-	case f.fill && len(f.loads) > 0:
-		return nil, usagef("--fill uses no times, so --load would change nothing")
+	case (f.fill || f.fragmentation > 0) && len(f.loads) > 0:
+		return nil, usagef("--fill and --fragmentation use no times, so --load would change nothing")
 	}
 	for i := range plans {
 		value := func(given []string, unset string) string {
@@ -151,11 +157,11 @@ func (f *simulateFlags) load() ([]simulatePlan, error) {
 	if f.fill {
 		trace.Fill()
 	}
-	if trace.Untimed {
+	if trace.Untimed && f.fragmentation == 0 {
 		return nil, fmt.Errorf("%s: this list of Alibaba's lacks creation_time or deletion_time, so it can only be run with --fill", f.trace)
 	}
 	for i := range plans {
-		if err := plans[i].fit(*trace); err != nil {
+		if err := plans[i].fit(*trace, f.fragmentation); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.trace, err)
 		}
 	}
@@ -183,12 +189,18 @@ func (p *simulatePlan) read(first *simulatePlan) (err error) {
 }
 
 // fit gives the plan its own copy of the trace.
-func (p *simulatePlan) fit(trace workload.Trace) (err error) {
+func (p *simulatePlan) fit(trace workload.Trace, fragmentation uint64) (err error) {
 	if p.Nodes == nil {
 		p.Nodes, err = trace.Cluster()
 	}
 	if err != nil {
 		return err
+	}
+	if fragmentation > 0 {
+		p.Nodes, err = trace.Fragment(p.Nodes, fragmentation)
+	}
+	if err != nil {
+		return fmt.Errorf("--fragmentation: %w", err)
 	}
 	if err := trace.Scale(p.load); err != nil {
 		return fmt.Errorf("--load: %w", err)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -26,7 +27,7 @@ type requestFlags struct {
 	gate       gateFlags
 	memory     mebibytesFlag
 	vcores     int64
-	others     map[string]int64
+	others     map[string]string
 	require    []string
 	meta       []string
 	relax      bool
@@ -46,7 +47,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.IntVarP(&r.Count, "count", "n", 1, "ask for `N` containers")
 	flags.VarP(&r.memory, "memory", "m", "`SIZE` of each container's memory, like 4Gi; 0 for none")
 	flags.Int64Var(&r.vcores, "vcores", 1, "`N` vcores for each container")
-	flags.StringToInt64Var(&r.others, "resource", nil, "other resources of each container, as `NAME=N`")
+	flags.StringToStringVar(&r.others, "resource", nil, "other resources of each container, as `NAME=N`; gpu=0.5 is half of one GPU")
 	flags.StringVar(&r.Kind, "kind", "", "a `LABEL` such as map; master marks the app's coordinator")
 	flags.IntVar(&r.Priority, "priority", 0, "a higher `N` goes first")
 	flags.StringVar(&r.Partition, "partition", "", "`NAME` of the node partition")
@@ -125,11 +126,18 @@ func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas
 
 func (f *requestFlags) resources() (schemas.Resources, error) {
 	resources := schemas.Resources{schemas.MemoryMB: int64(f.memory), schemas.VCores: f.vcores}
-	for name, amount := range f.others {
-		if _, ownFlag := resources[name]; ownFlag {
+	for _, name := range slices.Sorted(maps.Keys(f.others)) {
+		if name == schemas.MemoryMB || name == schemas.VCores {
 			return nil, usagef("--resource is for other resources than %s; use --memory and --vcores", name)
 		}
-		resources[name] = amount
+		resource, amount, err := parseAmount(name, f.others[name])
+		if err != nil {
+			return nil, err
+		}
+		if _, given := resources[resource]; given {
+			return nil, usagef("--resource has both gpu and gpu_milli; give one")
+		}
+		resources[resource] = amount
 	}
 	maps.DeleteFunc(resources, func(_ string, amount int64) bool { return amount == 0 })
 	return resources, nil

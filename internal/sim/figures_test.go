@@ -3,8 +3,6 @@
 package sim_test
 
 import (
-	"maps"
-	"slices"
 	"testing"
 
 	"example.com/allot/internal/config"
@@ -44,42 +42,21 @@ func TestSharedKTHAgainstEASY(t *testing.T) {
 	}
 }
 
-// firstFit is the share of GPUs that is allocated if each pod takes the first node in the list with room for it.
-func firstFit(trace *workload.Trace, nodes []*schemas.Heartbeat) float64 {
-	var free []schemas.Resources
-	var all, allocated int64
-	for _, node := range nodes {
-		free, all = append(free, maps.Clone(node.Capacity)), all+node.Capacity["gpu"]
-	}
-	for _, job := range trace.Jobs {
-		size, models := job.Stages[0].Resources, job.Stages[0].Terms.Require["model"]
-		gpus, vcores, memory := size["gpu"], size[schemas.VCores], size[schemas.MemoryMB]
-		for i, room := range free {
-			if gpus <= room["gpu"] && vcores <= room[schemas.VCores] && memory <= room[schemas.MemoryMB] &&
-				(models == nil || slices.Contains(models, nodes[i].Labels["model"])) {
-				for name, amount := range size {
-					room[name] -= amount
-				}
-				allocated += gpus
-				break
-			}
-		}
-	}
-	return float64(allocated) / float64(all)
-}
-
-func TestSharedPackingOnAlibaba(t *testing.T) {
+// TestSharedFragmentation runs the first seeds of the experiment. docs/workloads.md has all ten.
+func TestSharedFragmentation(t *testing.T) {
 	t.Parallel()
-	nodes := must(workload.Nodes(traces + "alibaba-gpu-2023/openb_node_list_all_node.csv"))
-	for _, list := range []string{"default", "gpuspec33"} {
-		trace := must(workload.Load(traces + "alibaba-gpu-2023/openb_pod_list_" + list + ".csv"))
-		trace.Fill()
-		pack := run(t, *trace, nodes, anyQueue+"\nplacement: pack").Utilisation["gpu"].Peak
-		spread := run(t, *trace, nodes, anyQueue+"\nplacement: spread").Utilisation["gpu"].Peak
-		first := firstFit(trace, nodes)
-		t.Logf("%s: GPUs allocated under pack %.2f%%, spread %.2f%%, first fit %.2f%%", list, 100*pack, 100*spread, 100*first)
-		if len(trace.Jobs) != 8152 || pack <= max(spread, first) {
-			t.Errorf("%s: pack falls short on its %d pods", list, len(trace.Jobs))
-		}
+	const seeds, target = 2, 0.95
+	all := must(workload.Nodes(traces + "alibaba-gpu-2023/openb_node_list_all_node.csv"))
+	recorded := must(workload.Load(traces + "alibaba-gpu-2023/openb_pod_list_default.csv"))
+	var sum float64
+	for seed := range uint64(seeds) {
+		trace := *recorded
+		nodes := must(trace.Fragment(all, seed+1))
+		allocated := run(t, trace, nodes, "{}").Utilisation["gpu"].Peak
+		t.Logf("seed %d: %d pods on %d nodes, %.2f%% of the GPUs allocated", seed+1, len(trace.Jobs), len(nodes), 100*allocated)
+		sum += allocated
+	}
+	if len(recorded.Jobs) != 8152 || sum/seeds < target {
+		t.Errorf("%.2f%% is allocated to %d pods and their copies", 100*sum/seeds, len(recorded.Jobs))
 	}
 }

@@ -83,6 +83,10 @@ func (s *simulation) plan(options Options) {
 	for _, node := range options.Nodes {
 		heartbeat := *node
 		heartbeat.Timed = timed(0)
+		// GPUs are numbered as an agent would, so that they can be shared.
+		if gpus := node.Capacity[schemas.GPU]; node.Devices == nil && gpus > 0 && gpus <= schemas.MaxDevices {
+			heartbeat.Devices = schemas.Devices{schemas.GPU: schemas.NumberedDevices(int(gpus))}
+		}
 		s.agenda.add(&heartbeat)
 	}
 	for i := range options.Trace.Jobs {

@@ -19,7 +19,7 @@ func hasAlibabaHeader(head string) bool { return strings.Contains(columnName(hea
 
 // readAlibaba reads a list of pods from Alibaba's GPU trace of 2023. Each is a job of one container.
 func readAlibaba(in io.Reader, trace *Trace) error {
-	trace.note("Shared GPUs are not modelled: a part of a GPU is rounded up to a whole one, and so is a part of a core.")
+	trace.note("A part of a core is rounded up to a whole one.")
 	pods := table{isHeader: hasAlibabaHeader}
 	return trace.readJobs(in, func(row string) (Job, error) {
 		cells, err := pods.cells(row, "name", "cpu_milli", "memory_mib", "num_gpu")
@@ -40,7 +40,12 @@ func alibabaJob(cells map[string]string) (Job, error) {
 	stage := Stage{ID: "pod", Count: 1, Resources: schemas.Resources{
 		schemas.VCores: (amount("cpu_milli") + milli - 1) / milli, schemas.MemoryMB: amount("memory_mib"),
 	}}
-	if gpus := amount("num_gpu"); gpus > 0 {
+	// gpu_milli is a part of each of the pod's GPUs, and only a pod with one ever has less than all.
+	part := n.whole("gpu_milli", cmp.Or(cells["gpu_milli"], "1000"), 0, milli)
+	switch gpus := amount("num_gpu"); {
+	case gpus == 1 && part > 0 && part < milli:
+		stage.Resources[schemas.GPUMilli] = part
+	case gpus > 0:
 		stage.Resources[gpu] = gpus
 	}
 	created := n.whole("creation_time", cells["creation_time"], 0, maxSeconds)

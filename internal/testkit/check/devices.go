@@ -17,15 +17,20 @@ type holding struct {
 
 // holdingOf returns nil for an allocate that neither gives nor needs a device.
 func (c *Checker) holdingOf(d *schemas.Allocate) *holding {
-	if len(d.Devices) == 0 {
+	fraction := d.Resources[schemas.GPUMilli]
+	if len(d.Devices) == 0 && fraction%wholeDevice == 0 {
 		return nil
 	}
-	h := &holding{parts: map[device]int64{}}
+	h := &holding{parts: map[device]int64{}, miscounted: fraction%wholeDevice != 0 && d.Devices[schemas.GPU] == nil}
 	for resource, names := range d.Devices {
-		for _, name := range names {
-			h.parts[device{c.names.id(d.Node), c.names.id(resource), c.names.id(name)}] += wholeDevice
+		part, count := int64(wholeDevice), d.Resources[resource]
+		if resource == schemas.GPU && fraction > 0 {
+			part, count = fraction, 1
 		}
-		h.miscounted = h.miscounted || int64(len(names)) != d.Resources[resource]
+		for _, name := range names {
+			h.parts[device{c.names.id(d.Node), c.names.id(resource), c.names.id(name)}] += part
+		}
+		h.miscounted = h.miscounted || int64(len(names)) != count
 	}
 	return h
 }

@@ -28,13 +28,13 @@ func (t *table[V]) id(value V) id {
 	return known
 }
 
-// shape is amounts by the id of their resource. It has room for twice the
+// shape is amounts by the id of their resource, with GPUs in thousandths. It has room for twice the
 // cluster's limit, because heartbeats that allot refused name resources too;
 // any further names share the last place.
 type shape [2 * schemas.MaxResources]int64
 
 func (c *Checker) shapeOf(resources schemas.Resources) (s shape) {
-	for name, amount := range resources {
+	for name, amount := range resources.InMilli() {
 		s[min(int(c.resources.id(name)), len(s)-1)] += amount
 	}
 	return s

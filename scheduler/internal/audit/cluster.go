@@ -77,10 +77,10 @@ func (x *audit) shape(s subject, p *ledger.Partition, sh *ledger.Shape) (numbere
 	requests := *x.shapes.take(sh)
 	s.must(sh.Partition == p && x.l.ShapeByID(sh.ID) == sh, "its shapes point back at it")
 	same(s, "a shape's count of requests", sh.ForAudit(), requests)
-	same(s, "a shape's Sized", sh.Sized(), len(x.l.Names.Unknown(sh.Resources)) == 0)
+	same(s, "a shape's Sized", sh.Sized(), len(x.l.Names.Lacking(sh.Resources)) == 0)
 	var total resource.Vector
 	total.Add(sh.Size, sh.Together())
-	s.amounts("a shape's Size", sh.Size, x.l.Names.Vector(sh.Resources))
+	s.amounts("a shape's Size", sh.Size, x.l.Names.Size(sh.Resources))
 	s.amounts("a shape's Total", sh.Total, total)
 
 	numbered = sh.Sized() && sh.Bit != ledger.SharedBit

@@ -98,7 +98,7 @@ func (x *Count) unknownIn(sh *ledger.Shape) []string {
 	}
 	if x.unknown[sh] == nil {
 		x.effort += limitedEffort
-		x.unknown[sh] = x.l.Names.Unknown(sh.Resources)
+		x.unknown[sh] = x.l.Names.Lacking(sh.Resources)
 	}
 	return x.unknown[sh]
 }

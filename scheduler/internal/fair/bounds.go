@@ -24,10 +24,11 @@ func (s *Shares) Bounds(q *ledger.PartitionQueue) *Bounds { return &s.queue(q).b
 func (s *Shares) workOutBounds(q *ledger.PartitionQueue) (b Bounds) {
 	p := q.Partition
 	for i, name := range s.l.Names {
-		own := int64(resource.Unbounded)
+		own, grain := int64(resource.Unbounded), s.grain(i)
+		parts, total := s.l.Names.Unit(i)/grain, p.Capacity.At(i)/grain
 		// The nodes already bound a max of the whole partition.
-		if bound, set := maxOf(q.Queue, p.Name, name); set && bound != share.Everything() {
-			own, b.Capped = bound.Of(p.Capacity.At(i)), true
+		if bound, set := maxOf(q.Queue, p.Name, name, parts); set && bound != share.Everything() {
+			own, b.Capped = bound.Of(total)*grain, true
 		}
 		ceiling := own
 		if q.Parent != nil {
@@ -35,7 +36,7 @@ func (s *Shares) workOutBounds(q *ledger.PartitionQueue) (b Bounds) {
 		}
 		b.Max.Set(i, own)
 		b.Ceiling.Set(i, ceiling)
-		b.Min.Set(i, min(minOf(q.Queue, p.Name, name).Of(p.Capacity.At(i)), ceiling))
+		b.Min.Set(i, min(minOf(q.Queue, p.Name, name, parts).Of(total)*grain, ceiling))
 	}
 	own := settingsIn(q.Queue, p.Name)
 	b.Scaled = own.Min != nil || own.Max != nil || q.Parent != nil && s.Bounds(q.Parent).Scaled
@@ -50,21 +51,21 @@ func settingsIn(q *ledger.Queue, partitionName string) schemas.QueuePartition {
 	return q.Settings.Partitions[partitionName]
 }
 
-func minOf(q *ledger.Queue, partitionName, resourceName string) share.Bound {
+func minOf(q *ledger.Queue, partitionName, resourceName string, parts int64) share.Bound {
 	if q.Parent == nil {
 		return share.Everything()
 	}
-	bound, _ := minOf(q.Parent, partitionName, resourceName).Child(settingsIn(q, partitionName).Min, resourceName)
+	bound, _ := minOf(q.Parent, partitionName, resourceName, parts).Child(settingsIn(q, partitionName).Min, resourceName, parts)
 	return bound
 }
 
 // maxOf returns the queue's own max, or else that of the nearest queue above that has one.
-func maxOf(q *ledger.Queue, partitionName, resourceName string) (bound share.Bound, own bool) {
+func maxOf(q *ledger.Queue, partitionName, resourceName string, parts int64) (bound share.Bound, own bool) {
 	inherited := share.Everything()
 	if q.Parent != nil {
-		inherited, _ = maxOf(q.Parent, partitionName, resourceName)
+		inherited, _ = maxOf(q.Parent, partitionName, resourceName, parts)
 	}
-	bound, own = inherited.Child(settingsIn(q, partitionName).Max, resourceName)
+	bound, own = inherited.Child(settingsIn(q, partitionName).Max, resourceName, parts)
 	if !own {
 		return inherited, false
 	}
@@ -77,10 +78,13 @@ func FixedMax(q *ledger.Queue, partitionName string, names resource.Names) schem
 		return nil
 	}
 	most := schemas.Resources{}
-	for _, name := range names {
-		bound, own := maxOf(q, partitionName, name)
+	for i, name := range names {
+		bound, own := maxOf(q, partitionName, name, names.Unit(i))
 		if amount, fixed := bound.Fixed(); own && fixed {
-			most[name] = amount
+			most[name] = amount / names.Unit(i)
+			if rest := amount % names.Unit(i); rest > 0 {
+				most[schemas.GPUMilli] = rest
+			}
 		}
 	}
 	return most

@@ -73,13 +73,14 @@ func (s *Shares) divide(p *ledger.Partition, counts func(*ledger.PartitionQueue)
 			resources = resource.Memory + 1
 		}
 		for i := 0; i < resources && len(children) > 0; i++ {
+			grain := s.grain(i)
 			for at, child := range children {
 				b := s.Bounds(child)
-				claims[at] = share.Claim{Weight: int64(child.Queue.Weight), Min: b.Min.At(i), Max: b.Ceiling.At(i)}
+				claims[at] = share.Claim{Weight: int64(child.Queue.Weight), Min: b.Min.At(i) / grain, Max: b.Ceiling.At(i) / grain}
 			}
-			for at, amount := range share.Divide(shares[parent].At(i), claims) {
+			for at, amount := range share.Divide(shares[parent].At(i)/grain, claims) {
 				own := shares[children[at]]
-				own.Set(i, amount)
+				own.Set(i, amount*grain)
 				shares[children[at]] = own
 			}
 		}

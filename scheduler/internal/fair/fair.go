@@ -38,7 +38,7 @@ func (s *Shares) partition(p *ledger.Partition) *partition {
 	row := s.partitions.At(p.ID)
 	if row.of != p || row.version != p.Version {
 		config := s.l.Config
-		gauge := limits.NewGauge(config.ResourceCalculator, p.Capacity, s.l.Names.Vector(config.MinimumAllocation))
+		gauge := limits.NewGauge(config.ResourceCalculator, p.Capacity, s.steps())
 		*row = partition{of: p, version: p.Version, gauge: gauge}
 	}
 	return row

@@ -3,11 +3,15 @@ package fair
 import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/share"
+	"example.com/allot/schemas"
 )
 
 // MaxGrows reports whether a queue's own max of a resource is a part of the partition, short of all of it. The cluster need not have the resource.
 func MaxGrows(q *ledger.PartitionQueue, resourceName string) bool {
-	bound, own := maxOf(q.Queue, q.Partition.Name, resourceName)
+	if resourceName == schemas.GPUMilli {
+		resourceName = schemas.GPU
+	}
+	bound, own := maxOf(q.Queue, q.Partition.Name, resourceName, 1)
 	_, fixed := bound.Fixed()
 	return own && !fixed && bound != share.Everything()
 }

@@ -115,10 +115,10 @@ func (s *Shares) WithinCap(u *ledger.PartitionUser, held resource.Vector, sh *le
 
 // UserHeadroom returns how much more a user could be given under a limit, in whole steps of minimum_allocation.
 func (s *Shares) UserHeadroom(u *ledger.PartitionUser, limit resource.Vector) (room resource.Vector) {
-	steps := s.l.Names.Vector(s.l.Config.MinimumAllocation)
+	steps := s.steps()
 	own, inQueue := limit.Minus(u.Held()), s.Reach(u.Queue).Minus(Taken(u.Queue, AfterReservations))
 	for i := range s.l.Names {
-		step := max(steps.At(i), 1)
+		step := steps.At(i)
 		room.Set(i, max(min(own.At(i), inQueue.At(i)), 0)/step*step)
 	}
 	return room

@@ -56,7 +56,7 @@ func (x *Index) checkNode(n *node, of *ledger.Node) error {
 		return nil
 	}
 	fresh := node{of: of, closesAt: of.ClosesAt, worth: worthOf(of)}
-	fresh.measure(x.spread)
+	fresh.measure(x.l, x.spread)
 	if !n.room.Equal(fresh.room) || n.kind != fresh.kind || n.order != fresh.order {
 		return fmt.Errorf("has room %v and kind %x, and its rows give %v and %x", n.room, n.kind, fresh.room, fresh.kind)
 	}

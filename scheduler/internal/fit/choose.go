@@ -3,6 +3,7 @@ package fit
 import (
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -21,6 +22,10 @@ func (f *Filter) query(within Locality) query {
 	}
 	if f.together > 1 {
 		q.size.Add(f.Shape.Size, f.together-1)
+		if l := f.x.l; gpus.IsFraction(l, f.Shape.Size) {
+			// The index knows only the largest fraction that fits, and not how many.
+			q.size.Set(l.GPU, f.Shape.Size.At(l.GPU))
+		}
 	}
 	if f.domain != "" {
 		f.narrow(&q)
@@ -44,7 +49,7 @@ func (f *Filter) CouldFit() bool {
 }
 
 func (f *Filter) slotsIfEmpty(n *ledger.Node) int {
-	return min(f.Shape.Size.Times(n.Capacity), int(f.x.l.Config.Budgets.NodeContainers/2))
+	return min(f.Shape.Size.Times(gpus.Capacity(f.x.l, n, f.Shape.Size)), int(f.x.l.Config.Budgets.NodeContainers/2))
 }
 
 // filling is the node that pack chose last, if no node has changed since but by its becoming fuller.

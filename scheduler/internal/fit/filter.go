@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
@@ -183,6 +184,7 @@ const (
 	NotListed
 	NotYetNear
 	OutsideDomain
+	NamesNoGPUs
 	InAvoidNodes
 	ClosesTooSoon
 	FailsItsUser
@@ -208,6 +210,9 @@ func (f *Filter) Refusal(n *ledger.Node) Refusal {
 func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
 	if f.Shape.Within != "" && f.outsideDomain(n) {
 		return OutsideDomain
+	}
+	if gpus.IsFraction(f.x.l, f.Shape.Size) && !gpus.Shared(f.x.l, n) {
+		return NamesNoGPUs
 	}
 	if len(f.avoidNodes) > 0 {
 		if _, listed := slices.BinarySearch(f.avoidNodes, n.Name); listed {
@@ -241,6 +246,9 @@ func (f *Filter) Takes(n *ledger.Node) bool {
 func (f *Filter) Slots(n *ledger.Node, room resource.Vector) int {
 	return f.x.Slots(f.Request, n, room)
 }
+
+// FreeSlots is Slots in the room that no container uses, reserved or not.
+func (f *Filter) FreeSlots(n *ledger.Node) int { return f.Slots(n, gpus.Free(f.x.l, n, f.Shape.Size)) }
 
 // Slots is Filter.Slots for one who no longer has the filter.
 func (x *Index) Slots(r *ledger.Request, n *ledger.Node, room resource.Vector) int {

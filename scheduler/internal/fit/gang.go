@@ -16,7 +16,7 @@ func (f *Filter) eachReservedSlots(yields Yields, visit func(n *ledger.Node, slo
 		if !f.Takes(n) {
 			return true
 		}
-		slots := f.Slots(n, f.x.RoomIfYielded(n, gone))
+		slots := f.Slots(n, f.x.RoomIfYielded(n, f.Shape.Size, gone))
 		return slots == 0 || visit(n, slots)
 	})
 }
@@ -32,7 +32,7 @@ func (f *Filter) gangSlots(yields Yields) (onReserved []*ledger.Node, unreserved
 	})
 	f.Only = isUnreserved
 	f.EachWithRoom(func(n *ledger.Node) bool {
-		unreserved += f.Slots(n, n.Free())
+		unreserved += f.FreeSlots(n)
 		return unreserved < count
 	})
 	f.Only = nil

@@ -254,7 +254,7 @@ func (x *Index) prefetch(stale []*node) {
 func (x *Index) resort(p *pool, n *node) {
 	p.unsort(n)
 	n.stale = false
-	n.measure(x.spread)
+	n.measure(x.l, x.spread)
 	for i := range n.memberships {
 		n.memberships[i].sort(n)
 	}

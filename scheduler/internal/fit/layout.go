@@ -32,7 +32,7 @@ type berth struct {
 func (f *Filter) berths() []berth {
 	found, q := f.x.berths[:0], f.query(f.Allowed)
 	f.x.eachWithRoom(f.x.settled(f.Partition), &q, func(n *node) bool {
-		if slots := f.Slots(n.of, n.of.Free()); slots > 0 && isUnreserved(n.of) {
+		if slots := f.FreeSlots(n.of); slots > 0 && isUnreserved(n.of) {
 			found = append(found, berth{n, slots, f.tierOf(n)})
 		}
 		return true
@@ -67,7 +67,7 @@ func (f *Filter) layOut(count int) (nodes []*ledger.Node) {
 // nodeForAll returns the node that one container as large as count members would get, unless a better tier has room for some.
 // It spares most gangs a look at every node.
 func (f *Filter) nodeForAll(count int) *ledger.Node {
-	f.Only, f.together = func(n *ledger.Node) bool { return isUnreserved(n) && f.Slots(n, n.Free()) >= count }, count
+	f.Only, f.together = func(n *ledger.Node) bool { return isUnreserved(n) && f.FreeSlots(n) >= count }, count
 	forAll := f.search()
 	f.Only, f.together = isUnreserved, 0
 	defer func() { f.Only = nil }()

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -14,7 +15,7 @@ import (
 type node struct {
 	of   *ledger.Node
 	pool *pool
-	// room, kind and order are as of the last time that the node was sorted.
+	// room, kind and order are as of the last time that the node was sorted. Of GPUs, room has only what one container could use.
 	room  resource.Vector
 	kind  kind
 	order int64
@@ -68,7 +69,7 @@ func (k kind) spare() uint16 { return uint16(k >> 16) }
 func (k kind) inReservedTree() bool { return k.is(reservedKind) && !k.is(closedKind) }
 
 // measure works out the node's room, kind and order. Its fullness is the largest share of any resource in use, and on a tie the mean share.
-func (n *node) measure(spread bool) {
+func (n *node) measure(l *ledger.Ledger, spread bool) {
 	// Amounts have 40 bits, so this many more fit.
 	const precision = fullnessBits - 1
 	capacity, used, reserved := n.of.Capacity, n.of.Used, n.of.Reserved
@@ -86,6 +87,9 @@ func (n *node) measure(spread bool) {
 		has |= 1 << i
 		inUse := min(used.At(i), capacity.At(i))
 		room := capacity.At(i) - inUse - reserved.At(i)
+		if i == l.GPU && room > 0 && i >= resource.FirstScarce {
+			room = min(room, gpus.Largest(l, n.of))
+		}
 		n.room.Set(i, room)
 		switch {
 		case i < resource.FirstScarce && room <= 0:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
@@ -269,7 +270,7 @@ func (x *Index) EachReserved(of *ledger.Partition, size resource.Vector, visit f
 func (x *Index) HasRoom(of *ledger.Partition, sh *ledger.Shape) bool {
 	missing := sh.Together()
 	x.eachWithRoom(x.settled(of), shapeQuery(sh), func(n *node) bool {
-		missing -= sh.Size.Times(n.room)
+		missing -= sh.Size.Times(gpus.Unreserved(x.l, n.of, sh.Size))
 		return missing > 0
 	})
 	return missing <= 0
@@ -293,21 +294,21 @@ func (x *Index) CanReserve(of *ledger.Partition, sh *ledger.Shape) bool {
 // FitsIfYielded reports whether a shape fits on any reserved node, once the reservations that yield are gone.
 func (x *Index) FitsIfYielded(of *ledger.Partition, sh *ledger.Shape, yields func(*ledger.Reservation) bool) (fits bool) {
 	x.EachReserved(of, sh.Size, func(n *ledger.Node) bool {
-		fits = sh.Require.Matches(n.Labels) && sh.Size.Fits(x.RoomIfYielded(n, yields))
+		fits = sh.Require.Matches(n.Labels) && sh.Size.Fits(x.RoomIfYielded(n, sh.Size, yields))
 		return !fits
 	})
 	return fits
 }
 
-// RoomIfYielded returns what is free on a node beside those of its reservations that do not yield.
-func (x *Index) RoomIfYielded(n *ledger.Node, yields func(*ledger.Reservation) bool) resource.Vector {
+// RoomIfYielded returns what is free on a node for containers of a size, beside those of its reservations that do not yield.
+func (x *Index) RoomIfYielded(n *ledger.Node, size resource.Vector, yields func(*ledger.Reservation) bool) resource.Vector {
 	room := n.Free()
 	for _, res := range n.Reservations {
 		if !yields(res) {
 			room.Add(x.l.Shape(res.Request).Size, -1)
 		}
 	}
-	return room
+	return gpus.Case{Kept: func(res *ledger.Reservation) bool { return !yields(res) }}.Usable(x.l, n, size, room)
 }
 
 // MayHaveRoom is false only if no node has room for size.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/btree"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
@@ -206,7 +207,7 @@ func (f *Forecast) readyAt(of *ledger.Node) schemas.Time {
 
 func (f *Forecast) workOut(of *ledger.Node) node {
 	free := of.Free()
-	n := node{known: true, free: of.Reserved.Fits(free), ready: Unknown}
+	n := node{known: true, free: of.Reserved.Fits(free) && gpus.HoldsReserved(f.l, of, nil), ready: Unknown}
 	if n.free {
 		return n
 	}
@@ -223,7 +224,11 @@ func (f *Forecast) workOut(of *ledger.Node) node {
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	for _, e := range endings {
 		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
-		if of.Reserved.Fits(free) {
+		ended := func(c *ledger.Container) bool {
+			end, estimated := f.ExpectedEnd(c)
+			return estimated && end <= e.at
+		}
+		if of.Reserved.Fits(free) && gpus.HoldsReserved(f.l, of, ended) {
 			n.firstEnd, n.ready = endings[0].at, e.at
 			break
 		}
@@ -244,7 +249,7 @@ func (f *Forecast) FreeWithout(n *ledger.Node, ended func(*ledger.Container) boo
 
 // FreeAfterStops is FreeWithout the containers that have been told to stop.
 func (f *Forecast) FreeAfterStops(n *ledger.Node) resource.Vector {
-	return f.FreeWithout(n, func(c *ledger.Container) bool { return c.Stop != 0 })
+	return f.FreeWithout(n, gpus.IsStopping)
 }
 
 // Version rises whenever the start of a holder may have moved, or a node has gained room.

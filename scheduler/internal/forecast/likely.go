@@ -4,28 +4,30 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
-// LikelyWait guesses how long it will be until a node has some room free, if nothing more starts there. A container
-// without an estimate, or past it, is taken to run as long again as it has so far. So a service looks worse with each minute.
-func (f *Forecast) LikelyWait(n *ledger.Node, room resource.Vector) (wait schemas.Duration) {
-	free := n.Free()
-	if room.Fits(free) {
+// LikelyWait guesses how long it will be until a node has room for its reservations and for one more of a size, which may be zero, if nothing more starts there.
+// A container without an estimate, or past it, is taken to run as long again as it has so far. So a service looks worse with each minute.
+func (f *Forecast) LikelyWait(n *ledger.Node, more resource.Vector) (wait schemas.Duration) {
+	room, free := n.Reserved.Plus(more), n.Free()
+	if room.Fits(free) && gpus.Holds(f.l, n, nil, more) {
 		return 0
 	}
 	for _, e := range f.likelyEndings(n) {
 		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
-		if room.Fits(free) {
+		ended := func(c *ledger.Container) bool { return f.likelyEnd(c) <= e.at }
+		if room.Fits(free) && gpus.Holds(f.l, n, ended, more) {
 			return schemas.Duration(e.at - f.l.Now)
 		}
 	}
 	return schemas.Never
 }
 
-// AppendLikelyWaits appends the LikelyWait for room for one container of a size, for two, and so on up to count.
+// AppendLikelyWaits appends the likely wait for room, reserved or not, for one container of a size, for two, and so on up to count.
 func (f *Forecast) AppendLikelyWaits(waits []schemas.Duration, n *ledger.Node, size resource.Vector, count int) []schemas.Duration {
 	start, free := len(waits), n.Free()
 	fillUpTo := func(slots int, wait schemas.Duration) {
@@ -33,10 +35,11 @@ func (f *Forecast) AppendLikelyWaits(waits []schemas.Duration, n *ledger.Node, s
 			waits = append(waits, wait)
 		}
 	}
-	fillUpTo(size.Times(free), 0)
+	fillUpTo(size.Times(gpus.Free(f.l, n, size)), 0)
 	for _, e := range f.likelyEndings(n) {
 		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
-		fillUpTo(size.Times(free), schemas.Duration(e.at-f.l.Now))
+		ended := func(c *ledger.Container) bool { return f.likelyEnd(c) <= e.at }
+		fillUpTo(size.Times(gpus.Case{Gone: ended}.Usable(f.l, n, size, free)), schemas.Duration(e.at-f.l.Now))
 	}
 	fillUpTo(count, schemas.Never)
 	return waits
@@ -44,15 +47,19 @@ func (f *Forecast) AppendLikelyWaits(waits []schemas.Duration, n *ledger.Node, s
 
 // likelyEndings returns those of a node's containers, the earliest first. They are valid until the next call.
 func (f *Forecast) likelyEndings(n *ledger.Node) []ending {
-	endings, now := f.endings[:0], f.l.Now
+	endings := f.endings[:0]
 	for c := range f.l.RunningOn(n) {
-		end, estimated := f.ExpectedEnd(c)
-		if !estimated || end <= now {
-			end = now + (now - c.Since)
-		}
-		endings = append(endings, ending{end, c.Request})
+		endings = append(endings, ending{f.likelyEnd(c), c.Request})
 	}
 	f.endings = endings
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	return endings
+}
+
+func (f *Forecast) likelyEnd(c *ledger.Container) schemas.Time {
+	end, estimated := f.ExpectedEnd(c)
+	if !estimated || end <= f.l.Now {
+		return f.l.Now + (f.l.Now - c.Since)
+	}
+	return end
 }

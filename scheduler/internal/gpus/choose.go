@@ -1,4 +1,3 @@
-// Package gpus says which devices a container gets. It chooses among those of one node, and keeps no state.
 package gpus
 
 import (
@@ -21,7 +20,7 @@ func Choose(l *ledger.Ledger, n *ledger.Node, size resource.Vector) (chosen sche
 		if size.At(at) == 0 {
 			continue
 		}
-		positions := n.Devices.Spare(name, n.Used.At(at)*devices.Whole, nil).Choose(size.At(at) * devices.Whole)
+		positions := choosePositions(l, n, at, size.At(at))
 		if positions == nil {
 			panic(fmt.Sprintf("node %q has no free %s for a container that was to start there", n.Name, name))
 		}
@@ -33,4 +32,16 @@ func Choose(l *ledger.Ledger, n *ledger.Node, size resource.Vector) (chosen sche
 		}
 	}
 	return chosen
+}
+
+func choosePositions(l *ledger.Ledger, n *ledger.Node, at int, amount int64) []int {
+	if at == l.GPU && amount < devices.Whole {
+		// A fraction keeps off the devices that reservations wait for, unless it has a right to their room.
+		beside, _ := Case{Kept: AllReservations}.spare(l, n)
+		if positions := beside.Choose(amount); positions != nil {
+			return positions
+		}
+	}
+	scale := devices.Whole / l.Names.Unit(at)
+	return n.Devices.Spare(l.Names[at], n.Used.At(at)*scale, nil).Choose(amount * scale)
 }

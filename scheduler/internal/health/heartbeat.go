@@ -68,7 +68,7 @@ func (x *Health) statesSame(n *ledger.Node, e *schemas.Heartbeat) bool {
 	for name, amount := range e.Capacity {
 		position := slices.Index(x.l.Names, name)
 		if position >= 0 {
-			capacity.Set(position, amount)
+			capacity.Set(position, x.l.Names.Amount(position, amount))
 		} else if amount > 0 {
 			return false
 		}
@@ -84,7 +84,7 @@ func namesSameDevices(n *ledger.Node, e *schemas.Heartbeat) bool {
 // checkRoomFor refuses a heartbeat that would take the cluster past its limit of resources or of partitions.
 func (x *Health) checkRoomFor(e *schemas.Heartbeat) error {
 	l := x.l
-	if err := l.Names.CheckRoom(l.Names.Unknown(e.Capacity)); err != nil {
+	if err := l.Names.CheckNew(l.Names.Unknown(e.Capacity)); err != nil {
 		return fmt.Errorf("capacity: %w", err)
 	}
 	if l.FindPartition(e.Partition) != nil {

@@ -72,14 +72,14 @@ func (x *Counters) CountAppEnd(status schemas.Status) {
 }
 
 // Code stores or reads the counters. The first layout of a snapshot lacks the containers that expired.
-func (x *Counters) Code(c *wire.Codec, withExpired bool) {
+func (x *Counters) Code(c *wire.Codec, names resource.Names, withExpired bool) {
 	x.Latest.Code(c)
 	x.Waits.Code(c)
 	t, apps := &x.Containers, &x.Apps
 	wire.Ints(c, &t.Allocated, &t.Succeeded, &t.Failed, &t.Killed, &t.Preempted, &t.Lost,
 		&apps.Submitted, &apps.Succeeded, &apps.Failed, &apps.Killed,
 		&x.Locality.Node, &x.Locality.Rack, &x.Locality.Any, &x.FirstWaits.Count, &x.FirstWaits.SumMS)
-	wire.Slice(c, &x.PreemptedMS, wire.Float)
+	resource.CodeSums(c, &x.PreemptedMS, names)
 	if withExpired {
 		wire.Int(c, &t.Expired)
 	}

@@ -41,9 +41,9 @@ func TestEveryCounterIsStored(t *testing.T) {
 		}
 	}
 	var c wire.Codec
-	x.Code(&c, true)
+	x.Code(&c, nil, true)
 	var back Counters
-	back.Code(&wire.Codec{Data: c.Data, Reading: true}, true)
+	back.Code(&wire.Codec{Data: c.Data, Reading: true}, nil, true)
 	if !reflect.DeepEqual(back, x) {
 		t.Errorf("read %+v, want %+v", back, x)
 	}

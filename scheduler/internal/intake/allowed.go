@@ -9,6 +9,7 @@ import (
 
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -20,7 +21,7 @@ func (x *Intake) checkAllowedIn(leaf *ledger.Queue, e *schemas.Request, size sch
 	}
 	most := x.l.Config.MaximumAllocation
 	if name, above := firstAbove(size, 1, most); above {
-		return object(schemas.RejectTooLarge, "%d %s is above the maximum_allocation of %d", size[name], name, most[name])
+		return object(schemas.RejectTooLarge, "%s %s is above the maximum_allocation of %s", resource.Written(size, name, 1), name, resource.Written(most, name, 1))
 	}
 	together := int64(1)
 	if e.Gang {
@@ -29,11 +30,11 @@ func (x *Intake) checkAllowedIn(leaf *ledger.Queue, e *schemas.Request, size sch
 	for q := leaf; q != nil; q = q.Parent {
 		most = q.Settings.MaximumAllocation
 		if name, above := firstAbove(size, 1, most); above {
-			return object(schemas.RejectTooLarge, "%d %s is above the maximum_allocation of %d in queue %s", size[name], name, most[name], q.Path)
+			return object(schemas.RejectTooLarge, "%s %s is above the maximum_allocation of %s in queue %s", resource.Written(size, name, 1), name, resource.Written(most, name, 1), q.Path)
 		}
 		most = fair.FixedMax(q, e.Partition, x.l.Names)
 		if name, above := firstAbove(size, together, most); above {
-			return object(schemas.RejectTooLarge, "%d %s is above the max of %d of queue %s", size[name]*together, name, most[name], q.Path)
+			return object(schemas.RejectTooLarge, "%s %s is above the max of %s of queue %s", resource.Written(size, name, together), name, resource.Written(most, name, 1), q.Path)
 		}
 	}
 	return cmp.Or(checkUserMax(leaf, size, together), checkMaxRun(leaf, e.MaxRunSeconds))
@@ -44,7 +45,8 @@ func firstAbove(size schemas.Resources, times int64, most schemas.Resources) (fi
 	if len(most) == 0 {
 		return "", false
 	}
-	for name, limit := range most {
+	size = size.InMilli()
+	for name, limit := range most.InMilli() {
 		if size[name]*times > limit && (!above || name < first) {
 			first, above = name, true
 		}
@@ -60,7 +62,8 @@ func (x *Intake) roundUp(amounts schemas.Resources) (size schemas.Resources, cha
 	}
 	for name, step := range x.l.Config.MinimumAllocation {
 		asked := amounts[name]
-		if step == 0 || asked == 0 && name != schemas.MemoryMB && name != schemas.VCores {
+		fraction := name == schemas.GPU && x.l.Names.Fraction(amounts) > 0
+		if step == 0 || asked == 0 && !fraction && name != schemas.MemoryMB && name != schemas.VCores {
 			continue
 		}
 		rounded := (max(asked, 1) + step - 1) / step * step
@@ -71,6 +74,9 @@ func (x *Intake) roundUp(amounts schemas.Resources) (size schemas.Resources, cha
 			size, changed = maps.Clone(amounts), true
 		}
 		size[name] = rounded
+		if fraction {
+			delete(size, schemas.GPUMilli)
+		}
 	}
 	return size, changed
 }

@@ -122,7 +122,7 @@ func (x *Intake) cancelEarly(a *ledger.App, appName, request, source string) err
 
 // Configure replaces the configuration. Its answer is a configured, unless it is refused.
 func (x *Intake) Configure(e *schemas.Configure) error {
-	if err := x.l.Names.CheckRoom(x.l.Names.UnknownIn(e.Config)); err != nil {
+	if err := x.l.Names.CheckNew(x.l.Names.UnknownIn(e.Config)); err != nil {
 		return x.answerOrRefuse(schemas.Answer{Event: e.Type(), Meta: e.Meta}, verdict{}, fmt.Errorf("config: %w", err))
 	}
 	x.l.Configure(e.Config, e.Meta)

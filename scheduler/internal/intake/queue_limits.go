@@ -2,6 +2,7 @@ package intake
 
 import (
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
@@ -21,7 +22,7 @@ func checkUserMax(leaf *ledger.Queue, size schemas.Resources, together int64) *o
 	if !above {
 		return nil
 	}
-	return object(schemas.RejectTooLarge, "%d %s is above the user_max of %d in queue %s", size[name]*together, name, leaf.UserMax[name], leaf.Path)
+	return object(schemas.RejectTooLarge, "%s %s is above the user_max of %s in queue %s", resource.Written(size, name, together), name, resource.Written(leaf.UserMax, name, 1), leaf.Path)
 }
 
 // withDefaultMaxRun gives a request that states no time limit that of its leaf, if that has one.

@@ -109,6 +109,7 @@ func (l *Ledger) addResourceNames(names []string) {
 		l.Owner(r).addPending(l.Shape(r).Size, -int(r.Waiting))
 	}
 	l.Names = append(l.Names, names...)
+	l.findGPU()
 	for _, r := range unsized {
 		sh, owner := l.Shape(r), l.Owner(r)
 		if !sh.Sized() {

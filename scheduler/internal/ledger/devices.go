@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"example.com/allot/scheduler/internal/devices"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
@@ -62,8 +64,9 @@ func (e *devicesHeld) code(c *codec) {
 }
 
 func (e *devicesHeld) apply(l *Ledger) {
-	n := l.Node(e.container.Node)
-	l.ensureDevices(n).Give(e.container.ID, devices.Holding{Names: e.names})
+	c := e.container
+	fraction := l.Names.Fraction(l.Shape(l.RequestOf(c)).Resources) % devices.Whole
+	l.ensureDevices(l.Node(c.Node)).Give(c.ID, devices.Holding{Names: e.names, Fraction: fraction})
 }
 
 // writeNamedDevices follows a node's record.
@@ -95,4 +98,14 @@ func (l *Ledger) DevicesOf(c *Container) schemas.Devices {
 		return nil
 	}
 	return l.Node(c.Node).Devices.Holding(c.ID).Names
+}
+
+func (l *Ledger) findGPU() { l.GPU = max(slices.Index(l.Names, schemas.GPU), 0) }
+
+// beginFractions has every share and bound worked out again, since those of GPUs are no longer rounded to whole ones.
+func (l *Ledger) beginFractions() {
+	l.HasFractions = true
+	for _, p := range l.Partitions {
+		p.Version++
+	}
 }

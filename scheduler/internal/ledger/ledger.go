@@ -61,7 +61,10 @@ type Ledger struct {
 
 	Config *schemas.Config
 	Names  resource.Names
-	Root   *Queue
+	// GPU is the position of that resource in Names, or 0. HasFractions is set once a request has asked for a part of one.
+	GPU          int
+	HasFractions bool
+	Root         *Queue
 	// QueueCount counts the queues below Root.
 	QueueCount int
 	// Partitions are sorted by name, so the default one is first.

@@ -6,6 +6,7 @@ import (
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/schemas"
 )
 
 // Shape is the size and the labels that some requests of one partition have in common.
@@ -75,14 +76,17 @@ func (l *Ledger) addShape(p *Partition, key []byte) *Shape {
 	l.shapes.Put(sh.ID, sh)
 	p.shapesByKey[string(key)] = sh
 	l.resolveShape(sh)
+	if !l.HasFractions && l.Names.Fraction(sh.Resources)%schemas.MilliPerGPU != 0 {
+		l.beginFractions()
+	}
 	return sh
 }
 
 // resolveShape gives a shape its size, and a bit once the cluster has all its resources.
 func (l *Ledger) resolveShape(sh *Shape) {
-	sh.Size, sh.Total = l.Names.Vector(sh.Resources), resource.Vector{}
+	sh.Size, sh.Total = l.Names.Size(sh.Resources), resource.Vector{}
 	sh.Total.Add(sh.Size, sh.Together())
-	if len(l.Names.Unknown(sh.Resources)) > 0 {
+	if len(l.Names.Lacking(sh.Resources)) > 0 {
 		return
 	}
 	p := sh.Partition

@@ -47,6 +47,7 @@ const (
 	tagHeldDevices
 	// This is the second layout of tagDrain, for a drain that needs it.
 	tagDrainWithWindow
+	tagFractions
 
 	tagGate
 	// This replaces tagOwnedEndedRequests.
@@ -203,6 +204,8 @@ func (c *codec) readRecord(t tag) {
 		c.readEffect(new(met))
 	case tagAddress:
 		c.readEffect(new(addressed))
+	case tagFractions:
+		l.beginFractions()
 	case tagNamedDevices:
 		c.readEffect(new(devicesNamed))
 	case tagHeldDevices:

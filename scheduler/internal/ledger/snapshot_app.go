@@ -26,7 +26,7 @@ func (c *codec) partitionUser(in *PartitionUser) {
 		in = c.l.ensurePartitionUser(c.l.ensureQueueUser(q, u), c.l.QueueIn(q, p))
 	}
 	wire.Int(&c.Codec, &in.Since)
-	in.Used.CodeSum(&c.Codec)
+	in.Used.CodeSum(&c.Codec, c.l.Names)
 	if c.extended {
 		in.Account.Code(&c.Codec)
 	}
@@ -64,7 +64,7 @@ func (c *codec) wholeApp(a *App, x *Snapshot) {
 			p = a.Partitions[i].Queue.Partition
 		}
 		c.partition(&p)
-		l.ensurePartitionApp(a, p).Used.CodeSum(w)
+		l.ensurePartitionApp(a, p).Used.CodeSum(w, l.Names)
 	}
 	if count := wire.Length(w, a.Open); c.Reading {
 		c.readRequests(a, count)

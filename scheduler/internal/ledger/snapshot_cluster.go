@@ -17,6 +17,9 @@ func (x *Snapshot) writeCluster() {
 	c, l := &x.c, x.c.l
 	c.tag(tagCluster)
 	c.cluster()
+	if l.HasFractions {
+		c.tag(tagFractions)
+	}
 	for _, p := range l.Partitions {
 		c.tag(tagPartition)
 		c.wholePartition(p)
@@ -61,6 +64,7 @@ func (c *codec) cluster() {
 	wire.Ints(&c.Codec, &apps, &requests, &nodes)
 	c.config(&config)
 	if c.expect(func() bool { return max(apps, requests, nodes) <= mostIDs }, "fewer things") && c.Reading {
+		l.findGPU()
 		l.apps.Reserve(apps)
 		l.requestIDs.Reserve(requests)
 		l.requestsByKey.Reserve(requests, l.Seq<<32^l.serial)
@@ -109,8 +113,8 @@ func (c *codec) wholeQueue(q *Queue) {
 		c.partition(p)
 		in := l.QueueIn(q, *p)
 		in.EverUsed = true
-		in.Used.CodeSum(w)
-		in.Counters.Code(w, c.extended)
+		in.Used.CodeSum(w, l.Names)
+		in.Counters.Code(w, l.Names, c.extended)
 	})
 }
 
@@ -147,7 +151,7 @@ func (c *codec) wholeNode(n *Node) {
 	wire.Int(w, &n.ID)
 	wire.String(w, &n.Name)
 	c.partition(&n.Partition)
-	n.Capacity.Code(w)
+	n.Capacity.CodeWhole(w, l.Names)
 	wire.String(w, &n.Rack)
 	wire.Map(w, &n.Labels, wire.String)
 	wire.String(w, &n.Stated)

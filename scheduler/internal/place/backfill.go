@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/timer"
@@ -101,13 +102,14 @@ func (x *Placer) holdsUpReservations(c *ledger.Container, n *ledger.Node) bool {
 			return !n.Reserved.Fits(free)
 		}
 	}
-	return false
+	return !gpus.HoldsReserved(x.l, n, gpus.IsStopping) && size.At(x.l.GPU) > 0
 }
 
 // freeWithoutOverruns reports whether all that is reserved on a node would be free, once its overrunning and stopping containers had ended.
 func (x *Placer) freeWithoutOverruns(n *ledger.Node) bool {
-	return n.Reserved.Fits(x.forecast.FreeWithout(n, func(c *ledger.Container) bool {
+	gone := func(c *ledger.Container) bool {
 		_, overruns := x.overrunning[c.ID]
 		return overruns || c.Stop != 0
-	}))
+	}
+	return n.Reserved.Fits(x.forecast.FreeWithout(n, gone)) && gpus.HoldsReserved(x.l, n, gone)
 }

@@ -63,7 +63,7 @@ func (x *Placer) heldTooLong(r *ledger.Request, n *ledger.Node, closing schemas.
 	if closing == 0 {
 		return resource.Vector{}
 	}
-	return x.forecast.HeldAfter(n, closing.Add(-x.l.MaxRun(r)))
+	return x.forecast.HeldAfter(n, x.l.Shape(r).Size, closing.Add(-x.l.MaxRun(r)))
 }
 
 // freeInTime reports whether so many of a request's containers will have room on a node in time to end by a closing.
@@ -129,9 +129,11 @@ func (x *Placer) watchLapse(r *ledger.Request) {
 }
 
 // mastersOrAllIfClosing is what stays on a node for a gang that moves. It moves only to nodes that do not close.
-func mastersOrAllIfClosing(n *ledger.Node) resource.Vector {
-	if n.ClosesAt != 0 {
-		return n.Capacity
+func (x *Placer) mastersOrAllIfClosing(size resource.Vector) staying {
+	return func(n *ledger.Node) resource.Vector {
+		if n.ClosesAt != 0 {
+			return n.Capacity
+		}
+		return x.keptByMasters(n, size)
 	}
-	return n.Masters
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/release"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -30,7 +31,7 @@ func (g *gangReservation) likeliestDomain() (best prospect) {
 		waits = waits[:0]
 		for _, n := range nodes {
 			waits = g.forecast.AppendLikelyWaits(waits, n, size, min(g.most(n), g.count))
-			p.lacking = max(p.lacking-g.filter.Slots(n, n.Free()), 0)
+			p.lacking = max(p.lacking-g.filter.FreeSlots(n), 0)
 		}
 		slices.Sort(waits)
 		p.wait = waits[g.count-1]
@@ -65,7 +66,7 @@ func (x *Placer) moveGang(stalled *ledger.Reservation, to *ledger.Node) bool {
 		here /= 2
 	}
 	f.Confine(look.domain)
-	g := x.newGangReservation(f, nil, mastersOrAllIfClosing)
+	g := x.newGangReservation(f, nil, x.mastersOrAllIfClosing(f.Shape.Size))
 	if there := g.likeliestDomain(); there.domain == "" || there.wait >= here {
 		return false
 	}
@@ -83,7 +84,7 @@ func (x *Placer) likelyStart(r *ledger.Request) (wait schemas.Duration) {
 	for _, res := range x.l.Reservations(r) {
 		if n := res.Node; !seen[n] {
 			seen[n] = true
-			wait = max(wait, x.forecast.LikelyWait(n, n.Reserved))
+			wait = max(wait, x.forecast.LikelyWait(n, resource.Vector{}))
 		}
 	}
 	return wait

@@ -178,7 +178,7 @@ func (x *Placer) declines(r *ledger.Request, n *ledger.Node, kind fit.OfferKind)
 		f := x.index.Filter(r, n.Partition, w)
 		x.Watch(f)
 		switch f.Refusal(n) {
-		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.OutsideDomain, fit.InAvoidNodes, fit.ClosesTooSoon:
+		case fit.LacksLabels, fit.NotListed, fit.NotYetNear, fit.OutsideDomain, fit.NamesNoGPUs, fit.InAvoidNodes, fit.ClosesTooSoon:
 			continue
 		case fit.Accepted:
 			if kind != fit.RoomToReserve || !x.ownMastersBlock(r, n) {

@@ -200,7 +200,7 @@ func (x *Placer) nodesInPlace(r *ledger.Request, n *ledger.Node, yields fit.Yiel
 		case f.Allowed < f.Widest:
 		case r.Gang:
 			return onAll(f, toReserve, x.nodesToReserve(f, yields))
-		case allYield(n, yields) && f.Takes(n) && size.Fits(n.Capacity) && !mastersBlock(n, size) && x.freeInTime(r, 1, n, n.ClosesAt):
+		case allYield(n, yields) && f.Takes(n) && size.Fits(n.Capacity) && !x.mastersBlock(n, size) && x.freeInTime(r, 1, n, n.ClosesAt):
 			return onAll(f, toReserve, []*ledger.Node{n})
 		}
 	}

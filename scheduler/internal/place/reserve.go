@@ -53,9 +53,9 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 // nodesToReserve prefers nodes on which no master has to end first, and never waits for the app's own masters.
 // A gang may also take the nodes of reservations that yield.
 func (x *Placer) nodesToReserve(f *fit.Filter, yields fit.Yields) []*ledger.Node {
-	nodes := x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return n.Masters })
+	nodes := x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return x.keptByMasters(n, f.Shape.Size) })
 	if nodes == nil && x.anyMasterRuns() {
-		nodes = x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return x.ownMasters(f.Request, n) })
+		nodes = x.nodesInTime(f, yields, func(n *ledger.Node) resource.Vector { return n.Capacity.Minus(x.besideOwnMasters(f.Request, n)) })
 	}
 	return nodes
 }
@@ -91,7 +91,7 @@ func (x *Placer) soonestNode(f *fit.Filter) *ledger.Node {
 			continue
 		}
 		freed[n] = freed[n].Plus(x.l.Shape(x.l.RequestOf(c)).Size)
-		if f.Shape.Size.Fits(n.Free().Plus(freed[n])) && f.Takes(n) {
+		if f.Shape.Size.Fits(x.freeBy(n, f.Shape.Size, end, freed[n])) && f.Takes(n) {
 			return n
 		}
 	}
@@ -103,28 +103,14 @@ func (x *Placer) anyMasterRuns() bool {
 	return slices.ContainsFunc(x.l.Partitions, func(p *ledger.Partition) bool { return !p.Root.Masters.IsZero() })
 }
 
-// ownMasters returns what the masters that wait for a request hold on a node.
-func (x *Placer) ownMasters(r *ledger.Request, n *ledger.Node) (own resource.Vector) {
-	if r.IsMaster() || n.Masters.IsZero() {
-		return own
-	}
-	l, a := x.l, x.l.Owner(r).App
-	for c := range l.RunningOn(n) {
-		if other := l.RequestOf(c); other.IsMaster() && l.Owner(other).App == a {
-			own.Add(l.Shape(other).Size, 1)
-		}
-	}
-	return own
-}
-
 func (x *Placer) ownMastersBlock(r *ledger.Request, n *ledger.Node) bool {
 	size := x.l.Shape(r).Size
-	return mastersBlock(n, size) && !size.Fits(n.Capacity.Minus(x.ownMasters(r, n)))
+	return x.mastersBlock(n, size) && !size.Fits(x.besideOwnMasters(r, n))
 }
 
 // mastersBlock reports whether a master on a node has to end before a size can fit there.
-func mastersBlock(n *ledger.Node, size resource.Vector) bool {
-	return !n.Masters.IsZero() && !size.Fits(n.Capacity.Minus(n.Masters))
+func (x *Placer) mastersBlock(n *ledger.Node, size resource.Vector) bool {
+	return !n.Masters.IsZero() && !size.Fits(x.besideMasters(n, size))
 }
 
 func (x *Placer) reserve(c *choice) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
@@ -72,7 +73,7 @@ func (g *gangReservation) takeSoonest() bool {
 		return false
 	}
 	f.EachWithRoom(func(n *ledger.Node) bool {
-		g.takeUpTo(n, min(size.Times(n.Free()), g.count))
+		g.takeUpTo(n, min(size.Times(gpus.Free(l, n, size)), g.count))
 		return len(g.slots) < g.count
 	})
 
@@ -84,7 +85,7 @@ func (g *gangReservation) takeSoonest() bool {
 		}
 		if n := l.Node(c.Node); end > l.Now && n.Partition == f.Partition && f.Takes(n) {
 			latest, freed[n] = end, freed[n].Plus(l.Shape(l.RequestOf(c)).Size)
-			g.takeUpTo(n, min(size.Times(n.Free().Plus(freed[n])), g.count))
+			g.takeUpTo(n, min(size.Times(g.freeBy(n, size, end, freed[n])), g.count))
 		}
 	}
 
@@ -101,9 +102,10 @@ func (g *gangReservation) takeSoonest() bool {
 func (g *gangReservation) takeNearest() {
 	take := func(n *ledger.Node, more int) { g.takeUpTo(n, g.taken[n]+min(more, g.count-len(g.slots))) }
 	var nearest []*ledger.Node
+	size := g.filter.Shape.Size
 	g.filter.EachNearest(func(n *ledger.Node) bool {
 		nearest = append(nearest, n)
-		take(n, max(g.filter.Shape.Size.Times(n.Free()), 1))
+		take(n, max(size.Times(gpus.Free(g.l, n, size)), 1))
 		return len(g.slots) < g.count
 	})
 	for len(g.slots) < g.count {
@@ -122,10 +124,8 @@ func (g *gangReservation) takeLikeliest() {
 	}
 	var slots []likely
 	g.filter.EachLargeEnough(func(n *ledger.Node) bool {
-		var need resource.Vector
-		for range min(g.most(n), g.count) {
-			need.Add(g.filter.Shape.Size, 1)
-			slots = append(slots, likely{n, g.forecast.LikelyWait(n, need)})
+		for _, wait := range g.forecast.AppendLikelyWaits(nil, n, g.filter.Shape.Size, min(g.most(n), g.count)) {
+			slots = append(slots, likely{n, wait})
 		}
 		return true
 	})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/release"
@@ -79,7 +80,8 @@ func (x *Placer) settleReservedNodes() {
 		}
 		for _, res := range n.Reservations {
 			if r := res.Request; !r.Gang {
-				x.setFillable(r, id, n.Open() && x.l.Shape(r).Size.Fits(n.Free()))
+				size := x.l.Shape(r).Size
+				x.setFillable(r, id, n.Open() && size.Fits(gpus.Free(x.l, n, size)))
 			}
 		}
 	}
@@ -169,6 +171,6 @@ func (x *Placer) couldFill(res *ledger.Reservation, p *ledger.Partition) bool {
 	f := x.index.Filter(r, p, fit.Waiting{})
 	f.Allowed = f.Widest
 	f.IgnoreStreaks()
-	largeEnough := f.Shape.Size.Fits(n.Capacity) && (!r.Gang || n.Reserved.Fits(n.Capacity))
+	largeEnough := f.Shape.Size.Fits(n.Capacity) && (!r.Gang || n.Reserved.Fits(n.Capacity) && gpus.HoldsReserved(x.l, n, gpus.Everything))
 	return n.Partition == p && n.Open() && largeEnough && f.Takes(n) && (res.Claimed || !x.ownMastersBlock(r, n))
 }

@@ -1,9 +1,9 @@
 package place
 
 import (
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
-	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
 
@@ -58,15 +58,14 @@ func (x *Placer) usesReservedRoom(c *choice) bool {
 	if c.action != toStart {
 		return false
 	}
+	size := x.l.Shape(c.request).Size
 	if !c.request.Gang {
-		return !x.l.Shape(c.request).Size.Fits(c.node.Free().Minus(c.node.Reserved))
+		return !size.Fits(gpus.Unreserved(x.l, c.node, size))
 	}
-	size, members := x.l.Shape(c.request).Size, map[*ledger.Node]int{}
+	members := map[*ledger.Node]int{}
 	for _, at := range c.slots {
 		members[at.node]++
-		var need resource.Vector
-		need.Add(size, members[at.node])
-		if !need.Fits(at.node.Free().Minus(at.node.Reserved)) {
+		if size.Times(gpus.Unreserved(x.l, at.node, size)) < members[at.node] {
 			return true
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/forecast"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/usage"
 	"example.com/allot/schemas"
@@ -47,7 +49,7 @@ func (x *Placer) watchStall(n *ledger.Node) {
 		}
 	}
 	x.mayMoveAt.Clear(n.ID)
-	if last := len(n.Reservations) - 1; last >= 0 && !n.Reserved.Fits(n.Free()) {
+	if last := len(n.Reservations) - 1; last >= 0 && (!n.Reserved.Fits(n.Free()) || !gpus.HoldsReserved(x.l, n, nil)) {
 		x.mayMoveAt.Set(n.ID, x.mayMoveFrom(n.Reservations[last]), 0)
 	}
 }
@@ -91,9 +93,9 @@ func (x *Placer) moveStalledBefore(c *choice) bool {
 // One that has moved before needs to halve its wait, so that it settles.
 func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 	r := res.Request
-	need := to.Reserved.Plus(x.l.Shape(r).Size)
+	size := x.l.Shape(r).Size
 	ownGang := func(other *ledger.Reservation) bool { return other.Request == r && r.Gang }
-	if to == res.Node || !allYield(to, ownGang) || !need.Fits(to.Capacity.Minus(to.Masters)) {
+	if to == res.Node || !allYield(to, ownGang) || !x.holdsBesideMasters(to, size) {
 		return false
 	}
 	if r.Gang && x.forecast.HolderStart(res) != forecast.Unknown {
@@ -103,11 +105,11 @@ func (x *Placer) isBetterOff(res *ledger.Reservation, to *ledger.Node) bool {
 	if !x.mayMoveInTime(r, to) {
 		return false
 	}
-	here := x.forecast.LikelyWait(res.Node, res.Node.Reserved)
+	here := x.forecast.LikelyWait(res.Node, resource.Vector{})
 	if res.Since != res.First {
 		here /= 2
 	}
-	if x.forecast.LikelyWait(to, need) >= here {
+	if x.forecast.LikelyWait(to, size) >= here {
 		return false
 	}
 	for w := range x.index.Next(r) {

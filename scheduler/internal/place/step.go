@@ -65,9 +65,10 @@ func (x *Placer) start(c *choice) {
 }
 
 func (x *Placer) startOn(c *choice, index int32, at slot) {
+	size := x.l.Shape(c.request).Size
 	// A container that needs no reserved room is never stopped for overrunning.
-	backfills := c.backfills && !x.l.Shape(c.request).Size.Fits(at.node.Free().Minus(at.node.Reserved))
-	devices := gpus.Choose(x.l, at.node, x.l.Shape(c.request).Size)
+	backfills := c.backfills && !size.Fits(gpus.Unreserved(x.l, at.node, size))
+	devices := gpus.Choose(x.l, at.node, size)
 	x.l.Start(c.request, index, ledger.Slot{Node: at.node, Locality: at.distance.Word(), Backfills: backfills})
 	if devices != nil {
 		x.l.GiveDevices(x.l.ContainerAt(c.request, index), devices)

@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
+	"example.com/allot/scheduler/internal/resource"
 )
 
 // Held room gives way in three cases, when nothing else can start: to a request that outranks its holder, to the
@@ -89,9 +90,9 @@ func (x *Placer) roomBehindMasters(a *ledger.PartitionApp) (choice, *Yielding) {
 // waitsOnMasters reports whether a master on its node has to end before a reservation can be filled.
 func (x *Placer) waitsOnMasters(res *ledger.Reservation) bool {
 	if res.Request.Gang {
-		return mastersBlock(res.Node, res.Node.Reserved)
+		return !res.Node.Masters.IsZero() && !x.holdsBesideMasters(res.Node, resource.Vector{})
 	}
-	return mastersBlock(res.Node, x.l.Shape(res.Request).Size)
+	return x.mastersBlock(res.Node, x.l.Shape(res.Request).Size)
 }
 
 // yieldInStall starts one container that a master waits for, whatever is held for others, if only masters run.

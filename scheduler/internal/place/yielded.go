@@ -39,7 +39,7 @@ func (x *Placer) nodesYielded(f *fit.Filter, w fit.Waiting, yields *Yielding) ch
 	found := f.Best()
 	if found == nil {
 		x.index.EachReserved(f.Partition, f.Shape.Size, func(n *ledger.Node) bool {
-			if f.Takes(n) && f.Shape.Size.Fits(x.index.RoomIfYielded(n, yields.Reservation)) {
+			if f.Takes(n) && f.Shape.Size.Fits(x.index.RoomIfYielded(n, f.Shape.Size, yields.Reservation)) {
 				found = n
 			}
 			return found == nil
@@ -98,7 +98,7 @@ func (x *Placer) startYielded(c *choice, yields *Yielding) bool {
 		n := at.node
 		members[n]++
 		for _, res := range slices.Backward(slices.Clone(n.Reservations)) {
-			if !res.Ended && yields.Reservation(res) && sh.Size.Times(x.index.RoomIfYielded(n, ownGang)) < members[n] {
+			if !res.Ended && yields.Reservation(res) && sh.Size.Times(x.index.RoomIfYielded(n, sh.Size, ownGang)) < members[n] {
 				release.Reservation(l, res)
 			}
 		}

@@ -3,6 +3,7 @@ package preempt
 import (
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/limits"
 	"example.com/allot/scheduler/internal/place"
@@ -67,8 +68,9 @@ func (x *plan) releaseOwn() {
 // displaceOn ends the reservations on a node that give way, newest first, until there will be room for the rest.
 func (x *plan) displaceOn(n *ledger.Node) {
 	free := n.Free().Plus(n.Stopping)
+	allFit := func() bool { return n.Reserved.Fits(free) && gpus.HoldsReserved(x.l, n, gpus.IsStopping) }
 	// The end of a gang's reservation takes others along, so the list can shrink by more than one.
-	for at := len(n.Reservations) - 1; at >= 0 && !n.Reserved.Fits(free); at = min(at, len(n.Reservations)) - 1 {
+	for at := len(n.Reservations) - 1; at >= 0 && !allFit(); at = min(at, len(n.Reservations)) - 1 {
 		if res := n.Reservations[at]; x.displaces(res) {
 			release.Reservation(x.l, res)
 		}

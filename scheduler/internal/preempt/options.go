@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 )
@@ -81,15 +82,15 @@ func (x *plan) optionOn(n *ledger.Node) (option, bool) {
 	need.Add(x.shape.Size, x.slotsOn[n]+1)
 	room := x.roomOn(n)
 	enough := func() bool { return x.fits(n, room, 1) }
-	lacking := shortfall(need, room).Named()
+	lacking := shortfall(need, x.usable(n, room, false)).Named()
 	switch {
 	case lacking&x.over != 0:
 		return option{}, false
 	case enough():
 		return option{node: n}, !x.takesOnlyReserved(n, need)
 	}
-	candidates := x.shortlist(x.siteOn(n), lacking, shortfall(need, room.Plus(x.freedOn(n))))
-	victims, found := x.cheapest(candidates, lacking, enough)
+	candidates := x.shortlist(x.siteOn(n), lacking, shortfall(need, x.usable(n, room.Plus(x.freedOn(n)), true)))
+	victims, found := x.cheapest(candidates, x.byDevice(n, candidates), lacking, enough)
 	return option{node: n, victims: victims, cost: x.costOf(victims)}, found
 }
 
@@ -110,12 +111,13 @@ func (x *plan) lacksBeyondMin(n *ledger.Node) bool {
 // small requests would starve large ones. GPUs and the like are never so plentiful.
 func (x *plan) takesOnlyReserved(n *ledger.Node, need resource.Vector) bool {
 	const common = 1<<resource.Memory | 1<<resource.VCores
-	return x.wanted&^common == 0 && shortfall(need, n.Free().Plus(n.Stopping).Minus(n.Reserved)).Named()&x.over != 0
+	room := gpus.Case{Gone: gpus.IsStopping, Kept: gpus.AllReservations}.Usable(x.l, n, x.shape.Size, n.Free().Plus(n.Stopping).Minus(n.Reserved))
+	return x.wanted&^common == 0 && shortfall(need, room).Named()&x.over != 0
 }
 
 // cheapest returns the cheapest victims that it finds among some candidates, with which enough holds.
-// The true minimum is a knapsack problem. This tries the cheapest first, each alone, and the largest first.
-func (x *plan) cheapest(candidates []*ledger.Container, lacking resources, enough func() bool) (best []*ledger.Container, found bool) {
+// The true minimum is a knapsack problem. This tries the cheapest first, each alone, the largest first, and any further orders.
+func (x *plan) cheapest(candidates []*ledger.Container, orders [][]*ledger.Container, lacking resources, enough func() bool) (best []*ledger.Container, found bool) {
 	try := func(inTurn []*ledger.Container) {
 		victims, suffice := x.gather(inTurn, lacking, enough)
 		if suffice && (!found || x.costOf(victims).compare(x.costOf(best)) < 0) {
@@ -129,11 +131,11 @@ func (x *plan) cheapest(candidates []*ledger.Container, lacking resources, enoug
 		return best, true
 	}
 
-	// Of one request's containers, the first is the cheapest and the rest free no more.
-	tried := map[ledger.RequestID]bool{}
+	// Of one request's containers on one GPU, the first is the cheapest and the rest free no more.
+	tried := map[[2]int]bool{}
 	for i, c := range candidates {
-		if !tried[c.Request] {
-			tried[c.Request] = true
+		if alike := [2]int{int(c.Request), gpus.SharedBy(x.l, c)}; !tried[alike] {
+			tried[alike] = true
 			try(candidates[i : i+1])
 		}
 	}
@@ -142,6 +144,9 @@ func (x *plan) cheapest(candidates []*ledger.Container, lacking resources, enoug
 		return cmp.Or(falseFirst(x.l.RequestOf(a).IsMaster(), x.l.RequestOf(b).IsMaster()), x.covered(b).Compare(x.covered(a)))
 	})
 	try(candidates)
+	for _, order := range orders {
+		try(order)
+	}
 	return best, found
 }
 

@@ -250,7 +250,7 @@ func (x *plan) freedOn(n *ledger.Node) resource.Vector {
 
 // fits reports whether the planned slots on a node, and some more, fit in its room and what the victims free.
 func (x *plan) fits(n *ledger.Node, room resource.Vector, more int) bool {
-	return x.index.Slots(x.request, n, room.Plus(x.freedOn(n))) >= x.slotsOn[n]+more
+	return x.index.Slots(x.request, n, x.usable(n, room.Plus(x.freedOn(n)), true)) >= x.slotsOn[n]+more
 }
 
 // headroomIn returns what the plan has under a queue's max without any victim of its own.
@@ -282,7 +282,7 @@ func (x *plan) makeHeadroom() bool {
 			continue
 		}
 		candidates := x.shortlist(x.siteUnder(q), lacking, shortfall(x.shape.Total, headroom.Plus(x.losing[q])))
-		victims, found := x.cheapest(candidates, lacking, func() bool { return x.hasHeadroom(q) })
+		victims, found := x.cheapest(candidates, nil, lacking, func() bool { return x.hasHeadroom(q) })
 		if !found {
 			return false
 		}

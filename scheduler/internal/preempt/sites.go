@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 )
@@ -12,7 +13,7 @@ import (
 // site is where a plan looks for victims: on a node, or under a queue's max. It is sorted
 // once, so that each further slot costs only as much as there are different containers there.
 type site struct {
-	// Each of groups has containers of one leaf and shape, the cheapest first. A gang has a group of its own, with one member.
+	// Each of groups has containers of one leaf and shape, and of one GPU if they share it, the cheapest first. A gang has a group of its own, with one member.
 	groups [][]*ledger.Container
 	gangs  []gangPart
 	// unclaimed is nil until it is needed. It has a node's reservations that may give way.
@@ -67,7 +68,7 @@ func (x *plan) siteUnder(q *ledger.PartitionQueue) *site {
 // candidate is a container with what it is sorted by. Ids only bring a group together, and decide nothing.
 type candidate struct {
 	of    *ledger.Container
-	group [3]int32
+	group [4]int32
 	rank  rank
 }
 
@@ -106,12 +107,13 @@ func (x *plan) newSite(running iter.Seq[*ledger.Container]) *site {
 	return s
 }
 
-func (x *plan) groupOf(c *ledger.Container) [3]int32 {
+func (x *plan) groupOf(c *ledger.Container) [4]int32 {
 	r, gang := x.l.RequestOf(c), int32(-1)
+	device := gpus.SharedBy(x.l, c)
 	if r.Gang {
-		gang = int32(r.ID)
+		gang, device = int32(r.ID), -1
 	}
-	return [3]int32{int32(x.leafOf(c).ID), int32(x.l.Shape(r).ID), gang}
+	return [4]int32{int32(x.leafOf(c).ID), int32(x.l.Shape(r).ID), gang, int32(device)}
 }
 
 // shortlist returns the containers of a site that may be stopped to make up a shortfall: from each group, as many of the cheapest as could help.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
@@ -36,7 +37,8 @@ type tally struct {
 
 // sample has a few nodes that stand for all those which fail the same condition, when whatIsMissing reads them.
 type sample struct {
-	first *ledger.Node
+	// sharing is one whose GPUs can be shared, if there is any.
+	first, sharing *ledger.Node
 	// largest has the node with the most of each resource.
 	largest [schemas.MaxResources]*ledger.Node
 	// byValue has a node for each of the first values of the label that they fail.
@@ -122,6 +124,9 @@ func (x *Reporter) addSample(t *tally, f *fit.Filter, n *ledger.Node) {
 	}
 	s := &t.samples[met]
 	s.first = cmp.Or(s.first, n)
+	if gpus.Shared(x.l, n) {
+		s.sharing = n
+	}
 	for i := range x.l.Names {
 		if s.largest[i] == nil || n.Capacity.At(i) > s.largest[i].Capacity.At(i) {
 			s.largest[i] = n
@@ -154,7 +159,7 @@ func (x *Reporter) conditionsMet(f *fit.Filter, n *ledger.Node) (met int, failed
 // examples returns the nodes of all samples. One may be there twice.
 func (t *tally) examples() (nodes []*ledger.Node) {
 	for _, s := range t.samples {
-		nodes = append(append(nodes, s.first), s.largest[:]...)
+		nodes = append(append(nodes, s.first, s.sharing), s.largest[:]...)
 		for _, n := range s.byValue {
 			nodes = append(nodes, n)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
@@ -92,7 +93,7 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 	case !x.index.Serves(n.Partition, f.Request):
 		return cause{"are in another partition", ""}
 	case !f.Shape.Sized():
-		return cause{"have no ", names.Unknown(f.Shape.Resources)[0]}
+		return cause{"have no ", names.Lacking(f.Shape.Resources)[0]}
 	case !size.Fits(n.Capacity):
 		return cause{"are too small in ", names[size.Lacking(n.Capacity)]}
 	case n.State != schemas.NodeReady:
@@ -107,7 +108,9 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 		return cause{"run more than allot has placed or the capacity allows", ""}
 	case !size.Fits(n.Free()):
 		return cause{"lack ", names[size.Lacking(n.Free())]}
-	case !size.Fits(x.index.RoomIfYielded(n, ownReservation)):
+	case !size.Fits(gpus.Free(x.l, n, size)):
+		return cause{"have that much gpu free only in pieces", ""}
+	case !size.Fits(x.index.RoomIfYielded(n, size, ownReservation)):
 		return cause{"are reserved", ""}
 	}
 	return cause{"have room", ""}
@@ -117,6 +120,7 @@ func wordRefusal(refusal fit.Refusal) string {
 	return [...]string{
 		fit.NotListed:         "are not among its only places",
 		fit.NotYetNear:        "are not yet near enough",
+		fit.NamesNoGPUs:       "have no GPUs named in devices",
 		fit.InAvoidNodes:      "are in its avoid_nodes",
 		fit.ClosesTooSoon:     "are to be drained before it would end",
 		fit.FailsItsUser:      "have failed too many of its user's containers in a row",

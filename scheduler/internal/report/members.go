@@ -49,7 +49,7 @@ func (x *Reporter) userLimit(u *ledger.PartitionUser) resource.Vector {
 	if !leaf.Queue.LimitsUsers {
 		return resource.Vector{}
 	}
-	return x.shares.Gauge(leaf.Partition).Amounts(x.shares.UserLimit(leaf, false).Limit(u.User.Weight))
+	return x.shares.LimitAmounts(leaf.Partition, x.shares.UserLimit(leaf, false).Limit(u.User.Weight))
 }
 
 func (x *Reporter) appRollup(a *ledger.App, known contested) *schemas.AppRollup {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
@@ -35,7 +36,7 @@ func (x *Reporter) whatIsMissing(r *ledger.Request, examples []*ledger.Node) (be
 	if len(nodes) < len(examples) {
 		subject += " in " + partitionName(p)
 	}
-	for _, name := range slices.Sorted(maps.Keys(sh.Resources)) {
+	for _, name := range slices.Sorted(maps.Keys(sh.Resources.InMilli())) {
 		at := slices.Index(x.l.Names, name)
 		if at < 0 || largest(nodes).At(at) == 0 {
 			return fmt.Sprintf("%s has the resource %q; there is only %s", subject, name, some(slices.Sorted(maps.Keys(x.present(nodes))), "and")),
@@ -62,11 +63,14 @@ func (x *Reporter) whatIsMissing(r *ledger.Request, examples []*ledger.Node) (be
 		nodes, subject = having, subject+" with "+label(wanted)
 	}
 
+	if gpus.IsFraction(x.l, sh.Size) && !slices.ContainsFunc(nodes, func(n *ledger.Node) bool { return gpus.Shared(x.l, n) }) {
+		return "it needs a part of a GPU, and " + subject + " names its GPUs", "a node whose heartbeat has devices, as allot agent's does, or a request for a whole gpu"
+	}
 	if most := largest(nodes); !sh.Size.Fits(most) {
 		at := sh.Size.Lacking(most)
 		name := x.l.Names[at]
-		return fmt.Sprintf("it needs %d %s, and %s has more than %d", sh.Size.At(at), name, subject, most.At(at)),
-			fmt.Sprintf("a node with %d %s, or a request for at most %d", sh.Size.At(at), name, most.At(at))
+		return fmt.Sprintf("it needs %s %s, and %s has more than %s", x.amount(sh.Size, at), name, subject, x.amount(most, at)),
+			fmt.Sprintf("a node with %s %s, or a request for at most %s", x.amount(sh.Size, at), name, x.amount(most, at))
 	}
 	return "", ""
 }

@@ -112,11 +112,11 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 	}
 	for i, ms := range counters.PreemptedMS {
 		if ms > 0 {
-			activity.PreemptedResourceSeconds[x.l.Names[i]] = ms / 1000
+			activity.PreemptedResourceSeconds[x.l.Names[i]] = ms / float64(1000*x.l.Names.Unit(i))
 		}
 	}
 	if q.LimitsMasters && !q.Settings.IsParent() {
-		activity.MasterLimit = x.named(x.shares.Gauge(in.Partition).Amounts(x.shares.MasterLimits(in).All))
+		activity.MasterLimit = x.named(x.shares.LimitAmounts(in.Partition, x.shares.MasterLimits(in).All))
 	}
 	return activity
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/limits"
 	"example.com/allot/schemas"
@@ -64,7 +65,7 @@ func (x *Reporter) nodesReason(r *ledger.Request) schemas.WaitReason {
 			return schemas.WaitFaultyNodes
 		}
 		for n := range p.Faulty {
-			if f.Shape.Size.Fits(n.Free()) && f.Takes(n) {
+			if f.Shape.Size.Fits(gpus.Free(x.l, n, f.Shape.Size)) && f.Takes(n) {
 				return schemas.WaitFaultyNodes
 			}
 		}

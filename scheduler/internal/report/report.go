@@ -63,6 +63,9 @@ func (x *Reporter) named(amounts resource.Vector) schemas.Resources {
 	return x.l.Names.Resources(amounts)
 }
 
+// amount writes one of a vector for people.
+func (x *Reporter) amount(v resource.Vector, at int) string { return x.l.Names.Format(at, v.At(at)) }
+
 func (x *Reporter) seconds(m *resource.Meter) schemas.ResourceSeconds {
 	seconds := schemas.ResourceSeconds{}
 	m.AddSeconds(seconds, x.l.Names, x.l.Now)
@@ -79,7 +82,7 @@ func (x *Reporter) pending(backlog resource.Vector, requests iter.Seq[*ledger.Re
 		if sh.Sized() || r.Waiting == 0 {
 			continue
 		}
-		for _, name := range l.Names.Unknown(sh.Resources) {
+		for _, name := range l.Names.Lacking(sh.Resources) {
 			amounts[name] = min(amounts[name]+sh.Resources[name]*int64(r.Waiting), 1<<61)
 		}
 	}

@@ -26,8 +26,8 @@ func (x *Reporter) spellOutUserMax(r *ledger.Request) (because, remedy string) {
 	owner, size, held := x.l.Owner(r), x.l.Shape(r).Total, x.heldBeside(r)
 	most, user := x.shares.UserMax(owner.Queue), owner.App.User.Name
 	at := size.Lacking(most.Minus(held))
-	because = fmt.Sprintf("%s holds %d of a user_max of %d %s in %s, and it needs %d",
-		user, held.At(at), most.At(at), x.l.Names[at], owner.Queue.Queue.Path, size.At(at))
+	because = fmt.Sprintf("%s holds %s of a user_max of %s %s in %s, and it needs %s",
+		user, x.amount(held, at), x.amount(most, at), x.l.Names[at], owner.Queue.Queue.Path, x.amount(size, at))
 	if !size.Fits(most) {
 		return because, "a higher user_max"
 	}

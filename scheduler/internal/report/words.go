@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
+	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/limits"
 	"example.com/allot/scheduler/internal/resource"
@@ -141,7 +142,7 @@ func spellOutAppLimit(a *ledger.App) string {
 func (x *Reporter) measured(p *ledger.Partition, held, wanted resource.Vector, limit int64) string {
 	gauge := x.shares.Gauge(p)
 	at, _ := gauge.Largest(held.Plus(wanted))
-	return fmt.Sprintf("%d of a limit of %d %s", held.At(at), gauge.Amounts(limit).At(at), x.l.Names[at])
+	return fmt.Sprintf("%s of a limit of %s %s", x.amount(held, at), x.amount(x.shares.LimitAmounts(p, limit), at), x.l.Names[at])
 }
 
 func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy string) {
@@ -163,7 +164,7 @@ func (x *Reporter) spellOutMasterLimit(r *ledger.Request) (because, remedy strin
 		return prefix + because, remedy
 	}
 	if c, crowded := x.admission.Crowded(leaf, size); crowded {
-		return fmt.Sprintf("%sthe masters of all queues in %s hold %d %s, and the rest is kept for their work", prefix, c.Queue.Queue.Path, c.Held.At(c.Resource), l.Names[c.Resource]),
+		return fmt.Sprintf("%sthe masters of all queues in %s hold %s %s, and the rest is kept for their work", prefix, c.Queue.Queue.Path, x.amount(c.Held, c.Resource), l.Names[c.Resource]),
 			fmt.Sprintf("masters ending in %s, or a min or max_master_share: 1 in %s", c.Queue.Queue.Path, leaf.Queue.Path)
 	}
 	most := x.shares.MasterLimits(leaf)
@@ -181,15 +182,16 @@ func (x *Reporter) spellOutMax(r *ledger.Request) (because, remedy string) {
 	at := size.Lacking(allMost.Minus(allTaken))
 	name, needed, used, taken, most := x.l.Names[at], size.At(at), q.Used.At(at), allTaken.At(at), allMost.At(at)
 
-	because = fmt.Sprintf("%s uses %d of a max of %d %s", q.Queue.Path, used, most, name)
+	written := func(amount int64) string { return x.l.Names.Format(at, amount) }
+	because = fmt.Sprintf("%s uses %s of a max of %s %s", q.Queue.Path, written(used), written(most), name)
 	if taken > used {
-		because += fmt.Sprintf(", %d more are promised", taken-used)
+		because += fmt.Sprintf(", %s more are promised", written(taken-used))
 	}
-	because += fmt.Sprintf(", and it needs %d", needed)
+	because += fmt.Sprintf(", and it needs %s", written(needed))
 	if needed > most {
 		return because, "a higher max, or more nodes if the max is a percentage"
 	}
-	return because, fmt.Sprintf("%d %s coming free in %s, or a higher max", taken+needed-most, name, q.Queue.Path)
+	return because, fmt.Sprintf("%s %s coming free in %s, or a higher max", written(taken+needed-most), name, q.Queue.Path)
 }
 
 func (x *Reporter) spellOutUserLimit(u *ledger.PartitionUser) (because, remedy string) {
@@ -215,11 +217,14 @@ func (x *Reporter) spellOutCap(r *ledger.Request) (because, remedy string) {
 
 func (x *Reporter) spellOutBusy(r *ledger.Request, w *schemas.Wait) (because, remedy string) {
 	var amounts []string
-	for _, name := range slices.Sorted(maps.Keys(w.Resources)) {
-		amounts = append(amounts, fmt.Sprint(w.Resources[name], " ", name))
+	for _, name := range slices.Sorted(maps.Keys(w.Resources.InMilli())) {
+		amounts = append(amounts, resource.Written(w.Resources, name, 1)+" "+name)
 	}
 	needs := strings.Join(amounts, " and ")
 	because, remedy = "the room is taken", needs+" coming free on one node"
+	if gpus.IsFraction(x.l, x.l.Shape(r).Size) {
+		remedy += ", with the gpu on one device"
+	}
 	if r.Gang {
 		because, remedy = fmt.Sprintf("there is not room for all %d members at once", r.Count), fmt.Sprintf("%d times %s coming free", r.Count, needs)
 		remedy += inOneDomain(w.Within)

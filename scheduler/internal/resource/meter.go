@@ -56,7 +56,7 @@ func (m *Meter) setSum(i int, sum float64) {
 }
 
 // CodeSum stores or reads the sum over time, and not the use.
-func (m *Meter) CodeSum(c *wire.Codec) {
+func (m *Meter) CodeSum(c *wire.Codec, names Names) {
 	sums := m.milliseconds[:]
 	if m.later != nil {
 		sums = slices.Concat(sums, m.later[:])
@@ -65,7 +65,7 @@ func (m *Meter) CodeSum(c *wire.Codec) {
 		sums = sums[:len(sums)-1]
 	}
 	wire.Int(c, &m.changed)
-	wire.Slice(c, &sums, wire.Float)
+	CodeSums(c, &sums, names)
 	if !c.Reading {
 		return
 	}
@@ -78,7 +78,7 @@ func (m *Meter) CodeSum(c *wire.Codec) {
 func (m *Meter) AddSeconds(seconds schemas.ResourceSeconds, names Names, now schemas.Time) {
 	for i, name := range names {
 		if sum := m.sum(i, now); sum > 0 {
-			seconds[name] += sum / 1000
+			seconds[name] += sum / float64(1000*names.Unit(i))
 		}
 	}
 }

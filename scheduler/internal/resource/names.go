@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,17 +28,20 @@ func (n Names) Unknown(amounts schemas.Resources) (unknown []string) {
 // Vector returns amounts by position, without those of unknown names.
 func (n Names) Vector(amounts schemas.Resources) (v Vector) {
 	for i, name := range n {
-		v.Set(i, amounts[name])
+		v.Set(i, n.Amount(i, amounts[name]))
 	}
 	return v
 }
 
-// Resources returns v by name, without the amounts that are 0.
+// Resources returns v by name, without the amounts that are 0. A part of a GPU is gpu_milli.
 func (n Names) Resources(v Vector) schemas.Resources {
 	amounts := schemas.Resources{}
 	for i, name := range n {
-		if amount := v.At(i); amount != 0 {
-			amounts[name] = amount
+		if whole := v.At(i) / n.Unit(i); whole != 0 {
+			amounts[name] = whole
+		}
+		if rest := v.At(i) % n.Unit(i); rest != 0 {
+			amounts[schemas.GPUMilli] = rest
 		}
 	}
 	return amounts
@@ -46,6 +50,14 @@ func (n Names) Resources(v Vector) schemas.Resources {
 // UnknownIn returns the names in a configuration that n lacks.
 func (n Names) UnknownIn(config *schemas.Config) []string {
 	return slices.DeleteFunc(config.ResourceNames(), func(name string) bool { return slices.Contains(n, name) })
+}
+
+// CheckNew is CheckRoom for the names of an event, which also may not be the one that fractions have.
+func (n Names) CheckNew(further []string) error {
+	if slices.Contains(further, schemas.GPUMilli) {
+		return errors.New("gpu_milli is only for requests, and counts as a part of gpu")
+	}
+	return n.CheckRoom(further)
 }
 
 // CheckRoom returns an error if n cannot take some further names.

@@ -114,8 +114,8 @@ func TestMeterKeepsTheSumsOfLaterResourcesWhenStored(t *testing.T) {
 	m.Change(1000, size, 2)
 	m.Change(4000, size, -2)
 	var c wire.Codec
-	m.CodeSum(&c)
-	restored.CodeSum(&wire.Codec{Data: c.Data, Reading: true})
+	m.CodeSum(&c, nil)
+	restored.CodeSum(&wire.Codec{Data: c.Data, Reading: true}, nil)
 	restored.Change(5000, size, 1)
 
 	got := schemas.ResourceSeconds{}

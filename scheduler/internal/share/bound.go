@@ -19,8 +19,8 @@ type Bound struct {
 func Everything() Bound { return Bound{part: wholePart} }
 
 // Child returns the bound that setting gives a child of b for the named resource.
-// It reports false if setting does not name it.
-func (b Bound) Child(setting *schemas.Share, name string) (Bound, bool) {
+// It counts so many parts for each one that setting has. It reports false if setting does not name the resource.
+func (b Bound) Child(setting *schemas.Share, name string, parts int64) (Bound, bool) {
 	if setting == nil {
 		return Bound{}, false
 	}
@@ -29,7 +29,7 @@ func (b Bound) Child(setting *schemas.Share, name string) (Bound, bool) {
 		amount, named = schemas.Amount{Percent: setting.Percent}, true
 	}
 	if amount.Percent == nil {
-		return Bound{amount: amount.Value}, named
+		return Bound{amount: amount.Value * parts}, named
 	}
 	percent := resource.Ratio{Part: int64(*amount.Percent), Of: int64(schemas.Whole)}
 	return Bound{amount: percent.Floor(b.amount), part: percent.Floor(b.part)}, true

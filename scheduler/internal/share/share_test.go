@@ -41,7 +41,7 @@ func TestDivideLargeTotalsExactly(t *testing.T) {
 func TestNestedPercentagesAreRoundedOnce(t *testing.T) {
 	bound := Everything()
 	for _, percent := range []schemas.Percent{35_000_000, 60_000_000} {
-		bound, _ = bound.Child(&schemas.Share{Percent: &percent}, schemas.VCores)
+		bound, _ = bound.Child(&schemas.Share{Percent: &percent}, schemas.VCores, 1)
 	}
 	if got := bound.Of(5); got != 1 {
 		t.Fatalf("60%% of 35%% of 5 is %d, want 1", got)
