@@ -43,7 +43,7 @@ line 4: job 3: the run time is "-1"; wan
 p,1500,512,1,300,T4|A10|T4,LS,Running,10,50,20.0
 q,1000,0,0,0,,BE,Pending,11,14,
 r,1000,0,0,0,,BE,Failed,11,4,`: `p of user in LS at 0s
-  pod 1 map[gpu:1 memory_mb:512 vcores:2] 30000 [] false 0s false 0 [] map[model:[A10 T4]]
+  pod 1 map[gpu_milli:300 memory_mb:512 vcores:2] 30000 [] false 0s false 0 [] map[model:[A10 T4]]
 q of user in BE at 1s
   pod 1 map[memory_mb:0 vcores:1] 3000 [] false 0s false 0 [] map[]
 line 4: the deletion_time is "4"; want a
