@@ -52,6 +52,8 @@ func (x *Admission) masterChanged(r *ledger.Request) {
 	if l.Permits(r) > 0 {
 		x.permitted[r.ID] = struct{}{}
 		x.watchLapse(r)
+		// An update may have made its time limit too long for the nodes that close.
+		x.nodesChanged = x.nodesChanged || x.index.AnyCloses()
 	}
 	if _, applied := x.applied[r.ID]; applied {
 		x.withdraw(r, owner)

@@ -129,18 +129,19 @@ func (f Floor) Size() resource.Vector {
 // Hints are what placement has found out about a request. They only spare searches work.
 type Hints uint8
 
-// The first five say that a search is in vain: for room, for a node to reserve, for room to backfill or to borrow, or for room that would give way.
+// The first six say that a search is in vain: for room, for a node to reserve, for room to backfill or to borrow, for room that would give way, or for victims.
 const (
 	ParkedForRoom Hints = 1 << iota
 	ParkedForReserving
 	ParkedForBackfill
 	ParkedForBorrowing
 	ParkedForYielding
+	ParkedForClaiming
 	// Fillable says that the room of one of its reservations is free.
 	Fillable
 
-	// Parked is any of the first five.
-	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill | ParkedForBorrowing | ParkedForYielding
+	// Parked is any of the first six.
+	Parked = ParkedForRoom | ParkedForReserving | ParkedForBackfill | ParkedForBorrowing | ParkedForYielding | ParkedForClaiming
 )
 
 func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
@@ -159,6 +160,9 @@ func (x *Order) demandOf(r *ledger.Request, hints Hints) Demand {
 	}
 	if !r.HoldsRoom || x.l.Holding(r).Claims < x.l.Permitted(r) || x.l.Holding(r).Unclaimed() > 0 {
 		d.Notes |= unclaimed
+	}
+	if hints&ParkedForClaiming != 0 {
+		d.Notes &^= unclaimed
 	}
 	if hints&ParkedForYielding == 0 {
 		d.Yielding = shape

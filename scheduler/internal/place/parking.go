@@ -81,6 +81,8 @@ func (x *Placer) park(r *ledger.Request, why order.Hints) {
 	switch {
 	case why == order.ParkedForBorrowing:
 		x.parkAtLenders(r)
+	case why == order.ParkedForClaiming:
+		x.index.EnlistForAnyNode(&x.forOtherNodes, r, p)
 	case why == order.ParkedForYielding:
 		// It is like backfill that takes no time.
 		x.parkAtNodes(r, p, &x.forBackfill, fit.UnusedRoom, 0)

@@ -154,6 +154,8 @@ type look struct {
 	// holders counts, by shape, the requests yet to be met that have a better chance than others of that shape.
 	holders map[*ledger.Shape]int
 	passed  int
+	// tooLate has the requests that no node could take, even empty, while some nodes close.
+	tooLate []*ledger.Request
 
 	// endings has each request at which the look could end. A sweep may find several before it knows which is first.
 	endings map[*ledger.Request]ending
@@ -181,6 +183,7 @@ func (x *look) run() ending {
 		return true
 	}
 	first := x.sweepLeaf(x.leaf, &x.sweep)
+	x.placer.ParkForClaiming(x.tooLate)
 	x.in.setPrices(x.leaf, x.leaf.failures, max(x.leaf.passed, x.passed))
 	return x.endings[first]
 }
@@ -205,6 +208,10 @@ func (x *look) try(r *ledger.Request, overLimit bool) ending {
 		x.holders[sh]--
 	}
 	if !x.mayClaim(r, overLimit) {
+		return ending{}
+	}
+	if x.index.AnyCloses() && !r.HoldsRoom && !x.index.CouldFitIn(x.in.of, r) {
+		x.tooLate = append(x.tooLate, r)
 		return ending{}
 	}
 	rights := x.rightsOf(x.in, x.leaf, sh.Total)
@@ -245,8 +252,18 @@ func (x *look) tryRight(r *ledger.Request, by right) ending {
 		if end := x.plan(own, f); end != (ending{}) {
 			return end
 		}
+		if own.missed != 0 && own.serial == 0 {
+			x.ruleOutWhateverCloses(common, f)
+		}
 	}
 	return ending{}
+}
+
+// ruleOutWhateverCloses finds out whether a shape would have no plan even if no node closed. Only such a failure
+// lets a look pass over all the shape's requests, whatever their time limits. A plan that it finds is dropped.
+func (x *look) ruleOutWhateverCloses(common attempt, f *fit.Filter) {
+	f.IgnoreClosings()
+	x.plan(common, f)
 }
 
 // plan goes on with the plan that last served an attempt of the same kind, or else makes one. It remembers a failure.
