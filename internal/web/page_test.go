@@ -51,8 +51,9 @@ func TestPage(t *testing.T) {
 	for name, test := range map[string]func(*browser){
 		"views": everyViewShowsItsFacts, "hostile names": hostileNamesStayText, "keyboard": theKeyboardReachesAnExplanation,
 		"schemes": bothSchemesAreLegible, "live": itUpdatesInPlaceAndOwnsUpToAnOutage, "100,000 nodes": aLargeClusterIsPagedAndSearched,
-		"maintenance": windowsAndLimitsAreShown,
-		"trouble":     troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
+		"maintenance":                     windowsAndLimitsAreShown,
+		"devices and fractions are shown": devicesAndFractionsAreShown,
+		"trouble":                         troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
 		"lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
@@ -134,6 +135,13 @@ func windowsAndLimitsAreShown(b *browser) {
 	b.visit("node?name=n1", "from 1970-01-01T01:00:00Z, until 1970-01-01T02:00:00Z ("+reason+")")
 	b.visit("app?name=a", "maintenance", "its time limit of 1d does not end", reason)
 	b.visit("queues?queue=root.q", "may run for 2 d", "no time limit gets 1 d", "may hold 2 vcores")
+}
+
+func devicesAndFractionsAreShown(b *browser) {
+	b.open(b.host(cluster(b.t, `{"type":"heartbeat","node":"n1","capacity":{},"devices":{"gpu":["0","1","2"]}}
+{"type":"request","app":"a","id":"whole","user":"ana","resources":{"gpu":1}}
+{"type":"request","app":"a","id":"part","user":"ana","resources":{"gpu_milli":250}}`, "", "")))
+	b.visit("node?name=n1", "gpu 0: a/whole/0.0", "gpu 1: a/part/0.0 (0.25)", "gpu 2: not given out", "1.25")
 }
 
 func hostileNamesStayText(b *browser) {
