@@ -157,6 +157,7 @@ linters:
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/btree$
+            - example.com/allot/scheduler/internal/devices$
             - example.com/allot/scheduler/internal/faults$
             - example.com/allot/scheduler/internal/gate$
             - example.com/allot/scheduler/internal/hashed$
@@ -164,6 +165,7 @@ linters:
             - example.com/allot/scheduler/internal/limits$
             - example.com/allot/scheduler/internal/ordered$
             - example.com/allot/scheduler/internal/output$
+            - example.com/allot/scheduler/internal/ports$
             - example.com/allot/scheduler/internal/recent$
             - example.com/allot/scheduler/internal/resource$
             - example.com/allot/scheduler/internal/rows$

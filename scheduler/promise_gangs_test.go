@@ -18,7 +18,6 @@ func TestGangsDoNotWaitForEverOnOneDomain(t *testing.T) {
 			service := c.submit("c", 1, 1, forever)
 			service.Nodes, service.ExpectedSeconds = []string{fmt.Sprint("stuck-", i)}, 0
 		}
-		onOtherRack := func(j *job) { j.Racks, j.RelaxLocality = []string{"other"}, new(false) }
 		for i := range 4 {
 			onOtherRack(c.submit("c", 1, 4, 3+i))
 		}
@@ -41,14 +40,7 @@ func TestGangsDoNotWaitForEverOnOneDomain(t *testing.T) {
 		// The rivals are small, or are also gangs that reserve both its nodes.
 		rivalGangs := c.chance(50)
 		for range 40 {
-			if rivalGangs && c.waiting() < 20 {
-				rival := c.submit("c", 2, 6, 2+c.IntN(3))
-				rival.Gang = true
-				onOtherRack(rival)
-			}
-			for c.waiting()+len(c.inputs) < 12 {
-				onOtherRack(c.submit("c", 1, 2, 2+c.IntN(4)))
-			}
+			c.keepOtherRackBusy(rivalGangs)
 			if err := c.round(); err != nil {
 				return trials, err
 			}
@@ -63,6 +55,19 @@ func TestGangsDoNotWaitForEverOnOneDomain(t *testing.T) {
 		}
 		return trials, nil
 	})
+}
+
+func onOtherRack(j *job) { j.Racks, j.RelaxLocality = []string{"other"}, new(false) }
+
+func (c *cluster) keepOtherRackBusy(withGangs bool) {
+	if withGangs && c.waiting() < 20 {
+		rival := c.submit("c", 2, 6, 2+c.IntN(3))
+		rival.Gang = true
+		onOtherRack(rival)
+	}
+	for c.waiting()+len(c.inputs) < 12 {
+		onOtherRack(c.submit("c", 1, 2, 2+c.IntN(4)))
+	}
 }
 
 // setUpRacks registers four nodes in the rack stuck and two in the rack other. A node's name begins with its rack, which is its zone too.
