@@ -3,6 +3,9 @@
 package outlook
 
 import (
+	"slices"
+	"strings"
+
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
@@ -49,7 +52,7 @@ func (x *Workers) plan(c *ledger.Container) {
 	if end == timer.Never {
 		x.ends.Clear(c.ID)
 	} else {
-		x.ends.Set(c.ID, end, x.l.SortKey(c))
+		x.ends.Set(c.ID, end, 0)
 	}
 }
 
@@ -78,7 +81,7 @@ func (x *Workers) planByName(container string) {
 // NextDue returns when the next container ends, or timer.Never.
 func (x *Workers) NextDue() schemas.Time { return x.ends.Next(0) }
 
-// Outcomes returns those of the containers that have ended by a time.
+// Outcomes returns those of the containers that have ended by a time, by name. That order decides which of two retries is first.
 func (x *Workers) Outcomes(now schemas.Time) (outcomes []*schemas.Outcome) {
 	for id := range x.ends.Due(0, now) {
 		c := x.l.Container(id)
@@ -92,6 +95,7 @@ func (x *Workers) Outcomes(now schemas.Time) (outcomes []*schemas.Outcome) {
 		}
 		outcomes = append(outcomes, outcome)
 	}
+	slices.SortFunc(outcomes, func(a, b *schemas.Outcome) int { return strings.Compare(a.Container, b.Container) })
 	return outcomes
 }
 
