@@ -225,7 +225,7 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 		want   string
 	}{
 		{"an array", asks("other", "bo", 1, 4, `,"expected_seconds":60`), asks("mine", "ana", 5, 2, `,"expected_seconds":10`), 99, "40s to 1m: if estimates hold and nothing arrives"},
-		{"a time limit stands in", asks("other", "bo", 1, 4, `,"max_run_seconds":90`), asks("mine", "ana", 1, 4, ""), 99, "1m10s to 1m10s"},
+		{"a time limit stands in", asks("other", "bo", 1, 4, `,"max_run_seconds":90`), asks("mine", "ana", 1, 4, ""), 99, "1m10s to 1m10s: if estimates hold and nothing arrives"},
 		{"beside a service", asks("service", "bo", 1, 2, "") + asks("other", "bo", 1, 2, `,"expected_seconds":60`), asks("mine", "ana", 2, 2, ""), 99, "40s: if estimates hold, nothing arrives, and work without an estimate runs on"},
 		{"a preemption's clock has run for 19 seconds", guarantee + asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, `,"queue":"web"`), 99, "26s to 26s"},
 		{"after a parent", asks("mine", "ana", 1, 1, `,"expected_seconds":60`), strings.Replace(asks("mine", "ana", 1, 1, `,"after":["r"]`), `"id":"r"`, `"id":"child"`, 1), 99, "40s to 40s"},

@@ -111,7 +111,7 @@ func (s *Starts) Of(app string, w *schemas.Wait, now schemas.Time) *schemas.Star
 		start.AllAt = new(f.starts[len(f.starts)-1])
 	}
 	start.Note = "if estimates hold and nothing arrives"
-	if s.endless[w.Partition].count > 0 {
+	if running := s.endless[w.Partition]; running.count > 0 && running.since < f.starts[len(f.starts)-1] {
 		start.Note = "if estimates hold, nothing arrives, and work without an estimate runs on"
 	}
 	return start
