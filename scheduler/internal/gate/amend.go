@@ -104,7 +104,7 @@ func (g *Gate) Cancel(indexes []int32, next int32) (fresh int32) {
 	return fresh
 }
 
-func (x *amendments) code(c *wire.Codec) {
+func (x *amendments) codeAmendments(c *wire.Codec) {
 	wire.Bool(c, &x.Held)
 	wire.Int(c, &x.heldSince)
 	wire.Slice(c, &x.cancelled, wire.Int)

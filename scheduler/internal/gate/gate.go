@@ -158,7 +158,7 @@ func (g *Gate) CodeTerms(c *wire.Codec) {
 // Code stores or reads all of a gate but Kept, which the next Pass works out. No request with a Cause outlives its round.
 func (g *Gate) Code(c *wire.Codec) {
 	g.CodeTerms(c)
-	g.amendments.code(c)
+	g.codeAmendments(c)
 	wire.Bool(c, &g.Arrived)
 	wire.Int(c, &g.Fresh)
 	wire.Int(c, &g.Since)
