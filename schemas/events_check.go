@@ -152,7 +152,7 @@ func checkWanted(resources Resources) *FieldError {
 	for _, amount := range resources {
 		wantsSome = wantsSome || amount > 0
 	}
-	return cmp.Or(checkResources(resources, 0), checkGPUs(resources), refuseIf(!wantsSome, "some resource must be above 0"))
+	return cmp.Or(checkResources(resources, 0), checkFraction(resources), refuseIf(!wantsSome, "some resource must be above 0"))
 }
 
 // checkQueuePath checks only limits. Whether the path names a queue is for the scheduler to say.
@@ -277,7 +277,6 @@ func (w *heartbeatWire) settle() (Event, *FieldError) {
 		at("capacity", refuseIf(w.Capacity == nil, "is required")),
 		at("devices", settleDevices(&w.Heartbeat)),
 		at("capacity", checkResources(w.Capacity, 0)),
-		at("capacity", at(GPU, inRange(w.Capacity[GPU], 0, MaxGPUs))),
 		at("rack", checkNameOrEmpty(w.Rack)),
 		at("address", checkAddress(w.Address)),
 		at("partition", checkNameOrEmpty(w.Partition)),

@@ -10,7 +10,7 @@ const (
 	GPUMilli = "gpu_milli"
 	// MilliPerGPU of GPUMilli make one GPU.
 	MilliPerGPU = 1000
-	// MaxGPUs takes the place of MaxAmount for GPUs, whose thousandths must stay within that.
+	// MaxGPUs is the most that an amount of GPUs counts as, so that its thousandths stay within MaxAmount.
 	MaxGPUs = 1_000_000_000
 )
 
@@ -45,14 +45,13 @@ func (r Resources) InMilli() Resources {
 	return fine
 }
 
-// checkGPUs checks those that a request asks for.
-func checkGPUs(wanted Resources) *FieldError {
-	if wanted[GPU]|wanted[GPUMilli] == 0 {
+// checkFraction checks the part of a GPU that a request asks for.
+func checkFraction(wanted Resources) *FieldError {
+	if wanted[GPUMilli] == 0 {
 		return nil
 	}
 	return cmp.Or(
-		at(GPU, inRange(wanted[GPU], 0, MaxGPUs)),
 		at(GPUMilli, inRange(wanted[GPUMilli], 0, MilliPerGPU)),
-		at(GPUMilli, refuseIf(wanted[GPU] > 0 && wanted[GPUMilli] > 0, "is a part of one device, and cannot go with gpu")),
+		at(GPUMilli, refuseIf(wanted[GPU] > 0, "is a part of one device, and cannot go with gpu")),
 	)
 }
