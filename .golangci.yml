@@ -37,6 +37,7 @@ linters:
           files: ["**/scheduler/internal/report/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/scheduler/internal/gpus$
             - example.com/allot/scheduler/internal/admit$
             - example.com/allot/scheduler/internal/order$
             - example.com/allot/scheduler/internal/fit$
@@ -58,6 +59,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/fit, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/forecast, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/fair, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/gpus, desc: *down}
         demand:
           files: ["**/scheduler/internal/demand/**", "!$test"]
           list-mode: lax
@@ -74,6 +76,7 @@ linters:
           files: ["**/scheduler/internal/preempt/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/scheduler/internal/gpus$
             - example.com/allot/scheduler/internal/place$
             - example.com/allot/scheduler/internal/release$
             - example.com/allot/scheduler/internal/order$
@@ -84,6 +87,7 @@ linters:
           files: ["**/scheduler/internal/place/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/scheduler/internal/gpus$
             - example.com/allot/scheduler/internal/admit$
             - example.com/allot/scheduler/internal/release$
             - example.com/allot/scheduler/internal/order$
@@ -139,24 +143,29 @@ linters:
         fit:
           files: ["**/scheduler/internal/fit/**", "!$test"]
           list-mode: lax
+          allow:
+            - example.com/allot/scheduler/internal/gpus$
           deny: *rooms
         forecast:
           files: ["**/scheduler/internal/forecast/**", "!$test"]
           list-mode: lax
+          allow:
+            - example.com/allot/scheduler/internal/gpus$
           deny: *rooms
-        fair-and-prefetch:
-          files: ["**/scheduler/internal/{fair,prefetch}/**", "!$test"]
+        fair-gpus-and-prefetch:
+          files: ["**/scheduler/internal/{fair,gpus,prefetch}/**", "!$test"]
           list-mode: lax
           deny: *rooms
         # The ledger and the helper packages import only helper packages. A new room counts as one until it has a rule.
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,prefetch}/**"
+            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,gpus,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/btree$
+            - example.com/allot/scheduler/internal/devices$
             - example.com/allot/scheduler/internal/devices$
             - example.com/allot/scheduler/internal/faults$
             - example.com/allot/scheduler/internal/gate$
