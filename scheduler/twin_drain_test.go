@@ -21,7 +21,8 @@ func (t *twin) drain(e *schemas.Drain) {
 		d.until = *e.Until
 	}
 	earlier, drained := t.drains[e.Node]
-	if e.Until != nil && d.until <= t.now || d.closesAt != 0 && drained && earlier.closesAt == 0 {
+	reopens := d.closesAt != 0 || d.until != 0 && earlier.until == 0
+	if e.Until != nil && d.until <= t.now || reopens && drained && earlier.closesAt == 0 {
 		return
 	}
 	t.drains[e.Node] = d

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,7 @@ func (c *clientFlags) giveToNodes(cmd *cobra.Command, nodes []string, orderFor f
 		answer, err := client.order(node, orderFor(node))
 		err = c.tell(cmd, node, answer, err)
 		if err == nil {
+			failures = append(failures, checkNotAList(answer))
 			continue
 		}
 		failures = append(failures, fmt.Errorf("%s: %w", node, err))
@@ -47,4 +49,12 @@ func (c *clientFlags) giveToNodes(cmd *cobra.Command, nodes []string, orderFor f
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// checkNotAList fails for a drain that was kept under a name like n1,n2 or n[1-2]. A node may have such a name, and only the answer says that none does.
+func checkNotAList(answer *schemas.Answer) error {
+	if answer.Result != schemas.AnswerKept || !strings.ContainsAny(answer.Node, ",[]") {
+		return nil
+	}
+	return fmt.Errorf("no node is named %q, so none was drained for it: separate nodes by spaces, as in n1 n2; allot resume withdraws the drain that is kept for that name", answer.Node)
 }

@@ -145,6 +145,9 @@ func (e everyday) drainAndCancel(page string) {
 	wantOutput(e.t, toEnd(e.t, "", 0, "", "nodes", "--http", page), `n1 +ready .* drains it from 2999-01-31T08:00:00Z, until 2999-02-01T00:00:00Z \(firmware\)`)
 	wantOutput(e.t, toEnd(e.t, "", 1, "typo: allot refused the resume", e.line("resume typo n1")...), `^n1: applied: it is ready, and the drain .* is withdrawn`)
 	e.want("^later: kept.* until ", "drain later --until +1h")
+	for _, list := range []string{"n1,n2", "n[1-2]"} {
+		toEnd(e.t, "", 1, "separate nodes by spaces", e.line("drain "+list)...)
+	}
 	wantOutput(e.t, toEnd(e.t, "", 1, "refused the resume", e.line("resume typo --json")...), `"confirmed":false,"result":"refused"`)
 	toEnd(e.t, "", 1, `no open app is named "\.\."`, "explain", "..", "--http", page)
 }

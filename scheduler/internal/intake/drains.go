@@ -21,6 +21,8 @@ func (x *Intake) drain(e *schemas.Drain) verdict {
 	case d.Planned && earlier != nil && !earlier.Planned:
 		// Planning a window for many nodes must not put a broken one back to work.
 		return refused("at: it is drained already, and would take work again until then; resume it first")
+	case d.Until != 0 && earlier != nil && !earlier.Planned && earlier.Until == 0:
+		return refused("until: it is drained already with no end, and would take work again from then; resume it first")
 	}
 	var replaced string
 	if earlier != nil && earlier.Planned && earlier.At != d.At {
