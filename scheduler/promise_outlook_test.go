@@ -201,13 +201,13 @@ func (c *punctual) holdToOutlook(outlook *scheduler.Outlook) (timed int, err err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(said)) {
-		start, real := said[name], c.starts[name]
+		start, actual := said[name], c.starts[name]
 		switch {
-		case start.At == nil && (len(real) > 0 || start.Unknown != schemas.StartBlocked && start.Unknown != schemas.StartEndsFirst):
-			err = errors.Join(err, fmt.Errorf("%s has no time (%s), and started at %v", name, start.Note, real))
+		case start.At == nil && (len(actual) > 0 || start.Unknown != schemas.StartBlocked && start.Unknown != schemas.StartEndsFirst):
+			err = errors.Join(err, fmt.Errorf("%s has no time (%s), and started at %v", name, start.Note, actual))
 		case start.At == nil:
-		case len(real) == 0 || real[0] != *start.At || start.AllAt != nil && !slices.Contains(real, *start.AllAt):
-			err = errors.Join(err, fmt.Errorf("%s was to start from %v to %v, and did at %v", name, start.At, start.AllAt, real))
+		case len(actual) == 0 || actual[0] != *start.At || start.AllAt != nil && !slices.Contains(actual, *start.AllAt):
+			err = errors.Join(err, fmt.Errorf("%s was to start from %v to %v, and did at %v", name, start.At, start.AllAt, actual))
 		default:
 			timed++
 		}
@@ -233,6 +233,8 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 		{"not before", "", asks("mine", "ana", 1, 1, `,"not_before":"1970-01-01T01:00:00Z"`), 99, "59m40s to 59m40s"},
 		{"after maintenance", `"type":"drain","node":"n1","at":"1970-01-01T00:01:00Z","until":"1970-01-01T00:10:00Z"`, asks("mine", "ana", 1, 1, ""), 99, "9m40s to 9m40s"},
 		{"held", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","held":true`, 99, "blocked"},
+		{"after a held parent", asks("other", "bo", 1, 1, ""), strings.Replace(asks("mine", "ana", 1, 1, `,"after":["r"]`), `"id":"r"`, `"id":"child"`, 1) +
+			asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","id":"r","held":true`, 99, "blocked"},
 		{"no estimate", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while other/r/0.0 runs"},
 		{"an estimate that is outrun", asks("other", "bo", 2, 2, `,"expected_seconds":5`), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while 2 containers run"},
 		{"too large", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 5, ""), 99, "blocked"},

@@ -102,7 +102,7 @@ func TestAnExplanationSaysWhatKeepsWorkBack(t *testing.T) {
 		{asks("mine", "ana", 1, 1, `,"after":["a",{"id":"b","on":"failed"},{"id":"c","on":"ended"},"d"]`),
 			`dependency: it waits for "a" to succeed, "b" to fail, "c" to end, and for 1 more; no request "a" has been accepted`},
 		{asks("mine", "ana", 1, 1, `,"not_before":60000`), "not_before: its not_before is 1970-01-01T00:01:00.000Z"},
-		{asks("mine", "ana", 3, 1, `,"max_running":2`), "max_running: its max_running is 2, and so many of its containers run or are next"},
+		{asks("mine", "ana", 3, 1, `,"max_running":2`), "max_running: its max_running is 2, and that many of its containers already run or are queued"},
 		{asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","held":true`, "held: it has been held since 1970-01-01T00:00:01.000Z"},
 	} {
 		e := explained(t, "{}", c.events)

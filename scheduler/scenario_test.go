@@ -291,7 +291,7 @@ func describe(decision schemas.Decision) string {
 	case *schemas.Answer:
 		return fmt.Sprintf("%s %s: %s", strings.TrimSpace(d.Event+" "+path.Join(d.App, d.Request, d.Node)), d.Result, d.Message)
 	case *schemas.Progress:
-		return fmt.Sprintf("progress %s/%s %s%s%s", d.App, d.Request, d.Stage, when(d.Node != "", d.Container+" on "+d.Node), when(d.Message != "", d.Message))
+		return fmt.Sprintf("progress %s/%s %s%s%s", d.App, d.Request, d.Stage, when(d.Node != "", d.Container+" on "+d.Node), when(d.Message != "", d.Message)) + when(d.Count > 0, fmt.Sprint(d.Count))
 	case *schemas.Accept:
 		return fmt.Sprintf("accept %s/%s in %s%s", d.App, d.Request, d.Queue, when(d.Duplicate, "(duplicate)"))
 	case *schemas.Reject:

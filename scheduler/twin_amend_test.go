@@ -40,8 +40,9 @@ func (t *twin) amend(r *twinRequest, e *schemas.Update) {
 	if changed.MaxRunSeconds != r.MaxRunSeconds {
 		r.holdsAt = nil
 	}
-	if changed.MaxRunSeconds != r.MaxRunSeconds && r.expected == schemas.Duration(r.MaxRunSeconds)*schemas.Second {
-		r.expected = schemas.Duration(changed.MaxRunSeconds) * schemas.Second
+	old, limit := schemas.Duration(r.MaxRunSeconds)*schemas.Second, schemas.Duration(changed.MaxRunSeconds)*schemas.Second
+	if limit != old && (r.expected == old || r.expected > limit) {
+		r.expected = limit
 		r.handicap = r.app.queue.handicap(r.User, r.expected)
 	}
 	r.Request = &changed

@@ -132,7 +132,7 @@ type Answer struct {
 	Meta    Meta         `json:"meta,omitempty"`
 }
 
-// Progress says how a request stands before its first End. Only one that asks for it with MetaNotify gets any.
+// Progress says how a request stands, where no End does. But for StageWithdrawn, only one that asks with MetaNotify gets any.
 type Progress struct {
 	Header
 	App     string        `json:"app"`
@@ -143,6 +143,8 @@ type Progress struct {
 	Node      string `json:"node,omitzero"`
 	WaitMS    int64  `json:"wait_ms,omitzero"`
 	Message   string `json:"message,omitzero"`
+	// Count is how many waiting containers were withdrawn.
+	Count int `json:"count,omitzero"`
 }
 
 // ProgressStage is what a Progress tells of.
@@ -154,6 +156,8 @@ const (
 	StageQueued     ProgressStage = "queued"
 	StageKeptBack   ProgressStage = "kept_back"
 	StageNoNodeFits ProgressStage = "no_node_fits"
+	// StageWithdrawn follows a cancel of some indexes, since those that waited get no End.
+	StageWithdrawn ProgressStage = "withdrawn"
 )
 
 // End closes an Allocate. There is exactly one for each.

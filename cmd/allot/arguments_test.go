@@ -31,7 +31,7 @@ func TestHelpAndCompletionAnswer(t *testing.T) {
 	for words, pattern := range map[string]string{
 		"help":              "Available Commands",
 		"help config apply": "allot config apply FILE",
-		"help submit":       "as NAME=N\n",
+		"help submit":       "as NAME=N; [^(]*\n +--kind",
 		"help agent":        "as KEY=VALUE,...\n",
 		"completion bash":   "__start_allot",
 	} {

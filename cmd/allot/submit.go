@@ -108,8 +108,12 @@ const progressTimeout = 2 * time.Second
 func (s *submission) showFirstProgress() {
 	ctx, cancel := context.WithTimeout(s.cmd.Context(), progressTimeout)
 	defer cancel()
-	if progress, _ := s.accept.AwaitProgress(ctx); progress != nil {
+	first, _ := s.accept.AwaitProgress(ctx)
+	if progress, ok := first.(*schemas.Progress); ok {
 		s.showProgress(progress)
+	}
+	if done, ok := first.(*schemas.Done); ok && done.Cause != "" {
+		_ = display.Linef(s.cmd.ErrOrStderr(), "Warning: it will never run: %s.", done.Cause)
 	}
 }
 

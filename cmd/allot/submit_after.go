@@ -34,7 +34,14 @@ func (f *gateFlags) fill(cmd *cobra.Command, r *schemas.Request) error {
 	}
 	for _, text := range f.after {
 		// APP/ID is how submit prints a request.
-		r.After = append(r.After, parseParent(strings.TrimPrefix(text, r.App+"/")))
+		parent, err := parseParent(strings.TrimPrefix(text, r.App+"/"))
+		if err != nil {
+			return err
+		}
+		if strings.Contains(parent.ID, "/") {
+			return usagef("--after %q: a parent must be a request of the same app, %s", text, r.App)
+		}
+		r.After = append(r.After, parent)
 	}
 	if f.notBefore != nil {
 		r.NotBefore = *f.notBefore
@@ -43,12 +50,15 @@ func (f *gateFlags) fill(cmd *cobra.Command, r *schemas.Request) error {
 	return nil
 }
 
-// parseParent takes any other colon for part of the id.
-func parseParent(text string) schemas.Parent {
+// parseParent refuses any other word after a colon, since a mistyped condition would be a parent that never comes.
+func parseParent(text string) (schemas.Parent, error) {
 	for _, on := range []schemas.Condition{schemas.OnSucceeded, schemas.OnFailed, schemas.OnEnded} {
 		if id, found := strings.CutSuffix(text, ":"+string(on)); found {
-			return schemas.Parent{ID: id, On: on}
+			return schemas.Parent{ID: id, On: on}, nil
 		}
 	}
-	return schemas.Parent{ID: text}
+	if strings.Contains(text, ":") {
+		return schemas.Parent{}, usagef("--after %q: write ID, ID:failed or ID:ended; or ID:succeeded, if the id itself holds a colon", text)
+	}
+	return schemas.Parent{ID: text}, nil
 }

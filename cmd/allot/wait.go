@@ -79,8 +79,11 @@ func (c *client) awaitWork(watch *consumers.Watch, name string) error {
 	var failure error
 	err := watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
 		_, unsuccessful := judge(done)
-		if done.Skipped {
+		switch {
+		case done.Skipped:
 			unsuccessful = nil
+		case unsuccessful != nil:
+			unsuccessful = fmt.Errorf("%s/%s: %w", done.App, done.Request, unsuccessful)
 		}
 		unshown := c.show(done, describeDone(done))
 		failure = cmp.Or(failure, unsuccessful, unshown)

@@ -24,6 +24,8 @@ func (b *Batch) Add(decision schemas.Decision) {
 		b.end(d)
 	case *schemas.Done:
 		b.done(d)
+	case *schemas.Progress:
+		b.withdraw(d)
 	case *schemas.NodeChange:
 		b.exec(`REPLACE INTO nodes VALUES (?, ?, ?, ?)`, d.Node, d.State, d.Reason, d.Time)
 	}
@@ -150,6 +152,18 @@ func (b *Batch) end(d *schemas.End) {
 			r.Failed++
 			blame(a, d)
 		}
+		r.reopen()
+	})
+}
+
+// withdraw counts the waiting containers that were cancelled by index. They get no end.
+func (b *Batch) withdraw(d *schemas.Progress) {
+	if d.Stage != schemas.StageWithdrawn {
+		return
+	}
+	a, r := b.owner(d.Header, d.App, d.Request, "", "")
+	b.change(a, r, d.Time, func() {
+		r.Cancelled += int64(d.Count)
 		r.reopen()
 	})
 }

@@ -26,8 +26,9 @@ func (s *Submission) AwaitDone(ctx context.Context, ended func(*schemas.End)) (*
 	return done, err
 }
 
-// AwaitProgress returns the first progress of a request that has asked for it. It returns nil if none will come.
-func (s *Submission) AwaitProgress(ctx context.Context) (*schemas.Progress, error) {
+// AwaitProgress returns the first progress of a request that has asked for it. It returns the Done if that comes first,
+// and nil for a duplicate.
+func (s *Submission) AwaitProgress(ctx context.Context) (schemas.Decision, error) {
 	if s.Duplicate {
 		return nil, nil
 	}
@@ -42,7 +43,7 @@ func (s *Submission) AwaitProgress(ctx context.Context) (*schemas.Progress, erro
 			}
 		case *schemas.Done:
 			if d.App == s.App && d.Request == s.Request {
-				return nil, nil
+				return d, nil
 			}
 		}
 	}

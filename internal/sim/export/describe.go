@@ -17,7 +17,7 @@ type part struct {
 
 // describe returns what is left of a request at the period's start. What ran then is a part
 // of its own, a millisecond earlier, so that it has its room before anything that waited.
-func (h *history) describe(r *request) []part {
+func (h *history) describe(r *request, held bool) []part {
 	if r.event == nil {
 		h.Unseen++
 		return nil
@@ -40,7 +40,7 @@ func (h *history) describe(r *request) []part {
 			p.times.WaitsMS = append(p.times.WaitsMS, min(a.waitMS, int64(max(a.started-h.From, 0))))
 		}
 	}
-	held := h.applyUpdates(r, &waiting.request)
+	h.applyUpdates(r, &waiting.request)
 	h.addBacklog(r, &waiting, held)
 	if expected := cmp.Or(r.event.ExpectedSeconds, r.event.MaxRunSeconds); expected > 0 {
 		running.request.ExpectedSeconds = max(expected-int64(h.From-latestStart)/int64(schemas.Second), 1)

@@ -112,8 +112,9 @@ func (h *history) write(out io.Writer) error {
 		}
 	}
 	partsOf := map[requestKey][]part{}
+	held := h.heldOrBehindAHold()
 	for key, r := range h.requests {
-		partsOf[key] = h.describe(r)
+		partsOf[key] = h.describe(r, held[key])
 	}
 	bySeq := func(a, b requestKey) int { return cmp.Compare(h.requests[a].accept.Seq, h.requests[b].accept.Seq) }
 	for _, key := range slices.SortedFunc(maps.Keys(h.requests), bySeq) {

@@ -16,3 +16,29 @@ func parentsInTrace(child *schemas.Request, started bool, partsOf map[requestKey
 	}
 	return parents
 }
+
+// heldOrBehindAHold returns the requests that are still held, and all that wait for those. Nothing in the trace would let them start.
+func (h *history) heldOrBehindAHold() map[requestKey]bool {
+	children := map[requestKey][]requestKey{}
+	var found []requestKey
+	for key, r := range h.requests {
+		if r.event == nil || r.done != nil {
+			continue
+		}
+		if h.applyUpdates(r, new(*r.event)) {
+			found = append(found, key)
+		}
+		for _, parent := range r.event.After {
+			parentKey := requestKey{r.event.App, parent.ID}
+			children[parentKey] = append(children[parentKey], key)
+		}
+	}
+	held := map[requestKey]bool{}
+	for i := 0; i < len(found); i++ {
+		if !held[found[i]] {
+			held[found[i]] = true
+			found = append(found, children[found[i]]...)
+		}
+	}
+	return held
+}

@@ -50,3 +50,17 @@ func TestAStepThatStillWaitsForAFailureIsSkipped(t *testing.T) {
 		t.Errorf("%v: got %d containers, and %+v", err, summary.Total.Containers, summary.Unfinished)
 	}
 }
+
+func TestWhatWaitsForAHeldParentIsLeftOutWithIt(t *testing.T) {
+	trace, _ := exportOf(t, 0, strings.ReplaceAll(`{@"id":"free","time":0}
+{@"id":"held","time":0}
+{@"id":"child","after":["held"],"time":0}
+{@"id":"grandchild","after":["child"],"time":0}
+{"type":"update","app":"a","id":"held","held":true,"time":1}
+{"type":"heartbeat","time":2,"node":"n","capacity":{"vcores":9}}
+`, "@", `"type":"request","app":"a","user":"u","resources":{"vcores":1},`))
+	summary, err := sim.Run(t.Context(), sim.Options{Trace: trace, Nodes: trace.Nodes, Config: schemas.DefaultConfig()})
+	if err != nil || summary.Total.Containers != 1 {
+		t.Errorf("%v: got %d containers, want 1", err, summary.Total.Containers)
+	}
+}

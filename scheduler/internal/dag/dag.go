@@ -12,9 +12,12 @@ type Graph[N, E any] struct {
 	edges int
 	// searches counts them, so that a node's mark from an earlier one needs no clearing.
 	searches int
-	// steps counts the edges that they have followed, by which tests judge the cost.
+	// steps counts the edges that they have followed.
 	steps int
 }
+
+// Steps returns the cost of all searches so far.
+func (g *Graph[N, E]) Steps() int { return g.steps }
 
 // Node is part of a graph while it has edges.
 type Node[N, E any] struct {

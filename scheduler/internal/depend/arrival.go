@@ -33,6 +33,9 @@ func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source s
 	return gate.Cause{}, x.link(appName, prepared.Key, g)
 }
 
+// Steps counts the edges that the searches for cycles have followed.
+func (x *Dependencies) Steps() int { return x.graph.Steps() }
+
 // resultOf returns how a parent has ended. One that was cancelled before it came will never be accepted.
 func (x *Dependencies) resultOf(appName, name, source string) (_ recent.Result, ended bool) {
 	key := recent.KeyOf(appName, name)

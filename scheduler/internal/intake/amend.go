@@ -23,7 +23,13 @@ func (x *Intake) update(e *schemas.Update, source string) (verdict, error) {
 	if a == nil {
 		return refused("no open app has that name"), nil
 	}
+	if e.ID == "" && x.updates.isSpent(a.User.Name, x.l.Now) {
+		return refused("this user's apps have just been updated as a whole, and are large; send it again in a second"), nil
+	}
 	requests := x.requestsNamed(a, e.ID)
+	if e.ID == "" {
+		x.updates.spend(a.User.Name, x.l.Now, len(requests))
+	}
 	if len(requests) == 0 && e.ID != "" {
 		return refused("no open request has that name"), nil
 	}

@@ -22,6 +22,8 @@ type Intake struct {
 	// pathsByName has the full paths of the queues that indexed lists, by their last names.
 	pathsByName map[string][]string
 	indexed     *schemas.Config
+	// updates counts the requests that updates of whole apps have visited, and cycles the edges that were followed to find one.
+	updates, cycles effort
 }
 
 // New returns the intake of a ledger.
@@ -86,8 +88,13 @@ func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string
 		return object(schemas.RejectTooMany, "%v", err)
 	}
 
+	if len(e.After) > 0 && x.cycles.isSpent(e.User, l.Now) {
+		return object(schemas.RejectTooMany, "after: this user has just sent too many cycles; mend those, and send this again in a second")
+	}
+	searched := x.dependencies.Steps()
 	cause, err := x.dependencies.Prepare(e.App, prepared, source)
 	if err != nil {
+		x.cycles.spend(e.User, l.Now, max(0, x.dependencies.Steps()-searched))
 		return object(schemas.RejectCycle, "%v", err)
 	}
 	if a == nil {

@@ -159,4 +159,7 @@ func (e *indexesWithdrawn) apply(l *Ledger) {
 	dropped += g.Cancel(marked, r.Placed)
 	r.cancelled += dropped
 	l.addWaiting(r, l.Owner(r), -int(dropped))
+	if dropped > 0 {
+		l.decide(&schemas.Progress{App: l.Owner(r).App.Name, Request: l.RequestName(r), Stage: schemas.StageWithdrawn, Count: int(dropped)})
+	}
 }

@@ -42,7 +42,9 @@ func allowedWrites() map[string][]string {
 }
 
 // readers are the rooms that only answer questions.
-func readers() []string { return []string{"report", "fit", "order", "fair", "forecast", "outlook", "demand"} }
+func readers() []string {
+	return []string{"report", "fit", "order", "fair", "forecast", "outlook", "demand"}
+}
 
 // finding is a place in the source that breaks a rule.
 type finding struct {

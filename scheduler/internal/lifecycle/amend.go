@@ -19,8 +19,8 @@ func (x *Lifecycle) Update(r *ledger.Request, e *schemas.Update) (changed bool) 
 	if e.MaxRunSeconds != nil {
 		after.MaxRun = schemas.Duration(*e.MaxRunSeconds) * schemas.Second
 	}
-	// The limit stands in for an estimate that was left out.
-	if before.Expected == before.MaxRun {
+	// The limit stands in for an estimate that was left out, and for one that is now too long.
+	if before.Expected == before.MaxRun || after.MaxRun != before.MaxRun && before.Expected > after.MaxRun {
 		after.Expected = after.MaxRun
 	}
 	if after != before {

@@ -88,10 +88,36 @@ func (s *Starts) Follow(l *ledger.Ledger, decisions []schemas.Decision) {
 // Close notes why the rest have no time, and lets go of the copy.
 func (s *Starts) Close(workers *Workers, cutShort bool, isBlocked func(*ledger.Request) bool) {
 	s.reached, s.cutShort, s.endless = workers.l.Now, cutShort, workers.endless()
+	var blocked []name
+	children := map[name][]name{}
 	for key, r := range s.open {
-		s.byRequest[key].blocked = isBlocked(r)
+		if isBlocked(r) {
+			blocked = append(blocked, key)
+		}
+		for _, parent := range unmetParents(workers.l, r) {
+			children[name{key.app, parent}] = append(children[name{key.app, parent}], key)
+		}
+	}
+	// What waits for a blocked parent is blocked too, whatever else runs.
+	for i := 0; i < len(blocked); i++ {
+		if f := s.byRequest[blocked[i]]; !f.blocked {
+			f.blocked = true
+			blocked = append(blocked, children[blocked[i]]...)
+		}
 	}
 	s.open = nil
+}
+
+func unmetParents(l *ledger.Ledger, r *ledger.Request) (names []string) {
+	if l.Gate(r) == nil {
+		return nil
+	}
+	for _, parent := range l.Gate(r).Parents {
+		if !parent.Met {
+			names = append(names, parent.Name)
+		}
+	}
+	return names
 }
 
 // Of says when one of an app's requests will start, given that it still waits now.

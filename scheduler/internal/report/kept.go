@@ -37,7 +37,7 @@ func (x *Reporter) DescribeKept(r *ledger.Request) schemas.Wait {
 		w.Because = fmt.Sprintf("its not_before is %v", g.NotBefore)
 		w.Remedy = fmt.Sprintf("time: it is queued in %v", schemas.Duration(g.NotBefore-l.Now))
 	default:
-		w.Because = fmt.Sprintf("its max_running is %d, and so many of its containers run or are next", g.MaxRunning)
+		w.Because = fmt.Sprintf("its max_running is %d, and that many of its containers already run or are queued", g.MaxRunning)
 		w.Remedy = "one of those ending"
 	}
 	return w

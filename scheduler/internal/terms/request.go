@@ -13,6 +13,9 @@ import (
 	"example.com/allot/schemas"
 )
 
+// parentBytes is about what each parent takes in the graph of dependencies, if no request has its name yet.
+const parentBytes = 300
+
 // Request is a request event, worked out as far as that needs no state.
 type Request struct {
 	Terms
@@ -71,7 +74,7 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 		into.Gate.CodeTerms(c)
 	}
 	into.Digest = digest(c.Data, into.Extras, extrasAt, extrasEnd)
-	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta))
+	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta) + parentBytes*len(e.After))
 	into.SetMeta(e.Meta)
 
 	// The stored terms and the shape's key are made of parts of that content.
