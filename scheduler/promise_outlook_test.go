@@ -247,7 +247,9 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 			playRound(t, s, 0, node+c.other)
 			playRound(t, s, 1, c.mine)
 			playRound(t, s, 20, "")
-			start := lookAhead(t, s, c.rounds).Start("mine", &s.Explain("mine").Waiting[0], s.Now())
+			// By name, a child comes before its parent.
+			asked := slices.MinFunc(s.Explain("mine").Waiting, func(a, b schemas.Wait) int { return strings.Compare(a.Request, b.Request) })
+			start := lookAhead(t, s, c.rounds).Start("mine", &asked, s.Now())
 			got := string(start.Unknown)
 			if start.At != nil {
 				got = schemas.Duration(*start.InMS).String()
