@@ -34,7 +34,8 @@ func (s *Scheduler) Audit() error {
 		return err
 	}
 	// Apply and Restore set mustPlace, and a round that has placed all it can clears it.
-	return errors.Join(s.order.Check(!s.mustPlace), s.index.Check())
+	// The index is first, since the order may search it, which would sort it again.
+	return errors.Join(s.index.Check(), s.order.Check(!s.mustPlace))
 }
 
 // Ledger lets a test damage the state.

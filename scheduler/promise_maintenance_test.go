@@ -67,6 +67,8 @@ func TestAnExplanationGivesWindowsAndUserMaxes(t *testing.T) {
 			"the end of a drain: an operator has drained n1, until 1970-01-01T00:01:30Z (firmware); or else a ready node"},
 		{`{"root":{"create_queues":true,"user_max":{"vcores":3}}}`, asks("mine", "ana", 2, 2, ""),
 			"user_limit: ana holds 2 of a user_max of 3 vcores in root.default, and it needs 2; ana's containers ending, or a higher user_max"},
+		{`{"root":{"create_queues":true,"user_max":{"vcores":3}}}`, asks("runs", "ana", 1, 1, "") + asks("large", "ana", 1, 3, "") + asks("mine", "ana", 1, 1, ""),
+			"user_limit: what is left of ana's user_max in root.default is kept for large/r, which is ahead of it"},
 		{`{"root":{"create_queues":true,"user_max":{"vcores":3}}}`, asks("first", "ana", 1, 1, `,"kind":"master"`) + asks("mine", "ana", 1, 1, `,"kind":"master"`),
 			"master_limit: ana's masters may hold only 0.5 of the user_max in root.default"},
 	} {

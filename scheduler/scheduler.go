@@ -61,7 +61,7 @@ func NewConfigured(shards int, config *schemas.Config) *Scheduler {
 	s.shares = fair.New(l)
 	s.forecast = forecast.New(l)
 	s.index = fit.New(l)
-	s.order = order.New(l, s.shares)
+	s.order = order.New(l, s.shares, s.index.CouldEverFit)
 	s.lifecycle = lifecycle.New(l)
 	s.dependencies = depend.New(l)
 	s.intake = intake.New(l, s.lifecycle, s.dependencies)

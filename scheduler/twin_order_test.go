@@ -208,7 +208,7 @@ func (t *twin) withinLimitFirst(charged string, q *twinQueue, requests []*twinRe
 		return turns
 	}
 	for i, turn := range turns {
-		if t.passesCap(turn.twinRequest, t.held) {
+		if t.passesCap(turn.twinRequest, t.held) || t.behindAtUserMax(turn.twinRequest) {
 			turns[i].standing = pastFactor
 		}
 	}

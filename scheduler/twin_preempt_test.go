@@ -54,7 +54,7 @@ func (t *twin) makeRoom(p string, order []twinTurn, early bool) bool {
 
 func (t *twin) standsAsBefore(turn twinTurn) bool {
 	p, q := turn.Partition, turn.app.queue
-	passesUserMax := t.passesUserMax(p, turn.twinRequest, t.held)
+	passesUserMax := t.passesUserMax(p, turn.twinRequest, t.held) || t.behindAtUserMax(turn.twinRequest)
 	if passesUserMax && len(t.unclaimed(turn.twinRequest)) > 0 {
 		return true
 	}

@@ -21,6 +21,27 @@ func (t *twin) passesUserMax(p string, r *twinRequest, has func(party) amounts) 
 	return !r.total().fits(q.userMax().plus(has(userIn(p, q, r.User)), -1))
 }
 
+// behindAtUserMax reports whether r would take some of the user_max for which its user's first request waits.
+func (t *twin) behindAtUserMax(r *twinRequest) bool {
+	p, q := r.Partition, r.app.queue
+	if q.userMax() == (amounts{unbounded, unbounded, unbounded, unbounded, unbounded}) {
+		return false
+	}
+	first := find(t.orderInLeaf(p, q), func(other *twinRequest) bool { return other.User == r.User })
+	if first == nil || !t.eligible(first) || t.promised(first) || !t.passesUserMax(p, first, t.held) {
+		return false
+	}
+	stays := func(who party) amounts {
+		masters := t.mastersCharged(who)
+		if masters == (amounts{}) {
+			return masters
+		}
+		return masters.plus(t.held(who), 1).plus(t.used(who), -1)
+	}
+	couldStart := !t.passesCap(first, stays) && first.total().fits(t.ceiling(p, q)) && t.couldFit(t.unhindered(first, p))
+	return couldStart && t.passesUserMax(p, r, func(who party) amounts { return t.held(who).plus(first.total(), 1) })
+}
+
 // mastersFitUserMax lets a user's masters have the max_master_share of it, or else one of any size.
 func (t *twin) mastersFitUserMax(r *twinRequest) bool {
 	q := r.app.queue

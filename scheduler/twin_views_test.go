@@ -112,7 +112,7 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 		return schemas.WaitMasterLimit
 	case t.blocker(r.Partition, r, t.ahead(r)) != nil:
 		return schemas.WaitQueueMax
-	case t.passesCap(r, t.used) || !t.promised(r) && (t.passesCap(r, t.held) || t.heldByUserLimit(r)):
+	case t.passesCap(r, t.used) || !t.promised(r) && (t.passesCap(r, t.held) || t.behindAtUserMax(r) || t.heldByUserLimit(r)):
 		return schemas.WaitUserLimit
 	}
 	for _, x := range t.sites(r, r.Partition) {

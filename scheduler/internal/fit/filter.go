@@ -103,8 +103,23 @@ type Filter struct {
 
 // Filter returns the filter of a waiting container. It is valid until the next call, or the next effect.
 func (x *Index) Filter(r *ledger.Request, p *ledger.Partition, w Waiting) *Filter {
+	return x.fill(&x.filter, r, p, w)
+}
+
+// CouldEverFit is CouldFitIn without all that time alone changes: planned drains and faults. It leaves the last Filter valid.
+func (x *Index) CouldEverFit(p *ledger.Partition, r *ledger.Request) bool {
+	if !x.l.Shape(r).Sized() {
+		return false
+	}
+	f := x.fill(new(Filter), r, p, Waiting{})
+	f.IgnoreClosings()
+	f.IgnoreFaults()
+	return f.CouldFit()
+}
+
+func (x *Index) fill(f *Filter, r *ledger.Request, p *ledger.Partition, w Waiting) *Filter {
 	x.CatchUp()
-	f, a := &x.filter, x.l.Owner(r).App
+	a := x.l.Owner(r).App
 	f.x, f.Request, f.Shape, f.Partition, f.app = x, r, x.l.Shape(r), p, a
 	f.Allowed, f.Widest, f.avoidNodes, f.Only = Anywhere, Anywhere, nil, nil
 	f.avoidance, f.metLimit, f.domain = avoidance{}, false, ""

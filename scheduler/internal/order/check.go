@@ -17,7 +17,7 @@ func (x *Order) Check(afterRound bool) error {
 		// Time alone has passed, and the next search will follow that.
 		return nil
 	}
-	fresh := New(x.l, fair.New(x.l))
+	fresh := New(x.l, fair.New(x.l), x.couldFit)
 	fresh.cursor = x.cursor
 	for a := range x.l.Apps().All {
 		for r := range x.l.Requests(a) {

@@ -22,6 +22,8 @@ type Order struct {
 	l      *ledger.Ledger
 	shares *fair.Shares
 	cursor ledger.Cursor
+	// couldFit reports whether a partition's nodes could take a request if they were empty. Its answer changes only with the request or the partition's Version.
+	couldFit func(*ledger.Partition, *ledger.Request) bool
 
 	partitions rows.Column[ledger.PartitionID, partition]
 	queues     rows.Column[ledger.PartitionQueueID, queue]
@@ -36,8 +38,8 @@ type Order struct {
 }
 
 // New returns the order of a ledger's requests.
-func New(l *ledger.Ledger, shares *fair.Shares) *Order {
-	return &Order{l: l, shares: shares, moved: map[ledger.RequestID]btree.Key{}}
+func New(l *ledger.Ledger, shares *fair.Shares, couldFit func(*ledger.Partition, *ledger.Request) bool) *Order {
+	return &Order{l: l, shares: shares, couldFit: couldFit, moved: map[ledger.RequestID]btree.Key{}}
 }
 
 // A row below says which of the ledger's things it is of. When an id has passed to another thing, the row is made anew.
@@ -82,11 +84,13 @@ type group struct {
 	// ranked is set if the user's standing counts. Otherwise the group is sorted by its first app.
 	ranked bool
 	// allowed has the shapes that the user's cap allows, unless a request holds room.
-	allowed  ShapeSet
-	apps     ordered.Tree[*app, Demand]
-	first    *app
-	standing standing
-	entry    ordered.Entry[*group, Demand]
+	allowed ShapeSet
+	// atUserMax is the user's first request, while the user_max is kept for it.
+	atUserMax *ledger.Request
+	apps      ordered.Tree[*app, Demand]
+	first     *app
+	standing  standing
+	entry     ordered.Entry[*group, Demand]
 }
 
 type app struct {

@@ -215,7 +215,7 @@ func (s *search) amongGroups(q *queue, scope Scope, includes func(*group) bool) 
 
 func (s *search) inApp(a *app, scope Scope) (found *ledger.Request) {
 	a.requests.Walk(func(d *Demand) bool { return s.seeker.Admits(d, scope) }, func(e *btree.Entry[Demand]) bool {
-		if r := s.l.Request(ledger.RequestID(e.ID)); s.try(r, a.of.User, scope.OverLimit) {
+		if r := s.l.Request(ledger.RequestID(e.ID)); s.try(r, a, scope.OverLimit) {
 			found = r
 		}
 		return found == nil
@@ -224,10 +224,12 @@ func (s *search) inApp(a *app, scope Scope) (found *ledger.Request) {
 }
 
 // try passes over a request that would take what its user runs past their cap, even if room is held for it.
-func (s *search) try(r *ledger.Request, u *ledger.PartitionUser, overLimit bool) bool {
+func (s *search) try(r *ledger.Request, a *app, overLimit bool) bool {
+	u := a.of.User
 	if !r.Gang && !u.Queue.Queue.HasUserMax() || s.sweep != nil && s.sweep.Lender != nil {
 		return s.seeker.Try(r, overLimit)
 	}
 	sh := s.l.Shape(r)
-	return s.shares.WithinCap(u, u.Used.Vector, sh) && s.seeker.Try(r, overLimit || !s.shares.WithinCap(u, u.Held(), sh))
+	overLimit = overLimit || !s.shares.WithinCap(u, u.Held(), sh) || !s.leavesUserMax(a.group, sh.Total)
+	return s.shares.WithinCap(u, u.Used.Vector, sh) && s.seeker.Try(r, overLimit)
 }

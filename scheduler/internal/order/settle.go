@@ -161,7 +161,7 @@ func (x *Order) settleApp(a *app, p *partition) {
 
 func (x *Order) settleGroup(g *group, p *partition) {
 	q := g.queue
-	g.stale, g.first = false, g.apps.First()
+	g.stale, g.first, g.atUserMax = false, g.apps.First(), nil
 	if g.first == nil {
 		q.groups.Remove(&g.entry)
 		q.ahead.Remove(&g.standing.entry)
@@ -195,13 +195,14 @@ func (x *Order) rankUser(g *group, p *partition) {
 // applyCap leaves out of a user's demand what their user_limit_factor or user_max holds back. Room that is held for them is theirs all the same.
 func (x *Order) applyCap(g *group, d *Demand) {
 	held := g.user.Held()
+	g.atUserMax = x.firstAtUserMax(g)
 	g.allowed = d.Eligible.Where(g.queue.of.Partition, func(sh *ledger.Shape) bool {
 		if sh.Members > 1 {
 			d.Notes |= scaled
 		}
-		return x.shares.WithinCap(g.user, held, sh)
+		return x.shares.WithinCap(g.user, held, sh) && x.leavesUserMax(g, sh.Total)
 	})
-	if g.allowed&Shared != 0 && !x.shares.WithinUserMax(g.queue.of, held, d.Floor.Size()) {
+	if g.allowed&Shared != 0 && (!x.shares.WithinUserMax(g.queue.of, held, d.Floor.Size()) || !x.leavesUserMax(g, d.Floor.Size())) {
 		g.allowed &^= Shared
 	}
 	if x.shares.PastCap(g.user, held) {

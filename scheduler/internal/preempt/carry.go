@@ -22,7 +22,7 @@ func (x *plan) carryOutAndRepeat() {
 			// Such a plan ranks one domain at a time, so it has nothing to leave to the next.
 			return
 		}
-		overLimit := verdict == limits.OverFactor || !x.shares.WithinUserMax(x.leaf, user.Held(), x.shape.Total)
+		overLimit := verdict == limits.OverFactor || !x.shares.WithinUserMax(x.leaf, user.Held(), x.shape.Total) || x.order.AheadAtUserMax(r) != nil
 		goesOn := !x.placer.BudgetSpent() && x.shares.Verdict(user) == verdict && x.mayClaim(r, overLimit)
 		if !goesOn || !slices.Contains(x.rightsOf(x.in, x.watched, x.shape.Total), x.right) {
 			x.in.plans[x.kind()] = x

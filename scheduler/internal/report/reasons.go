@@ -26,7 +26,7 @@ func (x *Reporter) waitReason(r *ledger.Request, known contested) schemas.WaitRe
 		return schemas.WaitMasterLimit
 	case x.shares.BlockingRequest(r) != nil:
 		return schemas.WaitQueueMax
-	case x.passesCap(r) || !r.HoldsRoom && x.heldByLimit(owner.User, known):
+	case x.passesCap(r) || !r.HoldsRoom && (x.heldByLimit(owner.User, known) || x.order.AheadAtUserMax(r) != nil):
 		return schemas.WaitUserLimit
 	}
 	return x.nodesReason(r)

@@ -34,6 +34,13 @@ func (x *Reporter) spellOutUserMax(r *ledger.Request) (because, remedy string) {
 	return because, user + "'s containers ending, or a higher user_max"
 }
 
+func (x *Reporter) spellOutKeptUserMax(first *ledger.Request) (because, remedy string) {
+	owner := x.l.Owner(first)
+	name := owner.App.Name + "/" + x.l.RequestName(first)
+	return fmt.Sprintf("what is left of %s's user_max in %s is kept for %s, which is ahead of it", owner.App.User.Name, owner.Queue.Queue.Path, name),
+		"the start of " + name + ", cancelling it, or a higher user_max"
+}
+
 func spellOutMastersAtUserMax(u *ledger.PartitionUser) (because, remedy string) {
 	leaf := u.Queue.Queue
 	return fmt.Sprintf("%s's masters may hold only %v of the user_max in %s, and the rest is kept for their work", u.User.User.Name, leaf.MasterShare, leaf.Path),

@@ -45,6 +45,9 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (b
 		if x.passesCap(r) {
 			return x.spellOutCap(r)
 		}
+		if first := x.order.AheadAtUserMax(r); first != nil {
+			return x.spellOutKeptUserMax(first)
+		}
 		return x.spellOutUserLimit(owner.User)
 	case schemas.WaitFaultyNodes:
 		return "the only room is on nodes with a record of faults" + listNodes(w.Nodes), x.remedyForFaults(r)
