@@ -97,11 +97,12 @@ func (t *twin) spareGPUs(n *twinNode, gone func(*twinContainer) bool, kept func(
 }
 
 // roomIf is the room that containers of a size could use, if some containers had ended and some reservations had theirs.
+// No GPU has any until those reservations fit.
 func (t *twin) roomIf(n *twinNode, size amounts, gone func(*twinContainer) bool, kept func(*twinReservation) bool) amounts {
 	room := t.freeWithout(n, gone).plus(t.reserved(func(res *twinReservation) bool { return res.node == n && kept(res) }), -1)
 	if wanted := size[gpuAt]; wanted > 0 && n.Devices["gpu"] != nil || wanted%wholeDevice != 0 {
 		var usable int64
-		for spare, _ := t.spareGPUs(n, gone, kept); takeDevices(spare, wanted) != nil; {
+		for spare, allFit := t.spareGPUs(n, gone, kept); allFit && takeDevices(spare, wanted) != nil; {
 			usable += wanted
 		}
 		room[gpuAt] = min(room[gpuAt], usable)
@@ -116,8 +117,8 @@ func (t *twin) roomForOne(n *twinNode) amounts {
 		return room
 	}
 	var whole, largest int64
-	spare, _ := t.spareGPUs(n, noContainer, everyReservation)
-	for _, d := range spare {
+	spare, allFit := t.spareGPUs(n, noContainer, everyReservation)
+	for _, d := range filter(spare, func(*twinDevice) bool { return allFit }) {
 		whole, largest = whole+d.free/wholeDevice*wholeDevice, max(largest, d.free)
 	}
 	room[gpuAt] = min(room[gpuAt], max(whole, largest))

@@ -33,7 +33,7 @@ func (s Spare) Choose(amount int64) (chosen []int) {
 }
 
 // Take sets an amount aside, and reports whether it fits. One that does not takes all of the emptiest
-// devices instead, so that nothing new starts on those for which it will have to wait the least.
+// devices instead, so that a fraction which may start ahead of it tries the others first.
 func (s Spare) Take(amount int64) (fits bool) {
 	chosen := s.Choose(amount)
 	for _, i := range chosen {

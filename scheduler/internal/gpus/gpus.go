@@ -71,6 +71,16 @@ func (c Case) spare(l *ledger.Ledger, n *ledger.Node) (_ devices.Spare, allFit b
 	return spare, allFit
 }
 
+// offered returns what is left of each GPU for others. That is nothing until the kept reservations fit,
+// since any GPU may be the first to come free, and a new sharer would put that off.
+func (c Case) offered(l *ledger.Ledger, n *ledger.Node) devices.Spare {
+	spare, allFit := c.spare(l, n)
+	if !allFit {
+		return nil
+	}
+	return spare
+}
+
 // Usable returns the room that the sums give for the case, with no more GPU than containers of a size could use of it.
 func (c Case) Usable(l *ledger.Ledger, n *ledger.Node, size, room resource.Vector) resource.Vector {
 	if !l.HasFractions {
@@ -85,8 +95,7 @@ func (c Case) cut(l *ledger.Ledger, n *ledger.Node, size, room resource.Vector) 
 	}
 	switch wanted := size.At(l.GPU); {
 	case Shared(l, n):
-		spare, _ := c.spare(l, n)
-		room.Set(l.GPU, min(room.At(l.GPU), spare.Times(wanted)*wanted))
+		room.Set(l.GPU, min(room.At(l.GPU), c.offered(l, n).Times(wanted)*wanted))
 	case wanted < devices.Whole:
 		room.Set(l.GPU, 0)
 	}
@@ -113,8 +122,7 @@ func Largest(l *ledger.Ledger, n *ledger.Node) int64 {
 	if !Shared(l, n) {
 		return resource.Unbounded
 	}
-	spare, _ := Case{Kept: AllReservations}.spare(l, n)
-	return spare.Largest()
+	return Case{Kept: AllReservations}.offered(l, n).Largest()
 }
 
 // Free is the room for containers of a size that none uses, reserved or not.
