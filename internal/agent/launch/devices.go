@@ -31,10 +31,14 @@ func (env variables) showDevices(d *schemas.Allocate) (fixed []string) {
 	if !offers && len(given) == 0 {
 		return nil
 	}
-	if len(given) == 0 && d.Resources[schemas.GPU] > 0 && offered != "" {
+	whole := d.Resources[schemas.GPU]
+	if whole == 0 && d.Resources[schemas.GPUMilli] == schemas.MilliPerGPU {
+		whole = 1
+	}
+	if len(given) == 0 && whole > 0 && offered != "" {
 		// It was placed before the node had named its devices, and allot counts it as holding the first ones.
 		given = strings.Split(offered, ",")
-		given = given[:min(int64(len(given)), d.Resources[schemas.GPU])]
+		given = given[:min(int64(len(given)), whole)]
 	}
 	names, positions := strings.Join(given, ","), strings.Join(schemas.NumberedDevices(len(given)), ",")
 	shown := variables{

@@ -21,6 +21,7 @@ func TestAContainerSeesOnlyItsOwnGPUs(t *testing.T) {
 			`CUDA_VISIBLE_DEVICES=3 ROCR_VISIBLE_DEVICES=3 HIP_VISIBLE_DEVICES=0 CUDA_DEVICE_ORDER=PCI_BUS_ID ALLOT_CONTAINER_DEVICES={"gpu":["3"]}`, 4},
 		"none":                   {offered, schemas.Allocate{}, "CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES=", 4},
 		"placed before named":    {offered, schemas.Allocate{Resources: schemas.Resources{"gpu": 1}}, "CUDA_VISIBLE_DEVICES=2", 4},
+		"all in thousandths":     {offered, schemas.Allocate{Resources: schemas.Resources{"gpu_milli": 1000}}, "CUDA_VISIBLE_DEVICES=2", 4},
 		"a node that has no gpu": {nil, schemas.Allocate{}, "CUDA_VISIBLE_DEVICES=2,3", 0},
 	} {
 		c.allocate.Payload = []byte(grabs)
