@@ -57,7 +57,7 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 	flags.StringVar(&options.Node.Node, "node", "", "the node's `NAME` (default the host's)")
 	flags.StringToInt64Var(&capacity, "capacity", nil, "`RESOURCE=N,...` to offer, beside or in place of the machine's memory_mb and vcores")
 	flags.StringVar(&options.Node.Address, "address", "", "the `HOST` at which other nodes reach this one, for gangs (default the node's name)")
-	flags.StringArrayVar(&devices, "devices", nil, "`RESOURCE=NAME,...` to hand out, like gpu=0,1 (default the GPUs in CUDA_VISIBLE_DEVICES, or those of --capacity, numbered from 0)")
+	flags.StringArrayVar(&devices, "devices", nil, "`RESOURCE=NAME,...` to hand out, like gpu=0,1 or gpu=0-3; gpu=4 is one GPU, named 4 (default the GPUs in CUDA_VISIBLE_DEVICES, or those of --capacity, numbered from 0)")
 	flags.StringVar(&options.Node.Rack, "rack", "", "the node's `RACK`")
 	flags.StringVar(&options.Node.Partition, "partition", "", "the node's `PARTITION`")
 	flags.StringToStringVar(&options.Node.Labels, "labels", nil, "the node's labels, as `KEY=VALUE,...`")

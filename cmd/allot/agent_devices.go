@@ -2,7 +2,9 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/allot/internal/agent/launch"
@@ -18,7 +20,13 @@ func nameDevices(node *schemas.Heartbeat, flags []string) error {
 		if !found || list == "" || strings.Contains(list, "=") {
 			return usagef("--devices is %q; want one resource and its devices, like gpu=0,1", text)
 		}
-		named[resource] = append(named[resource], strings.Split(list, ",")...)
+		for entry := range strings.SplitSeq(list, ",") {
+			names, err := expandRange(entry)
+			if err != nil {
+				return err
+			}
+			named[resource] = append(named[resource], names...)
+		}
 	}
 	if named[schemas.GPU] == nil {
 		gpus, err := implicitGPUs(node.Capacity)
@@ -36,6 +44,26 @@ func nameDevices(node *schemas.Heartbeat, flags []string) error {
 	}
 	node.Devices = named
 	return nil
+}
+
+// numberRange matches only plain numbers, since other names, such as UUIDs, have dashes too.
+var numberRange = regexp.MustCompile(`^(0|[1-9][0-9]*)-(0|[1-9][0-9]*)$`)
+
+// expandRange returns the names that an entry of --devices stands for: each number of a range like 0-3, or else itself.
+func expandRange(entry string) (names []string, _ error) {
+	ends := numberRange.FindStringSubmatch(entry)
+	if ends == nil {
+		return []string{entry}, nil
+	}
+	first, firstErr := strconv.Atoi(ends[1])
+	last, lastErr := strconv.Atoi(ends[2])
+	if firstErr != nil || lastErr != nil || last < first || last-first >= schemas.MaxDevices {
+		return nil, usagef("--devices has the range %q; want the lower number first and at most %d devices, like gpu=0-3", entry, schemas.MaxDevices)
+	}
+	for offset := range last - first + 1 {
+		names = append(names, strconv.Itoa(first+offset))
+	}
+	return names, nil
 }
 
 func implicitGPUs(capacity schemas.Resources) ([]string, error) {

@@ -28,6 +28,14 @@ func TestAgentFindsTheGPUsToOffer(t *testing.T) {
 		{"CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=3", "", nil, "name different GPUs"},
 		{"", "gpu=0,1", map[string]int64{"gpu": 4}, "devices.gpu: lists 2, and the capacity has 4"},
 		{"", "gpu=0,0", nil, `devices.gpu: lists "0" twice`},
+		{"", "gpu=0-3", nil, "4 map[gpu:[0 1 2 3]]"},
+		{"", "gpu=0,2-3,9-10,5-5", nil, "6 map[gpu:[0 2 3 9 10 5]]"},
+		{"", "gpu=4", nil, "1 map[gpu:[4]]"},
+		{"", "gpu=GPU-12,1-2-3,00-03", nil, "3 map[gpu:[GPU-12 1-2-3 00-03]]"},
+		{"", "gpu=0-2,2", nil, `devices.gpu: lists "2" twice`},
+		{"", "gpu=3-0", nil, `the range "3-0"`},
+		{"", "gpu=0-256", nil, `the range "0-256"`},
+		{"", "gpu=0-99999999999999999999", nil, "at most 256 devices"},
 		{"", "0,1", nil, "like gpu=0,1"},
 	} {
 		for _, name := range []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"} {

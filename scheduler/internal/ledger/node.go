@@ -30,7 +30,8 @@ type Node struct {
 	Forgotten bool
 
 	// Devices is nil until the node first names some.
-	Devices  *devices.Table[ContainerID] // ClosesAt is when a planned drain of it begins, or 0.
+	Devices *devices.Table[ContainerID]
+	// ClosesAt is when a planned drain of it begins, or 0.
 	ClosesAt schemas.Time
 
 	Partition *Partition
