@@ -70,10 +70,13 @@ func (t *twin) partitionsFor(r *twinRequest) []string {
 	return filter(t.partitions(), func(p string) bool { return p == r.Partition || t.lends(p) && r.Partition == "" && !r.master() })
 }
 
-// couldStart reports whether r would start on an empty cluster, were it only for the nodes and the maxes.
+// couldStart reports whether r would start on an empty cluster, were it only for the nodes, the maxes and the factor.
 func (t *twin) couldStart(r *twinRequest) bool {
-	return r.total().fits(r.app.queue.userMax()) &&
-		slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFitIn(p, r) && r.total().fits(t.ceiling(p, r.app.queue)) })
+	q := r.app.queue
+	return r.total().fits(q.userMax()) && slices.ContainsFunc(t.partitionsFor(r), func(p string) bool {
+		barred := p == r.Partition && r.unit() > 1 && t.standing(p, q, r.User, r.total(), false) == pastFactor
+		return !barred && t.couldFitIn(p, r) && r.total().fits(t.ceiling(p, q))
+	})
 }
 
 func (r *twinRequest) lacksPermit() bool {
@@ -122,7 +125,7 @@ func (t *twin) permitMasters(p string) (some bool) {
 	})
 	for len(leaves) > 0 {
 		leaves = filter(leaves, func(q *twinQueue) bool {
-			fitting := filter(applicants(q), func(r *twinRequest) bool { return t.couldStart(r) && t.fitsMasterLimits(r) })
+			fitting := filter(applicants(q), func(r *twinRequest) bool { return !q.paused() && t.couldStart(r) && t.fitsMasterLimits(r) })
 			if len(fitting) == 0 {
 				return false
 			}

@@ -337,7 +337,7 @@ func (t *twin) forget(finals []schemas.Rollup) {
 // review settles who may run, and checks that exactly the promises that have become vain are gone.
 func (t *twin) review() error {
 	for _, r := range t.requests {
-		if r.permits > 0 && !t.couldStart(r) {
+		if r.permits > 0 && (r.app.queue.paused() || !t.couldStart(r)) {
 			r.permits = 0
 		}
 	}

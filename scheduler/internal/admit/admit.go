@@ -117,9 +117,14 @@ func (x *Admission) EndRound() {
 
 // CouldStart reports whether the request's next containers would start if nothing else ran: some nodes
 // that serve it could hold them, and they are within the user_max and the max that its queue has there.
+// A gang must be within the user_limit_factor too, unless it borrows.
 func (x *Admission) CouldStart(r *ledger.Request) bool {
-	leaf, total := x.l.Owner(r).App.Queue, x.l.Shape(r).Total
+	owner, sh := x.l.Owner(r), x.l.Shape(r)
+	leaf, total := owner.App.Queue, sh.Total
 	return slices.ContainsFunc(x.l.Partitions, func(p *ledger.Partition) bool {
+		if p == owner.Queue.Partition && sh.Members > 1 && x.shares.PastCap(owner.User, total) {
+			return false
+		}
 		return x.index.Serves(p, r) && x.index.CouldFitIn(p, r) && x.shares.WithinMaxes(x.l.QueueIn(leaf, p), total)
 	})
 }

@@ -195,12 +195,16 @@ func (x *Admission) nextMaster(q *ledger.PartitionQueue) (next *ledger.Request) 
 
 func (x *Admission) oldestThatFits(requests *btree.Tree[order.Floor], fits func(resource.Vector) bool) (oldest *ledger.Request) {
 	requests.Walk(func(floor *order.Floor) bool { return fits(floor.Size()) }, func(e *btree.Entry[order.Floor]) bool {
-		if r := x.l.Request(ledger.RequestID(e.ID)); fits(x.l.Shape(r).Total) && x.CouldStart(r) {
+		if r := x.l.Request(ledger.RequestID(e.ID)); fits(x.l.Shape(r).Total) && x.couldUsePermit(r) {
 			oldest = r
 		}
 		return oldest == nil
 	})
 	return oldest
+}
+
+func (x *Admission) couldUsePermit(r *ledger.Request) bool {
+	return !x.l.Owner(r).App.Queue.Paused && x.CouldStart(r)
 }
 
 // compareMasters puts the older of two users' masters first. Where a leaf is shared between users, so are its masters:
@@ -226,7 +230,7 @@ func (x *Admission) ReviewPermits() {
 		return
 	}
 	for _, r := range x.l.BySerial(maps.Keys(x.permitted)) {
-		if x.CouldStart(r) {
+		if x.couldUsePermit(r) {
 			x.watchLapse(r)
 		} else {
 			x.l.Revoke(r)
