@@ -128,7 +128,7 @@ func (t *twin) sites(r *twinRequest, p string) (sites []twinSite) {
 			break
 		}
 	}
-	if last := len(sites) - 1; last > 0 && sites[last].task.attempts == 0 && r.retried != (twinArrival{}) {
+	if last := len(sites) - 1; last > 0 && sites[last].task.attempts == 0 && r.retried.serial > 0 {
 		return slices.Concat(sites[last:], sites[:last])
 	}
 	return sites

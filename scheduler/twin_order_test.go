@@ -170,9 +170,16 @@ func (t *twin) orderInLeaf(p string, q *twinQueue) []*twinRequest {
 		}
 		return r.arrival()
 	}
-	young := func(r *twinRequest) int {
-		return count(!q.betweenUsers() || t.now < arrival(r).at.Add(5*schemas.Minute))
+	// An array under max_running stays young, and the later requests of its app stay behind it all the same.
+	youth, lastOf := map[*twinRequest]int{}, map[*twinApp]*twinRequest{}
+	for _, r := range waiting {
+		youth[r] = count(!q.betweenUsers() || t.now < arrival(r).at.Add(5*schemas.Minute))
+		if last := lastOf[r.app]; last != nil && last.Priority == r.Priority {
+			youth[r] = max(youth[r], youth[last])
+		}
+		lastOf[r.app] = r
 	}
+	young := func(r *twinRequest) int { return youth[r] }
 	byApp := func(a, b *twinRequest) int {
 		return cmp.Or(young(a)-young(b), young(a)*ranks[a.app].compare(ranks[b.app]), arrival(a).serial-arrival(b).serial)
 	}
