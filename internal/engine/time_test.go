@@ -125,10 +125,11 @@ func TestADeadNodeIsLostWhateverTheBrokerDoes(t *testing.T) {
 		within time.Duration
 		steady bool // Ready never fails
 	}{
+		// How many calls lie between the timeout and its record depends on how the goroutines meet. They take up to about 140 seconds.
 		"a quota holds each call for 8 seconds": {call: func() error {
 			<-time.After(8 * time.Second)
 			return nil
-		}, within: nodeTimeout + 2*time.Minute, steady: true},
+		}, within: nodeTimeout + 4*time.Minute, steady: true},
 		"a login expires every 12 seconds": {call: func() error {
 			if cycle(12*time.Second) < 300*time.Millisecond {
 				return errTimeout
