@@ -1,0 +1,27 @@
+package schemas
+
+import (
+	"slices"
+	"strings"
+)
+
+// CopiedTopics are the topics of which each source has a copy, with only the records that are its own.
+func CopiedTopics() []Topic { return []Topic{TopicResults, TopicRejects, TopicOutput, TopicMetrics} }
+
+// Of returns a source's own topic of this kind, such as results.web. The empty source has the shared one.
+func (t Topic) Of(source string) Topic {
+	if source == "" {
+		return t
+	}
+	return t + "." + Topic(source)
+}
+
+// Split undoes Of. Any topic that is not a source's comes back as it is.
+func (t Topic) Split() (shared Topic, source string) {
+	kind, source, _ := strings.Cut(string(t), ".")
+	shared = Topic(kind)
+	if checkSourceName(source) != nil || shared != TopicRequests && !slices.Contains(CopiedTopics(), shared) {
+		return t, ""
+	}
+	return shared, source
+}
