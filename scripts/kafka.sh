@@ -6,6 +6,7 @@
 #   scripts/kafka.sh kill PORT N                kills broker N (from 0), and keeps its data
 #   scripts/kafka.sh restart PORT N             starts broker N again, and waits until it is usable
 #   scripts/kafka.sh folder [PORT]              prints the folder of its logs and certificates
+#   scripts/kafka.sh token USER SECONDS         prints an unsigned JWT, which --secure takes for OAUTHBEARER
 #
 #   --cluster          three brokers, on PORT to PORT + 2
 #   --advertise FIRST  tell clients to use port FIRST + N for broker N, where a proxy of yours listens
@@ -32,8 +33,15 @@ usage() {
 
 is_port() { [[ $1 =~ ^[1-9][0-9]{0,4}$ && $1 -le 64530 ]]; }
 
+base64url() { printf %s "$1" | openssl base64 -A | tr +/ -_ | tr -d =; }
+
 action=${1:-}
 shift || usage
+if [[ $action == token ]]; then
+	[[ $# == 2 && $1 =~ ^[A-Za-z0-9_.-]+$ && $2 =~ ^[1-9][0-9]*$ ]] || usage
+	echo "$(base64url '{"alg":"none"}').$(base64url "{\"sub\":\"$1\",\"exp\":$(($(date +%s) + $2))}")."
+	exit
+fi
 brokers=1 advertised='' secure=''
 while [[ $action == start && ${1:-} == --* ]]; do
 	case $1 in
@@ -108,10 +116,11 @@ secure_settings() {
 		ssl.truststore.type=PEM
 		ssl.truststore.location=$state/ca.pem
 		listener.name.mutual.ssl.client.auth=required
-		sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+		sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
 		listener.name.sasl.plain.sasl.jaas.config=$login.plain.PlainLoginModule required user_allot="$password" user_client="$password";
 		listener.name.sasl.scram-sha-256.sasl.jaas.config=$login.scram.ScramLoginModule required;
 		listener.name.sasl.scram-sha-512.sasl.jaas.config=$login.scram.ScramLoginModule required;
+		listener.name.sasl.oauthbearer.sasl.jaas.config=$login.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 		connections.max.reauth.ms=3000
 		authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 		super.users=User:ANONYMOUS;User:CN=client
