@@ -25,6 +25,9 @@ func stamp(version, kind, writer byte, expected uint64, part, parts uint32, body
 	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
 }
 
+// editionField follows the field that opens a round, except in the first release's journals.
+const editionField = "070102"
+
 // Released journals hold these bytes, so this test's values must never change.
 func TestFormatVersion1(t *testing.T) {
 	rounds := []*journal.Round{{
@@ -34,7 +37,9 @@ func TestFormatVersion1(t *testing.T) {
 		Invalids: []schemas.Invalid{{Source: "s", Error: "e", Raw: "r"}}, ConfigFile: "h", FileAsOf: 1,
 		Outputs: []journal.Output{{Topic: "t", Partitions: 4}},
 	}, {Number: 2, Time: 301, Seq: 7, Published: 1}}
-	entry, _ := hex.DecodeString("010501ac020700" + "02080561646d696e0209" + "03026678" + "0406017301650172" + "0503016801" + "0603017404" + "010502ad020701")
+	const first, second = "010501ac020700", "010502ad020701"
+	const fields = "02080561646d696e0209" + "03026678" + "0406017301650172" + "0503016801" + "0603017404"
+	entry, _ := hex.DecodeString(first + editionField + fields + second + editionField)
 	want := [][]byte{stamp(1, 1, 5, 0, 0, 0, nil), stamp(1, 2, 5, 1, 0, 1, entry)}
 
 	f := newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
@@ -47,11 +52,17 @@ func TestFormatVersion1(t *testing.T) {
 	const optionalField = "\x7f\x01x"
 	f.store(stamp(1, 2, 5, 2, 0, 1, []byte("\x01\x04\x03\x00\x00\x00"+optionalField)))
 	f.wantRounds(append(rounds, &journal.Round{Number: 3})...)
+
+	released, _ := hex.DecodeString(first + fields + second)
+	f = newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
+	f.store(want[0])
+	f.store(stamp(1, 2, 5, 1, 0, 1, released))
+	f.wantRounds(rounds...)
 }
 
 func TestFormatOfATopicsIdentity(t *testing.T) {
 	round := &journal.Round{Number: 1, Topics: []journal.Topic{{Name: "t", ID: "id"}, {Name: "u", Removed: true}}}
-	entry, _ := hex.DecodeString("010401000000" + "4006017402696400" + "400401750001")
+	entry, _ := hex.DecodeString("010401000000" + editionField + "4006017402696400" + "400401750001")
 	f := newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
 	f.must(f.claim(5).Commit(t.Context(), round))
 	if got, want := f.stored()[1], stamp(1, 2, 5, 1, 0, 1, entry); !bytes.Equal(got, want) {
@@ -80,6 +91,7 @@ func TestADamagedJournalIsNeitherReadNorClaimed(t *testing.T) {
 		"a lost record before it":  {stamp(1, 2, 5, 2, 0, 1, first), journal.ErrMovedBack},
 		"a newer format":           {stamp(2, 2, 5, 1, 0, 1, first), journal.ErrNewer},
 		"a newer kind":             {stamp(1, 99, 5, 1, 0, 1, first), journal.ErrNewer},
+		"a newer edition":          {stamp(1, 2, 5, 1, 0, 1, slices.Concat(first, []byte{7, 1, 3})), journal.ErrNewer},
 		"a newer required field":   {stamp(1, 2, 5, 1, 0, 1, slices.Concat(first, []byte{63, 0})), journal.ErrNewer},
 	} {
 		t.Run(name, func(t *testing.T) {

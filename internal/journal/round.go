@@ -67,14 +67,21 @@ const (
 	tagInvalid    = 4
 	tagConfigFile = 5
 	tagOutput     = 6
+	tagEdition    = 7
 	// A reader skips an unknown field from this tag up, and refuses one below it.
 	firstOptionalTag = 64
 	tagTopic         = 64
 )
 
+// edition is in every round, so that an earlier version stops at the first one that this version
+// writes. Otherwise it would take an effect that it does not know for damage, and offer a repair
+// that deletes rounds. Raise it when earlier versions could read the rounds but must not lead on them.
+const edition = 2
+
 func appendRound(entry []byte, r *Round) []byte {
 	value := appendNumbers(nil, r.Number, uint64(r.Time), r.Seq, r.Published)
 	entry = appendField(entry, tagRound, value)
+	entry = appendField(entry, tagEdition, appendNumbers(value[:0], edition))
 	for _, at := range r.Inputs {
 		value = appendNumbers(appendBytes(value[:0], at.Topic), uint64(at.Index), uint64(at.Offset))
 		entry = appendField(entry, tagInput, value)
@@ -154,6 +161,8 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 		r.ConfigFile, r.FileAsOf = value.text(), value.number()
 	case tagOutput:
 		r.Outputs = append(r.Outputs, Output{schemas.Topic(value.text()), int(value.number())})
+	case tagEdition:
+		return value.number() <= edition
 	case tagTopic:
 		r.Topics = append(r.Topics, Topic{Name: schemas.Topic(value.text()), ID: value.text(), Removed: value.number() == 1})
 	default:

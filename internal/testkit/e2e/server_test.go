@@ -42,7 +42,7 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// server is one life of `allot serve`.
+// server is one life of `allot serve` or `allot agent`.
 type server struct {
 	cmd   *exec.Cmd
 	ended chan struct{}
@@ -60,10 +60,14 @@ type line struct {
 	text string
 }
 
-// serve starts the binary, and calls halted if it ends without having been told to.
 func serve(t *testing.T, halted func(error), binary string, args ...string) *server {
+	return launch(t, halted, binary, append([]string{"serve", "--http", "127.0.0.1:0"}, args...)...)
+}
+
+// launch starts the binary, and calls halted if it ends without having been told to.
+func launch(t *testing.T, halted func(error), binary string, args ...string) *server {
 	s := &server{ended: make(chan struct{}), news: make(chan struct{})}
-	s.cmd = exec.CommandContext(t.Context(), binary, append([]string{"serve", "--http", "127.0.0.1:0"}, args...)...)
+	s.cmd = exec.CommandContext(t.Context(), binary, args...)
 	log, err := s.cmd.StderrPipe()
 	must(t, err)
 	must(t, s.cmd.Start())
