@@ -19,7 +19,7 @@ func (c *Config) checkSources() *FieldError {
 
 // checkSourceName allows only what is safe in a topic's name on every broker.
 func checkSourceName(name string) *FieldError {
-	const most, allowed = 64, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	const most, allowed = MaxSourceBytes, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	if name == "" || len(name) > most || strings.Trim(name, allowed) != "" {
 		return problemf("a source's name is part of a topic's, so must be 1 to %d letters, digits, - and _", most)
 	}

@@ -4,6 +4,8 @@ import "github.com/go-json-experiment/json/jsontext"
 
 // Decision is a record of the decisions or the results topic: a pointer to one
 // of the types in this file. Its maps and payload are shared, so do not change them.
+//
+// One that names an App has its Source and Inherited too, which SourceOf and AppOf read.
 type Decision interface {
 	// Type is the value of the record's "type" field.
 	Type() string
@@ -25,6 +27,8 @@ type Allocate struct {
 	Header
 	Container string         `json:"container"`
 	App       string         `json:"app"`
+	Source    string         `json:"source,omitzero"`
+	Inherited bool           `json:"inherited,omitzero"`
 	Request   string         `json:"request"`
 	Index     int            `json:"index"`
 	Attempt   int            `json:"attempt"`
@@ -52,6 +56,8 @@ type Stop struct {
 	Header
 	Container    string `json:"container"`
 	App          string `json:"app"`
+	Source       string `json:"source,omitzero"`
+	Inherited    bool   `json:"inherited,omitzero"`
 	Request      string `json:"request"`
 	Node         string `json:"node"`
 	Reason       Status `json:"reason"`
@@ -64,6 +70,8 @@ type Lost struct {
 	Container string     `json:"container"`
 	Node      string     `json:"node"`
 	App       string     `json:"app,omitzero"`
+	Source    string     `json:"source,omitzero"`
+	Inherited bool       `json:"inherited,omitzero"`
 	Request   string     `json:"request,omitzero"`
 	Reason    LossReason `json:"reason"`
 }
@@ -72,6 +80,8 @@ type Lost struct {
 type Reserve struct {
 	Header
 	App       string    `json:"app"`
+	Source    string    `json:"source,omitzero"`
+	Inherited bool      `json:"inherited,omitzero"`
 	Request   string    `json:"request"`
 	Node      string    `json:"node"`
 	Resources Resources `json:"resources"`
@@ -95,6 +105,8 @@ type NodeChange struct {
 type Accept struct {
 	Header
 	App       string `json:"app"`
+	Source    string `json:"source,omitzero"`
+	Inherited bool   `json:"inherited,omitzero"`
 	Request   string `json:"request"`
 	Queue     string `json:"queue"`
 	Duplicate bool   `json:"duplicate,omitzero"`
@@ -112,32 +124,38 @@ type Accept struct {
 // Reject says that a request will not run.
 type Reject struct {
 	Header
-	App     string       `json:"app"`
-	Request string       `json:"request"`
-	Reason  RejectReason `json:"reason"`
-	Message string       `json:"message"`
-	Meta    Meta         `json:"meta,omitempty"`
+	App       string       `json:"app"`
+	Source    string       `json:"source,omitzero"`
+	Inherited bool         `json:"inherited,omitzero"`
+	Request   string       `json:"request"`
+	Reason    RejectReason `json:"reason"`
+	Message   string       `json:"message"`
+	Meta      Meta         `json:"meta,omitempty"`
 }
 
 // Answer says what became of a cancel, an update, a finish, a drain or a resume, or that a config was refused.
 type Answer struct {
 	Header
 	// Event is the type of the event that is answered.
-	Event   string       `json:"event"`
-	App     string       `json:"app,omitzero"`
-	Request string       `json:"request,omitzero"`
-	Node    string       `json:"node,omitzero"`
-	Result  AnswerResult `json:"result"`
-	Message string       `json:"message"`
-	Meta    Meta         `json:"meta,omitempty"`
+	Event     string       `json:"event"`
+	App       string       `json:"app,omitzero"`
+	Source    string       `json:"source,omitzero"`
+	Inherited bool         `json:"inherited,omitzero"`
+	Request   string       `json:"request,omitzero"`
+	Node      string       `json:"node,omitzero"`
+	Result    AnswerResult `json:"result"`
+	Message   string       `json:"message"`
+	Meta      Meta         `json:"meta,omitempty"`
 }
 
 // Progress says how a request stands, where no End does. But for StageWithdrawn, only one that asks with MetaNotify gets any.
 type Progress struct {
 	Header
-	App     string        `json:"app"`
-	Request string        `json:"request"`
-	Stage   ProgressStage `json:"stage"`
+	App       string        `json:"app"`
+	Source    string        `json:"source,omitzero"`
+	Inherited bool          `json:"inherited,omitzero"`
+	Request   string        `json:"request"`
+	Stage     ProgressStage `json:"stage"`
 	// Container, Node and WaitMS are those of a start.
 	Container string `json:"container,omitzero"`
 	Node      string `json:"node,omitzero"`
@@ -165,6 +183,8 @@ type End struct {
 	Header
 	Container string    `json:"container"`
 	App       string    `json:"app"`
+	Source    string    `json:"source,omitzero"`
+	Inherited bool      `json:"inherited,omitzero"`
 	Request   string    `json:"request"`
 	Queue     string    `json:"queue"`
 	User      string    `json:"user"`
@@ -190,6 +210,8 @@ type End struct {
 type Done struct {
 	Header
 	App       string `json:"app"`
+	Source    string `json:"source,omitzero"`
+	Inherited bool   `json:"inherited,omitzero"`
 	Request   string `json:"request"`
 	Succeeded int    `json:"succeeded"`
 	Failed    int    `json:"failed"`

@@ -69,7 +69,9 @@ type Request struct {
 // Cancel withdraws what a request still waits for, and stops what it runs.
 type Cancel struct {
 	Timed
-	App         string `json:"app"`
+	App string `json:"app"`
+	// Source is that of the app, for an event on the main topic. On a source's topic it may name only that source.
+	Source      string `json:"source,omitzero"`
 	ID          string `json:"id"`
 	KeepRunning bool   `json:"keep_running,omitzero"`
 	// Indexes, unless it is nil, limits the cancel to those containers.
@@ -80,7 +82,9 @@ type Cancel struct {
 // Finish closes an app to new requests. An empty Status means StatusSucceeded.
 type Finish struct {
 	Timed
-	App    string `json:"app"`
+	App string `json:"app"`
+	// Source is as in a Cancel.
+	Source string `json:"source,omitzero"`
 	Status Status `json:"status,omitzero"`
 	Meta   Meta   `json:"meta,omitempty"`
 }

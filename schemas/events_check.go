@@ -198,7 +198,13 @@ type cancelWire struct {
 }
 
 func (w *cancelWire) settle() (Event, *FieldError) {
-	return &w.Cancel, cmp.Or(at("app", checkRequiredName(w.App)), at("id", checkRequestID(w.ID)), at("indexes", checkIndexes(w.Indexes)), checkMeta(w.Meta))
+	return &w.Cancel, cmp.Or(
+		at("app", checkRequiredName(w.App)),
+		checkNamedSource(w.Source),
+		at("id", checkRequestID(w.ID)),
+		at("indexes", checkIndexes(w.Indexes)),
+		checkMeta(w.Meta),
+	)
 }
 
 type finishWire struct {
@@ -211,6 +217,7 @@ func (w *finishWire) settle() (Event, *FieldError) {
 	w.Finish.Status = orZero(w.Status)
 	return &w.Finish, cmp.Or(
 		at("app", checkRequiredName(w.App)),
+		checkNamedSource(w.Source),
 		at("status", ifSet(w.Status, func(s Status) *FieldError { return oneOf(s, StatusSucceeded, StatusFailed, StatusKilled) })),
 		checkMeta(w.Meta),
 	)

@@ -37,7 +37,7 @@ func survey(data []byte) remains {
 			break
 		}
 		switch name {
-		case "type", "time", "meta", "app", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at":
+		case "type", "time", "meta", "app", "source", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at":
 			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
 				value = nil
 			}
@@ -88,8 +88,10 @@ func (r remains) refuse(fault *FieldError) *EventError {
 		refusal.Node, refusal.Worker = node, r.name("worker")
 	case "cancel", "update":
 		refusal.Order, refusal.App, refusal.ID = r.eventType, app, id
+		refusal.Source = r.source()
 	case "finish":
 		refusal.Order, refusal.App = r.eventType, app
+		refusal.Source = r.source()
 	case "drain", "resume":
 		refusal.Order, refusal.Node = r.eventType, node
 	case "config":
@@ -106,6 +108,13 @@ func (r remains) refuse(fault *FieldError) *EventError {
 // name returns a field's value if that is a valid name, and otherwise nothing.
 func (r remains) name(field string) string {
 	if name := textOf(r.fields[field]); checkName(name) == nil {
+		return name
+	}
+	return ""
+}
+
+func (r remains) source() string {
+	if name := textOf(r.fields["source"]); ValidSourceName(name) {
 		return name
 	}
 	return ""

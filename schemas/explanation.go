@@ -2,9 +2,10 @@ package schemas
 
 // Explanation says why an app's containers wait. Its sentences are for people, and may change.
 type Explanation struct {
-	App   string `json:"app"`
-	Queue string `json:"queue"`
-	User  string `json:"user"`
+	App    string `json:"app"`
+	Source string `json:"source,omitzero"`
+	Queue  string `json:"queue"`
+	User   string `json:"user"`
 	// Running counts the app's containers that run.
 	Running int `json:"running"`
 	// Waiting has the first waiting requests, in the order in which the app would start them. More counts the rest.
@@ -50,9 +51,10 @@ type NodeCount struct {
 
 // Rival is a queue or, if App is set, an app in it.
 type Rival struct {
-	Queue string `json:"queue"`
-	App   string `json:"app,omitzero"`
-	User  string `json:"user,omitzero"`
+	Queue  string `json:"queue"`
+	App    string `json:"app,omitzero"`
+	Source string `json:"source,omitzero"`
+	User   string `json:"user,omitzero"`
 	// Containers counts those that it waits for.
 	Containers int `json:"containers"`
 	// RecentShare is that of the queue, or of the app's user.

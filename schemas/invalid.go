@@ -27,6 +27,8 @@ type EventError struct {
 	Order string
 	// App and ID are set for a request in which both could be read, and for an order as far as they could.
 	App, ID string
+	// Source is the one that an order names, if it could be read.
+	Source string
 	// Node is set for a heartbeat or an order in which it could be read.
 	Node string
 	// Worker is set for a heartbeat in which it could be read.

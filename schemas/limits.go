@@ -15,11 +15,12 @@ const (
 	// MaxDecisionBytes follows from the other limits: no decision, result or invalid record is larger.
 	MaxDecisionBytes = 64 << 10
 	// MaxPlaces bounds each of nodes, racks and avoid_nodes, and all the values of require.
-	MaxPlaces     = 1000
-	MaxPartitions = 1000
-	MaxNameBytes  = 256
-	// MaxContainerBytes has room for <app>/<id>/<index>.<attempt>.
-	MaxContainerBytes = 2*MaxNameBytes + 32
+	MaxPlaces      = 1000
+	MaxPartitions  = 1000
+	MaxNameBytes   = 256
+	MaxSourceBytes = 64
+	// MaxContainerBytes has room for <app>/<id>/<index>.<attempt>@<source>.
+	MaxContainerBytes = 2*MaxNameBytes + 32 + MaxSourceBytes
 	MaxResources      = 16
 	MaxAmount         = 1 << 40
 	MaxCount          = 1_000_000

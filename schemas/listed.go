@@ -56,6 +56,7 @@ type NodeDetail struct {
 type RunningContainer struct {
 	Container string    `json:"container"`
 	App       string    `json:"app"`
+	Source    string    `json:"source,omitzero"`
 	User      string    `json:"user"`
 	Queue     string    `json:"queue"`
 	Partition string    `json:"partition"`

@@ -24,7 +24,7 @@ func appendQuickly(dst []byte, decision Decision) []byte {
 }
 
 func (o line) allocate(d *Allocate) line {
-	o = o.head("allocate", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
+	o = o.head("allocate", &d.Header).text("container", d.Container).app(d.App, d.Source, d.Inherited).text("request", d.Request).
 		whole("index", int64(d.Index)).whole("attempt", int64(d.Attempt)).
 		text("queue", d.Queue).text("user", d.User).text("kind", d.Kind).text("node", d.Node).
 		resources(d.Resources).text("locality", string(d.Locality)).whole("wait_ms", d.WaitMS)
@@ -38,7 +38,7 @@ func (o line) allocate(d *Allocate) line {
 }
 
 func (o line) accept(d *Accept) line {
-	o = o.head("accept", &d.Header).text("app", d.App).text("request", d.Request).text("queue", d.Queue)
+	o = o.head("accept", &d.Header).app(d.App, d.Source, d.Inherited).text("request", d.Request).text("queue", d.Queue)
 	if d.Duplicate {
 		o = o.flag("duplicate", true)
 	}
@@ -58,7 +58,7 @@ func (o line) accept(d *Accept) line {
 }
 
 func (o line) end(d *End) line {
-	o = o.head("end", &d.Header).text("container", d.Container).text("app", d.App).text("request", d.Request).
+	o = o.head("end", &d.Header).text("container", d.Container).app(d.App, d.Source, d.Inherited).text("request", d.Request).
 		text("queue", d.Queue).text("user", d.User).text("node", d.Node).resources(d.Resources).
 		text("status", string(d.Status)).textIfAny("message", d.Message).
 		whole("run_ms", d.RunMS).flag("will_retry", d.WillRetry).stringsIfAny("tags", d.Tags)
@@ -76,7 +76,7 @@ func (o line) end(d *End) line {
 }
 
 func (o line) done(d *Done) line {
-	o = o.head("done", &d.Header).text("app", d.App).text("request", d.Request).
+	o = o.head("done", &d.Header).app(d.App, d.Source, d.Inherited).text("request", d.Request).
 		whole("succeeded", int64(d.Succeeded)).whole("failed", int64(d.Failed)).whole("cancelled", int64(d.Cancelled))
 	if d.Queue != "" {
 		o = o.whole("expired", int64(d.Expired)).text("queue", d.Queue).text("user", d.User)
@@ -94,6 +94,14 @@ type line []byte
 func (o line) head(recordType string, h *Header) line {
 	o = strconv.AppendUint(line(appendType(o, recordType)).key("seq"), h.Seq, 10)
 	return append(must(h.Time.AppendText(append(o.key("time"), '"'))), '"')
+}
+
+func (o line) app(name, source string, inherited bool) line {
+	o = o.text("app", name).textIfAny("source", source)
+	if inherited {
+		return o.flag("inherited", true)
+	}
+	return o
 }
 
 func (o line) key(name string) line { return append(append(append(o, ',', '"'), name...), '"', ':') }

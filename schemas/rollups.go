@@ -138,6 +138,8 @@ type UserRollup struct {
 // AppRollup describes an app. State is "pending", "running", or how it finished.
 type AppRollup struct {
 	RollupHeader
+	Source          string                `json:"source,omitzero"`
+	Inherited       bool                  `json:"inherited,omitzero"`
 	Queue           string                `json:"queue"`
 	User            string                `json:"user"`
 	State           string                `json:"state"`

@@ -116,12 +116,17 @@ func RouteDecision(d Decision) (topic Topic, key string) {
 
 // RollupKey returns the key of r on the metrics topic, which no other thing's rollups have.
 // It is <scope>/<name>, then a user's /<queue>, and then a user's or a queue's /<partition> unless that is the default.
+// The scope of a source's app is written app@<source>.
 func RollupKey(r Rollup) string {
 	switch r := r.(type) {
 	case *QueueRollup:
 		return inPartition("queue/"+keyPart(r.Name), r.Partition)
 	case *UserRollup:
 		return inPartition("user/"+keyPart(r.Name)+"/"+keyPart(r.Queue), r.Partition)
+	case *AppRollup:
+		if source := AppOf(r).Source; source != "" {
+			return "app@" + source + "/" + r.Name
+		}
 	}
 	return r.Scope() + "/" + r.Head().Name
 }

@@ -8,7 +8,9 @@ import (
 // Update changes what waits of a request, or without an ID of all an app's open requests. A nil field stays as it is.
 type Update struct {
 	Timed
-	App           string `json:"app"`
+	App string `json:"app"`
+	// Source is as in a Cancel.
+	Source        string `json:"source,omitzero"`
 	ID            string `json:"id,omitzero"`
 	Held          *bool  `json:"held,omitzero"`
 	Priority      *int   `json:"priority,omitzero"`
@@ -30,6 +32,7 @@ func (w *updateWire) settle() (Event, *FieldError) {
 	w.Update.ID = orZero(w.ID)
 	return &w.Update, cmp.Or(
 		at("app", checkRequiredName(w.App)),
+		checkNamedSource(w.Source),
 		at("id", ifSet(w.ID, func(id string) *FieldError { return cmp.Or(checkName(id), checkRequestID(id)) })),
 		at("priority", ifSet(w.Priority, between(math.MinInt32, math.MaxInt32))),
 		at("max_run_seconds", ifSet(w.MaxRunSeconds, between[int64](1, MaxSeconds))),

@@ -19,6 +19,10 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return words("started", "slow", "succeeded", "failed", "killed", "timeout", "connection_error")
 	case "Heartbeat.state":
 		return words("ready", "draining", "down")
+	case "Cancel.source", "Update.source", "Finish.source":
+		source := text(0, schemas.MaxSourceBytes)
+		source.Pattern = `^[A-Za-z0-9_-]*$`
+		return source
 	case "Drain.reason":
 		return text(0, schemas.MaxReasonBytes)
 	case "Queue.state":
