@@ -6,6 +6,7 @@
 CREATE VIEW ends AS
 SELECT DISTINCT ON (seq)
     (record ->> 'seq')::UBIGINT AS seq,
+    coalesce(record ->> 'source', '') AS source,
     record ->> 'queue' AS queue,
     record ->> 'user' AS "user",
     record ->> 'status' AS status,
@@ -18,8 +19,10 @@ WHERE (record ->> 'type') = 'end';
 
 -- Tenants pay for the time that their work ran. The time that it held room is longer
 -- when a node falls silent or allot is down, which is no tenant's doing.
+-- A user is who the producer says it is, but the broker vouches for the source.
 CREATE VIEW chargeback AS
 SELECT
+    source,
     queue,
     "user",
     count(*) AS containers,

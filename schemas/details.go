@@ -62,14 +62,15 @@ type ConfigInForce struct {
 	Config jsontext.Value `json:"config"`
 }
 
-// Refusal is a recent Reject, which has App and Request, or a recent Invalid, which has Source.
+// Refusal is a recent Reject, which has App, Request and perhaps AppSource, or a recent Invalid, which has Source: its place in a topic.
 type Refusal struct {
-	Time    Time         `json:"time"`
-	Reason  RejectReason `json:"reason"`
-	Message string       `json:"message"`
-	App     string       `json:"app,omitzero"`
-	Request string       `json:"request,omitzero"`
-	Source  string       `json:"source,omitzero"`
+	Time      Time         `json:"time"`
+	Reason    RejectReason `json:"reason"`
+	Message   string       `json:"message"`
+	App       string       `json:"app,omitzero"`
+	AppSource string       `json:"app_source,omitzero"`
+	Request   string       `json:"request,omitzero"`
+	Source    string       `json:"source,omitzero"`
 }
 
 // QueueTimeline is the recent past of one queue in one partition.

@@ -54,11 +54,12 @@ type JobCounts struct {
 // HistoryApp is an app, running or ended.
 type HistoryApp struct {
 	// ID tells apart the apps that have had one name. A later app has a higher one.
-	ID    int64    `json:"id"`
-	Name  string   `json:"name"`
-	User  string   `json:"user"`
-	Queue string   `json:"queue"`
-	State JobState `json:"state"`
+	ID     int64    `json:"id"`
+	Name   string   `json:"name"`
+	Source string   `json:"source,omitzero"`
+	User   string   `json:"user"`
+	Queue  string   `json:"queue"`
+	State  JobState `json:"state"`
 	// Partition is that of its first request.
 	Partition string `json:"partition"`
 	Submitted Time   `json:"submitted"`
@@ -92,6 +93,7 @@ type HistoryRequest struct {
 type HistoryContainer struct {
 	Container string    `json:"container"`
 	App       string    `json:"app"`
+	Source    string    `json:"source,omitzero"`
 	AppID     int64     `json:"app_id"`
 	Request   string    `json:"request"`
 	Index     int       `json:"index"`
@@ -120,7 +122,7 @@ type HistoryPage[T any] struct {
 	History HistoryStatus `json:"history"`
 }
 
-// HistoryAppDetail is one app, and the others that have had its name.
+// HistoryAppDetail is one app, and the others that have had its name in its source.
 type HistoryAppDetail struct {
 	App HistoryApp `json:"app"`
 	// Others has the latest 100 of them, newest first.

@@ -22,6 +22,7 @@ func newJobsCommand() *cobra.Command {
 	q := addQueryFlags(cmd)
 	q.addFilter("user", "only this user's `NAME`")
 	q.addFilter("queue", "only those at or below this queue's `PATH`")
+	q.addFilter("source", "only those of the source with this `NAME`")
 	q.addFilter("state", "only these `STATES`: waiting, running, succeeded, failed, cancelled or unknown")
 	q.addFilter("node", "only those that have had a container on this `NODE`")
 	q.addFilter("since", "only those that had not ended by this `TIME`, like 1h or 2030-01-31")

@@ -23,9 +23,10 @@ Only the part of a container's time that lies in the period counts, whether or n
 	q := addQueryFlags(cmd)
 	q.addFilter("from", "the period's first `TIME`, like 7d (ago) or 2030-01-01 (UTC) (default: all that history keeps)")
 	q.addFilter("to", "the `TIME` at which it ends (default: now)")
-	q.addFilter("by", "a row for each of these `GROUPS`: user, queue, partition or tag:KEY (default: user)")
+	q.addFilter("by", "a row for each of these `GROUPS`: user, queue, partition, source or tag:KEY (default: user)")
 	q.addFilter("user", "only this user's `NAME`")
 	q.addFilter("queue", "only at or below this queue's `PATH`")
+	q.addFilter("source", "only the source with this `NAME`")
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -35,7 +35,7 @@ func (r *Refusals) Note(round uint64, at schemas.Time, decisions []schemas.Decis
 	for _, decision := range decisions {
 		if d, ok := decision.(*schemas.Reject); ok {
 			rejects++
-			r.rejects = keepLatest(r.rejects, schemas.Refusal{Time: at, Reason: d.Reason, Message: d.Message, App: d.App, Request: d.Request})
+			r.rejects = keepLatest(r.rejects, schemas.Refusal{Time: at, Reason: d.Reason, Message: d.Message, App: d.App, AppSource: d.Source, Request: d.Request})
 		}
 	}
 	for _, invalid := range invalids {

@@ -20,12 +20,12 @@ func (s Source) historyAPI() map[string]http.Handler {
 	paged := func(known ...string) []string { return append(known, "sort", "order", "limit", "after") }
 	return map[string]http.Handler{
 		"/history":            taking(s.ask(historyStatus)),
-		"/history/apps":       taking(s.ask(historyApps), paged("search", "user", "queue", "state", "node", "since")...),
-		"/history/app":        taking(s.ask(historyApp), "name", "id"),
+		"/history/apps":       taking(s.ask(historyApps), paged("search", "user", "queue", "source", "state", "node", "since")...),
+		"/history/app":        taking(s.ask(historyApp), "name", "source", "id"),
 		"/history/requests":   taking(s.ask(historyRequests), paged("app_id")...),
 		"/history/containers": taking(s.ask(historyContainers), paged("app_id", "node", "request", "status")...),
 		"/history/node":       taking(s.ask(historyNode), "name"),
-		"/history/usage":      taking(s.ask(historyUsage), "from", "to", "by", "step", "user", "queue"),
+		"/history/usage":      taking(s.ask(historyUsage), "from", "to", "by", "step", "user", "queue", "source"),
 	}
 }
 
@@ -69,19 +69,19 @@ func historyStatus(*parameters) func(*store.View) (any, error) {
 func historyApps(p *parameters) func(*store.View) (any, error) {
 	query := store.AppQuery{
 		Search: p.text("search"), User: p.text("user"), Queue: fullPath(p.text("queue")), Node: p.text("node"),
-		States: p.states(), Since: p.time("since"), Paging: p.paging(),
+		Source: p.text("source"), States: p.states(), Since: p.time("since"), Paging: p.paging(),
 	}
 	return func(v *store.View) (any, error) { return v.Apps(query) }
 }
 
 func historyApp(p *parameters) func(*store.View) (any, error) {
-	name, id := p.text("name"), p.id("id")
+	source, name, id := p.text("source"), p.text("name"), p.id("id")
 	p.require(name != "" || id != 0, "give a name or an id")
 	return func(v *store.View) (any, error) {
 		if id != 0 {
 			return v.App(id)
 		}
-		return v.AppNamed(name)
+		return v.AppNamed(source, name)
 	}
 }
 
@@ -105,6 +105,7 @@ func historyNode(p *parameters) func(*store.View) (any, error) {
 func historyUsage(p *parameters) func(*store.View) (any, error) {
 	query := store.UsageQuery{
 		From: p.time("from"), To: p.time("to"), By: p.list("by"), Step: p.step(), User: p.text("user"), Queue: fullPath(p.text("queue")),
+		Source: p.text("source"),
 	}
 	return func(v *store.View) (any, error) { return v.Usage(query) }
 }

@@ -24,7 +24,7 @@ func describeForHistory(described object, path, name string) {
 		"search": "Part of a name in any letter case, or `app/id`, or a container's id.", "node": "A node's whole name.",
 		"state": "Any of `waiting`, `running`, `succeeded`, `failed`, `cancelled` and `unknown`, with commas.",
 		"since": "Leaves out what ended before this." + times, "from": "The period's start." + times, "to": "The period's end." + times,
-		"by": "Any of `user`, `queue`, `partition` and `tag:KEY`, with commas.", "step": "The length of a step, such as `1h`.",
+		"by": "Any of `user`, `queue`, `partition`, `source` and `tag:KEY`, with commas.", "step": "The length of a step, such as `1h`.",
 		"id": "An app's `id`.", "app_id": "An app's `id`.", "request": "A request's whole id.", "status": "Only attempts with this status.",
 		"sort": "A field of the items. The error for a wrong one lists those that will do.", "after": "The `next` of the page before.",
 		"order": "`asc` or `desc`. The default is `asc` with a `sort`, and else newest first.",

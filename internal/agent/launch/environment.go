@@ -33,7 +33,7 @@ func environment(inherited []string, d *schemas.Allocate) variables {
 	}
 	resources, _ := json.Marshal(map[string]int64(d.Resources), json.Deterministic(true)) // They came from JSON.
 	for name, value := range map[string]string{
-		"ID": d.Container, "APP": d.App, "REQUEST": d.Request, "INDEX": strconv.Itoa(d.Index), "ATTEMPT": strconv.Itoa(d.Attempt),
+		"ID": d.Container, "APP": d.App, "SOURCE": d.Source, "REQUEST": d.Request, "INDEX": strconv.Itoa(d.Index), "ATTEMPT": strconv.Itoa(d.Attempt),
 		"QUEUE": d.Queue, "USER": d.User, "KIND": d.Kind, "NODE": d.Node, "GANG_LEADER": d.GangLeader, "RESOURCES": string(resources),
 		"MEMORY_MB": strconv.FormatInt(d.Resources["memory_mb"], 10), "VCORES": strconv.FormatInt(d.Resources["vcores"], 10),
 	} {

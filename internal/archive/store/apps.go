@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	shortestIndexed = 3
 	// highestText sorts after anything that can follow the start of a name.
 	highestText = "\U0010ffff"
+	// namedInSource takes the name folded, the name, and the source. An inherited app is both the main topic's and its heir's.
+	namedInSource = `folded = ? AND name = ? AND ? IN (source, nullif(inherited_by, ''))`
 )
 
 // AppQuery chooses apps. What is empty leaves none out.
@@ -24,8 +27,8 @@ type AppQuery struct {
 	// Search is part of a name in any letter case, or app/id, or a container's id.
 	Search string
 	// Queue is a full path, and covers the queues below it.
-	User, Queue, Node string
-	States            []schemas.JobState
+	User, Queue, Node, Source string
+	States                    []schemas.JobState
 	// Since leaves out the apps that ended before it.
 	Since schemas.Time
 	Paging
@@ -67,7 +70,7 @@ func among(ids []int64) condition {
 
 func (v *View) filters(q AppQuery) (all []filter) {
 	if q.Search != "" {
-		all = append(all, v.search(foldCase(q.Search)))
+		all = append(all, v.search(q.Search))
 	}
 	if q.Since != 0 {
 		all = append(all, byIndex(where("ended = 0 OR ended >= ?", q.Since)))
@@ -82,6 +85,10 @@ func (v *View) filters(q AppQuery) (all []filter) {
 	if q.User != "" {
 		all = append(all, byIndex(where("user = ?", q.User)))
 	}
+	if q.Source != "" {
+		// SQLite uses the index only if it is told that the rows which that leaves out are not wanted.
+		all = append(all, byIndex(where("source = ? AND source != ''", q.Source)))
+	}
 	if q.Queue != "" {
 		// A slash is the character after the dot.
 		all = append(all, byIndex(where("queue = ? OR queue > ? AND queue < ?", q.Queue, q.Queue+".", q.Queue+"/")))
@@ -95,8 +102,10 @@ func (v *View) filters(q AppQuery) (all []filter) {
 	return all
 }
 
-func (v *View) search(folded string) filter {
-	owners := among(v.owners(folded))
+func (v *View) search(text string) filter {
+	folded := foldCase(text)
+	container, _ := schemas.ParseContainerID(text)
+	owners := among(v.owners(folded, container.Source))
 	f := filter{test: where("instr(folded, ?) OR "+owners.sql, folded, owners.args[0])}
 	if utf8.RuneCountInString(folded) >= shortestIndexed {
 		phrase := `"` + strings.ReplaceAll(folded, `"`, `""`) + `"`
@@ -106,8 +115,9 @@ func (v *View) search(folded string) filter {
 }
 
 // owners returns the apps that app/id or a container's id may mean, newest first. The request's id may be cut short.
-func (v *View) owners(folded string) (ids []int64) {
-	const query = `SELECT id FROM apps WHERE folded = ? AND EXISTS (
+// An empty source stands for any.
+func (v *View) owners(folded, source string) (ids []int64) {
+	const query = `SELECT id FROM apps WHERE folded = ? AND ? IN ('', source) AND EXISTS (
 		SELECT 1 FROM requests WHERE app_id = apps.id AND requests.folded BETWEEN ? AND ?) ORDER BY id DESC LIMIT ?`
 	for range 2 {
 		slash := strings.LastIndexByte(folded, '/')
@@ -115,7 +125,7 @@ func (v *View) owners(folded string) (ids []int64) {
 			break
 		}
 		name, id := folded[:slash], folded[slash+1:]
-		ids = append(ids, v.numbers(query, name, id, id+highestText, fewApps)...)
+		ids = append(ids, v.numbers(query, name, source, id, id+highestText, fewApps)...)
 		folded = name
 	}
 	return ids
@@ -127,20 +137,38 @@ func (v *View) app(id int64) schemas.HistoryApp {
 	return a.HistoryApp
 }
 
-// AppNamed finds the latest app of a name. Failing that, it takes the name for app/id or a container's id.
-func (v *View) AppNamed(name string) (schemas.HistoryAppDetail, error) {
-	id := v.number(`SELECT id FROM apps WHERE folded = ? AND name = ? ORDER BY id DESC LIMIT 1`, foldCase(name), name)
-	const owner = `SELECT id FROM apps WHERE folded = ? AND name = ? AND EXISTS (
-		SELECT 1 FROM requests WHERE app_id = apps.id AND requests.folded = ? AND requests.name = ?) ORDER BY id DESC LIMIT 1`
+// AppNamed finds a source's latest app of a name. Failing that, it takes the name for app/id or a container's id, which may tell the source.
+func (v *View) AppNamed(source, name string) (schemas.HistoryAppDetail, error) {
+	id := v.number(`SELECT id FROM apps WHERE `+namedInSource+` ORDER BY id DESC LIMIT 1`, foldCase(name), name, source)
+	container, _ := schemas.ParseContainerID(name)
+	told := container.Source
 	parts := strings.Split(name, "/")
-	for i := len(parts) - 1; id == 0 && i >= max(1, len(parts)-2); i-- {
-		appName := strings.Join(parts[:i], "/")
-		id = v.number(owner, foldCase(appName), appName, foldCase(parts[i]), parts[i])
+	if id == 0 && len(parts) > 1 {
+		id = v.owner(source, parts)
+	}
+	if id == 0 && len(parts) > 2 && (source == "" || told == "" || told == source) {
+		id = v.owner(cmp.Or(source, told), parts[:len(parts)-1])
 	}
 	if id == 0 {
-		return schemas.HistoryAppDetail{}, v.notFound(fmt.Sprintf("history has no app named %q%s", name, v.doubt()))
+		return schemas.HistoryAppDetail{}, v.notFound(fmt.Sprintf("history has no app named %q%s%s", name, ofSource(source), v.doubt()))
 	}
 	return v.App(id)
+}
+
+// owner returns the latest app that has a request, whose id is the last of the parts, or 0.
+func (v *View) owner(source string, parts []string) int64 {
+	const query = `SELECT id FROM apps WHERE ` + namedInSource + ` AND EXISTS (
+		SELECT 1 FROM requests WHERE app_id = apps.id AND requests.folded = ? AND requests.name = ?) ORDER BY id DESC LIMIT 1`
+	last := len(parts) - 1
+	name, request := strings.Join(parts[:last], "/"), parts[last]
+	return v.number(query, foldCase(name), name, source, foldCase(request), request)
+}
+
+func ofSource(source string) string {
+	if source == "" {
+		return ""
+	}
+	return fmt.Sprintf(" of the source %q", source)
 }
 
 // doubt says why something that exists may not be found.
@@ -158,7 +186,8 @@ func (v *View) App(id int64) (schemas.HistoryAppDetail, error) {
 		return schemas.HistoryAppDetail{}, v.notFound(fmt.Sprintf("history has no app with the id %d%s", id, v.doubt()))
 	}
 	detail := schemas.HistoryAppDetail{App: a.HistoryApp, History: v.status}
-	for _, other := range v.numbers(`SELECT id FROM apps WHERE folded = ? AND name = ? AND id != ? ORDER BY id DESC LIMIT ?`, a.folded, a.Name, id, maxOthers) {
+	const others = `SELECT id FROM apps WHERE folded = ? AND name = ? AND source = ? AND id != ? ORDER BY id DESC LIMIT ?`
+	for _, other := range v.numbers(others, a.folded, a.Name, a.Source, id, maxOthers) {
 		detail.Others = append(detail.Others, v.app(other))
 	}
 	return detail, v.err

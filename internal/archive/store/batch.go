@@ -15,7 +15,7 @@ type Batch struct {
 	Progress
 	// Rows with ids above storedID are not yet in the file.
 	storedID   int64
-	apps       map[string]*app
+	apps       map[schemas.AppName]*app
 	requests   map[requestKey]*request
 	containers map[containerKey]*container
 	changed    map[int64]row
@@ -39,7 +39,7 @@ func (s *Store) Begin(ctx context.Context) *Batch {
 	progress := t.progress()
 	return &Batch{
 		transaction: t, Progress: progress, storedID: progress.lastID,
-		apps: map[string]*app{}, requests: map[requestKey]*request{}, containers: map[containerKey]*container{},
+		apps: map[schemas.AppName]*app{}, requests: map[requestKey]*request{}, containers: map[containerKey]*container{},
 		changed: map[int64]row{}, rollups: map[rollupKey]changes{},
 	}
 }
@@ -77,16 +77,16 @@ func (b *Batch) newID(head schemas.Header) int64 {
 }
 
 // latestApp returns nil if no app has the name.
-func (b *Batch) latestApp(name string) *app {
-	a := b.apps[name]
+func (b *Batch) latestApp(n schemas.AppName) *app {
+	a := b.apps[n]
 	if a != nil {
 		return a
 	}
 	a = new(app)
-	if !b.find(a, "folded = ? AND name = ? ORDER BY id DESC LIMIT 1", foldCase(name), name) {
+	if !b.find(a, "folded = ? AND name = ? AND source = ? ORDER BY id DESC LIMIT 1", foldCase(n.Name), n.Name, n.Source) {
 		return nil
 	}
-	b.apps[name] = a
+	b.apps[n] = a
 	return a
 }
 
@@ -100,7 +100,7 @@ func (b *Batch) latestRequest(a *app, name string) *request {
 	if r != nil || a.ID > b.storedID {
 		return r
 	}
-	r = new(request)
+	r = &request{source: a.Source}
 	if !b.find(r, "app_id = ? AND folded = ? AND name = ? ORDER BY id DESC LIMIT 1", a.ID, foldCase(name), name) {
 		return nil
 	}
@@ -123,14 +123,14 @@ func (b *Batch) latestContainer(key containerKey) *container {
 	return c
 }
 
-func (b *Batch) newApp(head schemas.Header, name string) *app {
-	a := &app{HistoryApp: schemas.HistoryApp{ID: b.newID(head), Name: name, Submitted: head.Time}, folded: foldCase(name)}
-	b.apps[name] = a
+func (b *Batch) newApp(head schemas.Header, n schemas.AppName) *app {
+	a := &app{HistoryApp: schemas.HistoryApp{ID: b.newID(head), Name: n.Name, Source: n.Source, Submitted: head.Time}, folded: foldCase(n.Name)}
+	b.apps[n] = a
 	return a
 }
 
 func (b *Batch) newRequest(head schemas.Header, a *app, name string) *request {
-	r := &request{id: b.newID(head), appID: a.ID, folded: foldCase(name), resources: "{}", tags: "{}"}
+	r := &request{id: b.newID(head), appID: a.ID, source: a.Source, folded: foldCase(name), resources: "{}", tags: "{}"}
 	r.Request, r.State, r.Submitted = name, schemas.JobWaiting, head.Time
 	b.requests[requestKey{a.ID, name}] = r
 	a.count(r, 1)

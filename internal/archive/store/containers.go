@@ -47,12 +47,12 @@ func (v *View) Containers(q ContainerQuery) (schemas.HistoryPage[schemas.History
 }
 
 func containerOrders(index string) map[string]order {
-	const appName = "(SELECT folded FROM apps WHERE id = app_id)"
+	const folded = "(SELECT folded FROM apps WHERE id = app_id)"
 	orders := map[string]order{
 		"started":   {"started", index},
-		"app":       {key: appName},
+		"app":       {key: folded},
 		"user":      {key: "(SELECT user FROM apps WHERE id = app_id)"},
-		"container": {key: "printf('%s/%s/%07d.%07d', " + appName + ", (SELECT folded FROM requests WHERE id = request_id), number, attempt)"},
+		"container": {key: "printf('%s/%s/%07d.%07d', " + folded + ", (SELECT folded FROM requests WHERE id = request_id), number, attempt)"},
 		"run_ms":    {key: "iif(ended = 0, " + asOf + " - started, run_ms)"},
 		"exit_code": {key: "coalesce(exit_code, -1 << 32)"},
 		"message":   {key: "substr(message, 1, 100)"},
@@ -67,10 +67,10 @@ func (v *View) container(id int64) schemas.HistoryContainer {
 	var c container
 	var resources string
 	v.load(&c, id)
-	const query = `SELECT apps.name, requests.name, requests.user, requests.queue, resources FROM requests JOIN apps ON apps.id = app_id WHERE requests.id = ?`
-	v.one(query, []any{c.requestID}, &c.App, &c.Request, &c.User, &c.Queue, &resources)
+	const query = `SELECT apps.name, source, requests.name, requests.user, requests.queue, resources FROM requests JOIN apps ON apps.id = app_id WHERE requests.id = ?`
+	v.one(query, []any{c.requestID}, &c.App, &c.Source, &c.Request, &c.User, &c.Queue, &resources)
 	v.decode(resources, &c.Resources)
-	c.Container = fmt.Sprintf("%s/%s/%d.%d", c.App, c.Request, c.Index, c.Attempt)
+	c.Container = schemas.ContainerID{Source: c.Source, App: c.App, Request: c.Request, Index: c.Index, Attempt: c.Attempt}.String()
 	switch c.Status {
 	case schemas.StatusRunning:
 		c.RunMS = max(0, int64(v.status.AsOf-c.Started))

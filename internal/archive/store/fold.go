@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"maps"
-	"strconv"
 	"strings"
 
 	"example.com/allot/schemas"
@@ -29,16 +28,29 @@ func (b *Batch) Add(decision schemas.Decision) {
 	case *schemas.NodeChange:
 		b.exec(`REPLACE INTO nodes VALUES (?, ?, ?, ?)`, d.Node, d.State, d.Reason, d.Time)
 	}
+	b.noteHeir(decision)
+}
+
+// noteHeir lets a source find an app that it began before apps had sources.
+func (b *Batch) noteHeir(decision schemas.Decision) {
+	name, source := schemas.AppOf(decision), schemas.SourceOf(decision)
+	if source == name.Source {
+		return
+	}
+	a := b.latestApp(name)
+	if a != nil {
+		a.heir, b.changed[a.ID] = source, a
+	}
 }
 
 func (b *Batch) accept(d *schemas.Accept) {
 	if d.Duplicate {
 		return
 	}
-	a := b.latestApp(d.App)
+	a := b.latestApp(schemas.AppOf(d))
 	switch {
 	case a == nil:
-		a = b.newApp(d.Header, d.App)
+		a = b.newApp(d.Header, schemas.AppOf(d))
 	case a.Submitted < d.Time && b.startsApp(d, a):
 		a = b.succeed(a, d.Header)
 	}
@@ -70,14 +82,14 @@ func (b *Batch) startsApp(d *schemas.Accept, latest *app) bool {
 }
 
 // owner returns the request that a record other than an accept is about. It makes one if the accept is late or missing.
-func (b *Batch) owner(head schemas.Header, appName, name, user, queue string) (*app, *request) {
-	a := b.latestApp(appName)
+func (b *Batch) owner(head schemas.Header, of schemas.AppName, name, user, queue string) (*app, *request) {
+	a := b.latestApp(of)
 	r := b.latestRequest(a, name)
 	if r != nil && !r.isDone() {
 		return a, r
 	}
 	if a == nil || a.open == 0 && (differ(a.User, user) || differ(a.Queue, queue)) {
-		a = b.newApp(head, appName)
+		a = b.newApp(head, of)
 	}
 	return a, b.newRequest(head, a, name)
 }
@@ -88,7 +100,7 @@ func (b *Batch) allocate(d *schemas.Allocate) {
 	if b.isOver(d) {
 		return
 	}
-	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
+	a, r := b.owner(d.Header, schemas.AppOf(d), d.Request, d.User, d.Queue)
 	key := containerKey{r.id, d.Index, d.Attempt}
 	earlier := b.latestContainer(key)
 	if earlier != nil && d.Time <= earlier.Started {
@@ -108,7 +120,7 @@ func (b *Batch) allocate(d *schemas.Allocate) {
 
 // isOver reports whether an allocate comes so late that its request is done. Its end has then said all that it would.
 func (b *Batch) isOver(d *schemas.Allocate) bool {
-	a := b.latestApp(d.App)
+	a := b.latestApp(schemas.AppOf(d))
 	r := b.latestRequest(a, d.Request)
 	switch {
 	case r != nil:
@@ -122,9 +134,9 @@ func (b *Batch) isOver(d *schemas.Allocate) bool {
 }
 
 func (b *Batch) end(d *schemas.End) {
-	index, attempt := numbersOf(d.Container)
-	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
-	key := containerKey{r.id, index, attempt}
+	id, _ := schemas.ParseContainerID(d.Container) // allot itself has written it.
+	a, r := b.owner(d.Header, schemas.AppOf(d), d.Request, d.User, d.Queue)
+	key := containerKey{r.id, id.Index, id.Attempt}
 	b.change(a, r, d.Time, func() {
 		said := terms{user: d.User, queue: d.Queue, resources: d.Resources, tags: d.Tags}
 		// An end may name a lender's partition, so it speaks for the request only where no accept has.
@@ -161,7 +173,7 @@ func (b *Batch) withdraw(d *schemas.Progress) {
 	if d.Stage != schemas.StageWithdrawn {
 		return
 	}
-	a, r := b.owner(d.Header, d.App, d.Request, "", "")
+	a, r := b.owner(d.Header, schemas.AppOf(d), d.Request, "", "")
 	b.change(a, r, d.Time, func() {
 		r.Cancelled += int64(d.Count)
 		r.reopen()
@@ -177,16 +189,8 @@ func blame(a *app, d *schemas.End) {
 	a.Message = strings.ToValidUTF8(cause[:min(len(cause), maxAppMessage)], "")
 }
 
-// numbersOf reads the end of a container's id, which allot itself has written.
-func numbersOf(id string) (index, attempt int) {
-	indexText, attemptText, _ := strings.Cut(id[strings.LastIndexByte(id, '/')+1:], ".")
-	index, _ = strconv.Atoi(indexText)
-	attempt, _ = strconv.Atoi(attemptText)
-	return index, attempt
-}
-
 func (b *Batch) done(d *schemas.Done) {
-	a, r := b.owner(d.Header, d.App, d.Request, d.User, d.Queue)
+	a, r := b.owner(d.Header, schemas.AppOf(d), d.Request, d.User, d.Queue)
 	b.change(a, r, d.Time, func() {
 		b.describe(r, terms{user: d.User, queue: d.Queue, tags: d.Tags})
 		b.giveUpRunning(r)

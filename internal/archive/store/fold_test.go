@@ -166,11 +166,11 @@ func TestRecordsBecomeAppsRequestsAndContainers(t *testing.T) {
 		node, err := v.Node("n1")
 		check(t, err)
 		same(t, []any{node.State, node.Reason, node.Containers}, "[lost silent map[lost:1 running:1 succeeded:1]]")
-		daily, err := v.AppNamed("daily")
+		daily, err := v.AppNamed("", "daily")
 		check(t, err)
 		same(t, []any{daily.App.State, len(daily.Others)}, "[running 1]")
 		for name, want := range map[string]string{"daily/a": "succeeded", "Ärger/x/Fit": "failed", "Ärger/x/Fit/0.1": "failed"} {
-			found, err := v.AppNamed(name)
+			found, err := v.AppNamed("", name)
 			check(t, err)
 			same(t, found.App.State, want)
 		}
@@ -269,7 +269,7 @@ func TestTheFileIsPrivateAndHoldsNoPayload(t *testing.T) {
 }
 
 func TestAnotherProgramsOrVersionsFileIsRefusedAndIsNotDamage(t *testing.T) {
-	for pragma, want := range map[string]string{"user_version = 2": "version 2", "application_id = 0": "another program"} {
+	for pragma, want := range map[string]string{"user_version = 3": "version 3", "application_id = 0": "another program"} {
 		path := filepath.Join(t.TempDir(), "history.db")
 		s, err := Open(t.Context(), path)
 		check(t, err)

@@ -11,7 +11,7 @@ func (b *Batch) AddHole(before schemas.Time, affects func(app string) bool) {
 		var stored app
 		b.load(&stored, id)
 		if affects(stored.Name) {
-			b.abandonAll(b.latestApp(stored.Name), before)
+			b.abandonAll(b.latestApp(stored.name()), before)
 		}
 	}
 }
@@ -19,11 +19,11 @@ func (b *Batch) AddHole(before schemas.Time, affects func(app string) bool) {
 // succeed starts a later app under the name of an earlier one. Requests whose allocates overtook their accepts move to it.
 func (b *Batch) succeed(earlier *app, head schemas.Header) *app {
 	if earlier.open == 0 {
-		return b.newApp(head, earlier.Name)
+		return b.newApp(head, earlier.name())
 	}
 	b.flush()
 	early := b.requestsOf(earlier, "NOT accepted AND submitted >= ?", head.Time)
-	later := b.newApp(head, earlier.Name)
+	later := b.newApp(head, earlier.name())
 	for _, r := range early {
 		earlier.count(r, -1)
 		delete(b.requests, requestKey{earlier.ID, r.Request})

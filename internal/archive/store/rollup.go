@@ -21,6 +21,7 @@ const (
 	startedContainers = "\x02"
 )
 
+// An account is a user, a queue, a partition, tags, and a source unless that is empty.
 // No name holds a control character, and JSON escapes them.
 const accountSeparator = "\x1f"
 
@@ -94,7 +95,11 @@ func floor(t schemas.Time, span schemas.Duration) schemas.Time { return t - t%sc
 // meter adds a container to the rollups, or with a sign of -1 takes it out.
 func (b *Batch) meter(r *request, c *container, sign int64) {
 	plain := r.user + accountSeparator + r.queue + accountSeparator + c.partition + accountSeparator
-	for _, key := range []rollupKey{{account: plain + "{}"}, {tagged: true, account: plain + r.tags}} {
+	var source string
+	if r.source != "" {
+		source = accountSeparator + r.source
+	}
+	for _, key := range []rollupKey{{account: plain + "{}" + source}, {tagged: true, account: plain + r.tags + source}} {
 		if c.Ended == 0 {
 			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, 0, 0)
 		}

@@ -8,7 +8,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// row is a row of one table. Its fields are in the order of schema.sql.
+// row is a row of one table. Its fields are in the order of its columns.
 type row interface {
 	table() string
 	fields() []any
@@ -37,14 +37,18 @@ type app struct {
 	schemas.HistoryApp
 	folded        string
 	open, unknown int64
+	// heir is the source that the records of an inherited app are for.
+	heir string
 }
+
+func (a *app) name() schemas.AppName { return schemas.AppName{Source: a.Source, Name: a.Name} }
 
 func (*app) table() string { return "apps" }
 
 func (a *app) fields() []any {
 	return []any{
 		&a.ID, &a.Name, &a.folded, &a.User, &a.Queue, &a.Partition, &a.State, &a.Submitted, &a.Started, &a.Ended,
-		&a.Waiting, &a.Running, &a.Succeeded, &a.Failed, &a.Cancelled, &a.Requests, &a.open, &a.unknown, &a.Message,
+		&a.Waiting, &a.Running, &a.Succeeded, &a.Failed, &a.Cancelled, &a.Requests, &a.open, &a.unknown, &a.Message, &a.Source, &a.heir,
 	}
 }
 
@@ -100,6 +104,8 @@ type request struct {
 	id, appID           int64
 	folded, user, queue string
 	resources, tags     string
+	// source is its app's, and has no column.
+	source string
 	// accepted is false for a request that is known only from later records. Its count is then 0.
 	accepted bool
 	count    int64

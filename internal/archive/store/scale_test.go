@@ -67,7 +67,7 @@ func fill(t testing.TB, containers int) *Store {
 	for day := int64(1); day < filledDays; day++ {
 		for _, statement := range []string{
 			`INSERT INTO apps SELECT id + ?1, name || '-' || ?3, folded || '-' || ?3, user, queue, partition, state, submitted + ?2, ` + times + `,
-				waiting, running, succeeded, failed, cancelled, requests, open_requests, unknown_requests, message FROM apps WHERE id <= ?4`,
+				waiting, running, succeeded, failed, cancelled, requests, open_requests, unknown_requests, message, source, inherited_by FROM apps WHERE id <= ?4`,
 			`INSERT INTO requests SELECT id + ?1, app_id + ?1, name, folded, user, queue, partition, resources, tags, state, accepted, count, submitted + ?2, ` + times + `,
 				waiting, running, succeeded, failed, cancelled, expired FROM requests WHERE id <= ?4`,
 			`INSERT INTO containers SELECT id + ?1, app_id + ?1, request_id + ?1, number, attempt, node, partition, status, ` + times + `,
@@ -146,7 +146,7 @@ func queries() []namedQuery {
 		usage("plot_of_a_week", 7*schemas.Day, schemas.Hour, "user"),
 		usage("plot_of_90_days", 90*schemas.Day, schemas.Day, "queue"),
 		{"app", func(v *View) (int, error) {
-			detail, err := v.AppNamed("Train-0-17")
+			detail, err := v.AppNamed("", "Train-0-17")
 			return int(detail.App.Requests), err
 		}},
 		{"requests", func(v *View) (int, error) {

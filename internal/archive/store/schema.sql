@@ -1,3 +1,4 @@
+-- This is version 1, to which upgrade.go adds.
 -- Times are Unix milliseconds, and 0 until they have come. docs/history.md describes the first four tables.
 
 CREATE TABLE apps (

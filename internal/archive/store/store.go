@@ -19,7 +19,7 @@ import (
 
 const (
 	// Version is the file's user_version.
-	Version = 1
+	Version = 2
 	// applicationID spells "alot".
 	applicationID = 0x616c6f74
 	// Queries take turns on few connections, so that they leave the cores to the scheduler.
@@ -28,9 +28,6 @@ const (
 
 //go:embed schema.sql
 var schema string
-
-// causesTable says why requests were cancelled for their parents. A file of this Version may lack it until it is opened.
-const causesTable = `CREATE TABLE IF NOT EXISTS causes (request_id INTEGER PRIMARY KEY, cause TEXT NOT NULL);`
 
 var (
 	// ErrBadQuery is a question that cannot be answered as it is put.
@@ -68,7 +65,7 @@ type Store struct {
 	writer, reader *sql.DB
 }
 
-// Open creates the file if it is missing. It leaves alone a database that is not its own, or is of another version.
+// Open creates the file if it is missing. It leaves alone a database that is not its own, or is of a later version.
 func Open(ctx context.Context, path string) (*Store, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -115,17 +112,20 @@ func (s *Store) prepare(ctx context.Context) error {
 	case err != nil:
 		return err
 	case tables == 0:
-		const create = `PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT`
-		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema+causesTable, applicationID, Version))
+		const create = `PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal; BEGIN; %s PRAGMA application_id = %d; COMMIT`
+		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema+toVersion2, applicationID))
 		return err
 	case id != applicationID:
 		return errors.New("the file is a database of another program")
-	case version != Version:
+	case version < 1 || version > Version:
 		return fmt.Errorf("the file's schema has version %d, and this allot knows version %d", version, Version)
 	}
 	// A copy made with VACUUM INTO has lost this mode.
-	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = wal;`+causesTable)
-	return err
+	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = wal`)
+	if err != nil || version == Version {
+		return err
+	}
+	return s.upgrade(ctx)
 }
 
 // Close waits for queries that have begun.

@@ -21,19 +21,19 @@ const (
 // UsageQuery asks what was held from From until To. Either may be 0, for as far as history reaches.
 type UsageQuery struct {
 	From, To schemas.Time
-	// By has any of user, queue, partition and tag:KEY.
+	// By has any of user, queue, partition, source and tag:KEY.
 	By []string
 	// Step is 0 for totals alone.
 	Step        schemas.Duration
-	User, Queue string
+	User, Queue, Source string
 }
 
 func (q UsageQuery) check() error {
 	for i, by := range q.By {
 		isTag := strings.HasPrefix(by, tagPrefix) && by != tagPrefix
 		switch {
-		case !isTag && !slices.Contains([]string{"user", "queue", "partition"}, by):
-			return badQuery("by takes user, queue, partition and tag:KEY, not %q", by)
+		case !isTag && !slices.Contains([]string{"user", "queue", "partition", "source"}, by):
+			return badQuery("by takes user, queue, partition, source and tag:KEY, not %q", by)
 		case slices.Contains(q.By[:i], by):
 			return badQuery("by has %q twice", by)
 		case i == maxBy:
@@ -143,7 +143,8 @@ func (u *usage) eachRollup(span schemas.Duration, from, to schemas.Time, visit f
 
 // readContainers adds the containers that started, or that ended, in part of a step.
 func (u *usage) readContainers(step int, column string, from, to schemas.Time) {
-	query := `SELECT concat_ws(char(31), user, queue, charged, iif(?, tags, '{}')), resources, containers, after
+	query := `SELECT concat_ws(char(31), user, queue, charged, iif(?, tags, '{}'), (SELECT nullif(source, '') FROM apps WHERE apps.id = app_id)),
+			resources, containers, after
 		FROM (SELECT request_id, partition AS charged, count(*) AS containers, sum(` + column + ` - ?) AS after
 			FROM containers INDEXED BY containers_` + column + ` WHERE ` + column + ` >= ? AND ` + column + ` < ? GROUP BY request_id, partition)
 		CROSS JOIN requests ON requests.id = request_id`
@@ -175,14 +176,15 @@ func (u *usage) groupOf(account string) *group {
 	if known {
 		return g
 	}
-	parts := strings.Split(account, accountSeparator)
-	if len(parts) != 4 {
+	// The separator that is added gives an account without a source an empty one.
+	parts := strings.Split(account+accountSeparator, accountSeparator)
+	if len(parts) < 5 {
 		u.fail(ErrDamaged)
 		return nil
 	}
-	user, queue := parts[0], parts[1]
-	if (u.User == "" || u.User == user) && (u.Queue == "" || strings.HasPrefix(queue+".", u.Queue+".")) {
-		g = u.groupWith(map[string]string{"user": user, "queue": queue, "partition": parts[2]}, parts[3])
+	user, queue, source := parts[0], parts[1], parts[4]
+	if (u.User == "" || u.User == user) && (u.Source == "" || u.Source == source) && (u.Queue == "" || strings.HasPrefix(queue+".", u.Queue+".")) {
+		g = u.groupWith(map[string]string{"user": user, "queue": queue, "partition": parts[2], "source": source}, parts[3])
 	}
 	u.byAccount[account] = g
 	return g

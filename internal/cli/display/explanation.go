@@ -11,7 +11,7 @@ import (
 // Explanation writes why an app waits: for each request the rule and its remedy first, and then the evidence.
 func Explanation(out io.Writer, x *schemas.Explanation) error {
 	var s sheet
-	head := fmt.Sprintf("%s (user %s, queue %s) runs %s", x.App, x.User, x.Queue, count(x.Running, "container"))
+	head := fmt.Sprintf("%s (%s, queue %s) runs %s", x.App, owner(x.Source, x.User), x.Queue, count(x.Running, "container"))
 	if len(x.Waiting) == 0 {
 		s.linef("%s, and nothing of it waits.", head)
 		return s.write(out)
@@ -77,7 +77,7 @@ func (s *sheet) evidence(w schemas.Wait, user, queue string) {
 	for _, rival := range w.Ahead {
 		who := "queue " + rival.Queue
 		if rival.App != "" {
-			who = fmt.Sprintf("app %s (user %s)", rival.App, rival.User)
+			who = fmt.Sprintf("app %s (%s)", rival.App, owner(rival.Source, rival.User))
 		}
 		ahead = append(ahead, fmt.Sprintf("%s, with %s waiting and a recent use of %s", who, count(rival.Containers, "container"), percent(rival.RecentShare)))
 	}

@@ -4,21 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"example.com/allot/schemas"
 )
 
-// Jobs writes a row for each app.
+// Jobs writes a row for each app, and a column of sources if any has one.
 func Jobs(out io.Writer, apps []schemas.HistoryApp, now schemas.Time) error {
 	if len(apps) == 0 {
 		return Linef(out, "No app was found.")
 	}
 	var s sheet
-	s.row("APP", "USER", "QUEUE", "STATE", "SUBMITTED", "TOOK", "CONTAINERS")
+	hasSources := slices.ContainsFunc(apps, func(a schemas.HistoryApp) bool { return a.Source != "" })
+	row := func(cells ...string) {
+		if !hasSources {
+			cells = slices.Delete(cells, 1, 2)
+		}
+		s.row(cells...)
+	}
+	row("APP", "SOURCE", "USER", "QUEUE", "STATE", "SUBMITTED", "TOOK", "CONTAINERS")
 	for _, a := range apps {
-		s.row(a.Name, a.User, a.Queue, string(a.State), moment(a.Submitted), took(a.Submitted, a.Ended, now), containers(a.JobCounts))
+		row(a.Name, cmp.Or(a.Source, "-"), a.User, a.Queue, string(a.State), moment(a.Submitted), took(a.Submitted, a.Ended, now), containers(a.JobCounts))
 	}
 	return s.write(out)
 }
@@ -33,7 +41,7 @@ type Job struct {
 // Write writes the app, a table of its requests, and one of its containers.
 func (j *Job) Write(out io.Writer) error {
 	var s sheet
-	s.linef("%s (user %s, queue %s): %s", j.App.Name, j.App.User, j.App.Queue, j.App.State)
+	s.linef("%s (%s, queue %s): %s", j.App.Name, owner(j.App.Source, j.App.User), j.App.Queue, j.App.State)
 	for _, other := range j.Others {
 		s.linef("Another app of this name, from %s: %s (--number %d)", moment(other.Submitted), other.State, other.ID)
 	}
@@ -65,6 +73,14 @@ func (j *Job) Write(out io.Writer) error {
 		s.row(name, c.Node, string(c.Status), moment(c.Started), Span(c.WaitMS), Span(c.RunMS), exit, peak, cmp.Or(c.Message, "-"))
 	}
 	return s.write(out)
+}
+
+// owner says whose an app is.
+func owner(source, user string) string {
+	if source == "" {
+		return "user " + user
+	}
+	return fmt.Sprintf("source %s, user %s", source, user)
 }
 
 // moment writes a time in the reader's zone.

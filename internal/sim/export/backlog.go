@@ -10,7 +10,7 @@ import (
 // addBacklog adds the containers that waited in the period and have not run in it or since.
 // Those that were given up at max_wait_seconds count too, since another cluster might have started them.
 func (h *history) addBacklog(r *request, p *part, held bool) {
-	orders := h.orders[requestKey{r.accept.App, r.accept.Request}]
+	orders := h.orders[r.key]
 	waiting, kept := 0, 0
 	for index := range max(r.event.Count, 1) {
 		attempts := r.attempts[index]

@@ -119,7 +119,8 @@ func (h *history) write(out io.Writer) error {
 	bySeq := func(a, b requestKey) int { return cmp.Compare(h.requests[a].accept.Seq, h.requests[b].accept.Seq) }
 	for _, key := range slices.SortedFunc(maps.Keys(h.requests), bySeq) {
 		for _, p := range partsOf[key] {
-			p.request.After = parentsInTrace(&p.request, len(h.requests[key].attempts) > 0, partsOf)
+			p.request.After = parentsInTrace(key.app, p.request.After, len(h.requests[key].attempts) > 0, partsOf)
+			p.request.App = h.nameInTrace(key.app)
 			h.Requests, h.Containers = h.Requests+1, h.Containers+p.request.Count
 			if err := writeLine(buffered, &p.request, p.times); err != nil {
 				return err

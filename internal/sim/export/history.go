@@ -16,6 +16,8 @@ type history struct {
 	Tally
 	requests map[requestKey]*request
 	nodes    map[string]node
+	// apps has the key of every app that a result names.
+	apps map[string]bool
 	// orders has those for a whole app under an empty id.
 	orders map[requestKey]orders
 	// last is the time of the latest decision.
@@ -24,9 +26,11 @@ type history struct {
 	typicalMS int64
 }
 
+// requestKey has the key of an app, as keyOf makes it.
 type requestKey struct{ app, id string }
 
 type request struct {
+	key    requestKey
 	accept *schemas.Accept
 	event  *schemas.Request
 	sent   schemas.Time
@@ -57,7 +61,7 @@ type node struct {
 }
 
 func newHistory(options Options) *history {
-	return &history{Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, orders: map[requestKey]orders{}}
+	return &history{Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, apps: map[string]bool{}, orders: map[requestKey]orders{}}
 }
 
 func (h *history) takeResult(record *consumers.Record) {
@@ -67,16 +71,17 @@ func (h *history) takeResult(record *consumers.Record) {
 	}
 	at := record.Decision.Head().Time
 	h.last = max(h.last, at)
+	h.apps[keyOf(schemas.AppOf(record.Decision))] = true
 	// An app's results are in order, since they share a key. Of a name that is used again, the first use counts.
 	switch d := record.Decision.(type) {
 	case *schemas.Accept:
-		if key := (requestKey{d.App, d.Request}); at < h.To && !d.Duplicate && h.requests[key] == nil {
-			h.requests[key] = &request{accept: d, ends: map[string]end{}, attempts: map[int][]attempt{}}
+		if key := requestOf(d, d.Request); at < h.To && !d.Duplicate && h.requests[key] == nil {
+			h.requests[key] = &request{key: key, accept: d, ends: map[string]end{}, attempts: map[int][]attempt{}}
 		}
 	case *schemas.Done:
 		if at < h.From {
-			delete(h.requests, requestKey{d.App, d.Request})
-		} else if r := h.requests[requestKey{d.App, d.Request}]; r != nil {
+			delete(h.requests, requestOf(d, d.Request))
+		} else if r := h.requests[requestOf(d, d.Request)]; r != nil {
 			r.done = cmp.Or(r.done, d)
 		}
 	case *schemas.Answer:
@@ -84,7 +89,7 @@ func (h *history) takeResult(record *consumers.Record) {
 	case *schemas.End:
 		// Others waited for as long as the container held its room. An older end has that time as its run_ms.
 		heldMS := cmp.Or(d.HeldMS, d.RunMS)
-		if r := h.requests[requestKey{d.App, d.Request}]; r != nil {
+		if r := h.requests[requestOf(d, d.Request)]; r != nil {
 			r.ends[d.Container] = cmp.Or(r.ends[d.Container], end{d.Status, heldMS, d.WillRetry})
 		} else if at >= h.From && at-schemas.Time(heldMS) < h.To {
 			h.Expired++
@@ -99,7 +104,7 @@ func (h *history) takeDecision(record *consumers.Record) {
 	}
 	h.last = max(h.last, record.Decision.Head().Time)
 	if d, ok := record.Decision.(*schemas.Allocate); ok {
-		if r := h.requests[requestKey{d.App, d.Request}]; r != nil && d.Seq > r.accept.Seq {
+		if r := h.requests[requestOf(d, d.Request)]; r != nil && d.Seq > r.accept.Seq {
 			r.attempts[d.Index] = append(r.attempts[d.Index], attempt{d.Attempt, d.Time, d.WaitMS, r.ends[d.Container]})
 		}
 	}
@@ -114,13 +119,14 @@ func (h *history) takeEvent(record *consumers.Record) {
 	switch e := record.Event.(type) {
 	case *schemas.Request:
 		// Of several with one name, the accepted one is the last that was sent in time.
-		if r := h.requests[requestKey{e.App, e.ID}]; r != nil && (r.event == nil || sent <= r.accept.Time && (sent > r.sent || r.sent > r.accept.Time)) {
+		r := h.requests[requestKey{h.appOfEvent(record.Topic, "", e.App), e.ID}]
+		if r != nil && (r.event == nil || sent <= r.accept.Time && (sent > r.sent || r.sent > r.accept.Time)) {
 			r.event, r.sent = e, sent
 		}
 	case *schemas.Cancel:
-		h.takeCancel(e)
+		h.takeCancel(requestKey{h.appOfEvent(record.Topic, e.Source, e.App), e.ID}, e)
 	case *schemas.Update:
-		h.takeUpdate(e, sent)
+		h.takeUpdate(requestKey{h.appOfEvent(record.Topic, e.Source, e.App), e.ID}, e, sent)
 	case *schemas.Heartbeat:
 		h.takeHeartbeat(e, sent)
 	}

@@ -26,7 +26,7 @@ func (h *history) takeAnswer(answer *schemas.Answer) {
 	if answer.Result != schemas.AnswerApplied || answer.Event != "cancel" && answer.Event != "update" {
 		return
 	}
-	key := requestKey{answer.App, answer.Request}
+	key := requestOf(answer, answer.Request)
 	o := h.orders[key]
 	if o.applied == nil {
 		o = orders{applied: map[string]bool{}, indexes: map[int]bool{}}
@@ -35,8 +35,7 @@ func (h *history) takeAnswer(answer *schemas.Answer) {
 	h.orders[key] = o
 }
 
-func (h *history) takeCancel(cancel *schemas.Cancel) {
-	key := requestKey{cancel.App, cancel.ID}
+func (h *history) takeCancel(key requestKey, cancel *schemas.Cancel) {
 	o := h.orders[key]
 	if !o.applied[cancel.Type()] {
 		return
@@ -48,8 +47,7 @@ func (h *history) takeCancel(cancel *schemas.Cancel) {
 	h.orders[key] = o
 }
 
-func (h *history) takeUpdate(event *schemas.Update, sent schemas.Time) {
-	key := requestKey{event.App, event.ID}
+func (h *history) takeUpdate(key requestKey, event *schemas.Update, sent schemas.Time) {
 	if o := h.orders[key]; o.applied[event.Type()] {
 		o.updates = append(o.updates, update{event, sent})
 		h.orders[key] = o
@@ -58,7 +56,7 @@ func (h *history) takeUpdate(event *schemas.Update, sent schemas.Time) {
 
 // applyUpdates writes a request's updates into the part that waited, since a trace has none. It returns whether the request is still held.
 func (h *history) applyUpdates(r *request, waiting *schemas.Request) (held bool) {
-	updates := slices.Concat(h.orders[requestKey{r.accept.App, r.accept.Request}].updates, h.orders[requestKey{app: r.accept.App}].updates)
+	updates := slices.Concat(h.orders[r.key].updates, h.orders[requestKey{app: r.key.app}].updates)
 	if len(updates) == 0 {
 		return false
 	}

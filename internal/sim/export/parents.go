@@ -4,13 +4,13 @@ import "example.com/allot/schemas"
 
 // parentsInTrace rewrites a request's after in terms of the trace, given the parts that each request became.
 // A parent that has none has ended or is unknown, and would keep its child waiting for ever.
-func parentsInTrace(child *schemas.Request, started bool, partsOf map[requestKey][]part) (parents []schemas.Parent) {
-	for _, parent := range child.After {
+func parentsInTrace(app string, after []schemas.Parent, started bool, partsOf map[requestKey][]part) (parents []schemas.Parent) {
+	for _, parent := range after {
 		// Nothing fails in a simulation, so a child that really followed a failure would be skipped.
 		if started && parent.On == schemas.OnFailed {
 			parent.On = schemas.OnEnded
 		}
-		for _, p := range partsOf[requestKey{child.App, parent.ID}] {
+		for _, p := range partsOf[requestKey{app, parent.ID}] {
 			parents = append(parents, schemas.Parent{ID: p.request.ID, On: parent.On})
 		}
 	}
@@ -29,7 +29,7 @@ func (h *history) heldOrBehindAHold() map[requestKey]bool {
 			found = append(found, key)
 		}
 		for _, parent := range r.event.After {
-			parentKey := requestKey{r.event.App, parent.ID}
+			parentKey := requestKey{key.app, parent.ID}
 			children[parentKey] = append(children[parentKey], key)
 		}
 	}
