@@ -1,12 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/netip"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"example.com/allot/internal/broker"
@@ -16,15 +14,13 @@ import (
 	"example.com/allot/internal/wholefile"
 )
 
-// joinFile, in the data folder, holds the shell line that lets another user or machine in.
-const joinFile = "join"
-
 // embed starts the embedded broker, and points the service's options at it.
 func (s *Service) embed() (err error) {
 	o := &s.options
 	configured := o.Broker.Credentials != broker.Credentials{}
 	s.embedded, err = embedded.Start(embedded.Options{
-		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: true, DiskSpace: o.diskSpace, Logger: s.logger,
+		Dir: o.DataDir, Listen: o.Listen, Credentials: o.Broker.Credentials, MakeToken: true,
+		TopicPrefix: cmp.Or(o.Broker.TopicPrefix, connect.DefaultPrefix), DiskSpace: o.diskSpace, Logger: s.logger,
 	})
 	if err != nil {
 		return err
@@ -76,22 +72,15 @@ func (s *Service) saveToken() {
 		s.closers = append(s.closers, s.forgetToken) // The broker will not come back to this port.
 	}
 
-	outside := slices.IndexFunc(addresses, func(address netip.AddrPort) bool { return !address.Addr().IsLoopback() })
-	// export is built into the shell, so the token shows on no process's command line.
-	line := fmt.Sprintf("export ALLOT_NATS='nats://%s' ALLOT_NATS_TOKEN=%s\n", addresses[max(outside, 0)], token)
-	path := filepath.Join(s.options.DataDir, joinFile)
-	err := wholefile.Write(path, []byte(line))
-	switch {
-	case err != nil:
+	err := wholefile.Write(filepath.Join(s.options.DataDir, embedded.JoinFile), s.embedded.JoinLine(token))
+	if err != nil {
 		s.logger.Warn("cannot write the line that lets others join", "error", err)
-	case outside >= 0:
-		s.logger.Info("to join from another machine, paste the line in this file into its shell", "file", path)
 	}
 }
 
 // forgetToken undoes saveToken.
 func (s *Service) forgetToken() error {
-	err := wholefile.Remove(filepath.Join(s.options.DataDir, joinFile))
+	err := wholefile.Remove(filepath.Join(s.options.DataDir, embedded.JoinFile))
 	for _, address := range s.embedded.Addresses() {
 		err = errors.Join(err, connect.ForgetToken(address))
 	}

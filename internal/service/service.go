@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"example.com/allot/internal/archive"
 	"example.com/allot/internal/bridge"
@@ -76,6 +77,8 @@ type Service struct {
 	watcher  *watcher          // nil without a file
 	listener net.Listener      // nil without HTTP
 	closers  []func() error
+
+	loginWarnings rate.Sometimes
 }
 
 // Open reads the configuration, takes the ports, connects and creates missing topics.
@@ -116,6 +119,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 	s.engine = engine.New(settings)
 	s.openHistory()
 	if s.embedded != nil {
+		s.openLogins()
 		if err := s.openKeeper(ctx, settings.Link); err != nil {
 			return err
 		}
@@ -200,6 +204,12 @@ func (s *Service) Run(ctx context.Context) error {
 	if s.history != nil {
 		group.Go(func() error {
 			s.history.Run(running)
+			return nil
+		})
+	}
+	if s.embedded != nil {
+		group.Go(func() error {
+			s.followSources(running)
 			return nil
 		})
 	}

@@ -5,6 +5,7 @@ package embedded
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -38,11 +39,13 @@ type Options struct {
 	// Listen is an IP address and port, DefaultListen if empty. Port 0 takes any
 	// free one. Any address but loopback needs Credentials or MakeToken.
 	Listen string
-	// Credentials, if there are any, are required of every client.
+	// Credentials, if there are any, are the owner's, who has every right.
 	Credentials broker.Credentials
 	// MakeToken stands in for missing Credentials with a token that the server keeps
 	// in Dir. With neither, anyone on this machine gets in, which is only for tests.
 	MakeToken bool
+	// TopicPrefix begins the names of the topics to which agents and sources have rights.
+	TopicPrefix string
 	// DiskSpace asks the operating system if it is nil.
 	DiskSpace DiskSpace
 	// Logger gets the server's warnings and errors; slog's default if nil.
@@ -58,6 +61,12 @@ type Server struct {
 	relay    *relay // nil if clients reach the server's own port
 	ips      []netip.Addr
 	port     uint16
+
+	logins logins
+	// authority is nil without TLS.
+	authority ed25519.PublicKey
+	// written has the logins whose files this run has brought up to date.
+	written map[string]bool
 
 	// Only Start and then watchDisk use log and reserved.
 	log          *logger
@@ -78,7 +87,7 @@ func Start(options Options) (*Server, error) {
 		options.DiskSpace = statDisk
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{options: options, stopWatching: stop}
+	s := &Server{options: options, stopWatching: stop, written: map[string]bool{}}
 	if s.lock, err = lockFolder(options.Dir); err != nil {
 		return nil, err
 	}
@@ -97,6 +106,10 @@ func (s *Server) open(address netip.AddrPort) (err error) {
 			return err
 		}
 	}
+	err = s.loadLogins()
+	if err != nil {
+		return err
+	}
 	if s.ips, err = reachableAt(address.Addr()); err != nil {
 		return err
 	}
@@ -105,14 +118,13 @@ func (s *Server) open(address netip.AddrPort) (err error) {
 		JetStream: true, StoreDir: s.options.Dir, SyncAlways: true, NoSigs: true,
 		// By default the server would set a limit of its own, from the room that there is at the start.
 		JetStreamMaxStore: math.MaxInt64,
-		Username:          login.User, Password: login.Password, Authorization: login.Token,
-		TLSTimeout: loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
+		TLSTimeout:        loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
 	}
 	// A secret that the user chose may be sent in plain text on loopback, as any NATS client can do.
 	secret := cmp.Or(login.Password, login.Token)
 	plainOnLoopback := !proof.Required(secret)
 	if !plainOnLoopback || !address.Addr().IsLoopback() {
-		if s.settings.TLSConfig, err = newTLS(s.options.Dir, secret, s.ips); err != nil {
+		if s.settings.TLSConfig, err = s.newTLS(secret); err != nil {
 			return err
 		}
 	}
@@ -168,9 +180,7 @@ func (s *Server) run() error {
 // yet, since a client that found a stream missing would make it anew.
 func (s *Server) recoverStreams() (*server.Server, *logger, error) {
 	for left := maxRecoveries - 1; left >= 0; left-- {
-		settings := s.settings.Clone()
-		settings.DontListen = true
-		nats, err := server.NewServer(settings)
+		nats, err := s.newNATS()
 		if err != nil {
 			return nil, nil, err
 		}
@@ -189,6 +199,17 @@ func (s *Server) recoverStreams() (*server.Server, *logger, error) {
 		}
 	}
 	return nil, nil, errors.New("the checksum of a topic's settings stays wrong")
+}
+
+func (s *Server) newNATS() (_ *server.Server, err error) {
+	settings := s.settings.Clone()
+	settings.DontListen = true
+	entrance := &door{owner: s.options.Credentials, logins: &s.logins, logger: s.options.Logger, imported: map[accountImport]bool{}}
+	if entrance.owner != (broker.Credentials{}) {
+		settings.CustomClientAuthentication = entrance
+	}
+	entrance.nats, err = server.NewServer(settings)
+	return entrance.nats, err
 }
 
 func (s *Server) shutDown() {
@@ -210,7 +231,7 @@ func (s *Server) Addresses() []netip.AddrPort {
 // URL is what clients on this machine connect to.
 func (s *Server) URL() string { return "nats://" + s.Addresses()[0].String() }
 
-// Credentials are what clients log in with.
+// Credentials are what the owner logs in with.
 func (s *Server) Credentials() broker.Credentials { return s.options.Credentials }
 
 // Connect returns a connection within the process, which comes back after a restart of the server. The caller closes it.

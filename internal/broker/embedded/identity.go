@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io/fs"
 	"math/big"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,13 +30,21 @@ const (
 	authoritySeedFile = "ca.seed"
 )
 
-// keepSecret returns the line in a file, which it makes first if the file is missing or empty.
-func keepSecret(path string, makeOne func() string) (string, error) {
+// readLine returns the line in a file, or "" if there is no file.
+func readLine(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), nil
+}
+
+// keepSecret returns the line in a file, which it makes first if the file is missing or empty.
+func keepSecret(path string, makeOne func() string) (string, error) {
+	secret, err := readLine(path)
+	if err != nil {
+		return "", err
+	}
 	if secret == "" {
 		secret = makeOne()
 	}
@@ -83,12 +90,13 @@ func keepAuthority(dir string) (*x509.Certificate, ed25519.PrivateKey, error) {
 	return authority, key, err
 }
 
-// newTLS makes a certificate for this run. It has the proof of secret, and is valid for localhost and ips.
-func newTLS(dir, secret string, ips []netip.Addr) (*tls.Config, error) {
-	authority, authorityKey, err := keepAuthority(dir)
+// newTLS makes a certificate for this run. It has the proof of secret, and is valid for localhost and the server's addresses.
+func (s *Server) newTLS(secret string) (*tls.Config, error) {
+	authority, authorityKey, err := keepAuthority(s.options.Dir)
 	if err != nil {
 		return nil, err
 	}
+	s.authority = authorityKey.Public().(ed25519.PublicKey)
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
 		return nil, err
@@ -104,7 +112,7 @@ func newTLS(dir, secret string, ips []netip.Addr) (*tls.Config, error) {
 	template := newCertificate("allot")
 	template.URIs, template.DNSNames = []*url.URL{uri}, []string{"localhost"}
 	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-	for _, ip := range ips {
+	for _, ip := range s.ips {
 		template.IPAddresses = append(template.IPAddresses, ip.AsSlice())
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, authority, public, authorityKey)

@@ -83,8 +83,6 @@ func aboutStorage(message string) bool {
 func (l *logger) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	switch {
-	case strings.HasPrefix(message, "Plaintext passwords"):
-		return // This is advice on a configuration file, which this server does not have.
 	case strings.Contains(message, "limits exceeded for"):
 		return // The only limit is that of a full disk, which is reported in plainer words.
 	case format == "  Stream metafile %q: checksums do not match %q vs %q":

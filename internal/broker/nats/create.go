@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 const (
@@ -92,17 +93,17 @@ func withRetention(config jetstream.StreamConfig, retention broker.Retention) je
 
 func (l *Log) create(ctx context.Context, topic broker.Topic) error {
 	config := jetstream.StreamConfig{
-		Name: streamName(topic.Name), Subjects: []string{topic.Name},
+		Name: subjects.Stream(topic.Name), Subjects: []string{topic.Name},
 		Storage:            jetstream.FileStorage,
 		AllowAtomicPublish: true, AllowDirect: true,
-		RePublish: &jetstream.RePublish{Source: topic.Name, Destination: storedSubject(topic.Name), HeadersOnly: true},
+		RePublish: &jetstream.RePublish{Source: topic.Name, Destination: subjects.Stored(topic.Name), HeadersOnly: true},
 	}
 	if topic.Retention != nil {
 		config = withRetention(config, *topic.Retention)
 	} else if !topic.Journal {
 		config.MaxAge, config.MaxBytes = retention, topic.MaxBytes
 	}
-	_, err := requestOn(ctx, l, apiCreate+config.Name, func(ctx context.Context) (jetstream.Stream, error) {
+	_, err := requestOn(ctx, l, subjects.Create+config.Name, func(ctx context.Context) (jetstream.Stream, error) {
 		return l.createStream(ctx, config)
 	})
 	return err

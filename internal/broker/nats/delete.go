@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 // Trim implements broker.Trimmer.
@@ -48,7 +49,7 @@ func (l *Log) DeleteTopics(ctx context.Context, topics ...string) error {
 		_, err := l.stream(ctx, broker.Partition{Topic: topic})
 		if err == nil {
 			_, err = request(ctx, l.session, func(ctx context.Context) (any, error) {
-				return nil, classify(l.js.DeleteStream(ctx, streamName(topic)))
+				return nil, classify(l.js.DeleteStream(ctx, subjects.Stream(topic)))
 			})
 		}
 		if err != nil && !errors.Is(err, broker.ErrNoTopic) {

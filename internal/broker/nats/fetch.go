@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 // Bounds on one read, well under what a server buffers before it drops a client as slow.
@@ -71,7 +72,7 @@ func (l *Log) watch(waiting context.Context, from []broker.Position) (stored <-c
 			continue
 		}
 		// What makes these calls fail makes the read that follows fail too.
-		if subscription, err := l.conn.Subscribe(storedSubject(p.Topic), firstOnly(announcements)); err == nil {
+		if subscription, err := l.conn.Subscribe(subjects.Stored(p.Topic), firstOnly(announcements)); err == nil {
 			_ = subscription.AutoUnsubscribe(1)
 			subscriptions = append(subscriptions, subscription)
 		}
@@ -96,14 +97,14 @@ func (l *Log) readAnnounced(ctx context.Context, from []broker.Position, batches
 		announcements = append(announcements, <-more)
 	}
 	for _, announcement := range announcements {
-		i := slices.IndexFunc(from, func(p broker.Position) bool { return storedSubject(p.Topic) == announcement.Subject })
+		i := slices.IndexFunc(from, func(p broker.Position) bool { return subjects.Stored(p.Topic) == announcement.Subject })
 		p := from[i]
 		// A stream that was made anew announces its first message.
 		isNext := p.Offset > 0 && serverHeader(announcement, jetstream.SequenceHeader) == strconv.FormatInt(p.Offset+1, 10)
 		if !isNext {
 			return false
 		}
-		records, err := requestOn(ctx, l, apiDirectGet+streamName(p.Topic), func(ctx context.Context) ([]broker.Record, error) {
+		records, err := requestOn(ctx, l, subjects.DirectGet+subjects.Stream(p.Topic), func(ctx context.Context) ([]broker.Record, error) {
 			return l.get(ctx, p, announcedMessages, share)
 		})
 		count := int64(len(records))
@@ -143,7 +144,7 @@ func (l *Log) read(ctx context.Context, p broker.Position, share int) (broker.Ba
 	if batch.Next == batch.End {
 		return batch, nil
 	}
-	batch.Records, err = requestOn(ctx, l, apiDirectGet+info.Config.Name, func(ctx context.Context) ([]broker.Record, error) {
+	batch.Records, err = requestOn(ctx, l, subjects.DirectGet+info.Config.Name, func(ctx context.Context) ([]broker.Record, error) {
 		return l.get(ctx, p, int(min(batch.End-p.Offset, maxReadMessages)), share)
 	})
 	if err != nil {
@@ -204,7 +205,7 @@ func (l *Log) get(ctx context.Context, p broker.Position, count, share int) ([]b
 	}
 	defer subscription.Unsubscribe() //nolint:errcheck // fails only on a closed connection
 	query := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, p.Offset+1, count, share)
-	if err := l.conn.PublishRequest(apiDirectGet+streamName(p.Topic), subscription.Subject, query); err != nil {
+	if err := l.conn.PublishRequest(subjects.DirectGet+subjects.Stream(p.Topic), subscription.Subject, query); err != nil {
 		return nil, err
 	}
 	var records []broker.Record

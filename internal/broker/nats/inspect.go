@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 var _ broker.Inspector = (*Log)(nil)
@@ -17,21 +18,20 @@ var _ broker.Inspector = (*Log)(nil)
 // InspectTopic implements broker.Inspector.
 func (l *Log) InspectTopic(ctx context.Context, topic broker.Topic, rights []broker.Right) ([]broker.Finding, error) {
 	list := &broker.Checklist{Subject: topic.Name}
-	name := streamName(topic.Name)
 	for _, right := range rights {
-		var err error
-		switch right {
-		case broker.RightRead:
-			err = l.judgeRight(ctx, list, string(right), apiInfo+name, apiDirectGet+name, storedSubject(topic.Name))
-		case broker.RightWrite:
-			err = l.judgeRight(ctx, list, string(right), apiInfo+name, topic.Name)
-		case broker.RightTrim:
-			err = l.judgeRight(ctx, list, string(right), apiPurge+name)
-		case broker.RightCreate:
+		if right == broker.RightCreate {
+			continue
 		}
+		publish, subscribe := subjects.For(right, topic.Name)
+		err := l.judgeRight(ctx, list, string(right), slices.Concat(publish, subscribe)...)
 		if err != nil {
 			return nil, err
 		}
+	}
+	// To ask for the settings without any right would only wait for a refusal.
+	refused := !slices.ContainsFunc(list.Findings, func(f broker.Finding) bool { return f.Verdict == broker.Passed })
+	if refused && !slices.Contains(rights, broker.RightCreate) {
+		return list.Findings, nil
 	}
 	info, err := l.stream(ctx, broker.Partition{Topic: topic.Name})
 	switch {
@@ -51,7 +51,7 @@ func (l *Log) InspectTopic(ctx context.Context, topic broker.Topic, rights []bro
 
 // inspectMissing checks what would stand in the way of creating a topic.
 func (l *Log) inspectMissing(ctx context.Context, list *broker.Checklist, topic broker.Topic) error {
-	if err := l.judgeRight(ctx, list, string(broker.RightCreate), apiCreate+streamName(topic.Name)); err != nil {
+	if err := l.judgeRight(ctx, list, string(broker.RightCreate), subjects.Create+subjects.Stream(topic.Name)); err != nil {
 		return err
 	}
 	l.judgeRecordLimit(list, topic, &jetstream.StreamConfig{})
@@ -74,19 +74,19 @@ func (l *Log) inspectMissing(ctx context.Context, list *broker.Checklist, topic 
 // InspectElection implements broker.Inspector.
 func (l *Log) InspectElection(ctx context.Context, election broker.Election) ([]broker.Finding, error) {
 	subject := leaseSubject(election)
-	name := streamName(subject)
+	name := subjects.Stream(subject)
 	list := &broker.Checklist{Subject: subject}
-	err := l.judgeRight(ctx, list, "join", apiInfo+name, apiCreate+name, apiGet+name, subject)
+	err := l.judgeRight(ctx, list, "join", subjects.Info+name, subjects.Create+name, subjects.Get+name, subject)
 	return list.Findings, err
 }
 
 // judgeRight tries each subject that a right needs.
-func (l *Log) judgeRight(ctx context.Context, list *broker.Checklist, check string, subjects ...string) error {
+func (l *Log) judgeRight(ctx context.Context, list *broker.Checklist, check string, needed ...string) error {
 	var lacking []string
-	for _, subject := range subjects {
+	for _, subject := range needed {
 		before := l.conn.LastError()
 		verb, try := "publish", l.tryPublish
-		if strings.HasPrefix(subject, storedSubject("")) {
+		if strings.HasPrefix(subject, subjects.Stored("")) {
 			verb, try = "subscribe", l.trySubscribe
 		}
 		if err := try(subject); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/campaign"
+	"example.com/allot/internal/broker/nats/subjects"
 	"example.com/allot/internal/retry"
 )
 
@@ -146,7 +147,7 @@ func (c *contender) openStream(ctx context.Context) (jetstream.Stream, error) {
 		return stream, err
 	}
 	config := jetstream.StreamConfig{
-		Name: streamName(c.subject), Subjects: []string{c.subject}, Storage: jetstream.MemoryStorage, MaxMsgs: 1, MaxBytes: leaseBytes,
+		Name: subjects.Stream(c.subject), Subjects: []string{c.subject}, Storage: jetstream.MemoryStorage, MaxMsgs: 1, MaxBytes: leaseBytes,
 	}
 	stream, err = c.log.createStream(ctx, config)
 	if code(err) == codeNoMemory || code(err) == codeNoPeers {

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 // MaxNodeRecords is the most that one NodeStream.Append takes, beside its checkpoint.
@@ -56,9 +57,9 @@ func (l *Log) CreateNodeStream(ctx context.Context, prefix string) (*NodeStream,
 	}
 	name := nodesSubject(prefix)
 	config := jetstream.StreamConfig{
-		Name: streamName(name), Subjects: []string{name, name + ".>"},
+		Name: subjects.Stream(name), Subjects: []string{name, name + ".>"},
 		Storage: jetstream.FileStorage, MaxAge: retention, AllowAtomicPublish: true, AllowDirect: true,
-		RePublish: &jetstream.RePublish{Source: name + ".>", Destination: storedSubject(name + ".>"), HeadersOnly: true},
+		RePublish: &jetstream.RePublish{Source: name + ".>", Destination: subjects.Stored(name + ".>"), HeadersOnly: true},
 	}
 	_, err = request(ctx, l.session, func(ctx context.Context) (jetstream.Stream, error) { return l.createStream(ctx, config) })
 	if err != nil {
@@ -75,7 +76,7 @@ func (l *Log) OpenNodeStream(ctx context.Context, prefix string) (*NodeStream, e
 	}
 	stream, err := l.open(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", streamName(name), classify(err))
+		return nil, fmt.Errorf("stream %s: %w", subjects.Stream(name), classify(err))
 	}
 	info := stream.CachedInfo()
 	// It is a copy, which is filled again if it is lost, so only its features matter.
@@ -137,7 +138,7 @@ func (s *NodeStream) get(ctx context.Context, ask func(context.Context) (*jetstr
 // What is stored during an outage is not signalled.
 func (s *NodeStream) Watch(node string) (<-chan struct{}, error) {
 	stored := make(chan struct{}, 1)
-	_, err := s.log.conn.Subscribe(storedSubject(NodeSubject(s.prefix, node)), func(*natsgo.Msg) {
+	_, err := s.log.conn.Subscribe(subjects.Stored(NodeSubject(s.prefix, node)), func(*natsgo.Msg) {
 		select {
 		case stored <- struct{}{}:
 		default:

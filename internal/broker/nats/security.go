@@ -87,7 +87,7 @@ func (o Options) explainLogin(err error) error {
 		return fmt.Errorf("wrong password or token, or not the broker that it is for: %w", err)
 	case o.Anonymous() && isEmbedded(err):
 		return errors.New("the broker needs credentials, and none were given. It is an embedded one: " +
-			"ask whoever runs it for its token, or for the line in the file `join` of its data folder")
+			"ask whoever runs it for the line in one of the files called `join` in its data folder")
 	case errors.Is(err, natsgo.ErrTLS) && broker.HungUp(err): // before its alert could be read
 		return fmt.Errorf("the broker hung up, as it does when a client certificate is missing or not trusted: %w", err)
 	case !errors.Is(err, natsgo.ErrAuthorization):

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 // judge says whether a stream, which someone else may have made, can serve as a topic.
@@ -35,7 +36,7 @@ func judgeFeatures(list *broker.Checklist, subject string, c *jetstream.StreamCo
 	need(c.AllowAtomicPublish, "allow_atomic (NATS 2.12 or later)")
 	need(c.AllowDirect, "allow_direct")
 	need(c.Retention == jetstream.LimitsPolicy, "retention: limits")
-	need(c.RePublish != nil && c.RePublish.Destination == storedSubject(subject), "republish to "+storedSubject(subject))
+	need(c.RePublish != nil && c.RePublish.Destination == subjects.Stored(subject), "republish to "+subjects.Stored(subject))
 	need(!c.NoAck, "no_ack: false")
 	need(!c.Sealed, "sealed: false")
 	if len(needs) > 0 {
@@ -57,7 +58,7 @@ func (l *Log) judgeReplicas(ctx context.Context, list *broker.Checklist, topic b
 	}
 	// A lone server may name a cluster too, as leaf nodes do. It shows that it is alone only by
 	// refusing replicas. A cluster creates nothing either: the name is taken, and no server has the tag.
-	_, err := requestOn(ctx, l, apiCreate+c.Name, func(ctx context.Context) (jetstream.Stream, error) {
+	_, err := requestOn(ctx, l, subjects.Create+c.Name, func(ctx context.Context) (jetstream.Stream, error) {
 		nowhere := &jetstream.Placement{Tags: []string{"_NOWHERE"}}
 		return l.js.CreateStream(ctx, jetstream.StreamConfig{Name: c.Name, Replicas: maxReplicas, Placement: nowhere})
 	})

@@ -4,28 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
-
-// The subjects of JetStream's API, each before a stream's name.
-const (
-	apiInfo      = "$JS.API.STREAM.INFO."
-	apiCreate    = "$JS.API.STREAM.CREATE."
-	apiPurge     = "$JS.API.STREAM.PURGE."
-	apiGet       = "$JS.API.STREAM.MSG.GET."
-	apiDirectGet = "$JS.API.DIRECT.GET."
-)
-
-// streamName differs from the topic's, since it may hold no dot.
-func streamName(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
-
-// storedSubject is where a stream announces each message once it can be read.
-func storedSubject(topic string) string { return "_STORED." + topic }
 
 // checkPartition keeps wildcards, and names that no stream has, out of subjects.
 func checkPartition(p broker.Partition) error {
@@ -52,8 +37,8 @@ func (l *Log) stream(ctx context.Context, p broker.Partition) (*jetstream.Stream
 }
 
 func (l *Log) open(ctx context.Context, topic string) (jetstream.Stream, error) {
-	name := streamName(topic)
-	return requestOn(ctx, l, apiInfo+name, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, name) })
+	name := subjects.Stream(topic)
+	return requestOn(ctx, l, subjects.Info+name, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, name) })
 }
 
 // offsets allows for a stream that never had a message, whose first sequence is 0.

@@ -3,6 +3,7 @@
 // The broker's certificate carries a proof: a hash of the secret, salted with the certificate's
 // public key. The TLS handshake shows that the broker holds that key, and only someone who knows
 // the secret can make the proof for a key. So a client needs no authority and no host name.
+// The token of an agent or a source has another proof, which LoginToken describes.
 package proof
 
 import (
@@ -57,6 +58,9 @@ func Offered(certificate *x509.Certificate) bool {
 
 // Check returns ErrUnproved unless the certificate has the proof of secret.
 func Check(secret string, certificate *x509.Certificate) error {
+	if NamesKey(secret) {
+		return checkSignature(secret, certificate)
+	}
 	want, err := For(secret, certificate.RawSubjectPublicKeyInfo)
 	if err != nil {
 		return err

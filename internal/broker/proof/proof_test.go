@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"crypto/ed25519"
 	"crypto/x509"
 	"errors"
 	"net/url"
@@ -24,5 +25,26 @@ func TestAProofHoldsForOneSecretAndOneKey(t *testing.T) {
 		if err := Check(secret, copied); !errors.Is(err, ErrUnproved) {
 			t.Errorf("the proof, copied to another key's certificate, gives %v", err)
 		}
+	}
+}
+
+func TestALoginsTokenGivesNoMeansToProve(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	token := LoginToken("SECRET", public)
+	signed := &x509.Certificate{RawTBSCertificate: []byte("body"), Signature: ed25519.Sign(private, []byte("body"))}
+	err = Check(token, signed)
+	if err != nil {
+		t.Errorf("the authority's certificate gives %v", err)
+	}
+	uri, err := For(token, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	forged := &x509.Certificate{RawTBSCertificate: []byte("another body"), Signature: signed.Signature, URIs: []*url.URL{uri}}
+	if !errors.Is(Check(token, forged), ErrUnproved) || !errors.Is(Check(token[:len(token)-3], signed), ErrUnproved) {
+		t.Error("a hash of the token, or a key that is cut short, passed for a proof")
 	}
 }
