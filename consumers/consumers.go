@@ -30,6 +30,7 @@ func Dial(ctx context.Context, options Options, subscription Subscription) (*Con
 	consumer, err := client.Dial(ctx, connect.Options{
 		Kafka: options.Kafka, NATS: options.NATS, TopicPrefix: options.TopicPrefix, TLS: options.TLS,
 		Credentials: broker.Credentials(options.Credentials), SASL: options.SASL, NATSCreds: options.NATSCreds,
+		OAuth: broker.OAuth(options.OAuth), Renewal: broker.Renewal(options.Renewal),
 		ClientID: options.ClientID, Logger: options.Logger,
 	}, subscription.internal())
 	if err != nil {

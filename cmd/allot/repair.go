@@ -80,6 +80,10 @@ func repairLine(serve *cobra.Command, brokers connect.Options) string {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
+		// A command that gets a token often has a client's secret in it.
+		if flag.Name == oauthCommandFlag {
+			values = []string{"COMMAND"}
+		}
 		line += " --" + flag.Name + "=" + shellWord(withoutSecrets(strings.Join(values, ",")))
 	})
 	return line

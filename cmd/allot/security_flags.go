@@ -2,17 +2,15 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
+	"log/slog"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
+	"example.com/allot/internal/broker/secrets"
 )
 
 // Secrets have variables but no flags, since any user can read a command line.
@@ -27,6 +25,7 @@ type securityFlags struct {
 	ca, cert, key            string
 	sasl, user, passwordFile string
 	tokenFile, creds         string
+	oauth                    oauthFlags
 }
 
 func addSecurityFlags(cmd *cobra.Command) *securityFlags {
@@ -40,95 +39,94 @@ func addSecurityFlags(cmd *cobra.Command) *securityFlags {
 	flags.StringVar(&s.passwordFile, "broker-password-file", "", "`FILE` with that user's password; or set "+passwordVariable)
 	flags.StringVar(&s.tokenFile, "nats-token-file", "", "`FILE` with a NATS token; or set "+tokenVariable)
 	flags.StringVar(&s.creds, "nats-creds", "", "NATS creds `FILE`, with a user's JWT and seed")
+	s.oauth.add(cmd)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return s
 }
 
 // secure reads the files and variables into options, and checks the whole.
-func (s *securityFlags) secure(cmd *cobra.Command, options connect.Options) (_ connect.Options, err error) {
+func (s *securityFlags) secure(cmd *cobra.Command, options connect.Options) (connect.Options, error) {
 	// An unset shell variable must not quietly mean less security.
-	if err := refuseEmpty(cmd, "tls-ca", "tls-cert", "tls-key", "sasl", "broker-user", "broker-password-file", "nats-token-file", "nats-creds"); err != nil {
+	if err := refuseEmpty(cmd, "tls-ca", "tls-cert", "tls-key", "sasl", "broker-user", "broker-password-file", "nats-token-file", "nats-creds",
+		"oauth-token-file", oauthCommandFlag); err != nil {
 		return connect.Options{}, err
 	}
 	if s.tls || s.ca != "" || s.cert != "" {
 		if !s.tls && cmd.Flags().Changed("tls") {
 			return connect.Options{}, usagef("--tls=false contradicts the other --tls flags")
 		}
-		if options.TLS, err = s.loadTLS(); err != nil {
+		if err := s.loadTLS(&options); err != nil {
 			return connect.Options{}, err
 		}
 	}
 	options.SASL, options.NATSCreds, options.Credentials.User = s.sasl, s.creds, s.user
-	if options.Credentials.Password, err = readSecret("--broker-password-file", s.passwordFile, passwordVariable); err != nil {
+	if err := s.loadSecrets(&options); err != nil {
 		return connect.Options{}, err
 	}
-	if options.Credentials.Token, err = readSecret("--nats-token-file", s.tokenFile, tokenVariable); err != nil {
-		return connect.Options{}, err
-	}
-	// A space may be part of a password, but around a token it is left from copying.
-	options.Credentials.Token = strings.TrimSpace(options.Credentials.Token)
 	if err := options.Check(); err != nil {
 		return connect.Options{}, usageError{err}
 	}
 	return options, nil
 }
 
-func (s *securityFlags) loadTLS() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+func (s *securityFlags) loadTLS(options *connect.Options) error {
+	options.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	if s.ca != "" {
-		authorities, err := readText("--tls-ca", s.ca)
+		authorities, err := secrets.Authorities(secrets.File{Flag: "--tls-ca", Path: s.ca}, options.Logger)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
-			return nil, fmt.Errorf("--tls-ca: %s has no certificate in PEM", s.ca)
-		}
+		options.TLS.RootCAs, options.Renewal.RootCAs = authorities(), authorities
 	}
 	if s.cert == "" {
-		return config, nil
+		return nil
 	}
-	cert, err := readText("--tls-cert", s.cert)
+	pair, err := secrets.KeyPair(secrets.File{Flag: "--tls-cert", Path: s.cert}, secrets.File{Flag: "--tls-key", Path: s.key}, options.Logger)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	key, err := readText("--tls-key", s.key)
-	if err != nil {
-		return nil, err
+	options.TLS.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		current := pair()
+		// A broker that only asks for a certificate lets in a client with none, but not one with a stranger's.
+		if request.SupportsCertificate(current) != nil {
+			current = &tls.Certificate{}
+		}
+		return current, nil
 	}
-	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
-	if err != nil {
-		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-	}
-	config.Certificates = []tls.Certificate{pair}
-	return config, nil
+	return nil
 }
 
-// readSecret returns the one line of a file or, with no file, a variable.
-func readSecret(flag, path, variable string) (string, error) {
+func (s *securityFlags) loadSecrets(options *connect.Options) (err error) {
+	login, renewal := &options.Credentials, &options.Renewal
+	login.Password, renewal.Password, err = readSecret(secrets.File{Flag: "--broker-password-file", Path: s.passwordFile}, passwordVariable, options.Logger)
+	if err != nil {
+		return err
+	}
+	first, token, err := readSecret(secrets.File{Flag: "--nats-token-file", Path: s.tokenFile}, tokenVariable, options.Logger)
+	if err != nil {
+		return err
+	}
+	// A space may be part of a password, but around a token it is left from copying.
+	login.Token = strings.TrimSpace(first)
+	if token != nil {
+		renewal.Token = func() string { return strings.TrimSpace(token()) }
+	}
+	options.OAuth, err = s.oauth.load(options.Logger)
+	return err
+}
+
+// readSecret returns the one line of a file, and a function that reads it again. With no file, it returns a variable.
+func readSecret(file secrets.File, variable string, logger *slog.Logger) (first string, again func() string, err error) {
 	secret := os.Getenv(variable)
-	if path == "" {
-		return secret, nil
+	if file.Path == "" {
+		return secret, nil, nil
 	}
 	if secret != "" {
-		return "", usagef("give either %s or %s, not both", flag, variable)
+		return "", nil, usagef("give either %s or %s, not both", file.Flag, variable)
 	}
-	text, err := readText(flag, path)
+	again, err = secrets.Line(file, logger)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
-	if len(lines) != 1 || strings.Contains(lines[0], "\x00") {
-		return "", fmt.Errorf("%s: the file must hold one line of UTF-8 text", flag)
-	}
-	return lines[0], nil
-}
-
-// readText leaves the path out of its error, in case a secret was given in its place.
-func readText(flag, path string) (string, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("%s: cannot read the file: %w", flag, errors.Unwrap(err))
-	}
-	return strings.TrimPrefix(string(text), "\ufeff"), nil
+	return again(), again, nil
 }

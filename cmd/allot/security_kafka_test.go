@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -51,10 +52,12 @@ func (k securedKafka) login(mechanism, user, passwordFile string) []string {
 
 // dial logs in as allot until the test ends.
 func (k securedKafka) dial(t *testing.T) connect.Link {
-	link := checked(connect.Dial(t.Context(), connect.Options{
-		Kafka: []string{k.sasl}, TLS: checked((&securityFlags{ca: k.file("ca.pem")}).loadTLS()), SASL: "plain",
-		Credentials: broker.Credentials{User: "allot", Password: checked(readSecret("", k.file("password"), passwordVariable))},
-	}))
+	cmd := &cobra.Command{}
+	brokers := addBrokerFlags(cmd)
+	if err := cmd.ParseFlags(k.login("plain", "allot", k.file("password"))); err != nil {
+		t.Fatal(err)
+	}
+	link := checked(connect.Dial(t.Context(), checked(brokers.options(cmd))))
 	t.Cleanup(func() { link.Log.Close() })
 	return link
 }
@@ -163,7 +166,12 @@ func TestSecuredApacheKafka(t *testing.T) {
 	}
 
 	t.Run("doctor", func(t *testing.T) { doctorUnderACLs(t, k, config) })
-	t.Run("logins expire", func(t *testing.T) { outliveLogins(t, k) })
+	for name, outlive := range map[string]func(*testing.T, securedKafka){"logins expire": outliveLogins, "tokens expire": outliveTokens} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			outlive(t, k)
+		})
+	}
 
 	t.Run("allot may trim its journal", func(t *testing.T) {
 		link := k.dial(t)

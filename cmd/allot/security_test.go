@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"log/slog"
 	"net"
 	"path/filepath"
 	"regexp"
@@ -18,6 +19,8 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
+
+	"example.com/allot/internal/broker/secrets"
 )
 
 // Every secret in these tests, right or wrong, has this in it.
@@ -74,6 +77,14 @@ func selfSigned(t *testing.T) (cert, key string) {
 		save("PRIVATE KEY", checked(x509.MarshalPKCS8PrivateKey(private)))
 }
 
+// mutualTLS is for a server that trusts only clients with its own certificate.
+func mutualTLS(cert, key string) *tls.Config {
+	logger := slog.New(slog.DiscardHandler)
+	pair := checked(secrets.KeyPair(secrets.File{Path: cert}, secrets.File{Path: key}, logger))()
+	authorities := checked(secrets.Authorities(secrets.File{Path: cert}, logger))()
+	return &tls.Config{Certificates: []tls.Certificate{*pair}, ClientCAs: authorities, ClientAuth: tls.RequireAndVerifyClientCert}
+}
+
 func TestSecurityFlagsThatDoNotFitAreRefused(t *testing.T) {
 	// Should a refusal fail, the test reaches only this server of its own.
 	address, password := startNATS(t, &server.Options{}), fileWith(t, sesame)
@@ -91,6 +102,14 @@ func TestSecurityFlagsThatDoNotFitAreRefused(t *testing.T) {
 		"needs a user":              onNATS("--broker-password-file", password),
 		"or a token, not both":      slices.Concat(login, onNATS("--nats-token-file", password)),
 		"in one way only":           slices.Concat(login, onNATS("--nats-creds", password)),
+		"needs an OAuth token":      onKafka("--sasl", "oauthbearer"),
+		"only for the SASL mech":    onKafka("--oauth-token-file", password),
+		"SASL is only for Kafka":    onNATS("--oauth-token-file", password),
+		"takes no user":             slices.Concat(login, onKafka("--sasl", "oauthbearer", "--oauth-token-file", password)),
+		"none of the others":        onKafka("--oauth-token-file", password, "--oauth-token-command", "echo "+sesame),
+		"like logicalCluster=":      onKafka("--sasl-extension", "lkc-1"),
+		"is not auth":               onKafka("--sasl", "oauthbearer", "--oauth-token-file", password, "--sasl-extension", "auth="+sesame),
+		"printable ASCII":           onKafka("--sasl", "oauthbearer", "--oauth-token-file", password, "--sasl-extension", "a=b\x01auth="+sesame),
 		"--tls-ca is empty":         onNATS("--tls-ca", ""),
 		"contradicts":               onNATS("--tls=false", "--tls-ca", password),
 		"missing .tls-key":          onNATS("--tls-cert", password),
@@ -102,11 +121,14 @@ func TestSecurityFlagsThatDoNotFitAreRefused(t *testing.T) {
 		wantLogin(t, exitUsage, want, flags...)
 	}
 	for want, flags := range map[string][]string{
-		"cannot read the file": onNATS("--nats-token-file", sesame),
-		"one line":             onNATS("--nats-token-file", fileWith(t, sesame+"\n"+sesame)),
-		"must hold":            onNATS("--nats-token-file", fileWith(t, "\n")),
-		"no certificate":       onNATS("--tls-ca", password),
-		"--tls-cert and":       onNATS("--tls-cert", password, "--tls-key", password),
+		"cannot read the file":  onNATS("--nats-token-file", sesame),
+		"one line":              onNATS("--nats-token-file", fileWith(t, sesame+"\n"+sesame)),
+		"must hold":             onNATS("--nats-token-file", fileWith(t, "\n")),
+		"token: it is empty":    onKafka("--sasl", "oauthbearer", "--oauth-token-command", "echo "+sesame+" >&2"),
+		"failed.*exit status 3": onKafka("--sasl", "oauthbearer", "--oauth-token-command", "set -x; echo "+sesame+"; exit 3"),
+		"no quotes or JSON":     onKafka("--sasl", "oauthbearer", "--oauth-token-file", fileWith(t, `{"access_token":"`+sesame+`"}`)),
+		"no certificate":        onNATS("--tls-ca", password),
+		"--tls-cert and":        onNATS("--tls-cert", password, "--tls-key", password),
 	} {
 		wantLogin(t, exitFailure, want, flags...)
 	}
@@ -159,9 +181,7 @@ func TestNATSCredsFile(t *testing.T) {
 func TestNATSOverTLS(t *testing.T) {
 	cert, key := selfSigned(t)
 	stranger, strangersKey := selfSigned(t)
-	config := checked((&securityFlags{ca: cert, cert: cert, key: key}).loadTLS())
-	config.ClientCAs, config.ClientAuth = config.RootCAs, tls.RequireAndVerifyClientCert
-	address := startNATS(t, &server.Options{TLSConfig: config, TLSVerify: true, TLSTimeout: 60})
+	address := startNATS(t, &server.Options{TLSConfig: mutualTLS(cert, key), TLSVerify: true, TLSTimeout: 60})
 
 	wantLogin(t, exitFailure, noTopics, "--nats", address, "--tls-ca", cert, "--tls-cert", cert, "--tls-key", key)
 	wantLogin(t, exitFailure, "certificate is not trusted", "--nats", address, "--tls-ca", stranger)

@@ -94,6 +94,10 @@ delivered on a NATS subject for its node.`,
 		if err := checkEmbeddedFlags(cmd, options); err != nil {
 			return err
 		}
+		if options.Embeds() {
+			// The embedded broker requires the secret that it starts with.
+			options.Broker.Renewal = broker.Renewal{}
+		}
 		if options.Embeds() && isMadeToken(options.Broker.Credentials, options.DataDir) {
 			options.Broker.Credentials = broker.Credentials{}
 		}

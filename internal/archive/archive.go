@@ -69,7 +69,7 @@ func New(broker connect.Options, options Options) *Archive {
 	// With a connection and a quota of its own, a rebuild does not hold up the scheduler's reads.
 	broker.ClientID, broker.NodeNATS, broker.Logger = "allot-history", "", nil
 	if len(broker.Kafka) > 0 {
-		broker.Credentials.Token = ""
+		broker.Credentials.Token, broker.Renewal.Token = "", nil
 	}
 	options.Retention = cmp.Or(options.Retention, DefaultRetention)
 	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)

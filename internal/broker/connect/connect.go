@@ -45,8 +45,11 @@ type Options struct {
 	// Credentials are a User and Password or, on NATS, a Token. With none, the token
 	// of an embedded broker that this user has run at the address is found and used.
 	Credentials broker.Credentials
-	// SASL is how Kafka is shown the Credentials: plain, scram-sha-256 or scram-sha-512.
-	SASL string
+	// Renewal gives the Credentials and authorities of later connections.
+	Renewal broker.Renewal
+	// SASL is how Kafka is shown the Credentials, or OAuth's token: one of kafka.Mechanisms.
+	SASL  string
+	OAuth broker.OAuth
 	// NATSCreds is the path of a NATS creds file, which stands in for Credentials.
 	NATSCreds string
 	// ClientID is the name by which Kafka applies quotas. By default each process has its own.
@@ -67,6 +70,9 @@ type Link struct {
 
 // Check refuses options that contradict each other or are not safe, without connecting.
 func (o Options) Check() error {
+	if err := o.Renewal.Check(o.Credentials, o.TLS != nil); err != nil {
+		return err
+	}
 	onKafka := len(o.Kafka) > 0
 	switch {
 	case onKafka && o.NATS != "":
@@ -75,7 +81,7 @@ func (o Options) Check() error {
 		return errors.New("subjects for nodes are only for use beside Kafka")
 	case o.NodeNATS != "":
 		return cmp.Or(o.kafka().Check(), o.nats().Check())
-	case o.SASL != "" && !onKafka:
+	case (o.SASL != "" || o.OAuth.Token != nil || len(o.OAuth.Extensions) > 0) && !onKafka:
 		return errors.New("SASL is only for Kafka")
 	case o.NATSCreds != "" && o.NATS == "":
 		return errors.New("a creds file is only for a NATS server that is given by its URL")
@@ -91,7 +97,10 @@ func (o Options) kafka() kafka.Options {
 	if o.NodeNATS != "" {
 		o.Credentials.Token = ""
 	}
-	return kafka.Options{Brokers: o.Kafka, TLS: o.TLS, SASL: o.SASL, Credentials: o.Credentials, ClientID: o.ClientID, Logger: o.Logger}
+	return kafka.Options{
+		Brokers: o.Kafka, TLS: o.TLS, SASL: o.SASL, Credentials: o.Credentials, OAuth: o.OAuth, Renewal: o.Renewal,
+		ClientID: o.ClientID, Logger: o.Logger,
+	}
 }
 
 func (o Options) nats() nats.Options {
@@ -100,7 +109,7 @@ func (o Options) nats() nats.Options {
 		o.Credentials = broker.Credentials{Token: o.Credentials.Token}
 	}
 	url := cmp.Or(o.NodeNATS, o.NATS, "nats://"+EmbeddedAddress)
-	return nats.Options{URL: url, TLS: o.TLS, Credentials: o.Credentials, CredsFile: o.NATSCreds, Logger: o.Logger}
+	return nats.Options{URL: url, TLS: o.TLS, Credentials: o.Credentials, Renewal: o.Renewal, CredsFile: o.NATSCreds, Logger: o.Logger}
 }
 
 // Dial connects, and fails if the broker does not answer or turns the client

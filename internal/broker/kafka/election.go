@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 
@@ -30,7 +31,8 @@ func (l *Log) Campaign(election broker.Election) (broker.Campaign, error) {
 		SessionTimeout: timeout, RebalanceTimeout: timeout, HeartbeatInterval: campaign.Beat, Timeout: connectTimeout,
 		Dialer: &kafkago.Dialer{
 			ClientID: l.options.ClientID, Timeout: connectTimeout,
-			DialFunc: l.options.connect, TLS: l.options.TLS, SASLMechanism: l.mechanism,
+			// kafka-go would let a login expire, and each time the group would rebalance.
+			DialFunc: func(ctx context.Context, _, address string) (net.Conn, error) { return l.pool.Relay(ctx, address) },
 		},
 	}
 	if err := config.Validate(); err != nil {
@@ -43,7 +45,7 @@ func (l *Log) Campaign(election broker.Election) (broker.Campaign, error) {
 			if ctx.Err() != nil {
 				return nil //nolint:nilerr // leaving cuts the call short, which is no failure
 			}
-			err = fmt.Errorf("the consumer group %s: %w", config.ID, classify(explainLogin(err)))
+			err = fmt.Errorf("the consumer group %s: %w", config.ID, classify(l.options.explainLogin(err)))
 			if broker.Permanent(err) {
 				return err
 			}

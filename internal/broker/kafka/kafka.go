@@ -1,6 +1,6 @@
 // Package kafka implements broker.Log on Apache Kafka.
 //
-// The election, SASL and compression are kafka-go's. Its Reader and Writer are
+// The election, PLAIN, SCRAM and compression are kafka-go's. Its Reader and Writer are
 // not used: one delivers aborted records, and the other retries behind the
 // caller's back. Nor is its Transport, which knows no topic ids, quotas or
 // expiring logins, and polls every topic of the cluster. Requests and record
@@ -20,11 +20,11 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/singleflight"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/kafka/oauth"
 	"example.com/allot/internal/broker/kafka/wire"
 )
 
@@ -38,9 +38,11 @@ type Options struct {
 	Brokers []string
 	// TLS is nil for plain connections.
 	TLS *tls.Config
-	// SASL is one of Mechanisms, by which Credentials are shown, or empty.
+	// SASL is one of Mechanisms, by which Credentials or OAuth's token are shown, or empty.
 	SASL        string
 	Credentials broker.Credentials
+	OAuth       broker.OAuth
+	Renewal     broker.Renewal
 	// ClientID is the name by which the cluster's quotas and logs know this
 	// client. By default it is allot-HOST-PID, so no two processes share a quota.
 	ClientID string
@@ -50,14 +52,14 @@ type Options struct {
 
 // Log is a broker.Log on a Kafka cluster.
 type Log struct {
-	options   Options
-	mechanism sasl.Mechanism
-	pool      *wire.Pool
-	cluster   cluster
-	epochs    epochs
-	lookups   singleflight.Group
-	watches   singleflight.Group
-	now       func() time.Time // stamps records
+	options Options
+	tokens  *oauth.Keeper // nil without OAUTHBEARER
+	pool    *wire.Pool
+	cluster cluster
+	epochs  epochs
+	lookups singleflight.Group
+	watches singleflight.Group
+	now     func() time.Time // stamps records
 
 	// What the brokers' refusals have taught this client.
 	batchLimits    sync.Map // by topic, the bytes that a batch should stay within
@@ -79,21 +81,25 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	mechanism, err := options.mechanism()
-	if err != nil {
-		return nil, err
-	}
 	host, _ := os.Hostname() // Without it, the process id still tells this machine's clients apart.
 	options.ClientID = cmp.Or(options.ClientID, fmt.Sprintf("allot-%s-%d", host, os.Getpid()))
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	l := &Log{
-		options: options, mechanism: mechanism, now: time.Now,
+		options: options, now: time.Now,
 		cluster: cluster{seeds: options.addresses(), doubted: map[string]bool{}, topics: map[string]*topicState{}},
 		epochs:  epochs{seen: map[broker.Partition]leadership{}},
 	}
+	if options.usesOAuth() {
+		tokens, err := oauth.Start(ctx, options.OAuth, options.Logger)
+		if err != nil {
+			return nil, err
+		}
+		l.tokens = tokens
+	}
 	l.lifetime, l.end = context.WithCancel(context.Background())
 	l.pool = wire.NewPool(l.lifetime, wire.Options{
-		Dial: options.connect, ClientID: options.ClientID, TLS: options.TLS, SASL: mechanism, Logger: options.Logger,
+		Dial: options.connect, ClientID: options.ClientID, Logger: options.Logger,
+		TLS: options.TLS, RootCAs: options.Renewal.RootCAs, SASL: l.mechanism,
 	})
 	if err := l.awaitBrokers(ctx); err != nil {
 		l.Close()
@@ -105,6 +111,9 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 // Close implements broker.Log.
 func (l *Log) Close() error {
 	l.end()
+	if l.tokens != nil {
+		l.tokens.Close()
+	}
 	return nil
 }
 
@@ -122,7 +131,7 @@ func (l *Log) send(ctx context.Context, address string, request kmsg.Request, ti
 	}
 	l.pool.Forget(address)
 	l.cluster.doubt(address)
-	return nil, fmt.Errorf("cannot reach Kafka at %s: %w", address, explainLogin(err))
+	return nil, fmt.Errorf("cannot reach Kafka at %s: %w", address, l.options.explainLogin(err))
 }
 
 // stopped returns why no request should be made, or nil.

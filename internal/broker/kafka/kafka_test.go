@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"strings"
@@ -44,23 +45,29 @@ func TestAnOlderEpochIsStaleUntilItLasts(t *testing.T) {
 	}
 }
 
-func TestPlainNeedsTLSOffLoopback(t *testing.T) {
+func TestPlainAndOAuthNeedTLSOffLoopback(t *testing.T) {
 	for address, loopback := range map[string]bool{
 		"127.0.0.1:9092": true, "localhost:9092": true, "[::1]:9092": true,
 		"192.0.2.1:9092": false, "localhost.example.com:9092": false, "127.0.0.1.example.com:9092": false,
 	} {
-		options := Options{Brokers: []string{"127.0.0.1:9092", address}, SASL: "PLAIN", Credentials: broker.Credentials{User: "ana", Password: "p"}}
-		if err := options.Check(); (err == nil) != loopback {
-			t.Errorf("%s gave %v", address, err)
-		}
-		if options.TLS = new(tls.Config); options.Check() != nil {
-			t.Errorf("%s was refused with TLS", address)
+		for _, options := range []Options{
+			{SASL: "PLAIN", Credentials: broker.Credentials{User: "ana", Password: "p"}},
+			{SASL: "OAuthBearer", OAuth: broker.OAuth{Token: func(context.Context) (string, error) { return "t", nil }}},
+		} {
+			options.Brokers = []string{"127.0.0.1:9092", address}
+			if err := options.Check(); (err == nil) != loopback {
+				t.Errorf("%s with %s gave %v", address, options.SASL, err)
+			}
+			options.TLS = new(tls.Config)
+			if options.Check() != nil {
+				t.Errorf("%s was refused with TLS", address)
+			}
 		}
 	}
 }
 
 func TestAPasswordThatSCRAMForbidsIsNotQuoted(t *testing.T) {
-	_, err := Options{SASL: "scram-sha-256", Credentials: broker.Credentials{User: "ana", Password: "sesame\a"}}.mechanism()
+	_, err := Options{SASL: "scram-sha-256"}.passwordLogin(broker.Credentials{User: "ana", Password: "sesame\a"})
 	if err == nil || strings.Contains(err.Error(), "sesame") {
 		t.Errorf("got %v", err)
 	}

@@ -14,10 +14,11 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/kafka/oauth"
 )
 
 // Mechanisms lists the values of Options.SASL, in which case does not matter.
-const Mechanisms = "plain, scram-sha-256 or scram-sha-512"
+const Mechanisms = "plain, oauthbearer, scram-sha-256 or scram-sha-512"
 
 const connectTimeout = 3 * time.Second
 
@@ -37,8 +38,26 @@ func (o Options) Check() error {
 			return err
 		}
 	}
-	_, err := o.mechanism()
+	if o.usesOAuth() {
+		return o.checkOAuth()
+	}
+	if o.OAuth.Token != nil || len(o.OAuth.Extensions) > 0 {
+		return errors.New("an OAuth token and SASL extensions are only for the SASL mechanism oauthbearer")
+	}
+	_, err := o.passwordLogin(o.Credentials)
 	return err
+}
+
+func (o Options) usesOAuth() bool { return strings.EqualFold(o.SASL, "oauthbearer") }
+
+func (o Options) checkOAuth() error {
+	switch {
+	case o.OAuth.Token == nil:
+		return errors.New("SASL OAUTHBEARER needs an OAuth token, from a file or a command")
+	case o.Credentials != broker.Credentials{}:
+		return errors.New("SASL OAUTHBEARER takes no user, password or NATS token")
+	}
+	return oauth.CheckExtensions(o.OAuth.Extensions)
 }
 
 func (o Options) addresses() []string {
@@ -50,15 +69,25 @@ func (o Options) addresses() []string {
 }
 
 func (o Options) checkPrivate(address string) error {
-	if strings.EqualFold(o.SASL, "plain") && o.TLS == nil && !broker.Loopback(address) {
+	switch {
+	case o.TLS != nil || broker.Loopback(address):
+	case strings.EqualFold(o.SASL, "plain"):
 		return fmt.Errorf("%w: SASL PLAIN without TLS would send the password to %s in the clear", broker.ErrRefused, address)
+	case o.usesOAuth():
+		return fmt.Errorf("%w: SASL OAUTHBEARER without TLS would send the token to %s in the clear", broker.ErrRefused, address)
 	}
 	return nil
 }
 
-// mechanism returns nil if there is no SASL.
-func (o Options) mechanism() (sasl.Mechanism, error) {
-	c := o.Credentials
+// mechanism returns the login of a new connection, or nil if there is no SASL.
+func (l *Log) mechanism() (sasl.Mechanism, error) {
+	if l.tokens != nil {
+		return l.tokens.Login(), nil
+	}
+	return l.options.passwordLogin(l.options.Renewal.Credentials(l.options.Credentials))
+}
+
+func (o Options) passwordLogin(c broker.Credentials) (sasl.Mechanism, error) {
 	switch err := c.Check(); {
 	case c.Token != "":
 		return nil, errors.New("a token is for NATS, not Kafka")
@@ -77,7 +106,7 @@ func (o Options) mechanism() (sasl.Mechanism, error) {
 		algorithm = scram.SHA256
 	case "scram-sha-512":
 	default:
-		return nil, errors.New("a user on Kafka needs a SASL mechanism: " + Mechanisms)
+		return nil, errors.New("a user on Kafka needs a SASL mechanism: plain, scram-sha-256 or scram-sha-512")
 	}
 	mechanism, err := scram.Mechanism(algorithm, c.User, c.Password)
 	if err != nil { // which quotes the password
@@ -95,8 +124,10 @@ func (o Options) connect(ctx context.Context, network, address string) (net.Conn
 }
 
 // explainLogin puts the cause first, if err is from a broker that turned a connection away.
-func explainLogin(err error) error {
+func (o Options) explainLogin(err error) error {
 	switch {
+	case errors.Is(err, kafkago.SASLAuthenticationFailed) && o.usesOAuth():
+		return fmt.Errorf("the broker refused the OAuth token or its extensions: %w", err)
 	case errors.Is(err, kafkago.SASLAuthenticationFailed):
 		return fmt.Errorf("wrong user or password: %w", err)
 	case errors.Is(err, kafkago.UnsupportedSASLMechanism), errors.Is(err, kafkago.IllegalSASLState):

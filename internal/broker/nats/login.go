@@ -25,7 +25,12 @@ func (o Options) connect(settings ...natsgo.Option) (*natsgo.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings = append(settings, natsgo.UserInfo(o.Credentials.User, o.Credentials.Password), natsgo.Token(o.Credentials.Token))
+	login := &renewing{renewal: o.Renewal, current: o.Credentials}
+	settings = append(settings, login.settings)
+	if o.mayChange() {
+		// The server may get a new secret before the file does.
+		settings = append(settings, natsgo.IgnoreAuthErrorAbort())
+	}
 	if o.CredsFile != "" {
 		settings = append(settings, natsgo.UserCredentials(o.CredsFile))
 	}
@@ -33,15 +38,18 @@ func (o Options) connect(settings ...natsgo.Option) (*natsgo.Conn, error) {
 		return natsgo.Connect(o.URL, slices.Concat(settings, more)...)
 	}
 	secret := o.secret(servers)
+	proved := o.requireProof(func() (string, error) { return login.toProve(secret), nil })
 	switch {
 	case o.SavedToken != "":
 		return dial(o.sendSavedToken()...)
 	case proof.Required(secret):
-		return dial(o.requireProof(func() (string, error) { return secret, nil }))
+		return dial(proved)
 	case o.TLS != nil:
 		return dial(natsgo.Secure(o.TLS))
-	case slices.ContainsFunc(servers, asksForTLS), secret == "" && !o.hasBearerToken():
+	case slices.ContainsFunc(servers, asksForTLS):
 		return dial()
+	case secret == "" && !o.hasBearerToken():
+		return dial(refuseBearer)
 	}
 	// A server on loopback may name others of its cluster, which are not on loopback.
 	guard := natsgo.IgnoreDiscoveredServers()
@@ -53,7 +61,7 @@ func (o Options) connect(settings ...natsgo.Option) (*natsgo.Conn, error) {
 	case errors.Is(err, natsgo.ErrSecureConnWanted):
 		return nil, fmt.Errorf("the server has no TLS, and allot sends no password or token over a network in the clear: %w", err)
 	case secret != "" && isEmbedded(err):
-		return dial(o.requireProof(func() (string, error) { return secret, nil }))
+		return dial(proved)
 	}
 	return conn, err
 }
@@ -73,8 +81,7 @@ func (o Options) secret(servers []*url.URL) string {
 func (o Options) hasBearerToken() bool {
 	creds, _ := os.ReadFile(o.CredsFile)
 	token, _ := jwt.ParseDecoratedJWT(creds)
-	claims, err := jwt.DecodeUserClaims(token)
-	return err == nil && claims.BearerToken
+	return isBearer(token)
 }
 
 // sendSavedToken reads the file at each connection, since a broker that starts afresh makes a new token.
@@ -99,7 +106,7 @@ func (o Options) requireProof(secret func() (string, error)) natsgo.Option {
 		config = o.TLS.Clone()
 	}
 	// The proof takes the place of the system's authorities. Any that the user named are checked as well.
-	config.InsecureSkipVerify = config.RootCAs == nil
+	config.InsecureSkipVerify = config.RootCAs == nil && o.Renewal.RootCAs == nil
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		known, err := secret()
 		if err != nil {

@@ -41,6 +41,7 @@ type Options struct {
 	CredsFile   string
 	// SavedToken, in place of those, is the path of a file with a token that an embedded broker made.
 	SavedToken string
+	Renewal    broker.Renewal
 	// Logger hears what the server objects to, and may be nil.
 	Logger *slog.Logger
 }

@@ -3,13 +3,13 @@ package wire
 import (
 	"context"
 	"crypto/tls"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
 
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -35,8 +35,28 @@ type conn struct {
 	idleSince time.Time
 }
 
-// open connects, agrees on versions and logs in.
+// open connects, agrees on versions and logs in. If a token is refused, it tries once more with a newer one.
 func open(ctx, lifetime context.Context, options Options, address string) (*conn, error) {
+	mechanism, err := options.SASL()
+	if err != nil {
+		return nil, err
+	}
+	c, refusal := openWith(ctx, lifetime, options, address, mechanism)
+	token, isToken := mechanism.(tokenLogin)
+	if !isToken || !errors.Is(refusal, kafkago.SASLAuthenticationFailed) {
+		return c, refusal
+	}
+	if err := token.Refused(ctx); err != nil {
+		return nil, fmt.Errorf("%w: %w", err, refusal)
+	}
+	mechanism, err = options.SASL()
+	if err != nil {
+		return nil, err
+	}
+	return openWith(ctx, lifetime, options, address, mechanism)
+}
+
+func openWith(ctx, lifetime context.Context, options Options, address string, mechanism sasl.Mechanism) (*conn, error) {
 	socket, err := options.Dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
@@ -44,18 +64,21 @@ func open(ctx, lifetime context.Context, options Options, address string) (*conn
 	c := &conn{socket: socket, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(options.ClientID)), answers: make(chan []byte)}
 	c.life, c.end = context.WithCancelCause(lifetime)
 	context.AfterFunc(c.life, func() { socket.Close() })
-	if err := c.greet(ctx, options, address); err != nil {
+	if err := c.greet(ctx, options, address, mechanism); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *conn) greet(ctx context.Context, options Options, address string) error {
+func (c *conn) greet(ctx context.Context, options Options, address string, mechanism sasl.Mechanism) error {
 	if options.TLS != nil {
 		config := options.TLS.Clone()
 		if config.ServerName == "" {
 			config.ServerName, _, _ = net.SplitHostPort(address)
+		}
+		if options.RootCAs != nil {
+			config.RootCAs = options.RootCAs()
 		}
 		secured := tls.Client(c.socket, config)
 		if err := secured.HandshakeContext(ctx); err != nil {
@@ -67,30 +90,24 @@ func (c *conn) greet(ctx context.Context, options Options, address string) error
 	if err := c.askVersions(ctx); err != nil {
 		return err
 	}
-	if options.SASL == nil {
+	if mechanism == nil {
 		return nil
 	}
-	return c.logIn(ctx, options.SASL)
+	return c.logIn(ctx, mechanism)
 }
 
 func (c *conn) close() { c.end(net.ErrClosed) }
 
 func (c *conn) usable(now time.Time) bool {
-	return c.life.Err() == nil && now.Sub(c.idleSince) < maxIdle && (c.expires.IsZero() || now.Before(c.expires))
+	return c.life.Err() == nil && now.Sub(c.idleSince) < maxIdle && !c.expiring(now)
 }
 
-// readAnswers gives each answer a buffer of its own, which fetched records point into.
+func (c *conn) expiring(now time.Time) bool { return !c.expires.IsZero() && !now.Before(c.expires) }
+
 func (c *conn) readAnswers() error {
 	for {
-		var size uint32
-		if err := binary.Read(c.socket, binary.BigEndian, &size); err != nil {
-			return err
-		}
-		if size > maxResponseBytes {
-			return errNotKafka
-		}
-		answer := make([]byte, size)
-		if _, err := io.ReadFull(c.socket, answer); err != nil {
+		answer, err := readFrame(c.socket)
+		if err != nil {
 			return err
 		}
 		select {

@@ -5,6 +5,7 @@ package wire
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"log/slog"
 	"net"
 	"sync"
@@ -28,9 +29,11 @@ const (
 type Options struct {
 	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
 	ClientID string
-	// TLS and SASL may be nil.
-	TLS    *tls.Config
-	SASL   sasl.Mechanism
+	// TLS may be nil, and so may RootCAs, which gives the authorities in place of its own.
+	TLS     *tls.Config
+	RootCAs func() *x509.CertPool
+	// SASL gives the login of a new connection, or nil for none.
+	SASL   func() (sasl.Mechanism, error)
 	Logger *slog.Logger
 }
 
