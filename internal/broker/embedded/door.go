@@ -23,11 +23,7 @@ type door struct {
 	owner  broker.Credentials
 	logins *logins
 	logger *slog.Logger
-	// imported is under the mutex of logins.
-	imported map[accountImport]bool
 }
-
-type accountImport struct{ account, subject string }
 
 // Check implements server.Authentication.
 func (d *door) Check(client server.ClientAuthentication) bool {
@@ -41,13 +37,12 @@ func (d *door) Check(client server.ClientAuthentication) bool {
 	if !found {
 		return false
 	}
-	account, _ := d.nats.LookupOrRegisterAccount(login.name)
-	err := errors.Join(d.importEach(account, login.publish, d.importRequests), d.importEach(account, login.subscribe, d.importMessages))
+	account, err := d.accountOf(login)
 	if err != nil {
 		d.logger.Error("the embedded broker cannot give a login its rights", "login", login.name, "error", err)
 		return false
 	}
-	// The permissions take back what the account imported for a source that has gone, and tell a client what it lacks.
+	// The permissions tell a client what it lacks, where the account would only leave it without an answer.
 	client.RegisterUser(&server.User{Username: login.name, Account: account, Permissions: &server.Permissions{
 		Publish:   &server.SubjectPermission{Allow: login.publish},
 		Subscribe: &server.SubjectPermission{Allow: slices.Concat(login.subscribe, []string{"_INBOX.>"})},
@@ -62,19 +57,20 @@ func (d *door) isOwner(shown *server.ClientOpts) bool {
 	return shown.Username == d.owner.User && sameSecret(shown.Password, d.owner.Password)
 }
 
-func (d *door) importEach(account *server.Account, subjects []string, importOne func(*server.Account, string) error) error {
-	for _, subject := range subjects {
-		key := accountImport{account.Name, subject}
-		if d.imported[key] {
-			continue
-		}
-		err := importOne(account, subject)
-		if err != nil {
-			return err
-		}
-		d.imported[key] = true
+// accountOf makes a login's account when its first client comes.
+func (d *door) accountOf(login login) (*server.Account, error) {
+	account, isNew := d.nats.LookupOrRegisterAccount(login.name)
+	if !isNew {
+		return account, nil
 	}
-	return nil
+	var problems []error
+	for _, subject := range login.publish {
+		problems = append(problems, d.importRequests(account, subject))
+	}
+	for _, subject := range login.subscribe {
+		problems = append(problems, d.importMessages(account, subject))
+	}
+	return account, errors.Join(problems...)
 }
 
 // importRequests carries what an account publishes to the streams, and the replies back into that account.

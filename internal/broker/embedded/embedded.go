@@ -204,7 +204,7 @@ func (s *Server) recoverStreams() (*server.Server, *logger, error) {
 func (s *Server) newNATS() (_ *server.Server, err error) {
 	settings := s.settings.Clone()
 	settings.DontListen = true
-	entrance := &door{owner: s.options.Credentials, logins: &s.logins, logger: s.options.Logger, imported: map[accountImport]bool{}}
+	entrance := &door{owner: s.options.Credentials, logins: &s.logins, logger: s.options.Logger}
 	if entrance.owner != (broker.Credentials{}) {
 		settings.CustomClientAuthentication = entrance
 	}

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"example.com/allot/internal/broker/nats/subjects"
@@ -20,10 +18,6 @@ const AgentLogin = "agent"
 type login struct {
 	name, secret       string
 	publish, subscribe []string
-}
-
-func (l login) same(other login) bool {
-	return l.secret == other.secret && slices.Equal(l.publish, other.publish) && slices.Equal(l.subscribe, other.subscribe)
 }
 
 // logins are those that the broker takes at present.
@@ -56,17 +50,17 @@ func (l *logins) replace(sources []string, byName map[string]login) {
 
 // wantedLogins returns the logins of a cluster with these sources, without their secrets.
 func (s *Server) wantedLogins(sources []string) []login {
-	wanted := []login{s.newLogin(AgentLogin, rights.Holder{Role: rights.Worker}.Needs(sources))}
+	wanted := []login{s.newLogin(AgentLogin, rights.Holder{Role: rights.Worker})}
 	for _, source := range sources {
 		tenant := rights.Tenant(source)
-		wanted = append(wanted, s.newLogin(tenant.Name(), tenant.Needs(nil)))
+		wanted = append(wanted, s.newLogin(tenant.Name(), tenant))
 	}
 	return wanted
 }
 
-func (s *Server) newLogin(name string, needs []rights.Need) login {
+func (s *Server) newLogin(name string, holder rights.Holder) login {
 	made := login{name: name, publish: []string{subjects.AccountInfo}}
-	for _, need := range needs {
+	for _, need := range holder.Needs(nil) {
 		for _, right := range need.Rights {
 			publish, subscribe := subjects.For(right, need.Topic.Name(s.options.TopicPrefix))
 			made.publish = append(made.publish, publish...)
@@ -117,18 +111,16 @@ func (s *Server) Sources() []string { return s.logins.sources }
 // deleted gets a new one. An error is about some logins, and the rest are in order. Make one call at a time.
 func (s *Server) KeepLogins(sources []string) error {
 	before, kept := s.logins.byName, map[string]login{}
-	wanted := s.wantedLogins(sources)
 	var problems []error
-	for _, next := range wanted {
+	for _, next := range s.wantedLogins(sources) {
 		err := s.keepLogin(next, before[next.name], kept)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("the login %s: %w", next.name, err))
 		}
 	}
 	s.logins.replace(sources, kept)
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		// Clients whose rights have changed come back by themselves, and get the new ones.
-		if !before[name].same(kept[name]) {
+	for name := range before {
+		if before[name].secret != kept[name].secret {
 			problems = append(problems, s.disconnect(name))
 		}
 	}

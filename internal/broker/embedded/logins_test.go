@@ -108,7 +108,7 @@ func records(count int) []broker.Record {
 func TestEachLoginHasJustTheRightsOfItsRole(t *testing.T) {
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	for login, want := range map[string]string{
-		"agent":       "write outcomes, write heartbeats, read decisions, write output, write output.team, write output.team-b",
+		"agent":       "write outcomes, write heartbeats, read decisions, write output",
 		"source-team": "write requests.team, read results.team, read rejects.team, read output.team, read metrics.team",
 	} {
 		log := b.dial(broker.Credentials{Token: b.token(login)})
@@ -246,17 +246,6 @@ func TestALoginEndsAloneAndWithItsConnections(t *testing.T) {
 		noError(t, b.tryToken(b.token(login)))
 	}
 	noError(t, bystander.Flush())
-}
-
-func TestAgentsMayWriteTheOutputOfANewSource(t *testing.T) {
-	b := startTenanted(t, loginOptions(t.TempDir()))
-	b.owner("allot.output.new")
-	_, closed := b.plainClient("agent")
-	token := b.token("agent")
-	noError(t, b.KeepLogins([]string{"new"}))
-	b.awaitClose(closed)
-	_, err := b.dial(broker.Credentials{Token: token}).Append(t.Context(), broker.Partition{Topic: "allot.output.new"}, records(1))
-	noError(t, err)
 }
 
 func TestLoginsArePrivateAndWorkAsSoonAsTheBrokerIsBack(t *testing.T) {

@@ -65,10 +65,7 @@ func (h Holder) Grants() []Grant {
 	case Worker:
 		return []Grant{
 			{Right: broker.RightRead, Topics: topics{schemas.TopicDecisions}},
-			{
-				Right: broker.RightWrite, Topics: topics{schemas.TopicHeartbeats, schemas.TopicOutcomes, schemas.TopicOutput},
-				OfEverySource: topics{schemas.TopicOutput},
-			},
+			{Right: broker.RightWrite, Topics: topics{schemas.TopicHeartbeats, schemas.TopicOutcomes, schemas.TopicOutput}},
 		}
 	case Operator:
 		return []Grant{
@@ -81,23 +78,18 @@ func (h Holder) Grants() []Grant {
 	return nil
 }
 
-// SharedTopics are those that belong to no source.
-func SharedTopics() []schemas.Topic {
-	return topics{
+func serveGrants() []Grant {
+	shared := topics{
 		schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicAdmin, schemas.TopicDecisions,
 		schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicJournal, schemas.TopicOutput,
 	}
-}
-
-func serveGrants() []Grant {
 	ofSources := append(topics{schemas.TopicRequests}, schemas.CopiedTopics()...)
-	published := topics{schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects}
 	// A standby hands its configuration file to the leader through admin.
-	written := append(topics{schemas.TopicAdmin, schemas.TopicDecisions, schemas.TopicJournal}, published...)
+	written := topics{schemas.TopicAdmin, schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicJournal}
 	return []Grant{
-		{Right: broker.RightCreate, Topics: SharedTopics(), OfEverySource: ofSources},
-		{Right: broker.RightRead, Topics: SharedTopics(), OfEverySource: ofSources},
-		{Right: broker.RightWrite, Topics: written, OfEverySource: published},
+		{Right: broker.RightCreate, Topics: shared, OfEverySource: ofSources},
+		{Right: broker.RightRead, Topics: shared, OfEverySource: ofSources},
+		{Right: broker.RightWrite, Topics: written, OfEverySource: schemas.CopiedTopics()},
 		{Right: broker.RightTrim, Topics: topics{schemas.TopicJournal}},
 	}
 }
