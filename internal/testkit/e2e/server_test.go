@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -68,9 +69,11 @@ func serve(t *testing.T, halted func(error), binary string, args ...string) *ser
 func launch(t *testing.T, halted func(error), binary string, args ...string) *server {
 	s := &server{ended: make(chan struct{}), news: make(chan struct{})}
 	s.cmd = exec.CommandContext(t.Context(), binary, args...)
-	log, err := s.cmd.StderrPipe()
-	must(t, err)
+	log, logWriter := io.Pipe()
+	// An agent's supervisor inherits the log, and keeps it open after the agent has ended.
+	s.cmd.Stderr, s.cmd.WaitDelay = logWriter, time.Second
 	must(t, s.cmd.Start())
+	go func() { logWriter.CloseWithError(s.cmd.Wait()) }()
 	go func() {
 		defer close(s.ended)
 		for lines := bufio.NewScanner(log); lines.Scan(); {
@@ -80,7 +83,6 @@ func launch(t *testing.T, halted func(error), binary string, args ...string) *se
 			s.news = make(chan struct{})
 			s.mu.Unlock()
 		}
-		_ = s.cmd.Wait() // ProcessState has the result
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !s.doomed {

@@ -1,0 +1,149 @@
+//go:build kafka
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/schemas"
+)
+
+// handler notes each start in the folder that it is given. A container of the app "long" runs until that folder has a file "enough".
+const handler = `echo "$ALLOT_CONTAINER_ID" >> "$0/started"
+while sleep 0.2 && [ "$ALLOT_CONTAINER_APP" = long ] && [ -d "$0" ] && [ ! -e "$0/enough" ]; do :; done`
+
+// commands is a load for real agents: a stream of short jobs, beside one that outlasts them all.
+// It sends only what the first release knew.
+type commands struct {
+	t       *testing.T
+	ctx     context.Context
+	options connect.Options
+	folder  string
+
+	stopSending context.CancelFunc
+	sending     sync.WaitGroup
+	jobs        int
+	results     *consumers.Consumer
+	done        int
+}
+
+// containersPerJob is also the number of agents, each of which takes one container of the long job.
+const containersPerJob = 2
+
+func newCommands(ctx context.Context, t *testing.T, options connect.Options) *commands {
+	return &commands{t: t, ctx: ctx, options: options, folder: t.TempDir()}
+}
+
+// agentArguments start the agent of one node, always with the same state folder.
+func (c *commands) agentArguments(node int, brokerFlags []string) []string {
+	name := fmt.Sprint("n", node)
+	arguments := append([]string{"agent", "--node", name, "--state", filepath.Join(c.folder, name)}, brokerFlags...)
+	return append(arguments, "--capacity", "vcores=16,long=1", "--heartbeat", "500ms", "--", "sh", "-c", handler, c.folder)
+}
+
+// start submits the long job, and then ten short ones a second.
+func (c *commands) start(failed func(error)) {
+	producer, err := producers.Dial(c.ctx, c.options)
+	must(c.t, err)
+	c.results, err = consumers.Dial(c.ctx, c.options, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}})
+	must(c.t, err)
+	sending, stop := context.WithCancel(c.ctx)
+	c.stopSending = stop
+	c.t.Cleanup(func() {
+		stop()
+		c.sending.Wait()
+		must(c.t, producer.Close())
+		must(c.t, c.results.Close())
+	})
+	c.sending.Go(func() {
+		app, needs := "long", schemas.Resources{"long": 1}
+		for sending.Err() == nil {
+			request := &schemas.Request{App: app, ID: "run", User: "ana", Count: containersPerJob, Resources: needs}
+			if err := producer.Send(c.ctx, request); err != nil {
+				failed(fmt.Errorf("submitting %s: %w", app, err))
+				return
+			}
+			c.jobs++
+			app, needs = fmt.Sprint("job", c.jobs), schemas.Resources{schemas.VCores: 1}
+			retry.Pause(sending, 100*time.Millisecond)
+		}
+	})
+}
+
+// awaitNewWork returns once a job that was accepted after the call has succeeded.
+func (c *commands) awaitNewWork() {
+	c.t.Helper()
+	since := schemas.Time(time.Now().UnixMilli())
+	fresh := map[string]bool{}
+	for succeeded := false; !succeeded; {
+		for _, decision := range c.poll() {
+			switch d := decision.(type) {
+			case *schemas.Accept:
+				fresh[d.App] = d.Time > since
+			case *schemas.Done:
+				succeeded = succeeded || fresh[d.App]
+			}
+		}
+	}
+}
+
+func (c *commands) poll() (decisions []schemas.Decision) {
+	c.t.Helper()
+	records, err := c.results.Poll(c.ctx)
+	if err != nil {
+		c.t.Fatalf("waiting for results: %v (%v)", err, context.Cause(c.ctx))
+	}
+	for _, record := range records {
+		decisions = append(decisions, record.Decision)
+		if done, ok := record.Decision.(*schemas.Done); ok {
+			c.done++
+			if done.Succeeded != containersPerJob {
+				c.t.Errorf("a job did not succeed: %+v", done)
+			}
+		}
+	}
+	return decisions
+}
+
+// audit lets every job finish, and judges the run by its topics and by what really started.
+func (c *commands) audit() {
+	c.t.Helper()
+	c.stopSending()
+	c.sending.Wait()
+	must(c.t, os.WriteFile(filepath.Join(c.folder, "enough"), nil, 0o600))
+	for c.done < c.jobs {
+		c.poll()
+	}
+	found, err := audit.Topics(c.ctx, c.options)
+	must(c.t, err)
+	c.t.Log(found.Report)
+	must(c.t, found.Report.Err())
+	if found.Invalid > 0 {
+		c.t.Errorf("%d events were invalid", found.Invalid)
+	}
+
+	notes, err := os.ReadFile(filepath.Join(c.folder, "started"))
+	must(c.t, err)
+	started := map[string]bool{}
+	for container := range strings.FieldsSeq(string(notes)) {
+		if started[container] || !strings.HasSuffix(container, ".0") {
+			c.t.Errorf("%s ran a second time", container)
+		}
+		started[container] = true
+	}
+	if want := c.jobs * containersPerJob; len(started) != want {
+		c.t.Errorf("%d containers started, want %d", len(started), want)
+	}
+}
