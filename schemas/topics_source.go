@@ -25,3 +25,14 @@ func (t Topic) Split() (shared Topic, source string) {
 	}
 	return shared, source
 }
+
+// SourceAt returns the source whose topic an Invalid's Source is in, or "" if it is in none.
+func SourceAt(prefix, place string) string {
+	place, ours := strings.CutPrefix(place, prefix+".")
+	if !ours {
+		return ""
+	}
+	topic, _, _ := strings.Cut(place, "/")
+	source, _ := Topic(topic).Source()
+	return source
+}

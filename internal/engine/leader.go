@@ -107,7 +107,7 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 		return err
 	}
 	e.options.Logger.Info("leading", "rounds", past.lastRound, "seq", past.sched.Seq(), "rounds_to_republish", len(past.unpublished))
-	loop := e.newLoop(past, writer, found, journalInfo.ID)
+	loop := e.newLoop(past, writer, found, journalInfo.ID, newCopying(untilStop, e.options, past))
 	stages, work := errgroup.WithContext(untilDrained)
 	deciding, decided := context.WithCancel(work)
 	defer decided()
@@ -131,6 +131,10 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 	stages.Go(func() error { return loop.out.commit(work) })
 	stages.Go(func() error { return loop.out.publish(work) })
 	stages.Go(func() error { return loop.out.trim(deciding) })
+	stages.Go(func() error {
+		loop.copying.Run(deciding)
+		return nil
+	})
 	if err := stages.Wait(); err != nil || failed == nil {
 		return err
 	}

@@ -37,6 +37,7 @@ type loop struct {
 	clock      clock
 	hearing    hearing
 	snapshots  snapshots
+	copying    copying
 
 	// records have arrived since the last round. polled is where they end, and read is where the last round's records ended.
 	records      []consumers.Record
@@ -59,10 +60,11 @@ type loop struct {
 	notBefore schemas.Time
 }
 
-func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string) *loop {
+func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string, copying copying) *loop {
 	o := e.options
 	in, out := newReader(o, past.bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.progress)
 	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
+	out.onPublish = func(p *outgoing) { tellCopier(copying.Copier, p) }
 	clock := newClock(o.Wall(), past.lastTime)
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
@@ -73,6 +75,7 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 		snapshots:  newSnapshots(past.journal.LastSnapshot(), clock.base),
 		read:       in.positions(),
 		written:    append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
+		copying:    copying,
 		stale:      true,
 	}
 }
@@ -243,6 +246,7 @@ func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result
 	l.more, l.heardInRound, l.hearing.relisten = result.More, heardUntil, false
 	if config := l.sched.Config(); config != l.config {
 		l.config = config
+		l.copying.configure(config)
 		l.surveyor.wanted.put(l.wanted())
 	}
 	return result, nil
@@ -293,6 +297,7 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoing {
 	round.Number, round.Seq, round.Published, round.Inputs = l.lastRound+1, l.sched.Seq(), l.out.published.Load(), l.moved(l.read)
 	round.Topics = l.changedTopics()
+	l.copying.mark(round)
 	l.add(round)
 	if len(round.Topics) > 0 {
 		l.surveyor.wanted.put(l.wanted())
@@ -310,5 +315,6 @@ func (l *loop) drain(ctx context.Context) error {
 	if err := l.out.flush(ctx); err != nil {
 		return err
 	}
+	l.copying.finish(ctx)
 	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.lastTime)}, scheduler.Result{}))
 }

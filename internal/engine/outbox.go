@@ -66,6 +66,8 @@ type outbox struct {
 	delivery  delivery
 	// onCommit hears where the input ends after each round that is committed.
 	onCommit func([]consumers.Position)
+	// onPublish hears of each round once it is published.
+	onPublish func(*outgoing)
 	// snapshotAt is where the last snapshot starts, and trimTo where the last complete one does.
 	snapshotAt int64
 	trimTo     latest[int64]
@@ -209,6 +211,7 @@ func (o *outbox) publish(ctx context.Context) error {
 		}
 		for _, p := range waiting {
 			o.published.Store(p.round)
+			o.onPublish(&p)
 			o.delivery.ended()
 			o.options.Metrics.Unpublished.Sub(float64(p.records()))
 			o.backlog.Release(p.weight)

@@ -21,6 +21,7 @@ type progress struct {
 	inputs  map[schemas.Topic][]int64
 	topics  map[schemas.Topic]journal.Topic
 	outputs map[schemas.Topic]int
+	copied  []journal.Copied
 }
 
 func newProgress() progress {
@@ -43,6 +44,9 @@ func (l *progress) add(round *journal.Round) {
 	for _, out := range round.Outputs {
 		l.outputs[out.Topic] = out.Partitions
 	}
+	if len(round.Copied) > 0 {
+		l.copied = round.Copied
+	}
 }
 
 // extended returns offsets for at least so many partitions. A new one starts at 0.
@@ -53,6 +57,7 @@ func extended(offsets []int64, partitions int) []int64 {
 // sum returns one round that stands for all the rounds so far, with all of their output published. A snapshot starts with it.
 func (l *progress) sum(seq uint64) *journal.Round {
 	round := &journal.Round{Number: l.lastRound, Time: l.lastTime, Seq: seq, Published: l.lastRound, ConfigFile: l.configFile, FileAsOf: l.fileAsOf}
+	round.Copied = l.copied
 	for _, topic := range slices.Sorted(maps.Keys(l.inputs)) {
 		for i, offset := range l.inputs[topic] {
 			round.Inputs = append(round.Inputs, positionOf(topic, i, offset))

@@ -31,6 +31,16 @@ type Round struct {
 	Outputs []Output
 	// Topics are those of which this round learnt something new.
 	Topics []Topic
+	// Copied, unless it is empty, replaces what earlier rounds said of the sources' own topics.
+	Copied []Copied
+}
+
+// Copied is how far a shared topic has been copied: for one source if Topic is that source's copy, and else for all the others.
+type Copied struct {
+	Topic schemas.Topic
+	// ID is the shared topic's, if it is known. Offsets has the next one of each of its partitions.
+	ID      string
+	Offsets []int64
 }
 
 // Topic says which of all the topics that ever had a name is the one that the offsets belong to.
@@ -51,7 +61,7 @@ type Output struct {
 // Size is about what the round takes in the journal, in bytes.
 func (r *Round) Size() int {
 	const perRound, perInput = 64, 20
-	size := perRound + perInput*len(r.Inputs) + len(r.Effects)
+	size := perRound + perInput*(len(r.Inputs)+len(r.Copied)) + len(r.Effects)
 	for _, invalid := range r.Invalids {
 		size += len(invalid.Source) + len(invalid.Error) + len(invalid.Raw)
 	}
@@ -71,6 +81,7 @@ const (
 	// A reader skips an unknown field from this tag up, and refuses one below it.
 	firstOptionalTag = 64
 	tagTopic         = 64
+	tagCopied        = 65
 )
 
 // edition is in every round, so that an earlier version stops at the first one that this version
@@ -106,6 +117,13 @@ func appendRound(entry []byte, r *Round) []byte {
 		}
 		value = appendBytes(appendBytes(value[:0], string(topic.Name)), topic.ID)
 		entry = appendField(entry, tagTopic, appendNumbers(value, removed))
+	}
+	for _, copied := range r.Copied {
+		value = appendBytes(appendBytes(value[:0], string(copied.Topic)), copied.ID)
+		for _, offset := range copied.Offsets {
+			value = appendNumbers(value, uint64(offset))
+		}
+		entry = appendField(entry, tagCopied, value)
 	}
 	return entry
 }
@@ -165,6 +183,12 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 		return value.number() <= edition
 	case tagTopic:
 		r.Topics = append(r.Topics, Topic{Name: schemas.Topic(value.text()), ID: value.text(), Removed: value.number() == 1})
+	case tagCopied:
+		copied := Copied{Topic: schemas.Topic(value.text()), ID: value.text()}
+		for len(value.rest) > 0 {
+			copied.Offsets = append(copied.Offsets, int64(value.number()))
+		}
+		r.Copied = append(r.Copied, copied)
 	default:
 		return false
 	}

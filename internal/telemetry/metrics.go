@@ -45,6 +45,8 @@ type Metrics struct {
 	// SetAside is the number of apps whose waiting work this leader holds back after a panic.
 	SetAside prometheus.Gauge
 
+	Copies Copies
+
 	// Timeline samples every View that is shown.
 	Timeline Timeline
 	Refusals Refusals
@@ -92,6 +94,7 @@ func NewMetrics() *Metrics {
 		registry:      prometheus.NewRegistry(),
 		lags:          prometheus.NewRegistry(),
 	}
+	m.Copies = newCopies(m.registry)
 	m.lags.MustRegister(m.Lag, m.JournalLag)
 	m.registry.MustRegister(
 		m.Lag, m.RoundSeconds, m.CommitSeconds, m.Events, m.Invalid, m.Rejected, m.Decisions, m.Unpublished, m.state,

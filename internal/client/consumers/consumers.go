@@ -59,6 +59,8 @@ type Options = connect.Options
 type Subscription struct {
 	// Topics are read in this order within each Poll.
 	Topics []schemas.Topic
+	// Source, unless empty, reads only that source's part of each topic: its own topic or, if that is closed, the shared one.
+	Source string
 	// Key, unless empty, passes over the records with any other key, without decoding them.
 	Key string
 	// FromEnd skips what was written before the Consumer began.
@@ -98,6 +100,7 @@ type Consumer struct {
 	link    connect.Link
 	cursors []*cursor
 	key     string
+	source  string
 	// unread is what Records has fetched and not yet yielded.
 	unread []Record
 	// watched are the topics in which to look for new partitions, next at lookAt.
@@ -127,7 +130,7 @@ func New(ctx context.Context, link connect.Link, subscription Subscription) (*Co
 	if len(subscription.Topics) == 0 {
 		return nil, errors.New("a subscription needs a topic")
 	}
-	c := &Consumer{link: link, key: subscription.Key, lookAt: time.Now().Add(lookInterval)}
+	c := &Consumer{link: link, key: subscription.Key, source: subscription.Source, lookAt: time.Now().Add(lookInterval)}
 	for i, topic := range subscription.Topics {
 		if topic == schemas.TopicJournal {
 			return nil, errPrivate
@@ -143,6 +146,10 @@ func New(ctx context.Context, link connect.Link, subscription Subscription) (*Co
 }
 
 func (c *Consumer) subscribe(ctx context.Context, topic schemas.Topic, subscription Subscription) error {
+	topic, err := c.topicFor(ctx, topic, subscription)
+	if err != nil {
+		return err
+	}
 	ranges, err := c.link.Offsets(ctx, topic)
 	if err != nil {
 		return err
@@ -202,6 +209,9 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 	}
 	if c.decoder != nil {
 		decodeEvents(c.decoder, records)
+	}
+	if c.source != "" {
+		records = slices.DeleteFunc(records, c.isForeign)
 	}
 	return records, nil
 }

@@ -42,7 +42,8 @@ func (r *Record) decode() {
 			r.Err = &schemas.EventError{Message: fmt.Sprintf("allot failed while decoding this record: %v", failure)}
 		}
 	}()
-	switch r.Topic {
+	shared, _ := r.Topic.Split()
+	switch shared {
 	case schemas.TopicDecisions, schemas.TopicResults:
 		r.Decision, r.Err = schemas.DecodeDecision(r.Value)
 	case schemas.TopicMetrics:

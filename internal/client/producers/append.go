@@ -14,7 +14,7 @@ import (
 func (p *Producer) writePartition(ctx context.Context, topic schemas.Topic, index int, records []broker.Record) error {
 	to := broker.Partition{Topic: p.link.Name(topic), Index: index}
 	for limit := broker.MaxAppendBytes; len(records) > 0; {
-		count, size := fitting(records, limit)
+		count, size := broker.Fitting(records, limit)
 		err := p.link.Retries.Do(ctx, func() error {
 			_, err := p.link.Log.Append(ctx, to, records[:count])
 			if count == 1 && errors.Is(err, broker.ErrTooLarge) {
@@ -32,16 +32,6 @@ func (p *Producer) writePartition(ctx context.Context, topic schemas.Topic, inde
 		}
 	}
 	return nil
-}
-
-// fitting returns how many of the first records fit in limit, but at least one, and their size.
-func fitting(records []broker.Record, limit int) (count, size int) {
-	count, size = 1, records[0].Size()
-	for count < len(records) && size+records[count].Size() <= limit {
-		size += records[count].Size()
-		count++
-	}
-	return count, size
 }
 
 // oversized turns the refusal of a single record into a failure, a success, or an error that is retried.

@@ -1,0 +1,50 @@
+package consumers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/allot/schemas"
+)
+
+// topicFor returns the topic to read in place of one that a subscription names. One that is resumed goes on where it was.
+func (c *Consumer) topicFor(ctx context.Context, topic schemas.Topic, subscription Subscription) (schemas.Topic, error) {
+	resumes := func(topic schemas.Topic) bool {
+		return slices.ContainsFunc(subscription.Resume, func(at Position) bool { return at.Topic == topic })
+	}
+	own := topic.Of(c.source)
+	switch {
+	case c.source == "":
+		return topic, nil
+	case !schemas.ValidSourceName(c.source):
+		return "", fmt.Errorf("no source can have the name %q", c.source)
+	case topic == schemas.TopicRequests:
+		return own, nil
+	case !slices.Contains(schemas.CopiedTopics(), topic):
+		return "", fmt.Errorf("a source has no part of the %s topic", topic)
+	case resumes(own):
+		return own, nil
+	case resumes(topic):
+		return topic, nil
+	}
+	return c.link.TopicFor(ctx, topic, c.source)
+}
+
+// isForeign reports whether a record of a shared topic is one that the source's own topic would not have.
+func (c *Consumer) isForeign(record Record) bool {
+	_, source := record.Topic.Split()
+	switch {
+	case source != "":
+	case record.Decision != nil:
+		source = schemas.SourceOf(record.Decision)
+	case record.Rollup != nil:
+		source = schemas.SourceOf(record.Rollup)
+	case record.Output != nil:
+		id, _ := schemas.ParseContainerID(record.Output.Container)
+		source = id.Source
+	default:
+		source = schemas.SourceAt(c.link.Prefix, record.Invalid.Source)
+	}
+	return source != c.source
+}
