@@ -149,7 +149,6 @@ type Record struct {
 	Offset int64
 	Time   time.Time
 	// Traceparent is the value of the producer's TraceparentHeader, unchecked.
-	// It too is set by Fetch and not read by Append.
 	Traceparent string
 }
 
@@ -168,7 +167,7 @@ const (
 )
 
 // Size is what the record counts for towards MaxAppendBytes and FetchLimits.MaxBytes.
-func (r Record) Size() int { return len(r.Key) + len(r.Value) + RecordOverhead }
+func (r Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Traceparent) + RecordOverhead }
 
 // FetchLimits bounds one Fetch.
 type FetchLimits struct {

@@ -22,6 +22,8 @@ type history struct {
 	journal     *journal.Reader
 	refusals    *telemetry.Refusals
 	restored    bool // from a snapshot
+	// copied is empty, except for a save.
+	copied journal.Copy
 	// following is held while the journal changes the rest, so that a standby can look in between.
 	following sync.Mutex
 }
@@ -29,7 +31,12 @@ type history struct {
 // newHistory returns a history that has read nothing. Close it after use.
 func newHistory(o Options) *history {
 	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, progress: newProgress()}
-	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, h)
+	var state journal.State = h
+	if o.saving {
+		state = copying{h}
+	}
+	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, state)
+	h.journal.UpToSeal = o.saving
 	return h
 }
 

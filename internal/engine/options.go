@@ -37,6 +37,9 @@ type Options struct {
 	Round func(*scheduler.Scheduler, scheduler.Batch) scheduler.Result
 	Views func(*scheduler.Scheduler) aggregator.Source
 	Sizes Sizes
+
+	// saving makes a history keep a copy of what it reads, and end at a seal.
+	saving bool
 }
 
 // DefaultPieceBytes is the default of Sizes.PieceBytes.

@@ -89,8 +89,8 @@ func (d *diagnosis) raiseSeq(ctx context.Context, behind error) error {
 	}
 	d.round.Seq = max(d.round.Seq, out.seq)
 	if out.expired {
-		// The highest seq may be among the deleted records. A million for each second since 1970 is surely above it.
-		d.round.Seq = max(d.round.Seq, uint64(d.round.Time)*1000)
+		// The highest seq may be among the deleted records.
+		d.round.Seq = max(d.round.Seq, seqAbove(d.round.Time))
 	}
 	const unknown = "Containers that allot does not know are declared lost if their nodes list them"
 	switch {
@@ -106,6 +106,9 @@ func (d *diagnosis) raiseSeq(ctx context.Context, behind error) error {
 	}
 	return nil
 }
+
+// seqAbove is surely above every seq so far: it is a million for each second since 1970.
+func seqAbove(now schemas.Time) uint64 { return uint64(now) * 1000 }
 
 func (d *diagnosis) checkOutputs(ctx context.Context) error {
 	link := d.options.Link
@@ -170,16 +173,22 @@ func (d *diagnosis) mend(ctx context.Context, writer *journal.Writer) error {
 		return writer.Commit(ctx, round)
 	}
 	past.add(round)
-	start, err := writer.StartSnapshot(ctx, past.sum(round.Seq))
-	for snapshot, last := past.sched.BeginSnapshot(), false; err == nil && !last; {
-		var data []byte
-		data, last = snapshot.Next(o.Sizes.PieceBytes)
-		err = writer.AddPiece(ctx, data, last)
-	}
+	start, err := past.writeSnapshot(ctx, writer, o.Sizes.PieceBytes)
 	if err != nil {
 		return err
 	}
 	return o.Link.Retries.Do(ctx, func() error { return o.Link.Trimmer.Trim(ctx, journalAt(o, start)) })
+}
+
+// writeSnapshot writes the whole state at once, and returns where it starts.
+func (h *history) writeSnapshot(ctx context.Context, writer *journal.Writer, pieceBytes int) (start int64, err error) {
+	start, err = writer.StartSnapshot(ctx, h.sum(h.sched.Seq()))
+	for snapshot, last := h.sched.BeginSnapshot(), false; err == nil && !last; {
+		var data []byte
+		data, last = snapshot.Next(pieceBytes)
+		err = writer.AddPiece(ctx, data, last)
+	}
+	return start, err
 }
 
 // publish sends repeats to the partitions of their first copies, as far as those still exist.

@@ -24,6 +24,11 @@ type State interface {
 type Reader struct {
 	store
 	state State
+	// UpToSeal makes a seal the journal's end, and no error.
+	UpToSeal bool
+	sealed   bool
+	// restoring names the state of a restore that has been met. It is unfinished while seeking is set.
+	restoring []byte
 
 	placed bool // next is set
 	// seeking is set until there is a state to which rounds can be applied.
@@ -62,6 +67,29 @@ func (r *Reader) Behind() int64 { return r.behind.Load() }
 
 // Follow reads to the journal's end. If it is there already, it waits up to wait for more.
 func (r *Reader) Follow(ctx context.Context, wait time.Duration) error {
+	err := r.follow(ctx, wait)
+	if r.UpToSeal && errors.Is(err, ErrSealed) {
+		r.sealed, err = true, nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.checkWhole()
+}
+
+// checkWhole fails if the records that were read give no state.
+func (r *Reader) checkWhole() error {
+	switch {
+	case !r.seeking:
+		return nil
+	case r.restoring != nil:
+		return ErrUnrestored
+	}
+	// allot trims only up to a snapshot that is complete.
+	return fmt.Errorf("%w: its first records have been deleted, and no snapshot replaces them", ErrCorrupt)
+}
+
+func (r *Reader) follow(ctx context.Context, wait time.Duration) error {
 	if !r.placed {
 		start, err := r.start(ctx)
 		if err != nil {
@@ -76,13 +104,7 @@ func (r *Reader) Follow(ctx context.Context, wait time.Duration) error {
 	if err := r.takeBatch(batch, batch.End); err != nil {
 		return err
 	}
-	if err := r.readUpTo(ctx, batch.End); err != nil {
-		return err
-	}
-	if r.seeking { // allot trims only up to a snapshot that is complete
-		return fmt.Errorf("%w: its first records have been deleted, and no snapshot replaces them", ErrCorrupt)
-	}
-	return nil
+	return r.readUpTo(ctx, batch.End)
 }
 
 // Claim makes this process the journal's only writer, once it has applied every
@@ -100,6 +122,9 @@ func (r *Reader) Claim(ctx context.Context, id WriterID) (*Writer, error) {
 		return nil, fmt.Errorf("%w: it ended at offset %d, and now at %d", ErrMovedBack, r.next, landed)
 	}
 	if err := r.readUpTo(ctx, landed+1); err != nil {
+		return nil, err
+	}
+	if err := r.checkWhole(); err != nil { // a restore may have begun meanwhile
 		return nil, err
 	}
 	if r.owner != id {
@@ -153,7 +178,7 @@ func (r *Reader) Adrift() bool { return r.seeking && r.draft == nil && r.entry.p
 
 func (r *Reader) take(stored broker.Record) error {
 	rec, err := decodeRecord(stored)
-	if r.Adrift() && !errors.Is(err, ErrNewer) {
+	if r.Adrift() && !errors.Is(err, ErrNewer) && !errors.Is(err, ErrSealed) {
 		if err != nil || rec.kind != kindSnapshotStart || rec.part > 0 || rec.expected != stored.Offset {
 			return nil //nolint:nilerr // damage before the first snapshot costs nothing
 		}
@@ -166,6 +191,9 @@ func (r *Reader) take(stored broker.Record) error {
 		if rec.writer != r.owner { // the owner's own claim may land twice
 			r.owner, r.entry, r.draft = rec.writer, entry{}, nil
 		}
+		return nil
+	case rec.kind == kindRestore:
+		r.takeRestore(rec)
 		return nil
 	case rec.expected < stored.Offset: // void
 		return nil

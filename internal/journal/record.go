@@ -42,6 +42,9 @@ const (
 	kindSnapshotStart kind = 3
 	kindPiece         kind = 4
 	kindLastPiece     kind = 5
+	// A seal ends the journal. A restore is a claim after which nothing counts until a snapshot is complete.
+	kindSeal    kind = 6
+	kindRestore kind = 7
 )
 
 const (
@@ -94,8 +97,11 @@ func decodeRecord(stored broker.Record) (record, error) {
 		parts:    binary.BigEndian.Uint32(data[33:]),
 		body:     data[headerBytes:end],
 	}
-	if r.kind < kindClaim || r.kind > kindLastPiece {
+	if r.kind < kindClaim || r.kind > kindRestore {
 		return record{}, fmt.Errorf("%w: record of kind %d at offset %d", ErrNewer, r.kind, stored.Offset)
+	}
+	if r.kind == kindSeal { // whoever meets it, reader or writer, goes no further
+		return record{}, ErrSealed
 	}
 	return r, nil
 }

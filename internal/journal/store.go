@@ -61,11 +61,16 @@ func (s store) start(ctx context.Context) (offset int64, err error) {
 	return offset, err
 }
 
-func (s store) appendClaim(ctx context.Context, id WriterID) (landed int64, err error) {
-	claim := []broker.Record{{Value: record{kind: kindClaim, writer: id}.encode()}}
+// append writes a record that is valid wherever it lands.
+func (s store) append(ctx context.Context, rec record) (landed int64, err error) {
+	encoded := []broker.Record{{Value: rec.encode()}}
 	err = s.retries.Do(ctx, func() (err error) {
-		landed, err = s.log.Append(ctx, s.partition, claim)
+		landed, err = s.log.Append(ctx, s.partition, encoded)
 		return err
 	})
 	return landed, err
+}
+
+func (s store) appendClaim(ctx context.Context, id WriterID) (landed int64, err error) {
+	return s.append(ctx, record{kind: kindClaim, writer: id})
 }

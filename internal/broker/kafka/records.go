@@ -64,12 +64,18 @@ func encodeBatch(records []broker.Record, timestamp int64) []byte {
 // appendRecord writes what kmsg.Record would, which cannot work out its length without copying it twice.
 func appendRecord(out []byte, offsetDelta int, r *broker.Record) []byte {
 	keyLength, valueLength := int64(cmp.Or(len(r.Key), -1)), int64(len(r.Value))
-	var buffer [2][16]byte
-	// It opens with attributes and a timestamp's delta, and ends with a count of headers, all 0.
+	var buffer [3][16]byte
+	// It opens with attributes and a timestamp's delta, both 0, and ends with its headers.
 	head := binary.AppendVarint(binary.AppendVarint(buffer[0][:2], int64(offsetDelta)), keyLength)
 	middle := binary.AppendVarint(buffer[1][:0], valueLength)
-	out = binary.AppendVarint(out, int64(len(head)+len(r.Key)+len(middle)+len(r.Value)+1))
-	return append(append(append(append(append(out, head...), r.Key...), middle...), r.Value...), 0)
+	headers := buffer[2][:1]
+	if r.Traceparent != "" {
+		headers = binary.AppendVarint(headers[:0], 1)
+		headers = append(binary.AppendVarint(headers, int64(len(broker.TraceparentHeader))), broker.TraceparentHeader...)
+		headers = append(binary.AppendVarint(headers, int64(len(r.Traceparent))), r.Traceparent...)
+	}
+	out = binary.AppendVarint(out, int64(len(head)+len(r.Key)+len(middle)+len(r.Value)+len(headers)))
+	return append(append(append(append(append(out, head...), r.Key...), middle...), r.Value...), headers...)
 }
 
 // decodePartition returns the committed records from offset on. They point into answer.

@@ -100,6 +100,9 @@ func asMessages(subject string, records []broker.Record) []natsgo.Msg {
 		if len(record.Key) > 0 {
 			messages[i].Header.Set(keyHeader, url.PathEscape(string(record.Key)))
 		}
+		if record.Traceparent != "" {
+			messages[i].Header.Set(broker.TraceparentHeader, record.Traceparent)
+		}
 	}
 	return messages
 }

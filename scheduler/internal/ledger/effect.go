@@ -87,6 +87,8 @@ const (
 	opAmended
 	opIndexesWithdrawn
 
+	opAttemptsSkipped
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -197,6 +199,8 @@ func newEffect(number op) effect {
 		return new(devicesNamed)
 	case opDevicesGiven:
 		return new(devicesGiven)
+	case opAttemptsSkipped:
+		return new(attemptsSkipped)
 	case opDelayed:
 		return new(delayed)
 	}

@@ -53,6 +53,8 @@ const (
 	// This replaces tagOwnedEndedRequests.
 	tagEndedRequestsWithResults
 
+	tagAttemptsSkipped
+
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
 )
@@ -210,6 +212,8 @@ func (c *codec) readRecord(t tag) {
 		c.readEffect(new(devicesNamed))
 	case tagHeldDevices:
 		c.readEffect(new(devicesHeld))
+	case tagAttemptsSkipped:
+		c.readEffect(new(attemptsSkipped))
 	case tagOutage:
 		c.readEffect(new(outageEnded))
 	case tagPartitionUser, tagExtendedPartitionUser:

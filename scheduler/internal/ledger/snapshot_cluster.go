@@ -20,6 +20,10 @@ func (x *Snapshot) writeCluster() {
 	if l.HasFractions {
 		c.tag(tagFractions)
 	}
+	if l.attemptsSkipped.at != 0 {
+		c.tag(tagAttemptsSkipped)
+		l.attemptsSkipped.code(c)
+	}
 	for _, p := range l.Partitions {
 		c.tag(tagPartition)
 		c.wholePartition(p)

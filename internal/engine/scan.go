@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
+)
+
+// scan passes on a partition's records up to an end that it was seen to have. It waits for an open transaction.
+func scan(ctx context.Context, link connect.Link, from broker.Position, end int64, take func(broker.Record)) error {
+	for from.Offset < end {
+		var batch broker.Batch
+		err := link.Retries.Do(ctx, func() error {
+			batches, err := link.Log.Fetch(ctx, []broker.Position{from}, broker.FetchLimits{MaxWait: followWait, MaxBytes: scanBytes})
+			if err == nil {
+				batch = batches[0]
+			}
+			return cmp.Or(err, batch.Err)
+		})
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return fmt.Errorf("reading %s: %w", from.Partition, err)
+		}
+		for _, record := range batch.Records {
+			if record.Offset < end {
+				take(record)
+			}
+		}
+		from.Offset = batch.Next
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package ledger
+
+import (
+	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/schemas"
+)
+
+// The attempts of a request that was open go on from firstSkipped plus its age in seconds, which is above
+// any that the lost decisions used, and higher at each later restore. A name has room for nine digits.
+const firstSkipped, lastSkipped = 1000, 900_000_000
+
+// SkipAttempts keeps the requests that are open from using an attempt again that a forgotten decision may have used.
+func (l *Ledger) SkipAttempts() { l.do(opAttemptsSkipped, &attemptsSkipped{l.Now, l.serial}) }
+
+// attemptsSkipped is about the requests up to a serial.
+type attemptsSkipped struct {
+	at     schemas.Time
+	serial uint64
+}
+
+func (e *attemptsSkipped) code(c *codec) {
+	wire.Int(&c.Codec, &e.at)
+	wire.Int(&c.Codec, &e.serial)
+}
+
+func (e *attemptsSkipped) apply(l *Ledger) { l.attemptsSkipped = *e }
+
+// least returns the lowest attempt that a request may use.
+func (e *attemptsSkipped) least(r *Request) int32 {
+	if e.at == 0 || r.Serial > e.serial {
+		return 0
+	}
+	return int32(min(firstSkipped+int64(e.at-r.Accepted)/int64(schemas.Second), lastSkipped))
+}
