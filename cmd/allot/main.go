@@ -60,7 +60,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		newSubmitCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(), newNodesCommand(), newUsageCommand(),
 		newHoldCommand(), newReleaseCommand(), newUpdateCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
-		newServeCommand(), newDoctorCommand(), newRepairCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
+		newServeCommand(), newDoctorCommand(), newRepairCommand(), newStateCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),
 	)
 	root.SetArgs(args)

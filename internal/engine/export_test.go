@@ -25,3 +25,17 @@ func Replay(ctx context.Context, o Options) (_ *scheduler.Scheduler, decisions [
 	}
 	return h.sched, decisions, err
 }
+
+// SkipAttempts commits the effect that a restore leaves only in its snapshot, so that a golden journal can hold it.
+func SkipAttempts(ctx context.Context, options Options) error {
+	o := options.withDefaults()
+	past := newHistory(o)
+	defer past.close()
+	writer, err := past.journal.Claim(ctx, o.NewID())
+	if err != nil {
+		return err
+	}
+	result := past.sched.SkipAttempts(past.lastTime)
+	round := &journal.Round{Number: past.lastRound + 1, Time: result.Time, Seq: past.sched.Seq(), Published: past.lastRound, Effects: result.Effects}
+	return writer.Commit(ctx, round)
+}

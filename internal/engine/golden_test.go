@@ -141,6 +141,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 		// So that the journal begins with a repair, which raises seq.
 		c.sendRaw(schemas.TopicResults, `{"seq":100,"time":"2000-01-01T00:00:00Z","type":"configured","hash":"lost"}`)
 		c.repair(false)
+		c.must(engine.SkipAttempts(c.ctx, c.options()))
 		start := func() *process {
 			return c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
 				o.Sizes, o.Link.Trimmer = engine.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil

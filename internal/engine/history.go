@@ -22,8 +22,8 @@ type history struct {
 	journal     *journal.Reader
 	refusals    *telemetry.Refusals
 	restored    bool // from a snapshot
-	// copied is empty, except for a save.
-	copied journal.Copy
+	// kept is empty, except for a save.
+	kept journal.Copy
 	// following is held while the journal changes the rest, so that a standby can look in between.
 	following sync.Mutex
 }
@@ -33,7 +33,7 @@ func newHistory(o Options) *history {
 	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, progress: newProgress()}
 	var state journal.State = h
 	if o.saving {
-		state = copying{h}
+		state = keeping{h}
 	}
 	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, state)
 	h.journal.UpToSeal = o.saving

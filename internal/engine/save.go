@@ -74,7 +74,7 @@ func readWhole(ctx context.Context, o Options) (*history, error) {
 }
 
 func (h *history) saved(o Options) *Saved {
-	return &Saved{State: statefile.State{Prefix: o.Link.Prefix, Journal: h.copied}, Seq: h.sched.Seq()}
+	return &Saved{State: statefile.State{Prefix: o.Link.Prefix, Journal: h.kept}, Seq: h.sched.Seq()}
 }
 
 func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecisions) (*Saved, error) {
@@ -112,15 +112,15 @@ func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecision
 	return saved, nil
 }
 
-// copying is a history that also keeps what it is given.
-type copying struct{ *history }
+// keeping is a history that also keeps what it is given.
+type keeping struct{ *history }
 
-func (c copying) Restore(snapshot journal.Snapshot) error {
-	c.copied.Snapshot = &snapshot
+func (c keeping) Restore(snapshot journal.Snapshot) error {
+	c.kept.Snapshot = &snapshot
 	return c.history.Restore(snapshot)
 }
 
-func (c copying) Apply(round journal.Round) error {
-	c.copied.Rounds = append(c.copied.Rounds, round)
+func (c keeping) Apply(round journal.Round) error {
+	c.kept.Rounds = append(c.kept.Rounds, round)
 	return c.history.Apply(round)
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -77,6 +78,8 @@ type Service struct {
 	watcher  *watcher          // nil without a file
 	listener net.Listener      // nil without HTTP
 	closers  []func() error
+	// sealed is set once a final save has stopped the engine.
+	sealed atomic.Bool
 
 	loginWarnings rate.Sometimes
 }
@@ -124,7 +127,8 @@ func (s *Service) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return s.createTopics(ctx, settings.Link, settings.Partitions)
+	err = s.createTopics(ctx, settings.Link, settings.Partitions)
+	return explainRefusal(ctx, settings.Link, err)
 }
 
 func (s *Service) engineOptions() engine.Options {
@@ -213,9 +217,11 @@ func (s *Service) Run(ctx context.Context) error {
 			return nil
 		})
 	}
+	keeping, stopKeeper := context.WithCancel(running)
+	defer stopKeeper()
 	if s.keeper != nil {
 		group.Go(func() error {
-			s.keeper.Run(running)
+			s.keeper.Run(keeping)
 			return nil
 		})
 	}
@@ -227,7 +233,7 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	group.Go(func() error {
 		defer stopped()
-		return s.engine.Run(ctx)
+		return s.runEngine(ctx, stopKeeper)
 	})
 	return group.Wait()
 }
@@ -245,7 +251,7 @@ func (s *Service) healthy() error {
 	return s.embedded.Health()
 }
 
-func (s *Service) ready() error { return cmp.Or(s.healthy(), s.engine.Ready()) }
+func (s *Service) ready() error { return cmp.Or(s.checkSeal(), s.healthy(), s.engine.Ready()) }
 
 // Close frees the ports and the connection, and stops the embedded broker. Run must have returned.
 func (s *Service) Close() (err error) {
