@@ -9,6 +9,10 @@ import (
 type Subscription struct {
 	// Topics are read in this order within each Poll.
 	Topics []schemas.Topic
+	// Source, unless empty, reads only what is that source's, from its own topics: results.SOURCE for results,
+	// and likewise for rejects, output, metrics and requests. A record's Topic says which was read, since the shared
+	// topic stands in for one of the first four that is missing or closed to this login. Other topics are read whole.
+	Source string
 	// Key, unless empty, passes over the records with any other key, without decoding them.
 	Key string
 	// FromEnd skips what was written before the Consumer began.
@@ -23,6 +27,7 @@ type Subscription struct {
 func ForNode(node string) Subscription { return publicSubscription(client.ForNode(node)) }
 
 // ForApp is a submitter's Subscription: the results of its app, from now on. Dial before sending.
+// If the Producer has a Source, set the same here.
 func ForApp(app string) Subscription { return publicSubscription(client.ForApp(app)) }
 
 // publicSubscription is for one that resumes nothing.
@@ -45,7 +50,7 @@ type Position struct {
 }
 
 func (s Subscription) internal() client.Subscription {
-	subscription := client.Subscription{Topics: s.Topics, Key: s.Key, FromEnd: s.FromEnd}
+	subscription := client.Subscription{Topics: s.Topics, Source: s.Source, Key: s.Key, FromEnd: s.FromEnd}
 	for _, at := range s.Resume {
 		subscription.Resume = append(subscription.Resume, client.Position(at))
 	}

@@ -27,19 +27,26 @@ func newStatusCommand() *cobra.Command {
 		Long: `Show each partition's nodes and queues, from the rollups on the broker.
 They show all that allot had answered when the command began.
 
-USED, FAIR, MIN and MAX are shares of the partition, each in the resource of which it is largest.`,
+USED, FAIR, MIN and MAX are shares of the partition, each in the resource of which it is largest.
+
+With --source, show that source's open apps and its own queues, as of its latest rollups.`,
 		Example: `  allot status
+  allot status --source team-a
   allot status --kafka localhost:9092 --json`,
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addClientFlags(cmd)
+	flags.addSource(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		client, err := flags.connect(cmd)
 		if err != nil {
 			return err
 		}
 		defer client.link.Log.Close()
+		if flags.source != "" {
+			return client.sourceStatus()
+		}
 		return client.status()
 	}
 	return cmd

@@ -13,7 +13,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-const tailTopics = "decisions, results, output, metrics, rejects, requests, requests.SOURCE, outcomes, heartbeats, admin"
+const tailTopics = "decisions, results, output, metrics, rejects, requests, outcomes, heartbeats, admin"
 
 func newTailCommand() *cobra.Command {
 	var fromEnd, noFollow bool
@@ -23,18 +23,25 @@ func newTailCommand() *cobra.Command {
 		Long: `Print the records of topics as JSON Lines, from the start, and wait for more.
 
 Topics: ` + tailTopics + `.
-The default is decisions and results. A decision that was delivered again is printed once.`,
+A source's are requests.SOURCE, results.SOURCE, rejects.SOURCE, output.SOURCE and metrics.SOURCE.
+The default is decisions and results, or with --source its results.
+A decision that was delivered again is printed once.`,
 		Example: `  allot tail
   allot tail rejects --no-follow
+  allot tail results.team-a
   allot tail metrics --from-end --kafka localhost:9092`,
 	}
-	cmd.ValidArgs = slices.DeleteFunc(strings.Split(tailTopics, ", "), func(name string) bool { return name == "requests.SOURCE" })
+	cmd.ValidArgs = strings.Split(tailTopics, ", ")
 	brokers := addBrokerFlags(cmd)
 	cmd.Flags().BoolVar(&fromEnd, "from-end", false, "print only what is written from now on")
 	cmd.Flags().BoolVar(&noFollow, "no-follow", false, "stop at the end instead of waiting for more")
+	source := cmd.Flags().String("source", "", "print only what is of the configuration's source `NAME`, from its own topics")
 	cmd.MarkFlagsMutuallyExclusive("from-end", "no-follow")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		topics, err := parseTopics(args, brokers.prefix)
+		if err := refuseEmpty(cmd, "source"); err != nil {
+			return err
+		}
+		subscription, err := parseTopics(args, brokers.prefix, *source)
 		if err != nil {
 			return err
 		}
@@ -43,9 +50,14 @@ The default is decisions and results. A decision that was delivered again is pri
 			return err
 		}
 		defer link.Log.Close()
-		consumer, err := consumers.New(cmd.Context(), link, consumers.Subscription{Topics: topics, FromEnd: fromEnd})
+		subscription.FromEnd = fromEnd
+		consumer, err := consumers.New(cmd.Context(), link, subscription)
 		if err != nil {
 			return err
+		}
+		var topics []schemas.Topic
+		for _, at := range consumer.Positions() {
+			topics = append(topics, at.Topic)
 		}
 		done := func() bool { return noFollow && !consumer.ReadUntil(topics...).IsZero() }
 		err = lines.Tail(cmd.Context(), consumer, cmd.OutOrStdout(), done, func(record consumers.Record) {
@@ -60,17 +72,22 @@ The default is decisions and results. A decision that was delivered again is pri
 }
 
 // parseTopics takes names with or without the prefix.
-func parseTopics(names []string, prefix string) (topics []schemas.Topic, err error) {
-	if len(names) == 0 {
-		return []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults}, nil
+func parseTopics(names []string, prefix, source string) (consumers.Subscription, error) {
+	switch {
+	case len(names) > 0:
+	case source == "":
+		names = []string{"decisions", "results"}
+	default:
+		names = []string{"results"}
 	}
+	subscription := consumers.Subscription{Source: source}
 	for _, name := range names {
-		topic := strings.TrimPrefix(name, prefix+".")
-		source, _ := schemas.Topic(topic).Source()
-		if source == "" && !slices.Contains(strings.Split(tailTopics, ", "), topic) {
-			return nil, usagef("cannot tail %q; the topics are %s", name, tailTopics)
+		topic := schemas.Topic(strings.TrimPrefix(name, prefix+"."))
+		shared, _ := topic.Split()
+		if !slices.Contains(strings.Split(tailTopics, ", "), string(shared)) {
+			return subscription, usagef("cannot tail %q; the topics are %s, and a source's, such as results.SOURCE", name, tailTopics)
 		}
-		topics = append(topics, schemas.Topic(topic))
+		subscription.Topics = append(subscription.Topics, topic)
 	}
-	return topics, nil
+	return subscription, nil
 }

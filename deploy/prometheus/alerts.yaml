@@ -33,6 +33,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The source {{ $labels.source }} is paused, so its requests wait unread."}
 
+      - alert: AllotCopyFailing
+        expr: max by (job, topic) (allot_copy_failing) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.topic }} fails, so a tenant is not told of its work."}
+
       - alert: AllotSilentNodes
         expr: |
           max by (job, partition) (allot_cluster_nodes{state="silent"})

@@ -73,6 +73,18 @@ tests:
           - exp_labels: {job: allot, source: broken, severity: warning}
             exp_annotations: {summary: "The source broken is paused, so its requests wait unread."}
 
+  - name: one source's topic keeps failing, and another's only for a moment
+    interval: 1m
+    input_series:
+      - {series: 'allot_copy_failing{job="allot",instance="a",source="broken",topic="allot.results.broken"}', values: 1x9}
+      - {series: 'allot_copy_failing{job="allot",instance="a",source="brief",topic="allot.results.brief"}', values: _x3 1 stale}
+    alert_rule_test:
+      - alertname: AllotCopyFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {job: allot, topic: allot.results.broken, severity: warning}
+            exp_annotations: {summary: "allot.results.broken fails, so a tenant is not told of its work."}
+
   - name: silent nodes
     interval: 1m
     input_series:

@@ -121,10 +121,16 @@ func (k *Keeper) Pass(ctx context.Context, now time.Time) error {
 		return err
 	}
 	bound := k.bound(now)
-	level := levelFor(topics, otherBytes, bound)
+	ofCopies, copyBytes := copyLevel(topics, bound)
+	shared := slices.DeleteFunc(slices.Clone(topics), func(t topic) bool { return isCopy(t.name) })
+	ofShared := levelFor(shared, otherBytes+copyBytes, bound)
 	share := inputShare(topics, bound)
 	var failures error
 	for _, t := range topics {
+		level := ofShared
+		if isCopy(t.name) {
+			level = ofCopies
+		}
 		expired, err := k.expired(ctx, t, now)
 		below := min(max(expired, t.startToFit(level)), t.read)
 		if below > t.start {
@@ -180,21 +186,22 @@ func isExpendable(name schemas.Topic) bool {
 	case schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicOutput, connect.TopicHeartbeatSamples:
 		return true
 	}
-	return false
+	return isCopy(name)
 }
 
 // expired returns the offset below which a topic's records are too old.
 func (k *Keeper) expired(ctx context.Context, t topic, now time.Time) (int64, error) {
 	age := cmp.Or(k.options.Age, DefaultAge)
+	kind, _ := t.name.Split()
 	if now.After(k.graceEnd) {
-		switch t.name {
+		switch kind {
 		case schemas.TopicHeartbeats:
 			age = min(age, heartbeatAge)
 		case schemas.TopicMetrics:
 			age = min(age, rollupAge)
 		}
 	}
-	if t.name == schemas.TopicMetrics {
+	if kind == schemas.TopicMetrics {
 		now = t.State.LastTime // The latest rollups stay, however seldom they come.
 	}
 	cutoff := now.Add(-age)

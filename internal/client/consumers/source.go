@@ -22,7 +22,7 @@ func (c *Consumer) topicFor(ctx context.Context, topic schemas.Topic, subscripti
 	case topic == schemas.TopicRequests:
 		return own, nil
 	case !slices.Contains(schemas.CopiedTopics(), topic):
-		return "", fmt.Errorf("a source has no part of the %s topic", topic)
+		return topic, nil
 	case resumes(own):
 		return own, nil
 	case resumes(topic):
@@ -33,9 +33,10 @@ func (c *Consumer) topicFor(ctx context.Context, topic schemas.Topic, subscripti
 
 // isForeign reports whether a record of a shared topic is one that the source's own topic would not have.
 func (c *Consumer) isForeign(record Record) bool {
-	_, source := record.Topic.Split()
+	var source string
 	switch {
-	case source != "":
+	case !slices.Contains(schemas.CopiedTopics(), record.Topic):
+		return false
 	case record.Decision != nil:
 		source = schemas.SourceOf(record.Decision)
 	case record.Rollup != nil:

@@ -1,0 +1,40 @@
+package display
+
+import (
+	"cmp"
+	"io"
+	"strconv"
+
+	"example.com/allot/schemas"
+)
+
+// Source writes a source's own queues, if it has any, and its open apps.
+func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRollup) error {
+	var s sheet
+	if len(queues) > 0 {
+		s.row()
+		s.row("QUEUE", "PARTITION", "APPS", "RUNNING", "WAITING", "OLDEST", "USED")
+	}
+	for _, q := range queues {
+		oldest := "-"
+		if q.Containers.Pending > 0 {
+			oldest = Span(q.OldestWaitMS)
+		}
+		s.row(q.Name, cmp.Or(q.Partition, "-"), strconv.Itoa(q.Apps.Running+q.Apps.Pending),
+			strconv.Itoa(q.Containers.Running), strconv.Itoa(q.Containers.Pending), oldest, cmp.Or(size(q.Used), "-"))
+	}
+	s.row()
+	if len(apps) == 0 {
+		s.linef("No app is open.")
+		return s.write(out)
+	}
+	s.row("APP", "USER", "QUEUE", "STATE", "RUNNING", "WAITING", "USED")
+	for _, a := range apps {
+		var running, waiting int
+		for _, kind := range a.Kinds {
+			running, waiting = running+kind.Running, waiting+kind.Pending
+		}
+		s.row(a.Name, a.User, a.Queue, a.State, strconv.Itoa(running), strconv.Itoa(waiting), cmp.Or(size(a.Used), "-"))
+	}
+	return s.write(out)
+}
