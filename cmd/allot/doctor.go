@@ -11,9 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/rights"
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/cli/doctor"
 	"example.com/allot/internal/config"
+	"example.com/allot/schemas"
 )
 
 const roleNames = "serve, submitter, worker, operator or analytics"
@@ -21,70 +23,104 @@ const roleNames = "serve, submitter, worker, operator or analytics"
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check a login's rights and the topics' settings, without writing",
+		Short: "Check a login's rights and the topics' settings, or print Kafka's ACLs",
 		Long: `Check that the broker gives this login all that allot needs: each right, and each topic's
 settings. It prints a line for each check, and changes nothing.
 
-The status is 1 if a check fails. A warning or a skipped check does not fail.`,
+The status is 1 if a check fails. A warning or a skipped check does not fail.
+
+With --acls it asks no broker, and prints the kafka-acls.sh commands that grant those rights:
+to every role and source, or to the one that --role or --source names.`,
 		Example: `  allot doctor --kafka localhost:9092 --config allot.yaml
-  allot doctor --kafka localhost:9092 --role submitter --source team`,
+  allot doctor --kafka localhost:9092 --source team
+  allot doctor --acls --config allot.yaml --principal source-team=User:ana`,
 		Args: takes(),
 	}
 	brokers := addBrokerFlags(cmd)
 	var options doctor.Options
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Role), "role", string(doctor.Serve), "`ROLE` of the login: "+roleNames)
+	flags.StringVar((*string)(&options.Role), "role", string(rights.Serve), "`ROLE` of the login: "+roleNames)
 	flags.IntVar(&options.Partitions, "partitions", 4, "`N` partitions, as serve is given")
 	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME`, as serve is given")
 	configPath := flags.String("config", "", "serve's configuration `FILE`, whose sources are checked too")
-	source := flags.String("source", "", "`NAME` of the source whose topic a submitter writes")
+	flags.StringVar(&options.Source, "source", "", "`NAME` of the source whose tenant the login is")
+	asACLs := flags.Bool("acls", false, "print the commands that add Kafka's ACLs, and check nothing")
+	principals := flags.StringArray("principal", nil, "with --acls, `LOGIN=PRINCIPAL`, such as worker=User:agents; may be repeated")
 	asJSON := flags.Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if !slices.Contains(doctor.Roles(), options.Role) {
-			return usagef("--role is %s, not %q", roleNames, options.Role)
-		}
-		if options.Partitions < 1 {
-			return usagef("--partitions must be at least 1")
-		}
-		if err := refuseEmpty(cmd, "config", "source"); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		err := completeDoctorOptions(cmd, &options, *configPath)
+		switch {
+		case err != nil:
 			return err
+		case !*asACLs && len(*principals) > 0:
+			return usagef("--principal has no effect without --acls")
+		case !*asACLs:
+			return checkLogin(cmd, brokers, options, *asJSON)
 		}
-		if options.Sources, err = sourcesToCheck(options.Role, *configPath, *source); err != nil {
+		holders := doctor.Holders(options.Sources)
+		if flags.Changed("role") || flags.Changed("source") {
+			holders = []rights.Holder{options.Holder}
+		}
+		logins, err := listACLs(holders, brokers.prefix, *principals)
+		switch {
+		case err != nil:
 			return err
+		case *asJSON:
+			return display.JSON(cmd.OutOrStdout(), logins)
 		}
-		report, err := examine(cmd, brokers, options)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			err = display.JSON(cmd.OutOrStdout(), report)
-		} else {
-			err = printReport(cmd.OutOrStdout(), report)
-		}
-		if err == nil && !report.OK {
-			return fmt.Errorf("%d of %d checks failed", report.Count(broker.Failed), len(report.Checks))
-		}
-		return err
+		return printACLs(cmd.OutOrStdout(), logins, brokers.kafka)
 	}
 	return cmd
 }
 
-// sourcesToCheck gives serve those of its file, and a submitter its own alone.
-func sourcesToCheck(role doctor.Role, configPath, source string) ([]string, error) {
-	sources := map[string]bool{}
-	if source != "" {
-		sources[source] = true
+// completeDoctorOptions checks what the flags gave, and adds the sources of the configuration.
+func completeDoctorOptions(cmd *cobra.Command, options *doctor.Options, configPath string) error {
+	err := refuseEmpty(cmd, "config", "source")
+	switch {
+	case err != nil:
+		return err
+	case !slices.Contains(rights.Roles(), options.Role):
+		return usagef("--role is %s, not %q", roleNames, options.Role)
+	case options.Partitions < 1:
+		return usagef("--partitions must be at least 1")
+	case options.Source != "" && !schemas.ValidSourceName(options.Source):
+		return usagef("--source is up to %d letters, digits, - and _, not %q", schemas.MaxSourceBytes, options.Source)
 	}
-	if configPath != "" && role == doctor.Serve {
+	if configPath != "" {
 		settings, err := config.Load(configPath)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for name := range settings.Sources {
-			sources[name] = true
-		}
+		options.Sources = slices.Sorted(maps.Keys(settings.Sources))
 	}
-	return slices.Sorted(maps.Keys(sources)), nil
+	switch {
+	case options.Source == "":
+	case options.Role == rights.Submitter || !cmd.Flags().Changed("role"):
+		options.Role = rights.Submitter
+	default:
+		// For any other role it is one more source of the cluster.
+		if !slices.Contains(options.Sources, options.Source) {
+			options.Sources = append(options.Sources, options.Source)
+		}
+		options.Source = ""
+	}
+	return nil
+}
+
+func checkLogin(cmd *cobra.Command, brokers *brokerFlags, options doctor.Options, asJSON bool) error {
+	report, err := examine(cmd, brokers, options)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		err = display.JSON(cmd.OutOrStdout(), report)
+	} else {
+		err = printReport(cmd.OutOrStdout(), report)
+	}
+	if err == nil && !report.OK {
+		return fmt.Errorf("%d of %d checks failed", report.Count(broker.Failed), len(report.Checks))
+	}
+	return err
 }
 
 func examine(cmd *cobra.Command, brokers *brokerFlags, options doctor.Options) (doctor.Report, error) {

@@ -19,7 +19,8 @@ func doctorUnderACLs(t *testing.T, k securedKafka, config string) {
 		`skipped +allot.results +settings .*DescribeConfigs`, `ok +group allot.journal +join`)
 
 	wantLines(t, toEnd(t, "", 0, "^$", as("client", "--role", "submitter", "--source", "team")...),
-		`ok +allot.requests.team +write`, `ok +allot.results +read`, `warning +allot.output +read +grant this client Read`, `0 skipped, 0 failed`)
+		`ok +allot.requests.team +write`, `warning +allot.results +read +allowed, though`,
+		`warning +allot.output.team +read +grant this client Read`, `0 skipped, 0 failed`)
 	wantLines(t, toEnd(t, "", exitFailure, "1 of . checks failed", as("client", "--role", "submitter")...),
 		`failed +allot.requests +write +grant this client Write`)
 	wantLines(t, toEnd(t, "", exitFailure, "checks failed", as("client")...),

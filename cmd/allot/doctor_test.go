@@ -10,6 +10,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/broker/rights"
 	"example.com/allot/internal/cli/doctor"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
@@ -40,7 +41,7 @@ func TestDoctorWritesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
-	for _, role := range doctor.Roles() {
+	for _, role := range rights.Roles() {
 		wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
 	}
 	for _, topic := range append(link.Topics(1), link.OutputTopic(1)) {

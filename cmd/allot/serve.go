@@ -38,8 +38,9 @@ func newServeCommand() *cobra.Command {
 		Long: `Run the scheduler: events in from the broker's topics, decisions and rollups out.
 
 With no broker flag it runs its own, a durable NATS JetStream on loopback, which only
-your own commands can use. To let another user or machine in, give them the line in
-the file "join" of the data folder.
+your own commands can use. To let another user or machine in, give them a line from the
+data folder: logins/agent/join for an agent, logins/source-NAME/join for a source's tenant,
+or join for every right.
 
 It creates missing topics, and after a restart carries on exactly where it stopped.
 

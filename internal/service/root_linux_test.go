@@ -17,6 +17,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/broker/embedded"
 )
 
 // isolated reports whether the test runs with mounts and a network of its own. If not, it runs the test so.
@@ -89,16 +90,17 @@ func TestRootAnotherMachineJoinsOverTLS(t *testing.T) {
 	}
 	options := Options{DataDir: t.TempDir(), Listen: "0.0.0.0:4222", SaveToken: true}
 	s := checked(Open(t.Context(), options))
-	pasted := checked(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS ALLOT_NATS_TOKEN`, filepath.Join(options.DataDir, joinFile)).Output())
+	pasted := checked(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS ALLOT_NATS_TOKEN`, filepath.Join(options.DataDir, embedded.JoinFile)).Output())
 	url, token, _ := strings.Cut(strings.TrimSpace(string(pasted)), "\n")
-	if err := errors.Join(dial("", ""), dial(outside, ""), dial(url, token), s.Close()); err != nil || url != "nats://"+outside+":4222" {
+	agents := strings.TrimSpace(string(checked(os.ReadFile(filepath.Join(options.DataDir, "logins/agent/token")))))
+	if err := errors.Join(dial("", ""), dial(outside, ""), dial(url, token), dial(url, agents), s.Close()); err != nil || url != "nats://"+outside+":4222" {
 		t.Errorf("with the made token, at %s: %v", url, err)
 	}
 
 	options.Broker.Credentials.Token = "chosen"
 	s = checked(Open(t.Context(), options))
 	defer s.Close()
-	if err := errors.Join(dial("", "chosen"), dial(url, "chosen")); err != nil {
+	if err := errors.Join(dial("", "chosen"), dial(url, "chosen"), dial("", agents), dial(url, agents)); err != nil {
 		t.Errorf("with a chosen token: %v", err)
 	}
 	if dial(url, "wrong") == nil || dial(url, token) == nil || dial("", "") == nil {

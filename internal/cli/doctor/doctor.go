@@ -1,5 +1,5 @@
 // Package doctor checks that a broker gives a login all that allot needs of it,
-// and writes nothing.
+// and writes nothing. It also gives the ACLs that Kafka needs for that.
 package doctor
 
 import (
@@ -10,28 +10,14 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/broker/rights"
 	"example.com/allot/schemas"
 )
 
-// Role is what a login is used for.
-type Role string
-
-// The roles are those of the manual's table of rights.
-const (
-	Serve     Role = "serve"
-	Submitter Role = "submitter"
-	Worker    Role = "worker"
-	Operator  Role = "operator"
-	Analytics Role = "analytics"
-)
-
-// Roles lists them all.
-func Roles() []Role { return []Role{Serve, Submitter, Worker, Operator, Analytics} }
-
 // Options says what to check.
 type Options struct {
-	Role Role
-	// Sources are those that serve reads, or those that a submitter writes in place of the requests topic.
+	rights.Holder
+	// Sources are those of the configuration.
 	Sources []string
 	// Partitions and ElectionTimeout are those that serve would be given.
 	Partitions      int
@@ -40,7 +26,7 @@ type Options struct {
 
 // Report is the result of every check.
 type Report struct {
-	Role   Role             `json:"role"`
+	Role   rights.Role      `json:"role"`
 	OK     bool             `json:"ok"`
 	Checks []broker.Finding `json:"checks"`
 }
@@ -57,42 +43,88 @@ func (r Report) Count(verdict broker.Verdict) (n int) {
 
 // Examine makes every check, and fails only if the broker does not answer.
 func Examine(ctx context.Context, link connect.Link, options Options) (Report, error) {
-	inspector := link.Log.(broker.Inspector)
+	var last []broker.Finding
+	var err error
+	switch {
+	case options.Role == rights.Serve:
+		last, err = inspectElection(ctx, link, options)
+	case options.Source != "":
+		last, err = excessRights(ctx, link, options)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	readsShared := slices.ContainsFunc(last, func(f broker.Finding) bool {
+		return f.Subject == link.Name(schemas.TopicResults) && f.Check == string(broker.RightRead)
+	})
 	report := Report{Role: options.Role}
-	for _, need := range needs(link, options) {
-		if err := need.topic.Check(); err != nil {
+	for _, need := range options.Needs(options.Sources) {
+		findings, err := inspectNeed(ctx, link, need, options)
+		if err != nil {
 			return Report{}, err
 		}
-		findings, err := inspector.InspectTopic(ctx, need.topic, need.rights)
-		if err != nil {
-			return Report{}, fmt.Errorf("check %s: %w", need.topic.Name, err)
-		}
-		if options.Role != Serve {
-			// Settings are for serve to check, so no other login needs the right to read them.
-			findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Check == broker.CheckSettings })
-		}
-		if need.topic.Name == link.Name(schemas.TopicOutput) {
-			excuse(findings)
-		}
-		report.Checks = append(report.Checks, findings...)
-	}
-	if options.Role == Serve {
-		findings, err := inspector.InspectElection(ctx, broker.Election{Name: link.Name(schemas.TopicJournal), Timeout: options.ElectionTimeout})
-		if err != nil {
-			return Report{}, fmt.Errorf("check the election: %w", err)
+		kind, source := need.Topic.Split()
+		isCopy := source != "" && kind != schemas.TopicRequests
+		switch {
+		case kind == schemas.TopicOutput:
+			excuse(findings, "only containers' output needs this")
+		case isCopy && options.Role == rights.Serve:
+			excuse(findings, "only this source's tenant needs this")
+		case isCopy && readsShared:
+			excuse(findings, "commands read the shared topics instead, where they may")
 		}
 		report.Checks = append(report.Checks, findings...)
 	}
+	report.Checks = append(report.Checks, last...)
 	report.OK = report.Count(broker.Failed) == 0
 	return report, nil
 }
 
-// excuse makes warnings of the failures on the output topic, since every role works without it.
-func excuse(findings []broker.Finding) {
+func inspectElection(ctx context.Context, link connect.Link, options Options) ([]broker.Finding, error) {
+	election := broker.Election{Name: link.Name(schemas.TopicJournal), Timeout: options.ElectionTimeout}
+	findings, err := link.Log.(broker.Inspector).InspectElection(ctx, election)
+	if err != nil {
+		return nil, fmt.Errorf("check the election: %w", err)
+	}
+	return findings, nil
+}
+
+func inspectNeed(ctx context.Context, link connect.Link, need rights.Need, options Options) ([]broker.Finding, error) {
+	topic := describe(link, need.Topic, options.Partitions)
+	err := topic.Check()
+	if err != nil {
+		return nil, err
+	}
+	findings, err := link.Log.(broker.Inspector).InspectTopic(ctx, topic, need.Rights)
+	if err != nil {
+		return nil, fmt.Errorf("check %s: %w", topic.Name, err)
+	}
+	if options.Role != rights.Serve {
+		// Settings are for serve to check, so no other login needs the right to read them.
+		findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Check == broker.CheckSettings })
+	}
+	return findings, nil
+}
+
+// describe returns a topic as serve would create it.
+func describe(link connect.Link, topic schemas.Topic, partitions int) broker.Topic {
+	kind, source := topic.Split()
+	switch {
+	case kind == schemas.TopicRequests:
+		return broker.Topic{Name: link.Name(topic), Partitions: partitions, Input: true}
+	case source != "":
+		return link.CopyTopic(kind, source)
+	}
+	shared := append(link.Topics(partitions), link.OutputTopic(partitions))
+	return shared[slices.IndexFunc(shared, func(t broker.Topic) bool { return t.Name == link.Name(topic) })]
+}
+
+// excuse makes warnings of the failures on a topic without which the login still works.
+func excuse(findings []broker.Finding, reason string) {
 	for i := range findings {
 		if findings[i].Verdict == broker.Failed {
 			findings[i].Verdict = broker.Warned
-			findings[i].Detail += " (only containers' output needs this)"
+			findings[i].Detail += " (" + reason + ")"
 		}
 	}
 }
