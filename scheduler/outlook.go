@@ -149,6 +149,7 @@ func (s *Scheduler) restoreCopy(c *Copy) error {
 	// No heartbeat comes to a copy, so silence must not count in it.
 	config := s.Config()
 	config.SilentAfter, config.NodeTimeout, config.MissingTimeout = schemas.Never, schemas.Never, schemas.Never
+	config.StartTimeout = nil
 	s.SetAside(c.setAside...)
 	s.preemption.SetClocks(c.clocks)
 	return nil

@@ -26,6 +26,9 @@ type world struct {
 	// In a gated run some work is kept back.
 	gated    bool
 	gateDice dice
+	// In a run that times starts, there is a start_timeout.
+	timesStarts bool
+	startDice   dice
 	// In a run for GPUs, most nodes have some and most requests want some.
 	forGPUs bool
 	// A maintained run has planned drains, and many time limits.
@@ -51,6 +54,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 		failing: oneOf(d, 5, 30, 70), trouble: oneOf(d, 0, 10, 40), gangs: oneOf(d, 0, 15, 50), timed: oneOf(d, 0, 60, 100, 100),
 	}
 	w.gated, w.gateDice = seed%3 == 2, newDice(-seed)
+	w.timesStarts, w.startDice = seed%5 == 3, newDice(seed<<20)
 	defer w.s.Close()
 	defer panicAsError(&err)
 	w.configure()
@@ -73,6 +77,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 		}
 		w.amend()
 		w.failOnCursedNodes()
+		w.confirmStarts()
 		w.beat()
 		b := scheduler.Batch{Now: w.now, HeardUntil: w.now, Inputs: w.inputs, Relisten: round > 0 && d.chance(2)}
 		if d.chance(5) {
@@ -100,7 +105,7 @@ func (w *world) send(e schemas.Event) {
 }
 
 func (w *world) configure() {
-	w.send(&schemas.Configure{Config: w.config(0, 2*count(w.unstored), 10*count(w.unstored))})
+	w.send(&schemas.Configure{Config: w.timeStarts(w.config(0, 2*count(w.unstored), 10*count(w.unstored)))})
 }
 
 func (w *world) observe(decisions []schemas.Decision) {

@@ -122,6 +122,7 @@ func (s *Scheduler) takeOutcome(e *schemas.Outcome, name *terms.ContainerName, s
 	if name != nil {
 		c = s.ledger.FindContainer(name)
 	}
+	s.health.HearOutcome(c, e)
 	s.lifecycle.Outcome(c, e, s.health.SentAt(stamp))
 }
 

@@ -87,6 +87,7 @@ func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 
 // NextDue returns the earliest time at which a round without events would do something.
 // A timer that measures silence also needs Batch.HeardUntil to reach that time.
+// Showing a container as unseen decides nothing, so that waits for whichever round comes next.
 func (s *Scheduler) NextDue() (schemas.Time, bool) {
 	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.dependencies.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
 	return due, due < timer.Never

@@ -51,6 +51,9 @@ func (t *twin) startInStreak(c *twinContainer) {
 // endInStreak follows one that has been taken off its node.
 func (t *twin) endInStreak(c *twinContainer, status schemas.Status) {
 	r, n := c.request, c.node
+	if slices.Contains(t.freed, c) {
+		status = schemas.StatusFailed
+	}
 	switch status {
 	case schemas.StatusSucceeded:
 		delete(n.streaks, r.User)
@@ -173,7 +176,7 @@ type twinBreak struct {
 // endMember has the whole gang wait again once its last member has ended, if that is to be.
 func (t *twin) endMember(c *twinContainer, d *schemas.End) {
 	r, first, lost := c.request, c.request.members[0], d.Status == schemas.StatusLost
-	vanished := lost && !c.overdue && (c.node.lost || c.node.state == schemas.NodeSilent || c.node.Running != nil)
+	vanished := lost && !c.overdue && (c.node.lost || c.node.state == schemas.NodeSilent || c.node.Running != nil || slices.Contains(t.freed, c))
 	if vanished && r.broken != nil && !r.broken.lost {
 		first.failures -= count(r.broken.spentRetry)
 		first.failedOn = filter(first.failedOn, func(n *twinNode) bool { return !slices.Contains(r.broken.blamed, n) })

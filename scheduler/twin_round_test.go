@@ -12,7 +12,8 @@ import (
 )
 
 func newTwin() *twin {
-	return &twin{config: schemas.DefaultConfig(), drains: map[string]twinDrain{}, known: []int{0, 1}}
+	starts := twinStarts{startTimeout: schemas.Never, seen: map[*twinContainer]bool{}, awaited: map[*twinContainer]bool{}}
+	return &twin{twinStarts: starts, config: schemas.DefaultConfig(), drains: map[string]twinDrain{}, known: []int{0, 1}}
 }
 
 // round follows one round, and returns an error unless its placement is what the rules say.
@@ -40,6 +41,9 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	for slices.ContainsFunc(t.unread, func(d schemas.Decision) bool { return placement(d) == "" }) {
 		t.follow()
 	}
+	if err := t.judgeUnseen(b); err != nil {
+		return err
+	}
 	t.forget(result.Finals)
 	t.heardUntil = max(t.heardUntil, heardUntil)
 	if err := t.advanceDrains(); err != nil {
@@ -55,6 +59,7 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 		return err
 	}
 	t.place()
+	t.noteAwaited(result.Decisions)
 	var got []string
 	for _, d := range t.unread {
 		got = append(got, placement(d))
@@ -127,6 +132,7 @@ func (t *twin) event(input scheduler.Input) {
 	case *schemas.Finish:
 		t.cancel(func(r *twinRequest) bool { return r.App == e.App && e.Status != "" })
 	case *schemas.Heartbeat:
+		t.seeListed(e)
 		t.heartbeat(e, input)
 	case *schemas.Drain:
 		t.drain(e)
@@ -211,6 +217,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 }
 
 func (t *twin) outcome(e *schemas.Outcome) {
+	t.seen[t.container(e.Container)] = true
 	if t.container(e.Container) != nil && e.Status != schemas.StatusStarted && e.Status != schemas.StatusSlow {
 		t.followTo("end")
 		return
@@ -256,6 +263,9 @@ func (t *twin) follow() schemas.Decision {
 			n.down, n.strays = false, nil
 		}
 	case *schemas.Lost:
+		if d.Reason == schemas.LossUnseen {
+			t.freed = append(t.freed, t.container(d.Container))
+		}
 		if n := t.node(d.Node); d.Reason == schemas.LossUnknown {
 			n.strays = append(n.strays, d.Container)
 		}

@@ -40,6 +40,7 @@ type twin struct {
 	startedIn map[string]*int
 	weighed   []twinWeighing
 	twinUsage
+	twinStarts
 	// endings has the requests that have ended lately, and untold those whose children have yet to hear of it.
 	endings, untold []twinEnding
 	hunger          map[twinLeaf]twinHunger

@@ -13,6 +13,8 @@ type Stats struct {
 	StrayOutcomes int64
 	// MassSilence is the alarm: so many nodes are silent that none is declared lost.
 	MassSilence bool
+	// Unseen counts the containers of which their workers are late in sending any word.
+	Unseen int
 	// Apps counts each unfinished app once, whatever partitions it uses.
 	Apps schemas.AppCounts
 }
@@ -21,7 +23,7 @@ type Stats struct {
 func (s *Scheduler) Stats() Stats {
 	l := s.ledger
 	apps := schemas.AppCounts{Running: l.StartedApps, Pending: l.AppCount() - l.StartedApps}
-	return Stats{StrayOutcomes: s.lifecycle.StrayOutcomes, MassSilence: s.health.MassSilence(), Apps: apps}
+	return Stats{StrayOutcomes: s.lifecycle.StrayOutcomes, MassSilence: s.health.MassSilence(), Unseen: l.Unseen, Apps: apps}
 }
 
 // Forgotten counts, since this process began, the ended requests and finished apps that

@@ -17,12 +17,14 @@ type Config struct {
 	SilentAfter        Duration             `json:"silent_after"`
 	NodeTimeout        Duration             `json:"node_timeout"`
 	MissingTimeout     Duration             `json:"missing_timeout"`
-	AppIdleTimeout     Duration             `json:"app_idle_timeout"`
-	DedupeWindow       Duration             `json:"dedupe_window"`
-	RollupInterval     Duration             `json:"rollup_interval"`
-	Faults             Faults               `json:"faults"`
-	Budgets            Budgets              `json:"budgets"`
-	Sources            map[string]Source    `json:"sources,omitempty"`
+	// StartTimeout is nil for never, so that a configuration without it keeps its hash.
+	StartTimeout   *Duration         `json:"start_timeout,omitzero"`
+	AppIdleTimeout Duration          `json:"app_idle_timeout"`
+	DedupeWindow   Duration          `json:"dedupe_window"`
+	RollupInterval Duration          `json:"rollup_interval"`
+	Faults         Faults            `json:"faults"`
+	Budgets        Budgets           `json:"budgets"`
+	Sources        map[string]Source `json:"sources,omitempty"`
 }
 
 // DefaultConfig returns the configuration that holds when there is no file.

@@ -46,6 +46,7 @@ func (c *Config) checkTimes() *FieldError {
 		at("silent_after", checkTimeout(c.SilentAfter)),
 		at("node_timeout", checkTimeout(c.NodeTimeout)),
 		at("missing_timeout", inRange(c.MissingTimeout, 1, MaxDuration)),
+		at("start_timeout", checkTimeout(c.StartsWithin())),
 		at("app_idle_timeout", checkTimeout(c.AppIdleTimeout)),
 		at("dedupe_window", inRange(c.DedupeWindow, 1, MaxDuration)),
 		at("rollup_interval", inRange(c.RollupInterval, 1, MaxDuration)),

@@ -72,6 +72,9 @@ func readConfig(data []byte) (*Config, *FieldError) {
 	if err := json.Unmarshal(data, &w, strictly, json.WithUnmarshalers(readers)); err != nil {
 		return nil, explain(err)
 	}
+	if w.StartsWithin() == Never {
+		w.StartTimeout = nil
+	}
 	if w.Root != nil {
 		fillQueues(w.Root)
 		w.Config.Root = *w.Root

@@ -8,6 +8,9 @@ type Explanation struct {
 	User   string `json:"user"`
 	// Running counts the app's containers that run.
 	Running int `json:"running"`
+	// Unseen counts those of them whose worker is late in sending any word of them. UnseenOn names the first few of their nodes.
+	Unseen   int      `json:"unseen,omitzero"`
+	UnseenOn []string `json:"unseen_on,omitempty"`
 	// Waiting has the first waiting requests, in the order in which the app would start them. More counts the rest.
 	Waiting []Wait `json:"waiting"`
 	More    int    `json:"more"`
@@ -33,6 +36,8 @@ type Wait struct {
 	// Nodes has every node under the first cause that keeps the request off it, the commonest first.
 	// It is empty once 200,000 nodes have been looked at for the requests before.
 	Nodes []NodeCount `json:"nodes"`
+	// Unseen counts the unseen containers, of any app, on the nodes that lack only room for it.
+	Unseen int `json:"unseen,omitzero"`
 	// Ahead has the first few queues and apps that wait and would be served before.
 	Ahead []Rival `json:"ahead"`
 	// RecentShare and QueueRecentShare are the parts of the partition that its user, and its leaf, have held of late.

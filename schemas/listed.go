@@ -34,6 +34,8 @@ type ListedNode struct {
 	// Running counts the containers on it, and Lost those that were ever lost there.
 	Running int   `json:"running"`
 	Lost    int64 `json:"lost"`
+	// Unseen counts the running containers of which its worker is late in sending any word.
+	Unseen int `json:"unseen"`
 }
 
 // NodeDetail is what the HTTP API says of one node.
@@ -63,6 +65,8 @@ type RunningContainer struct {
 	Resources Resources `json:"resources"`
 	Devices   Devices   `json:"devices,omitempty"`
 	Started   Time      `json:"started"`
+	// Unseen is true while its worker is late in sending any word of it.
+	Unseen bool `json:"unseen,omitzero"`
 }
 
 // QueueMarks says what is amiss with a queue in one partition.

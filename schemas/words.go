@@ -58,6 +58,7 @@ const (
 	LossNodeLost    LossReason = "node_lost"
 	LossMissing     LossReason = "missing"
 	LossUnconfirmed LossReason = "unconfirmed"
+	LossUnseen      LossReason = "unseen"
 	LossUnknown     LossReason = "unknown"
 )
 

@@ -60,7 +60,7 @@ func (h *hearing) advance(read time.Time, config *schemas.Config) {
 	h.count(now)
 	failures, _ := h.retries.State()
 	h.noteGap(now, failures != h.failures)
-	allowed := min(h.slowest, maxGap, config.NodeTimeout/leastReads, config.MissingTimeout/leastReads)
+	allowed := min(h.slowest, maxGap, config.NodeTimeout/leastReads, config.MissingTimeout/leastReads, config.StartsWithin()/leastReads)
 	h.until, h.signAt, h.failures, h.countedTo = until, now, failures, now.Add(max(allowed, usualGap))
 }
 

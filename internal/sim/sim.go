@@ -78,7 +78,7 @@ func Run(ctx context.Context, options Options) (*Summary, error) {
 func (s *simulation) plan(options Options) {
 	// A simulated node never fails, so one heartbeat can stand for all of them.
 	config := *options.Config
-	config.SilentAfter, config.NodeTimeout = schemas.Never, schemas.Never
+	config.SilentAfter, config.NodeTimeout, config.StartTimeout = schemas.Never, schemas.Never, nil
 	s.agenda.add(&schemas.Configure{Timed: timed(0), Config: &config})
 	for _, node := range options.Nodes {
 		heartbeat := *node

@@ -54,6 +54,9 @@ type Checker struct {
 	// retryDelays is by request that may fail twice and run again: the least that an event gave it.
 	retryDelays map[id]schemas.Duration
 
+	// leastStartTimeout is the least that a config event gave, or 0 if none came: a configuration may also come from a file.
+	leastStartTimeout schemas.Duration
+
 	// gates is by request that has one.
 	gates map[id]gate
 
@@ -127,6 +130,8 @@ func (c *Checker) event(event schemas.Event) {
 		c.orders[order{event: e.Type(), node: e.Node}]++
 	case *schemas.Resume:
 		c.orders[order{event: e.Type(), node: e.Node}]++
+	case *schemas.Configure:
+		c.leastStartTimeout = min(cmp.Or(c.leastStartTimeout, schemas.Never), e.Config.StartsWithin())
 	case *schemas.Outcome:
 		c.outcomes[outcome{e.Container, c.names.id(string(e.Status))}] = true
 	case *schemas.Heartbeat:
@@ -162,15 +167,16 @@ func (c *Checker) Check(options Options) Report {
 		options:  options,
 		answers:  make([]int, len(c.requests.values)),
 		answered: map[order]int{}, ends: map[requestName]ends{},
-		stopped:  map[string]bool{},
-		report:   Report{Events: c.events, Rollups: c.rollups},
-		window:   cmp.Or(options.DedupeWindow, schemas.DefaultConfig().DedupeWindow),
-		progress: make([]progress, len(c.requests.values)),
-		nodes:    map[id]*node{},
-		capacity: maps.Clone(c.largest),
-		running:  map[string]*record{},
-		queues:   map[id]*tally{},
-		held:     map[device]int64{},
+		stopped:    map[string]bool{},
+		lostUnseen: map[string]bool{},
+		report:     Report{Events: c.events, Rollups: c.rollups},
+		window:     cmp.Or(options.DedupeWindow, schemas.DefaultConfig().DedupeWindow),
+		progress:   make([]progress, len(c.requests.values)),
+		nodes:      map[id]*node{},
+		capacity:   maps.Clone(c.largest),
+		running:    map[string]*record{},
+		queues:     map[id]*tally{},
+		held:       map[device]int64{},
 	}
 	a.decisions()
 	if options.Drained {

@@ -167,6 +167,11 @@ func TestEachRuleCanFail(t *testing.T) {
 		spoil func(*history)
 	}{
 		{check.NoGap, "a skipped seq", func(h *history) { h.tamper = func(*check.Checker) { h.decisions[done].Head().Seq++ } }},
+		{check.UnseenInTime, "room that is freed too soon", func(h *history) {
+			h.events = append(h.events, &schemas.Configure{Config: &schemas.Config{StartTimeout: new(schemas.Second)}})
+			h.decisions[secondFails], h.options.Totals = end("1.0", schemas.StatusLost), false
+			h.insert(secondFails, &schemas.Lost{Container: "a/r/1.0", Node: "n", Reason: schemas.LossUnseen})
+		}},
 		{check.NoGap, "no start", func(h *history) { h.tamper = func(*check.Checker) { h.decisions = h.decisions[1:] } }},
 		{check.Final, "a changed repeat", func(h *history) {
 			changed := allocate(0, 0)

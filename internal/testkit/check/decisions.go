@@ -14,16 +14,17 @@ type audit struct {
 	report  Report
 	window  schemas.Duration
 
-	progress []progress // by request
-	answers  []int      // by request
-	answered map[order]int
-	ends     map[requestName]ends
-	stopped  map[string]bool
-	nodes    map[id]*node
-	capacity map[id]shape
-	running  map[string]*record // the allocate of each container that has not ended
-	queues   map[id]*tally
-	held     map[device]int64
+	progress   []progress // by request
+	answers    []int      // by request
+	answered   map[order]int
+	ends       map[requestName]ends
+	stopped    map[string]bool
+	lostUnseen map[string]bool // until their ends
+	nodes      map[id]*node
+	capacity   map[id]shape
+	running    map[string]*record // the allocate of each container that has not ended
+	queues     map[id]*tally
+	held       map[device]int64
 }
 
 // progress is how far a request has come.
@@ -104,6 +105,10 @@ func (a *audit) decision(r *record) {
 		a.takeDevices(r)
 		a.running[r.container] = r
 		entry(a.queues, r.queue).allocated++
+	case kindLost:
+		if a.name(r.word) == string(schemas.LossUnseen) {
+			a.lostUnseen[r.container] = true
+		}
 	case kindEnd:
 		a.end(r)
 	case kindDone:
@@ -182,6 +187,7 @@ func (a *audit) end(r *record) {
 		return
 	}
 	delete(a.running, r.container)
+	a.unseen(start, r)
 	if r.request != start.request || r.node != start.node || r.queue != start.queue || r.shape != start.shape {
 		a.report.fail(OneEnd, "seq %d ends %s with another request, node, queue or size than seq %d gave it", r.seq, r.container, start.seq)
 	}

@@ -27,6 +27,7 @@ const (
 	IndexRunsOnce  Rule = "an index never runs twice at once, or after it succeeded"
 	KeptBack       Rule = "nothing starts before its parents and its not_before, or beyond its max_running"
 	RetriesPause   Rule = "a retry after a second failure pauses first"
+	UnseenInTime   Rule = "a container is lost as unseen only after start_timeout, and has not run"
 	OneEnd         Rule = "each allocate has exactly one end"
 	TimesAgree     Rule = "an end's times agree with its allocate"
 	WithinCapacity Rule = "no node is over its capacity"

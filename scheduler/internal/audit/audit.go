@@ -34,6 +34,7 @@ func Ledger(l *ledger.Ledger) error {
 	}
 	x.users()
 	x.totals()
+	x.sights()
 
 	if len(x.faults) == 0 {
 		return nil

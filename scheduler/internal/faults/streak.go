@@ -27,9 +27,9 @@ type Streak struct {
 	inAge *list.Element
 }
 
-// Fails reports whether an end adds to its user's streak. No end that allot brought about does.
-func Fails(status schemas.Status) bool {
-	return Blames(status) || status == schemas.StatusKilled || status == schemas.StatusTimeout
+// Fails reports whether an end adds to its user's streak. No stop does, and no loss but that of a container which its worker never saw.
+func Fails(status schemas.Status, loss schemas.LossReason) bool {
+	return Blames(status) || status == schemas.StatusKilled || status == schemas.StatusTimeout || loss == schemas.LossUnseen
 }
 
 // Full reports whether the node gets only probes of the user's. The streak may be nil.

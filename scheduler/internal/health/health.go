@@ -1,5 +1,5 @@
 // Package health judges the nodes: which are alive, which worker holds each, whether they
-// still run what they were given, which are faulty, and which are being drained.
+// have seen and still run what they were given, which are faulty, and which are being drained.
 //
 // What it has heard is not stored, so a restart starts every timer of silence again.
 package health
@@ -25,6 +25,7 @@ type Health struct {
 	sightings rows.Column[ledger.ContainerID, sighting]
 	// doubts has, for each node, since when the oldest of its containers has been in doubt.
 	doubts timer.Heap[ledger.NodeID]
+	starts
 
 	// evidence has the time of the oldest evidence against each node. suspects are faulty, or have enough against them.
 	evidence        timer.Heap[ledger.NodeID]
@@ -54,6 +55,7 @@ type node struct {
 func New(l *ledger.Ledger, work *lifecycle.Lifecycle) *Health {
 	x := &Health{l: l, work: work, suspects: map[ledger.NodeID]struct{}{}}
 	x.departed = map[ledger.NodeID]struct{}{}
+	x.startTimeout = l.Config.StartsWithin()
 	return x
 }
 
@@ -72,6 +74,7 @@ func (x *Health) CatchUp() {
 		switch change.Kind {
 		case ledger.ContainerStarted:
 			x.sightings.Clear(ledger.ContainerID(change.ID))
+			x.watchStart(ledger.ContainerID(change.ID), change.Node)
 		case ledger.ContainerStopping:
 			x.doubtFrom(change.Node, l.Container(ledger.ContainerID(change.ID)).GraceEnds)
 		case ledger.ContainerEnded:
@@ -85,6 +88,7 @@ func (x *Health) CatchUp() {
 		case ledger.DrainChanged:
 			x.watchDrain(l.Drain(ledger.DrainID(change.ID)))
 		case ledger.Configured:
+			x.watchStartTimeout()
 			for n := range l.Nodes().All {
 				x.watchEvidence(n)
 			}
@@ -100,7 +104,7 @@ func (x *Health) NextDue() schemas.Time {
 	config := x.l.Config
 	return min(x.heard.Next(config.SilentAfter), x.mostSilent.next(config.NodeTimeout), x.noneHeard.next(x.longTimeout()),
 		x.down.Next(0), x.lost.Next(config.DedupeWindow), x.doubts.Next(config.MissingTimeout),
-		x.evidence.Next(config.Faults.Memory), x.drains.Next(0))
+		x.awaited.Next(config.StartsWithin()), x.evidence.Next(config.Faults.Memory), x.drains.Next(0))
 }
 
 // FireTimers acts on what falls due by the clock alone: drains, old evidence, and nodes that have long been lost.

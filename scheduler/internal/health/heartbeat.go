@@ -25,6 +25,7 @@ func (x *Health) Heartbeat(e *schemas.Heartbeat, stamp schemas.Time, topicPartit
 		}
 		if stamp < n.stamp && x.mayBeOvertaken(n, topicPartition) {
 			x.hear(of)
+			x.seeListed(of, e.Running)
 			return nil
 		}
 	}

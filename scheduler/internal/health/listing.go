@@ -6,7 +6,6 @@ import (
 
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/lifecycle"
-	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
 
@@ -49,6 +48,7 @@ func (x *Health) takeListing(n *node, running []string, registers bool) {
 	if !n.unread {
 		x.unread = append(x.unread, n)
 	}
+	x.seeListed(n.of, n.running)
 	n.running, n.unread, n.registers = running, true, n.registers || registers
 }
 
@@ -89,12 +89,10 @@ func (x *Health) readListing(n *node) {
 func (x *Health) noteListed(n *node) (strays map[string]schemas.Time) {
 	l := x.l
 	for _, text := range n.running {
-		var name terms.ContainerName
-		if terms.ParseContainerName(text, &name) {
-			if c := l.FindContainer(&name); c != nil && c.Running && c.Node == n.of.ID {
-				*x.sightings.At(c.ID) = sighting{read: n.reads, listedAt: l.Now}
-				continue
-			}
+		if c := x.runningOn(n.of, text); c != nil {
+			*x.sightings.At(c.ID) = sighting{read: n.reads, listedAt: l.Now}
+			x.seeStart(c)
+			continue
 		}
 		if strays == nil {
 			strays = map[string]schemas.Time{}

@@ -46,6 +46,7 @@ func (x *Health) watchLiveness(of *ledger.Node) {
 	}
 	if of.Forgotten {
 		x.doubts.Clear(of.ID)
+		x.forgetStarts(of.ID)
 		x.nodes.Clear(of.ID)
 		return
 	}
@@ -92,6 +93,7 @@ func (x *Health) BeginRound(lastRound schemas.Time, restarted bool) {
 		return
 	}
 	x.listeningSince, x.heardUntil, x.inheritedAt = x.l.Now, lastRound, lastRound
+	x.followedFrom = max(x.l.Now, lastRound+1)
 	for of := range x.l.Nodes().All {
 		x.relisten(x.node(of), lastRound)
 	}
@@ -109,9 +111,11 @@ func (x *Health) relisten(n *node, lastRound schemas.Time) {
 	}
 	// The heartbeats that have waited for this process may come from any partition.
 	n.readAt, n.readFrom, n.rivals = x.l.Now, -1, nil
+	x.forgetStarts(of.ID)
 	if !of.Lost {
 		x.restartSilence(n)
 		x.watchDoubts(n)
+		x.watchStarts(of)
 	}
 	if of.SaidDown {
 		x.down.Set(of.ID, x.l.Now, uint64(of.ID))
@@ -142,6 +146,7 @@ func (x *Health) JudgeSilence(heardUntil schemas.Time) {
 	for id := range x.doubts.Due(config.MissingTimeout, heardUntil) {
 		x.settleDoubts(x.node(l.Node(id)), heardUntil.Add(-config.MissingTimeout))
 	}
+	x.judgeStarts(heardUntil)
 }
 
 // silentFor yields the nodes of a heap that have not been heard for a timeout, outages aside.

@@ -29,6 +29,9 @@ func (e *configured) code(c *codec) {
 }
 
 func (e *configured) apply(l *Ledger) {
+	if l.Config.StartsWithin() == schemas.Never && e.config.StartsWithin() != schemas.Never {
+		l.awaitUnseen()
+	}
 	l.configure(e.config)
 	l.decide(&schemas.Configured{Hash: e.hash, Meta: e.meta})
 }

@@ -35,7 +35,8 @@ type Container struct {
 	// Backfills means that it started in room that was reserved for another.
 	Backfills bool
 	// Slow is set once its worker has said so.
-	Slow bool
+	Slow  bool
+	Sight Sight
 	// WasLost is set if its last attempt was lost, and so may yet report success.
 	WasLost bool
 	// hasPast is set once an attempt has ended and the row was kept.
@@ -216,7 +217,7 @@ func (e *started) apply(l *Ledger) {
 	}
 	c.Running, c.Node, c.Charged = true, n.ID, charged.ID
 	c.WaitMS, c.Since = int64(l.Now-c.Since), l.Now
-	c.Slow, c.Backfills, c.Stop = false, e.Backfills, 0
+	c.Slow, c.Backfills, c.Stop, c.Sight = false, e.Backfills, 0, l.firstSight()
 	if r.Gang {
 		r.succeeded = 0
 	}
@@ -291,6 +292,9 @@ func (l *Ledger) occupy(r *Request, c *Container, charged *PartitionApp, n *Node
 
 // vacate undoes occupy.
 func (l *Ledger) vacate(r *Request, c *Container, charged *PartitionApp, n *Node) {
+	if c.Sight != 0 {
+		(&sighted{c, 0}).apply(l)
+	}
 	last := len(n.Containers) - 1
 	moved := n.Containers[last]
 	n.Containers[c.placeOnNode] = moved

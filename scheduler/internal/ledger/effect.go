@@ -89,6 +89,8 @@ const (
 
 	opAttemptsSkipped
 
+	opSighted
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -201,6 +203,8 @@ func newEffect(number op) effect {
 		return new(devicesGiven)
 	case opAttemptsSkipped:
 		return new(attemptsSkipped)
+	case opSighted:
+		return new(sighted)
 	case opDelayed:
 		return new(delayed)
 	}

@@ -95,7 +95,7 @@ func (e *ended) apply(l *Ledger) {
 	e.decide(l, r, charged, n, heldMS)
 
 	l.tally(a, n, e.Status, e.Loss)
-	l.followStreak(c, a.User, n, e.Status)
+	l.followStreak(c, a.User, n, e.Status, e.Loss)
 	for q := charged.Queue; q != nil; q = q.Parent {
 		q.Counters.CountEnd(e.Status, l.Shape(r).Size, heldMS)
 	}

@@ -58,6 +58,8 @@ type Ledger struct {
 	Seq uint64
 	// serial numbers apps, requests and reservations in the order in which they came.
 	serial uint64
+	// Unseen counts the containers with that Sight.
+	Unseen int
 	// attemptsSkipped is the last restore of an older backup, if any.
 	attemptsSkipped attemptsSkipped
 

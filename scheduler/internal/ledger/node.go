@@ -49,6 +49,8 @@ type Node struct {
 	// Masters and Stopping are parts of Used. Borrowers counts the containers of other partitions.
 	Masters, Stopping resource.Vector
 	Borrowers         int
+	// Unseen counts its containers with that Sight.
+	Unseen int
 
 	// Stated and Stamp are the state in the last heartbeat that changed anything, and that record's timestamp.
 	Stated schemas.NodeState

@@ -55,6 +55,8 @@ const (
 
 	tagAttemptsSkipped
 
+	tagSight
+
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
 )
@@ -147,6 +149,7 @@ func (x *Snapshot) take(a *App) {
 		x.c.writeRequestTimes(a)
 		x.c.writeHeldDevices(a)
 		x.c.writeMeetings(a)
+		x.c.writeSights(a)
 	}
 }
 
@@ -204,6 +207,8 @@ func (c *codec) readRecord(t tag) {
 		c.readEffect(new(drained))
 	case tagMeeting:
 		c.readEffect(new(met))
+	case tagSight:
+		c.readEffect(new(sighted))
 	case tagAddress:
 		c.readEffect(new(addressed))
 	case tagFractions:

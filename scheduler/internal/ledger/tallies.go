@@ -23,7 +23,7 @@ func (l *Ledger) tally(a *App, n *Node, status schemas.Status, loss schemas.Loss
 	} else {
 		l.tallyTrouble(a, n, status, loss)
 	}
-	if n.Record.HasStreak() || faults.Fails(status) {
+	if n.Record.HasStreak() || faults.Fails(status, loss) {
 		l.noteNode(EvidenceChanged, n)
 	}
 	faults.Count(&n.Totals, status)
@@ -43,12 +43,12 @@ func (l *Ledger) tallyTrouble(a *App, n *Node, status schemas.Status, loss schem
 }
 
 // followStreak adds the end of a container that is still on its node to its user's streak there, or clears that.
-func (l *Ledger) followStreak(c *Container, u *User, n *Node, status schemas.Status) {
+func (l *Ledger) followStreak(c *Container, u *User, n *Node, status schemas.Status, loss schemas.LossReason) {
 	changed := false
 	switch {
 	case status == schemas.StatusSucceeded:
 		changed = l.Streaks.Clear(&n.Record, u.Name)
-	case faults.Fails(status):
+	case faults.Fails(status, loss):
 		changed = l.Streaks.Fail(&n.Record, u.Name, schemas.Duration(l.Now-c.Since), l.startsBeside(c, u, n), l.Now)
 	}
 	if changed {

@@ -22,7 +22,7 @@ func allowedWrites() map[string][]string {
 			"l.Now in scheduler.Scheduler.apply", "ledger.Ledger.BeginCopy",
 			// A copy is never journalled.
 			"config.SilentAfter in scheduler.Scheduler.restoreCopy", "config.NodeTimeout in scheduler.Scheduler.restoreCopy",
-			"config.MissingTimeout in scheduler.Scheduler.restoreCopy",
+			"config.MissingTimeout in scheduler.Scheduler.restoreCopy", "config.StartTimeout in scheduler.Scheduler.restoreCopy",
 		},
 		// An app that makes the scheduler panic is set aside only until the next restart.
 		"lifecycle": {"ledger.Ledger.PutAside"},

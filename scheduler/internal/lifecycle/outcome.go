@@ -11,10 +11,7 @@ import (
 func (x *Lifecycle) Outcome(c *ledger.Container, e *schemas.Outcome, sentAt schemas.Time) {
 	l := x.l
 	switch {
-	case c == nil:
-		x.StrayOutcomes++
-	case e.AllocatedAt != nil && *e.AllocatedAt < l.RequestOf(c).Accepted:
-		// It is about an earlier request that had the same names.
+	case c == nil || x.IsOfNamesake(c, e):
 		x.StrayOutcomes++
 	case !c.Running && c.WasLost && e.Status == schemas.StatusSucceeded:
 		r := l.RequestOf(c)
@@ -33,6 +30,11 @@ func (x *Lifecycle) Outcome(c *ledger.Container, e *schemas.Outcome, sentAt sche
 	}
 }
 
+// IsOfNamesake reports whether an outcome is about an earlier request that had the same names.
+func (x *Lifecycle) IsOfNamesake(c *ledger.Container, e *schemas.Outcome) bool {
+	return e.AllocatedAt != nil && *e.AllocatedAt < x.l.RequestOf(c).Accepted
+}
+
 func (x *Lifecycle) reportedEnding(c *ledger.Container, e *schemas.Outcome, sentAt schemas.Time) ledger.Ending {
 	how := ledger.Ending{Status: e.Status, Message: e.Message, RunMS: x.runMSUntil(c, sentAt), Exit: e.Exit}
 	if c.Stop != 0 && e.Status != schemas.StatusSucceeded {
@@ -46,7 +48,8 @@ func (x *Lifecycle) reportedEnding(c *ledger.Container, e *schemas.Outcome, sent
 
 // Loss is why allot gives up on a running container.
 type Loss struct {
-	Reason schemas.LossReason
+	Reason  schemas.LossReason
+	Message string
 	// LastHeard is when it was last known to run.
 	LastHeard schemas.Time
 	// Vanished is false if it may only have ignored a stop, on a node that is still heard.
@@ -58,7 +61,7 @@ func (x *Lifecycle) Lose(c *ledger.Container, loss Loss) {
 	if r := x.l.RequestOf(c); r.Gang && loss.Vanished {
 		x.blameLoss(r, c)
 	}
-	x.end(c, ledger.Ending{Status: schemas.StatusLost, Loss: loss.Reason, RunMS: x.runMSUntil(c, loss.LastHeard)})
+	x.end(c, ledger.Ending{Status: schemas.StatusLost, Message: loss.Message, Loss: loss.Reason, RunMS: x.runMSUntil(c, loss.LastHeard)})
 }
 
 // runMSUntil may be much less than the time for which the container held its room: its outcome

@@ -29,6 +29,7 @@ type tally struct {
 	// The nodes from next up to end have yet to be counted.
 	next, end ledger.NodeID
 	byCause   map[cause]int
+	unseen    int
 	// samples are by how many of the request's lasting conditions a node meets.
 	samples []sample
 	// wait is set in the step that counts the last node.
@@ -109,11 +110,18 @@ func (x *Reporter) countNodes(t *tally, r *ledger.Request, end ledger.NodeID) {
 		f := x.index.Filter(r, x.l.Owner(r).Queue.Partition, w)
 		for id := from; id < end; id++ {
 			if n := x.l.Nodes().Find(id); n != nil {
-				t.byCause[x.causeOn(f, n, labels)]++
+				t.count(x.causeOn(f, n, labels), n)
 				x.addSample(t, f, n)
 			}
 		}
 		break
+	}
+}
+
+func (t *tally) count(c cause, n *ledger.Node) {
+	t.byCause[c]++
+	if c.clause == lacksRoom {
+		t.unseen += n.Unseen
 	}
 }
 

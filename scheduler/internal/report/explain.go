@@ -36,6 +36,7 @@ func (x *Reporter) ContinueExplaining(name string, census *Census) (_ *schemas.E
 		return nil, false
 	}
 	e := &schemas.Explanation{App: a.Name, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
+	e.Unseen, e.UnseenOn = a.Unseen, x.unseenOn(a)
 	for _, in := range a.Partitions {
 		e.More += x.order.WaitingRequests(in)
 	}
@@ -67,7 +68,7 @@ func (x *Reporter) explainRequest(r *ledger.Request, nodes *tally, c *Census, kn
 	if w.Reason != schemas.WaitNoNodeFits {
 		w.Ahead = slices.Clone(c.ahead[x.l.Owner(r)])
 	}
-	w.Nodes = nodes.counts()
+	w.Nodes, w.Unseen = nodes.counts(), nodes.unseen
 	w.Because, w.Remedy = x.spellOut(r, &w, nodes)
 	return w
 }
@@ -84,6 +85,9 @@ func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait
 
 // cause is what keeps a container off some nodes, as a clause whose subject they are. The detail ends the clause.
 type cause struct{ clause, detail string }
+
+// lacksRoom is the clause for nodes that would take a container if others ended.
+const lacksRoom = "lack "
 
 // causeOn puts what lasts before what passes. The labels are the words for those that the request requires.
 func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause {
@@ -107,7 +111,7 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 	case !n.Open():
 		return cause{"run more than allot has placed or the capacity allows", ""}
 	case !size.Fits(n.Free()):
-		return cause{"lack ", names[size.Lacking(n.Free())]}
+		return cause{lacksRoom, names[size.Lacking(n.Free())]}
 	case !size.Fits(gpus.Free(x.l, n, size)):
 		return cause{"have that much gpu free only in pieces", ""}
 	case !size.Fits(x.index.RoomIfYielded(n, size, ownReservation)):

@@ -25,6 +25,7 @@ func (x *Reporter) ListNodes(f Filter, by Sort, heard Heartbeats) (schemas.Page[
 		"used":              func(n *ledger.Node) key { return byShare(n.Used, n.Capacity) },
 		"last_heartbeat":    func(n *ledger.Node) key { return byCount(heard.LastHeartbeat(n)) },
 		"running":           func(n *ledger.Node) key { return byCount(len(n.Containers)) },
+		"unseen":            func(n *ledger.Node) key { return byCount(n.Unseen) },
 		"launched":          func(n *ledger.Node) key { return byCount(n.Totals.Launched) },
 		"succeeded":         func(n *ledger.Node) key { return byCount(n.Totals.Succeeded) },
 		"killed":            func(n *ledger.Node) key { return byCount(n.Totals.Killed) },
@@ -58,6 +59,7 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 		detail.Containers = append(detail.Containers, schemas.RunningContainer{
 			Container: fmt.Sprintf("%s/%s/%d.%d", a.Name, l.RequestName(r), c.Index, c.Attempt), App: a.Name, User: a.User.Name, Queue: a.Queue.Path,
 			Partition: l.Owner(r).Queue.Partition.Name, Resources: maps.Clone(l.Shape(r).Resources), Devices: cloneDevices(l.DevicesOf(c)), Started: c.Since,
+			Unseen: c.Sight&ledger.Unseen != 0,
 		})
 	}
 	slices.SortStableFunc(detail.Containers, func(a, b schemas.RunningContainer) int { return cmp.Compare(a.Started, b.Started) })
@@ -75,6 +77,7 @@ func cloneDevices(devices schemas.Devices) schemas.Devices {
 func (x *Reporter) listedNode(n *ledger.Node, heard Heartbeats) *schemas.ListedNode {
 	return &schemas.ListedNode{
 		NodeRollup: *x.nodeRollup(n), Reason: x.nodeReason(n), Drain: x.nodeDrain(n), LastHeartbeat: heard.LastHeartbeat(n), Running: len(n.Containers), Lost: lostOn(n),
+		Unseen: n.Unseen,
 	}
 }
 
