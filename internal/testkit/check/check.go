@@ -26,6 +26,8 @@ type Options struct {
 	// Stored means that Record was given all that the topics hold, and that allot has read all of it.
 	// Each copy of a request or an order then has one answer, and the rejects are the events that do not decode.
 	Stored bool
+	// Copied means that Record was also given the sources' own topics, and that allot has copied all that they are due.
+	Copied bool
 	// Healthy means that the nodes, but for the Dead, kept sending heartbeats and ran
 	// what they were given. Nothing on them may be lost, and each end follows an outcome or a stop.
 	Healthy bool
@@ -66,6 +68,8 @@ type Checker struct {
 	// highestSeq is by partition, and unusable and rejected are by an event's place.
 	highestSeq         map[Place]uint64
 	unusable, rejected map[string]bool
+
+	sources copyLedger
 
 	events, rollups int
 	seed            maphash.Seed
@@ -185,6 +189,7 @@ func (c *Checker) Check(options Options) Report {
 	if options.Stored {
 		a.eventsOnce()
 	}
+	a.copiesMatch()
 	a.countersRise()
 	if options.Totals {
 		a.totalsMatch()

@@ -16,6 +16,8 @@ const (
 	SeenOnce       Rule = "a consumer that drops repeats sees each decision once"
 	EventsOnce     Rule = "every event takes effect once"
 	InvalidShown   Rule = "the rejects are the invalid events"
+	OnlyOwn        Rule = "a source's topics have only its own records, as the shared ones have them"
+	AllCopied      Rule = "a source's topics have all its records, and results in order"
 	NoFalseLoss    Rule = "nothing healthy is lost"
 	TimeRises      Rule = "time never goes back"
 	Answered       Rule = "every request is answered"
@@ -50,6 +52,8 @@ type Report struct {
 	Accepted, Rejected, Done int
 	// Allocated, Ended and Succeeded count containers.
 	Allocated, Ended, Succeeded int
+	// Copies counts the distinct records of the sources' own topics.
+	Copies int
 	// Nodes counts those that a decision names.
 	Nodes int
 	// Broken counts the violations of each rule that has any.

@@ -24,11 +24,19 @@ func (p Place) String() string {
 
 // Record takes a record as it is stored. Give each once, and those of a partition in order.
 // It returns the record decoded: an event, a decision, a rollup or an Invalid. That is nil for
-// an event that does not decode, and for a decision that a consumer would drop as a repeat.
+// an event that does not decode, for output and a source's copies, and for a decision that a consumer would drop as a repeat.
 func (c *Checker) Record(at Place, value []byte) (decoded any, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	shared, source := at.Topic.Split()
+	if slices.Contains(schemas.CopiedTopics(), shared) {
+		if source != "" {
+			return nil, c.storedCopy(at.Topic, value)
+		}
+		c.storedOriginal(at, value)
+	}
 	switch at.Topic {
+	case schemas.TopicOutput:
 	case schemas.TopicDecisions, schemas.TopicResults:
 		decoded, err = c.storedDecision(at, value)
 	case schemas.TopicMetrics:

@@ -75,6 +75,7 @@ func faults() []fault {
 			r.remakeOnceRead(p, pick(r.world, schemas.TopicRequests, schemas.TopicHeartbeats))
 			return 0
 		}},
+		{"a source's own topics out of reach", 1, ownFault},
 		{"partitions without a leader", 2, func(r *run, _ *process) time.Duration {
 			length := r.between(0, pick(r.world, time.Second, time.Second, 7*time.Second))
 			p := r.any(pick(r.world, schemas.TopicJournal, schemas.TopicDecisions, schemas.TopicResults,

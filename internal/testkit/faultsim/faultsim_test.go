@@ -65,6 +65,7 @@ func TestNoFaultLosesOrChangesAnything(t *testing.T) {
 		"leaders fenced", "snapshots", "trims", "restores from a snapshot", "decisions delivered again",
 		"journal records that continue an entry", "journal appends that missed their offset", "containers lost",
 		"heartbeats made anew", "halts for a repair", "fault: full disks", "dead nodes lost under a quota or expiring logins",
+		"records copied for a source",
 	} {
 		if *seeds >= 200 && total[name] == 0 {
 			t.Errorf("no run had %s", name)

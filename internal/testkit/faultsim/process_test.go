@@ -76,7 +76,7 @@ func (r *run) start() *process {
 		},
 		Shards: pick(r.world, 1, 1, 2), Metrics: r.metrics, Logger: logger, Sizes: r.sizes,
 		Wall:       func() time.Time { return time.Now().Add(time.Duration(p.skew.Load())) },
-		ConfigFile: &engine.ConfigFile{Path: "allot.yaml", Hash: "the same for all", Config: configuration()},
+		ConfigFile: &engine.ConfigFile{Path: "allot.yaml", Hash: "the same for all", Config: configuration(r.users.tenantInFile)},
 	}
 	var claims byte
 	options.NewID = func() journal.WriterID {
@@ -154,7 +154,7 @@ func (r *run) freeze(p *process, length time.Duration) {
 	})
 }
 
-// listener counts what an engine logs. No fault of the simulation is a reason to log an error.
+// listener counts what an engine logs. No fault of the simulation is a reason to log an error, but that a source cannot be read.
 type listener struct {
 	world   *world
 	process *process
@@ -170,7 +170,7 @@ func (l listener) Handle(_ context.Context, record slog.Record) error {
 		if l.process.dead {
 			return
 		}
-		if record.Level >= slog.LevelError {
+		if record.Level >= slog.LevelError && record.Message != "a source is paused" {
 			l.world.fail("%s logs an error: %s %v", l.process, record.Message, slices.Collect(record.Attrs))
 		}
 		if l.world.trace != nil {

@@ -92,7 +92,7 @@ func simulate(seed uint64, metrics *telemetry.Metrics, trace io.Writer) outcome 
 // await runs until done, and reports whether all is still well.
 func (r *run) await(what string, done func() bool) bool {
 	if !r.runUntil(patience, func() bool { return len(r.faults) > 0 || done() }) {
-		r.fail("%s: not within %v\n%v", what, patience, r.checker.Check(check.Options{Drained: true, Stored: true}))
+		r.fail("%s: not within %v\n%v", what, patience, r.checker.Check(check.Options{Drained: true, Stored: true, Copied: true}))
 	}
 	return len(r.faults) == 0
 }
@@ -129,6 +129,9 @@ func (r *run) reopen() bool {
 	if !r.await("a rollup from a new engine", func() bool { return r.rolledUp > before && r.users.satisfied() }) {
 		return false
 	}
+	if !r.await("the copies for the source", func() bool { return r.checker.Uncopied() == 0 }) {
+		return false
+	}
 	last.stopping = true
 	last.terminate()
 	return r.await("a clean stop", func() bool { return last.exited })
@@ -147,7 +150,7 @@ func (r *run) allExited() bool {
 }
 
 func (r *run) judge() {
-	report := r.checker.Check(check.Options{Drained: true, Totals: true, Stored: true, Healthy: true, Dead: r.users.dead})
+	report := r.checker.Check(check.Options{Drained: true, Totals: true, Stored: true, Copied: true, Healthy: true, Dead: r.users.dead})
 	if err := report.Err(); err != nil {
 		r.fail("%v", err)
 	}
@@ -159,6 +162,7 @@ func (r *run) judge() {
 	}
 	r.counts["decisions"] += report.Decisions
 	r.counts["decisions delivered again"] += report.Repeats
+	r.counts["records copied for a source"] += report.Copies
 	r.counts["events"] += report.Events
 }
 

@@ -69,6 +69,10 @@ func newStore(w *world) *store {
 	}
 	create(keyed, schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics)
 	create(1, schemas.TopicAdmin, schemas.TopicRejects, schemas.TopicJournal)
+	create(keyed, schemas.TopicOutput, schemas.SourceTopic(tenant))
+	for _, shared := range schemas.CopiedTopics() {
+		create(1, shared.Of(tenant))
+	}
 	return s
 }
 
@@ -163,7 +167,7 @@ func (s *store) read(p *partition, offset int64) broker.Batch {
 	switch p.topic {
 	case schemas.TopicJournal:
 		limit *= 2 // a standby that could never keep up would test nothing
-	case schemas.TopicDecisions, schemas.TopicResults:
+	case schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics:
 		limit *= 10
 	}
 	next := min(held.End, offset+limit)

@@ -13,10 +13,13 @@ import (
 const heartbeatEvery = 1500 * time.Millisecond
 
 // configuration has timeouts that an outage of a few seconds outlasts.
-func configuration() *schemas.Config {
+func configuration(withTenant bool) *schemas.Config {
 	config := schemas.DefaultConfig()
 	config.SilentAfter, config.NodeTimeout, config.MissingTimeout = 4*schemas.Second, 5*schemas.Second, 5*schemas.Second
 	config.RollupInterval = 4 * schemas.Second
+	if withTenant {
+		config.Sources = map[string]schemas.Source{tenant: {Queues: []string{"root"}, Users: []string{"ana"}}}
+	}
 	return config
 }
 
@@ -43,6 +46,9 @@ type users struct {
 	// invalids counts the invalid events, and rejects has the places of those that were shown.
 	invalids int
 	rejects  map[string]bool
+	// hasTenant says that there is a source, which the file has from the start if tenantInFile.
+	hasTenant, tenantInFile bool
+	tenantsApps             int
 	// leaving ends the heartbeats.
 	leaving bool
 }
@@ -61,8 +67,11 @@ func newUsers(n *network, span time.Duration) *users {
 	}
 	sometime(u.sendInvalid)
 	if u.chance(0.2) {
+		u.addTenant(span)
+	}
+	if u.chance(0.2) {
 		sometime(func() {
-			config := configuration()
+			config := configuration(u.hasTenant)
 			config.Placement = schemas.PlacementSpread
 			u.send(&schemas.Configure{Config: config})
 		})
@@ -213,6 +222,9 @@ func (u *users) launch(d *schemas.Allocate) {
 		return
 	}
 	containers[d.Container] = true
+	if u.hasTenant {
+		u.print(d)
+	}
 	runTime, status := u.between(0, time.Second), schemas.StatusSucceeded
 	if d.App == "service" { // so that there is something to lose through all the faults
 		runTime += max(0, stormLength-u.now())
