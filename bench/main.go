@@ -30,7 +30,7 @@ type session struct {
 
 const (
 	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery,waiting"
-	otherParts = "peers,kafka,nats,commands"
+	otherParts = "peers,kafka,nats,sources-kafka,sources-embedded,commands"
 )
 
 func main() {
@@ -87,6 +87,12 @@ func (s *session) run(against string) {
 	}
 	if s.wants("nats") {
 		s.nats()
+	}
+	if s.wants("sources-kafka") {
+		s.sourcesOnKafka()
+	}
+	if s.wants("sources-embedded") {
+		s.sourcesOnEmbedded()
 	}
 	if s.wants("commands") {
 		s.commands()

@@ -26,13 +26,18 @@ const (
 	window = 20_000
 )
 
-func (s *session) kafka() {
+func (s *session) startKafka() (_ connect.Options, stop func()) {
 	script := s.command("scripts/kafka.sh", "start", kafkaPort)
 	script.Env = append(os.Environ(), "KAFKA_JVM_FLAGS=-Xms1g -Xmx1g")
 	on := connect.Options{Kafka: strings.Fields(string(value(script.Output())))}
-	defer func() {
+	return on, func() {
 		must((&session{ctx: context.WithoutCancel(s.ctx)}).command("scripts/kafka.sh", "stop", kafkaPort).Run())
-	}()
+	}
+}
+
+func (s *session) kafka() {
+	on, stop := s.startKafka()
+	defer stop()
 	flags := []string{"--kafka", on.Kafka[0]}
 	both := func(load pipeline.Load) []figures {
 		return s.medians(func() figures { return s.relayed(on, load) }, func() figures { return s.served(on, load, flags...) })

@@ -29,6 +29,8 @@ type Load struct {
 	Rate, Window int
 	// Unbatched submitters and workers wait for the broker to take each record, one for each partition at a time.
 	Unbatched bool
+	// Sources, unless 0, divides the apps among the topics of so many sources. It must divide their number.
+	Sources int
 }
 
 // Figure is what a Load measured. P99 is from when a request was due to be sent until its allocation was read, and needs a Rate.
@@ -107,18 +109,18 @@ func (r *run) mayGo(ctx context.Context, request int, wait bool) bool {
 }
 
 func (r *run) submit(ctx context.Context) error {
-	out, err := newOutlet(ctx, r.link, schemas.TopicRequests)
+	topics, err := r.newInlets(ctx, r.link)
 	var keys [queues][]byte
 	for q := range keys {
 		keys[q] = fmt.Append(nil, "q", q)
 	}
 	for request := 0; request < r.Tasks/r.Count && err == nil; {
 		for first := request; request < r.Tasks/r.Count && r.mayGo(ctx, request, request == first); request++ {
-			queue := keys[request%apps%queues]
+			queue, out := keys[request%apps%queues], topics[request%len(topics)]
 			out.putNumber(`{"type":"request","app":"app`, request%apps).putNumber(`","id":"`, request).put(`","user":"ana","queue":"`, queue).
 				putNumber(`","count":`, r.Count).end(`,"resources":{"memory_mb":1024,"vcores":1}}`, queue)
 		}
-		err = errors.Join(ctx.Err(), out.write(ctx, r.batch()))
+		err = errors.Join(ctx.Err(), topics.write(ctx, r.batch()))
 	}
 	return err
 }
