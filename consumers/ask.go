@@ -52,7 +52,7 @@ func (c *Consumer) Configure(ctx context.Context, sender Sender, config *schemas
 	return publicError(c.client.Configure(ctx, sender, config))
 }
 
-// AwaitAccept reads results until allot answers any request with these names. A reject is a RejectError.
+// AwaitAccept reads results until allot answers any request with these names, of any source that the topic has. A reject is a RejectError.
 // It is for a request that was sent some other way. For one of your own, Submit knows which answer is yours.
 func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schemas.Accept, error) {
 	accept, err := c.client.AwaitAccept(ctx, app, request)

@@ -24,8 +24,10 @@ const MaxOutputBytes = 32 << 10
 // It may be delivered twice, which its Offset shows.
 type Output struct {
 	// Time is by the node's clock.
-	Time      Time   `json:"time"`
-	App       string `json:"app"`
+	Time Time   `json:"time"`
+	App  string `json:"app"`
+	// Source is that of the Allocate.
+	Source    string `json:"source,omitzero"`
 	Request   string `json:"request"`
 	Container string `json:"container"`
 	// AllocatedAt is the time of the Allocate. It tells apart containers that had the same name.

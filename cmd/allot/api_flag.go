@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
+
+	"example.com/allot/schemas"
 )
 
 const (
@@ -21,12 +24,29 @@ const (
 var errNotInAPI = errors.New("not found")
 
 // apiFlag is where a command finds the HTTP API of a running allot.
-type apiFlag struct{ address string }
+type apiFlag struct {
+	address string
+	// source is that of the app which a name means.
+	source string
+}
 
 func addAPIFlag(cmd *cobra.Command) *apiFlag {
 	a := &apiFlag{}
 	cmd.Flags().StringVar(&a.address, "http", defaultHTTP, "`ADDRESS` or URL at which allot serves HTTP")
 	return a
+}
+
+func (a *apiFlag) addSource(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.source, "source", "", "mean an app of the source `NAME`")
+}
+
+// nameQuery names an app in a query.
+func nameQuery(app schemas.AppName) url.Values {
+	query := url.Values{"name": {app.Name}}
+	if app.Source != "" {
+		query.Set("source", app.Source)
+	}
+	return query
 }
 
 // get decodes the answer to a path below /api/v1.

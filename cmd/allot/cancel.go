@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +28,7 @@ If allot knows nothing by the name, nothing is stopped: the cancel is kept, and 
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addClientFlags(cmd)
-	flags.addSource(cmd)
+	flags.addOfSource(cmd)
 	keepRunning := cmd.Flags().Bool("keep-running", false, "withdraw only what waits; needs ID")
 	var indexes indexesFlag
 	cmd.Flags().Var(&indexes, "indexes", "only the containers in this `LIST`, like 3,10-19; needs ID")
@@ -38,8 +38,8 @@ If allot knows nothing by the name, nothing is stopped: the cancel is kept, and 
 		if len(args) == 2 {
 			app, id = args[0], args[1]
 		}
-		kill := &schemas.Finish{App: args[0], Status: schemas.StatusKilled}
-		cancel := &schemas.Cancel{App: app, ID: id, KeepRunning: *keepRunning, Indexes: indexes}
+		kill := &schemas.Finish{App: args[0], Source: flags.ofSource, Status: schemas.StatusKilled}
+		cancel := &schemas.Cancel{App: app, Source: flags.ofSource, ID: id, KeepRunning: *keepRunning, Indexes: indexes}
 		onlyApp := len(args) == 1 && (*wholeApp || !split)
 		switch {
 		case len(args) == 2 && *wholeApp:
@@ -67,34 +67,23 @@ func splitName(name string) (app, id string, ok bool) {
 	return name[:at], name[at+1:], true
 }
 
-var containerSuffix = regexp.MustCompile(`/\d+\.\d+$`)
-
-// splitContainer reads a name as APP/ID/INDEX.ATTEMPT, which submit --wait prints too.
-func splitContainer(name string) (app, id string, ok bool) {
-	request := containerSuffix.ReplaceAllString(name, "")
-	if request == name {
-		return "", "", false
-	}
-	return splitName(request)
-}
-
 // cancelEither is for a name like a/b, which may be a request or an app. It goes by which of them the results topic knows.
 func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*schemas.Answer, error) {
-	plainly := fmt.Sprintf("For the request: allot cancel %s %s\nFor the app: allot cancel --whole-app %s",
-		shellWord(cancel.App), shellWord(cancel.ID), shellWord(kill.App))
+	plainly := fmt.Sprintf("For the request: allot cancel %s %s%s\nFor the app: allot cancel --whole-app %s%[3]s",
+		shellWord(cancel.App), shellWord(cancel.ID), c.sourceWords(), shellWord(kill.App))
 	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
 	defer stop()
 	var isRequest, isApp, isContainer bool
 	searches, ctx := errgroup.WithContext(ctx)
 	searches.Go(func() (err error) {
-		isRequest, err = c.hasResults(ctx, cancel.App, cancel.ID)
+		isRequest, err = c.hasResults(ctx, c.app(cancel.App), cancel.ID)
 		return err
 	})
 	searches.Go(func() (err error) {
-		isApp, err = c.hasResults(ctx, kill.App, "")
+		isApp, err = c.hasResults(ctx, c.app(kill.App), "")
 		return err
 	})
-	app, id, likeContainer := splitContainer(kill.App)
+	app, id, likeContainer := splitContainer(c.app(kill.App))
 	if likeContainer {
 		searches.Go(func() (err error) {
 			isContainer, err = c.hasResults(ctx, app, id)
@@ -111,8 +100,8 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 		return c.order(kill.App, kill)
 	case isContainer && !isRequest:
 		index, _, _ := strings.Cut(cancel.ID, ".")
-		return nil, fmt.Errorf("nothing was sent, since %s is a container. For it and any retry: allot cancel %s %s --indexes %s",
-			kill.App, shellWord(app), shellWord(id), index)
+		return nil, fmt.Errorf("nothing was sent, since %s is a container. For it and any retry: allot cancel %s %s --indexes %s%s",
+			kill.App, shellWord(app.Name), shellWord(id), index, cmp.Or(c.sourceWords(), flagWords("of-source", app.Source)))
 	}
 	answer, err := c.order(cancel.App, cancel)
 	if isRequest || err != nil || answer.Result != schemas.AnswerKept {
@@ -127,8 +116,8 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 }
 
 // hasResults reports whether the results topic shows that a request was accepted, or with no id any request of the app.
-func (c *client) hasResults(ctx context.Context, app, id string) (bool, error) {
-	history, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app})
+func (c *client) hasResults(ctx context.Context, app schemas.AppName, id string) (bool, error) {
+	history, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app.Name, Source: c.source})
 	if err != nil {
 		return false, err
 	}
@@ -148,7 +137,7 @@ func (c *client) hasResults(ctx context.Context, app, id string) (bool, error) {
 		default:
 			continue
 		}
-		if id == "" || id == request {
+		if consumers.IsAbout(record.Decision, app) && (id == "" || id == request) {
 			return true, nil
 		}
 	}

@@ -20,9 +20,10 @@ const answerTimeout = 30 * time.Second
 // clientFlags are the flags of the everyday commands that use the broker.
 type clientFlags struct {
 	*brokerFlags
-	source  string
-	timeout time.Duration
-	json    bool
+	// source has the topics to use. ofSource, in its place, only says whose app is meant.
+	source, ofSource string
+	timeout          time.Duration
+	json             bool
 }
 
 func addClientFlags(cmd *cobra.Command) *clientFlags {
@@ -48,7 +49,7 @@ func (c *clientFlags) connect(cmd *cobra.Command) (*client, error) {
 	if c.timeout <= 0 {
 		return nil, usagef("--timeout must be above 0")
 	}
-	if err := refuseEmpty(cmd, "source"); err != nil {
+	if err := checkSources(cmd, "source", "of-source"); err != nil {
 		return nil, err
 	}
 	link, err := c.dial(cmd)
@@ -86,7 +87,7 @@ func checkEvent(event schemas.Event) error {
 func (c *client) ask(key string, exchange func(context.Context, *consumers.Consumer) error) error {
 	ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
 	defer cancel()
-	results, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: key, FromEnd: true})
+	results, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: key, FromEnd: true, Source: c.source})
 	if err != nil {
 		return fmt.Errorf("nothing was sent: %w", err)
 	}

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/cli/transcript"
 	"example.com/allot/internal/client/logs"
@@ -35,7 +34,8 @@ Control characters, and bytes that are not UTF-8, are spelled out.`,
 		Args:              takes("APP", "[ID]"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	brokers := addBrokerFlags(cmd)
+	flags := &clientFlags{brokerFlags: addBrokerFlags(cmd), timeout: answerTimeout}
+	flags.addOfSource(cmd)
 	v := &logsView{cmd: cmd}
 	cmd.Flags().BoolVarP(&v.follow, "follow", "f", false, "go on until nothing of it waits or runs")
 	cmd.Flags().BoolVar(&v.all, "all", false, "search the whole topic, and print earlier runs of the same name too")
@@ -50,12 +50,12 @@ Control characters, and bytes that are not UTF-8, are spelled out.`,
 		if v.raw && isFile && term.IsTerminal(int(file.Fd())) {
 			return usagef("--raw does not write to a terminal, which would obey what it is sent")
 		}
-		v.name, v.names = strings.Join(args, "/"), readNames(args)
-		v.link, err = brokers.dial(cmd)
+		v.name, v.names = strings.Join(args, "/"), readNames(flags.app("").Source, args)
+		v.client, err = flags.connect(cmd)
 		if err != nil {
 			return err
 		}
-		defer v.link.Log.Close()
+		defer v.client.link.Log.Close()
 		err = v.run(cmd.Context())
 		if v.follow && errors.Is(err, context.Canceled) {
 			return nil // That is a usual way to end.
@@ -66,21 +66,25 @@ Control characters, and bytes that are not UTF-8, are spelled out.`,
 }
 
 // readNames returns each way to read the arguments, since an app's name may hold a slash.
-func readNames(args []string) logs.Names {
+func readNames(source string, args []string) logs.Names {
 	name := strings.Join(args, "/")
 	var names logs.Names
-	app, id, isContainer := splitContainer(name)
-	if isContainer && (len(args) == 1 || app == args[0]) {
-		names = append(names, logs.Name{App: app, Request: id, Container: name})
+	owner, id, isContainer := splitContainer(schemas.AppName{Source: source, Name: name})
+	if isContainer && (len(args) == 1 || owner.Name == args[0]) {
+		names = append(names, logs.Name{App: owner.Name, Request: id, Container: name, Source: owner.Source})
+		// Beside a source's flag, an id may leave out its source.
+		if source != "" {
+			names = append(names, logs.Name{App: owner.Name, Request: id, Container: name + "@" + source, Source: source})
+		}
 	}
 	if len(args) == 2 {
-		return append(names, logs.Name{App: args[0], Request: args[1]})
+		return append(names, logs.Name{App: args[0], Request: args[1], Source: source})
 	}
 	app, id, isRequest := splitName(name)
 	if isRequest {
-		names = append(names, logs.Name{App: app, Request: id})
+		names = append(names, logs.Name{App: app, Request: id, Source: source})
 	}
-	return append(names, logs.Name{App: name})
+	return append(names, logs.Name{App: name, Source: source})
 }
 
 // logsView is one run of allot logs.
@@ -89,7 +93,7 @@ type logsView struct {
 	follow, all, json, raw bool
 	name                   string
 	names                  logs.Names
-	link                   connect.Link
+	client                 *client
 	printer                *transcript.Printer
 	// results is nil if the results topic cannot be read.
 	results *logs.Results
@@ -104,7 +108,7 @@ func (v *logsView) run(ctx context.Context) error {
 	if err != nil && !broker.Permanent(err) {
 		return err
 	}
-	reader, err := logs.Open(ctx, v.link, v.names)
+	reader, err := logs.Open(ctx, v.client.link, v.client.source, v.names)
 	if err != nil {
 		return err
 	}
@@ -188,7 +192,7 @@ func (v *logsView) severalRaw() error {
 
 // openResults returns where to start. A login that may read output need not have a right to the results.
 func (v *logsView) openResults(ctx context.Context) (start logs.Start, _ error) {
-	results, err := logs.OpenResults(ctx, v.link, v.names)
+	results, err := logs.OpenResults(ctx, v.client.link, v.client.source, v.names)
 	if err == nil && !v.all {
 		start, err = results.FindStart(ctx)
 	}
@@ -211,7 +215,8 @@ func (v *logsView) explainNothing(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !v.results.Known:
-		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them", v.name)
+		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them%s",
+			v.name, sourceHint(v.names[0].Source, "--source or --of-source"))
 	case v.results.Finished():
 		v.sayf("Found no output of %s, which has ended. Nothing by that name printed anything, or its output was not sent or is no longer kept.", v.name)
 	default:

@@ -67,5 +67,8 @@ func describeAnswer(answer *schemas.Answer) string {
 	if answer.Request != "" {
 		name += "/" + answer.Request
 	}
+	if answer.Source != "" {
+		name += " of " + answer.Source
+	}
 	return fmt.Sprintf("%s: %s: %s", name, answer.Result, answer.Message)
 }

@@ -23,6 +23,7 @@ func newShowCommand() *cobra.Command {
 	}
 	q := addQueryFlags(cmd)
 	q.addFilter("status", "only the containers with this `STATUS`, like failed")
+	q.addSource(cmd)
 	q.addLimit(mostInPage)
 	number := cmd.Flags().Int64("number", 0, "an earlier app of that name, by the `N` that show prints for it")
 	cmd.ValidArgsFunction = q.completeApp
@@ -54,7 +55,7 @@ func newShowCommand() *cobra.Command {
 		q.sayIfMore(containers.Next != "", "containers")
 		job := display.Job{HistoryAppDetail: *found, Requests: requests.Items, Containers: containers.Items}
 		if found.App.Waiting > 0 {
-			_ = display.Linef(cmd.ErrOrStderr(), "To see why it waits: allot explain %s", shellWord(found.App.Name))
+			_ = display.Linef(cmd.ErrOrStderr(), "To see why it waits: allot explain %s%s", shellWord(found.App.Name), flagWords("source", found.App.Source))
 		}
 		if q.json {
 			return display.JSON(cmd.OutOrStdout(), job)
@@ -69,15 +70,19 @@ func (q *queryFlags) findApp(name string, number int64) (*schemas.HistoryAppDeta
 	if name == "" {
 		return nil, usagef("APP is empty")
 	}
-	query := url.Values{"name": {name}}
+	err := checkSources(q.cmd, "source")
+	if err != nil {
+		return nil, err
+	}
+	query := nameQuery(schemas.AppName{Source: q.source, Name: name})
 	if number != 0 {
 		query = url.Values{"id": {strconv.FormatInt(number, 10)}}
 	}
 	var found schemas.HistoryAppDetail
-	err := q.get(q.cmd.Context(), "history/app?"+query.Encode(), &found)
+	err = q.get(q.cmd.Context(), "history/app?"+query.Encode(), &found)
 	switch {
 	case errors.Is(err, errNotInAPI):
-		return nil, fmt.Errorf("%w\nTo search by a part of the name: allot jobs TEXT", err)
+		return nil, fmt.Errorf("%w\nTo search by a part of the name: allot jobs TEXT%s", err, sourceHint(q.source, "--source"))
 	case err == nil && number != 0 && found.App.Name != name:
 		return nil, fmt.Errorf("app number %d is %q, and not %q", number, found.App.Name, name)
 	}

@@ -119,7 +119,7 @@ func (s *submission) showFirstProgress() {
 
 // showProgress writes to standard error. With --json it only warns.
 func (s *submission) showProgress(p *schemas.Progress) {
-	stderr, explain := s.cmd.ErrOrStderr(), "allot explain "+shellWord(p.App)
+	stderr, explain := s.cmd.ErrOrStderr(), "allot explain "+shellWord(p.App)+s.sourceWords()
 	switch {
 	case p.Stage == schemas.StageNoNodeFits:
 		_ = display.Linef(stderr, "Warning: it waits for a node that could take it: %s. %s", cmp.Or(p.Message, "there is none"), s.howToCancel())
@@ -172,8 +172,11 @@ func (c *client) show(result schemas.Decision, words string) error {
 	return display.Linef(c.cmd.OutOrStdout(), "%s", words)
 }
 
-func (s *submission) howToCancel() string {
-	return fmt.Sprintf("To withdraw it: allot cancel %s %s", shellWord(s.request.App), shellWord(s.request.ID))
+func (s *submission) howToCancel() string { return "To withdraw it: allot cancel " + s.nameWords() }
+
+// nameWords names the request for a command that is suggested.
+func (s *submission) nameWords() string {
+	return shellWord(s.request.App) + " " + shellWord(s.request.ID) + s.sourceWords()
 }
 
 // judge returns how a request has ended, and an error unless all of it succeeded.

@@ -10,14 +10,14 @@ import (
 )
 
 func (s *submission) names() logs.Names {
-	return logs.Names{{App: s.request.App, Request: s.request.ID}}
+	return logs.Names{{App: s.request.App, Request: s.request.ID, Source: s.source}}
 }
 
 // openOutput comes before the request is sent, so that it need not search the topic. Nothing fails for lack of output.
 func (s *submission) openOutput() {
 	ctx, cancel := context.WithTimeout(s.cmd.Context(), min(s.timeout, transcript.BrokerPatience))
 	defer cancel()
-	s.output, s.noOutput = logs.Open(ctx, s.link, s.names())
+	s.output, s.noOutput = logs.Open(ctx, s.link, s.source, s.names())
 }
 
 // awaitDone prints the request's progress and output, and calls ended after each container's output.
@@ -40,14 +40,14 @@ func (s *submission) awaitDone(ended func(*schemas.End)) (*schemas.Done, error) 
 	done, err := s.accept.AwaitDone(ctx, func(end *schemas.End) { live.SayAfter(end.Container, func() { ended(end) }) })
 	missed := live.Close()
 	if missed != nil && ctx.Err() == nil {
-		_ = display.Linef(stderr, "Some output may be missing: %v. To try again: allot logs %s %s", missed, shellWord(s.request.App), shellWord(s.request.ID))
+		_ = display.Linef(stderr, "Some output may be missing: %v. To try again: allot logs %s", missed, s.nameWords())
 	}
 	return done, err
 }
 
 // skipEarlierRuns leaves the output of the request that a duplicate repeats. Its errors are met again by what follows.
 func (s *submission) skipEarlierRuns(ctx context.Context) {
-	results, err := logs.OpenResults(ctx, s.link, s.names())
+	results, err := logs.OpenResults(ctx, s.link, s.source, s.names())
 	if err != nil {
 		return
 	}

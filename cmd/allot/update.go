@@ -66,9 +66,9 @@ func newUpdateCommand() *cobra.Command {
 func sendsUpdate(cmd *cobra.Command, describe func(*schemas.Update) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = takes("APP", "[ID]"), cobra.NoFileCompletions
 	flags := addClientFlags(cmd)
-	flags.addSource(cmd)
+	flags.addOfSource(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		update := &schemas.Update{App: args[0]}
+		update := &schemas.Update{App: args[0], Source: flags.ofSource}
 		if len(args) == 2 {
 			update.ID = args[1]
 		}
@@ -94,7 +94,7 @@ func sendsUpdate(cmd *cobra.Command, describe func(*schemas.Update) error) *cobr
 func (c *client) updateEither(ofApp, ofRequest *schemas.Update) (*schemas.Answer, error) {
 	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
 	defer stop()
-	isApp, err := c.hasResults(ctx, ofApp.App, "")
+	isApp, err := c.hasResults(ctx, c.app(ofApp.App), "")
 	if err != nil {
 		return nil, fmt.Errorf("nothing was sent, since it is unknown whether %s is a request or an app: %w", ofApp.App, err)
 	}

@@ -25,6 +25,7 @@ APP/ID, as submit prints it, names a request too. What has already ended is foun
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := addClientFlags(cmd)
+	flags.addOfSource(cmd)
 	cmd.Flag("timeout").Usage = "`TIME` to wait for a name that allot has not accepted yet"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "" || len(args) == 2 && args[1] == "" {
@@ -47,17 +48,20 @@ APP/ID, as submit prints it, names a request too. What has already ended is foun
 // findWork takes a single name with a slash for an app if there is one, and otherwise for a request or one of its containers.
 func (c *client) findWork(args []string) (*consumers.Watch, error) {
 	ctx := c.cmd.Context()
+	name := c.app(args[0])
 	if len(args) == 2 {
-		return consumers.NewWatch(ctx, c.link, args[0], args[1])
+		return consumers.NewWatch(ctx, c.link, c.source, name, args[1])
 	}
-	watch, err := consumers.NewWatch(ctx, c.link, args[0], "")
-	for _, split := range []func(string) (string, string, bool){splitContainer, splitName} {
-		app, id, splits := split(args[0])
+	watch, err := consumers.NewWatch(ctx, c.link, c.source, name, "")
+	tryInstead := func(app schemas.AppName, id string, splits bool) {
 		if err == nil && splits && !watch.Found() {
 			watch.Close()
-			watch, err = consumers.NewWatch(ctx, c.link, app, id)
+			watch, err = consumers.NewWatch(ctx, c.link, c.source, app, id)
 		}
 	}
+	tryInstead(splitContainer(name))
+	app, id, splits := splitName(name.Name)
+	tryInstead(c.app(app), id, splits)
 	return watch, err
 }
 
@@ -67,9 +71,11 @@ func (c *client) awaitWork(watch *consumers.Watch, name string) error {
 		_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
 		ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
 		defer cancel()
+		source := c.app(name).Source
 		switch err := watch.AwaitFound(ctx); {
 		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s", name, shellWord(name))
+			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s%s%s",
+				name, shellWord(name), flagWords("source", source), sourceHint(source, "--source or --of-source"))
 		case errors.Is(err, context.Canceled):
 			return errors.New("interrupted")
 		case err != nil:

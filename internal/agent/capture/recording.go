@@ -41,7 +41,8 @@ func (f *Folder) Record(decision *schemas.Allocate, stdout, stderr *os.File) *Re
 	r := &Recording{
 		pipes: [2]*os.File{stdout, stderr},
 		header: schemas.Output{
-			App: decision.App, Request: decision.Request, Container: decision.Container, AllocatedAt: decision.Time, Node: decision.Node,
+			App: decision.App, Source: decision.Source, Request: decision.Request,
+			Container: decision.Container, AllocatedAt: decision.Time, Node: decision.Node,
 		},
 		stdout: stream{name: schemas.Stdout, limits: &f.limits},
 		stderr: stream{name: schemas.Stderr, limits: &f.limits},

@@ -38,11 +38,11 @@ func (s *Submission) AwaitProgress(ctx context.Context) (schemas.Decision, error
 		}
 		switch d := record.Decision.(type) {
 		case *schemas.Progress:
-			if d.App == s.App && d.Request == s.Request {
+			if s.owns(d, d.Request) {
 				return d, nil
 			}
 		case *schemas.Done:
-			if d.App == s.App && d.Request == s.Request {
+			if s.owns(d, d.Request) {
 				return d, nil
 			}
 		}
@@ -50,7 +50,7 @@ func (s *Submission) AwaitProgress(ctx context.Context) (schemas.Decision, error
 	return nil, ctx.Err()
 }
 
-// AwaitAccept reads results until allot answers any request with these names. A reject is a RejectError.
+// AwaitAccept reads results until allot answers any request with these names, of any source that the topic has. A reject is a RejectError.
 // It is for a request that was sent some other way. For one of your own, Submit knows which answer is yours.
 func (c *Consumer) AwaitAccept(ctx context.Context, app, request string) (*schemas.Accept, error) {
 	for record, err := range c.Records(ctx) {
@@ -90,7 +90,6 @@ func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_
 			return done, false, err
 		}
 	}
-	same := func(app, request string) bool { return app == accept.App && request == accept.Request }
 	for record, err := range c.Records(ctx) {
 		if err != nil {
 			return nil, false, err
@@ -100,21 +99,21 @@ func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_
 		}
 		switch d := record.Decision.(type) {
 		case *schemas.Accept:
-			if same(d.App, d.Request) && !d.Duplicate && d.Seq > accept.Seq {
+			if s.owns(d, d.Request) && !d.Duplicate && d.Seq > accept.Seq {
 				return nil, false, ErrResultGone
 			}
 		case *schemas.Reject:
-			if same(d.App, d.Request) && d.Reason == schemas.RejectConflict && d.Time <= accept.Time.Add(rivalWindow) {
+			if s.owns(d, d.Request) && d.Reason == schemas.RejectConflict && d.Time <= accept.Time.Add(rivalWindow) {
 				contested = true
 			}
 		case *schemas.Progress:
 			s.tell(d)
 		case *schemas.End:
-			if same(d.App, d.Request) && ended != nil {
+			if s.owns(d, d.Request) && ended != nil {
 				ended(d)
 			}
 		case *schemas.Done:
-			if same(d.App, d.Request) {
+			if s.owns(d, d.Request) {
 				return d, contested, nil
 			}
 		}
@@ -122,15 +121,20 @@ func (s *Submission) awaitDone(ctx context.Context, ended func(*schemas.End)) (_
 	return nil, false, ctx.Err()
 }
 
+// owns reports whether a decision, which names a request, is about this one and not one of another source.
+func (s *Submission) owns(decision schemas.Decision, request string) bool {
+	return schemas.AppOf(decision) == schemas.AppOf(s.Accept) && request == s.Request
+}
+
 func (s *Submission) tell(progress *schemas.Progress) {
-	if progress.App == s.App && progress.Request == s.Request && s.Progressed != nil {
+	if s.owns(progress, progress.Request) && s.Progressed != nil {
 		s.Progressed(progress)
 	}
 }
 
 // doneBefore returns the Done of the request that duplicate repeats, if that came first.
 func (c *Consumer) doneBefore(ctx context.Context, duplicate *schemas.Accept) (*schemas.Done, error) {
-	history, err := New(ctx, c.link, Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: duplicate.App})
+	history, err := New(ctx, c.link, Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: duplicate.App, Source: c.source})
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +145,9 @@ func (c *Consumer) doneBefore(ctx context.Context, duplicate *schemas.Accept) (*
 	for record, err := range history.Backlog(ctx) {
 		if err != nil {
 			return nil, err
+		}
+		if schemas.AppOf(record.Decision) != schemas.AppOf(duplicate) {
+			continue
 		}
 		switch d := record.Decision.(type) {
 		case *schemas.Accept:

@@ -13,7 +13,8 @@ import (
 // Watch follows the requests of the latest app of some name, or one of them, from the start of the results topic.
 type Watch struct {
 	results *Consumer
-	app, id string
+	app     schemas.AppName
+	id      string
 	// done has the requests that are over, and open the others.
 	done map[string]*schemas.Done
 	open map[string]bool
@@ -21,9 +22,10 @@ type Watch struct {
 	seq uint64
 }
 
-// NewWatch reads all that the results topic holds of an app. An empty id stands for all its requests.
-func NewWatch(ctx context.Context, link connect.Link, app, id string) (*Watch, error) {
-	results, err := New(ctx, link, Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app})
+// NewWatch reads all that the results topic holds of an app, in a source's own topic unless that is empty.
+// An empty id stands for all its requests.
+func NewWatch(ctx context.Context, link connect.Link, source string, app schemas.AppName, id string) (*Watch, error) {
+	results, err := New(ctx, link, Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app.Name, Source: source})
 	if err != nil {
 		return nil, err
 	}
@@ -76,31 +78,37 @@ func (w *Watch) readUntil(ctx context.Context, enough func() bool, ended func(*s
 
 // follow returns the decision if it is the Done of a watched request.
 func (w *Watch) follow(decision schemas.Decision) *schemas.Done {
-	if decision == nil || decision.Head().Seq <= w.seq {
+	if !IsAbout(decision, w.app) || decision.Head().Seq <= w.seq {
 		return nil
 	}
 	w.seq = decision.Head().Seq
-	watched := func(app, id string) bool { return app == w.app && (w.id == "" || id == w.id) }
+	watched := func(id string) bool { return w.id == "" || id == w.id }
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		if d.NewApp && d.App == w.app {
+		if d.NewApp {
 			clear(w.done)
 		}
-		if !d.Duplicate && watched(d.App, d.Request) {
+		if !d.Duplicate && watched(d.Request) {
 			delete(w.done, d.Request)
 			w.open[d.Request] = true
 		}
 	case *schemas.End:
 		// Its accept may be older than the topic keeps.
-		if watched(d.App, d.Request) && w.done[d.Request] == nil {
+		if watched(d.Request) && w.done[d.Request] == nil {
 			w.open[d.Request] = true
 		}
 	case *schemas.Done:
-		if watched(d.App, d.Request) {
+		if watched(d.Request) {
 			delete(w.open, d.Request)
 			w.done[d.Request] = d
 			return d
 		}
 	}
 	return nil
+}
+
+// IsAbout reports whether a decision, which may be nil, is about an app. An inherited app is both the main topic's and its source's.
+func IsAbout(decision schemas.Decision, app schemas.AppName) bool {
+	named := schemas.AppOf(decision)
+	return named.Name == app.Name && (named.Source == app.Source || schemas.SourceOf(decision) == app.Source)
 }

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/allot/schemas"
@@ -9,10 +10,28 @@ import (
 // Name picks an app's containers. Request and Container narrow it, unless they are empty.
 type Name struct {
 	App, Request, Container string
+	// Source is that of the app.
+	Source string
 }
 
 // Names picks what any of them does, since a word such as a/b can be read in more than one way.
 type Names []Name
+
+// inSources keeps the names in either source that a record has: the one that it is for, and the one that its app is of.
+// The two differ for an inherited app.
+func (names Names) inSources(isFor, isOf string) Names {
+	return slices.DeleteFunc(slices.Clone(names), func(n Name) bool { return n.Source != isFor && n.Source != isOf })
+}
+
+func (names Names) ofDecision(d schemas.Decision) Names {
+	return names.inSources(schemas.SourceOf(d), schemas.AppOf(d).Source)
+}
+
+func (names Names) ofOutput(record *schemas.Output) Names {
+	id, _ := schemas.ParseContainerID(record.Container)
+	// A worker that knows nothing of sources leaves out the field.
+	return names.inSources(cmp.Or(record.Source, id.Source), id.Source)
+}
 
 func (names Names) hasApp(app []byte) bool {
 	return slices.ContainsFunc(names, func(n Name) bool { return n.App == string(app) })
@@ -30,7 +49,7 @@ func (names Names) hasContainer(app, request, container string) bool {
 
 // beginWith reports whether an accept is the first of what one of the names picks.
 func (names Names) beginWith(accept *schemas.Accept) bool {
-	return !accept.Duplicate && slices.ContainsFunc(names, func(n Name) bool {
+	return !accept.Duplicate && slices.ContainsFunc(names.ofDecision(accept), func(n Name) bool {
 		return n.hasRequest(accept.App, accept.Request) && (n.Request != "" || accept.NewApp)
 	})
 }

@@ -44,17 +44,24 @@ type streamID struct {
 	stream schemas.Stream
 }
 
-// Open returns a Reader at the start of the topic.
-func Open(ctx context.Context, link connect.Link, names Names) (*Reader, error) {
-	ranges, err := link.Offsets(ctx, schemas.TopicOutput)
+// Open returns a Reader at the start of the topic, which is the source's own unless that is empty.
+func Open(ctx context.Context, link connect.Link, source string, names Names) (*Reader, error) {
+	topic, err := link.TopicFor(ctx, schemas.TopicOutput, source)
+	if err != nil {
+		return nil, err
+	}
+	ranges, err := link.Offsets(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{names: names, next: map[streamID]int64{}}
+	if topic != schemas.TopicOutput {
+		ranges = ranges[:1] // allot writes no other partition of a source's topic.
+	}
 	partitioner := broker.NewPartitioner(len(ranges))
 	for index, held := range ranges {
 		if slices.ContainsFunc(names, func(n Name) bool { return partitioner.Index([]byte(n.App)) == index }) {
-			at := broker.Position{Partition: broker.Partition{Topic: link.Name(schemas.TopicOutput), Index: index}, Offset: held.Start}
+			at := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: index}, Offset: held.Start}
 			r.partitions = append(r.partitions, &partition{cursor: cursor{link: link, names: names, at: at}, held: held})
 		}
 	}
@@ -125,7 +132,7 @@ func (p *partition) read(ctx context.Context, take func([]broker.Record) error) 
 // decode returns nil for a record of another container, and for one that is no output.
 func (r *Reader) decode(stored broker.Record) *schemas.Output {
 	record, err := schemas.DecodeOutput(stored.Value)
-	if err != nil || record.AllocatedAt < r.since || !r.names.hasContainer(record.App, record.Request, record.Container) {
+	if err != nil || record.AllocatedAt < r.since || !r.names.ofOutput(record).hasContainer(record.App, record.Request, record.Container) {
 		return nil
 	}
 	return record

@@ -42,7 +42,7 @@ func (r rig) append(records ...broker.Record) {
 	checked(r.link.Log.Append(r.Context(), broker.Partition{Topic: "allot.output"}, records))
 }
 
-func (r rig) open(name Name) *Reader { return checked(Open(r.Context(), r.link, Names{name})) }
+func (r rig) open(name Name) *Reader { return checked(Open(r.Context(), r.link, "", Names{name})) }
 
 // want reads on, and has <N> stand for a gap.
 func (r rig) want(reader *Reader, want string) {
@@ -121,8 +121,8 @@ func TestAfterASurveyReadGoesStraightToTheRecords(t *testing.T) {
 
 func TestResultsSayWhetherMoreMayCome(t *testing.T) {
 	r := newRig(t)
-	app := checked(OpenResults(t.Context(), r.link, Names{{App: "a"}}))
-	container := checked(OpenResults(t.Context(), r.link, Names{{"a", "s", "a/s/1.0"}}))
+	app := checked(OpenResults(t.Context(), r.link, "", Names{{App: "a"}}))
+	container := checked(OpenResults(t.Context(), r.link, "", Names{{App: "a", Request: "s", Container: "a/s/1.0"}}))
 	first := &schemas.Accept{Header: schemas.Header{Seq: 1}, App: "a", Request: "r", Count: 1}
 	for _, step := range []struct {
 		decision schemas.Decision
@@ -157,7 +157,7 @@ func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
 		checked(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, append(others[:2000:2000], own)))
 	}
 	for name, want := range map[Name]string{{App: "a"}: "2 2", {App: "a", Request: "second"}: "3 1", {App: "typo"}: "0 0"} {
-		results := checked(OpenResults(t.Context(), r.link, Names{name}))
+		results := checked(OpenResults(t.Context(), r.link, "", Names{name}))
 		start := checked(results.FindStart(t.Context()))
 		checked(results.Read(t.Context()))
 		got := fmt.Sprint(int(start.accepted), len(results.open))

@@ -26,16 +26,20 @@ type Results struct {
 	containers int
 }
 
-// OpenResults returns Results that have read nothing yet.
-func OpenResults(ctx context.Context, link connect.Link, names Names) (*Results, error) {
-	ranges, err := link.Offsets(ctx, schemas.TopicResults)
+// OpenResults returns Results that have read nothing yet. The source is as in Open.
+func OpenResults(ctx context.Context, link connect.Link, source string, names Names) (*Results, error) {
+	topic, err := link.TopicFor(ctx, schemas.TopicResults, source)
+	if err != nil {
+		return nil, err
+	}
+	ranges, err := link.Offsets(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
 	r := &Results{names: names, held: ranges, seq: map[string]uint64{}, open: map[Name]bool{}}
 	// allot keeps to the partitions that this topic first had, so an app's key does not say where to look.
 	for index, held := range ranges {
-		at := broker.Position{Partition: broker.Partition{Topic: link.Name(schemas.TopicResults), Index: index}, Offset: held.Start}
+		at := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: index}, Offset: held.Start}
 		r.cursors = append(r.cursors, &cursor{link: link, names: names, at: at})
 	}
 	return r, nil
@@ -70,20 +74,21 @@ func (r *Results) note(stored broker.Record) (ended []string) {
 		return nil
 	}
 	r.seq[app] = decision.Head().Seq
+	names := r.names.ofDecision(decision)
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		if !d.Duplicate && r.names.hasRequest(app, d.Request) {
+		if !d.Duplicate && names.hasRequest(app, d.Request) {
 			r.Known = true
 			r.open[Name{App: app, Request: d.Request}] = true
-			r.containers += r.names.containersOf(d)
+			r.containers += names.containersOf(d)
 		}
 	case *schemas.End:
-		if slices.Contains(r.names, Name{app, d.Request, d.Container}) {
+		if slices.ContainsFunc(names, func(n Name) bool { return n.Container == d.Container }) {
 			r.close(app, d.Request)
 		}
 		return []string{d.Container}
 	case *schemas.Done:
-		if r.names.hasRequest(app, d.Request) {
+		if names.hasRequest(app, d.Request) {
 			r.close(app, d.Request)
 		}
 	}

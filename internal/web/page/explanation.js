@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { duration, moment, number, partitionName, percent, resources, sum } from "./format.js";
-import { bar, card, empty, link, muted, name, queueLink } from "./parts.js";
+import { appLink, bar, card, empty, muted, name, queueLink, sourceLink } from "./parts.js";
 import { reasonBadge } from "./view-apps.js";
 
 export const explanationCard = ({ waiting, more }) =>
@@ -29,7 +29,7 @@ function wait(w) {
       facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },
         bar(`of ${number(nodes)}`, nodes, [["used", 0, n.count]]), name(`${number(n.count)} ${n.cause}`))), "None counted."),
       facts("Ahead of it", w.ahead.map((r) => [
-        r.app ? link("app", { name: r.app }, r.app) : queueLink(r.queue, w.partition),
+        r.app ? [appLink({ name: r.app, source: r.source }), sourceLink(r.source)] : queueLink(r.queue, w.partition),
         muted(` waits for ${number(r.containers)}; recent use ${percent(r.recent_share, 1)}`)]), "Nobody."),
       facts("Recent use", [`Its user: ${percent(w.recent_share, 1)}`, `Its queue: ${percent(w.queue_recent_share, 1)}`]),
       facts("Recent waits", lately.map(([which, s]) => [`${which}: ${duration(s.p50)}`, muted(` median, ${duration(s.p90)} p90`)]), "None yet.")));

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { amount, duration, moment, number, resources } from "./format.js";
 import { column, pastList } from "./lists.js";
-import { badge, card, choices, count, link, muted, name, none, notice, time } from "./parts.js";
+import { badge, card, choices, count, muted, name, none, notice, time } from "./parts.js";
 
 // A history that keeps up is a moment behind most of the time.
 const noticeableLagMS = 3000;
@@ -50,5 +50,3 @@ export const containers = (label, ...whose) => ({
     column("Cause", "message", (c) => c.message ?? none(), "prose"),
   ],
 });
-
-export const appLink = (id, app, text = app) => link("app", { name: app, id }, text);

@@ -46,7 +46,7 @@ async function refresh() {
 
 // showContent keeps what it has if there is no content, unless that was about something else.
 function showContent(view, params, content) {
-  const subject = JSON.stringify([view, params.name, params.id, params.queue]), moved = subject !== shownSubject;
+  const subject = JSON.stringify([view, params.name, params.source, params.id, params.queue]), moved = subject !== shownSubject;
   if (moved) main.replaceChildren();
   if (content) update(main, content);
   document.title = `${main.querySelector("h1")?.textContent ?? view} · allot`;

@@ -11,6 +11,11 @@ export const name = (text) => h("bdi", text.length > longName ? { class: "long",
 export const link = (view, params, text) => h("a", { href: to(view, params) }, name(text));
 export const queueLink = (queue, partition) => link("queues", { queue, partition }, queue);
 export const muted = (...text) => h("span", { class: "muted" }, text);
+// An inherited app is of no source, though its records name one.
+export const sourceOf = (app) => (app.inherited ? undefined : app.source);
+export const sourceLink = (source) => source && muted(" from ", link("apps", { source }, source));
+// appLink leads to a source's app, or with an id to one of the apps that have had the name.
+export const appLink = ({ name: app, source, id }, text = app) => link("app", { name: app, source, id }, text);
 export const none = () => muted("–");
 export const time = (at) => (at ? h("time", { datetime: at, title: moment(at) }, shortMoment(at)) : none());
 export const count = (n) => (n ? number(n) : muted("0"));

@@ -3,29 +3,30 @@
 import { find, get, recall } from "./api.js";
 import { explanationCard } from "./explanation.js";
 import { between, duration, moment, number, partitionName, resources } from "./format.js";
-import { appLink, caveat, containers, countColumn, pastCard, reach, stateBadge, statusChoices, timeColumn } from "./history.js";
+import { caveat, containers, countColumn, pastCard, reach, stateBadge, statusChoices, timeColumn } from "./history.js";
 import { column, wholeList } from "./lists.js";
-import { badge, card, count, empty, filters, heading, link, muted, name, none, notice, pair, queueLink, tiles, time } from "./parts.js";
+import { appLink, badge, card, count, empty, filters, heading, link, muted, name, none, notice, pair, queueLink, sourceLink, sourceOf, tiles, time } from "./parts.js";
 import { waits } from "./plot.js";
 import { current } from "./route.js";
 import { tasks } from "./view-apps.js";
 import { outcomeColumn } from "./view-nodes.js";
 import { rejected } from "./view-rejects.js";
 
-export default async function app({ name: wanted = "", id, request, status }) {
-  const { live, past, answer } = await lookUp(wanted, id);
-  if (!live && !past) return unknown(wanted, answer);
+export default async function app({ name: wanted = "", source: wantedSource, id, request, status }) {
+  const { live, past, answer } = await lookUp(wanted, wantedSource, id);
+  if (!live && !past) return unknown(wanted, wantedSource, answer);
 
   const { name: title, user, queue } = live ?? past;
+  const source = sourceOf(live ?? past);
   const [explanation, attempts, requests] = await Promise.all([
-    live && find("explain/", { name: title }),
+    live && find("explain/", { name: title, source }),
     past && pastCard("Containers", [filters({ request }), statusChoices(status)], "history/containers", { app_id: past.id, request, status }, attemptList),
     past && pastCard("Requests", null, "history/requests", { app_id: past.id }, requestList),
   ]);
   const busy = live && tasks(live, "running") + tasks(live, "pending") > 0;
   return [
     heading([name(title), " ", stateBadge(busy || !past ? live.activity : past.state)],
-      muted("of ", link("apps", { user }, user), " in ", queueLink(queue, live ? live.partitions[0] : past.partition))),
+      muted("of ", link("apps", { user }, user), " in ", queueLink(queue, live ? live.partitions[0] : past.partition)), sourceLink(source)),
     !past && (caveat(answer) || notice("History does not have this app yet.")),
     busy || !past ? liveFigures(live) : pastFigures(past),
     past?.message && notice("Latest failure: ", past.message),
@@ -41,25 +42,25 @@ export default async function app({ name: wanted = "", id, request, status }) {
 }
 
 // lookUp pairs the scheduler's app with history's only if they are the same, since a name can be used again.
-async function lookUp(wanted, id) {
-  let [live, answer] = await Promise.all([find("apps/", { name: wanted }), recall("history/app", id ? { id } : { name: wanted }, find)]);
+async function lookUp(wanted, source, id) {
+  let [live, answer] = await Promise.all([find("apps/", { name: wanted, source }), recall("history/app", id ? { id } : { name: wanted, source }, find)]);
   const past = answer?.app;
   if (!past) return { live, answer };
-  if (!live && past.name !== wanted) live = await find("apps/", { name: past.name });
-  const same = live?.name === past.name && (!past.ended || Date.parse(past.submitted) >= Date.parse(live.since));
+  if (!live && (past.name !== wanted || past.source !== source)) live = await find("apps/", { name: past.name, source: past.source });
+  const same = live?.name === past.name && sourceOf(live) === past.source && (!past.ended || Date.parse(past.submitted) >= Date.parse(live.since));
   if (same) return { live, past, answer };
   return live && !id ? { live, answer } : { past, answer };
 }
 
-async function unknown(wanted, answer) {
+async function unknown(wanted, source, answer) {
   const [history, rejects] = await Promise.all([answer ?? recall("history"), get("rejects")]);
-  const refusals = rejects.items.filter((r) => r.app === wanted || `${r.app}/${r.request}` === wanted);
+  const refusals = rejects.items.filter((r) => r.app_source === source && [r.app, `${r.app}/${r.request}`].includes(wanted));
   const doubt = caveat(history.refusal ? history : { history });
   return [
-    heading(name(wanted), link("apps", { search: wanted }, "Search for it")),
+    heading(name(wanted), sourceLink(source), link("apps", { search: wanted }, "Search for it")),
     doubt,
     refusals.length > 0 ? card("It was rejected", null, wholeList(refusals, rejected)) :
-      empty(doubt ? "No unfinished app has this name. One may have ended." : ["No app has had this name. ", reach(history)]),
+      empty(doubt ? "No unfinished app has this name. One may have ended." : [`No app has had this name ${source ? "in this source" : "on the main topic"}. `, reach(history)]),
   ];
 }
 
@@ -112,7 +113,7 @@ const nodeList = {
 const namesakeList = {
   id: "others", sort: "-submitted", keyOf: (a) => a.id,
   columns: [
-    column("Submitted", "submitted", (a) => appLink(a.id, a.name, moment(a.submitted)), "time", (a) => a.id),
+    column("Submitted", "submitted", (a) => appLink(a, moment(a.submitted)), "time", (a) => a.id),
     column("State", "state", (a) => stateBadge(a.state), "", (a) => a.state),
     column("User", "user", (a) => name(a.user), "", (a) => a.user),
     column("Ended", "ended", (a) => time(a.ended), "time", (a) => a.ended ?? ""),

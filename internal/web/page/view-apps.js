@@ -1,9 +1,9 @@
 // The apps that are unfinished, from the scheduler, and those that have ended, from history.
 
 import { duration, resources, sum } from "./format.js";
-import { appLink, countColumn, pastCard, stateBadge, timeColumn } from "./history.js";
+import { countColumn, pastCard, stateBadge, timeColumn } from "./history.js";
 import { column, liveList } from "./lists.js";
-import { badge, card, choices, count, filters, heading, link, muted, name, none, queueLink, search } from "./parts.js";
+import { appLink, badge, card, choices, count, filters, heading, link, muted, name, none, queueLink, search, sourceLink, sourceOf } from "./parts.js";
 
 export const tasks = (app, field) => sum(Object.values(app.kinds).map((kind) => kind[field]));
 export const reasonBadge = (reason) => badge(reason, ["no_node_fits", "set_aside"].includes(reason) ? "bad" : "warn");
@@ -13,12 +13,13 @@ function reasons(app) {
   return all.length ? all.map(reasonBadge) : none();
 }
 
+const appColumn = column("App", "name", (a) => [appLink({ ...a, source: sourceOf(a) }), sourceLink(sourceOf(a))]);
 const userColumn = column("User", "user", (a) => link("apps", { user: a.user }, a.user));
 
 const unfinished = {
-  sort: "name", keyOf: (a) => a.name, ifEmpty: "No unfinished app matches.",
+  sort: "name", keyOf: (a) => `${sourceOf(a) ?? ""}/${a.name}`, ifEmpty: "No unfinished app matches.",
   columns: [
-    column("App", "name", (a) => link("app", { name: a.name }, a.name)),
+    appColumn,
     column("State", "activity", (a) => stateBadge(a.activity)),
     column("Queue", "queue", (a) => queueLink(a.queue, a.partitions[0])),
     userColumn,
@@ -33,7 +34,7 @@ const unfinished = {
 const ended = {
   id: "ended", sort: "-submitted", keyOf: (a) => a.id, ifEmpty: "No ended app matches.",
   columns: [
-    column("App", "name", (a) => appLink(a.id, a.name)),
+    appColumn,
     column("State", "state", (a) => stateBadge(a.state)),
     column("Queue", "queue", (a) => queueLink(a.queue, a.partition)),
     userColumn,
@@ -45,15 +46,15 @@ const ended = {
   ],
 };
 
-export default async function apps({ search: text, queue, user, state = "" }) {
-  const wanted = { search: text?.trim(), queue, user };
+export default async function apps({ search: text, queue, user, source, state = "" }) {
+  const wanted = { search: text?.trim(), queue, user, source };
   const states = ["", "ended"].includes(state) ? "succeeded,failed,cancelled,unknown" : state;
   const [live, past] = await Promise.all([
     !state && liveList("apps", wanted, unfinished),
     pastCard("Ended", null, "history/apps", { ...wanted, state: states }, ended),
   ]);
   return [
-    heading("Apps", filters({ queue, user }),
+    heading("Apps", filters({ source, queue, user }),
       choices("State", ["", "ended", "succeeded", "failed", "cancelled"].map((s) => [s || "all", { state: s }, s === state])),
       search("Search apps")),
     live && card("Unfinished", muted("with those that are idle, and still open to requests"), live),

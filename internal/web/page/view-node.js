@@ -3,9 +3,9 @@
 import { find, recall } from "./api.js";
 import { h } from "./dom.js";
 import { between, moment, number, of, partitionName, resources, sum } from "./format.js";
-import { appLink, caveat, containers, pastCard, statusChoices } from "./history.js";
+import { caveat, containers, pastCard, statusChoices } from "./history.js";
 import { column, wholeList } from "./lists.js";
-import { card, empty, heading, link, meter, muted, name, notice, pair, queueLink, tiles, time } from "./parts.js";
+import { appLink, card, empty, heading, link, meter, muted, name, notice, pair, queueLink, tiles, time } from "./parts.js";
 import { nodeBadge } from "./view-nodes.js";
 
 export default async function node({ name: wanted = "", status }) {
@@ -47,6 +47,8 @@ async function forgotten(wanted, ran) {
   ];
 }
 
+const containerLink = (c) => appLink({ name: c.app, source: c.source, id: c.app_id }, c.container);
+
 function labels(n) {
   const all = Object.entries(n.labels);
   return all.length > 0 ? h("ul", {}, all.map(([key, value]) => h("li", {}, name(key), "=", name(value)))) : muted("It has none.");
@@ -57,19 +59,19 @@ function devices(n) {
   const holders = (resource, device) => {
     const holding = n.containers.filter((c) => (of(c.devices, resource) || []).includes(device));
     const part = (c) => resource === "gpu" && c.resources.gpu < 1 && ` (${number(c.resources.gpu)})`;
-    return holding.length > 0 ? holding.map((c, i) => [i > 0 && ", ", link("app", { name: c.app }, c.container), part(c)]) : muted("not given out");
+    return holding.length > 0 ? holding.map((c, i) => [i > 0 && ", ", containerLink(c), part(c)]) : muted("not given out");
   };
   const items = Object.entries(n.devices).flatMap(([resource, names]) =>
     names.map((device) => h("li", {}, name(resource), " ", name(device), ": ", holders(resource, device))));
   return h("ul", {}, items);
 }
 
-const attemptList = containers((c) => appLink(c.app_id, c.app, c.container), column("User", "user", (c) => link("apps", { user: c.user }, c.user)));
+const attemptList = containers(containerLink, column("User", "user", (c) => link("apps", { user: c.user }, c.user)));
 
 const runningList = {
   id: "running", sort: "started", keyOf: (c) => c.container,
   columns: [
-    column("Container", "container", (c) => link("app", { name: c.app }, c.container), "", (c) => c.container),
+    column("Container", "container", (c) => containerLink(c), "", (c) => c.container),
     column("User", "user", (c) => link("apps", { user: c.user }, c.user), "", (c) => c.user),
     column("Queue", "queue", (c) => queueLink(c.queue, c.partition), "", (c) => c.queue),
     column("Holds", "resources", (c) => name(resources(c.resources)), "amounts", (c) => sum(Object.values(c.resources))),

@@ -24,18 +24,18 @@ function span({ period, from, to }) {
   return { from: from || (to ? start : period), to: to && end, step };
 }
 
-export default async function usage({ period = "1h", from, to, by = "user", tag, resource, user, queue }) {
+export default async function usage({ period = "1h", from, to, by = "user", tag, resource, user, queue, source }) {
   const grouping = tag ? `tag:${tag}` : by;
-  const report = await recall("history/usage", { ...span({ period, from, to }), by: grouping, user, queue });
+  const report = await recall("history/usage", { ...span({ period, from, to }), by: grouping, user, queue, source });
   const known = report.resources ?? [];
   resource ??= known.includes("vcores") ? "vcores" : known[0];
   const date = (key, label) => h("label", {}, `${label} `, field(key, label, { type: "date" }));
   return [
-    heading("Usage", filters({ queue, user }), choices("Resource", known.map((r) => [resourceName(r), { resource: r }, r === resource]))),
+    heading("Usage", filters({ source, queue, user }), choices("Resource", known.map((r) => [resourceName(r), { resource: r }, r === resource]))),
     h("div", { class: "controls" },
       choices("Last", [...periods.keys()].map((p) => [p, { period: p, from: "", to: "" }, p === period && !from && !to])),
       date("from", "From (UTC)"), date("to", "Through"),
-      choices("By", ["user", "queue", "partition"].map((b) => [b, { by: b, tag: "" }, b === grouping])),
+      choices("By", ["user", "queue", "partition", "source"].map((b) => [b, { by: b, tag: "" }, b === grouping])),
       field("tag", "By a tag's key", { placeholder: "or a tag's key" })),
     caveat(report),
     report.rows?.length === 0 && empty(["Nothing ran in this period. ", reach(report.history)]),
@@ -44,11 +44,12 @@ export default async function usage({ period = "1h", from, to, by = "user", tag,
 }
 
 function figures(report, grouping, resource) {
-  const tenant = ({ group: [value] }) => (grouping === "partition" ? partitionName(value) : value || "(no such tag)");
+  const unnamed = grouping === "source" ? "(the main topic)" : "(no such tag)";
+  const tenant = ({ group: [value] }) => (grouping === "partition" ? partitionName(value) : value || unnamed);
   const edges = [...report.steps, report.to].map((edge) => Math.max(Date.parse(edge), Date.parse(report.from)));
   const series = report.rows.filter((row) => of(row.steps, resource)).map((row) => ({ text: tenant(row), values: row.steps[resource] }));
   const title = `Mean use of ${resourceName(resource)}`;
-  const tenantCell = (row) => (["user", "queue"].includes(grouping) ? link("apps", { [grouping]: tenant(row) }, tenant(row)) : name(tenant(row)));
+  const tenantCell = (row) => (["user", "queue", "source"].includes(grouping) && row.group[0] ? link("apps", { [grouping]: tenant(row) }, tenant(row)) : name(tenant(row)));
   const columns = [
     column(grouping[0].toUpperCase() + grouping.slice(1), "tenant", tenantCell, "", tenant),
     column("Containers", "containers", (row) => number(row.containers), "number", (row) => row.containers),
