@@ -72,7 +72,7 @@ func (s *Service) saveToken() {
 		s.closers = append(s.closers, s.forgetToken) // The broker will not come back to this port.
 	}
 
-	err := wholefile.Write(filepath.Join(s.options.DataDir, embedded.JoinFile), s.embedded.JoinLine(token))
+	err := wholefile.Write(filepath.Join(s.options.DataDir, embedded.JoinFile), s.embedded.JoinLine(token, ""))
 	if err != nil {
 		s.logger.Warn("cannot write the line that lets others join", "error", err)
 	}

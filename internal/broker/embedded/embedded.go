@@ -184,7 +184,7 @@ func (s *Server) recoverStreams() (*server.Server, *logger, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		log := &logger{to: s.options.Logger, checksums: map[string]string{}}
+		log := newLogger(s.options.Logger)
 		nats.SetLogger(log, false, false)
 		nats.Start()
 		damaged, checksums, err := log.recovered()

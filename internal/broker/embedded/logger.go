@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // logger passes one server's warnings and errors on, and notes those that call for
@@ -15,6 +18,8 @@ import (
 // the process on a fatal one.
 type logger struct {
 	to *slog.Logger
+	// refusals keeps a client that tries many subjects, as doctor does, from filling the log.
+	refusals rate.Sometimes
 
 	mu      sync.Mutex
 	running bool
@@ -23,6 +28,10 @@ type logger struct {
 	failure error // the first write that failed
 	// checksums has the folder of each stream that was left out for its checksum, and the right one.
 	checksums map[string]string
+}
+
+func newLogger(to *slog.Logger) *logger {
+	return &logger{to: to, refusals: rate.Sometimes{Interval: 10 * time.Second}, checksums: map[string]string{}}
 }
 
 // recovered returns what the server met while it read the data folder.
@@ -62,6 +71,10 @@ func (l *logger) Errorf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	// Each client with a chosen secret refuses one handshake, in which it learns that there is a proof to check.
 	if strings.Contains(message, "TLS handshake error: remote error") {
+		return
+	}
+	if !aboutStorage(message) && strings.Contains(message, " Violation - ") {
+		l.refusals.Do(func() { l.to.Warn("the embedded broker refused what a login may not do", "message", message) })
 		return
 	}
 	l.to.Error("embedded broker", "message", message)

@@ -39,9 +39,14 @@ func (s *Server) JoinAddress() netip.AddrPort {
 	return addresses[max(outside, 0)]
 }
 
-// JoinLine is the content of a JoinFile. export is built into the shell, so the token shows on no process's command line.
-func (s *Server) JoinLine(token string) []byte {
-	return fmt.Appendf(nil, "export ALLOT_NATS='nats://%s' ALLOT_NATS_TOKEN=%s\n", s.JoinAddress(), token)
+// JoinLine is the content of a JoinFile. A tenant's names its source, which every command of theirs needs.
+func (s *Server) JoinLine(token, source string) []byte {
+	// export is built into the shell, so the token shows on no process's command line.
+	line := fmt.Appendf(nil, "export ALLOT_NATS='nats://%s' ALLOT_NATS_TOKEN=%s", s.JoinAddress(), token)
+	if source != "" {
+		line = append(line, " ALLOT_SOURCE="+source...)
+	}
+	return append(line, '\n')
 }
 
 // storedSources returns the sources that have a folder.
@@ -77,20 +82,20 @@ func (s *Server) readSecret(login string) (string, error) {
 }
 
 // keepSecretOf returns a login's secret, and makes one if it has none. With an error, it may still return one that is good.
-func (s *Server) keepSecretOf(login, before string) (string, error) {
-	secret, err := s.readSecret(login)
+func (s *Server) keepSecretOf(l login, before string) (string, error) {
+	secret, err := s.readSecret(l.name)
 	switch {
 	case errors.Is(err, errNotMade):
 		return "", err
 	case err != nil:
 		return before, err // A passing fault, such as too many open files, should lock nobody out.
-	case secret == before && s.written[login] && exists(s.loginFile(login, JoinFile)):
+	case secret == before && s.written[l.name] && exists(s.loginFile(l.name, JoinFile)):
 		return secret, nil
 	case secret != "":
-		return secret, s.writeLogin(login, secret)
+		return secret, s.writeLogin(l, secret)
 	}
 	secret = rand.Text()
-	err = s.writeLogin(login, secret)
+	err = s.writeLogin(l, secret)
 	if err != nil {
 		return "", err
 	}
@@ -103,16 +108,16 @@ func exists(path string) bool {
 }
 
 // writeLogin is needed once in each run even for an old login, since the address or the authority may have changed.
-func (s *Server) writeLogin(login, secret string) error {
-	s.written[login] = false
+func (s *Server) writeLogin(l login, secret string) error {
+	s.written[l.name] = false
 	token := proof.LoginToken(secret, s.authority)
-	path := s.loginFile(login, TokenFile)
+	path := s.loginFile(l.name, TokenFile)
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(wholefile.Write(path, []byte(token+"\n")), wholefile.Write(s.loginFile(login, JoinFile), s.JoinLine(token)))
-	s.written[login] = err == nil
+	err = errors.Join(wholefile.Write(path, []byte(token+"\n")), wholefile.Write(s.loginFile(l.name, JoinFile), s.JoinLine(token, l.source)))
+	s.written[l.name] = err == nil
 	return err
 }
 

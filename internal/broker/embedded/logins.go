@@ -17,6 +17,7 @@ const AgentLogin = "agent"
 // login is a way in with fewer rights than the owner's.
 type login struct {
 	name, secret       string
+	source             string // empty for the agents'
 	publish, subscribe []string
 }
 
@@ -59,7 +60,7 @@ func (s *Server) wantedLogins(sources []string) []login {
 }
 
 func (s *Server) newLogin(name string, holder rights.Holder) login {
-	made := login{name: name, publish: []string{subjects.AccountInfo}}
+	made := login{name: name, source: holder.Source, publish: []string{subjects.AccountInfo}}
 	for _, need := range holder.Needs(nil) {
 		for _, right := range need.Rights {
 			publish, subscribe := subjects.For(right, need.Topic.Name(s.options.TopicPrefix))
@@ -129,7 +130,7 @@ func (s *Server) KeepLogins(sources []string) error {
 
 // keepLogin adds a login to kept, if it has or can be given a token.
 func (s *Server) keepLogin(next, before login, kept map[string]login) (err error) {
-	next.secret, err = s.keepSecretOf(next.name, before.secret)
+	next.secret, err = s.keepSecretOf(next, before.secret)
 	if next.secret == "" {
 		return err
 	}

@@ -270,8 +270,8 @@ func TestLoginsArePrivateAndWorkAsSoonAsTheBrokerIsBack(t *testing.T) {
 		noError(t, again.tryToken(token))
 	}
 	noError(t, again.KeepLogins(again.Sources()))
-	line, err := os.ReadFile(again.loginFile("agent", JoinFile))
-	if err != nil || !strings.Contains(string(line), again.URL()+"' ALLOT_NATS_TOKEN="+tokens[0]) {
+	line, err := os.ReadFile(again.loginFile("source-team", JoinFile))
+	if err != nil || !strings.Contains(string(line), again.URL()+"' ALLOT_NATS_TOKEN="+tokens[1]+" ALLOT_SOURCE=team\n") {
 		t.Errorf("the line is %q: %v", line, err)
 	}
 }
