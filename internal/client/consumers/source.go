@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,7 +44,7 @@ func (c *Consumer) isForeign(record Record) bool {
 		source = schemas.SourceOf(record.Rollup)
 	case record.Output != nil:
 		id, _ := schemas.ParseContainerID(record.Output.Container)
-		source = id.Source
+		source = cmp.Or(id.Source, record.Output.Source)
 	default:
 		source = schemas.SourceAt(c.link.Prefix, record.Invalid.Source)
 	}
