@@ -54,6 +54,8 @@ type ServiceStatus struct {
 	Seq uint64 `json:"seq"`
 	// MassSilence is true while so many nodes are silent that none is lost at node_timeout.
 	MassSilence bool `json:"mass_silence"`
+	// Unseen counts the containers that hold room, and of which their workers are late in sending any word.
+	Unseen int `json:"unseen,omitzero"`
 }
 
 // ConfigInForce is the configuration, defaults included, with the hash that a Configured gives it.

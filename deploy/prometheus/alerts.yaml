@@ -54,6 +54,12 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Most nodes are silent. Suspect the path from them to allot."}
 
+      - alert: AllotUnseenContainers
+        expr: max by (job) (allot_unseen_containers) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} containers hold room, and their workers have sent no word of them."}
+
       - alert: AllotQueueStarved
         # A queue that has its share of any one resource is served, however long its backlog.
         expr: |

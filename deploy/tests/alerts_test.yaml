@@ -108,6 +108,19 @@ tests:
           - exp_labels: {job: allot, severity: critical}
             exp_annotations: {summary: "Most nodes are silent. Suspect the path from them to allot."}
 
+  - name: unseen containers, first for a while and then for good
+    interval: 1m
+    input_series:
+      - {series: 'allot_unseen_containers{job="allot",instance="a"}', values: 1x8 0 2x15}
+    alert_rule_test:
+      - {alertname: AllotUnseenContainers, eval_time: 8m}
+      - {alertname: AllotUnseenContainers, eval_time: 19m}
+      - alertname: AllotUnseenContainers
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: allot, severity: warning}
+            exp_annotations: {summary: "2 containers hold room, and their workers have sent no word of them."}
+
   - name: a starved queue
     interval: 1m
     input_series:

@@ -15,7 +15,7 @@ type stateCollector struct {
 	queueNumbers     []queueSeries
 	queueSplits      []splitSeries
 
-	nodes, resourceSeconds, preemptedSeconds, wait, firstWait, strayOutcomes, forgotten, massSilence *prometheus.Desc
+	nodes, resourceSeconds, preemptedSeconds, wait, firstWait, strayOutcomes, forgotten, massSilence, unseen *prometheus.Desc
 }
 
 func newStateCollector() *stateCollector {
@@ -33,6 +33,7 @@ func newStateCollector() *stateCollector {
 		wait:          describe("queue_wait_seconds", "Time that containers waited before they were allocated. Those that expired count as endless.", "queue", "partition"),
 		strayOutcomes: describe("stray_outcomes_total", "Outcomes for containers that were not held."),
 		forgotten:     describe("forgotten_requests_total", "Ended requests and finished apps that were forgotten before dedupe_window was over."),
+		unseen:        describe("unseen_containers", "Containers that hold room, and of which their workers are late in sending any word."),
 		massSilence:   describe("mass_silence", "1 while so many nodes are silent that none is lost at node_timeout."),
 	}
 }
@@ -63,6 +64,7 @@ func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
 		alarm = 1
 	}
 	send(out, c.massSilence, prometheus.GaugeValue, alarm)
+	send(out, c.unseen, prometheus.GaugeValue, float64(view.Stats.Unseen))
 	send(out, c.strayOutcomes, prometheus.CounterValue, float64(view.Stats.StrayOutcomes))
 	send(out, c.forgotten, prometheus.CounterValue, float64(view.Forgotten))
 }

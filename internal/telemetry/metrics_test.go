@@ -21,7 +21,7 @@ func viewOf(queues ...string) *aggregator.View {
 			Capacity: schemas.Resources{"vcores": 64, "gpu": 4}, Used: cores(5),
 			Nodes: map[schemas.NodeState]int{schemas.NodeReady: 8},
 		}},
-		Stats: scheduler.Stats{StrayOutcomes: 3, MassSilence: true},
+		Stats: scheduler.Stats{StrayOutcomes: 3, MassSilence: true, Unseen: 2},
 	}
 	for _, name := range queues {
 		view.Queues = append(view.Queues, &schemas.QueueRollup{
@@ -72,7 +72,7 @@ func TestSeriesFollowTheView(t *testing.T) {
 		`queue_weight{partition="",queue="root.\"b\"\n"} 1.5`,
 		`cluster_capacity{partition="",resource="vcores"} 64`,
 		`cluster_nodes{partition="",state="ready"} 8`, `cluster_nodes{partition="",state="lost"} 0`,
-		`input_lag_records{topic="allot.requests"} 42`, "stray_outcomes_total 3", "mass_silence 1",
+		`input_lag_records{topic="allot.requests"} 42`, "stray_outcomes_total 3", "mass_silence 1", "unseen_containers 2",
 	} {
 		if !strings.Contains(page, "\nallot_"+want+"\n") {
 			t.Errorf("no allot_%s", want)

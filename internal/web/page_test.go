@@ -51,6 +51,7 @@ func TestPage(t *testing.T) {
 	for name, test := range map[string]func(*browser){
 		"views": everyViewShowsItsFacts, "hostile names": hostileNamesStayText, "keyboard": theKeyboardReachesAnExplanation,
 		"schemes": bothSchemesAreLegible, "live": itUpdatesInPlaceAndOwnsUpToAnOutage, "100,000 nodes": aLargeClusterIsPagedAndSearched,
+		"unseen":                          unseenContainersAreShown,
 		"maintenance":                     windowsAndLimitsAreShown,
 		"devices and fractions are shown": devicesAndFractionsAreShown,
 		"trouble":                         troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,

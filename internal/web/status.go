@@ -18,7 +18,7 @@ func (s Source) status(*http.Request) (any, *problem) {
 		return nil, problemf(http.StatusInternalServerError, "reading the lag: %v", err)
 	}
 	if view := s.Metrics.View(); view != nil {
-		status.Seq, status.MassSilence = view.Seq, view.Stats.MassSilence
+		status.Seq, status.MassSilence, status.Unseen = view.Seq, view.Stats.MassSilence, view.Stats.Unseen
 	}
 	return status, nil
 }

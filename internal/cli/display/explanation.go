@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -14,9 +15,11 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 	head := fmt.Sprintf("%s (%s, queue %s) runs %s", x.App, owner(x.Source, x.User), x.Queue, count(x.Running, "container"))
 	if len(x.Waiting) == 0 {
 		s.linef("%s, and nothing of it waits.", head)
+		s.unseen(x)
 		return s.write(out)
 	}
 	s.linef("%s, and has %s waiting.", head, count(len(x.Waiting)+x.More, "request"))
+	s.unseen(x)
 	// The first request that waits for a node is held against every one.
 	noNodes := len(x.Waiting[0].Nodes) == 0 && x.Waiting[0].Reason == schemas.WaitNoNodeFits
 	for i, w := range x.Waiting {
@@ -46,6 +49,15 @@ func Explanation(out io.Writer, x *schemas.Explanation) error {
 	return s.write(out)
 }
 
+func (s *sheet) unseen(x *schemas.Explanation) {
+	if x.Unseen == 0 {
+		return
+	}
+	s.row()
+	s.linef("Unseen: %s, of which no worker has sent word. Look at %s.", count(x.Unseen, "container"), cmp.Or(strings.Join(x.UnseenOn, ", "), "allot nodes"))
+	s.linef("If a worker missed the allocate, nothing runs in that room. The setting start_timeout frees it.")
+}
+
 func wanted(w schemas.Wait) string {
 	text := fmt.Sprintf("%s (%s)", count(w.Containers, "container"), size(w.Resources))
 	if w.Gang {
@@ -70,6 +82,9 @@ func (s *sheet) evidence(w schemas.Wait, user, queue string) {
 	}
 	if listed := strings.Join(nodes, ", "); !strings.Contains(w.Because, listed) {
 		s.row("  Nodes", listed)
+	}
+	if w.Unseen > 0 {
+		s.row("  Unseen", "room on those nodes is held by "+count(w.Unseen, "container")+" of which no worker has sent word; allot nodes says where")
 	}
 	if w.Reason == schemas.WaitNoNodeFits || w.Reason == schemas.WaitQueuePaused || w.Reason.KeepsBack() {
 		return // its turn would not help, so the others' are beside the point

@@ -23,7 +23,11 @@ func Nodes(out io.Writer, nodes []schemas.ListedNode) error {
 		for _, name := range slices.Sorted(maps.Keys(n.Capacity)) {
 			used = append(used, fmt.Sprintf("%s %s of %s", resourceName(name), amount(name, n.Used.Decimal(name)), amount(name, n.Capacity.Decimal(name))))
 		}
-		s.row(n.Name, string(n.State), cmp.Or(n.Partition, "-"), cmp.Or(n.Rack, "-"), fmt.Sprint(n.Running), strings.Join(used, ", "), cmp.Or(n.Reason, "-"))
+		running := fmt.Sprint(n.Running)
+		if n.Unseen > 0 {
+			running += fmt.Sprintf(" (%d unseen)", n.Unseen)
+		}
+		s.row(n.Name, string(n.State), cmp.Or(n.Partition, "-"), cmp.Or(n.Rack, "-"), running, strings.Join(used, ", "), cmp.Or(n.Reason, "-"))
 	}
 	return s.write(out)
 }

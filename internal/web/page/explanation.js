@@ -8,6 +8,10 @@ import { reasonBadge } from "./view-apps.js";
 export const explanationCard = ({ waiting, more }) =>
   waiting.length > 0 && card("Why it waits", null, waiting.map(wait), more > 0 && empty(`${number(more)} more requests wait behind these.`));
 
+export const unseenNotice = ({ unseen, unseen_on: nodes = [] }) =>
+  unseen > 0 && notice(`Unseen containers: ${number(unseen)}. A worker that has sent no word of one may have missed its allocate. The setting start_timeout frees such room. `,
+    nodes.map((node, i) => [i > 0 ? ", " : "Look at ", link("node", { name: node }, node)]));
+
 function start({ at, in_ms, all_at, note }) {
   if (!at) return `no time: ${note}`;
   return [`in ${duration(in_ms)}, at ${moment(at)}`, all_at && all_at !== at && `, and the last at ${moment(all_at)}`, muted(`, ${note}`)];
@@ -24,6 +28,7 @@ function wait(w) {
       " in partition ", name(partitionName(w.partition)),
       keptBack ? ", kept back" : `, waiting for ${duration(w.waited_ms)}`, w.reserved > 0 && `, with room reserved for ${number(w.reserved)}`)),
     h("dl", {}, h("dt", {}, "Because"), h("dd", {}, w.because), h("dt", {}, "It needs"), h("dd", {}, w.remedy),
+      w.unseen > 0 && [h("dt", {}, "Unseen"), h("dd", {}, `No worker has sent word of ${number(w.unseen)} of the containers in its way.`)],
       h("dt", {}, "It starts"), h("dd", {}, start(w.start))),
     !keptBack && h("div", { class: "facts" },
       facts("Nodes", w.nodes.map((n) => h("div", { class: "meter" },

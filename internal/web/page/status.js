@@ -51,7 +51,8 @@ function show() {
 
   const problem = silent ? "allot does not answer" : status?.problem || view.error?.message || (overdue(view) && "allot is slow to answer");
   if (problem) update(alertLine, `This may be out of date: ${problem}. `, age());
-  else update(alertLine, status?.mass_silence && "More than half of the nodes are silent, so none is declared lost. Check the path from the workers to the broker.");
+  else if (status?.mass_silence) update(alertLine, "More than half of the nodes are silent, so none is declared lost. Check the path from the workers to the broker.");
+  else update(alertLine, status?.unseen > 0 && `Unseen containers: ${number(status.unseen)}. They hold room, but their workers have sent no word of them. The Nodes view says where.`);
 }
 
 function tone() {

@@ -1,7 +1,7 @@
 // One app. The scheduler tells what it is doing and why it waits, and history what it has done.
 
 import { find, get, recall } from "./api.js";
-import { explanationCard } from "./explanation.js";
+import { explanationCard, unseenNotice } from "./explanation.js";
 import { between, duration, moment, number, partitionName, resources } from "./format.js";
 import { caveat, containers, countColumn, pastCard, reach, stateBadge, statusChoices, timeColumn } from "./history.js";
 import { column, wholeList } from "./lists.js";
@@ -30,6 +30,7 @@ export default async function app({ name: wanted = "", source: wantedSource, id,
     !past && (caveat(answer) || notice("History does not have this app yet.")),
     busy || !past ? liveFigures(live) : pastFigures(past),
     past?.message && notice("Latest failure: ", past.message),
+    explanation && unseenNotice(explanation),
     explanation && explanationCard(explanation),
     attempts,
     requests,

@@ -75,6 +75,6 @@ const runningList = {
     column("User", "user", (c) => link("apps", { user: c.user }, c.user), "", (c) => c.user),
     column("Queue", "queue", (c) => queueLink(c.queue, c.partition), "", (c) => c.queue),
     column("Holds", "resources", (c) => name(resources(c.resources)), "amounts", (c) => sum(Object.values(c.resources))),
-    column("Started", "started", (c) => time(c.started), "time", (c) => c.started),
+    column("Started", "started", (c) => [time(c.started), c.unseen && [" ", badge("unseen", "warn")]], "time", (c) => c.started),
   ],
 };

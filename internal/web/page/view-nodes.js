@@ -32,6 +32,7 @@ const list = {
     column("Fullest resource", "used", (n) => meter(n.used, n.capacity, n.reserved), "wide"),
     column("Heard", "last_heartbeat", (n) => (n.last_heartbeat ? `${between(n.last_heartbeat, n.time)} ago` : none()), "number"),
     column("Running", "running", (n) => count(n.running), "number"),
+    column("Unseen", "unseen", (n) => h("span", { class: n.unseen > 0 && "fault" }, count(n.unseen)), "number"),
     ...["succeeded", ...Object.keys(faults)].map((field) => outcomeColumn(field, (n) => ({ ...n.totals, lost: n.lost }))),
   ],
 };
