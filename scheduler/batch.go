@@ -45,6 +45,8 @@ type Result struct {
 	// Refusals lists, in input order, every input that belongs on the rejects topic:
 	// each *schemas.EventError, and events that proved unusable. Apply gives none.
 	Refusals []Refusal
+	// Lenient lists the inputs whose unknown fields were passed over, by their index. Apply gives none.
+	Lenient []int
 	// More means that the round used up its budget. Run another at once.
 	More bool
 }

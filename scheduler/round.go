@@ -22,7 +22,7 @@ func (s *Scheduler) Round(b Batch) Result {
 		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf), s.dependencies.AwaitsParents())
 	}
 
-	refusals := s.takeInputs(b.Inputs)
+	refusals, lenient := s.takeInputs(b.Inputs)
 	// Nodes' lists are read after every outcome, so that a container that has just ended does not count as missing.
 	s.health.ReadListings()
 
@@ -56,22 +56,27 @@ func (s *Scheduler) Round(b Batch) Result {
 
 	return Result{
 		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: decisions,
-		Finals: s.settle(), Refusals: refusals, More: s.mustPlace,
+		Finals: s.settle(), Refusals: refusals, Lenient: lenient, More: s.mustPlace,
 	}
 }
 
 // takeInputs has the shards prepare the events, and then takes them one by one, in the order in which they came.
-func (s *Scheduler) takeInputs(inputs []Input) (refusals []Refusal) {
+func (s *Scheduler) takeInputs(inputs []Input) (refusals []Refusal, lenient []int) {
 	prepared := s.shards.prepare(inputs)
 	for i := range inputs {
 		if i%prefetchedAtOnce == 0 {
 			s.prefetchFor(inputs[i:min(i+prefetchedAtOnce, len(inputs))], prepared[i:])
 		}
-		if err := s.take(&inputs[i], prepared[i]); err != nil {
+		input := inputs[i]
+		// This is settled here, since an earlier event of this round may be a reload.
+		if e, invalid := input.Event.(*schemas.EventError); invalid && e.Lenient != nil && s.Config().IgnoresUnknownFields(input.Source) {
+			input.Event, lenient = e.Lenient, append(lenient, i)
+		}
+		if err := s.take(&input, prepared[i]); err != nil {
 			refusals = append(refusals, Refusal{Input: i, Message: err.Error()})
 		}
 	}
-	return refusals
+	return refusals, lenient
 }
 
 // prefetchedAtOnce is how many events have their rows read ahead together. Those rows must fit in the processor's cache.

@@ -79,7 +79,7 @@ func (s *Shards) Decode(count int, record func(i int) (key, value []byte)) []sch
 }
 
 func decode(value []byte) schemas.Event {
-	event, err := schemas.DecodeEvent(value)
+	event, err := schemas.DecodeLiveEvent(value)
 	if invalid, is := errors.AsType[*schemas.EventError](err); is {
 		return invalid
 	}
@@ -168,6 +168,10 @@ func (m *shardMemory) prepare(event schemas.Event) preparedEvent {
 			return preparedEvent{container: name}
 		}
 	case *schemas.EventError:
+		// An outcome has the same container in either reading, and only a valid request is prepared.
+		if e.Lenient != nil {
+			return m.prepare(e.Lenient)
+		}
 		if e.Outcome != nil {
 			return m.prepare(e.Outcome)
 		}

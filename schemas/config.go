@@ -25,6 +25,7 @@ type Config struct {
 	Faults         Faults            `json:"faults"`
 	Budgets        Budgets           `json:"budgets"`
 	Sources        map[string]Source `json:"sources,omitempty"`
+	UnknownFields  UnknownFields     `json:"unknown_fields,omitzero"`
 }
 
 // DefaultConfig returns the configuration that holds when there is no file.
@@ -128,8 +129,9 @@ type Partition struct {
 // Source is a topic of requests of its own, whose events may touch only these queues,
 // with those below them, and these users. Everyone stands for all users.
 type Source struct {
-	Queues []string `json:"queues"`
-	Users  []string `json:"users"`
+	Queues        []string      `json:"queues"`
+	Users         []string      `json:"users"`
+	UnknownFields UnknownFields `json:"unknown_fields,omitzero"`
 }
 
 // Faults holds the thresholds past which a node is avoided.

@@ -23,6 +23,7 @@ func (c *Config) check() *FieldError {
 		at("minimum_allocation", cmp.Or(checkResources(c.MinimumAllocation, 1), countResources(tree.resources, c.MinimumAllocation))),
 		at("maximum_allocation", tree.checkMaximum(c.MaximumAllocation, nil)),
 		c.checkTimes(),
+		at("unknown_fields", c.UnknownFields.check()),
 		at("faults", c.Faults.check()),
 		at("budgets", c.Budgets.check()),
 		at("users", eachEntry(c.Users, checkName, User.check)),

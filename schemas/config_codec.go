@@ -67,6 +67,7 @@ func readConfig(data []byte) (*Config, *FieldError) {
 		json.UnmarshalFromFunc(readWord[Calculator]),
 		json.UnmarshalFromFunc(readWord[NextIf]),
 		json.UnmarshalFromFunc(readWord[Creation]),
+		json.UnmarshalFromFunc(readWord[UnknownFields]),
 		valueReaders(),
 	)
 	if err := json.Unmarshal(data, &w, strictly, json.WithUnmarshalers(readers)); err != nil {

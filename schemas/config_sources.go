@@ -13,6 +13,7 @@ func (c *Config) checkSources() *FieldError {
 		return cmp.Or(
 			at("queues", cmp.Or(refuseIf(len(s.Queues) == 0, "is required; write [root] for every queue"), eachItem(s.Queues, c.checkSourceQueue))),
 			at("users", cmp.Or(refuseIf(len(s.Users) == 0, `is required; write ["*"] for every user`), eachItem(s.Users, checkName))),
+			at("unknown_fields", s.UnknownFields.check()),
 		)
 	})
 }

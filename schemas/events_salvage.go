@@ -47,6 +47,11 @@ func survey(data []byte) remains {
 	return remains{eventType: textOf(fields["type"]), fields: fields}
 }
 
+func (r remains) hasWrongTime() bool {
+	written := r.fields["time"]
+	return written != nil && new(Time).UnmarshalJSON(written) != nil
+}
+
 // typeFault says why a record has no known type.
 func (r remains) typeFault(data []byte) *FieldError {
 	if len(bytes.TrimSpace(data)) == 0 {

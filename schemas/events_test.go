@@ -179,7 +179,8 @@ func TestWhatRemainsOfAnInvalidEvent(t *testing.T) {
 	} {
 		event, err := DecodeEvent([]byte(in))
 		got := *refusalOf(t, event, err)
-		if got.Message = ""; !reflect.DeepEqual(got, want) {
+		got.Message, got.Lenient, got.Unknown = "", nil, nil
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%.100s: got %#v, want %#v", in, got, want)
 		}
 	}

@@ -1,6 +1,9 @@
 package schemas
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
 
 // Invalid is a record of the rejects topic: an event that could not be used.
 type Invalid struct {
@@ -36,9 +39,24 @@ type EventError struct {
 	Meta   Meta
 	// Outcome is set if a container and its status could be read. It stands, or finished work would run again.
 	Outcome *Outcome
+	// Lenient is set if the fault is an unknown field. It is what counts under unknown_fields: ignore,
+	// which is the event without the fields that Unknown names, or the *EventError of that.
+	Lenient Event
+	Unknown []string
 }
 
 func (e *EventError) Error() string { return e.Message }
 
 // Type returns "invalid".
 func (*EventError) Type() string { return "invalid" }
+
+// Leniently returns the event that decoding gave or, if its only fault is unknown fields, the event without them. Else it returns nil.
+func Leniently(event Event, err error) Event {
+	if refusal, invalid := errors.AsType[*EventError](err); invalid {
+		event = refusal.Lenient
+	}
+	if _, invalid := event.(*EventError); invalid {
+		return nil
+	}
+	return event
+}

@@ -19,6 +19,10 @@ const (
 	MetaTraceparent = "traceparent"
 )
 
+// MaxTraceparentBytes leaves room for later versions of the header, which now has 55 bytes. It is
+// added after an event's limits were checked, and is copied into the records of every container.
+const MaxTraceparentBytes = 256
+
 // NotifyProgress is the one value that MetaNotify has.
 const NotifyProgress = "progress"
 
@@ -33,6 +37,9 @@ func MetaOf(e Event) Meta {
 // AddMeta adds a key to an event's meta, unless the key is there or the result would be invalid.
 // It reports whether it did. The event gets a new map, since others may share the old one.
 func AddMeta(e Event, key, value string) bool {
+	if refusal, invalid := e.(*EventError); invalid && refusal.Lenient != nil {
+		AddMeta(refusal.Lenient, key, value)
+	}
 	field := metaField(e)
 	if field == nil {
 		return false

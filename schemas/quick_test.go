@@ -49,10 +49,10 @@ func FuzzQuickDecodingMatchesTheLibrary(f *testing.F) {
 		f.Add([]byte(strings.Replace(usualRequest, "{", "{"+field+",", 1)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, gotErr := DecodeEvent(data)
-		want, wantErr := decodeAnyEvent(data)
-		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
-			t.Fatalf("%s\n got %+v, %v\nwant %+v, %v", data, got, gotErr, want, wantErr)
+		got := decodeQuickly(data)
+		want, err := decodeByLibrary(data)
+		if got != nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s\n got %+v\nwant %+v, %v", data, got, want, err)
 		}
 	})
 }
@@ -135,7 +135,7 @@ func TestUsualResourcesAreWrittenAsTheLibraryWritesThem(t *testing.T) {
 
 func BenchmarkDecodeEvent(b *testing.B) {
 	for name, event := range map[string]string{"request": usualRequest, "outcome": usualOutcome, "heartbeat": usualHeartbeat} {
-		for way, decode := range map[string]func([]byte) (Event, error){"quick": DecodeEvent, "library": decodeAnyEvent} {
+		for way, decode := range map[string]func([]byte) (Event, error){"quick": DecodeEvent, "library": decodeByLibrary} {
 			b.Run(name+"/"+way, func(b *testing.B) {
 				for data := []byte(event); b.Loop(); {
 					if _, err := decode(data); err != nil {
@@ -159,4 +159,12 @@ func BenchmarkAppendAllocate(b *testing.B) {
 			}
 		})
 	}
+}
+
+func decodeByLibrary(data []byte) (Event, error) {
+	event, found, fault := decodeAnyEvent(data)
+	if fault != nil {
+		return nil, found.refuse(fault)
+	}
+	return event, nil
 }

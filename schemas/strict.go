@@ -22,15 +22,15 @@ func unmarshalEvent(data []byte, w wire) error {
 	if !errors.Is(err, json.ErrUnknownName) {
 		return err
 	}
-	present, err := withoutNulls(data)
+	present, err := without(data, func(_, value jsontext.Value) bool { return isNull(value) })
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(present, w, strictly)
 }
 
-// withoutNulls copies an object, leaving out its own members that are null. The others keep their bytes.
-func withoutNulls(object []byte) ([]byte, error) {
+// without copies an object, leaving out some of its own members. The others keep their bytes.
+func without(object []byte, leftOut func(name, value jsontext.Value) bool) ([]byte, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if _, err := dec.ReadToken(); err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func withoutNulls(object []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !isNull(value) {
+		if !leftOut(name, value) {
 			members = append(members, slices.Concat(name, []byte(":"), value))
 		}
 	}

@@ -143,7 +143,7 @@ func inPartition(key, partition string) string {
 	return key + "/" + partition
 }
 
-// DecodeEventOn is DecodeEvent for a record of topic, and refuses an event that belongs elsewhere.
+// DecodeEventOn is DecodeLiveEvent for a record of topic, and refuses an event that belongs elsewhere.
 //
 // Such a refusal names no app, id or node, so it has no effect but its record on the
 // rejects topic. A reject would read as the fate of the same request sent properly,
@@ -152,10 +152,11 @@ func DecodeEventOn(topic Topic, data []byte) (Event, error) {
 	if _, takesRequests := topic.Source(); takesRequests {
 		topic = TopicRequests
 	}
-	event, err := DecodeEvent(data)
+	event, err := DecodeLiveEvent(data)
 	if err == nil && topic != "" && topicOf(event.Type()) == topic {
 		return event, nil
 	}
+	data, _, _ = unwrap(data) // A fault in that is err.
 	found := survey(data)
 	switch home := topicOf(found.eventType); {
 	case found.eventType == "tick":

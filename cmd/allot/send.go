@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/cli/lines"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/schemas"
 )
 
 func newSendCommand() *cobra.Command {
@@ -24,9 +26,14 @@ Of an invalid outcome, the container and status are still sent if they can be re
 	}
 	brokers := addBrokerFlags(cmd)
 	source := cmd.Flags().String("source", "", "send requests, cancels and finishes to the topic of the configuration's source `NAME`")
+	unknown := cmd.Flags().String("unknown-fields", string(schemas.UnknownFieldsStrict), "`RULE` for unknown fields: strict, or ignore to send them and leave it to the configuration")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, "source"); err != nil {
 			return err
+		}
+		rule := schemas.UnknownFields(strings.ToLower(*unknown))
+		if rule != schemas.UnknownFieldsStrict && rule != schemas.UnknownFieldsIgnore {
+			return usagef("--unknown-fields must be strict or ignore")
 		}
 		name, in := "standard input", cmd.InOrStdin()
 		if len(args) == 1 && args[0] != "-" {
@@ -44,7 +51,11 @@ Of an invalid outcome, the container and status are still sent if they can be re
 		defer link.Log.Close()
 		producer := producers.New(link)
 		producer.Source = *source
-		sent, err := lines.Send(cmd.Context(), producer, in, func(line int, err error) {
+		advice := ""
+		sent, err := lines.Send(cmd.Context(), producer, in, rule, func(line int, err error) {
+			if schemas.Leniently(nil, err) != nil {
+				advice = "\nIf the configuration has unknown_fields: ignore, give --unknown-fields ignore"
+			}
 			cmd.PrintErrf("%s: line %d: %v\n", name, line, err)
 		})
 		switch {
@@ -53,7 +64,7 @@ Of an invalid outcome, the container and status are still sent if they can be re
 		case err != nil:
 			return err
 		case sent.Invalid > 0:
-			return fmt.Errorf("events sent: %d; invalid lines skipped: %d", sent.Events, sent.Invalid)
+			return fmt.Errorf("events sent: %d; invalid lines skipped: %d%s", sent.Events, sent.Invalid, advice)
 		}
 		cmd.PrintErrf("events sent: %d\n", sent.Events)
 		return nil

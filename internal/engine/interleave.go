@@ -21,7 +21,7 @@ func interleaveRequests(records []consumers.Record) {
 	merged := records[first:]
 	runs, untaken := byPartition(slices.Clone(merged)), awaitedRequests(merged)
 	waits := func(r *consumers.Record) bool {
-		name, ok := awaitedBy(r.Event)
+		name, ok := awaitedBy(r.Lenient())
 		return ok && untaken[name] > 0
 	}
 	for i := range merged {
@@ -36,7 +36,7 @@ func interleaveRequests(records []consumers.Record) {
 		if len(runs[next]) == 0 {
 			runs = slices.Delete(runs, next, next+1)
 		}
-		countRequest(untaken, merged[i].Event, -1)
+		countRequest(untaken, merged[i].Lenient(), -1)
 	}
 }
 
@@ -75,12 +75,12 @@ func awaitedBy(event schemas.Event) (name requestName, waits bool) {
 func awaitedRequests(records []consumers.Record) map[requestName]int {
 	counts := map[requestName]int{}
 	for i := range records {
-		if name, waits := awaitedBy(records[i].Event); waits {
+		if name, waits := awaitedBy(records[i].Lenient()); waits {
 			counts[name] = 0
 		}
 	}
 	for i := range records {
-		countRequest(counts, records[i].Event, 1)
+		countRequest(counts, records[i].Lenient(), 1)
 	}
 	return counts
 }

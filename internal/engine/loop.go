@@ -45,6 +45,7 @@ type loop struct {
 	reading      []schemas.Topic   // as of the last poll
 	losses       []schemas.Invalid // gaps in the input, for the round that journals the positions after them
 	batchInputs  []scheduler.Input
+	namedFields  namedFields
 	config       *schemas.Config // the one whose sources the surveyor knows
 	// written has the identities of the journal and the sequenced topics, as this term found them.
 	written []journal.Topic
@@ -68,15 +69,16 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 	clock := newClock(o.Wall(), past.lastTime)
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
-		surveyor:   newSurveyor(o, found, in.layouts),
-		aggregator: aggregator.NewLive(o.Views(past.sched)),
-		clock:      clock,
-		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
-		snapshots:  newSnapshots(past.journal.LastSnapshot(), clock.base),
-		read:       in.positions(),
-		written:    append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
-		copying:    copying,
-		stale:      true,
+		surveyor:    newSurveyor(o, found, in.layouts),
+		aggregator:  aggregator.NewLive(o.Views(past.sched)),
+		clock:       clock,
+		hearing:     newHearing(o.Link.Retries, &out.delivery, clock),
+		snapshots:   newSnapshots(past.journal.LastSnapshot(), clock.base),
+		read:        in.positions(),
+		written:     append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
+		copying:     copying,
+		stale:       true,
+		namedFields: namedFields{},
 	}
 }
 
@@ -214,6 +216,9 @@ func (l *loop) round(ctx context.Context, records []consumers.Record, heardUntil
 		record := &records[refusal.Input]
 		round.Invalids = append(round.Invalids, schemas.NewInvalid(l.source(record), refusal.Message, record.Value))
 		record.Key = nil // a file that was refused is not the last one applied
+	}
+	for _, i := range result.Lenient {
+		l.noteIgnored(&records[i])
 	}
 	l.noteFiles(&round, records)
 	return l.finish(ctx, result, round)

@@ -160,6 +160,9 @@ func (q *quarantine) canRefuse(source string, event schemas.Event) bool {
 // refuse replaces an event by an error that has only what its answer needs. If that error causes a panic too, it is replaced by an empty one.
 func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 	replacement := &schemas.EventError{Message: cause.Error(), Meta: schemas.MetaOf(event)}
+	if invalid, is := event.(*schemas.EventError); is && invalid.Lenient != nil {
+		event = invalid.Lenient
+	}
 	switch e := event.(type) {
 	case *schemas.Request:
 		replacement.App, replacement.ID = e.App, e.ID

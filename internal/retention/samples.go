@@ -65,8 +65,7 @@ func (s *sampler) sample(ctx context.Context, from, to int64) (int64, error) {
 
 // appendIfNew appends the sample of a record, if one is due, and notes it in last.
 func appendIfNew(samples []broker.Record, last map[string]sample, record broker.Record) []broker.Record {
-	event, _ := schemas.DecodeEvent(record.Value)
-	heartbeat, valid := event.(*schemas.Heartbeat)
+	heartbeat, valid := schemas.Leniently(schemas.DecodeLiveEvent(record.Value)).(*schemas.Heartbeat)
 	if !valid {
 		return samples
 	}

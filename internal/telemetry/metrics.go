@@ -26,6 +26,8 @@ type Metrics struct {
 	Events prometheus.Counter
 	// Invalid counts those of them that could not be used.
 	Invalid prometheus.Counter
+	// IgnoredFields counts the unknown fields that were passed over: IgnoredFields.WithLabelValues(topic).
+	IgnoredFields *prometheus.CounterVec
 	// Rejected counts the requests that were answered with a reject.
 	Rejected prometheus.Counter
 	// Decisions counts the decisions of committed rounds.
@@ -77,6 +79,9 @@ func NewMetrics() *Metrics {
 		SourcePaused: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "allot_source_paused", Help: "1 while a source's topic cannot be read. The log says why.",
 		}, []string{"source"}),
+		IgnoredFields: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "allot_ignored_fields_total", Help: "Unknown fields that were passed over. The log names them.",
+		}, []string{"topic"}),
 		RoundSeconds:  timer("allot_round_duration_seconds", "Time that the scheduler takes over a round."),
 		CommitSeconds: timer("allot_commit_duration_seconds", "Time that the journal takes to acknowledge a write."),
 		Events:        counter("allot_events_total", "Events read and committed, valid or not."),
@@ -98,7 +103,7 @@ func NewMetrics() *Metrics {
 	m.lags.MustRegister(m.Lag, m.JournalLag)
 	m.registry.MustRegister(
 		m.Lag, m.RoundSeconds, m.CommitSeconds, m.Events, m.Invalid, m.Rejected, m.Decisions, m.Unpublished, m.state,
-		m.Leader, m.JournalRound, m.JournalLag, m.Snapshots, m.Panics, m.SetAside, m.SourcePaused,
+		m.Leader, m.JournalRound, m.JournalLag, m.Snapshots, m.Panics, m.SetAside, m.SourcePaused, m.IgnoredFields,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return m

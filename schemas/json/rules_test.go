@@ -112,6 +112,8 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return words("any", "leaf", "none")
 	case "next_if":
 		return words("unusable", "missing", "never")
+	case "unknown_fields":
+		return words("strict", "ignore")
 	case "placement":
 		return words("pack", "spread")
 	case "resource_calculator":

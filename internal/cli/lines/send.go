@@ -2,6 +2,7 @@
 package lines
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -33,18 +34,20 @@ type line struct {
 	number int
 	event  schemas.Event
 	err    error
+	// written is set if the event has unknown fields. They are sent too, for allot to judge and count.
+	written []byte
 }
 
 // Send writes each event of in to its topic as soon as it is read. It passes an
 // invalid line to invalid, and goes on.
-func Send(ctx context.Context, producer *producers.Producer, in io.Reader, invalid func(line int, err error)) (Sent, error) {
+func Send(ctx context.Context, producer *producers.Producer, in io.Reader, unknown schemas.UnknownFields, invalid func(line int, err error)) (Sent, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	decoded := make(chan line, readAhead)
 	var readErr error
 	go func() {
 		defer close(decoded)
-		readErr = decode(ctx, in, decoded)
+		readErr = decode(ctx, in, unknown, decoded)
 	}()
 	s := sender{producer: producer, invalid: invalid}
 	ticker := time.NewTicker(linger)
@@ -72,7 +75,7 @@ func Send(ctx context.Context, producer *producers.Producer, in io.Reader, inval
 	}
 }
 
-func decode(ctx context.Context, in io.Reader, decoded chan<- line) error {
+func decode(ctx context.Context, in io.Reader, unknown schemas.UnknownFields, decoded chan<- line) error {
 	for reader := jsonl.NewReader(in); ; {
 		read, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -83,7 +86,7 @@ func decode(ctx context.Context, in io.Reader, decoded chan<- line) error {
 		}
 		next := line{number: read.Number, err: read.Err}
 		if next.err == nil {
-			next.event, next.err = schemas.DecodeEvent(read.Text)
+			next.read(read.Text, unknown)
 		}
 		// An outcome stands if its container and status can be read. Were it skipped, the work would run again.
 		if refusal, ok := errors.AsType[*schemas.EventError](next.err); ok && refusal.Outcome != nil {
@@ -95,6 +98,28 @@ func decode(ctx context.Context, in io.Reader, decoded chan<- line) error {
 			return ctx.Err()
 		}
 	}
+}
+
+func (l *line) read(text []byte, unknown schemas.UnknownFields) {
+	l.event, l.err = schemas.DecodeLiveEvent(text)
+	refusal, _ := errors.AsType[*schemas.EventError](l.err)
+	if refusal == nil || refusal.Lenient == nil {
+		return
+	}
+	other, invalid := refusal.Lenient.(*schemas.EventError)
+	switch ignore := unknown == schemas.UnknownFieldsIgnore; {
+	case ignore && invalid:
+		l.err = other
+	case ignore:
+		l.event, l.err, l.written = refusal.Lenient, nil, bytes.Clone(text)
+	}
+}
+
+func (l *line) addTo(batch *producers.Batch) error {
+	if l.written != nil {
+		return batch.AddWritten(l.event, l.written)
+	}
+	return batch.AddEvent(l.event)
 }
 
 type sender struct {
@@ -115,7 +140,7 @@ func (s *sender) add(ctx context.Context, next line) error {
 			}
 			s.admin = !s.admin
 		}
-		next.err = errors.Join(next.err, s.batch.AddEvent(next.event))
+		next.err = errors.Join(next.err, next.addTo(&s.batch))
 	}
 	if next.err != nil {
 		s.Invalid++

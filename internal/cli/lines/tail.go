@@ -12,6 +12,7 @@ import (
 
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/schemas"
 )
 
 // Tail writes each record as one line, until done returns true after a poll. It passes
@@ -27,7 +28,7 @@ func Tail(ctx context.Context, consumer *consumers.Consumer, out io.Writer, done
 		slices.SortStableFunc(records, func(a, b consumers.Record) int { return cmp.Compare(seqOrLast(&a), seqOrLast(&b)) })
 		for _, record := range records {
 			// Another program's event may span several lines.
-			if value = append(value[:0], record.Value...); value.Compact() != nil {
+			if value = append(value[:0], schemas.Unframe(record.Value)...); value.Compact() != nil {
 				skipped(record)
 				continue
 			}

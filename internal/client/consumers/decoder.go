@@ -11,15 +11,13 @@ type EventDecoder interface {
 // DecodeWith has decoder do the decoding of each Poll. The Consumer must read only topics of events.
 func (c *Consumer) DecodeWith(decoder EventDecoder) { c.decoder = decoder }
 
-// decodeEvents takes from decoder each event that is valid and on its own topic. Any other
+// decodeEvents takes from decoder each event that is on its own topic, and valid but for unknown fields. Any other
 // record is decoded again by itself, since what is said of its fault depends on the topic.
 func decodeEvents(decoder EventDecoder, records []Record) {
 	events := tryDecoding(decoder, records)
 	for i := range records {
 		record := &records[i]
-		if events != nil && belongsOn(record.Topic, events[i]) {
-			record.Event = events[i]
-		} else {
+		if events == nil || !record.take(events[i]) {
 			record.decode()
 		}
 		record.trace()
@@ -32,8 +30,17 @@ func tryDecoding(decoder EventDecoder, records []Record) []schemas.Event {
 	return decoder.Decode(len(records), func(i int) (key, value []byte) { return records[i].Key, records[i].Value })
 }
 
+func (r *Record) take(event schemas.Event) (taken bool) {
+	if refusal, invalid := event.(*schemas.EventError); invalid {
+		r.Err = refusal
+	} else {
+		r.Event = event
+	}
+	return belongsOn(r.Topic, r.Lenient())
+}
+
 func belongsOn(topic schemas.Topic, event schemas.Event) bool {
-	if _, invalid := event.(*schemas.EventError); invalid {
+	if event == nil {
 		return false
 	}
 	if _, takesRequests := topic.Source(); takesRequests {

@@ -57,14 +57,18 @@ func (r *Record) decode() {
 	}
 }
 
-// maxTraceparentBytes leaves room for later versions of the header, which now has 55 bytes. It is
-// added after an event's limits were checked, and is copied into the records of every container.
-const maxTraceparentBytes = 256
+// Lenient returns the record's event, also if that has unknown fields, or else nil.
+func (r *Record) Lenient() schemas.Event {
+	if r.Err == nil {
+		return r.Event
+	}
+	return schemas.Leniently(nil, r.Err)
+}
 
 // trace puts a traceparent header into the meta of the record's event, also if that is invalid.
 func (r *Record) trace() {
 	traceparent := r.traceparent
-	if traceparent == "" || len(traceparent) > maxTraceparentBytes || !utf8.ValidString(traceparent) {
+	if traceparent == "" || len(traceparent) > schemas.MaxTraceparentBytes || !utf8.ValidString(traceparent) {
 		return
 	}
 	event := r.Event

@@ -37,13 +37,22 @@ func (b *Batch) Size() int { return b.size }
 
 // AddEvent adds an input for allot.
 func (b *Batch) AddEvent(event schemas.Event) error {
-	topic, key := schemas.RouteEvent(event)
-	if topic == "" {
-		return fmt.Errorf("no topic takes a %q event", event.Type())
-	}
 	value, err := schemas.AppendEvent(b.room(), event)
 	if err != nil {
 		return err
+	}
+	return b.addEvent(event, value)
+}
+
+// AddWritten is AddEvent for an event that is sent as it was written.
+func (b *Batch) AddWritten(event schemas.Event, text []byte) error {
+	return b.addEvent(event, append(b.room(), text...))
+}
+
+func (b *Batch) addEvent(event schemas.Event, value []byte) error {
+	topic, key := schemas.RouteEvent(event)
+	if topic == "" {
+		return fmt.Errorf("no topic takes a %q event", event.Type())
 	}
 	if err := b.add(topic, key, value); err != nil {
 		return err

@@ -110,13 +110,10 @@ func (h *history) takeDecision(record *consumers.Record) {
 	}
 }
 
-// takeEvent passes over invalid events, as allot did.
+// takeEvent passes over invalid events, as allot did. Whether one with unknown fields counted is told by its answer.
 func (h *history) takeEvent(record *consumers.Record) {
-	if record.Err != nil {
-		return
-	}
 	sent := schemas.Time(record.Time.UnixMilli())
-	switch e := record.Event.(type) {
+	switch e := record.Lenient().(type) {
 	case *schemas.Request:
 		// Of several with one name, the accepted one is the last that was sent in time.
 		r := h.requests[requestKey{h.appOfEvent(record.Topic, "", e.App), e.ID}]
