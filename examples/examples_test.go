@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -36,6 +37,11 @@ type cell struct {
 func TestExamples(t *testing.T) {
 	c, stop := start(t)
 	pythonLogin, javaLogin := c.logins()
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	beside.Go(func() {
+		t.Run("worker.py", func(t *testing.T) { cell{T: t, ctx: c.ctx, kafka: c.kafka}.checkWorker(pythonLogin) })
+	})
 	flags := []string{"--kafka", c.kafka.sasl, "--settings", pythonLogin}
 	worker, err := consumers.New(c.ctx, c.link, consumers.ForNode("n1"))
 	c.must(err)
@@ -117,7 +123,13 @@ func start(t *testing.T) (c cell, stop func()) {
 	c = cell{T: t, ctx: ctx}
 	c.kafka = c.startKafka()
 	c.grantDocumentedRights()
-	options := connect.Options{Kafka: []string{c.kafka.open}}
+	return c.serve(connect.DefaultPrefix)
+}
+
+// serve runs allot on the topics with a prefix.
+func (c cell) serve(prefix string) (_ cell, stop func()) {
+	t, ctx := c.T, c.ctx
+	options := connect.Options{Kafka: []string{c.kafka.open}, TopicPrefix: prefix}
 	allot, err := service.Open(ctx, service.Options{Broker: options})
 	c.must(err)
 	serving, stopServing := context.WithCancel(ctx)

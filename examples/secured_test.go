@@ -49,6 +49,8 @@ func (c cell) grantDocumentedRights() {
 	}{
 		{"client", "allot.requests", kmsg.ACLOperationWrite}, {"client", "allot.results", kmsg.ACLOperationRead},
 		{"client", "allot.decisions", kmsg.ACLOperationRead}, {"client", "allot.metrics", kmsg.ACLOperationRead},
+		{"client", workerPrefix + ".heartbeats", kmsg.ACLOperationWrite}, {"client", workerPrefix + ".outcomes", kmsg.ACLOperationWrite},
+		{"client", workerPrefix + ".decisions", kmsg.ACLOperationRead},
 		{"allot", "allot.metrics", kmsg.ACLOperationRead},
 	} {
 		request.Creations = append(request.Creations, kmsg.CreateACLsRequestCreation{

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { between, moment, number, of, partitionName, resources, sum } from "./format.js";
 import { caveat, containers, pastCard, statusChoices } from "./history.js";
 import { column, wholeList } from "./lists.js";
-import { appLink, card, empty, heading, link, meter, muted, name, notice, pair, queueLink, tiles, time } from "./parts.js";
+import { appLink, badge, card, empty, heading, link, meter, muted, name, notice, pair, queueLink, tiles, time } from "./parts.js";
 import { nodeBadge } from "./view-nodes.js";
 
 export default async function node({ name: wanted = "", status }) {
