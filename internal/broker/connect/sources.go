@@ -4,13 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
 // sourceOutputBytes is small, since a NATS server sets it aside for every source.
 const sourceOutputBytes = 128 << 20
+
+// creationPatience is how long a client waits for a source's results topic to be made.
+const creationPatience = 2 * time.Second
 
 // CopyTopic describes a source's copy of one of schemas.CopiedTopics. allot schedules without it.
 func (l Link) CopyTopic(shared schemas.Topic, source string) broker.Topic {
@@ -33,10 +38,19 @@ func (l Link) TopicFor(ctx context.Context, shared schemas.Topic, source string)
 		return own, ownErr
 	}
 	sharedErr := l.tryReading(ctx, shared)
-	if isClosed(sharedErr) {
+	if !isClosed(sharedErr) {
+		return shared, sharedErr
+	}
+	// A source that has just been added may be yet to get the one topic that it cannot do without.
+	deadline := time.Now().Add(creationPatience)
+	for shared == schemas.TopicResults && errors.Is(ownErr, broker.ErrNoTopic) && time.Now().Before(deadline) && ctx.Err() == nil {
+		retry.Pause(ctx, creationPatience/10)
+		ownErr = l.tryReading(ctx, own)
+	}
+	if ownErr != nil {
 		return own, fmt.Errorf("cannot read %s (is %q among the configuration's sources, and may `allot serve` create its topics?): %w", l.Name(own), source, ownErr)
 	}
-	return shared, sharedErr
+	return own, nil
 }
 
 // isClosed allows for Kafka, which hides a topic from a client that has no right to it.
