@@ -4,6 +4,9 @@ package main
 
 import (
 	"context"
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"net/netip"
 	"os"
@@ -14,7 +17,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -52,19 +54,36 @@ func (k securedKafka) login(mechanism, user, passwordFile string) []string {
 
 // dial logs in as allot until the test ends.
 func (k securedKafka) dial(t *testing.T) connect.Link {
-	cmd := &cobra.Command{}
-	brokers := addBrokerFlags(cmd)
-	if err := cmd.ParseFlags(k.login("plain", "allot", k.file("password"))); err != nil {
-		t.Fatal(err)
-	}
-	link := checked(connect.Dial(t.Context(), checked(brokers.options(cmd))))
-	t.Cleanup(func() { link.Log.Close() })
-	return link
+	return dialWithFlags(t, t.Output(), k.login("plain", "allot", k.file("password"))...)
 }
 
-// outliveLogins keeps calling for longer than a login lasts on this Kafka, which is 3 seconds.
+// setPassword returns once the broker takes it.
+func (k securedKafka) setPassword(t *testing.T, user, password string) {
+	client := checked(kgo.NewClient(kgo.SeedBrokers(k.plain)))
+	defer client.Close()
+	const sha256Mechanism, iterations = 1, 4096
+	salt := []byte(rand.Text())
+	request := kmsg.AlterUserSCRAMCredentialsRequest{Upsertions: []kmsg.AlterUserSCRAMCredentialsRequestUpsertion{{
+		Name: user, Mechanism: sha256Mechanism, Iterations: iterations, Salt: salt,
+		SaltedPassword: checked(pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)),
+	}}}
+	if err := kerr.ErrorForCode(checked(request.RequestWith(t.Context(), client)).Results[0].ErrorCode); err != nil {
+		t.Fatal(err)
+	}
+	try := append([]string{"tail", "--no-follow"}, k.login("scram-sha-256", user, fileWith(t, password))...)
+	for strings.Contains(runOffline(t, "", try...).stderr, "wrong user") {
+		retry.Pause(t.Context(), 50*time.Millisecond)
+	}
+}
+
+// outliveLogins changes its password, and keeps calling for longer than a login lasts on this Kafka, which is 3 seconds.
 func outliveLogins(t *testing.T, k securedKafka) {
-	link := k.dial(t)
+	k.grant(t, "rotating", kmsg.ACLResourceTypeTopic, "allot.journal", kmsg.ACLOperationRead)
+	k.setPassword(t, "rotating", "old")
+	file := fileWith(t, "old")
+	link := dialWithFlags(t, t.Output(), k.login("scram-sha-256", "rotating", file)...)
+	k.setPassword(t, "rotating", "new")
+	saveConfig(t, file, "new")
 	journal := broker.Partition{Topic: "allot.journal"}
 	end := checked(link.Log.Offsets(t.Context(), journal.Topic))[0].End
 	const calls, wait = 20, 200 * time.Millisecond

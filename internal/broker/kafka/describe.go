@@ -21,6 +21,7 @@ const (
 	minInSync       = "min.insync.replicas"
 	retentionBytes  = "retention.bytes"
 	retentionTime   = "retention.ms"
+	segmentBytes    = "segment.bytes"
 	uncleanElection = "unclean.leader.election.enable"
 )
 

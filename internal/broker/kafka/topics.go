@@ -104,6 +104,22 @@ func (l *Log) createWith(ctx context.Context, topics []broker.Topic, replicas in
 			ReplicationFactor: int16(replicas), Configs: newSettings(topic, replicas),
 		})
 	}
+	var left []string
+	for {
+		err := l.sendCreate(ctx, request)
+		more := leaveToCluster(request, err)
+		if len(more) > 0 {
+			left = append(left, more...)
+			continue
+		}
+		if err == nil && len(left) > 0 {
+			l.options.Logger.Warn("the cluster refuses some settings of a new topic, so its own values hold", "settings", left)
+		}
+		return err
+	}
+}
+
+func (l *Log) sendCreate(ctx context.Context, request *kmsg.CreateTopicsRequest) error {
 	response, err := l.sendToController(ctx, request)
 	if err != nil {
 		return fmt.Errorf("create topics: %w", err)
@@ -134,7 +150,7 @@ func newSettings(topic broker.Topic, replicas int) []kmsg.CreateTopicsRequestTop
 		// Kafka deletes whole segments, which by default have 1 GiB.
 		settings = append(settings,
 			kmsg.CreateTopicsRequestTopicConfig{Name: retentionBytes, Value: new(strconv.FormatInt(topic.MaxBytes, 10))},
-			kmsg.CreateTopicsRequestTopicConfig{Name: "segment.bytes", Value: new(strconv.FormatInt(topic.MaxBytes/8, 10))})
+			kmsg.CreateTopicsRequestTopicConfig{Name: segmentBytes, Value: new(strconv.FormatInt(topic.MaxBytes/8, 10))})
 	}
 	return settings
 }
