@@ -127,7 +127,8 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 		next.start(withFile("first", config))
 		elapse(time.Second)
 		next.wantTold(
-			"lost lost/r/0.0", "allocate lost/r/0.1", "allocate stopped/r/0.0", "stop stopped/r/0.0", "accept unpublished", "allocate unpublished/r/0.0",
+			"accept lost", "lost lost/r/0.0", "accept stopped", "allocate lost/r/0.1", "allocate stopped/r/0.0", "stop stopped/r/0.0",
+			"accept unpublished", "allocate unpublished/r/0.0",
 			"end lost/r/0.1", "accept unread", "allocate unread/r/0.0", "accept tenant",
 		)
 		if end := seen[*schemas.End](next)[0]; end.Seq > saved.Seq+2 || len(next.invalids()) != 1 {
@@ -264,7 +265,7 @@ func TestARestoreThatIsCutOffAnywhereLeadsNobodyAndCanBeRepeated(t *testing.T) {
 			p := next.start()
 			elapse(time.Second)
 			p.stop()
-			next.wantTold("allocate a/r/0.0", "end a/r/0.0", "accept early", "accept b", "accept b", "allocate early/r/0.0", "allocate b/r/0.0")
+			next.wantTold("accept a", "allocate a/r/0.0", "end a/r/0.0", "accept early", "accept b", "accept b", "allocate early/r/0.0", "allocate b/r/0.0")
 		}
 	})
 }
@@ -324,6 +325,58 @@ func TestUnreadEventsKeepTheirOrderAndTracesOnAnotherBroker(t *testing.T) {
 		next.start()
 		if meta := await[*schemas.Allocate](next, 1)[0].Meta; meta[schemas.MetaTraceparent] != trace {
 			old.Errorf("the allocate has %v", meta)
+		}
+	})
+}
+
+func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
+	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
+		old.must(err)
+		p := old.start(withFile("first", config))
+		submit := func(app string) {
+			elapse(3 * time.Second)
+			old.sendRaw("requests.team", `{"type":"cancel","app":"`+app+`","id":"r"}`)
+			old.sendRaw("requests.team", app)
+			old.send(request("shared-"+app, 1))
+			elapse(30 * time.Second)
+		}
+		submit("copied")
+		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
+			if write && strings.HasSuffix(string(topic), "team") {
+				return errors.New("no answer")
+			}
+			return send()
+		})
+		submit("owed")
+
+		next := old.restoredElsewhere(old.save(true))
+		next.start()
+		elapse(3 * time.Second)
+		for _, topic := range []schemas.Topic{"rejects.team"} {
+			records := next.stored(topic)
+			if len(records) != 1 || !strings.Contains(string(records[0].Value), `"owed"`) {
+				old.Errorf("%s has %d records, and not just the one that was owed", topic, len(records))
+			}
+		}
+	})
+}
+
+// Files like this are on users' disks. If this fails, change the code and not the file.
+func TestTheGoldenStateIsRestored(t *testing.T) {
+	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+		state, err := statefile.Read("testdata/states/1.state")
+		c.must(err)
+		if state.Journal.Snapshot == nil || len(state.Journal.Rounds) == 0 {
+			c.Fatal("it must hold a snapshot and rounds")
+		}
+		c.must(c.restoreThrough(c.link, state))
+		c.start()
+		elapse(time.Second)
+		c.wantTold("accept runs", "allocate runs/r/0.0", "accept waits", "end runs/r/0.0", "accept unread", "allocate waits/r/0.0", "allocate unread/r/0.0")
+		allocates := seen[*schemas.Allocate](c)
+		if string(allocates[1].Payload) != `{"secret":1}` || string(state.Unread[1].Events[0].Traceparent) != "trace" || len(c.invalids()) != 1 {
+			c.Errorf("got %+v, %+v and %v", allocates[1], state.Unread, c.invalids())
 		}
 	})
 }

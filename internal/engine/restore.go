@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/schemas"
@@ -45,6 +46,13 @@ func (b *Backup) replay() error {
 			return err
 		}
 		owed.decisions = append(owed.decisions, decision)
+	}
+	for _, value := range b.state.Rejects {
+		invalid, err := schemas.DecodeInvalid(value)
+		if err != nil {
+			return err
+		}
+		owed.invalids = append(owed.invalids, invalid)
 	}
 	b.past.unpublished = append([]output{owed}, b.past.unpublished...)
 	return nil
@@ -124,7 +132,9 @@ func (b *Backup) write(ctx context.Context, writer *journal.Writer, stale bool) 
 	}
 	// Offsets, identities and numbers of partitions were the old broker's.
 	here := newProgress()
-	here.add(&journal.Round{Number: past.lastRound, Time: past.lastTime, ConfigFile: past.configFile, FileAsOf: past.fileAsOf})
+	here.add(&journal.Round{
+		Number: past.lastRound, Time: past.lastTime, ConfigFile: past.configFile, FileAsOf: past.fileAsOf, Copied: copies.FromTheStart(),
+	})
 	past.progress = here
 	if err := (&diagnosis{options: o, past: past}).publish(ctx); err != nil {
 		return err
@@ -153,12 +163,7 @@ func (b *Backup) writeInput(ctx context.Context, input statefile.Input) error {
 	return link.Retries.Do(ctx, func() error {
 		missing, err := missingFrom(ctx, link, input)
 		for err == nil && len(missing) > 0 {
-			count, size := 0, 0
-			for count < len(missing) && size+missing[count].Size() <= broker.MaxAppendBytes {
-				size += missing[count].Size()
-				count++
-			}
-			count = max(count, 1)
+			count, _ := broker.Fitting(missing, broker.MaxAppendBytes)
 			_, err = link.Log.Append(ctx, to, missing[:count])
 			missing = missing[count:]
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -36,12 +37,12 @@ func Save(ctx context.Context, options Options, final bool) (*Saved, error) {
 	defer past.close()
 	switch {
 	case final:
-		// The topic may be long, so most of it is read while the cluster still runs.
-		var owed owedDecisions
+		// The topics may be long, so they are read while the cluster still runs.
+		owed := newOwedDecisions()
 		if err := owed.read(ctx, o.Link, decided, past); err != nil {
 			return nil, err
 		}
-		saved, err := saveFinal(ctx, o, past, &owed)
+		saved, err := saveFinal(ctx, o, past, owed)
 		if err != nil {
 			return nil, fmt.Errorf("%w\n%w", err, ErrStopped)
 		}
@@ -108,8 +109,16 @@ func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecision
 	if err := owed.read(ctx, o.Link, decided, past); err != nil {
 		return nil, err
 	}
+	if err := readUncopied(ctx, o.Link, past, schemas.TopicResults, owed.addUncopied); err != nil {
+		return nil, err
+	}
 	saved.Decisions = owed.inOrder(past)
-	return saved, nil
+	err = readUncopied(ctx, o.Link, past, schemas.TopicRejects, func(value []byte) {
+		if _, err := schemas.DecodeInvalid(value); err == nil {
+			saved.Rejects = append(saved.Rejects, bytes.Clone(value))
+		}
+	})
+	return saved, err
 }
 
 // keeping is a history that also keeps what it is given.

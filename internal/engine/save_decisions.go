@@ -5,23 +5,37 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/copies"
 	"example.com/allot/schemas"
 )
 
-// owedDecisions finds the published decisions that must follow the workers to a new broker.
-// Nobody knows how far a worker has read, so these are all that it could still have to act on:
-// the allocate and stops of each running container, and every loss.
+// owedDecisions finds the published decisions that must follow a cluster to a new broker.
+// Nobody knows how far a worker has read, so these include all that it could still have to act on.
 type owedDecisions struct {
-	// next is the offset to read in each partition.
-	next []int64
-	// ofRunning has, by container, its last allocate and the stops after that.
+	// next has the offset to read in each partition.
+	next map[schemas.Topic][]int64
+	// ofRunning has, by running container, its last allocate and the stops after that.
 	ofRunning map[string][]owedDecision
 	losses    []owedDecision
+	// accepts are those of the open requests, by which `allot wait` and history know of them.
+	accepts map[openRequest]owedDecision
+	// uncopied are the results that a source's topic may lack.
+	uncopied []owedDecision
+}
+
+type openRequest struct {
+	app schemas.AppName
+	id  string
+}
+
+func newOwedDecisions() *owedDecisions {
+	return &owedDecisions{next: map[schemas.Topic][]int64{}, accepts: map[openRequest]owedDecision{}}
 }
 
 type owedDecision struct {
@@ -29,24 +43,36 @@ type owedDecision struct {
 	value []byte
 }
 
-// read goes on to the ends in held, below which past must know every decision. So a container that does not run in past is over.
-func (d *owedDecisions) read(ctx context.Context, link connect.Link, held []broker.Range, past *history) error {
-	running := past.sched.RunningContainers()
-	former := d.ofRunning
-	d.ofRunning, d.next = make(map[string][]owedDecision, len(running)), extended(d.next, len(held))
+// read goes on in both topics. past must know every decision below the ends in decided, so that a container which does not run in past is over.
+func (d *owedDecisions) read(ctx context.Context, link connect.Link, decided []broker.Range, past *history) error {
+	running, former := past.sched.RunningContainers(), d.ofRunning
+	d.ofRunning = make(map[string][]owedDecision, len(running))
 	for _, container := range running {
 		d.ofRunning[container] = former[container]
 	}
+	if err := d.readTopic(ctx, link, schemas.TopicDecisions, decided, d.takeDecision); err != nil {
+		return err
+	}
+	results, err := link.Offsets(ctx, schemas.TopicResults)
+	if err != nil {
+		return err
+	}
+	return d.readTopic(ctx, link, schemas.TopicResults, results, d.takeResult)
+}
+
+func (d *owedDecisions) readTopic(ctx context.Context, link connect.Link, topic schemas.Topic, held []broker.Range, take func(broker.Record)) error {
+	next := extended(d.next[topic], len(held))
+	d.next[topic] = next
 	for i := range held {
-		for d.next[i] < held[i].End {
-			from := broker.Position{Partition: broker.Partition{Topic: link.Name(schemas.TopicDecisions), Index: i}, Offset: max(d.next[i], held[i].Start)}
-			err := scan(ctx, link, from, held[i].End, d.take)
-			d.next[i] = held[i].End
+		for next[i] < held[i].End {
+			from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: max(next[i], held[i].Start)}
+			err := scan(ctx, link, from, held[i].End, take)
+			next[i] = held[i].End
 			if errors.Is(err, broker.ErrBelowStart) { // retention has overtaken the reading
 				var now []broker.Range
-				now, err = link.Offsets(ctx, schemas.TopicDecisions)
+				now, err = link.Offsets(ctx, topic)
 				if len(now) > i {
-					d.next[i] = now[i].Start
+					next[i] = now[i].Start
 				}
 			}
 			if err != nil {
@@ -57,7 +83,19 @@ func (d *owedDecisions) read(ctx context.Context, link connect.Link, held []brok
 	return nil
 }
 
-func (d *owedDecisions) take(record broker.Record) {
+func (d *owedDecisions) takeResult(record broker.Record) {
+	decision, _ := schemas.DecodeDecision(record.Value) // what is not allot's stays behind
+	switch decision := decision.(type) {
+	case *schemas.Accept:
+		if !decision.Duplicate {
+			d.accepts[openRequest{schemas.AppOf(decision), decision.Request}] = owedDecision{decision.Seq, bytes.Clone(record.Value)}
+		}
+	case *schemas.Done:
+		delete(d.accepts, openRequest{schemas.AppOf(decision), decision.Request})
+	}
+}
+
+func (d *owedDecisions) takeDecision(record broker.Record) {
 	decision, _ := schemas.DecodeDecision(record.Value) // what is not allot's stays behind
 	switch decision := decision.(type) {
 	case *schemas.Allocate:
@@ -76,6 +114,37 @@ func (d *owedDecisions) take(record broker.Record) {
 	}
 }
 
+func (d *owedDecisions) addUncopied(value []byte) {
+	decision, err := schemas.DecodeDecision(value)
+	if err == nil {
+		d.uncopied = append(d.uncopied, owedDecision{decision.Head().Seq, bytes.Clone(value)})
+	}
+}
+
+// readUncopied passes on the records of a shared topic that a source's own topic may lack.
+func readUncopied(ctx context.Context, link connect.Link, past *history, topic schemas.Topic, take func(value []byte)) error {
+	if len(past.sched.Config().Sources) == 0 {
+		return nil
+	}
+	ranges, err := link.Offsets(ctx, topic)
+	if err != nil {
+		return err
+	}
+	owed := copies.NewOwed(link.Prefix, topic, past.copied)
+	for i, held := range ranges {
+		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: owed.From(i, held)}
+		err := scan(ctx, link, from, held.End, func(record broker.Record) {
+			if owed.Has(i, record) {
+				take(record.Value)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // inOrder returns each decision once, but for those that the journal gives again.
 func (d *owedDecisions) inOrder(past *history) (values [][]byte) {
 	repeatedFrom, allocatedAgain := uint64(math.MaxUint64), map[string]bool{}
@@ -87,7 +156,7 @@ func (d *owedDecisions) inOrder(past *history) (values [][]byte) {
 			}
 		}
 	}
-	owed := slices.Clone(d.losses)
+	owed := slices.AppendSeq(slices.Concat(d.losses, d.uncopied), maps.Values(d.accepts))
 	for container, decisions := range d.ofRunning {
 		if !allocatedAgain[container] {
 			owed = append(owed, decisions...)

@@ -44,9 +44,9 @@ type State struct {
 	Journal journal.Copy
 	// Final says that the cluster has decided nothing since. Only then is there any of the rest.
 	Final bool
-	// Decisions were published, and a worker that has yet to read them needs them. They are in order of seq.
-	Decisions [][]byte
-	Unread    []Input
+	// Decisions, in order of seq, and Rejects were published, but a worker or a source may have yet to get them.
+	Decisions, Rejects [][]byte
+	Unread             []Input
 }
 
 // Input is the events of one topic that allot had not read, in the order in which it would have.
@@ -70,6 +70,7 @@ type stored struct {
 	Pieces    [][]byte `json:"pieces,omitzero"`
 	Rounds    [][]byte `json:"rounds"`
 	Decisions [][]byte `json:"decisions,omitzero"`
+	Rejects   [][]byte `json:"rejects,omitzero"`
 	Unread    []Input  `json:"unread,omitzero"`
 }
 
@@ -88,7 +89,7 @@ func CheckWritable(path string) error {
 
 // Write makes a file that only its owner can read, whole or not at all.
 func Write(path string, state *State) error {
-	s := stored{Prefix: state.Prefix, Final: state.Final, Decisions: state.Decisions, Unread: state.Unread}
+	s := stored{Prefix: state.Prefix, Final: state.Final, Decisions: state.Decisions, Rejects: state.Rejects, Unread: state.Unread}
 	if snapshot := state.Journal.Snapshot; snapshot != nil {
 		s.Sum, s.Pieces = snapshot.Sum.Encode(), snapshot.Pieces
 	}
@@ -162,7 +163,7 @@ func decode(body []byte) (*State, error) {
 	if err := json.UnmarshalRead(text, &s, json.RejectUnknownMembers(true)); err != nil {
 		return nil, err
 	}
-	state := &State{Prefix: s.Prefix, Final: s.Final, Decisions: s.Decisions, Unread: s.Unread}
+	state := &State{Prefix: s.Prefix, Final: s.Final, Decisions: s.Decisions, Rejects: s.Rejects, Unread: s.Unread}
 	if s.Sum != nil {
 		sum, err := journal.DecodeRound(s.Sum)
 		if err != nil {

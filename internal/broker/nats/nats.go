@@ -124,7 +124,9 @@ func classify(err error) error {
 		return fmt.Errorf("%w: %w", broker.ErrWrongOffset, err)
 	case jetstream.JSErrCodeStreamMessageExceedsMaximum, codeHeaderTooLarge:
 		return fmt.Errorf("%w: %w", broker.ErrTooLarge, err)
-	case codeNoMemory, codeSubjectOverlap, codeSealed, codeAtomicDisabled:
+	case codeSealed:
+		return fmt.Errorf("%w: the stream is sealed; has the cluster moved, by `allot state save --final`?", broker.ErrRefused)
+	case codeNoMemory, codeSubjectOverlap, codeAtomicDisabled:
 		return fmt.Errorf("%w: %w", broker.ErrRefused, err)
 	}
 	switch {
