@@ -52,13 +52,13 @@ func wantsNoSuchModel(r *schemas.Request) { r.Require = map[string][]string{"mod
 func TestNodesAreCountedInStepsWhileRoundsGoOn(t *testing.T) {
 	s := crowded(t, 9000, 1, 2, schemas.Queue{}, wantsNoSuchModel)
 	var census scheduler.Census
-	e, done := s.ContinueExplaining("app0", &census)
+	e, done := s.ContinueExplaining(schemas.AppName{Name: "app0"}, &census)
 	if done {
 		t.Fatal("one step has counted all")
 	}
 	playRound(t, s, 1, `"type":"cancel","app":"app0","id":"0"`)
 	for !done {
-		e, done = s.ContinueExplaining("app0", &census)
+		e, done = s.ContinueExplaining(schemas.AppName{Name: "app0"}, &census)
 	}
 	want := []schemas.NodeCount{{Cause: "lack the label model=other", Count: 9000}}
 	if w := e.Waiting[0]; w.Request != "1" || !slices.Equal(w.Nodes, want) || w.Because != "no node has the label model=other; there is only model=m0, m1 and m2" {
@@ -79,7 +79,7 @@ func TestARequestThatIsKeptBackIsFoundFarDownALargeApp(t *testing.T) {
 	for more := true; more; batch.Inputs = nil {
 		more = s.Round(batch).More
 	}
-	_, inOneStep := s.ContinueExplaining("big", new(scheduler.Census))
+	_, inOneStep := s.ContinueExplaining(schemas.AppName{Name: "big"}, new(scheduler.Census))
 	if e := s.Explain("big"); inOneStep || len(e.Waiting) != 1 || e.Waiting[0].Request != "last" || e.More != 0 {
 		t.Errorf("%t, %+v", inOneStep, e)
 	}
@@ -116,7 +116,7 @@ func BenchmarkAsking(b *testing.B) {
 	capped := schemas.Queue{Max: &schemas.Share{ByResource: map[string]schemas.Amount{"vcores": {Value: 10_000_000}}}}
 	explain := func(s *scheduler.Scheduler) func() bool {
 		var census scheduler.Census
-		return func() bool { _, done := s.ContinueExplaining("app0", &census); return done }
+		return func() bool { _, done := s.ContinueExplaining(schemas.AppName{Name: "app0"}, &census); return done }
 	}
 	demand := func(s *scheduler.Scheduler) func() bool {
 		var count scheduler.DemandCount

@@ -28,8 +28,8 @@ func (s *Scheduler) ListNodes(f Filter, by Sort) (schemas.Page[*schemas.ListedNo
 	return s.reporter.ListNodes(report.Filter(f), report.Sort(by), s.health)
 }
 
-// OpenApp describes an unfinished app, or returns nil.
-func (s *Scheduler) OpenApp(name string) *schemas.OpenApp { return s.reporter.OpenApp(name) }
+// OpenApp describes an unfinished app, which it finds as an event of that source would, or returns nil.
+func (s *Scheduler) OpenApp(name schemas.AppName) *schemas.OpenApp { return s.reporter.OpenApp(name) }
 
 // Node describes a node, or returns nil.
 func (s *Scheduler) Node(name string) *schemas.NodeDetail { return s.reporter.Node(name, s.health) }

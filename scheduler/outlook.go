@@ -39,7 +39,7 @@ type Copy struct {
 	snapshot *ledger.Snapshot
 	parts    [][]byte
 	// These two are not in a snapshot.
-	setAside []string
+	setAside []schemas.AppName
 	clocks   preempt.Clocks
 }
 
@@ -102,7 +102,7 @@ func (c *Copy) addApp(a *ledger.App) error {
 	case c.size > copiedInAll:
 		return fmt.Errorf("%w for over %d apps, open requests and running containers", ErrTooLarge, copiedInAll)
 	case a.Blocks&ledger.SetAside != 0:
-		c.setAside = append(c.setAside, a.Name)
+		c.setAside = append(c.setAside, a.FullName())
 	}
 	return nil
 }
@@ -110,8 +110,8 @@ func (c *Copy) addApp(a *ledger.App) error {
 // Outlook is when the requests that were waiting in a Copy will start. Any number of readers may share it.
 type Outlook struct{ starts *outlook.Starts }
 
-// Start says when one of an app's requests will start, given that it still waits now.
-func (o *Outlook) Start(app string, w *schemas.Wait, now schemas.Time) *schemas.Start {
+// Start says when one of an app's requests will start, given that it still waits now. The app is as its Explanation names it.
+func (o *Outlook) Start(app schemas.AppName, w *schemas.Wait, now schemas.Time) *schemas.Start {
 	return o.starts.Of(app, w, now)
 }
 
@@ -150,7 +150,7 @@ func (s *Scheduler) restoreCopy(c *Copy) error {
 	config := s.Config()
 	config.SilentAfter, config.NodeTimeout, config.MissingTimeout = schemas.Never, schemas.Never, schemas.Never
 	config.StartTimeout = nil
-	s.SetAside(c.setAside...)
+	s.SetAsideApps(c.setAside...)
 	s.preemption.SetClocks(c.clocks)
 	return nil
 }

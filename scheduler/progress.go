@@ -26,7 +26,8 @@ func (s *Scheduler) tellProgress(decisions []schemas.Decision) (told bool) {
 		case *schemas.Allocate:
 			if asks(d.Meta) && d.Index < toldIndexes {
 				s.ledger.Tell(schemas.Progress{
-					App: d.App, Request: d.Request, Stage: schemas.StageStarted, Container: d.Container, Node: d.Node, WaitMS: d.WaitMS,
+					App: d.App, Source: d.Source, Inherited: d.Inherited, Request: d.Request,
+					Stage: schemas.StageStarted, Container: d.Container, Node: d.Node, WaitMS: d.WaitMS,
 				})
 			}
 		case *schemas.Accept:
@@ -40,11 +41,12 @@ func (s *Scheduler) tellProgress(decisions []schemas.Decision) (told bool) {
 
 // tellWait says whether a request that has just been accepted could ever start, unless it has started or ended.
 func (s *Scheduler) tellWait(accept *schemas.Accept, explained *int) {
-	r := s.ledger.FindRequest(recent.KeyOf(accept.App, accept.Request), accept.App, accept.Request)
+	app := schemas.AppOf(accept)
+	r := s.ledger.FindRequest(recent.KeyOf(app.Name, accept.Request).Within(app.Source), app, accept.Request)
 	if r == nil || r.Running > 0 {
 		return
 	}
-	progress := schemas.Progress{App: accept.App, Request: accept.Request, Stage: schemas.StageQueued}
+	progress := schemas.Progress{App: accept.App, Source: accept.Source, Inherited: accept.Inherited, Request: accept.Request, Stage: schemas.StageQueued}
 	if r.Waiting == 0 {
 		progress.Stage, progress.Message = schemas.StageKeptBack, s.reporter.DescribeKept(r).Because
 	} else if !s.index.CouldRun(r) {
@@ -59,7 +61,7 @@ func (s *Scheduler) tellWait(accept *schemas.Accept, explained *int) {
 
 // explainWait returns nothing for a request that is not among those that its app's explanation covers.
 func (s *Scheduler) explainWait(r *ledger.Request) string {
-	waits := s.reporter.Explain(s.ledger.Owner(r).App.Name).Waiting
+	waits := s.reporter.Explain(s.ledger.Owner(r).App.FullName()).Waiting
 	at := slices.IndexFunc(waits, func(w schemas.Wait) bool { return w.Request == s.ledger.RequestName(r) })
 	if at < 0 {
 		return ""

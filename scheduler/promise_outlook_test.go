@@ -185,7 +185,7 @@ func (c *punctual) holdToOutlook(outlook *scheduler.Outlook) (timed int, err err
 	for _, r := range c.sent {
 		if e := c.s.Explain(r.App); e != nil {
 			for _, w := range e.Waiting {
-				said[r.App+"/"+w.Request] = outlook.Start(r.App, &w, c.s.Now())
+				said[r.App+"/"+w.Request] = outlook.Start(schemas.AppName{Name: r.App}, &w, c.s.Now())
 			}
 		}
 	}
@@ -249,7 +249,7 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 			playRound(t, s, 20, "")
 			// By name, a child comes before its parent.
 			asked := slices.MinFunc(s.Explain("mine").Waiting, func(a, b schemas.Wait) int { return strings.Compare(a.Request, b.Request) })
-			start := lookAhead(t, s, c.rounds).Start("mine", &asked, s.Now())
+			start := lookAhead(t, s, c.rounds).Start(schemas.AppName{Name: "mine"}, &asked, s.Now())
 			got := string(start.Unknown)
 			if start.At != nil {
 				got = schemas.Duration(*start.InMS).String()
@@ -269,13 +269,13 @@ func TestAnOldOutlookGivesNoTimeThatHasPassed(t *testing.T) {
 	defer s.Close()
 	playRound(t, s, 0, `"type":"heartbeat","node":"n1","capacity":{"vcores":1}`+"\n"+asks("mine", "ana", 3, 1, `,"expected_seconds":10`))
 	outlook, w := lookAhead(t, s, 99), &s.Explain("mine").Waiting[0]
-	if start := outlook.Start("mine", w, 15_000); start.At == nil || *start.At != 20_000 {
+	if start := outlook.Start(schemas.AppName{Name: "mine"}, w, 15_000); start.At == nil || *start.At != 20_000 {
 		t.Errorf("between two starts: %+v", start)
 	}
-	if start := outlook.Start("mine", w, 25_000); start.Unknown != schemas.StartPending {
+	if start := outlook.Start(schemas.AppName{Name: "mine"}, w, 25_000); start.Unknown != schemas.StartPending {
 		t.Errorf("after the last: %+v", start)
 	}
-	if start := outlook.Start("later", w, 0); start.Unknown != schemas.StartPending {
+	if start := outlook.Start(schemas.AppName{Name: "later"}, w, 0); start.Unknown != schemas.StartPending {
 		t.Errorf("of a later request: %+v", start)
 	}
 }

@@ -22,6 +22,10 @@ func (s *Scheduler) Round(b Batch) Result {
 		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf), s.dependencies.AwaitsParents())
 	}
 
+	// A cell that has never had an event has nothing to store.
+	if len(b.Inputs) > 0 || l.Seq > 0 {
+		s.intake.Separate()
+	}
 	refusals, lenient := s.takeInputs(b.Inputs)
 	// Nodes' lists are read after every outcome, so that a container that has just ended does not count as missing.
 	s.health.ReadListings()
@@ -85,7 +89,7 @@ const prefetchedAtOnce = 64
 func (s *Scheduler) prefetchFor(inputs []Input, prepared []preparedEvent) {
 	for i := range inputs {
 		if e, isRequest := inputs[i].Event.(*schemas.Request); isRequest {
-			s.prefetch.AddRequest(prepared[i].request.Key, e.App)
+			s.prefetch.AddRequest(prepared[i].request.Key, schemas.AppName{Source: inputs[i].Source, Name: e.App})
 		} else if name := prepared[i].container; name != nil {
 			s.prefetch.AddOutcome(name.Key)
 		}
@@ -135,7 +139,7 @@ func (s *Scheduler) takeOutcome(e *schemas.Outcome, name *terms.ContainerName, s
 func (s *Scheduler) takeInvalid(e *schemas.EventError, prepared preparedEvent, input *Input) {
 	switch {
 	case e.Order != "":
-		s.intake.RefuseInvalid(e)
+		s.intake.RefuseInvalid(e, input.Source)
 		return
 	case e.Outcome != nil:
 		s.takeOutcome(e.Outcome, prepared.container, input.Stamp)

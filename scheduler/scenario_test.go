@@ -153,11 +153,11 @@ func (p *player) record(result scheduler.Result) error {
 	}
 	for _, d := range result.Decisions {
 		p.checker.Decision(d)
-		p.printed, p.decided = append(p.printed, describe(d)), append(p.decided, d)
+		p.printed, p.decided = append(p.printed, markSource(d)+describe(d)), append(p.decided, d)
 	}
 	for _, last := range result.Finals {
 		if app, ok := last.(*schemas.AppRollup); ok {
-			p.printed = append(p.printed, fmt.Sprintf("app %s %s", app.Name, app.State))
+			p.printed = append(p.printed, markSource(app)+fmt.Sprintf("app %s %s", app.Name, app.State))
 		} else if last.Scope() != "user" {
 			p.printed = append(p.printed, fmt.Sprintf("%s %s is gone", last.Scope(), last.Head().Name))
 		}
@@ -203,12 +203,10 @@ func (p *player) run(input string) []string {
 func (p *player) round(at schemas.Time, events ...schemas.Event) {
 	var inputs []scheduler.Input
 	for i, e := range events {
-		p.checker.Event(e)
+		p.checker.EventFrom(p.sources[i], e)
 		inputs = append(inputs, scheduler.Input{Event: e, Source: p.sources[i]})
 	}
-	if len(p.sources) > 0 {
-		_ = p.record(p.s.Round(scheduler.Batch{Now: at, HeardUntil: at, Inputs: inputs}))
-	} else if _, err := p.driver.Round(p.t.Context(), at, events); err != nil {
+	if _, err := p.driver.RoundOf(p.t.Context(), at, inputs); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -253,6 +251,10 @@ func (p *player) event(verb, rest string) (e schemas.Event, source string) {
 	}
 	source, _ = more["source"].(string)
 	delete(more, "source")
+	if named, names := more["names"]; names {
+		fields["source"] = named
+		delete(more, "names")
+	}
 	for key, value := range more {
 		fields[key] = value
 	}
@@ -265,6 +267,18 @@ func (p *player) event(verb, rest string) (e schemas.Event, source string) {
 		return err.(*schemas.EventError), source //nolint:errorlint // DecodeEvent returns no other
 	}
 	return e, source
+}
+
+// markSource says on which source's topics a record is.
+func markSource(record any) string {
+	switch source, app := schemas.SourceOf(record), schemas.AppOf(record); {
+	case source == "":
+		return ""
+	case app.Name != "" && app.Source == "":
+		return "[" + source + ", inherited] "
+	default:
+		return "[" + source + "] "
+	}
 }
 
 func describe(decision schemas.Decision) string {
@@ -333,6 +347,7 @@ func (p *player) show(words []string) {
 		if partition := string(fields["partition"]); len(partition) > 2 && rollup.Scope() != "cluster" {
 			line = append(line, "in", partition)
 		}
+		line[0] = markSource(rollup) + line[0]
 		p.printFields(line, fields, words[2:])
 	}
 }

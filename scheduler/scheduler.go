@@ -93,10 +93,19 @@ func (s *Scheduler) NextDue() (schemas.Time, bool) {
 	return due, due < timer.Never
 }
 
-// SetAside names the apps whose waiting work may not start, reserve or preempt, and whose time limits are
+// SetAside is SetAsideApps for apps of no source.
+func (s *Scheduler) SetAside(names ...string) {
+	apps := make([]schemas.AppName, len(names))
+	for i, name := range names {
+		apps[i].Name = name
+	}
+	s.SetAsideApps(apps...)
+}
+
+// SetAsideApps names the apps whose waiting work may not start, reserve or preempt, and whose time limits are
 // not enforced, in place of those that were named before. What they run goes on. It is meant for work on which
 // the scheduler fails. It is not stored, so a scheduler that recovers from the same journal tries them again.
-func (s *Scheduler) SetAside(apps ...string) {
+func (s *Scheduler) SetAsideApps(apps ...schemas.AppName) {
 	s.lifecycle.SetAside(apps)
 	s.dependencies.Reset()
 	s.mustPlace = true

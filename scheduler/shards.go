@@ -137,7 +137,7 @@ func (s *Shards) prepare(inputs []Input) []preparedEvent {
 		// The lists have room for all, so that what is prepared never moves.
 		own.requests, own.containers = slices.Grow(own.requests[:0], len(items)), slices.Grow(own.containers[:0], len(items))
 		for _, i := range items {
-			s.prepared[i] = own.prepare(inputs[i].Event)
+			s.prepared[i] = own.prepare(inputs[i].Event, inputs[i].Source)
 		}
 	})
 	return s.prepared
@@ -154,12 +154,13 @@ func shardKey(event schemas.Event) string {
 	return ""
 }
 
-func (m *shardMemory) prepare(event schemas.Event) preparedEvent {
+func (m *shardMemory) prepare(event schemas.Event, source string) preparedEvent {
 	switch e := event.(type) {
 	case *schemas.Request:
 		m.requests = m.requests[:len(m.requests)+1]
 		request := &m.requests[len(m.requests)-1]
 		m.reader.Read(e, request)
+		request.Key = request.Key.Within(source)
 		return preparedEvent{request: request}
 	case *schemas.Outcome:
 		m.containers = m.containers[:len(m.containers)+1]
@@ -170,10 +171,10 @@ func (m *shardMemory) prepare(event schemas.Event) preparedEvent {
 	case *schemas.EventError:
 		// An outcome has the same container in either reading, and only a valid request is prepared.
 		if e.Lenient != nil {
-			return m.prepare(e.Lenient)
+			return m.prepare(e.Lenient, source)
 		}
 		if e.Outcome != nil {
-			return m.prepare(e.Outcome)
+			return m.prepare(e.Outcome, source)
 		}
 	}
 	return preparedEvent{}

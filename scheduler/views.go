@@ -51,7 +51,8 @@ func (s *Scheduler) MarkAllChanged() { s.reporter.MarkAllChanged() }
 // Filter selects a page of a list. The zero Filter, with a Limit, starts at the beginning.
 type Filter struct {
 	// Search is part of the name. Queue is a full path, and covers the queues below it.
-	Search, Queue, User string
+	// Source, unless it is empty, selects the apps whose rollups name it.
+	Search, Queue, User, Source string
 	// State is that of a node.
 	State schemas.NodeState
 	// From is the Next of the page before.
@@ -63,19 +64,23 @@ func (s *Scheduler) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
 	return s.reporter.Apps(report.Filter(f))
 }
 
-// App describes an unfinished app, or returns nil.
-func (s *Scheduler) App(name string) *schemas.AppDetail { return s.reporter.App(name) }
+// App describes an unfinished app of no source, or returns nil.
+func (s *Scheduler) App(name string) *schemas.AppDetail {
+	return s.reporter.App(schemas.AppName{Name: name})
+}
 
 // Queue describes a queue in each partition that it may use or has used, or returns nil.
 func (s *Scheduler) Queue(path string) []schemas.QueueDetail { return s.reporter.Queue(path) }
 
-// Explain says why an unfinished app's containers wait, or returns nil.
-func (s *Scheduler) Explain(name string) *schemas.Explanation { return s.reporter.Explain(name) }
+// Explain says why the containers of an unfinished app of no source wait, or returns nil.
+func (s *Scheduler) Explain(name string) *schemas.Explanation {
+	return s.reporter.Explain(schemas.AppName{Name: name})
+}
 
 // Census is what the steps of one explanation have counted so far. The zero Census has yet to begin.
 type Census struct{ ofNodes report.Census }
 
-// ContinueExplaining is one short step of Explain. Rounds may come between the steps, and the last gives the result.
-func (s *Scheduler) ContinueExplaining(name string, census *Census) (_ *schemas.Explanation, done bool) {
+// ContinueExplaining is one short step of Explain, for an app of any source. Rounds may come between the steps, and the last gives the result.
+func (s *Scheduler) ContinueExplaining(name schemas.AppName, census *Census) (_ *schemas.Explanation, done bool) {
 	return s.reporter.ContinueExplaining(name, &census.ofNodes)
 }

@@ -41,6 +41,8 @@ type ClusterRollup struct {
 // QueueRollup describes a queue, with its children, in one partition.
 type QueueRollup struct {
 	RollupHeader
+	// Source is set if that source alone has a part in it.
+	Source          string    `json:"source,omitzero"`
 	Partition       string    `json:"partition"`
 	Leaf            bool      `json:"leaf"`
 	Policy          Policy    `json:"policy"`
@@ -119,6 +121,8 @@ type WaitTotal struct {
 // UserRollup describes a user in one leaf queue and partition.
 type UserRollup struct {
 	RollupHeader
+	// Source is set if that source alone has a part in it.
+	Source     string    `json:"source,omitzero"`
 	Queue      string    `json:"queue"`
 	Partition  string    `json:"partition"`
 	Weight     Decimal   `json:"weight"`

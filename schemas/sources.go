@@ -8,6 +8,12 @@ type AppName struct {
 
 // SourceOf returns the source whose own topics get a copy of a Decision or a Rollup, or "" if there is none.
 func SourceOf(record any) string {
+	switch r := record.(type) {
+	case *QueueRollup:
+		return r.Source
+	case *UserRollup:
+		return r.Source
+	}
 	_, source, _ := appFields(record)
 	return source
 }

@@ -104,7 +104,7 @@ func (l *loop) start(ctx context.Context, found layout) error {
 			return err
 		}
 	}
-	l.sched.SetAside(l.quarantine.setAside...)
+	l.sched.SetAsideApps(l.quarantine.setAside...)
 	return l.applyFile(ctx)
 }
 

@@ -41,7 +41,7 @@ type quarantine struct {
 	// poison has the error that replaces each event that is to blame, by where the event was read.
 	poison map[string]*schemas.EventError
 	// setAside has the apps whose waiting work is held back. notices are the records that say so, which the next round publishes.
-	setAside      []string
+	setAside      []schemas.AppName
 	notices       []schemas.Invalid
 	unexplained   int
 	unexplainedAt time.Time
@@ -97,7 +97,7 @@ func (l *loop) justPast(record *consumers.Record) []consumers.Position {
 func (l *loop) reviewSetAside() {
 	q := &l.quarantine
 	_ = l.survive("the apps that are set aside", func() { // survive logs the error
-		q.setAside = slices.DeleteFunc(q.setAside, func(app string) bool { return l.sched.App(app) == nil })
+		q.setAside = slices.DeleteFunc(q.setAside, func(app schemas.AppName) bool { return l.sched.OpenApp(app) == nil })
 	})
 	l.options.Metrics.SetAside.Set(float64(len(q.setAside)))
 }
@@ -118,7 +118,7 @@ func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 	}
 	t := trial{ctx: ctx, options: e.options, batch: failed.batch, setAside: q.setAside}
 	suspect := t.suspect(failed.source != "")
-	var culprits []string
+	var culprits []schemas.AppName
 	switch suspect.(type) {
 	case *schemas.Request, *schemas.EventError:
 	default:
@@ -140,12 +140,19 @@ func (e *Engine) investigate(ctx context.Context, failed *failedRound) error {
 	return nil
 }
 
-func (q *quarantine) holdBack(apps []string, cause error) {
+func (q *quarantine) holdBack(apps []schemas.AppName, cause error) {
 	q.setAside = append(q.setAside, apps...)
 	for _, app := range apps {
 		message := fmt.Sprintf("the app's waiting work is set aside until another process leads, because with it %v", cause)
-		q.notices = append(q.notices, schemas.NewInvalid("app "+app, message, nil))
+		q.notices = append(q.notices, schemas.NewInvalid(describeApp(app), message, nil))
 	}
+}
+
+func describeApp(app schemas.AppName) string {
+	if app.Source == "" {
+		return "app " + app.Name
+	}
+	return "app " + app.Name + " of source " + app.Source
 }
 
 // canRefuse reports whether refusing the event would change anything. It would not if the event has been replaced by an empty error already.
@@ -172,10 +179,13 @@ func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 		replacement.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
 	case *schemas.Cancel:
 		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
+		replacement.Source = e.Source
 	case *schemas.Update:
 		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
+		replacement.Source = e.Source
 	case *schemas.Finish:
 		replacement.Order, replacement.App = e.Type(), e.App
+		replacement.Source = e.Source
 	case *schemas.Drain:
 		replacement.Order, replacement.Node = e.Type(), e.Node
 	case *schemas.Resume:

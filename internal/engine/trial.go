@@ -22,7 +22,7 @@ type trial struct {
 	options Options
 	batch   scheduler.Batch
 	// setAside has the apps that were held back already.
-	setAside []string
+	setAside []schemas.AppName
 	err      error
 }
 
@@ -41,9 +41,9 @@ func (t *trial) onCopy(do func(*scheduler.Scheduler)) (passed bool) {
 }
 
 // passesWithout reports whether the round passes once some more apps are set aside.
-func (t *trial) passesWithout(apps ...string) bool {
+func (t *trial) passesWithout(apps ...schemas.AppName) bool {
 	return t.onCopy(func(s *scheduler.Scheduler) {
-		s.SetAside(slices.Concat(t.setAside, apps)...)
+		s.SetAsideApps(slices.Concat(t.setAside, apps)...)
 		t.options.Round(s, t.batch)
 	})
 }
@@ -60,7 +60,7 @@ func (t *trial) suspect(fromTopic bool) schemas.Event {
 }
 
 // culprits finds, by halving, the apps that must be set aside for the round to pass.
-func (t *trial) culprits() (culprits []string) {
+func (t *trial) culprits() (culprits []schemas.AppName) {
 	suspects := t.apps()
 	passesWithoutFirst := func(first int) bool { return t.passesWithout(slices.Concat(culprits, suspects[:first])...) }
 	if !passesWithoutFirst(len(suspects)) {
@@ -77,17 +77,18 @@ func (t *trial) culprits() (culprits []string) {
 }
 
 // apps lists those that are not yet set aside.
-func (t *trial) apps() (apps []string) {
-	listed := map[string]bool{}
+func (t *trial) apps() (apps []schemas.AppName) {
+	listed := map[schemas.AppName]bool{}
 	for _, app := range t.setAside {
 		listed[app] = true
 	}
 	t.onCopy(func(s *scheduler.Scheduler) {
 		for filter, more := (scheduler.Filter{Limit: appsPerPage}), true; more; {
 			page := s.Apps(filter)
-			for _, app := range page.Items {
-				if !listed[app.Name] {
-					listed[app.Name], apps = true, append(apps, app.Name)
+			for _, rollup := range page.Items {
+				app := schemas.AppOf(rollup)
+				if !listed[app] {
+					listed[app], apps = true, append(apps, app)
 				}
 			}
 			filter.From, more = page.Next, page.Next > 0

@@ -59,7 +59,7 @@ func (o *Outlook) AddStarts(ctx context.Context, e *schemas.Explanation, now sch
 		case found.tooLarge != nil:
 			w.Start = &schemas.Start{Unknown: schemas.StartTooLarge, Note: found.tooLarge.Error()}
 		default:
-			w.Start = found.times.Start(e.App, w, now)
+			w.Start = found.times.Start(schemas.AppName{Source: e.Source, Name: e.App}, w, now)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (a *asker) follow(result scheduler.Result) error {
 	}
 	outlook := must(copied.LookAhead(func() bool { return true }))
 	for app := range a.unasked {
-		if start := outlook.Start(app, &a.s.Explain(app).Waiting[0], a.s.Now()); start.At != nil {
+		if start := outlook.Start(schemas.AppName{Name: app}, &a.s.Explain(app).Waiting[0], a.s.Now()); start.At != nil {
 			a.promised[app] = *start.At
 		} else {
 			a.untimed++

@@ -54,7 +54,7 @@ func (s Source) api() map[string]http.Handler {
 		return schemas.Page[schemas.QueueDetail]{Items: details}, details != nil
 	})
 	app := s.one("unfinished app", func(sched State, name string) (any, bool) {
-		detail := sched.OpenApp(name)
+		detail := sched.OpenApp(schemas.AppName{Name: name})
 		return detail, detail != nil
 	})
 	node := s.one("node", func(sched State, name string) (any, bool) {

@@ -16,7 +16,7 @@ func (s Source) explanation(r *http.Request) (any, *problem) {
 	var now schemas.Time
 	for done := false; !done; {
 		step := func(sched State) {
-			explanation, done = sched.ContinueExplaining(name, &census)
+			explanation, done = sched.ContinueExplaining(schemas.AppName{Name: name}, &census)
 			now = sched.Now()
 		}
 		if failure := s.inspect(r, step); failure != nil {

@@ -31,8 +31,8 @@ type State interface {
 	Config() *schemas.Config
 	Queue(path string) []schemas.QueueDetail
 	QueueMarks() []schemas.QueueMarks
-	OpenApp(name string) *schemas.OpenApp
-	ContinueExplaining(name string, census *scheduler.Census) (_ *schemas.Explanation, done bool)
+	OpenApp(name schemas.AppName) *schemas.OpenApp
+	ContinueExplaining(name schemas.AppName, census *scheduler.Census) (_ *schemas.Explanation, done bool)
 	Node(name string) *schemas.NodeDetail
 	ListUsers(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.UserRollup], error)
 	ListApps(scheduler.Filter, scheduler.Sort) (schemas.Page[*schemas.ListedApp], error)

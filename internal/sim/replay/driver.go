@@ -43,21 +43,29 @@ func NewDriver(s *scheduler.Scheduler, sink Sink) *Driver {
 // passed, now. What falls due before then gets rounds of its own first.
 // With no events it only moves the clock.
 func (d *Driver) Round(ctx context.Context, at schemas.Time, events []schemas.Event) ([]scheduler.Refusal, error) {
+	d.inputs = d.inputs[:0]
+	for _, event := range events {
+		d.inputs = append(d.inputs, scheduler.Input{Event: event})
+	}
+	return d.RoundOf(ctx, at, d.inputs)
+}
+
+// RoundOf is Round for events that may come from sources. It sets their stamps.
+func (d *Driver) RoundOf(ctx context.Context, at schemas.Time, inputs []scheduler.Input) ([]scheduler.Refusal, error) {
 	at = max(at, d.scheduler.Now())
 	for due := d.nextDue(at); due < at; due = d.nextDue(at) {
 		if _, err := d.settle(ctx, max(due, d.scheduler.Now()), nil); err != nil {
 			return nil, err
 		}
 	}
-	d.inputs = d.inputs[:0]
-	for _, event := range events {
-		stamp, timed := event.At()
+	for i := range inputs {
+		stamp, timed := inputs[i].Event.At()
 		if !timed {
 			stamp = at
 		}
-		d.inputs = append(d.inputs, scheduler.Input{Event: event, Stamp: stamp})
+		inputs[i].Stamp = stamp
 	}
-	return d.settle(ctx, at, d.inputs)
+	return d.settle(ctx, at, inputs)
 }
 
 // Finish gives the sink one last rollup of everything.

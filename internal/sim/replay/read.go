@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"example.com/allot/internal/jsonl"
 	"example.com/allot/schemas"
 )
@@ -20,8 +23,10 @@ const (
 // entry is a decoded line. Any event may yet be refused, so each keeps its text.
 type entry struct {
 	event schemas.Event
-	line  int
-	raw   []byte
+	// source is set for a request that names one.
+	source string
+	line   int
+	raw    []byte
 }
 
 // chunk is what one read of the input gave. The last one has an error, io.EOF if all went well.
@@ -60,24 +65,50 @@ func decode(ctx context.Context, in io.Reader) <-chan chunk {
 				texts = make([]byte, 0, chunkBytes)
 			}
 			texts = append(texts, raw...)
-			entries = append(entries, entry{eventOf(line), line.Number, texts[len(texts)-len(raw):]})
+			event, source := eventOf(line)
+			entries = append(entries, entry{event, source, line.Number, texts[len(texts)-len(raw):]})
 		}
 		_ = send(err) // It fails only if nobody listens any more.
 	}()
 	return chunks
 }
 
-func eventOf(line jsonl.Line) schemas.Event {
+func eventOf(line jsonl.Line) (_ schemas.Event, source string) {
 	if line.Err != nil {
-		return &schemas.EventError{Message: line.Err.Error()}
+		return &schemas.EventError{Message: line.Err.Error()}, ""
 	}
 	event, err := schemas.DecodeEvent(line.Text)
+	if err == nil {
+		return event, ""
+	}
+	// A file has no topics, so there a request may name its source, as an order may anywhere.
+	request, source := cutSource(line.Text)
+	if source != "" {
+		event, err = schemas.DecodeEvent(request)
+	}
 	if err != nil {
 		invalid := &schemas.EventError{Message: err.Error()}
 		errors.As(err, &invalid)
-		return invalid
+		return invalid, source
 	}
-	return event
+	return event, source
+}
+
+// cutSource takes the source out of a request. It returns none for any other text.
+func cutSource(text []byte) (request []byte, source string) {
+	var fields map[string]jsontext.Value
+	if json.Unmarshal(text, &fields) != nil || string(fields["type"]) != `"request"` {
+		return nil, ""
+	}
+	if json.Unmarshal(fields["source"], &source) != nil || !schemas.ValidSourceName(source) {
+		return nil, ""
+	}
+	delete(fields, "source")
+	request, err := json.Marshal(fields, json.Deterministic(true), jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return nil, ""
+	}
+	return request, source
 }
 
 type readerFunc func([]byte) (int, error)

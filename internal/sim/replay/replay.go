@@ -62,7 +62,7 @@ type replayer struct {
 	rejects   *jsonl.Writer[schemas.Invalid]
 	rollups   *jsonl.Writer[schemas.Rollup]
 	invalid   int
-	events    []schemas.Event // of the last round, kept for its memory
+	inputs    []scheduler.Input // of the last round, kept for its memory
 
 	// group is the events of time at, which wait for one that has another time.
 	group []entry
@@ -132,11 +132,11 @@ func (r *replayer) closeGroup(ctx context.Context) error {
 
 // round runs at r.at. For an event with no time, that is never later than the clock.
 func (r *replayer) round(ctx context.Context, entries ...entry) error {
-	r.events = r.events[:0]
+	r.inputs = r.inputs[:0]
 	for _, e := range entries {
-		r.events = append(r.events, e.event)
+		r.inputs = append(r.inputs, scheduler.Input{Event: e.event, Source: e.source})
 	}
-	refusals, err := r.driver.Round(ctx, r.at, r.events)
+	refusals, err := r.driver.RoundOf(ctx, r.at, r.inputs)
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,8 @@ type Checker struct {
 	// gates is by request that has one.
 	gates map[id]gate
 
+	inherited map[string]bool
+
 	copies   map[id]int // by request: the events that ask for it
 	orders   map[order]int
 	outcomes map[outcome]bool
@@ -76,12 +78,24 @@ type Checker struct {
 	encoded         []byte
 }
 
-type requestName struct{ app, id string }
+type requestName struct {
+	app schemas.AppName
+	id  string
+}
 
-func (r requestName) String() string { return r.app + "/" + r.id }
+func (r requestName) String() string {
+	if r.app.Source == "" {
+		return r.app.Name + "/" + r.id
+	}
+	return r.app.Name + "/" + r.id + "@" + r.app.Source
+}
 
 // order is what an answer repeats of its event.
-type order struct{ event, app, request, node string }
+type order struct {
+	event         string
+	app           schemas.AppName
+	request, node string
+}
 
 type outcome struct {
 	container string
@@ -101,23 +115,44 @@ func New() *Checker {
 		counts: map[id][]int{}, largest: map[id]shape{}, counters: map[seriesName][]sample{},
 		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
-		gates: map[id]gate{}, retryDelays: map[id]schemas.Duration{}, seed: maphash.MakeSeed(),
+		gates: map[id]gate{}, retryDelays: map[id]schemas.Duration{}, inherited: map[string]bool{}, seed: maphash.MakeSeed(),
 	}
 }
 
-// Event takes an event.
-func (c *Checker) Event(event schemas.Event) {
+// Event takes an event that is on no source's topic.
+func (c *Checker) Event(event schemas.Event) { c.EventFrom("", event) }
+
+// EventFrom takes an event from a source's topic.
+func (c *Checker) EventFrom(source string, event schemas.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.event(event)
+	c.event(source, event)
 }
 
-func (c *Checker) event(event schemas.Event) {
+// Inherit says that some apps were stored before apps had sources, so that every source's events with their names mean them.
+// It must come before those events.
+func (c *Checker) Inherit(apps ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range apps {
+		c.inherited[name] = true
+	}
+}
+
+// appOf returns the app that an event from a topic means. An order may name a source itself.
+func (c *Checker) appOf(from, named, app string) schemas.AppName {
+	if c.inherited[app] {
+		return schemas.AppName{Name: app}
+	}
+	return schemas.AppName{Source: cmp.Or(from, named), Name: app}
+}
+
+func (c *Checker) event(source string, event schemas.Event) {
 	c.events++
 	switch e := event.(type) {
 	case *schemas.Request:
 		// Of events that conflict, the topics do not say which came first.
-		request, count := c.requests.id(requestName{e.App, e.ID}), max(e.Count, 1)
+		request, count := c.requests.id(requestName{c.appOf(source, "", e.App), e.ID}), max(e.Count, 1)
 		c.copies[request]++
 		c.noteRetryDelay(request, e)
 		c.noteGate(request, e)
@@ -125,11 +160,11 @@ func (c *Checker) event(event schemas.Event) {
 			c.counts[request] = append(c.counts[request], count)
 		}
 	case *schemas.Cancel:
-		c.orders[order{event: e.Type(), app: e.App, request: e.ID}]++
+		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}]++
 	case *schemas.Update:
-		c.orders[order{event: e.Type(), app: e.App, request: e.ID}]++
+		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}]++
 	case *schemas.Finish:
-		c.orders[order{event: e.Type(), app: e.App}]++
+		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App)}]++
 	case *schemas.Drain:
 		c.orders[order{event: e.Type(), node: e.Node}]++
 	case *schemas.Resume:

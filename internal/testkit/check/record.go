@@ -75,7 +75,7 @@ type record struct {
 	delivery  delivery
 	gang      bool
 	skipped   bool
-	misnamed  bool // the container's name is not made of its request, index and attempt
+	misnamed  bool // the container's name is not made of its request, index, attempt and source
 
 	request, node, queue, shape id
 	word                        id // an end's status, a loss's reason, an answer's result, or a node's state
@@ -101,34 +101,42 @@ func (c *Checker) Decision(decision schemas.Decision) {
 
 func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delivery) {
 	r := record{seq: decision.Head().Seq, time: decision.Head().Time, digest: maphash.Bytes(c.seed, encoded), delivery: how}
-	request := func(app, name string) id { return c.requests.id(requestName{app, name}) }
+	app := schemas.AppOf(decision)
+	if c.inherited[app.Name] {
+		app.Source = ""
+	}
+	request := func(name string) id { return c.requests.id(requestName{app, name}) }
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		r.kind, r.request = kindAccept, request(d.App, d.Request)
+		r.kind, r.request = kindAccept, request(d.Request)
 		if d.Duplicate {
 			r.kind = kindDuplicate
 		}
 	case *schemas.Reject:
-		r.kind, r.request = kindReject, request(d.App, d.Request)
+		r.kind, r.request = kindReject, request(d.Request)
 	case *schemas.Allocate:
-		r.kind, r.request, r.container = kindAllocate, request(d.App, d.Request), d.Container
+		r.kind, r.request, r.container = kindAllocate, request(d.Request), d.Container
 		r.node, r.queue, r.shape = c.names.id(d.Node), c.names.id(d.Queue), c.shapes.id(c.shapeOf(d.Resources))
 		r.index, r.attempt = int32(d.Index), int32(d.Attempt)
 		r.gang = d.GangLeader != ""
 		r.devices = c.holdingOf(d)
-		r.misnamed = d.Container != fmt.Sprintf("%s/%s/%d.%d", d.App, d.Request, d.Index, d.Attempt)
+		name := fmt.Sprintf("%s/%s/%d.%d", d.App, d.Request, d.Index, d.Attempt)
+		if app.Source != "" {
+			name += "@" + app.Source
+		}
+		r.misnamed = d.Container != name
 	case *schemas.End:
-		r.kind, r.request, r.container = kindEnd, request(d.App, d.Request), d.Container
+		r.kind, r.request, r.container = kindEnd, request(d.Request), d.Container
 		r.node, r.queue, r.shape = c.names.id(d.Node), c.names.id(d.Queue), c.shapes.id(c.shapeOf(d.Resources))
 		r.word = c.names.id(string(d.Status))
 		if d.Kind != "" {
 			r.times = &times{d.RunMS, d.HeldMS}
 		}
 	case *schemas.Answer:
-		r.kind, r.order = kindAnswer, &order{d.Event, d.App, d.Request, d.Node}
+		r.kind, r.order = kindAnswer, &order{d.Event, app, d.Request, d.Node}
 		r.word = c.names.id(string(d.Result))
 	case *schemas.Done:
-		r.kind, r.request, r.skipped = kindDone, request(d.App, d.Request), d.Skipped
+		r.kind, r.request, r.skipped = kindDone, request(d.Request), d.Skipped
 		r.succeeded, r.failed, r.cancelled = int32(d.Succeeded), int32(d.Failed), int32(d.Cancelled)
 	case *schemas.Stop:
 		r.kind, r.container = kindStop, d.Container

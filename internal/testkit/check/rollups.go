@@ -12,8 +12,8 @@ import (
 
 // seriesName names the rollups whose counters run on from one to the next.
 type seriesName struct {
-	scope, name, queue, partition string
-	since                         schemas.Time
+	scope, name, queue, partition, source string
+	since                                 schemas.Time
 }
 
 // sample is the counters of one rollup.
@@ -73,7 +73,7 @@ func (c *Checker) rollup(rollup schemas.Rollup) {
 	case *schemas.UserRollup:
 		name.queue, name.partition, seconds = r.Queue, r.Partition, r.ResourceSeconds
 	case *schemas.AppRollup:
-		seconds = r.ResourceSeconds
+		name.source, seconds = schemas.AppOf(r).Source, r.ResourceSeconds
 	default:
 		return
 	}

@@ -84,19 +84,20 @@ func (c *Checker) storedInvalid(value []byte) (any, error) {
 }
 
 func (c *Checker) storedEvent(at Place, value []byte) any {
+	source, _ := at.Topic.Source()
 	event, err := schemas.DecodeEventOn(at.Topic, value)
 	if err == nil {
-		c.event(event)
+		c.event(source, event)
 		return event
 	}
 	c.unusable[at.String()] = true
 	switch invalid, _ := errors.AsType[*schemas.EventError](err); {
 	case invalid.Order != "":
-		c.orders[order{invalid.Order, invalid.App, invalid.ID, invalid.Node}]++
+		c.orders[order{invalid.Order, c.appOf(source, invalid.Source, invalid.App), invalid.ID, invalid.Node}]++
 	case invalid.Outcome != nil:
-		c.event(invalid.Outcome)
+		c.event(source, invalid.Outcome)
 	case invalid.App != "" && invalid.ID != "":
-		c.copies[c.requests.id(requestName{invalid.App, invalid.ID})]++
+		c.copies[c.requests.id(requestName{c.appOf(source, "", invalid.App), invalid.ID})]++
 	}
 	return nil
 }

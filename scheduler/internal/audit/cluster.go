@@ -94,6 +94,7 @@ func (x *audit) totals() {
 	same(s, "Spent", l.Spent, all.spent)
 	same(s, "the count of ports", l.Ports.Len(), x.ports.Len())
 	same(s, "AppCount", l.AppCount(), all.apps)
+	same(s, "InheritedApps", l.InheritedApps, all.inheritedApps)
 	same(s, "StartedApps", l.StartedApps, all.startedApps)
 	same(s, "QueueCount", l.QueueCount, all.queues-1)
 	same(s, "NodeCount", l.NodeCount(), all.nodes)

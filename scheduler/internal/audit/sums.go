@@ -69,10 +69,10 @@ func (b bag[K]) isSet(set map[K]struct{}) bool {
 }
 
 type cellSums struct {
-	apps, startedApps, requests, containers, shapes        int
-	nodes, aliveNodes, silentNodes                         int
-	queues, partitionQueues, partitionUsers, partitionApps int
-	spent                                                  schemas.Budgets
+	apps, startedApps, inheritedApps, requests, containers, shapes int
+	nodes, aliveNodes, silentNodes                                 int
+	queues, partitionQueues, partitionUsers, partitionApps         int
+	spent                                                          schemas.Budgets
 }
 
 type nodeSums struct {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
-	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +18,7 @@ type appSums struct {
 
 func (x *audit) app(a *ledger.App) {
 	s := x.about("app", a.Name)
-	s.must(x.l.FindApp(a.Name) == a && x.l.App(a.ID) == a && a.Ended == "", "its name and id find it")
+	s.must(x.l.FindApp(a.FullName()) == a && x.l.App(a.ID) == a && a.Ended == "", "its name and id find it")
 
 	var sums appSums
 	newest := ledger.RequestID(-1)
@@ -68,6 +67,7 @@ func (x *audit) countApp(s subject, a *ledger.App) {
 	x.all.startedApps += oneIf(a.Started)
 	user := x.userSums.of(a.User)
 	user.apps++
+	x.source(s, a)
 	user.admitted += oneIf(a.Admitted)
 	for q := a.Queue; q != nil; q = q.Parent {
 		x.queues.of(q).apps++
@@ -109,7 +109,7 @@ func (x *audit) partitionApp(s subject, a *ledger.App, in *ledger.PartitionApp) 
 func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	name, sh := x.l.RequestName(r), x.l.Shape(r)
 	s := x.about("request", a.Name+"/"+name)
-	s.must(x.l.FindRequest(recent.KeyOf(a.Name, name), a.Name, name) == r && x.l.Request(r.ID) == r, "its name and id find it")
+	s.must(x.l.FindRequest(a.Key(name), a.FullName(), name) == r && x.l.Request(r.ID) == r, "its name and id find it")
 	s.must(sh.Partition == x.l.Owner(r).Queue.Partition && sh.Master == r.IsMaster(), "its shape is of its partition and its kind")
 
 	running, delayed, requeued := x.containers(s, r)
@@ -142,7 +142,7 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	}
 	x.all.requests++
 	*x.shapes.of(sh)++
-	spent := &x.userSums.of(a.User).spent
+	spent := &x.userSums.of(x.payerOf(a, name)).spent
 	spent.OpenRequests++
 	spent.RequestBytes += bytes
 	x.countWaiting(r, waiting, permits)

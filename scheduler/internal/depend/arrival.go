@@ -5,13 +5,14 @@ import (
 
 	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/terms"
 )
 
 // Prepare is the last step before a request is accepted. It takes off its gate what is met already, and
 // links the request to its other parents. It returns why it can never run, if that is so, or an error for a cycle.
-func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source string) (gate.Cause, error) {
+func (x *Dependencies) Prepare(scope names.Scope, prepared *terms.Request) (gate.Cause, error) {
 	g := prepared.Gate
 	if g == nil {
 		return gate.Cause{}, nil
@@ -21,7 +22,7 @@ func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source s
 		g.NotBefore = 0
 	}
 	for i, p := range g.Parents {
-		result, ended := x.resultOf(appName, p.Name, source)
+		result, ended := resultOf(scope, p.Name)
 		switch {
 		case !ended:
 		case meets(result, p.On):
@@ -30,31 +31,31 @@ func (x *Dependencies) Prepare(appName string, prepared *terms.Request, source s
 			return describe(p, result, ""), nil
 		}
 	}
-	return gate.Cause{}, x.link(appName, prepared.Key, g)
+	return gate.Cause{}, x.link(scope, prepared.Key, g)
 }
 
 // Steps counts the edges that the searches for cycles have followed.
 func (x *Dependencies) Steps() int { return x.graph.Steps() }
 
 // resultOf returns how a parent has ended. One that was cancelled before it came will never be accepted.
-func (x *Dependencies) resultOf(appName, name, source string) (_ recent.Result, ended bool) {
-	key := recent.KeyOf(appName, name)
-	if x.l.FindRequest(key, appName, name) != nil {
+func resultOf(scope names.Scope, id string) (_ recent.Result, ended bool) {
+	key := scope.Key(id)
+	if scope.Request(key, id) != nil {
 		return 0, false
 	}
-	if result, found := x.l.ResultOf(key); found {
-		return result, true
+	if parent, _, found := scope.Ended(key); found {
+		return parent.Result, true
 	}
-	return recent.Cancelled, x.l.CancelledEarly(key, source)
+	return recent.Cancelled, scope.CancelledEarly(id)
 }
 
-func (x *Dependencies) link(appName string, key recent.Key, g *gate.Gate) error {
+func (x *Dependencies) link(scope names.Scope, key recent.Key, g *gate.Gate) error {
 	for i, p := range g.Parents {
 		if p.Met {
 			continue
 		}
 		child := x.node(key)
-		linked := x.graph.Link(x.node(recent.KeyOf(appName, p.Name)), child, i)
+		linked := x.graph.Link(x.node(scope.Key(p.Name)), child, i)
 		if !linked {
 			x.ceaseWaiting(child)
 			return fmt.Errorf("after: %q already waits for this request, directly or through others, so neither could ever start", p.Name)
@@ -70,7 +71,7 @@ func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause ga
 	}
 	x.refresh()
 	if g := prepared.Gate; g != nil && g.Unmet > 0 {
-		r := x.l.FindRequest(prepared.Key, a.Name, prepared.Name)
+		r := x.l.FindRequest(prepared.Key, a.FullName(), prepared.Name)
 		x.node(prepared.Key).Value.waiter = r
 		if cause.Words != "" {
 			x.abandon(r, cause, "")
@@ -80,9 +81,9 @@ func (x *Dependencies) Accepted(a *ledger.App, prepared *terms.Request, cause ga
 }
 
 // CancelledEarly follows a cancel that is kept for a request that has yet to come.
-func (x *Dependencies) CancelledEarly(appName, name string) {
+func (x *Dependencies) CancelledEarly(key recent.Key) {
 	x.refresh()
-	if n := x.nodes[recent.KeyOf(appName, name)]; n != nil {
+	if n := x.nodes[key]; n != nil {
 		x.parentEnded(ending{node: n, result: recent.Cancelled})
 	}
 }

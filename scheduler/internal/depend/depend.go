@@ -88,11 +88,11 @@ func (x *Dependencies) rebuild(a *ledger.App) {
 		if g.Unmet == 0 {
 			continue
 		}
-		child := x.node(recent.KeyOf(a.Name, x.l.RequestName(r)))
+		child := x.node(a.Key(x.l.RequestName(r)))
 		child.Value.waiter = r
 		for i, p := range g.Parents {
 			if !p.Met {
-				x.graph.Relink(x.node(recent.KeyOf(a.Name, p.Name)), child, i)
+				x.graph.Relink(x.node(a.Key(p.Name)), child, i)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (x *Dependencies) Review() {
 func (x *Dependencies) requestEnded(r *ledger.Request, origin string) {
 	a := x.l.Owner(r).App
 	x.watchStall(a)
-	if n := x.nodes[recent.KeyOf(a.Name, x.l.RequestName(r))]; n != nil {
+	if n := x.nodes[a.Key(x.l.RequestName(r))]; n != nil {
 		x.parentEnded(ending{n, x.l.Result(r), origin})
 	}
 }

@@ -131,7 +131,7 @@ func (x *Index) checkCrowded() error {
 		}
 		byUser := map[*ledger.User]int{}
 		for c := range x.l.RunningOn(of) {
-			byUser[x.l.PartitionApp(c.Charged).App.User]++
+			byUser[x.l.PartitionApp(c.Charged).App.Payer]++
 		}
 		if !maps.Equal(counted, byUser) {
 			return fmt.Errorf("the index miscounts the users' containers on node %q", of.Name)

@@ -59,7 +59,7 @@ type filling struct {
 	shape *ledger.Shape
 	// missed is the filter's, since a container with another time limit may have other nodes.
 	missed schemas.Time
-	// user is set if a fuller node was passed over for its limit on containers, which another user may be within.
+	// user is set if a fuller node was passed over for its limit on containers, which another user or source may be within.
 	user *ledger.User
 }
 
@@ -69,8 +69,8 @@ func (f *Filter) Best() *ledger.Node {
 	p := x.pools.At(f.Partition.ID)
 	choosy := f.Request.HasPlaces || f.Avoids() || len(f.lastResorts) > 0
 	onlyFullnessCounts := !x.spread && !choosy && f.Only == nil && size.Named()>>resource.FirstScarce == 0
-	if last := p.filling; onlyFullnessCounts && last.node != nil && last.shape == f.Shape && last.missed == f.Missed() && (last.user == nil || last.user == f.app.User) {
-		if n := last.node.of; size.Fits(n.Free().Minus(n.Reserved)) && x.withinLimit(n, f.app.User, 1) > 0 {
+	if last := p.filling; onlyFullnessCounts && last.node != nil && last.shape == f.Shape && last.missed == f.Missed() && (last.user == nil || last.user == f.app.Payer) {
+		if n := last.node.of; size.Fits(n.Free().Minus(n.Reserved)) && x.withinLimit(n, f.app.Payer, 1) > 0 {
 			return n
 		}
 	}
@@ -81,7 +81,7 @@ func (f *Filter) Best() *ledger.Node {
 	if onlyFullnessCounts {
 		p.filling = filling{node: n, missed: f.Missed(), shape: f.Shape}
 		if f.metLimit {
-			p.filling.user = f.app.User
+			p.filling.user = f.app.Payer
 		}
 	}
 	return n.of

@@ -240,7 +240,7 @@ func (f *Filter) ownRefusal(n *ledger.Node) Refusal {
 	if refusal := f.blameRefusal(n); refusal != Accepted {
 		return refusal
 	}
-	if !f.ifEmpty && f.x.withinLimit(n, f.app.User, 1) == 0 {
+	if !f.ifEmpty && f.x.withinLimit(n, f.app.Payer, 1) == 0 {
 		f.metLimit = true
 		return TooManyContainers
 	}
@@ -267,25 +267,25 @@ func (f *Filter) FreeSlots(n *ledger.Node) int { return f.Slots(n, gpus.Free(f.x
 
 // Slots is Filter.Slots for one who no longer has the filter.
 func (x *Index) Slots(r *ledger.Request, n *ledger.Node, room resource.Vector) int {
-	return x.withinLimit(n, x.l.Owner(r).App.User, x.l.Shape(r).Size.Times(room))
+	return x.withinLimit(n, x.l.Owner(r).App.Payer, x.l.Shape(r).Size.Times(room))
 }
 
-// withinLimit returns how many of some further containers of a user budgets.node_containers allows on a node.
+// withinLimit returns how many of some further containers of a user or a source budgets.node_containers allows on a node.
 func (x *Index) withinLimit(n *ledger.Node, u *ledger.User, wanted int) int {
 	most := int(x.l.Config.Budgets.NodeContainers)
 	if len(n.Containers)+wanted <= most/2 {
 		return wanted
 	}
-	return max(min(wanted, most-len(n.Containers), most/2-x.containersByUser(n)[u]), 0)
+	return max(min(wanted, most-len(n.Containers), most/2-x.containersByPayer(n)[u]), 0)
 }
 
-func (x *Index) containersByUser(n *ledger.Node) map[*ledger.User]int {
+func (x *Index) containersByPayer(n *ledger.Node) map[*ledger.User]int {
 	x.CatchUp()
 	counts := x.crowded[n.ID]
 	if counts == nil {
 		counts = map[*ledger.User]int{}
 		for c := range x.l.RunningOn(n) {
-			counts[x.l.PartitionApp(c.Charged).App.User]++
+			counts[x.l.PartitionApp(c.Charged).App.Payer]++
 		}
 		x.crowded[n.ID] = counts
 	}
@@ -297,7 +297,7 @@ func (x *Index) countContainer(change ledger.Change, times int) {
 	if len(x.crowded) == 0 || x.crowded[change.Node] == nil {
 		return
 	}
-	counts, u := x.crowded[change.Node], x.l.PartitionApp(change.Owner).App.User
+	counts, u := x.crowded[change.Node], x.l.PartitionApp(change.Owner).App.Payer
 	counts[u] += times
 	if counts[u] == 0 {
 		delete(counts, u)

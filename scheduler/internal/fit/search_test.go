@@ -38,14 +38,14 @@ func (c *cluster) addNode(capacity schemas.Resources) *ledger.Node {
 func (c *cluster) ask(size schemas.Resources) *ledger.Request {
 	c.requests++
 	event := &schemas.Request{App: "app", ID: strconv.Itoa(c.requests), User: "ana", Resources: size}
-	app := c.l.FindApp(event.App)
+	app := c.l.FindApp(schemas.AppName{Name: event.App})
 	if app == nil {
-		app = c.l.OpenApp(event.App, event.User, "root.default")
+		app = c.l.OpenApp(schemas.AppName{Name: event.App}, event.User, "root.default")
 	}
 	var prepared terms.Request
 	new(terms.Reader).Read(event, &prepared)
 	c.l.Accept(app, &prepared, "", prepared.Shape)
-	return c.l.FindRequest(recent.KeyOf(event.App, event.ID), event.App, event.ID)
+	return c.l.FindRequest(recent.KeyOf(event.App, event.ID), app.FullName(), event.ID)
 }
 
 // addUsedNode adds a node that runs one container of a size.

@@ -2,10 +2,7 @@ package intake
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"slices"
-	"strings"
 
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/ledger"
@@ -79,36 +76,4 @@ func (x *Intake) roundUp(amounts schemas.Resources) (size schemas.Resources, cha
 		}
 	}
 	return size, changed
-}
-
-// forbids returns why events from a source may not touch a user's app in a queue, or nil.
-// With no queue it judges the user alone. The main requests topic is the empty source, and may touch anything.
-func (x *Intake) forbids(source, userName string, leaf *ledger.Queue) error {
-	if source == "" {
-		return nil
-	}
-	allowed, configured := x.l.Config.Sources[source]
-	covers := func(path string) bool {
-		if path != "root" {
-			path = "root." + strings.TrimPrefix(path, "root.")
-		}
-		return leaf.Path == path || strings.HasPrefix(leaf.Path, path+".")
-	}
-	switch {
-	case !configured:
-		return fmt.Errorf("the configuration has no source %q", source)
-	case !slices.Contains(allowed.Users, userName) && !slices.Contains(allowed.Users, schemas.Everyone):
-		return fmt.Errorf("source %q may not speak for user %q", source, userName)
-	case leaf != nil && !slices.ContainsFunc(allowed.Queues, covers):
-		return fmt.Errorf("source %q may not use queue %s", source, leaf.Path)
-	}
-	return nil
-}
-
-// forbidsApp is forbids for an app that may be nil. It names neither the app's user nor its queue, which are another tenant's.
-func (x *Intake) forbidsApp(source string, a *ledger.App) error {
-	if a != nil && source != "" && x.forbids(source, a.User.Name, a.Queue) != nil {
-		return fmt.Errorf("source %q may not touch app %q", source, a.Name)
-	}
-	return nil
 }

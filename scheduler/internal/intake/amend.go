@@ -5,39 +5,41 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
-	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/schemas"
 )
 
 // Update changes what waits of one request, or of all that an app has open.
-func (x *Intake) Update(e *schemas.Update, source string) error {
-	v, err := x.update(e, source)
-	return x.answerOrRefuse(schemas.Answer{Event: e.Type(), App: e.App, Request: e.ID, Meta: e.Meta}, v, err)
+func (x *Intake) Update(e *schemas.Update, from string) error {
+	var v verdict
+	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	if err == nil {
+		v = x.update(scope, e)
+	}
+	return x.answerOrRefuse(answerTo(e.Type(), scope, e.ID, e.Meta), v, err)
 }
 
-func (x *Intake) update(e *schemas.Update, source string) (verdict, error) {
-	a := x.l.FindApp(e.App)
-	if err := x.forbidsApp(source, a); err != nil {
-		return verdict{}, err
-	}
+func (x *Intake) update(scope names.Scope, e *schemas.Update) verdict {
+	a := scope.App
 	if a == nil {
-		return refused("no open app has that name"), nil
+		return refused("no open app has that name")
 	}
-	if e.ID == "" && x.updates.isSpent(a.User.Name, x.l.Now) {
-		return refused("this user's apps have just been updated as a whole, and are large; send it again in a second"), nil
+	if e.ID == "" && x.updates.isSpent(a.Payer.Name, x.l.Now) {
+		return refused("this " + payerOf(a).noun() + "'s apps have just been updated as a whole, and are large; send it again in a second")
 	}
 	requests := x.requestsNamed(a, e.ID)
 	if e.ID == "" {
-		x.updates.spend(a.User.Name, x.l.Now, len(requests))
+		x.updates.spend(a.Payer.Name, x.l.Now, len(requests))
 	}
 	if len(requests) == 0 && e.ID != "" {
-		return refused("no open request has that name"), nil
+		return refused("no open request has that name")
 	}
 	if e.MaxRunSeconds != nil {
 		if no := checkMaxRun(a.Queue, *e.MaxRunSeconds); no != nil {
-			return refused(no.message), nil
+			return refused(no.message)
 		}
 	}
+	x.claim(scope, e.ID)
 	changed, waiting, running := false, 0, 0
 	for _, r := range requests {
 		changed = x.work.Update(r, e) || changed
@@ -45,9 +47,9 @@ func (x *Intake) update(e *schemas.Update, source string) (verdict, error) {
 		running += int(r.Running)
 	}
 	if !changed {
-		return applied("there was nothing to change"), nil
+		return applied("there was nothing to change")
 	}
-	return applied(describeUpdate(a.Queue, e, waiting, running)), nil
+	return applied(describeUpdate(a.Queue, e, waiting, running))
 }
 
 // requestsNamed returns an app's open request with an id, or without one all of them.
@@ -56,7 +58,7 @@ func (x *Intake) requestsNamed(a *ledger.App, id string) []*ledger.Request {
 		// They are listed first, since one that is released may move in the app's own list.
 		return slices.Collect(x.l.Requests(a))
 	}
-	if r := x.l.FindRequest(recent.KeyOf(a.Name, id), a.Name, id); r != nil {
+	if r := x.l.FindRequest(a.Key(id), a.FullName(), id); r != nil {
 		return []*ledger.Request{r}
 	}
 	return nil
@@ -85,9 +87,6 @@ func describeUpdate(leaf *ledger.Queue, e *schemas.Update, waiting, running int)
 // cancelIndexes is given a nil request if none is open. Such a cancel is not kept, since its indexes could not be checked.
 func (x *Intake) cancelIndexes(r *ledger.Request, e *schemas.Cancel) verdict {
 	if r == nil {
-		if _, ended := x.l.ResultOf(recent.KeyOf(e.App, e.ID)); ended {
-			return applied("it had already ended")
-		}
 		return refused("no request has that name, and a cancel with indexes is not kept for one that comes later")
 	}
 	if r.Gang {

@@ -5,7 +5,7 @@ import "example.com/allot/schemas"
 // stepsPerSecond is about a tenth of a second's work.
 const stepsPerSecond = 100_000
 
-// effort limits how often each user may send an event that is small, and yet visits all of an app.
+// effort limits how often each user or source may send an event that is small, and yet visits all of an app.
 // The first in each second is allowed at any size. A restart forgets it.
 type effort struct {
 	second schemas.Time

@@ -9,6 +9,7 @@ import (
 	"example.com/allot/scheduler/internal/depend"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/lifecycle"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
@@ -43,32 +44,38 @@ func object(reason schemas.RejectReason, format string, args ...any) *objection 
 
 // Request accepts or rejects one, which a shard has prepared. The source is empty for the main topic.
 func (x *Intake) Request(e *schemas.Request, prepared *terms.Request, source string) {
-	if no := x.take(e, prepared, source); no != nil {
-		x.l.Reject(schemas.Reject{App: e.App, Request: e.ID, Reason: no.reason, Message: no.message, Meta: e.Meta})
+	scope := names.Find(x.l, schemas.AppName{Source: source, Name: e.App})
+	if scope.IsInherited() {
+		prepared.Key = scope.Key(e.ID)
+	}
+	if no := x.take(scope, e, prepared); no != nil {
+		x.reject(scope, e.ID, no, e.Meta)
 	}
 }
 
-// RejectInvalid answers an invalid request whose names can be read, unless they are another tenant's.
+// RejectInvalid answers an invalid request whose names can be read.
 func (x *Intake) RejectInvalid(e *schemas.EventError, source string) {
-	if e.App != "" && e.ID != "" && x.forbidsApp(source, x.l.FindApp(e.App)) == nil {
-		x.l.Reject(schemas.Reject{App: e.App, Request: e.ID, Reason: schemas.RejectInvalid, Message: e.Message, Meta: e.Meta})
+	if e.App != "" && e.ID != "" {
+		x.reject(names.Find(x.l, schemas.AppName{Source: source, Name: e.App}), e.ID, &objection{schemas.RejectInvalid, e.Message}, e.Meta)
 	}
+}
+
+func (x *Intake) reject(scope names.Scope, id string, no *objection, meta schemas.Meta) {
+	x.l.Reject(schemas.Reject{
+		App: scope.Name, Source: scope.Source, Inherited: scope.IsInherited(), Request: id, Reason: no.reason, Message: no.message, Meta: meta,
+	})
 }
 
 // take makes every check in turn, and then accepts the request. Its app is nil until it has had one accepted.
-func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string) *objection {
-	l, a := x.l, x.l.FindApp(e.App)
+func (x *Intake) take(scope names.Scope, e *schemas.Request, prepared *terms.Request) *objection {
+	l, a, source := x.l, scope.App, scope.Source
 	if err := cmp.Or(x.forbids(source, e.User, nil), x.forbidsApp(source, a)); err != nil {
 		return object(schemas.RejectForbidden, "%v", err)
 	}
-	if digest, queuePath, known := x.findEarlier(a, prepared); known {
-		if digest != prepared.Digest {
-			return object(schemas.RejectConflict, "app %q already has a request %q with other content", e.App, e.ID)
-		}
-		l.AcceptAgain(schemas.Accept{App: e.App, Request: e.ID, Queue: queuePath, Meta: e.Meta})
-		return nil
+	if no, known := x.answerRepeat(scope, e, prepared); known {
+		return no
 	}
-	if no := x.checkStillWanted(a, e, prepared.Key, source); no != nil {
+	if no := checkStillWanted(scope, e); no != nil {
 		return no
 	}
 
@@ -84,50 +91,65 @@ func (x *Intake) take(e *schemas.Request, prepared *terms.Request, source string
 		return no
 	}
 	cost := schemas.Budgets{OpenRequests: 1, RequestBytes: int64(prepared.Bytes), CreatedQueues: int64(missing)}
-	if err := x.affordRequest(a, e, cost); err != nil {
+	payer := x.payerOfRequest(scope, e.User)
+	if err := x.affordRequest(payer, e, cost); err != nil {
 		return object(schemas.RejectTooMany, "%v", err)
 	}
 
-	if len(e.After) > 0 && x.cycles.isSpent(e.User, l.Now) {
-		return object(schemas.RejectTooMany, "after: this user has just sent too many cycles; mend those, and send this again in a second")
+	if len(e.After) > 0 && x.cycles.isSpent(payer.name, l.Now) {
+		return object(schemas.RejectTooMany, "after: this %s has just sent too many cycles; mend those, and send this again in a second", payer.noun())
 	}
 	searched := x.dependencies.Steps()
-	cause, err := x.dependencies.Prepare(e.App, prepared, source)
+	cause, err := x.dependencies.Prepare(scope, prepared)
 	if err != nil {
-		x.cycles.spend(e.User, l.Now, max(0, x.dependencies.Steps()-searched))
+		x.cycles.spend(payer.name, l.Now, max(0, x.dependencies.Steps()-searched))
 		return object(schemas.RejectCycle, "%v", err)
 	}
 	if a == nil {
-		a = l.OpenApp(e.App, e.User, leaf.Path)
+		a = l.OpenApp(scope.AppName, e.User, leaf.Path)
 	}
 	prepared = withDefaultMaxRun(leaf, e, prepared)
 	shapeKey := prepared.Shape
 	if rounded {
 		shapeKey = terms.ShapeKey(e, size)
 	}
+	x.claim(scope, e.ID)
 	l.Accept(a, prepared, e.Partition, shapeKey)
 	x.dependencies.Accepted(a, prepared, cause)
 	return nil
 }
 
-// findEarlier looks for a request with the same names that is open, or has ended lately.
-func (x *Intake) findEarlier(a *ledger.App, prepared *terms.Request) (digest uint64, queuePath string, found bool) {
-	if a != nil {
-		if r := x.l.FindRequest(prepared.Key, a.Name, prepared.Name); r != nil {
-			return r.Digest, a.Queue.Path, true
-		}
+// answerRepeat looks for a request with the same names that is open, or has ended lately, and accepts this one again if it is the same.
+func (x *Intake) answerRepeat(scope names.Scope, e *schemas.Request, prepared *terms.Request) (_ *objection, known bool) {
+	earlier, inherited := recent.Ended{}, scope.IsInherited()
+	r := scope.Request(prepared.Key, e.ID)
+	if r != nil {
+		earlier.Digest, earlier.Queue, known = r.Digest, scope.App.Queue.Path, true
+	} else {
+		earlier, inherited, known = scope.Ended(prepared.Key)
 	}
-	return x.l.FindEnded(prepared.Key)
+	switch {
+	case !known:
+		return nil, false
+	case earlier.Digest != prepared.Digest:
+		return object(schemas.RejectConflict, "app %q already has a request %q with other content", e.App, e.ID), true
+	case r != nil:
+		x.claim(scope, e.ID)
+	default:
+		x.claim(scope, "")
+	}
+	x.l.AcceptAgain(schemas.Accept{App: e.App, Source: scope.Source, Inherited: inherited, Request: e.ID, Queue: earlier.Queue, Meta: e.Meta})
+	return nil, true
 }
 
 // checkStillWanted objects if a cancel or a finish has come first.
-func (x *Intake) checkStillWanted(a *ledger.App, e *schemas.Request, key recent.Key, source string) *objection {
-	switch l := x.l; {
-	case l.CancelledEarly(key, source):
+func checkStillWanted(scope names.Scope, e *schemas.Request) *objection {
+	switch a := scope.App; {
+	case scope.CancelledEarly(e.ID):
 		return object(schemas.RejectCancelled, "request %q of app %q was cancelled before it arrived", e.ID, e.App)
-	case a != nil && a.Finish != "" || a == nil && l.HasFinished(e.App):
+	case a != nil && a.Finish != "" || a == nil && scope.HasFinished(e.User):
 		return object(schemas.RejectAppFinished, "app %q has finished, and takes no more requests", e.App)
-	case a == nil && l.CancelledEarly(recent.KeyOf(e.App, ""), source):
+	case a == nil && scope.CancelledEarly(""):
 		return object(schemas.RejectAppFinished, "app %q was cancelled or closed before this request arrived; use another name", e.App)
 	}
 	return nil

@@ -1,10 +1,11 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 
 	"example.com/allot/scheduler/internal/ledger"
-	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/schemas"
 )
 
@@ -37,23 +38,34 @@ func (x *Intake) answerOrRefuse(to schemas.Answer, v verdict, err error) error {
 	return err
 }
 
-// RefuseInvalid answers an order that is invalid.
-func (x *Intake) RefuseInvalid(e *schemas.EventError) {
-	x.answer(schemas.Answer{Event: e.Order, App: e.App, Request: e.ID, Node: e.Node, Meta: e.Meta}, refused(e.Error()))
+// RefuseInvalid answers an order that is invalid. Here and below, from is the source on whose topic it came, if any.
+func (x *Intake) RefuseInvalid(e *schemas.EventError, from string) {
+	scope := names.Find(x.l, schemas.AppName{Source: cmp.Or(from, e.Source), Name: e.App})
+	to := answerTo(e.Order, scope, e.ID, e.Meta)
+	to.Node = e.Node
+	x.answer(to, refused(e.Error()))
 }
 
 // Cancel withdraws a request, or keeps the cancel for one that has yet to come.
-func (x *Intake) Cancel(e *schemas.Cancel, source string) error {
-	v, err := x.cancel(e, source)
-	return x.answerOrRefuse(schemas.Answer{Event: e.Type(), App: e.App, Request: e.ID, Meta: e.Meta}, v, err)
+func (x *Intake) Cancel(e *schemas.Cancel, from string) error {
+	var v verdict
+	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	if err == nil {
+		v, err = x.cancel(scope, e, from)
+	}
+	return x.answerOrRefuse(answerTo(e.Type(), scope, e.ID, e.Meta), v, err)
 }
 
-func (x *Intake) cancel(e *schemas.Cancel, source string) (verdict, error) {
-	a, key := x.l.FindApp(e.App), recent.KeyOf(e.App, e.ID)
-	if err := x.forbidsApp(source, a); err != nil {
-		return verdict{}, err
+func (x *Intake) cancel(scope names.Scope, e *schemas.Cancel, from string) (verdict, error) {
+	key := scope.Key(e.ID)
+	r := scope.Request(key, e.ID)
+	if r != nil {
+		x.claim(scope, e.ID)
 	}
-	r := x.l.FindRequest(key, e.App, e.ID)
+	_, _, ended := scope.Ended(key)
+	if r == nil && ended {
+		return applied("it had already ended"), nil
+	}
 	if len(e.Indexes) > 0 {
 		return x.cancelIndexes(r, e), nil
 	}
@@ -64,29 +76,28 @@ func (x *Intake) cancel(e *schemas.Cancel, source string) (verdict, error) {
 		}
 		return applied("what waits is dropped, and what runs is told to stop"), nil
 	}
-	if _, _, ended := x.l.FindEnded(key); ended {
-		return applied("it had already ended"), nil
-	}
-	err := x.cancelEarly(a, e.App, e.ID, source)
+	err := x.cancelEarly(scope, e.ID, from)
 	return kept("no request has that name, so nothing was stopped; one that comes later will be rejected"), err
 }
 
 // Finish closes an app, or keeps the finish for one that has yet to come.
-func (x *Intake) Finish(e *schemas.Finish, source string) error {
-	v, err := x.finish(e, source)
-	return x.answerOrRefuse(schemas.Answer{Event: e.Type(), App: e.App, Meta: e.Meta}, v, err)
+func (x *Intake) Finish(e *schemas.Finish, from string) error {
+	var v verdict
+	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	if err == nil {
+		v, err = x.finish(scope, e, from)
+	}
+	return x.answerOrRefuse(answerTo(e.Type(), scope, "", e.Meta), v, err)
 }
 
-func (x *Intake) finish(e *schemas.Finish, source string) (verdict, error) {
-	l, a := x.l, x.l.FindApp(e.App)
-	if err := x.forbidsApp(source, a); err != nil {
-		return verdict{}, err
-	}
+func (x *Intake) finish(scope names.Scope, e *schemas.Finish, from string) (verdict, error) {
+	l, a := x.l, scope.App
+	x.claim(scope, "")
 	switch cancels := e.Status != "" && e.Status != schemas.StatusSucceeded; {
-	case a == nil && l.HasFinished(e.App):
+	case a == nil && scope.HasFinished(""):
 		return applied("it had already ended"), nil
 	case a == nil:
-		err := x.cancelEarly(nil, e.App, "", source)
+		err := x.cancelEarly(scope, "", from)
 		return kept("no open app has that name, so nothing was stopped; requests that come later for it will be rejected"), err
 	case cancels && (a.Finish == "" || a.Finish == schemas.StatusSucceeded):
 		l.CloseApp(a, e.Status)
@@ -102,21 +113,21 @@ func (x *Intake) finish(e *schemas.Finish, source string) (verdict, error) {
 	return applied("it was already closed"), nil
 }
 
-// cancelEarly remembers a cancel, or with no request a finish, for work that has yet to come. Its app may be nil.
-func (x *Intake) cancelEarly(a *ledger.App, appName, request, source string) error {
-	if x.l.CancelledEarly(recent.KeyOf(appName, request), source) {
+// cancelEarly remembers a cancel, or with no id a finish, for work that has yet to come.
+func (x *Intake) cancelEarly(scope names.Scope, id, from string) error {
+	if scope.CancelledEarly(id) {
 		return nil
 	}
-	// Those for unknown apps have no user, so each topic's count as those of one, under a name that no user can have.
-	payer := "\x00" + source
-	if a != nil {
-		payer = a.User.Name
+	// Those for unknown apps have no user, so the main topic pays for them as a source would.
+	payer := x.findPayer(from, ledger.PayerName(""))
+	if scope.App != nil && scope.Source == "" {
+		payer = payerOf(scope.App)
 	}
-	if err := x.afford(x.l.FindUser(payer), schemas.Budgets{EarlyCancels: 1}); err != nil {
+	if err := x.afford(payer, schemas.Budgets{EarlyCancels: 1}); err != nil {
 		return fmt.Errorf("nothing by that name is open, and the event cannot be kept for later: %w", err)
 	}
-	x.l.CancelEarly(appName, request, payer, source)
-	x.dependencies.CancelledEarly(appName, request)
+	x.l.CancelEarly(scope.Name, id, payer.name, scope.CancelScope())
+	x.dependencies.CancelledEarly(scope.Key(id))
 	return nil
 }
 
@@ -126,5 +137,6 @@ func (x *Intake) Configure(e *schemas.Configure) error {
 		return x.answerOrRefuse(schemas.Answer{Event: e.Type(), Meta: e.Meta}, verdict{}, fmt.Errorf("config: %w", err))
 	}
 	x.l.Configure(e.Config, e.Meta)
+	x.findHeirs()
 	return nil
 }

@@ -160,6 +160,8 @@ func (e *indexesWithdrawn) apply(l *Ledger) {
 	r.cancelled += dropped
 	l.addWaiting(r, l.Owner(r), -int(dropped))
 	if dropped > 0 {
-		l.decide(&schemas.Progress{App: l.Owner(r).App.Name, Request: l.RequestName(r), Stage: schemas.StageWithdrawn, Count: int(dropped)})
+		d := &schemas.Progress{App: l.Owner(r).App.Name, Request: l.RequestName(r), Stage: schemas.StageWithdrawn, Count: int(dropped)}
+		d.Source, d.Inherited = l.Owner(r).App.Reader(d.Request)
+		l.decide(d)
 	}
 }

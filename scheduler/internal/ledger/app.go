@@ -3,6 +3,7 @@ package ledger
 import (
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
+	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/wire"
@@ -11,7 +12,11 @@ import (
 
 // App is the requests of one user under one name, in one leaf queue.
 type App struct {
-	Name   string
+	// Source is empty for an app of the main topic, and for an inherited one. Inheritance is nil for all but those.
+	Name, Source string
+	Inheritance  *Inheritance
+	// Payer is charged for it in the budgets: its source, or else its User.
+	Payer  *User
 	User   *User
 	Queue  *Queue
 	inLeaf *QueueUser
@@ -48,6 +53,8 @@ type App struct {
 	homeRef [1]*PartitionApp
 	// Masters leaves out those that are deferred.
 	Masters []*Request
+	// owner is the name under which its ends are remembered.
+	owner string
 	// Gates is nil until one of its requests has a gate.
 	Gates *AppGates
 	// IdleSince counts while it has no open request.
@@ -82,7 +89,12 @@ func (x *AppCounts) add(flags appFlags, times int32) {
 }
 
 // FindApp returns an unfinished app by its name, or nil.
-func (l *Ledger) FindApp(name string) *App { return l.appsByName[name] }
+func (l *Ledger) FindApp(name schemas.AppName) *App {
+	if name.Source == "" {
+		return l.appsByName[name.Name]
+	}
+	return l.appsOfSources[name]
+}
 
 // App returns an app by its id. It may have ended in this round.
 func (l *Ledger) App(id AppID) *App { return l.apps.Get(id) }
@@ -91,7 +103,7 @@ func (l *Ledger) App(id AppID) *App { return l.apps.Get(id) }
 func (l *Ledger) Apps() *rows.Registry[AppID, App] { return &l.apps }
 
 // AppCount counts the unfinished apps.
-func (l *Ledger) AppCount() int { return len(l.appsByName) }
+func (l *Ledger) AppCount() int { return len(l.appsByName) + len(l.appsOfSources) }
 
 // PartitionApp returns one by its id. Its app may have ended in this round.
 func (l *Ledger) PartitionApp(id PartitionAppID) *PartitionApp { return l.partitionApps.Get(id) }
@@ -144,6 +156,9 @@ func (l *Ledger) ensurePartitionApp(a *App, p *Partition) *PartitionApp {
 	l.partitionApps.Put(added.ID, added)
 	a.Partitions = append(a.Partitions, added)
 	p.apps++
+	if a.Source != "" {
+		a.Payer.countPartition(p, 1)
+	}
 	l.AppsVersion++
 	added.count(a.counted, 1)
 	if a.Started {
@@ -205,23 +220,27 @@ func (l *Ledger) noteIfEmpty(a *App) {
 }
 
 // OpenApp starts an app, and creates its queue if need be.
-func (l *Ledger) OpenApp(name, userName, queuePath string) *App {
+func (l *Ledger) OpenApp(name schemas.AppName, userName, queuePath string) *App {
 	e := &appOpened{id: l.apps.Next(), name: name, user: userName, queue: queuePath}
-	l.do(opAppOpened, e)
+	l.do(extendedIf(name.Source != "", opAppOpened, opAppOpenedWithSource), e)
 	return l.App(e.id)
 }
 
 type appOpened struct {
-	id                AppID
-	name, user, queue string
+	id          AppID
+	name        schemas.AppName
+	user, queue string
 }
 
 func (e *appOpened) code(c *codec) {
 	codeNewID(c, &c.l.apps.IDs, &e.id)
-	wire.String(&c.Codec, &e.name)
+	wire.String(&c.Codec, &e.name.Name)
 	wire.String(&c.Codec, &e.user)
 	wire.String(&c.Codec, &e.queue)
-	c.expect(func() bool { return c.l.appsByName[e.name] == nil && e.queue != "root" }, "a new app")
+	if c.extended {
+		wire.String(&c.Codec, &e.name.Source)
+	}
+	c.expect(func() bool { return c.l.FindApp(e.name) == nil && e.queue != "root" }, "a new app")
 }
 
 func (e *appOpened) apply(l *Ledger) {
@@ -229,11 +248,11 @@ func (e *appOpened) apply(l *Ledger) {
 	leaf, missing := l.FindQueue(e.queue)
 	for _, name := range missing {
 		leaf = leaf.WouldCreate(name)
-		leaf.creator = u
+		leaf.creator = l.payer(e.name.Source, u)
 		l.addQueue(leaf)
-		l.spend(u, schemas.Budgets{CreatedQueues: 1})
+		l.spend(leaf.creator, schemas.Budgets{CreatedQueues: 1})
 	}
-	l.addApp(&App{ID: e.id, Serial: l.nextSerial(), Name: e.name, User: u, Queue: leaf, Since: l.Now})
+	l.addApp(&App{ID: e.id, Serial: l.nextSerial(), Name: e.name.Name, Source: e.name.Source, User: u, Queue: leaf, Since: l.Now})
 }
 
 func (l *Ledger) addApp(a *App) {
@@ -247,7 +266,13 @@ func (l *Ledger) addApp(a *App) {
 	a.inLeaf.apps++
 	a.User.apps++
 	l.apps.Put(a.ID, a)
-	l.appsByName[a.Name] = a
+	a.Payer, a.owner = l.payer(a.Source, a.User), recent.Owner(a.Source, a.User.Name, false)
+	if a.Source == "" {
+		l.appsByName[a.Name] = a
+	} else {
+		l.appsOfSources[a.FullName()] = a
+		a.Payer.apps++
+	}
 }
 
 // CloseApp closes an app to new requests.
@@ -295,7 +320,7 @@ func (e *appEnded) apply(l *Ledger) {
 	l.Departed = append(l.Departed, a)
 	l.note(AppChanged, int32(a.ID))
 	l.apps.Retire(a.ID)
-	delete(l.appsByName, a.Name)
+	l.InheritedApps -= oneIf(a.Inheritance != nil)
 	l.StartedApps -= oneIf(a.Started)
 	l.AppsVersion++
 	for q := a.home.Queue; q != nil; q = q.Parent {
@@ -314,6 +339,13 @@ func (e *appEnded) apply(l *Ledger) {
 	l.checkIdle(a.Queue)
 	a.User.apps--
 	l.spend(a.User, schemas.Budgets{})
+	if a.Source == "" {
+		delete(l.appsByName, a.Name)
+	} else {
+		delete(l.appsOfSources, a.FullName())
+		a.Payer.apps--
+		l.spend(a.Payer, schemas.Budgets{})
+	}
 }
 
 func (l *Ledger) removePartitionApp(in *PartitionApp) {
@@ -324,6 +356,9 @@ func (l *Ledger) removePartitionApp(in *PartitionApp) {
 	l.partitionApps.Retire(in.ID)
 	l.releasePartitionUser(in.User)
 	in.Queue.Partition.apps--
+	if in.App.Source != "" {
+		in.App.Payer.countPartition(in.Queue.Partition, -1)
+	}
 	l.removePartitionIfUnused(in.Queue.Partition)
 }
 

@@ -115,11 +115,11 @@ func (l *Ledger) Containers(r *Request) iter.Seq[*Container] {
 
 // FindContainer returns the container whose latest attempt has a name, or nil.
 func (l *Ledger) FindContainer(name *terms.ContainerName) *Container {
-	r := l.FindRequest(name.Key, name.App, name.Request)
+	r := l.FindRequest(name.Key, schemas.AppName{Source: name.Source, Name: name.App}, name.Request)
 	if r == nil {
 		return nil
 	}
-	if c := l.ContainerAt(r, name.Index); c != nil && c.Attempt == name.Attempt {
+	if c := l.ContainerAt(r, int32(name.Index)); c != nil && int(c.Attempt) == name.Attempt {
 		return c
 	}
 	return nil
@@ -241,6 +241,7 @@ func (e *started) apply(l *Ledger) {
 	d := l.output.Allocates.Next()
 	d.Container, d.Request = l.containerNames(a, r, c)
 	d.App, d.Queue, d.User, d.Kind = a.Name, a.Queue.Path, a.User.Name, l.Kind(r)
+	d.Source, d.Inherited = a.Reader(d.Request)
 	d.Index, d.Attempt, d.WaitMS = int(c.Index), int(c.Attempt), c.WaitMS
 	d.Node, d.Worker, d.Resources, d.Locality = n.Name, n.Worker, sh.Resources, e.Locality
 	if r.Gang {

@@ -91,6 +91,12 @@ const (
 
 	opSighted
 
+	opSeparated
+	opBequeathed
+	opDirected
+	// This is the second layout of opAppOpened.
+	opAppOpenedWithSource
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -111,7 +117,7 @@ func newEffect(number op) effect {
 		return new(rejected)
 	case opRepeated, opRepeatedWithMeta:
 		return new(repeated)
-	case opAppOpened:
+	case opAppOpened, opAppOpenedWithSource:
 		return new(appOpened)
 	case opAppClosed:
 		return new(appClosed)
@@ -191,6 +197,12 @@ func newEffect(number op) effect {
 		return new(amended)
 	case opIndexesWithdrawn:
 		return new(indexesWithdrawn)
+	case opSeparated:
+		return separated{}
+	case opBequeathed:
+		return new(bequeathed)
+	case opDirected:
+		return new(directed)
 	case opTold:
 		return new(told)
 	case opOutageEnded:

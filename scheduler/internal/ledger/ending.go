@@ -146,6 +146,7 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 	d := l.output.Ends.Next()
 	d.Container, d.Request = l.containerNames(a, r, e.container)
 	d.App, d.Queue, d.User, d.Node = a.Name, a.Queue.Path, a.User.Name, n.Name
+	d.Source, d.Inherited = a.Reader(d.Request)
 	d.Resources, d.Status, d.Message, d.RunMS = l.Shape(r).Resources, e.Status, e.Message, e.RunMS
 	d.Exit = e.Exit
 	d.WillRetry = e.Fate.RunsAgain() || r.Gang && l.Gang(r).Reruns && !r.Cancelled
@@ -156,7 +157,7 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 		d.Tags, d.Meta = l.Extras(r).Tags, l.Extras(r).Meta
 	}
 	if e.Loss != "" {
-		l.decide(&schemas.Lost{Container: d.Container, Node: d.Node, App: d.App, Request: d.Request, Reason: e.Loss})
+		l.decide(&schemas.Lost{Container: d.Container, Node: d.Node, App: d.App, Source: d.Source, Inherited: d.Inherited, Request: d.Request, Reason: e.Loss})
 	}
 	l.decide(d)
 }
@@ -248,6 +249,7 @@ func (e *stopped) apply(l *Ledger) {
 	}
 	d := &schemas.Stop{App: charged.App.Name, Node: l.Node(c.Node).Name, Reason: e.reason.Status(), GraceSeconds: e.graceSeconds}
 	d.Container, d.Request = l.containerNames(charged.App, r, c)
+	d.Source, d.Inherited = charged.App.Reader(d.Request)
 	l.decide(d)
 }
 

@@ -57,12 +57,12 @@ func (l *Ledger) Arrived(a *App) iter.Seq[*Request] {
 
 // AbsentParent returns the first name that a request waits for and that no open request has, if any.
 func (l *Ledger) AbsentParent(r *Request) string {
-	g, appName := l.Gate(r), l.Owner(r).App.Name
+	g, a := l.Gate(r), l.Owner(r).App
 	if g == nil {
 		return ""
 	}
 	for _, p := range g.Parents {
-		if !p.Met && l.FindRequest(recent.KeyOf(appName, p.Name), appName, p.Name) == nil {
+		if !p.Met && l.FindRequest(a.Key(p.Name), a.FullName(), p.Name) == nil {
 			return p.Name
 		}
 	}

@@ -86,6 +86,9 @@ type Ledger struct {
 	AliveNodes, SilentNodes int
 	// StartedApps counts the apps that have had a container.
 	StartedApps int
+	// Separated is set once each source has names of its own. InheritedApps counts the unfinished apps from before that.
+	Separated     bool
+	InheritedApps int
 	// AppsVersion rises whenever the queues that have an app that may run can have changed.
 	AppsVersion int
 
@@ -114,7 +117,9 @@ type Ledger struct {
 	partitionApps   rows.Registry[PartitionAppID, PartitionApp]
 	partitionUsers  rows.Registry[PartitionUserID, PartitionUser]
 
+	// The apps of no source have a map of their own, since one name is quicker to find than two.
 	appsByName    map[string]*App
+	appsOfSources map[schemas.AppName]*App
 	usersByName   map[string]*User
 	nodesByName   map[string]*Node
 	drainsByName  map[string]*Drain
@@ -151,6 +156,7 @@ func New(config *schemas.Config) *Ledger {
 		Names:         resource.NewNames(),
 		Root:          newQueue(nil, "root"),
 		appsByName:    map[string]*App{},
+		appsOfSources: map[schemas.AppName]*App{},
 		usersByName:   map[string]*User{},
 		nodesByName:   map[string]*Node{},
 		drainsByName:  map[string]*Drain{},

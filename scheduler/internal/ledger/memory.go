@@ -38,49 +38,51 @@ func (l *Ledger) trimMemory() {
 // Forgotten counts the ended requests and finished apps that were forgotten early, because budgets.ended_requests was full.
 func (l *Ledger) Forgotten() int64 { return l.ended.Evicted() + l.finishedApps.Evicted() }
 
-// FindEnded returns the digest and the queue of a request that has ended lately.
-func (l *Ledger) FindEnded(key recent.Key) (digest uint64, queuePath string, found bool) {
-	return l.ended.Find(key)
+// FindEnded returns a request that has ended lately.
+func (l *Ledger) FindEnded(key recent.Key) (_ recent.Ended, found bool) { return l.ended.Find(key) }
+
+// FindInheritedEnded is FindEnded for what is inherited. The user is empty if it was not stored.
+func (l *Ledger) FindInheritedEnded(key recent.Key) (_ recent.Ended, user string, found bool) {
+	return l.ended.FindInherited(key)
 }
 
-// ResultOf returns how a request ended, if it has done so lately.
-func (l *Ledger) ResultOf(key recent.Key) (_ recent.Result, found bool) { return l.ended.ResultOf(key) }
-
-func (l *Ledger) rememberEnded(a *App, key recent.Key, r *Request) {
-	l.ended.Remember(a.User.Name, key, l.Now, r.Digest, a.Queue.Path, l.Result(r))
+func (l *Ledger) rememberEnded(a *App, key recent.Key, r *Request, id string) {
+	l.ended.Remember(a.memoryOwner(id), key, l.Now, r.Digest, a.Queue.Path, l.Result(r))
 	l.trimMemory()
 }
 
-// HasFinished reports whether an app of that name was closed and has ended lately.
-func (l *Ledger) HasFinished(appName string) bool {
-	_, finished := l.finishedApps.Get(recent.KeyOf(appName, ""))
+// HasFinished reports whether an app was closed and has ended lately.
+func (l *Ledger) HasFinished(key recent.Key) bool {
+	_, finished := l.finishedApps.Get(key)
 	return finished
 }
 
+// FindInheritedFinished is HasFinished for what is inherited. The user is empty if it was not stored.
+func (l *Ledger) FindInheritedFinished(key recent.Key) (user string, found bool) {
+	_, user, found = l.finishedApps.GetInherited(key)
+	return user, found
+}
+
 func (l *Ledger) rememberFinished(a *App) {
-	l.finishedApps.Add(a.User.Name, recent.Entry[struct{}]{Key: recent.KeyOf(a.Name, ""), At: l.Now})
+	l.finishedApps.Add(a.memoryOwner(""), recent.Entry[struct{}]{Key: a.Key(""), At: l.Now})
 	l.trimMemory()
 }
 
-// CancelledEarly reports whether a source, or the main topic, has cancelled a key that was not open.
-// One tenant's cancels cannot block another's names.
-func (l *Ledger) CancelledEarly(key recent.Key, source string) bool {
+// CancelledEarly reports whether CancelEarly has kept a key, which is Within its scope.
+func (l *Ledger) CancelledEarly(key recent.Key) bool {
 	_, cancelled := l.earlyCancels.Get(key)
-	if !cancelled && source != "" {
-		_, cancelled = l.earlyCancels.Get(key.Within(source))
-	}
 	return cancelled
 }
 
 // CancelEarly keeps a cancel, or with no request a finish, that came before what it concerns. The user pays for it.
-func (l *Ledger) CancelEarly(appName, request, userName, source string) {
-	l.do(opCancelledEarly, &cancelledEarly{appName, request, userName, source})
+func (l *Ledger) CancelEarly(appName, request, userName, scope string) {
+	l.do(opCancelledEarly, &cancelledEarly{appName, request, userName, scope})
 }
 
-type cancelledEarly struct{ app, request, user, source string }
+type cancelledEarly struct{ app, request, user, scope string }
 
 func (e *cancelledEarly) code(c *codec) {
-	for _, text := range [...]*string{&e.app, &e.request, &e.user, &e.source} {
+	for _, text := range [...]*string{&e.app, &e.request, &e.user, &e.scope} {
 		wire.String(&c.Codec, text)
 	}
 }
@@ -89,5 +91,5 @@ func (e *cancelledEarly) apply(l *Ledger) {
 	u := l.ensureUser(e.user)
 	l.spend(u, schemas.Budgets{EarlyCancels: 1})
 	// These have a budget that refuses, so none is trimmed and they need no owner.
-	l.earlyCancels.Add("", recent.Entry[*User]{Key: recent.KeyOf(e.app, e.request).Within(e.source), At: l.Now, Value: u})
+	l.earlyCancels.Add("", recent.Entry[*User]{Key: recent.KeyOf(e.app, e.request).Within(e.scope), At: l.Now, Value: u})
 }

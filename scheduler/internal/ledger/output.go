@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"example.com/allot/scheduler/internal/output"
-	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -31,11 +30,17 @@ func (l *Ledger) addCost(r *Request, sh *Shape) {
 // containerNames returns the name of a container's latest attempt, and that of its request, which is part of it.
 func (l *Ledger) containerNames(a *App, r *Request, c *Container) (container, request string) {
 	var buffer [128]byte
-	name := append(append(buffer[:0], a.Name...), '/')
-	name = l.appendName(name, r)
-	requestEnd := len(name)
-	container = l.output.Keep(terms.AppendNumbers(name, c.Index, c.Attempt))
-	return container, container[len(a.Name)+1 : requestEnd]
+	var short [inlineName]byte
+	id := schemas.ContainerID{Source: a.Source, App: a.Name, Request: string(l.appendName(short[:0], r)), Index: int(c.Index), Attempt: int(c.Attempt)}
+	container = l.output.Keep(id.AppendTo(buffer[:0]))
+	return container, container[len(a.Name)+1:][:len(id.Request)]
+}
+
+// ContainerName returns the id of a container's latest attempt.
+func (l *Ledger) ContainerName(c *Container) string {
+	r := l.RequestOf(c)
+	a := l.Owner(r).App
+	return schemas.ContainerID{Source: a.Source, App: a.Name, Request: l.RequestName(r), Index: int(c.Index), Attempt: int(c.Attempt)}.String()
 }
 
 // requestName is RequestName for a decision.
@@ -47,6 +52,7 @@ func (l *Ledger) requestName(r *Request) string {
 // Reject answers a request that will not run. It is not remembered, so the same request may be sent again once its cause is gone.
 func (l *Ledger) Reject(reject schemas.Reject) {
 	l.do(extendedIf(len(reject.Meta) > 0, opRejected, opRejectedWithMeta), &rejected{reject})
+	l.direct(reject.Source, reject.Inherited)
 }
 
 type rejected struct{ schemas.Reject }
@@ -64,6 +70,7 @@ func (e *rejected) apply(l *Ledger) { l.decide(&e.Reject) }
 // AcceptAgain answers a request that was accepted before.
 func (l *Ledger) AcceptAgain(accept schemas.Accept) {
 	l.do(extendedIf(len(accept.Meta) > 0, opRepeated, opRepeatedWithMeta), &repeated{accept})
+	l.direct(accept.Source, accept.Inherited)
 }
 
 type repeated struct{ schemas.Accept }
@@ -81,7 +88,10 @@ func (e *repeated) apply(l *Ledger) {
 }
 
 // Answer says what became of an order.
-func (l *Ledger) Answer(answer schemas.Answer) { l.do(opAnswered, &answered{answer}) }
+func (l *Ledger) Answer(answer schemas.Answer) {
+	l.do(opAnswered, &answered{answer})
+	l.direct(answer.Source, answer.Inherited)
+}
 
 type answered struct{ schemas.Answer }
 
@@ -96,7 +106,10 @@ func (e *answered) code(c *codec) {
 func (e *answered) apply(l *Ledger) { l.decide(&e.Answer) }
 
 // Tell passes on how a request stands.
-func (l *Ledger) Tell(progress schemas.Progress) { l.do(opTold, &told{progress}) }
+func (l *Ledger) Tell(progress schemas.Progress) {
+	l.do(opTold, &told{progress})
+	l.direct(progress.Source, progress.Inherited)
+}
 
 type told struct{ schemas.Progress }
 

@@ -128,11 +128,11 @@ func (l *Ledger) hasName(r *Request, name string) bool {
 	return string(r.name[:r.nameLength]) == name
 }
 
-// FindRequest returns an open request, or nil. The key is that of the two names.
-func (l *Ledger) FindRequest(key recent.Key, appName, name string) *Request {
+// FindRequest returns an open request, or nil. The key is that of the names.
+func (l *Ledger) FindRequest(key recent.Key, app schemas.AppName, name string) *Request {
 	id := l.requestsByKey.Find(key.Hash(), func(id RequestID) bool {
 		r := l.Request(id)
-		return l.hasName(r, name) && l.Owner(r).App.Name == appName
+		return l.hasName(r, name) && l.Owner(r).App.FullName() == app
 	})
 	if id == nil {
 		return nil
@@ -221,7 +221,7 @@ func (e *registered) code(c *codec) {
 		e.CodeRetryDelay(&c.Codec)
 	}
 	if c.Reading && c.Err == nil {
-		e.Key = recent.KeyOf(e.app.Name, e.Name)
+		e.Key = e.app.Key(e.Name)
 		c.expectNew(e.app, e.Request)
 	}
 }
@@ -236,7 +236,7 @@ func (c *codec) termsMeta(t *terms.Terms) {
 
 func (c *codec) expectNew(a *App, t *terms.Request) bool {
 	return c.expect(func() bool {
-		return t.Count > 0 && t.Count <= schemas.MaxCount && c.l.FindRequest(t.Key, a.Name, t.Name) == nil
+		return t.Count > 0 && t.Count <= schemas.MaxCount && c.l.FindRequest(t.Key, a.FullName(), t.Name) == nil
 	}, "a new request")
 }
 
@@ -283,7 +283,7 @@ func (l *Ledger) addRequest(id RequestID, owner *PartitionApp, t *terms.Request,
 	}
 	l.requestsByKey.Add(t.Key.Hash(), id)
 	l.link(a, r)
-	l.spend(a.User, schemas.Budgets{OpenRequests: 1, RequestBytes: int64(r.bytes)})
+	l.spendOn(a, r, 1)
 	return r
 }
 
@@ -365,6 +365,7 @@ func (e *enqueued) apply(l *Ledger) {
 	if e.name == "" {
 		d.Request = l.requestName(r)
 	}
+	d.Source, d.Inherited = a.Reader(d.Request)
 	if r.hasExtras {
 		d.Meta = l.Extras(r).Meta
 	}
@@ -413,6 +414,7 @@ func (e *retired) apply(l *Ledger) {
 
 	d := l.output.Dones.Next()
 	d.App, d.Request = a.Name, l.requestName(r)
+	d.Source, d.Inherited = a.Reader(d.Request)
 	d.Succeeded, d.Failed, d.Cancelled = int(r.succeeded), int(r.failed), int(r.cancelled)
 	if e.extended {
 		d.Expired, d.Queue, d.User = int(e.expired), a.Queue.Path, a.User.Name
@@ -425,8 +427,8 @@ func (e *retired) apply(l *Ledger) {
 	}
 	l.decide(d)
 
-	key := recent.KeyOf(a.Name, d.Request)
-	l.rememberEnded(a, key, r)
+	key := a.Key(d.Request)
+	l.rememberEnded(a, key, r, d.Request)
 	a.Failed = a.Failed || r.failed > 0
 	for c := range l.Containers(r) {
 		l.dropContainer(r, c)
@@ -442,6 +444,9 @@ func (e *retired) apply(l *Ledger) {
 	l.requestsByKey.Remove(key.Hash(), r.ID)
 	l.requestIDs.Retire(r.ID)
 	l.unlink(a, r)
-	l.spend(a.User, schemas.Budgets{OpenRequests: -1, RequestBytes: -int64(r.bytes)})
+	l.spendOn(a, r, -1)
+	if a.Inheritance != nil {
+		delete(a.Inheritance.ByRequest, d.Request)
+	}
 	l.noteIfEmpty(a)
 }

@@ -159,7 +159,10 @@ func (l *Ledger) chargeReservation(res *Reservation, kind ChangeKind, times int)
 
 func (l *Ledger) describeReservation(res *Reservation) *schemas.Reserve {
 	r := res.Request
-	return &schemas.Reserve{App: l.Owner(r).App.Name, Request: l.requestName(r), Node: res.Node.Name, Resources: l.Shape(r).Resources}
+	a := l.Owner(r).App
+	d := &schemas.Reserve{App: a.Name, Request: l.requestName(r), Node: res.Node.Name, Resources: l.Shape(r).Resources}
+	d.Source, d.Inherited = a.Reader(d.Request)
+	return d
 }
 
 // HoldHeadroom keeps room under a queue's max for a request that waits for it.

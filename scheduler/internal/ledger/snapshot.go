@@ -57,6 +57,10 @@ const (
 
 	tagSight
 
+	tagSeparated
+	tagSourceOfApp
+	tagInheritance
+
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
 )
@@ -144,8 +148,10 @@ func (x *Snapshot) take(a *App) {
 	if a.snapshot < x.number && a.Serial <= x.lastSerial {
 		a.snapshot = x.number
 		x.c.writeGates(a)
+		x.c.writeSource(a)
 		x.c.tag(tagAppWithDelays)
 		x.c.wholeApp(a, x)
+		x.c.writeInheritance(a)
 		x.c.writeRequestTimes(a)
 		x.c.writeHeldDevices(a)
 		x.c.writeMeetings(a)
@@ -231,6 +237,12 @@ func (c *codec) readRecord(t tag) {
 		c.requestTimes(nil)
 	case tagApp, tagExtendedApp, tagAppWithDelays:
 		c.wholeApp(new(App), nil)
+	case tagSourceOfApp:
+		c.readAppOfSource()
+	case tagInheritance:
+		c.readEffect(new(bequeathed))
+	case tagSeparated:
+		l.Separated = true
 	case tagGate:
 		c.readGate()
 	case tagEndedRequests, tagOwnedEndedRequests, tagEndedRequestsWithResults:

@@ -17,6 +17,9 @@ func (x *Snapshot) writeCluster() {
 	c, l := &x.c, x.c.l
 	c.tag(tagCluster)
 	c.cluster()
+	if l.Separated {
+		c.tag(tagSeparated)
+	}
 	if l.HasFractions {
 		c.tag(tagFractions)
 	}

@@ -3,7 +3,6 @@ package ledger
 import (
 	"slices"
 
-	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/scheduler/internal/wire"
@@ -199,7 +198,7 @@ func (c *codec) readRequests(a *App, count int) {
 		for i := range some {
 			some[i].empty()
 			some[i].code(c)
-			some[i].Key = recent.KeyOf(a.Name, some[i].Name)
+			some[i].Key = a.Key(some[i].Name)
 		}
 		if c.Err == nil {
 			ahead.prefetched += c.l.prefetchStored(some)

@@ -10,14 +10,14 @@ import (
 	"example.com/allot/schemas"
 )
 
-// User is what is counted for a user across all queues.
+// User is what is counted for a user across all queues. A source has one too, under its PayerName.
 type User struct {
 	Name string
 	// Spent is what the user holds of the budgets.
 	Spent       schemas.Budgets
 	RunningApps AppLimit
 	apps        int
-	// Partitions counts the user's PartitionUsers in each partition but the default one.
+	// Partitions counts the user's PartitionUsers, or a source's apps, in each partition but the default one.
 	Partitions map[*Partition]int
 }
 

@@ -71,7 +71,7 @@ func (x *Lifecycle) NoteOutage(start schemas.Time, othersWait bool) {
 }
 
 // SetAside blocks some apps and suspends their time limits, in place of the apps that were set aside before.
-func (x *Lifecycle) SetAside(names []string) {
+func (x *Lifecycle) SetAside(names []schemas.AppName) {
 	for _, a := range x.setAside {
 		if a.Ended == "" {
 			x.takeBack(a)

@@ -20,7 +20,10 @@ type Starts struct {
 	endless  map[string]endless
 }
 
-type name struct{ app, request string }
+type name struct {
+	app     schemas.AppName
+	request string
+}
 
 type fate struct {
 	// starts has each time at which some of its containers started.
@@ -44,7 +47,7 @@ func NewStarts(l *ledger.Ledger) *Starts {
 	for a := range l.Apps().All {
 		for r := range l.Requests(a) {
 			if unstarted(l, r) > 0 {
-				key := name{a.Name, l.RequestName(r)}
+				key := name{a.FullName(), l.RequestName(r)}
 				s.byRequest[key], s.open[key] = new(fate), r
 			}
 		}
@@ -61,7 +64,7 @@ func (s *Starts) Follow(l *ledger.Ledger, decisions []schemas.Decision) {
 	for _, decision := range decisions {
 		switch d := decision.(type) {
 		case *schemas.Allocate:
-			key := name{d.App, d.Request}
+			key := name{schemas.AppOf(d), d.Request}
 			if s.open[key] == nil {
 				continue
 			}
@@ -71,7 +74,7 @@ func (s *Starts) Follow(l *ledger.Ledger, decisions []schemas.Decision) {
 			}
 			started = append(started, key)
 		case *schemas.Done:
-			if key := (name{d.App, d.Request}); s.open[key] != nil {
+			if key := (name{schemas.AppOf(d), d.Request}); s.open[key] != nil {
 				s.byRequest[key].endedAt = new(d.Time)
 				delete(s.open, key)
 			}
@@ -121,7 +124,7 @@ func unmetParents(l *ledger.Ledger, r *ledger.Request) (names []string) {
 }
 
 // Of says when one of an app's requests will start, given that it still waits now.
-func (s *Starts) Of(app string, w *schemas.Wait, now schemas.Time) *schemas.Start {
+func (s *Starts) Of(app schemas.AppName, w *schemas.Wait, now schemas.Time) *schemas.Start {
 	f := s.byRequest[name{app, w.Request}]
 	if f == nil {
 		return &schemas.Start{Unknown: schemas.StartPending, Note: "it was not waiting when the last outlook was made; ask again in a moment"}

@@ -89,7 +89,7 @@ func (x *Workers) Outcomes(now schemas.Time) (outcomes []*schemas.Outcome) {
 			// It was lost with a node that had said down.
 			continue
 		}
-		outcome := &schemas.Outcome{Container: containerName(x.l, c), Status: schemas.StatusSucceeded}
+		outcome := &schemas.Outcome{Container: x.l.ContainerName(c), Status: schemas.StatusSucceeded}
 		if x.succeedsAt(c) > now {
 			outcome.Status = schemas.StatusKilled
 		}
@@ -97,11 +97,6 @@ func (x *Workers) Outcomes(now schemas.Time) (outcomes []*schemas.Outcome) {
 	}
 	slices.SortFunc(outcomes, func(a, b *schemas.Outcome) int { return strings.Compare(a.Container, b.Container) })
 	return outcomes
-}
-
-func containerName(l *ledger.Ledger, c *ledger.Container) string {
-	r := l.RequestOf(c)
-	return string(terms.AppendNumbers([]byte(l.Owner(r).App.Name+"/"+l.RequestName(r)), c.Index, c.Attempt))
 }
 
 // endless is the containers of one partition for which no estimate gives an end.
@@ -122,7 +117,7 @@ func (x *Workers) endless() map[string]endless {
 			}
 			e := found[n.Partition.Name]
 			if e.count == 0 || c.Since < e.since {
-				e.oldest, e.since = containerName(x.l, c), c.Since
+				e.oldest, e.since = x.l.ContainerName(c), c.Since
 			}
 			e.count++
 			found[n.Partition.Name] = e

@@ -94,3 +94,17 @@ func (r *Round) LastAllocate() *schemas.Allocate {
 	last, _ := r.decisions[len(r.decisions)-1].(*schemas.Allocate)
 	return last
 }
+
+// Direct sets the source of the round's latest decision, if that is one that only answers or tells.
+func (r *Round) Direct(source string, inherited bool) {
+	switch d := r.decisions[len(r.decisions)-1].(type) {
+	case *schemas.Accept:
+		d.Source, d.Inherited = source, inherited
+	case *schemas.Reject:
+		d.Source, d.Inherited = source, inherited
+	case *schemas.Answer:
+		d.Source, d.Inherited = source, inherited
+	case *schemas.Progress:
+		d.Source, d.Inherited = source, inherited
+	}
+}

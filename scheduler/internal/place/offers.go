@@ -68,8 +68,13 @@ func (x *Placer) wakeForChangeOf(id ledger.NodeID) {
 func (x *Placer) containerEnded(change ledger.Change) {
 	x.roomGained(change.Node)
 	x.headroomGained(change.Owner)
-	if !x.forChanges.Empty() {
-		x.wakeAll(x.forChanges.All(endsOf(x.l.PartitionApp(change.Owner).App.User)))
+	if x.forChanges.Empty() {
+		return
+	}
+	a := x.l.PartitionApp(change.Owner).App
+	x.wakeAll(x.forChanges.All(endsOf(a.User)))
+	if a.Payer != a.User {
+		x.wakeAll(x.forChanges.All(endsOf(a.Payer)))
 	}
 }
 

@@ -37,7 +37,7 @@ type requestLists = waitlist.Lists[ledger.RequestID]
 // anyGainIn is woken by all that could help in a partition.
 func anyGainIn(p ledger.PartitionID) waitlist.Spot { return waitlist.Spot(p) }
 
-// endsOf is woken by the end of any of a user's containers.
+// endsOf is woken by the end of any of a user's containers, or a source's.
 func endsOf(u *ledger.User) waitlist.Spot { return ^fit.NodeSpot(0, u.Name) }
 
 type passedOver struct {
@@ -169,14 +169,18 @@ func (x *Placer) parkAtNodes(r *ledger.Request, p *ledger.Partition, lists *requ
 	}
 }
 
-// makeWary lists a request that keeps off some nodes, for their record or for what its user runs there.
+// makeWary lists a request that keeps off some nodes, for their record or for what its user or source runs there.
 // Whether it goes on doing so depends on its user's other containers, and on the nodes that it could use instead.
 func (x *Placer) makeWary(r *ledger.Request) {
 	if x.wary.Has(r.ID) {
 		return
 	}
 	x.wary.Add(r.ID)
-	x.forChanges.Add(r.ID, endsOf(x.l.Owner(r).App.User), waitlist.Need{})
+	a := x.l.Owner(r).App
+	x.forChanges.Add(r.ID, endsOf(a.User), waitlist.Need{})
+	if a.Payer != a.User {
+		x.forChanges.Add(r.ID, endsOf(a.Payer), waitlist.Need{})
+	}
 	for _, p := range x.l.Partitions {
 		if x.index.Serves(p, r) {
 			x.index.EnlistForAnyNode(&x.forOtherNodes, r, p)

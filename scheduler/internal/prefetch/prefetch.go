@@ -10,12 +10,13 @@ package prefetch
 import (
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/recent"
+	"example.com/allot/schemas"
 )
 
 // Events has the events whose rows are to be read. The zero Events is empty.
 type Events struct {
 	keys     []recent.Key
-	appNames []string
+	appNames []schemas.AppName
 	// These are what the steps have found so far.
 	requestIDs []ledger.RequestID
 	containers []*ledger.Container
@@ -26,12 +27,12 @@ type Events struct {
 }
 
 // AddRequest adds a request that is about to be taken.
-func (p *Events) AddRequest(key recent.Key, appName string) {
+func (p *Events) AddRequest(key recent.Key, appName schemas.AppName) {
 	p.keys, p.appNames = append(p.keys, key), append(p.appNames, appName)
 }
 
 // AddOutcome adds an outcome that is about to be taken, by the key of its request.
-func (p *Events) AddOutcome(key recent.Key) { p.AddRequest(key, "") }
+func (p *Events) AddOutcome(key recent.Key) { p.AddRequest(key, schemas.AppName{}) }
 
 // fewRows is the number of requests up to which their rows stay in the cache anyway.
 const fewRows = 2000
@@ -55,12 +56,12 @@ func (p *Events) readByName(l *ledger.Ledger) {
 	for i, key := range p.keys {
 		id, sum := l.GuessRequest(key)
 		p.sum += sum + int64(id)
-		if p.appNames[i] == "" {
+		if p.appNames[i].Name == "" {
 			p.requestIDs = append(p.requestIDs, id)
 		}
 	}
 	for _, name := range p.appNames {
-		if name == "" {
+		if name.Name == "" {
 			continue
 		}
 		if a := l.FindApp(name); a != nil {
@@ -104,7 +105,7 @@ func (p *Events) readApps(l *ledger.Ledger) {
 	}
 	for _, owner := range p.owners {
 		a := owner.App
-		p.sum += int64(a.Name[0]) + a.User.Spent.OpenRequests + int64(owner.User.User.Weight) + l.TouchNewest(a)
+		p.sum += int64(a.Name[0]) + a.Payer.Spent.OpenRequests + int64(owner.User.User.Weight) + l.TouchNewest(a)
 	}
 }
 

@@ -25,5 +25,8 @@ func (k Key) Within(scope string) Key {
 	return k
 }
 
+// Outside undoes Within.
+func (k Key) Outside(scope string) Key { return k.Within(scope) }
+
 // Hash is the part of a key by which tables find it.
 func (k Key) Hash() uint32 { return uint32(k[1] ^ k[0]>>32) }

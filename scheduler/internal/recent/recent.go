@@ -4,6 +4,7 @@ package recent
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -33,8 +34,9 @@ type Memory[V any] struct {
 	byNumber []*owner[V]
 	unused   []int32
 	// byAge orders the owners by their oldest entry, and bySize puts the one with the most entries first.
-	byAge, bySize timer.Heap[int32]
-	evicted       int64
+	byAge, bySize   timer.Heap[int32]
+	evicted         int64
+	inheritedOwners int
 }
 
 // place says which owner has an entry, and how many that owner was given before it.
@@ -54,6 +56,9 @@ type owner[V any] struct {
 	// The first block starts at the count base. Its first skipped entries are forgotten, and size follow.
 	base          uint32
 	skipped, size int
+	// source, unless it is nil, is an owner without entries. Its size is the sum of its members', which it orders like bySize.
+	source  *owner[V]
+	members timer.Heap[int32]
 }
 
 func (o *owner[V]) entry(position int) *Entry[V] {
@@ -62,11 +67,15 @@ func (o *owner[V]) entry(position int) *Entry[V] {
 
 // Get returns what is remembered under key.
 func (m *Memory[V]) Get(key Key) (value V, found bool) {
-	at := m.places.Find(key.Hash(), func(at place) bool { return m.entry(at).Key == key })
+	at := m.find(key)
 	if at == nil {
 		return value, false
 	}
 	return m.entry(*at).Value, true
+}
+
+func (m *Memory[V]) find(key Key) *place {
+	return m.places.Find(key.Hash(), func(at place) bool { return m.entry(at).Key == key })
 }
 
 // Touch reads the memory that a Get or an Add of key will need, and returns something of it that means nothing.
@@ -90,11 +99,10 @@ func (m *Memory[V]) Add(ownerName string, e Entry[V]) bool {
 	last := &o.blocks[len(o.blocks)-1]
 	*last = append(*last, e)
 	m.places.Add(e.Key.Hash(), place{o.number, o.base + uint32(position)})
-	o.size++
-	if o.size == 1 {
+	if o.size == 0 {
 		m.byAge.Set(o.number, e.At, o.hash)
 	}
-	m.bySize.Set(o.number, schemas.Time(-o.size), o.hash)
+	m.resize(o, 1)
 	return true
 }
 
@@ -114,6 +122,12 @@ func (m *Memory[V]) owner(name string) *owner[V] {
 	o := &owner[V]{name: name, hash: xxhash.Sum64String(name), number: m.unused[last]}
 	m.unused = m.unused[:last]
 	m.byName[name], m.byNumber[o.number] = o, o
+	if source, user, cut := strings.Cut(name, afterSource); cut && user != "" {
+		o.source = m.owner(source + afterSource)
+	}
+	if strings.Contains(name, inheritedMark) {
+		m.inheritedOwners++
+	}
 	return o
 }
 
@@ -128,7 +142,7 @@ func (m *Memory[V]) Expire(cutoff schemas.Time) {
 // So nobody's entries push out those of an owner who has fewer.
 func (m *Memory[V]) Trim(keep int64) {
 	for int64(m.places.Len()) > keep {
-		m.dropOldest(m.byNumber[m.bySize.First()])
+		m.dropOldest(m.heaviest())
 		m.evicted++
 	}
 }
@@ -143,9 +157,12 @@ func (m *Memory[V]) dropOldest(o *owner[V]) {
 		m.Dropped(oldest.Value)
 	}
 	o.skipped++
-	o.size--
+	m.resize(o, -1)
+	if m.places.Len() == 0 {
+		// A table never gives its room back.
+		*m = Memory[V]{Dropped: m.Dropped, evicted: m.evicted}
+	}
 	if o.size == 0 {
-		m.remove(o)
 		return
 	}
 	if o.skipped == blockLength {
@@ -153,18 +170,15 @@ func (m *Memory[V]) dropOldest(o *owner[V]) {
 		o.blocks, o.base, o.skipped = o.blocks[1:], o.base+blockLength, 0
 	}
 	m.byAge.Set(o.number, o.entry(o.skipped).At, o.hash)
-	m.bySize.Set(o.number, schemas.Time(-o.size), o.hash)
 }
 
 func (m *Memory[V]) remove(o *owner[V]) {
 	m.byAge.Clear(o.number)
-	m.bySize.Clear(o.number)
 	delete(m.byName, o.name)
 	m.byNumber[o.number] = nil
 	m.unused = append(m.unused, o.number)
-	if m.places.Len() == 0 {
-		// A table never gives its room back.
-		*m = Memory[V]{Dropped: m.Dropped, evicted: m.evicted}
+	if strings.Contains(o.name, inheritedMark) {
+		m.inheritedOwners--
 	}
 }
 
@@ -178,6 +192,9 @@ type Block[V any] struct {
 func (m *Memory[V]) Blocks() (blocks []Block[V]) {
 	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
 		o := m.byName[name]
+		if o.members.Len() > 0 {
+			continue
+		}
 		blocks = append(blocks, Block[V]{name, o.blocks[0][o.skipped:]})
 		for _, entries := range o.blocks[1:] {
 			blocks = append(blocks, Block[V]{name, entries})

@@ -26,25 +26,35 @@ func NewRequests() *Requests {
 	return m
 }
 
-// Find returns the digest and the queue of a request.
-func (m *Requests) Find(key Key) (digest uint64, queuePath string, found bool) {
+// Ended is what is remembered of a request.
+type Ended struct {
+	Digest uint64
+	Queue  string
+	Result Result
+}
+
+// Find returns a request.
+func (m *Requests) Find(key Key) (_ Ended, found bool) {
 	e, found := m.Get(key)
 	if !found {
-		return 0, "", false
+		return Ended{}, false
 	}
-	return e.digest, m.queues.Get(e.queue), true
+	return Ended{e.digest, m.queues.Get(e.queue), e.result}, true
 }
 
-// ResultOf returns how a request ended.
-func (m *Requests) ResultOf(key Key) (_ Result, found bool) {
-	e, found := m.Get(key)
-	return e.result, found
+// FindInherited is as GetInherited.
+func (m *Requests) FindInherited(key Key) (_ Ended, user string, found bool) {
+	e, user, found := m.GetInherited(key)
+	if !found {
+		return Ended{}, "", false
+	}
+	return Ended{e.digest, m.queues.Get(e.queue), e.result}, user, true
 }
 
-// Remember adds a user's request that has ended at a time.
-func (m *Requests) Remember(user string, key Key, at schemas.Time, digest uint64, queuePath string, result Result) {
+// Remember adds an owner's request that has ended at a time.
+func (m *Requests) Remember(owner string, key Key, at schemas.Time, digest uint64, queuePath string, result Result) {
 	value := request{digest, m.queues.Use(queuePath), result}
-	if !m.Add(user, Entry[request]{Key: key, At: at, Value: value}) {
+	if !m.Add(owner, Entry[request]{Key: key, At: at, Value: value}) {
 		m.queues.Release(value.queue)
 	}
 }

@@ -29,7 +29,9 @@ func (x *Reporter) ahead(of *ledger.PartitionApp) (rivals []schemas.Rival) {
 	}
 	for _, other := range x.order.AppsBefore(of, candidatesAtMost) {
 		if a := other.App; len(rivals) < aheadAtMost && prospects.appCouldStart(other) {
-			rivals = append(rivals, schemas.Rival{Queue: a.Queue.Path, App: a.Name, User: a.User.Name, Containers: a.Waiting, RecentShare: x.recentShare(other.User.Tenant())})
+			rivals = append(rivals, schemas.Rival{
+				Queue: a.Queue.Path, App: a.Name, Source: a.Source, User: a.User.Name, Containers: a.Waiting, RecentShare: x.recentShare(other.User.Tenant()),
+			})
 		}
 	}
 	return rivals[:min(len(rivals), aheadAtMost)]

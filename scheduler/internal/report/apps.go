@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/schemas"
 )
@@ -26,6 +27,7 @@ func (x *Reporter) ListApps(f Filter, by Sort) (schemas.Page[*schemas.ListedApp]
 	}
 	known := columns[ledger.App]{
 		"name":     func(a *ledger.App) key { return byText(a.Name) },
+		"source":   func(a *ledger.App) key { return byText(readerOf(a)) },
 		"queue":    func(a *ledger.App) key { return byText(a.Queue.Path) },
 		"user":     func(a *ledger.App) key { return byText(a.User.Name) },
 		"activity": func(a *ledger.App) key { return byText(activityOf(a)) },
@@ -86,8 +88,8 @@ func appActivity(a *ledger.App) schemas.AppActivity {
 }
 
 // OpenApp is App, with what the app is doing.
-func (x *Reporter) OpenApp(name string) *schemas.OpenApp {
-	a := x.l.FindApp(name)
+func (x *Reporter) OpenApp(name schemas.AppName) *schemas.OpenApp {
+	a := names.Find(x.l, name).App
 	if a == nil {
 		return nil
 	}
@@ -95,8 +97,8 @@ func (x *Reporter) OpenApp(name string) *schemas.OpenApp {
 }
 
 // App describes an unfinished app, or returns nil.
-func (x *Reporter) App(name string) *schemas.AppDetail {
-	a := x.l.FindApp(name)
+func (x *Reporter) App(name schemas.AppName) *schemas.AppDetail {
+	a := names.Find(x.l, name).App
 	if a == nil {
 		return nil
 	}

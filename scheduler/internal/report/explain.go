@@ -7,6 +7,7 @@ import (
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/gpus"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
@@ -18,7 +19,7 @@ const (
 )
 
 // Explain says why an unfinished app's containers wait, or returns nil.
-func (x *Reporter) Explain(name string) (e *schemas.Explanation) {
+func (x *Reporter) Explain(name schemas.AppName) (e *schemas.Explanation) {
 	var census Census
 	for done := false; !done; {
 		e, done = x.ContinueExplaining(name, &census)
@@ -27,15 +28,15 @@ func (x *Reporter) Explain(name string) (e *schemas.Explanation) {
 }
 
 // ContinueExplaining is one step of Explain. The last step gives the result.
-func (x *Reporter) ContinueExplaining(name string, census *Census) (_ *schemas.Explanation, done bool) {
-	a := x.l.FindApp(name)
+func (x *Reporter) ContinueExplaining(name schemas.AppName, census *Census) (_ *schemas.Explanation, done bool) {
+	a := names.Find(x.l, name).App
 	if a == nil {
 		return nil, true
 	}
 	if !x.continueCensus(a, census) {
 		return nil, false
 	}
-	e := &schemas.Explanation{App: a.Name, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
+	e := &schemas.Explanation{App: a.Name, Source: a.Source, Queue: a.Queue.Path, User: a.User.Name, Running: a.Running, Waiting: []schemas.Wait{}}
 	e.Unseen, e.UnseenOn = a.Unseen, x.unseenOn(a)
 	for _, in := range a.Partitions {
 		e.More += x.order.WaitingRequests(in)
@@ -91,15 +92,15 @@ const lacksRoom = "lack "
 
 // causeOn puts what lasts before what passes. The labels are the words for those that the request requires.
 func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause {
-	size, names := f.Shape.Size, x.l.Names
+	size, resources := f.Shape.Size, x.l.Names
 	ownReservation := func(res *ledger.Reservation) bool { return res.Request == f.Request }
 	switch {
 	case !x.index.Serves(n.Partition, f.Request):
 		return cause{"are in another partition", ""}
 	case !f.Shape.Sized():
-		return cause{"have no ", names.Lacking(f.Shape.Resources)[0]}
+		return cause{"have no ", resources.Lacking(f.Shape.Resources)[0]}
 	case !size.Fits(n.Capacity):
-		return cause{"are too small in ", names[size.Lacking(n.Capacity)]}
+		return cause{"are too small in ", resources[size.Lacking(n.Capacity)]}
 	case n.State != schemas.NodeReady:
 		return cause{"are ", string(nodeState(n))}
 	case f.Refusal(n) == fit.LacksLabels:
@@ -111,7 +112,7 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 	case !n.Open():
 		return cause{"run more than allot has placed or the capacity allows", ""}
 	case !size.Fits(n.Free()):
-		return cause{lacksRoom, names[size.Lacking(n.Free())]}
+		return cause{lacksRoom, resources[size.Lacking(n.Free())]}
 	case !size.Fits(gpus.Free(x.l, n, size)):
 		return cause{"have that much gpu free only in pieces", ""}
 	case !size.Fits(x.index.RoomIfYielded(n, size, ownReservation)):

@@ -31,8 +31,8 @@ func (x *Reporter) Members() (rollups []schemas.Rollup) {
 func (x *Reporter) userRollup(u *ledger.PartitionUser) *schemas.UserRollup {
 	leaf := u.Queue
 	rollup := &schemas.UserRollup{
-		RollupHeader: x.header(u.User.User.Name, u.Since),
-		Queue:        leaf.Queue.Path, Partition: leaf.Partition.Name, Weight: u.User.Weight, Active: u.User.Active(),
+		RollupHeader: x.header(u.User.User.Name, u.Since), Source: x.sourceOfUser(u.User),
+		Queue: leaf.Queue.Path, Partition: leaf.Partition.Name, Weight: u.User.Weight, Active: u.User.Active(),
 		Used: x.named(u.Used.Vector), Reserved: x.named(u.Reserved), Pending: x.pending(u.Pending.Vector(), x.unsized(leaf, u)),
 		MasterUsed: x.named(u.MasterUse), RecentShare: x.recentShare(u.Tenant()), Apps: appCounts(u.Apps), ResourceSeconds: x.seconds(&u.Used),
 	}
@@ -58,6 +58,7 @@ func (x *Reporter) appRollup(a *ledger.App, known contested) *schemas.AppRollup 
 		Kinds: x.kinds(a), Waiting: x.waitingByReason(a, known), FaultyNodes: x.faultyNodes(a),
 		ResourceSeconds: schemas.ResourceSeconds{}, WaitMS: a.Latest.Summary(),
 	}
+	rollup.Source, rollup.Inherited = a.Reader("")
 	var pending resource.Vector
 	for _, in := range a.Partitions {
 		pending.Add(in.Pending.Vector(), 1)

@@ -57,7 +57,7 @@ func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 		r := l.RequestOf(c)
 		a := l.Owner(r).App
 		detail.Containers = append(detail.Containers, schemas.RunningContainer{
-			Container: fmt.Sprintf("%s/%s/%d.%d", a.Name, l.RequestName(r), c.Index, c.Attempt), App: a.Name, User: a.User.Name, Queue: a.Queue.Path,
+			Container: l.ContainerName(c), App: a.Name, Source: a.Source, User: a.User.Name, Queue: a.Queue.Path,
 			Partition: l.Owner(r).Queue.Partition.Name, Resources: maps.Clone(l.Shape(r).Resources), Devices: cloneDevices(l.DevicesOf(c)), Started: c.Since,
 			Unseen: c.Sight&ledger.Unseen != 0,
 		})

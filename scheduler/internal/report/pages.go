@@ -13,9 +13,9 @@ const scannedAtMost = 100_000
 
 // Filter has the fields of the scheduler's own.
 type Filter struct {
-	Search, Queue, User string
-	State               schemas.NodeState
-	From, Limit         int
+	Search, Queue, User, Source string
+	State                       schemas.NodeState
+	From, Limit                 int
 }
 
 // nameMatches ignores letter case. An app's name is also found by those of its requests and containers, which begin with it.
@@ -39,7 +39,9 @@ func (f Filter) covers(leaf *ledger.Queue, u *ledger.User) bool {
 
 func (f Filter) apps() func(*ledger.App) bool {
 	named := f.nameMatches(true)
-	return func(a *ledger.App) bool { return f.covers(a.Queue, a.User) && named(a.Name) }
+	return func(a *ledger.App) bool {
+		return f.covers(a.Queue, a.User) && (f.Source == "" || f.Source == readerOf(a)) && named(a.Name)
+	}
 }
 
 func (f Filter) users() func(*ledger.PartitionUser) bool {

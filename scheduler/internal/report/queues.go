@@ -80,8 +80,8 @@ func (x *Reporter) queueRollup(in *ledger.PartitionQueue) *schemas.QueueRollup {
 		}
 	}
 	rollup := &schemas.QueueRollup{
-		RollupHeader: x.header(q.Path, max(q.Since, p.Since)),
-		Partition:    p.Name, Leaf: len(q.Children) == 0 && !q.Settings.IsParent(), Policy: q.Policy, Weight: q.Weight,
+		RollupHeader: x.header(q.Path, max(q.Since, p.Since)), Source: x.sourceOfQueue(q),
+		Partition: p.Name, Leaf: len(q.Children) == 0 && !q.Settings.IsParent(), Policy: q.Policy, Weight: q.Weight,
 		Used: x.named(in.Used.Vector), Reserved: x.named(in.Reserved), Pending: x.pending(in.Pending.Vector(), x.unsized(in, nil)),
 		MinShare: x.named(bounds.Min), MaxShare: x.named(most), FairShare: schemas.Resources{}, SteadyFairShare: schemas.Resources{},
 		RecentShare: x.recentShare(in.Tenant()), Containers: in.Containers, Totals: in.Counters.Containers,

@@ -9,6 +9,7 @@ import (
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/forecast"
+	"example.com/allot/scheduler/internal/grants"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/resource"
@@ -25,6 +26,7 @@ type Reporter struct {
 	order     *order.Order
 	admission *admit.Admission
 	cursor    ledger.Cursor
+	sources   grants.Index
 	changes
 }
 

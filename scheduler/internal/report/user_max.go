@@ -34,9 +34,13 @@ func (x *Reporter) spellOutUserMax(r *ledger.Request) (because, remedy string) {
 	return because, user + "'s containers ending, or a higher user_max"
 }
 
-func (x *Reporter) spellOutKeptUserMax(first *ledger.Request) (because, remedy string) {
+func (x *Reporter) spellOutKeptUserMax(r, first *ledger.Request) (because, remedy string) {
 	owner := x.l.Owner(first)
 	name := owner.App.Name + "/" + x.l.RequestName(first)
+	if readerOf(owner.App) != readerOf(x.l.Owner(r).App) {
+		// These words may go to a source's topic.
+		name = "a request from another topic"
+	}
 	return fmt.Sprintf("what is left of %s's user_max in %s is kept for %s, which is ahead of it", owner.App.User.Name, owner.Queue.Queue.Path, name),
 		"the start of " + name + ", cancelling it, or a higher user_max"
 }

@@ -46,7 +46,7 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (b
 			return x.spellOutCap(r)
 		}
 		if first := x.order.AheadAtUserMax(r); first != nil {
-			return x.spellOutKeptUserMax(first)
+			return x.spellOutKeptUserMax(r, first)
 		}
 		return x.spellOutUserLimit(owner.User)
 	case schemas.WaitFaultyNodes:

@@ -19,7 +19,7 @@ const parentBytes = 300
 // Request is a request event, worked out as far as that needs no state.
 type Request struct {
 	Terms
-	// Key stands for its app and its name.
+	// Key stands for its app and its name. Read takes the app for one of no source.
 	Key recent.Key
 	// Bytes is what it costs in budgets.request_bytes.
 	Bytes int32

@@ -166,7 +166,7 @@ func TestASelectorNeedsOneValueOfEveryKey(t *testing.T) {
 }
 
 func TestContainerNamesParseAsAPatternSays(t *testing.T) {
-	pattern := regexp.MustCompile(`^(.*)/([^/]*)/(0|[1-9]\d{0,8})\.(0|[1-9]\d{0,8})$`)
+	pattern := regexp.MustCompile(`^(.+)/([^/]+)/(0|[1-9]\d{0,8})\.(0|[1-9]\d{0,8})$`)
 	const number = `(0|07|[1-9][0-9]{0,2}|[1-9][0-9]{8,10}|[-+:]1|)`
 	texts := rapid.OneOf(rapid.StringMatching(`[ab/]{0,3}/[ab.]{0,2}/`+number+`\.`+number), rapid.StringMatching(`[a/.01]{0,8}`))
 	rapid.Check(t, func(t *rapid.T) {
@@ -179,8 +179,7 @@ func TestContainerNamesParseAsAPatternSays(t *testing.T) {
 			if !parsed {
 				continue
 			}
-			again := AppendNumbers([]byte(got.App+"/"+got.Request), got.Index, got.Attempt)
-			if got.App != parts[1] || got.Key != recent.KeyOf(parts[1], parts[2]) || string(again) != text {
+			if got.App != parts[1] || got.Key != recent.KeyOf(parts[1], parts[2]) || got.String() != text {
 				t.Fatalf("%q gives %+v", text, got)
 			}
 		}
