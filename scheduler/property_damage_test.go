@@ -109,6 +109,7 @@ func TestAuditFindsEachWrongSum(t *testing.T) {
 		"Faulty has":                     func(x someRows) { x.node.Partition.Faulty[x.node] = struct{}{} },
 		"Holders has":                    func(x someRows) { x.node.Partition.Holders = nil },
 		`"cell": Spent`:                  func(x someRows) { x.l.Spent.EarlyCancels++ },
+		`"cell": InheritedApps`:          func(x someRows) { x.l.InheritedApps++ },
 		`"cell": StartedApps`:            func(x someRows) { x.l.StartedApps++ },
 		`"cell": QueueCount`:             func(x someRows) { x.l.QueueCount++ },
 		`"a": Delayed`:                   func(x someRows) { x.in.App.Delayed++ },

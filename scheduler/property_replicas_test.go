@@ -18,7 +18,12 @@ func rollupLines(rollups []schemas.Rollup) (lines []string) {
 
 func explanationsOf(s *scheduler.Scheduler) (lines []string) {
 	for _, app := range s.Apps(scheduler.Filter{Limit: 100}).Items {
-		lines = append(lines, fmt.Sprintf("%+v", *s.Explain(app.Name)))
+		var census scheduler.Census
+		var e *schemas.Explanation
+		for done := false; !done; {
+			e, done = s.ContinueExplaining(schemas.AppOf(app), &census)
+		}
+		lines = append(lines, fmt.Sprintf("%+v", *e))
 	}
 	return lines
 }

@@ -45,13 +45,14 @@ func (a *audited) round(b scheduler.Batch) {
 	due, anyDue := a.s.NextDue()
 	result := a.s.Round(b)
 	for _, input := range b.Inputs {
-		a.checker.Event(input.Event)
+		a.checker.EventFrom(input.Source, input.Event)
 	}
 	for _, d := range result.Decisions {
 		a.checker.Decision(d)
 	}
+	b.Inputs, result.Decisions, result.Finals = inputsForTwin(b.Inputs), recordsForTwin(result.Decisions), recordsForTwin(result.Finals)
 	if a.err = a.twin.round(b, result); a.err == nil {
-		a.err = errors.Join(a.twin.checkRollups(rollupsOf(a.s)), a.twin.checkBounds(result.Decisions), a.s.Audit())
+		a.err = errors.Join(a.twin.checkRollups(recordsForTwin(rollupsOf(a.s))), a.twin.checkBounds(result.Decisions), a.s.Audit())
 	}
 	if len(b.Inputs) == 0 && !b.Relisten && len(result.Effects) > 0 && (!anyDue || b.Now < due) {
 		a.err = errors.Join(a.err, fmt.Errorf("a round without events did something before NextDue, %d", due))
@@ -157,7 +158,7 @@ func (t *twin) fitsButForPromises(r *twinRequest) bool {
 func (a *audited) closeDown() {
 	var events []schemas.Event
 	for _, app := range a.twin.apps {
-		events = append(events, &schemas.Finish{App: app.name, Status: schemas.StatusKilled})
+		events = append(events, &schemas.Finish{App: realName(app.name).Name, Source: realName(app.name).Source, Status: schemas.StatusKilled})
 	}
 	for _, n := range a.twin.nodes {
 		events = append(events, &schemas.Heartbeat{Node: n.Node, Capacity: n.Capacity, State: schemas.NodeDown})

@@ -29,6 +29,8 @@ type world struct {
 	// In a run that times starts, there is a start_timeout.
 	timesStarts bool
 	startDice   dice
+	// A run with sources has two, which use the same names as the main topic.
+	hasSources bool
 	// In a run for GPUs, most nodes have some and most requests want some.
 	forGPUs bool
 	// A maintained run has planned drains, and many time limits.
@@ -55,6 +57,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 	}
 	w.gated, w.gateDice = seed%3 == 2, newDice(-seed)
 	w.timesStarts, w.startDice = seed%5 == 3, newDice(seed<<20)
+	w.hasSources = seed%4 == 2
 	defer w.s.Close()
 	defer panicAsError(&err)
 	w.configure()
@@ -101,7 +104,7 @@ func (w *world) ifWide(more int) int {
 }
 
 func (w *world) send(e schemas.Event) {
-	w.inputs = append(w.inputs, scheduler.Input{Event: e, Stamp: w.now})
+	w.inputs = append(w.inputs, w.fromSource(scheduler.Input{Event: e, Stamp: w.now}))
 }
 
 func (w *world) configure() {

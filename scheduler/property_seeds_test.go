@@ -92,7 +92,8 @@ func (r run) String() string {
 	for _, b := range r {
 		for _, input := range b.Inputs {
 			if line, err := schemas.AppendEvent(nil, input.Event); err == nil {
-				fmt.Fprintf(&text, "{\"time\":%d,%s\n", int64(b.Now), line[1:])
+				source := strings.Repeat(`"source":"`+input.Source+`",`, count(input.Source != ""))
+				fmt.Fprintf(&text, "{\"time\":%d,%s%s\n", int64(b.Now), source, line[1:])
 			}
 			if input.Stamp != b.Now {
 				text.WriteString("# that heartbeat was overtaken\n")

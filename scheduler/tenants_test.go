@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -109,13 +110,13 @@ func TestNoNodeGetsMoreContainersThanItsBudget(t *testing.T) {
 				switch d := decision.(type) {
 				case *schemas.Allocate:
 					running[[2]string{d.Node}]++
-					running[[2]string{d.Node, d.User}]++
-					if s.Config().Budgets.NodeContainers == most && (running[[2]string{d.Node}] > most || running[[2]string{d.Node, d.User}] > most/2) {
+					running[[2]string{d.Node, cmp.Or(d.Source, d.User)}]++
+					if s.Config().Budgets.NodeContainers == most && (running[[2]string{d.Node}] > most || running[[2]string{d.Node, cmp.Or(d.Source, d.User)}] > most/2) {
 						return fmt.Errorf("%s is one too many on %s", d.Container, d.Node)
 					}
 				case *schemas.End:
 					running[[2]string{d.Node}]--
-					running[[2]string{d.Node, d.User}]--
+					running[[2]string{d.Node, cmp.Or(d.Source, d.User)}]--
 				}
 			}
 		}

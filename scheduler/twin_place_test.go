@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/allot/schemas"
 )
@@ -173,7 +174,8 @@ func (t *twin) start(move twinMove) {
 		if r.Gang {
 			k = r.members[i]
 		}
-		name := fmt.Sprintf("%s/%s/%d.%d", r.App, r.ID, k.index, k.attempts)
+		app := realName(r.App)
+		name := strings.TrimSuffix(fmt.Sprintf("%s/%s/%d.%d@%s", app.Name, r.ID, k.index, k.attempts, app.Source), "@")
 		locality := [...]schemas.Locality{schemas.LocalityNode, schemas.LocalityRack, schemas.LocalityAny}[x.distance(n)]
 		devices := t.devicesFor(r, n)
 		t.predict(&schemas.Allocate{Devices: devices, Container: name, Node: n.Node, Locality: locality, WaitMS: int64(t.now - k.since)})

@@ -128,7 +128,7 @@ func TestGoldenJournalsOpenFromTheStartAndFromEachSnapshot(t *testing.T) {
 }
 
 // TestRecordGoldenJournal runs a leader on the events, whose times count from its start, and keeps what that wrote.
-// A tick with "away" in its meta stops the leader for that long.
+// A tick with "away" in its meta stops the leader for that long. An event with "via" there is sent on that source's topic.
 func TestRecordGoldenJournal(t *testing.T) {
 	if *newGolden == "" {
 		t.Skip("this makes files, and only with -golden NAME")
@@ -142,9 +142,11 @@ func TestRecordGoldenJournal(t *testing.T) {
 		c.sendRaw(schemas.TopicResults, `{"seq":100,"time":"2000-01-01T00:00:00Z","type":"configured","hash":"lost"}`)
 		c.repair(false)
 		c.must(engine.SkipAttempts(c.ctx, c.options()))
+		round := withInheritedApp(c)
 		start := func() *process {
 			return c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
 				o.Sizes, o.Link.Trimmer = engine.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil
+				o.Round = round
 			})
 		}
 		p := start()
@@ -155,6 +157,8 @@ func TestRecordGoldenJournal(t *testing.T) {
 			elapse(time.Until(began.Add(time.Duration(at.Time) * time.Millisecond)))
 			if event, err := schemas.DecodeEvent(line); err != nil {
 				c.sendRaw(schemas.TopicRequests, string(line))
+			} else if source := schemas.MetaOf(event)["via"]; source != "" {
+				c.sendRaw(schemas.SourceTopic(source), string(line))
 			} else if event.Type() != "tick" {
 				c.send(event)
 			} else if away, err := time.ParseDuration(schemas.MetaOf(event)["away"]); err == nil {
@@ -179,6 +183,28 @@ func TestRecordGoldenJournal(t *testing.T) {
 			c.must(os.WriteFile(filepath.Join(dir, name), append(bytes.Join(lines, []byte("\n")), '\n'), 0o600))
 		}
 	})
+}
+
+// withInheritedApp puts before the very first round the effects with which an earlier version accepted a request.
+func withInheritedApp(c *cell) func(*scheduler.Scheduler, scheduler.Batch) scheduler.Result {
+	var done bool
+	return func(s *scheduler.Scheduler, b scheduler.Batch) scheduler.Result {
+		if done {
+			return s.Round(b)
+		}
+		done = true
+		earlier := scheduler.New(1)
+		defer earlier.Close()
+		// This round takes the one effect that such a version lacks.
+		earlier.Round(scheduler.Batch{Inputs: []scheduler.Input{{Event: &schemas.Tick{}}}})
+		request := &schemas.Request{App: "heirloom", ID: "r", User: "eve", Resources: schemas.Resources{"unheard": 1}}
+		effects := earlier.Round(scheduler.Batch{Now: b.Now, Inputs: []scheduler.Input{{Event: request}}}).Effects
+		applied, err := s.Apply(b.Now, effects)
+		c.must(err)
+		result := s.Round(b)
+		result.Effects, result.Decisions = slices.Concat(effects, result.Effects), slices.Concat(applied.Decisions, result.Decisions)
+		return result
+	}
 }
 
 // FuzzJournal replaces one record of a golden journal, with a right checksum so that the
