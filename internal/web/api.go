@@ -53,10 +53,6 @@ func (s Source) api() map[string]http.Handler {
 		details := sched.Queue(name)
 		return schemas.Page[schemas.QueueDetail]{Items: details}, details != nil
 	})
-	app := s.one("unfinished app", func(sched State, name string) (any, bool) {
-		detail := sched.OpenApp(schemas.AppName{Name: name})
-		return detail, detail != nil
-	})
 	node := s.one("node", func(sched State, name string) (any, bool) {
 		detail := sched.Node(name)
 		return detail, detail != nil
@@ -73,13 +69,13 @@ func (s Source) api() map[string]http.Handler {
 		"/demand":        taking(s.demand),
 		"/queue-marks":   taking(s.queueMarks),
 		"/users":         taking(list(s, State.ListUsers), "search", "queue", "user", "sort", "from", "limit"),
-		"/apps":          taking(list(s, State.ListApps), "search", "queue", "user", "sort", "from", "limit"),
+		"/apps":          taking(list(s, State.ListApps), "search", "queue", "user", "source", "sort", "from", "limit"),
 		"/nodes":         taking(list(s, State.ListNodes), "search", "state", "sort", "from", "limit"),
 		// A browser cannot put the names "." and ".." in a path, however they are escaped.
-		"/apps/{name...}":    taking(app),
-		"/apps/{$}":          taking(app, "name"),
-		"/explain/{name...}": taking(s.explanation),
-		"/explain/{$}":       taking(s.explanation, "name"),
+		"/apps/{name...}":    taking(s.app, "source"),
+		"/apps/{$}":          taking(s.app, "name", "source"),
+		"/explain/{name...}": taking(s.explanation, "source"),
+		"/explain/{$}":       taking(s.explanation, "name", "source"),
 		"/nodes/{name...}":   taking(node),
 		"/nodes/{$}":         taking(node, "name"),
 	}
@@ -141,6 +137,30 @@ func (s Source) one(what string, find func(State, string) (any, bool)) endpoint 
 	}
 }
 
+func (s Source) app(r *http.Request) (any, *problem) {
+	name := appNamed(r)
+	var app *schemas.OpenApp
+	if failure := s.inspect(r, func(sched State) { app = sched.OpenApp(name) }); failure != nil {
+		return nil, failure
+	}
+	if app == nil {
+		return nil, noSuchApp(name)
+	}
+	return app, nil
+}
+
+func appNamed(r *http.Request) schemas.AppName {
+	query := r.URL.Query()
+	return schemas.AppName{Source: query.Get("source"), Name: cmp.Or(r.PathValue("name"), query.Get("name"))}
+}
+
+func noSuchApp(app schemas.AppName) *problem {
+	if app.Source == "" {
+		return problemf(http.StatusNotFound, "there is no unfinished app named %q", app.Name)
+	}
+	return problemf(http.StatusNotFound, "there is no unfinished app named %q of the source %q", app.Name, app.Source)
+}
+
 func list[T any](s Source, pageOf func(State, scheduler.Filter, scheduler.Sort) (schemas.Page[T], error)) endpoint {
 	return func(r *http.Request) (any, *problem) {
 		filter, failure := readFilter(r)
@@ -180,7 +200,7 @@ func fullPath(queue string) string {
 func readFilter(r *http.Request) (scheduler.Filter, *problem) {
 	query := r.URL.Query()
 	f := scheduler.Filter{
-		Search: query.Get("search"), Queue: fullPath(query.Get("queue")), User: query.Get("user"),
+		Search: query.Get("search"), Queue: fullPath(query.Get("queue")), User: query.Get("user"), Source: query.Get("source"),
 		State: schemas.NodeState(query.Get("state")), Limit: defaultPageSize,
 	}
 	states := []schemas.NodeState{schemas.NodeReady, schemas.NodeSilent, schemas.NodeDraining, schemas.NodeFaulty, schemas.NodeLost}

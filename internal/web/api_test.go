@@ -58,7 +58,9 @@ func cluster(t *testing.T, rounds ...string) *testCluster {
 	return c
 }
 
-func (c *testCluster) round(events string) {
+func (c *testCluster) round(events string) { c.roundFrom("", events) }
+
+func (c *testCluster) roundFrom(source, events string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := schemas.Time(c.rounds * 1000)
@@ -69,7 +71,7 @@ func (c *testCluster) round(events string) {
 		if invalid, ok := errors.AsType[*schemas.EventError](err); ok {
 			event, invalids = invalid, append(invalids, schemas.NewInvalid("allot.requests/0@1", invalid.Message, []byte(line)))
 		}
-		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: event})
+		batch.Inputs = append(batch.Inputs, scheduler.Input{Event: event, Source: source})
 	}
 	c.rounds++
 	decisions := c.sched.Round(batch).Decisions

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 
 	"example.com/allot/scheduler"
@@ -10,13 +9,13 @@ import (
 
 // explanation lets rounds go on while the nodes of a large cluster are counted, and while start times are worked out.
 func (s Source) explanation(r *http.Request) (any, *problem) {
-	name := cmp.Or(r.PathValue("name"), r.URL.Query().Get("name"))
+	name := appNamed(r)
 	var census scheduler.Census
 	var explanation *schemas.Explanation
 	var now schemas.Time
 	for done := false; !done; {
 		step := func(sched State) {
-			explanation, done = sched.ContinueExplaining(schemas.AppName{Name: name}, &census)
+			explanation, done = sched.ContinueExplaining(name, &census)
 			now = sched.Now()
 		}
 		if failure := s.inspect(r, step); failure != nil {
@@ -24,7 +23,7 @@ func (s Source) explanation(r *http.Request) (any, *problem) {
 		}
 	}
 	if explanation == nil {
-		return nil, problemf(http.StatusNotFound, "there is no unfinished app named %q", name)
+		return nil, noSuchApp(name)
 	}
 	s.Outlook.AddStarts(r.Context(), explanation, now)
 	return explanation, nil

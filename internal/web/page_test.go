@@ -55,7 +55,7 @@ func TestPage(t *testing.T) {
 		"maintenance":                     windowsAndLimitsAreShown,
 		"devices and fractions are shown": devicesAndFractionsAreShown,
 		"trouble":                         troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
-		"lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
+		"sources": appsOfOneNameAreToldApart, "lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
 	}
@@ -167,6 +167,24 @@ func hostileNamesStayText(b *browser) {
 	if got := b.eval(`(() => { try { document.body.innerHTML = "<b>" } catch (error) { return error.name } })()`); got != "TypeError" {
 		b.t.Errorf("the policy lets a string become markup: %s", got)
 	}
+}
+
+func appsOfOneNameAreToldApart(b *browser) {
+	b.open(b.host(withHistory(b.t, namesakes(b.t))))
+	b.visit("apps", "etl from red", "etl from blue", "ana")
+	b.click("blue")
+	b.awaitRows("1 from etl from blue")
+	b.click("etl")
+	b.awaitText("main", "of bo in root.default from blue", "Why it waits", "of-blue")
+	b.visit("node?name=n1", "etl/of-main/0.0")
+	b.click("etl/of-red/0.0@red")
+	b.awaitText("main", "of rex in root.default from red", "of-red/0.0n1")
+	b.visit("app?name=etl", "of ana in", "of-main/0.0n1")
+	b.visit("app?name="+url.QueryEscape("etl/of-red/0.0@red"), "of rex in", "Allocation history")
+	b.visit("app?name=forged&source=blue", "It was rejected", "forged/r from blue")
+	b.visit("app?name=forged", "No app has had this name on the main topic")
+	b.visit("app?name=etl&source="+url.QueryEscape("<img src=x>"), "from <img src=x>", "No app has had this name in this source")
+	b.visit("usage?by=source&from=1970-01-01&to=1970-01-01", "(the main topic)1", "red1")
 }
 
 func theKeyboardReachesAnExplanation(b *browser) {
