@@ -37,6 +37,7 @@ linters:
           files: ["**/scheduler/internal/report/**", "!$test"]
           list-mode: lax
           allow:
+            - example.com/allot/scheduler/internal/names$
             - example.com/allot/scheduler/internal/gpus$
             - example.com/allot/scheduler/internal/admit$
             - example.com/allot/scheduler/internal/order$
@@ -60,6 +61,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/forecast, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/fair, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/gpus, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/names, desc: *down}
         demand:
           files: ["**/scheduler/internal/demand/**", "!$test"]
           list-mode: lax
@@ -100,12 +102,15 @@ linters:
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/depend$
+            - example.com/allot/scheduler/internal/names$
             - example.com/allot/scheduler/internal/lifecycle$
             - example.com/allot/scheduler/internal/fair$
           deny: *rooms
         depend:
           files: ["**/scheduler/internal/depend/**", "!$test"]
           list-mode: lax
+          allow:
+            - example.com/allot/scheduler/internal/names$
           deny: *rooms
         health:
           files: ["**/scheduler/internal/health/**", "!$test"]
@@ -152,15 +157,15 @@ linters:
           allow:
             - example.com/allot/scheduler/internal/gpus$
           deny: *rooms
-        fair-gpus-and-prefetch:
-          files: ["**/scheduler/internal/{fair,gpus,prefetch}/**", "!$test"]
+        fair-gpus-names-and-prefetch:
+          files: ["**/scheduler/internal/{fair,gpus,names,prefetch}/**", "!$test"]
           list-mode: lax
           deny: *rooms
         # The ledger and the helper packages import only helper packages. A new room counts as one until it has a rule.
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,gpus,prefetch}/**"
+            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,gpus,names,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
