@@ -171,12 +171,13 @@ linters:
           allow:
             - example.com/allot/scheduler/internal/btree$
             - example.com/allot/scheduler/internal/devices$
-            - example.com/allot/scheduler/internal/devices$
             - example.com/allot/scheduler/internal/faults$
             - example.com/allot/scheduler/internal/gate$
+            - example.com/allot/scheduler/internal/grants$
             - example.com/allot/scheduler/internal/hashed$
             - example.com/allot/scheduler/internal/history$
             - example.com/allot/scheduler/internal/limits$
+            - example.com/allot/scheduler/internal/names$
             - example.com/allot/scheduler/internal/ordered$
             - example.com/allot/scheduler/internal/output$
             - example.com/allot/scheduler/internal/ports$
@@ -247,6 +248,18 @@ linters:
             - {pkg: example.com/allot/internal/retention, desc: *down}
             - {pkg: example.com/allot/internal/journal, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: *apart}
+        copies-and-statefile:
+          files: ["**/internal/{copies,statefile}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - example.com/allot/internal/broker
+            - example.com/allot/internal/client
+            - example.com/allot/internal/journal
+            - example.com/allot/internal/retry
+            - example.com/allot/internal/wholefile
+            - example.com/allot/schemas
+          deny:
+            - {pkg: example.com/allot/, desc: *down}
         clients:
           files: ["${base-path}/{consumers,producers,internal/client}/**", "!$test"]
           list-mode: lax
