@@ -353,7 +353,7 @@ func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 		next := old.restoredElsewhere(old.save(true))
 		next.start()
 		elapse(3 * time.Second)
-		for _, topic := range []schemas.Topic{"rejects.team"} {
+		for _, topic := range []schemas.Topic{"results.team", "rejects.team"} {
 			records := next.stored(topic)
 			if len(records) != 1 || !strings.Contains(string(records[0].Value), `"owed"`) {
 				old.Errorf("%s has %d records, and not just the one that was owed", topic, len(records))

@@ -91,8 +91,8 @@ func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas
 	for i, r := range held.ranges {
 		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: next.offsets[i]}
 		err := scan(ctx, link, from, r.End, func(stored broker.Record) {
-			event, _ := schemas.DecodeEventOn(topic, stored.Value) // an invalid one goes along, to be answered
-			decoded = append(decoded, consumers.Record{Topic: topic, Partition: i, Offset: stored.Offset, Time: stored.Time, Event: event})
+			event, invalid := schemas.DecodeEventOn(topic, stored.Value) // an invalid one goes along, to be answered
+			decoded = append(decoded, consumers.Record{Topic: topic, Partition: i, Offset: stored.Offset, Time: stored.Time, Event: event, Err: invalid})
 			events[place{i, stored.Offset}] = statefile.Event{
 				Key: cut(stored.Key, keptKeyBytes), Value: cut(stored.Value, keptValueBytes), Traceparent: cut([]byte(stored.Traceparent), keptKeyBytes),
 			}
@@ -104,7 +104,7 @@ func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas
 	}
 	interleaveRequests(decoded)
 	for _, record := range decoded {
-		records = append(records, unreadRecord{events[place{record.Partition, record.Offset}], record.Event})
+		records = append(records, unreadRecord{events[place{record.Partition, record.Offset}], record.Lenient()})
 	}
 	return records, ends, nil
 }
