@@ -185,10 +185,13 @@ func TestSecuredApacheKafka(t *testing.T) {
 	}
 
 	t.Run("doctor", func(t *testing.T) { doctorUnderACLs(t, k, config) })
-	for name, outlive := range map[string]func(*testing.T, securedKafka){"logins expire": outliveLogins, "tokens expire": outliveTokens} {
+	for name, test := range map[string]func(*testing.T, securedKafka){
+		"logins expire": outliveLogins, "tokens expire": outliveTokens,
+		"tenants have the printed ACLs": tenantsUnderACLs, "serve may not write a source's topic": serveWithoutASourcesTopics,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			outlive(t, k)
+			test(t, k)
 		})
 	}
 
