@@ -184,7 +184,7 @@ func appsOfOneNameAreToldApart(b *browser) {
 	b.visit("app?name=forged&source=blue", "It was rejected", "forged/r from blue")
 	b.visit("app?name=forged", "No app has had this name on the main topic")
 	b.visit("app?name=etl&source="+url.QueryEscape("<img src=x>"), "from <img src=x>", "No app has had this name in this source")
-	b.visit("usage?by=source&from=1970-01-01&to=1970-01-01", "(the main topic)1", "red1")
+	b.visit("usage?by=source&from=1970-01-01&to=1973-04-01", "(the main topic)1", "red1")
 }
 
 func theKeyboardReachesAnExplanation(b *browser) {
