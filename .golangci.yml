@@ -256,6 +256,7 @@ linters:
             - example.com/allot/internal/client
             - example.com/allot/internal/journal
             - example.com/allot/internal/retry
+            - example.com/allot/internal/telemetry
             - example.com/allot/internal/wholefile
             - example.com/allot/schemas
           deny:
