@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
@@ -39,6 +41,7 @@ type lane struct {
 	wake      chan struct{}
 	// readable is closed after the first read. Until then no sink makes a topic, in which clients would wait for nothing.
 	readable chan struct{}
+	creating *semaphore.Weighted
 	trouble  trouble
 
 	// mu also guards the sinks' state.
@@ -55,7 +58,7 @@ type lane struct {
 func newLane(c *Copier, topic schemas.Topic) *lane {
 	l := &lane{
 		Copier: c, topic: topic, name: c.options.Link.Name(topic),
-		wake: make(chan struct{}, 1), readable: make(chan struct{}), changed: make(chan struct{}),
+		wake: make(chan struct{}, 1), readable: make(chan struct{}), changed: make(chan struct{}), creating: semaphore.NewWeighted(1),
 	}
 	l.trouble = trouble{lane: l, topic: l.name, warning: "cannot read a shared topic, so no source gets its copy for now"}
 	return l

@@ -143,11 +143,21 @@ func (s *sink) ensureTopic(ctx context.Context) error {
 	info, err := log.Describe(ctx, s.topic.Name)
 	switch {
 	case errors.Is(err, broker.ErrNoTopic):
-		return log.EnsureTopics(ctx, s.topic)
+		return s.create(ctx)
 	case err != nil || s.topic.Compactable:
 		return err
 	}
 	return info.Unfit
+}
+
+// create waits for its turn, since hundreds of new topics at once would keep a small broker from its other work.
+func (s *sink) create(ctx context.Context) error {
+	err := s.lane.creating.Acquire(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer s.lane.creating.Release(1)
+	return s.lane.options.Link.Log.EnsureTopics(ctx, s.topic)
 }
 
 // take returns what a failed attempt left, or else waits for its turn and returns all that has gathered.

@@ -95,6 +95,10 @@ func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
 		}
 		delete(k.unsettled, t.name)
 	}
+	// There may be hundreds of copies, and the broker's own limits do them no harm unless it would delete too early.
+	if isCopy(t.name) && (t.Config.MaxAge == 0 || t.Config.MaxAge >= cmp.Or(k.options.Age, DefaultAge)) {
+		return nil
+	}
 	// present is 0 for no limit, as in broker.Retention.
 	present := max(t.Config.MaxBytes, 0)
 	var wanted int64
@@ -103,6 +107,9 @@ func (k *Keeper) limit(ctx context.Context, t topic, share int64) error {
 		if present > 0 {
 			wanted = min(wanted, max(share, present)) // A topic's own growth never raises its limit.
 		}
+	}
+	if isCopy(t.name) {
+		wanted = present
 	}
 	if t.name == schemas.TopicOutput {
 		// Containers can print faster than passes trim, and must not crowd out results.

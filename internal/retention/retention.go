@@ -137,6 +137,9 @@ func (k *Keeper) Pass(ctx context.Context, now time.Time) error {
 			err = errors.Join(err, k.trim(ctx, t, below))
 		}
 		failures = errors.Join(failures, err, k.limit(ctx, t, share))
+		if ctx.Err() != nil {
+			break // Each further topic would only fail in the same way.
+		}
 	}
 	return failures
 }

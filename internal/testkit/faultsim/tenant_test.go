@@ -25,8 +25,11 @@ func (u *users) addTenant(span time.Duration) {
 	if !u.tenantInFile {
 		u.after(u.between(0, span), func() { u.send(&schemas.Configure{Config: configuration(true)}) })
 	}
+	if u.chance(0.5) { // The copies are then behind when most faults strike.
+		u.any(schemas.TopicResults.Of(tenant)).awayUntil = u.between(span/2, 2*span)
+	}
 	topic := schemas.SourceTopic(tenant)
-	for range 2 {
+	for range 3 {
 		u.after(u.between(0, span), func() {
 			for range 2 {
 				u.tenantsApps++
