@@ -22,8 +22,9 @@ type heart struct {
 	// changed calls for a heartbeat before the next is due.
 	changed chan struct{}
 
-	mu         sync.Mutex
-	containers map[*container]struct{}
+	mu sync.Mutex
+	// containers says of each whether it has been reported as started.
+	containers map[*container]bool
 	readyUntil time.Time
 	// stated is the state in the latest heartbeat, and empty before the first.
 	stated schemas.NodeState
@@ -32,14 +33,14 @@ type heart struct {
 func newHeart(options Options, logger *slog.Logger) *heart {
 	return &heart{
 		node: options.Node, interval: options.Interval, logger: logger, sender: sender{link: options.Link},
-		changed: make(chan struct{}, 1), containers: map[*container]struct{}{},
+		changed: make(chan struct{}, 1), containers: map[*container]bool{},
 	}
 }
 
 func (h *heart) list(c *container) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.containers[c] = struct{}{}
+	h.containers[c] = false
 }
 
 func (h *heart) unlist(c *container) {
@@ -127,7 +128,41 @@ func (h *heart) beat(ctx context.Context, state schemas.NodeState) error {
 		h.logger.Warn("heartbeats go without the list of containers while it is too large for the topic", "containers", len(heartbeat.Running), "error", err)
 	}
 	h.unlisted, heartbeat.Running = true, nil
-	return h.sender.send(ctx, &heartbeat)
+	if err := h.sender.send(ctx, &heartbeat); err != nil {
+		return err
+	}
+	return h.reportStarts(ctx)
+}
+
+// reportStarts stands in for the list, without which start_timeout would free the room of containers that run.
+func (h *heart) reportStarts(ctx context.Context) error {
+	unreported := h.unreported()
+	var outcomes []schemas.Event
+	for _, c := range unreported {
+		outcomes = append(outcomes, &schemas.Outcome{Container: c.decision.Container, Status: schemas.StatusStarted, AllocatedAt: new(c.decision.Time)})
+	}
+	if err := h.sender.send(ctx, outcomes...); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, c := range unreported {
+		if _, listed := h.containers[c]; listed {
+			h.containers[c] = true
+		}
+	}
+	return nil
+}
+
+func (h *heart) unreported() (containers []*container) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for c, reported := range h.containers {
+		if !reported {
+			containers = append(containers, c)
+		}
+	}
+	return containers
 }
 
 func (h *heart) names() []string {

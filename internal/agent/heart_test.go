@@ -48,13 +48,17 @@ func TestAHeartbeatThatIsTooLargeGoesWithoutItsList(t *testing.T) {
 		h.list(containers[i])
 	}
 	must(h.beat(r.ctx, schemas.NodeReady))
+	must(h.beat(r.ctx, schemas.NodeReady))
+	if started := strings.Count(strings.Join(r.written(schemas.TopicOutcomes), ""), `"started"`); started != len(containers) {
+		t.Errorf("%d outcomes say started, want one for each of %d containers", started, len(containers))
+	}
 	for _, c := range containers[1000:] {
 		h.unlist(c)
 	}
 	must(h.beat(r.ctx, schemas.NodeReady))
 	sent := r.written(schemas.TopicHeartbeats)
-	if len(sent) != 2 || strings.Contains(sent[0], "running") || strings.Count(sent[1], `"0000`) != 1000 {
-		t.Errorf("got %.200q, want one with no list and one that lists 1,000", sent)
+	if len(sent) != 3 || strings.Contains(sent[0], "running") || strings.Count(sent[2], `"0000`) != 1000 {
+		t.Errorf("got %.200q, want two with no list and one that lists 1,000", sent)
 	}
 }
 

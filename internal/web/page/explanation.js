@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { duration, moment, number, partitionName, percent, resources, sum } from "./format.js";
-import { appLink, bar, card, empty, muted, name, notice, queueLink, sourceLink } from "./parts.js";
+import { appLink, bar, card, empty, link, muted, name, notice, queueLink, sourceLink } from "./parts.js";
 import { reasonBadge } from "./view-apps.js";
 
 export const explanationCard = ({ waiting, more }) =>

@@ -22,10 +22,10 @@ type App struct {
 	inLeaf *QueueUser
 	// Waiting and Running count containers, and Open counts requests.
 	Waiting, Running, Open int
-	// Unseen counts the running containers with that Sight.
-	Unseen int
-	Serial uint64
-	ID     AppID
+	// Sights counts the containers that have a Sight, and Unseen those with that one.
+	Sights, Unseen int
+	Serial         uint64
+	ID             AppID
 	// first and last are the ends of the list of its open requests, which is in order of arrival.
 	first, last RequestID
 	// Blocks has the reasons that hold the whole app back.

@@ -35,7 +35,8 @@ type Container struct {
 	// Backfills means that it started in room that was reserved for another.
 	Backfills bool
 	// Slow is set once its worker has said so.
-	Slow  bool
+	Slow bool
+	// Sight is 0 unless it runs.
 	Sight Sight
 	// WasLost is set if its last attempt was lost, and so may yet report success.
 	WasLost bool
@@ -217,7 +218,10 @@ func (e *started) apply(l *Ledger) {
 	}
 	c.Running, c.Node, c.Charged = true, n.ID, charged.ID
 	c.WaitMS, c.Since = int64(l.Now-c.Since), l.Now
-	c.Slow, c.Backfills, c.Stop, c.Sight = false, e.Backfills, 0, l.firstSight()
+	c.Slow, c.Backfills, c.Stop = false, e.Backfills, 0
+	if l.Config.StartsWithin() != schemas.Never {
+		(&sighted{c, Awaited}).apply(l)
+	}
 	if r.Gang {
 		r.succeeded = 0
 	}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"example.com/allot/scheduler/internal/wire"
-	"example.com/allot/schemas"
 )
 
 // Sight is what is stored of a running container whose worker has sent no word of it.
@@ -37,15 +36,11 @@ func (e *sighted) apply(l *Ledger) {
 	a := l.PartitionApp(c.Charged).App
 	l.preserve(a)
 	more := oneIf(e.sight&Unseen != 0) - oneIf(c.Sight&Unseen != 0)
+	a.Sights += oneIf(e.sight != 0) - oneIf(c.Sight != 0)
 	a.Unseen += more
 	l.Node(c.Node).Unseen += more
 	l.Unseen += more
 	c.Sight = e.sight
-}
-
-// firstSight is that of a container which starts now.
-func (l *Ledger) firstSight() Sight {
-	return Awaited * Sight(oneIf(l.Config.StartsWithin() != schemas.Never))
 }
 
 // awaitUnseen follows a reload that turns start_timeout on. Of the other containers that run, nothing stored says whether they were seen.
@@ -61,7 +56,7 @@ func (l *Ledger) awaitUnseen() {
 
 // writeSights follows an app's record.
 func (c *codec) writeSights(a *App) {
-	if a.Running == 0 {
+	if a.Sights == 0 {
 		return
 	}
 	for r := range c.l.Requests(a) {
