@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/schemas"
 )
 
 func TestAnInvalidOutcomeIsReportedAndStillSent(t *testing.T) {
 	decoded := make(chan line, 2)
 	const text = `{"type":"outcome","container":"a/r/0.0","status":"succeeded","node":"n1"}
 {"type":"outcome","container":"a/r/1.0"}`
-	if err := decode(t.Context(), strings.NewReader(text), decoded); err != nil {
+	if err := decode(t.Context(), strings.NewReader(text), schemas.UnknownFieldsStrict, decoded); err != nil {
 		t.Fatal(err)
 	}
 	close(decoded)

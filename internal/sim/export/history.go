@@ -110,7 +110,7 @@ func (h *history) takeDecision(record *consumers.Record) {
 	}
 }
 
-// takeEvent passes over invalid events, as allot did. Whether one with unknown fields counted is told by its answer.
+// takeEvent passes over invalid events, as allot did. It cannot know the rule for unknown fields, so takes those events: only an answer tells if one counted.
 func (h *history) takeEvent(record *consumers.Record) {
 	sent := schemas.Time(record.Time.UnixMilli())
 	switch e := record.Lenient().(type) {
