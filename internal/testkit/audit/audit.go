@@ -29,13 +29,13 @@ type Findings struct {
 	BySecond map[int64]int
 }
 
-// Topics reads every topic but the journal from its start, and judges a run whose
-// work is over. allot must still be running, since Topics waits for the rollups
+// Topics reads every shared topic but the journal from its start, with those of sources that it
+// is given, and judges a run whose work is over. allot must still be running, since Topics waits for the rollups
 // that follow the last decision: up to two rollup intervals.
 //
 // It fetches for itself, because a Consumer drops repeated decisions, and the
 // checker must see that each is the same as the first.
-func Topics(ctx context.Context, options connect.Options) (Findings, error) {
+func Topics(ctx context.Context, options connect.Options, sourceTopics ...schemas.Topic) (Findings, error) {
 	link, err := connect.Dial(ctx, options)
 	if err != nil {
 		return Findings{}, err
@@ -45,7 +45,7 @@ func Topics(ctx context.Context, options connect.Options) (Findings, error) {
 		link: link, checker: check.New(),
 		Findings: Findings{Allocated: map[string]int{}, AppStates: map[string]string{}, BySecond: map[int64]int{}},
 	}
-	if err := a.subscribe(ctx); err != nil {
+	if err := a.subscribe(ctx, append(fleet.PublicTopics(), sourceTopics...)); err != nil {
 		return Findings{}, err
 	}
 	for complete := false; !complete; {
@@ -73,8 +73,8 @@ type auditor struct {
 	rollupTimes [2]schemas.Time
 }
 
-func (a *auditor) subscribe(ctx context.Context) error {
-	for _, topic := range fleet.PublicTopics() {
+func (a *auditor) subscribe(ctx context.Context, topics []schemas.Topic) error {
+	for _, topic := range topics {
 		ranges, err := a.link.Offsets(ctx, topic)
 		if err != nil {
 			return err

@@ -24,7 +24,13 @@ import (
 const handler = `echo "$ALLOT_CONTAINER_ID" >> "$0/started"
 while sleep 0.2 && [ "$ALLOT_CONTAINER_APP" = long ] && [ -d "$0" ] && [ ! -e "$0/enough" ]; do :; done`
 
-// commands is a load for real agents: a stream of short jobs, beside one that outlasts them all.
+// The long job comes from a source, which the configuration must have.
+const (
+	source        = "team"
+	sourceSetting = "sources: {" + source + ": {queues: [root], users: [ana]}}"
+)
+
+// commands is a load for real agents: a stream of short jobs, beside a long one that outlasts them all.
 // It sends only what the first release knew.
 type commands struct {
 	t       *testing.T
@@ -67,19 +73,30 @@ func (c *commands) start(failed func(error)) {
 		must(c.t, producer.Close())
 		must(c.t, c.results.Close())
 	})
+	c.sendLongJob()
+	c.jobs++
 	c.sending.Go(func() {
-		app, needs := "long", schemas.Resources{"long": 1}
 		for sending.Err() == nil {
-			request := &schemas.Request{App: app, ID: "run", User: "ana", Count: containersPerJob, Resources: needs}
-			if err := producer.Send(c.ctx, request); err != nil {
-				failed(fmt.Errorf("submitting %s: %w", app, err))
+			if err := producer.Send(c.ctx, job(fmt.Sprint("job", c.jobs), schemas.VCores)); err != nil {
+				failed(fmt.Errorf("submitting a job: %w", err))
 				return
 			}
 			c.jobs++
-			app, needs = fmt.Sprint("job", c.jobs), schemas.Resources{schemas.VCores: 1}
 			retry.Pause(sending, 100*time.Millisecond)
 		}
 	})
+}
+
+func job(app, resource string) *schemas.Request {
+	return &schemas.Request{App: app, ID: "run", User: "ana", Count: containersPerJob, Resources: schemas.Resources{resource: 1}}
+}
+
+func (c *commands) sendLongJob() {
+	producer, err := producers.Dial(c.ctx, c.options)
+	must(c.t, err)
+	defer producer.Close()
+	producer.Source = source
+	must(c.t, producer.Send(c.ctx, job("long", "long")))
 }
 
 // awaitNewWork returns once a job that was accepted after the call has succeeded.
@@ -126,12 +143,12 @@ func (c *commands) audit() {
 	for c.done < c.jobs {
 		c.poll()
 	}
-	found, err := audit.Topics(c.ctx, c.options)
+	found, err := audit.Topics(c.ctx, c.options, schemas.TopicRequests.Of(source), schemas.TopicResults.Of(source))
 	must(c.t, err)
 	c.t.Log(found.Report)
 	must(c.t, found.Report.Err())
-	if found.Invalid > 0 {
-		c.t.Errorf("%d events were invalid", found.Invalid)
+	if found.Invalid > 0 || found.Report.Copies == 0 {
+		c.t.Errorf("%d events were invalid, and %d results reached the source's own topic", found.Invalid, found.Report.Copies)
 	}
 
 	notes, err := os.ReadFile(filepath.Join(c.folder, "started"))

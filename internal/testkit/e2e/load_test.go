@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,7 +18,7 @@ import (
 )
 
 // configFile has timeouts that a run with faults outlasts many times over.
-func configFile(t *testing.T) string {
+func configFile(t *testing.T, more ...string) string {
 	path := filepath.Join(t.TempDir(), "allot.yaml")
 	must(t, os.WriteFile(path, []byte(`
 root: {create_queues: true}
@@ -25,7 +26,7 @@ silent_after: 10s
 node_timeout: 25s
 missing_timeout: 25s
 rollup_interval: 500ms
-`), 0o600))
+`+strings.Join(more, "\n")), 0o600))
 	return path
 }
 

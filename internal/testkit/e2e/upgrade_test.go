@@ -64,7 +64,7 @@ func (u *upgrade) onKafka() {
 	kafka := brokertest.RealKafka(t)
 	options := connect.Options{Kafka: strings.Split(kafka, ","), TopicPrefix: brokertest.KafkaPrefix(t, kafka)}
 	u.clientFlags = []string{"--kafka", kafka, "--topic-prefix", options.TopicPrefix}
-	flags := slices.Concat(u.clientFlags, []string{"--config", configFile(t), "--election-timeout", "6s"})
+	flags := slices.Concat(u.clientFlags, []string{"--config", configFile(t, sourceSetting), "--election-timeout", "6s"})
 
 	leader := serve(t, u.fail, u.release, flags...)
 	leader.awaitLead(u.ctx, t)
@@ -100,7 +100,7 @@ func (u *upgrade) onTheEmbeddedBroker() {
 	address := port.Addr().String()
 	must(t, port.Close())
 	u.clientFlags = []string{"--nats", "nats://" + address}
-	flags := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t)}
+	flags := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t, sourceSetting)}
 
 	allot := serve(t, u.fail, u.release, flags...)
 	allot.awaitLead(u.ctx, t)
@@ -147,6 +147,8 @@ func (u *upgrade) startAgent(node int, binary string) {
 
 // finish replaces the agents one at a time, under a leader of the present version, and judges the whole run.
 func (u *upgrade) finish(leader *server) {
+	// The first release stored the job without its source, and the repeat must still find it.
+	u.work.sendLongJob()
 	u.work.awaitNewWork()
 	for node, old := range u.agents {
 		old.end(os.Kill)
