@@ -29,13 +29,25 @@ type Findings struct {
 	BySecond map[int64]int
 }
 
-// Topics reads every shared topic but the journal from its start, with those of sources that it
-// is given, and judges a run whose work is over. allot must still be running, since Topics waits for the rollups
+// Sources says what a run had besides the shared topics.
+type Sources struct {
+	Topics []schemas.Topic
+	// Inherited are the apps of sources that the first release stored.
+	Inherited []string
+}
+
+// Topics reads every shared topic but the journal from its start, and judges a run whose
+// work is over. allot must still be running, since Topics waits for the rollups
 // that follow the last decision: up to two rollup intervals.
 //
 // It fetches for itself, because a Consumer drops repeated decisions, and the
 // checker must see that each is the same as the first.
-func Topics(ctx context.Context, options connect.Options, sourceTopics ...schemas.Topic) (Findings, error) {
+func Topics(ctx context.Context, options connect.Options) (Findings, error) {
+	return TopicsWith(ctx, options, Sources{})
+}
+
+// TopicsWith is Topics for a run with sources.
+func TopicsWith(ctx context.Context, options connect.Options, sources Sources) (Findings, error) {
 	link, err := connect.Dial(ctx, options)
 	if err != nil {
 		return Findings{}, err
@@ -45,7 +57,8 @@ func Topics(ctx context.Context, options connect.Options, sourceTopics ...schema
 		link: link, checker: check.New(),
 		Findings: Findings{Allocated: map[string]int{}, AppStates: map[string]string{}, BySecond: map[int64]int{}},
 	}
-	if err := a.subscribe(ctx, append(fleet.PublicTopics(), sourceTopics...)); err != nil {
+	a.checker.Inherit(sources.Inherited...)
+	if err := a.subscribe(ctx, append(fleet.PublicTopics(), sources.Topics...)); err != nil {
 		return Findings{}, err
 	}
 	for complete := false; !complete; {

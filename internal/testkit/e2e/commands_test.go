@@ -143,7 +143,10 @@ func (c *commands) audit() {
 	for c.done < c.jobs {
 		c.poll()
 	}
-	found, err := audit.Topics(c.ctx, c.options, schemas.TopicRequests.Of(source), schemas.TopicResults.Of(source))
+	found, err := audit.TopicsWith(c.ctx, c.options, audit.Sources{
+		Topics:    []schemas.Topic{schemas.TopicRequests.Of(source), schemas.TopicResults.Of(source)},
+		Inherited: []string{"long"},
+	})
 	must(c.t, err)
 	c.t.Log(found.Report)
 	must(c.t, found.Report.Err())
