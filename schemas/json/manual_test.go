@@ -14,6 +14,7 @@ import (
 const (
 	eventsPage        = "../../docs/events.md"
 	configurationPage = "../../docs/configuration.md"
+	tenantsPage       = "../../docs/tenants.md"
 )
 
 func readFile(t *testing.T, path string) string {
@@ -31,13 +32,13 @@ func documentedFields(t *testing.T) map[string]map[string]string {
 		"request": {"Request"}, "cancel": {"Cancel"}, "update": {"Update"}, "finish": {"Finish"}, "heartbeat": {"Heartbeat"}, "outcome": {"Outcome"},
 		"config": {"Configure"}, "drain": {"Drain"}, "resume": {"Resume"},
 		"Queues": {"Queue"}, "Users and mappings": {"User", "Mapping"}, "The cluster": {"Config"},
-		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Sources": {"Source"},
+		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Tenants": {"Source"},
 	}
 	row := regexp.MustCompile("^\\| `(\\w+)` \\| [^|]+ \\| ([^|]+) \\|$")
 	fields := map[string]map[string]string{}
 	var current []string
-	for line := range strings.SplitSeq(readFile(t, eventsPage)+readFile(t, configurationPage), "\n") {
-		if strings.HasPrefix(line, "##") {
+	for line := range strings.SplitSeq(readFile(t, eventsPage)+readFile(t, configurationPage)+readFile(t, tenantsPage), "\n") {
+		if strings.HasPrefix(line, "##") || line == "# Tenants" {
 			heading := strings.TrimLeft(line, "# ")
 			current = typesUnder[heading]
 			delete(typesUnder, heading)
