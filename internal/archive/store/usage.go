@@ -24,7 +24,7 @@ type UsageQuery struct {
 	// By has any of user, queue, partition, source and tag:KEY.
 	By []string
 	// Step is 0 for totals alone.
-	Step        schemas.Duration
+	Step                schemas.Duration
 	User, Queue, Source string
 }
 
