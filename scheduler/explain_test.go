@@ -123,7 +123,7 @@ func TestAnExplanationSaysWhoIsAheadAndHowLongOthersWaited(t *testing.T) {
 		`"type":"outcome","container":"full/r/0.0","status":"succeeded"`,
 		asks("other", "cy", 3, 1, `,"queue":"a"`)+asks("older", "di", 2, 1, `,"queue":"b"`)+asks("mine", "ana", 1, 1, `,"queue":"b"`)+asks("later", "ed", 1, 1, `,"queue":"b"`))
 	w := x.Waiting[0]
-	if got, want := fmt.Sprint(w.Ahead), "[{root.a   3 0} {root.b older di 2 0}]"; got != want {
+	if got, want := fmt.Sprint(w.Ahead), "[{root.a    3 0} {root.b older  di 2 0}]"; got != want {
 		t.Errorf("ahead: got %s, want %s", got, want)
 	}
 	if want := (schemas.WaitSummary{Count: 9, P90: 1000, P99: 1000, Max: 1000}); w.SameSize != want || w.SameQueue != want {
@@ -139,7 +139,7 @@ func TestWorkThatCanNeverStartIsAheadOfNobody(t *testing.T) {
 	for i := range 7 {
 		rivals = asks(fmt.Sprint("huge", i), "di", 1, 99, `,"queue":"b"`) + rivals
 	}
-	for vcores, want := range map[int]string{1: "[{root.b older di 1 0}]", 99: "[]"} {
+	for vcores, want := range map[int]string{1: "[{root.b older  di 1 0}]", 99: "[]"} {
 		x := explained(t, `{"root":{"create_queues":true}}`, asks("full", "bo", 8, 1, `,"queue":"b"`), rivals+asks("mine", "ana", 1, vcores, `,"queue":"b"`))
 		if got := fmt.Sprint(x.Waiting[0].Ahead); got != want {
 			t.Errorf("ahead of %d vcores: got %s, want %s", vcores, got, want)
