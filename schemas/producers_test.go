@@ -112,7 +112,7 @@ func TestOnlyReplayNeedsAGoodTime(t *testing.T) {
 			t.Errorf("not_before %s gave %q", wrong, got.Message)
 		}
 	}
-	refusalBy(t, DecodeLiveEvent, with(`"time":"`+strings.Repeat("9", MaxEventBytes)+`"`, plainRequest))
+	_ = refusalBy(t, DecodeLiveEvent, with(`"time":"`+strings.Repeat("9", MaxEventBytes)+`"`, plainRequest))
 }
 
 func TestUnknownFieldsAreRefusedWithTheOtherReading(t *testing.T) {

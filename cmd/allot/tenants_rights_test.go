@@ -38,8 +38,8 @@ func (l tenantLogin) submit(words, script string) []string {
 	return l.own("submit -m 1Mi --id main --user "+l.user+" -q "+l.queue+" "+words, "--", "sh", "-c", script)
 }
 
-// untilItPrints repeats a command, since serve creates a source's topics in its own time.
-func untilItPrints(t *testing.T, want string, args ...string) string {
+// untilAllIsInOrder repeats a doctor command, since serve creates a source's topics in its own time.
+func untilAllIsInOrder(t *testing.T, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -47,7 +47,7 @@ func untilItPrints(t *testing.T, want string, args ...string) string {
 		var output strings.Builder
 		run(t.Context(), args, nil, &output, &output)
 		switch {
-		case strings.Contains(output.String(), want):
+		case strings.Contains(output.String(), allInOrder):
 			return output.String()
 		case ctx.Err() != nil:
 			t.Fatalf("%v: %s", args, &output)
@@ -75,7 +75,7 @@ func startAgentWith(t *testing.T, flags []string) (drain func()) {
 func tenantsWorkApart(t *testing.T, config string, login func(name string) []string) {
 	ana, bo := newTenants(t, login)
 	for _, tenant := range []tenantLogin{ana, bo} {
-		wantLines(t, untilItPrints(t, allInOrder, tenant.own("doctor --config "+config)...), "ok +other topics +closed .* 15 topics")
+		wantLines(t, untilAllIsInOrder(t, tenant.own("doctor --config "+config)...), "ok +other topics +closed .* 15 topics")
 	}
 	worker := everyday{t, login("worker")}
 	worker.want(allInOrder, "doctor --role worker")
