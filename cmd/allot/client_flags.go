@@ -34,7 +34,7 @@ func addClientFlags(cmd *cobra.Command) *clientFlags {
 }
 
 func (c *clientFlags) addSource(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&c.source, "source", "", "use the topic of the configuration's source `NAME`")
+	cmd.Flags().StringVar(&c.source, "source", "", "act as the tenant of the source `NAME`: its apps, through its own topics")
 }
 
 // client is a command's connection. The caller closes the Link's Log.

@@ -210,10 +210,14 @@ func (v *logsView) explainNothing(ctx context.Context) error {
 	if v.results == nil {
 		return fmt.Errorf("found no output of %s", v.name)
 	}
+	container, isContainer := schemas.ParseContainerID(v.name)
+	given := v.client.app(v.name).Source
 	_, err := v.results.Read(ctx)
 	switch {
 	case err != nil:
 		return err
+	case !v.results.Known && isContainer && given != "" && container.Source != "" && container.Source != given:
+		return fmt.Errorf("found no output of %s in the source %s: that id is of the source %s", v.name, given, container.Source)
 	case !v.results.Known:
 		return fmt.Errorf("found no output of %s, and no request by that name. If the name is right, the broker no longer keeps them%s",
 			v.name, sourceHint(v.names[0].Source, "--source or --of-source"))

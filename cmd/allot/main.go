@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -75,6 +76,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	// cobra indents its suggestions with a tab, which would be printed as an escape.
 	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		message += "\nThis login may not do that. An agent's login only runs work, and a tenant's reaches only its own source"
+	}
 	_, _ = fmt.Fprintf(stderr, "allot: %s\n", display.EscapeLines(message))
 	if !started || errors.As(err, new(usageError)) {
 		_, _ = fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
@@ -98,6 +102,10 @@ func withoutVariable(cmd *cobra.Command, name string) {
 // readEnvironment gives each flag that is not on the command line its ALLOT_* variable.
 func readEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
+		// A tenant's join line sets ALLOT_SOURCE, which must not clash with a flag that was typed.
+		if flag.Name == "source" && flags.Changed("of-source") {
+			return
+		}
 		name := "ALLOT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Annotations[noVariable] == nil {
 			if setErr := flags.Set(flag.Name, value); setErr != nil {

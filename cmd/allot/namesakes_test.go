@@ -86,6 +86,8 @@ func TestCommandsTellAppsOfOneNameApart(t *testing.T) {
 	toEnd(t, "", 1, "(?s)found no output of etl.*--of-source", n.line("logs etl")...)
 	toEnd(t, "", 1, "(?s)shows no request.*--of-source", n.line("wait etl --timeout 10ms")...)
 	toEnd(t, "", 1, "(?s)no open app.*--source", n.overHTTP("explain etl")...)
+	toEnd(t, "", 1, `no request of "etl/typo"`, n.line("wait etl typo --timeout 10ms --source red")...)
+	toEnd(t, "", 0, "--source or --of-source", n.line("cancel etl elsewhere")...)
 	own, blue := n.submit("", ""), n.submit("blue", "--source blue")
 
 	n.want(`^from \[\] in etl/r/0.0\n$`, "logs etl")
@@ -93,7 +95,7 @@ func TestCommandsTellAppsOfOneNameApart(t *testing.T) {
 		n.want(`^from \[red\] in etl/r/0.0@red\n$`, "logs "+words)
 	}
 	n.want(`"source":"blue"`, "logs etl --json --of-source blue")
-	toEnd(t, "", 1, "found no output", n.line("logs etl/r/0.0@red --of-source blue")...)
+	toEnd(t, "", 1, "(?s)found no output.*is of the source red", n.line("logs etl/r/0.0@red --of-source blue")...)
 	toEnd(t, "", 1, "allot cancel etl r --indexes 0 --of-source red", n.line("cancel etl/r/0.0@red")...)
 	toEnd(t, "", 2, "of-source", n.line("cancel etl --source red --of-source blue")...)
 	toEnd(t, "", 2, "a source's name", n.line("wait etl --of-source a.b")...)
@@ -120,4 +122,10 @@ func TestCommandsTellAppsOfOneNameApart(t *testing.T) {
 	n.wantOverHTTP(`^etl \(source red, .*: failed\n\n`, "show etl --source red")
 	n.wantOverHTTP(`^etl \(user ana, .*: succeeded\n\n`, "show etl")
 	n.wantOverHTTP(`SOURCE +CONTAINERS.*\n- +1 .*\nblue +1 .*\nred +1 `, "usage --by source")
+}
+
+func TestOfSourceTakesThePlaceOfTheVariable(t *testing.T) {
+	t.Setenv("ALLOT_SOURCE", "red")
+	// The name is checked only once the flags have been found to fit together.
+	toEnd(t, "", 2, `--of-source "a.b": a source's name`, "wait", "etl", "--of-source", "a.b")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,13 @@ func (c *clientFlags) give(cmd *cobra.Command, order schemas.Event, send func(*c
 	}
 	defer client.link.Log.Close()
 	answer, err := send(client)
-	return c.tell(cmd, "", answer, err)
+	hint := sourceHint(c.app("").Source, "--source or --of-source")
+	err = c.tell(cmd, "", answer, err)
+	// Without its source, a cancel succeeds and leaves a source's app running.
+	if err == nil && !c.json && answer.Result == schemas.AnswerKept && hint != "" {
+		cmd.PrintErrln(strings.TrimSpace(hint))
+	}
+	return err
 }
 
 // tell prints what came of an order, which may be for a node. It returns the error that it is given, and any of its own.

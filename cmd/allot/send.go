@@ -25,7 +25,7 @@ Of an invalid outcome, the container and status are still sent if they can be re
 		Args: takes("[FILE]"),
 	}
 	brokers := addBrokerFlags(cmd)
-	source := cmd.Flags().String("source", "", "send requests, cancels and finishes to the topic of the configuration's source `NAME`")
+	source := cmd.Flags().String("source", "", "send requests, cancels, updates and finishes to the topic of the configuration's source `NAME`")
 	unknown := cmd.Flags().String("unknown-fields", string(schemas.UnknownFieldsStrict), "`RULE` for unknown fields: strict, or ignore to send them and leave it to the configuration")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, "source"); err != nil {

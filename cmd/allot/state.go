@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -143,8 +144,21 @@ Unless the file was saved with --final, stop the old cluster first: what that de
 		if state.Prefix != brokers.prefix {
 			cmd.PrintErrf("The prefix was %q. An agent cannot take its running containers along to another.\n", state.Prefix)
 		}
-		cmd.PrintErrln("Start `allot serve` on this broker, and then the agents.")
+		cmd.PrintErrln(display.EscapeLines(afterRestore(options, brokers.prefix)))
 		return nil
 	}
 	return cmd
+}
+
+// afterRestore names a new folder, since a bare `allot serve` would open another.
+func afterRestore(options service.Options, prefix string) string {
+	if !options.Embeds() {
+		return "Start `allot serve` on this broker, and then the agents."
+	}
+	flags := flagWords("data", options.DataDir)
+	if prefix != connect.DefaultPrefix {
+		flags += flagWords("topic-prefix", prefix)
+	}
+	return fmt.Sprintf("Start `allot serve%s`, and then the agents.\nIt makes new logins, so give agents and tenants their new lines from %s.",
+		flags, filepath.Join(options.DataDir, "logins"))
 }

@@ -31,7 +31,7 @@ func TestStateIsSavedFromAServerOrItsFolderAndRestoredToANewOne(t *testing.T) {
 		t.Fatal("a command that was refused made the folder")
 	}
 	toEnd(t, "", 1, "already has a journal", "state", "restore", in("stopped"), "--data", in("old"), "--topic-prefix", "p")
-	toEnd(t, "", 0, `seq goes on from \d{16}\.\n.*forgotten`, "state", "restore", in("running"), "--data", in("new"), "--topic-prefix", "p")
+	toEnd(t, "", 0, `seq goes on from \d{16}\.\n.*forgotten.*\n.*allot serve --data \S+/new --topic-prefix p.*\n.*new/logins`, "state", "restore", in("running"), "--data", in("new"), "--topic-prefix", "p")
 
 	server, url = serving("new")
 	wantOutput(t, toEnd(t, "", 0, "", "cancel", "a", "r", "--nats", url, "--topic-prefix", "p"), "a/r: applied")

@@ -136,8 +136,9 @@ func (e everyday) drainAndCancel(page string) {
 	e.want("is accepted", "submit -q etl -n 3 --id r --app "+odd)
 	wantOutput(e.t, toEnd(e.t, "", 0, "", "explain", odd, "--http", page), `1 is draining \[no_node_fits\]`)
 	e.want(`(?s)1 node, 1 draining.*memory +0 of 4Gi used.*\n  etl +0% .* 2 +0 +4 `, "status")
-	toEnd(e.t, "", 1, `refused the cancel: source "team" may not touch`, e.line("cancel --source team", odd, "r")...)
-	e.want("/r: applied", "cancel", odd, "r")
+	// A source has names of its own, so its cancel leaves the main topic's request waiting.
+	e.want("/r of team: kept", "cancel --source team", odd, "r")
+	e.want("/r: applied: what waits is dropped", "cancel", odd, "r")
 	e.want("^a: applied", "cancel a")
 	e.want(`^\{"confirmed":true,"result":"applied"`, "resume n1 --json")
 	e.want(`(?s)1 node, 1 ready.*\n  etl +0% .* 1 +0 +0 `, "status")

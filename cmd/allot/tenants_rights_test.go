@@ -153,7 +153,7 @@ func TestTenantsOfTheEmbeddedBroker(t *testing.T) {
 		inBackground(t, nil, agent.line("config apply --http=", config)...),
 		inBackground(t, strings.NewReader(servedRequest), agent.line("send")...),
 	} {
-		wantOutput(t, refused.rest(exitFailure), "Permissions Violation")
+		wantOutput(t, refused.rest(exitFailure), "(?s)Permissions Violation.*This login may not do that")
 	}
 
 	// The configuration comes as an event, and the file stays as it is.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,7 @@ APP/ID, as submit prints it, names a request too. What has already ended is foun
 		if err != nil {
 			return err
 		}
-		return client.awaitWork(watch, args[0])
+		return client.awaitWork(watch, args)
 	}
 	return cmd
 }
@@ -65,17 +66,17 @@ func (c *client) findWork(args []string) (*consumers.Watch, error) {
 	return watch, err
 }
 
-func (c *client) awaitWork(watch *consumers.Watch, name string) error {
+func (c *client) awaitWork(watch *consumers.Watch, args []string) error {
 	defer watch.Close()
 	if !watch.Found() {
 		_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
 		ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
 		defer cancel()
-		source := c.app(name).Source
+		source := c.app(args[0]).Source
 		switch err := watch.AwaitFound(ctx); {
 		case errors.Is(err, context.DeadlineExceeded):
 			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s%s%s",
-				name, shellWord(name), flagWords("source", source), sourceHint(source, "--source or --of-source"))
+				strings.Join(args, "/"), shellWord(args[0]), flagWords("source", source), sourceHint(source, "--source or --of-source"))
 		case errors.Is(err, context.Canceled):
 			return errors.New("interrupted")
 		case err != nil:

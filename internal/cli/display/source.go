@@ -15,7 +15,9 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 		s.row()
 		s.row("QUEUE", "PARTITION", "APPS", "RUNNING", "WAITING", "OLDEST", "USED")
 	}
+	counted := 0
 	for _, q := range queues {
+		counted += q.Apps.Running + q.Apps.Pending
 		oldest := "-"
 		if q.Containers.Pending > 0 {
 			oldest = Span(q.OldestWaitMS)
@@ -24,7 +26,12 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 			strconv.Itoa(q.Containers.Running), strconv.Itoa(q.Containers.Pending), oldest, cmp.Or(size(q.Used), "-"))
 	}
 	s.row()
-	if len(apps) == 0 {
+	switch {
+	case len(apps) == 0 && counted > 0:
+		// Queues are also rolled up between intervals, so they may be ahead of the apps.
+		s.linef("Its apps are not in a rollup yet. They follow within the rollup_interval.")
+		return s.write(out)
+	case len(apps) == 0:
 		s.linef("No app is open.")
 		return s.write(out)
 	}
