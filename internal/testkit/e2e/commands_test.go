@@ -5,8 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -20,10 +18,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// handler notes each start in the folder that it is given. A container of the app "long" runs until that folder has a file "enough".
-const handler = `echo "$ALLOT_CONTAINER_ID" >> "$0/started"
-while sleep 0.2 && [ "$ALLOT_CONTAINER_APP" = long ] && [ -d "$0" ] && [ ! -e "$0/enough" ]; do :; done`
-
 // The long job comes from a source, which the configuration must have.
 const (
 	source        = "team"
@@ -36,7 +30,7 @@ type commands struct {
 	t       *testing.T
 	ctx     context.Context
 	options connect.Options
-	folder  string
+	nodes   nodes
 
 	stopSending context.CancelFunc
 	sending     sync.WaitGroup
@@ -45,18 +39,8 @@ type commands struct {
 	done        int
 }
 
-// containersPerJob is also the number of agents, each of which takes one container of the long job.
-const containersPerJob = 2
-
 func newCommands(ctx context.Context, t *testing.T, options connect.Options) *commands {
-	return &commands{t: t, ctx: ctx, options: options, folder: t.TempDir()}
-}
-
-// agentArguments start the agent of one node, always with the same state folder.
-func (c *commands) agentArguments(node int, brokerFlags []string) []string {
-	name := fmt.Sprint("n", node)
-	arguments := append([]string{"agent", "--node", name, "--state", filepath.Join(c.folder, name)}, brokerFlags...)
-	return append(arguments, "--capacity", "vcores=16,long=1", "--heartbeat", "500ms", "--", "sh", "-c", handler, c.folder)
+	return &commands{t: t, ctx: ctx, options: options, nodes: nodes{t: t, folder: t.TempDir(), capacity: "vcores=16,long=1", seconds: "0.2"}}
 }
 
 // start submits the long job, and then ten short ones a second.
@@ -73,6 +57,7 @@ func (c *commands) start(failed func(error)) {
 		must(c.t, producer.Close())
 		must(c.t, c.results.Close())
 	})
+	c.nodes.prolong("long")
 	c.sendLongJob()
 	c.jobs++
 	c.sending.Go(func() {
@@ -85,10 +70,6 @@ func (c *commands) start(failed func(error)) {
 			retry.Pause(sending, 100*time.Millisecond)
 		}
 	})
-}
-
-func job(app, resource string) *schemas.Request {
-	return &schemas.Request{App: app, ID: "run", User: "ana", Count: containersPerJob, Resources: schemas.Resources{resource: 1}}
 }
 
 func (c *commands) sendLongJob() {
@@ -139,7 +120,7 @@ func (c *commands) audit() {
 	c.t.Helper()
 	c.stopSending()
 	c.sending.Wait()
-	must(c.t, os.WriteFile(filepath.Join(c.folder, "enough"), nil, 0o600))
+	c.nodes.letEnd("long")
 	for c.done < c.jobs {
 		c.poll()
 	}
@@ -154,10 +135,8 @@ func (c *commands) audit() {
 		c.t.Errorf("%d events were invalid, and %d results reached the source's own topic", found.Invalid, found.Report.Copies)
 	}
 
-	notes, err := os.ReadFile(filepath.Join(c.folder, "started"))
-	must(c.t, err)
 	started := map[string]bool{}
-	for container := range strings.FieldsSeq(string(notes)) {
+	for _, container := range c.nodes.started() {
 		if started[container] || !strings.HasSuffix(container, ".0") {
 			c.t.Errorf("%s ran a second time", container)
 		}

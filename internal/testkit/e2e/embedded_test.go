@@ -23,9 +23,7 @@ func TestKillsOnTheEmbeddedBroker(t *testing.T) {
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	port := listen(t)
-	address := port.Addr().String()
-	must(t, port.Close())
+	address := freeAddress(t)
 	args := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t), "--election-timeout", "1s"}
 
 	allot := serve(t, fail, binary, args...)

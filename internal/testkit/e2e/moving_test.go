@@ -24,24 +24,16 @@ import (
 	"example.com/allot/schemas"
 )
 
-// gatedHandler notes each start in its folder. A container whose app has a file there runs until that file is gone.
-const gatedHandler = `echo "$ALLOT_CONTAINER_ID" >> "$0/started"; while [ -e "$0/$ALLOT_CONTAINER_APP" ]; do sleep 0.05; done`
-
 // move is one cluster on its way from the embedded broker to another.
 type move struct {
 	*testing.T
-	ctx            context.Context
-	fail           func(error)
-	binary, folder string
-	checker        *check.Checker
-	// sent has the apps whose request a broker has acknowledged. Each has two containers.
+	ctx     context.Context
+	fail    func(error)
+	binary  string
+	nodes   nodes
+	checker *check.Checker
+	// sent has the apps whose request a broker has acknowledged.
 	sent []string
-}
-
-func freeAddress(t *testing.T) string {
-	port := listen(t)
-	must(t, port.Close())
-	return port.Addr().String()
 }
 
 func TestMovingFromTheEmbeddedBrokerToKafka(t *testing.T) {
@@ -58,7 +50,8 @@ func TestMovingToAnotherDataFolder(t *testing.T) {
 
 // moveABusyCluster takes the flags by which restore, serve and the agents name the new broker.
 func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags, agentFlags []string) {
-	m := &move{T: t, binary: build(t), folder: t.TempDir(), checker: check.New()}
+	m := &move{T: t, binary: build(t), checker: check.New()}
+	m.nodes = nodes{t: t, folder: t.TempDir(), capacity: "vcores=8,outlasts=1,ends-between=1,unread=1", seconds: "0.05"}
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("ALLOT_TOPIC_PREFIX", to.TopicPrefix)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -67,7 +60,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	defer fail(nil)
 	m.ctx, m.fail = ctx, fail
 
-	address, config, file := freeAddress(t), configFile(t), filepath.Join(m.folder, "move.state")
+	address, config, file := freeAddress(t), configFile(t), filepath.Join(t.TempDir(), "move.state")
 	from := connect.Options{NATS: "nats://" + address, TopicPrefix: to.TopicPrefix}
 	oldFlags := []string{"--data", t.TempDir(), "--listen", address, "--config", config}
 	old := serve(t, fail, m.binary, oldFlags...)
@@ -77,7 +70,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 
 	// Each of these apps has one container on each node.
 	for _, app := range []string{"outlasts", "ends-between"} {
-		must(t, os.WriteFile(filepath.Join(m.folder, app), nil, 0o600))
+		m.nodes.prolong(app)
 		must(t, m.submit(oldLink, app, app))
 	}
 	m.awaitStarts(4)
@@ -99,7 +92,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	if err := <-refused; !broker.Permanent(err) {
 		t.Fatalf("the old broker must refuse events, and gives %v", err)
 	}
-	must(t, os.Remove(filepath.Join(m.folder, "ends-between")))
+	m.nodes.letEnd("ends-between")
 	m.await(staying, "msg=ended container=ends-between/")
 	m.await(old, "stopped for good")
 	m.record(oldLink, schemas.TopicDecisions, schemas.TopicResults, schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats)
@@ -117,7 +110,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	must(t, m.submit(newLink, "after", schemas.VCores))
 	m.await(staying, `msg="still running" container=outlasts/`)
 	m.await(away, `msg="still running" container=outlasts/`)
-	must(t, os.Remove(filepath.Join(m.folder, "outlasts")))
+	m.nodes.letEnd("outlasts")
 	m.judge(newLink)
 	m.kill(staying)
 	m.kill(away)
@@ -131,12 +124,8 @@ func (m *move) dial(options connect.Options) connect.Link {
 	return link
 }
 
-// agent starts a node's agent, always with the same state folder.
 func (m *move) agent(node string, brokerFlags ...string) *server {
-	return launch(m.T, m.fail, m.binary, slices.Concat([]string{"agent"}, brokerFlags, []string{
-		"--node", node, "--state", filepath.Join(m.folder, node), "--heartbeat", "500ms",
-		"--capacity", "vcores=8,outlasts=1,ends-between=1,unread=1", "--", "sh", "-c", gatedHandler, m.folder,
-	})...)
+	return launch(m.T, m.fail, m.binary, m.nodes.agentArguments(node, brokerFlags)...)
 }
 
 // kill does not wait for the agent's log to end, since its supervisor keeps that open.
@@ -169,21 +158,16 @@ func (m *move) run(status int, message string, args ...string) {
 
 func (m *move) submit(link connect.Link, app, resource string) error {
 	retry.Pause(m.ctx, 5*time.Millisecond)
-	err := producers.New(link).Send(m.ctx, &schemas.Request{App: app, ID: "run", User: "ana", Count: 2, Resources: schemas.Resources{resource: 1}})
+	err := producers.New(link).Send(m.ctx, job(app, resource))
 	if err == nil {
 		m.sent = append(m.sent, app)
 	}
 	return err
 }
 
-func (m *move) started() []string {
-	notes, _ := os.ReadFile(filepath.Join(m.folder, "started")) // it is missing until the first start
-	return strings.Fields(string(notes))
-}
-
 func (m *move) awaitStarts(count int) {
 	m.Helper()
-	for len(m.started()) < count {
+	for len(m.nodes.started()) < count {
 		retry.Pause(m.ctx, 10*time.Millisecond)
 		must(m.T, context.Cause(m.ctx))
 	}
@@ -224,7 +208,7 @@ func (m *move) recordOne(topic schemas.Topic, value []byte) {
 
 // judge waits until the work is over, and holds the topics of both brokers and the notes of the commands against what was sent.
 func (m *move) judge(link connect.Link) {
-	m.awaitStarts(2 * len(m.sent))
+	m.awaitStarts(containersPerJob * len(m.sent))
 	rollups, err := consumers.New(m.ctx, link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicMetrics}, FromEnd: true})
 	must(m.T, err)
 	// The last results may be written beside the first rollup of an idle cluster, but not after the second.
@@ -247,7 +231,7 @@ func (m *move) judge(link connect.Link) {
 	for _, app := range m.sent {
 		want = append(want, app+"/run/0.0", app+"/run/1.0")
 	}
-	got := m.started()
+	got := m.nodes.started()
 	slices.Sort(got)
 	slices.Sort(want)
 	if !slices.Equal(got, want) || report.Allocated != len(want) {

@@ -43,6 +43,12 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
+func freeAddress(t *testing.T) string {
+	port := listen(t)
+	must(t, port.Close())
+	return port.Addr().String()
+}
+
 // server is one life of `allot serve` or `allot agent`.
 type server struct {
 	cmd   *exec.Cmd

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,9 +97,7 @@ func (u *upgrade) onTheEmbeddedBroker() {
 	t := u.t
 	const token = "a-token-that-both-versions-are-given"
 	t.Setenv("ALLOT_NATS_TOKEN", token)
-	port := listen(t)
-	address := port.Addr().String()
-	must(t, port.Close())
+	address := freeAddress(t)
 	u.clientFlags = []string{"--nats", "nats://" + address}
 	flags := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t, sourceSetting)}
 
@@ -139,7 +138,7 @@ func (u *upgrade) startWork(options connect.Options) {
 }
 
 func (u *upgrade) startAgent(node int, binary string) {
-	u.agents[node] = launch(u.t, u.fail, binary, u.work.agentArguments(node, u.clientFlags)...)
+	u.agents[node] = launch(u.t, u.fail, binary, u.work.nodes.agentArguments(fmt.Sprint("n", node), u.clientFlags)...)
 	if _, ok := u.agents[node].wait(u.ctx, "agent started"); !ok {
 		u.t.Fatalf("an agent did not start: %s", u.agents[node].lastLine())
 	}
