@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,14 +80,7 @@ func readOutputs(ctx context.Context, link connect.Link, last int64) (p publishe
 
 func (p *published) scan(ctx context.Context, link connect.Link, from broker.Position, end int64) error {
 	for from.Offset < end {
-		var batch broker.Batch
-		err := link.Retries.Do(ctx, func() error {
-			batches, err := link.Log.Fetch(ctx, []broker.Position{from}, broker.FetchLimits{MaxWait: followWait, MaxBytes: scanBytes})
-			if err == nil {
-				batch = batches[0]
-			}
-			return cmp.Or(err, batch.Err)
-		})
+		batch, err := fetchFrom(ctx, link, from)
 		if errors.Is(err, broker.ErrBelowStart) { // retention has just taken them
 			p.expired = true
 			return nil

@@ -12,14 +12,7 @@ import (
 // scan passes on a partition's records up to an end that it was seen to have. It waits for an open transaction.
 func scan(ctx context.Context, link connect.Link, from broker.Position, end int64, take func(broker.Record)) error {
 	for from.Offset < end {
-		var batch broker.Batch
-		err := link.Retries.Do(ctx, func() error {
-			batches, err := link.Log.Fetch(ctx, []broker.Position{from}, broker.FetchLimits{MaxWait: followWait, MaxBytes: scanBytes})
-			if err == nil {
-				batch = batches[0]
-			}
-			return cmp.Or(err, batch.Err)
-		})
+		batch, err := fetchFrom(ctx, link, from)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return fmt.Errorf("reading %s: %w", from.Partition, err)
 		}
@@ -31,4 +24,16 @@ func scan(ctx context.Context, link connect.Link, from broker.Position, end int6
 		from.Offset = batch.Next
 	}
 	return nil
+}
+
+// fetchFrom reads one batch of a partition, and rides out an outage.
+func fetchFrom(ctx context.Context, link connect.Link, from broker.Position) (batch broker.Batch, _ error) {
+	err := link.Retries.Do(ctx, func() error {
+		batches, err := link.Log.Fetch(ctx, []broker.Position{from}, broker.FetchLimits{MaxWait: followWait, MaxBytes: scanBytes})
+		if err == nil {
+			batch = batches[0]
+		}
+		return cmp.Or(err, batch.Err)
+	})
+	return batch, err
 }
