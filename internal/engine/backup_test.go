@@ -137,6 +137,29 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 	})
 }
 
+// Heartbeats and configurations may be longer than other events.
+func TestAFinalSaveTakesLongEventsAlongWhole(t *testing.T) {
+	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+		p := old.start()
+		elapse(time.Second)
+		p.stop()
+		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
+		old.must(err)
+		for topic, event := range map[schemas.Topic]schemas.Event{schemas.TopicAdmin: &schemas.Configure{Config: config}, schemas.TopicHeartbeats: heartbeat("n1", 9)} {
+			value, err := schemas.AppendEvent(nil, event)
+			old.must(err)
+			old.sendRaw(topic, "{"+strings.Repeat(" ", 900_000)+string(value[1:]))
+		}
+		old.must(old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
+		old.sendRaw("requests.team", `{"type":"request","app":"a","id":"r","user":"bo","resources":{"vcores":1}}`)
+
+		next := old.restoredElsewhere(old.save(true))
+		next.start()
+		elapse(3 * time.Second)
+		next.wantTold("accept a", "allocate a/r/0.0@team")
+	})
+}
+
 func TestAFinalSaveStopsEveryProcessAndCanBeRepeated(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *memoryLog) {
 		election := &memoryElection{}

@@ -16,10 +16,13 @@ import (
 	"example.com/allot/schemas"
 )
 
-// A record is cut to what the next broker surely takes. An event that is cut was too long to be valid, and still is.
+// A record is cut to what the next broker surely takes.
 const (
-	keptValueBytes = 2 * schemas.MaxEventBytes
-	keptKeyBytes   = 1 << 10
+	keptKeyBytes = 1 << 10
+	// An invalid event that is cut is still too long to be valid.
+	keptInvalidBytes = 2 * schemas.MaxEventBytes
+	// A heartbeat or a config is valid at any length, so it keeps all that one append can hold.
+	keptValidBytes = broker.MaxAppendBytes - broker.RecordOverhead - 2*keptKeyBytes
 )
 
 // addUnread closes the input topics where the broker can, and takes their events from where the journal leaves off.
@@ -92,9 +95,17 @@ func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas
 		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: next.offsets[i]}
 		err := scan(ctx, link, from, r.End, func(stored broker.Record) {
 			event, invalid := schemas.DecodeEventOn(topic, stored.Value) // an invalid one goes along, to be answered
-			decoded = append(decoded, consumers.Record{Topic: topic, Partition: i, Offset: stored.Offset, Time: stored.Time, Event: event, Err: invalid})
+			record := consumers.Record{Topic: topic, Partition: i, Offset: stored.Offset, Time: stored.Time, Event: event, Err: invalid}
+			decoded = append(decoded, record)
+			kept := keptValidBytes
+			switch {
+			case record.Lenient() == nil:
+				kept = keptInvalidBytes
+			case len(stored.Value) > kept:
+				s.Notes = append(s.Notes, fmt.Sprintf("The event at %s@%d is too long to move, and will be invalid.", from.Partition, stored.Offset))
+			}
 			events[place{i, stored.Offset}] = statefile.Event{
-				Key: cut(stored.Key, keptKeyBytes), Value: cut(stored.Value, keptValueBytes), Traceparent: cut([]byte(stored.Traceparent), keptKeyBytes),
+				Key: cut(stored.Key, keptKeyBytes), Value: cut(stored.Value, kept), Traceparent: cut([]byte(stored.Traceparent), keptKeyBytes),
 			}
 		})
 		if err != nil {
