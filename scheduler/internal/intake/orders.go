@@ -118,6 +118,10 @@ func (x *Intake) cancelEarly(scope names.Scope, id, from string) error {
 	if scope.CancelledEarly(id) {
 		return nil
 	}
+	// An operator may have misspelt the source, and must not be told that the work can no longer run.
+	if _, configured := x.l.Config.Sources[scope.Source]; !configured && scope.Source != from && scope.App == nil {
+		return fmt.Errorf("source: the configuration has no source %q, and nothing by that name is open", scope.Source)
+	}
 	// Those for unknown apps have no user, so the main topic pays for them as a source would.
 	payer := x.findPayer(from, ledger.PayerName(""))
 	if scope.App != nil && scope.Source == "" {
