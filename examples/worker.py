@@ -15,6 +15,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,9 @@ class Worker:
         self.containers: dict[str, Container] = {}
         self.highest_seq: dict[int | None, int] = {}
         self.leaving = False
+        self.heartbeat_unsent = False
+        # These have ended, but stay in "running" until the broker has their outcomes, or allot would find them missing.
+        self.unreported: set[str] = set()
         settings = {"bootstrap.servers": args.kafka}
         settings |= json.loads(args.settings.read_bytes()) if args.settings else {}
         # Without a timeout, an outcome waits out any outage. murmur2 is the partitioner of allot's own clients.
@@ -91,7 +95,7 @@ class Worker:
         while self.containers or not self.leaving:
             self.producer.poll(0)
             # While the broker is away, heartbeats must not pile up.
-            if time.monotonic() >= beat_at and len(self.producer) == 0:
+            if time.monotonic() >= beat_at and not self.heartbeat_unsent:
                 self.heartbeat("draining" if self.leaving else "ready")
                 beat_at = time.monotonic() + self.args.heartbeat_seconds
             decision = self.next_decision()
@@ -173,22 +177,32 @@ class Worker:
                 self.outcome(container.allocate, status="failed" if code else "succeeded", exit_code=code)
 
     def outcome(self, allocate: Record, **fields: object) -> None:
-        about = {"container": allocate["container"], "allocated_at": allocate["time"]}
-        self.send("outcomes", {"type": "outcome", **about, **fields})
+        name = allocate["container"]
+        event = {"type": "outcome", "container": name, "allocated_at": allocate["time"], **fields}
+        if fields["status"] == "started":
+            self.send("outcomes", event, lambda: None)
+        else:
+            self.unreported.add(name)
+            self.send("outcomes", event, lambda: self.unreported.discard(name))
 
     def heartbeat(self, state: str) -> None:
         capacity = {"vcores": self.args.vcores, "memory_mb": self.args.memory_mb}
         about = {"node": self.args.node, "worker": self.id, "capacity": capacity}
-        self.send("heartbeats", {"type": "heartbeat", **about, "state": state, "running": list(self.containers)})
+        running = [*self.containers, *self.unreported]
+        self.heartbeat_unsent = True
+        self.send("heartbeats", {"type": "heartbeat", **about, "state": state, "running": running}, self.heartbeat_sent)
 
-    def send(self, topic: str, event: Record) -> None:
+    def heartbeat_sent(self) -> None:
+        self.heartbeat_unsent = False
+
+    def send(self, topic: str, event: Record, sent: Callable[[], None]) -> None:
+        def check(error: KafkaError | None, _: Message) -> None:
+            """End the worker at an error that no retry mends, such as a missing right."""
+            if error:
+                raise KafkaException(error)
+            sent()
+
         self.producer.produce(f"{self.args.topic_prefix}.{topic}", json.dumps(event), self.args.node, on_delivery=check)
-
-
-def check(error: KafkaError | None, _: Message) -> None:
-    """End the worker at an error that no retry mends, such as a missing right."""
-    if error:
-        raise KafkaException(error)
 
 
 def main() -> None:
