@@ -177,6 +177,10 @@ type FetchLimits struct {
 	// others. It is a soft bound: a record or a producer's batch that is larger
 	// than its share is still delivered, and compression is not counted.
 	MaxBytes int
+	// MayTrail, unless nil, picks positions by their index. For those, End may
+	// lack a record that was only just acknowledged, and an error may show some
+	// seconds late. NATS then need not ask each quiet stream at every Fetch.
+	MayTrail func(position int) bool
 }
 
 // Batch is what one Fetch found in one partition.

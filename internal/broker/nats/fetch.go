@@ -41,8 +41,8 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 	defer cancel()
 	for {
 		// Listening starts before reading, so that no message falls in between.
-		stored, stop := l.watch(waiting, from)
-		batches, news := l.readAll(ctx, from, share)
+		watches, stored := l.watchAll(waiting, from, limits)
+		batches, news := l.readAll(ctx, from, watches, share)
 		again := false
 		if !news {
 			select {
@@ -51,42 +51,13 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 			case <-waiting.Done():
 			}
 		}
-		stop()
+		l.quiet.release(from, watches, limits)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		} else if !again {
 			return batches, nil
 		}
 	}
-}
-
-// watch passes on the announcement of the next message that each stream stores, unless the wait is already over.
-func (l *Log) watch(waiting context.Context, from []broker.Position) (stored <-chan *natsgo.Msg, stop func()) {
-	if waiting.Err() != nil {
-		return nil, func() {}
-	}
-	announcements := make(chan *natsgo.Msg, len(from))
-	var subscriptions []*natsgo.Subscription
-	for _, p := range from {
-		if checkPartition(p.Partition) != nil {
-			continue
-		}
-		// What makes these calls fail makes the read that follows fail too.
-		if subscription, err := l.conn.Subscribe(subjects.Stored(p.Topic), firstOnly(announcements)); err == nil {
-			_ = subscription.AutoUnsubscribe(1)
-			subscriptions = append(subscriptions, subscription)
-		}
-	}
-	return announcements, func() {
-		for _, subscription := range subscriptions {
-			_ = subscription.Unsubscribe() // fails if it has had its one message
-		}
-	}
-}
-
-func firstOnly(announcements chan<- *natsgo.Msg) natsgo.MsgHandler {
-	var once sync.Once
-	return func(message *natsgo.Msg) { once.Do(func() { announcements <- message }) }
 }
 
 // readAnnounced adds to batches, which were all at their ends, from just the streams that have announced a message.
@@ -116,13 +87,17 @@ func (l *Log) readAnnounced(ctx context.Context, from []broker.Position, batches
 	return true
 }
 
-func (l *Log) readAll(ctx context.Context, from []broker.Position, share int) (batches []broker.Batch, news bool) {
+func (l *Log) readAll(ctx context.Context, from []broker.Position, watches []*watch, share int) (batches []broker.Batch, news bool) {
 	batches = make([]broker.Batch, len(from))
 	var reads sync.WaitGroup
 	for i, p := range from {
+		if watches[i].quiet() {
+			batches[i] = watches[i].atEnd
+			continue
+		}
 		reads.Go(func() {
 			var err error
-			if batches[i], err = l.read(ctx, p, share); err != nil {
+			if batches[i], err = l.read(ctx, p, watches[i], share); err != nil {
 				batches[i] = broker.Batch{Next: p.Offset, Err: fmt.Errorf("fetch from %s: %w", p.Partition, err)}
 			}
 		})
@@ -135,13 +110,17 @@ func (l *Log) readAll(ctx context.Context, from []broker.Position, share int) (b
 	return batches, news
 }
 
-func (l *Log) read(ctx context.Context, p broker.Position, share int) (broker.Batch, error) {
+// read tells w, which may be nil, if the stream is at its end and will announce its next message.
+func (l *Log) read(ctx context.Context, p broker.Position, w *watch, share int) (broker.Batch, error) {
 	info, err := l.streamHolding(ctx, p)
 	if err != nil {
 		return broker.Batch{}, err
 	}
 	batch := broker.Batch{Next: p.Offset, End: offsets(info).End, TopicID: identity(info)}
 	if batch.Next == batch.End {
+		if w != nil && announces(info.Config, p.Topic) {
+			w.foundAtEnd(batch)
+		}
 		return batch, nil
 	}
 	batch.Records, err = requestOn(ctx, l, subjects.DirectGet+info.Config.Name, func(ctx context.Context) ([]broker.Record, error) {
@@ -166,6 +145,11 @@ func (l *Log) read(ctx context.Context, p broker.Position, share int) (broker.Ba
 		batch.End = max(batch.End, batch.Next)
 	}
 	return batch, nil
+}
+
+// announces is false for a stream that somebody else made without allot's settings.
+func announces(config jetstream.StreamConfig, topic string) bool {
+	return config.RePublish != nil && config.RePublish.Destination == subjects.Stored(topic)
 }
 
 // markHoles puts a stand-in wherever messages are missing from next on.

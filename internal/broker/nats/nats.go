@@ -52,6 +52,7 @@ type Log struct {
 	js      jetstream.JetStream
 	session *session
 	logger  *slog.Logger
+	quiet   *quietStreams
 }
 
 var _ broker.Log = (*Log)(nil)
@@ -89,7 +90,7 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 		conn.Close()
 		return nil, fmt.Errorf("cannot use JetStream at %s: %w", hosts(options.URL), err)
 	}
-	return &Log{conn, js, session, logger}, nil
+	return &Log{conn, js, session, logger, &quietStreams{watches: map[string]*watch{}}}, nil
 }
 
 // Close implements broker.Log.

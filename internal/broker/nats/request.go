@@ -37,6 +37,13 @@ func (s *session) lost() {
 	s.current, s.end = context.WithCancel(context.Background())
 }
 
+// connection returns a context that ends at the next loss.
+func (s *session) connection() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
 func (s *session) batchLimit() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -35,7 +35,7 @@ func (c *Consumer) Assign(positions []Position) {
 }
 
 // Isolate keeps the failures of a topic that is assigned from now on out of the
-// link's account of outages, and returns the Monitor that has them instead.
+// link's account of outages, and returns the Monitor that has them instead. Its reads may trail, so ReadUntil does not hold for it.
 func (c *Consumer) Isolate(topic schemas.Topic) *retry.Monitor {
 	if c.monitors == nil {
 		c.monitors = map[schemas.Topic]*retry.Monitor{}

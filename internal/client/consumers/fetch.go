@@ -21,7 +21,8 @@ func (c *Consumer) fetch(ctx context.Context) error {
 	for i, cur := range ready {
 		from[i] = broker.Position{Partition: broker.Partition{Topic: cur.name, Index: cur.Partition}, Offset: cur.Offset}
 	}
-	batches, err := c.link.Log.Fetch(ctx, from, broker.FetchLimits{MaxWait: wait, MaxBytes: pollBytes})
+	isolated := func(i int) bool { return c.monitors[ready[i].Topic] != nil }
+	batches, err := c.link.Log.Fetch(ctx, from, broker.FetchLimits{MaxWait: wait, MaxBytes: pollBytes, MayTrail: isolated})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -1,0 +1,61 @@
+package brokertest
+
+import (
+	"testing"
+	"time"
+
+	natsgo "github.com/nats-io/nats.go"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
+)
+
+func TestNATSLeavesQuietStreamsAloneAndStillHearsThem(t *testing.T) {
+	const streams, fetches = 17, 20
+	f, js := natsFixture(t)
+	from := make([]broker.Position, streams)
+	for i := range from {
+		from[i] = at(f.create(1), 0)
+	}
+	const strict, mute, quiet = 0, 1, 2
+	stream, err := js.Stream(t.Context(), subjects.Stream(from[mute].Topic))
+	must(t, err)
+	config := stream.CachedInfo().Config
+	config.RePublish = nil
+	_, err = js.UpdateStream(t.Context(), config)
+	must(t, err)
+	var questions [quiet + 1]*natsgo.Subscription
+	for i := range questions {
+		questions[i], err = js.Conn().SubscribeSync(subjects.Info + subjects.Stream(from[i].Topic))
+		must(t, err)
+	}
+	must(t, js.Conn().Flush())
+	fetch := func(wait time.Duration) []broker.Batch {
+		limits := broker.FetchLimits{MaxWait: wait, MaxBytes: 1 << 20, MayTrail: func(i int) bool { return i != strict }}
+		batches, err := f.log.Fetch(t.Context(), from, limits)
+		must(t, err)
+		return batches
+	}
+
+	for range fetches {
+		fetch(0)
+	}
+	must(t, js.Conn().Flush())
+	for i, subscription := range questions {
+		asked, _, err := subscription.Pending()
+		must(t, err)
+		if (asked < fetches) != (i == quiet) {
+			t.Errorf("stream %d was asked %d times in %d fetches", i, asked, fetches)
+		}
+	}
+
+	for _, value := range []string{"a", "b"} {
+		f.append(from[quiet].Partition, value)
+		batch := fetch(forever)[quiet]
+		same(t, values(batch.Records), value)
+		from[quiet].Offset = batch.Next
+		fetch(0)
+	}
+	from[quiet].Offset = 0
+	same(t, values(fetch(0)[quiet].Records), "a", "b")
+}
