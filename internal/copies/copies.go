@@ -15,21 +15,14 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/schemas"
 )
 
-const (
-	// All sinks together append at this rate, unless one is filling up. So more sources make larger batches, and no more calls.
-	appendsPerSecond = 200
-	appendsAtOnce    = 50
-	// skipPatience keeps a shared topic that does not answer from holding up a new leader.
-	skipPatience = time.Second
-)
+// skipPatience keeps a shared topic that does not answer from holding up a new leader.
+const skipPatience = time.Second
 
 // Options are all required.
 type Options struct {
@@ -41,13 +34,13 @@ type Options struct {
 // Copier copies for one term of a leader. It is safe for concurrent use.
 type Copier struct {
 	options                           Options
-	pace                              *rate.Limiter
+	pace                              pace
 	results, rejects, output, metrics *lane
 }
 
 // New returns a Copier that goes on from marks. With no marks or no sources, it passes over what the shared topics hold now.
 func New(ctx context.Context, options Options, config *schemas.Config, marks []journal.Copied) *Copier {
-	c := &Copier{options: options, pace: rate.NewLimiter(appendsPerSecond, appendsAtOnce)}
+	c := &Copier{options: options, pace: newPace(options.Link.OnNATS)}
 	c.results, c.rejects = newLane(c, schemas.TopicResults), newLane(c, schemas.TopicRejects)
 	c.output, c.metrics = newLane(c, schemas.TopicOutput), newLane(c, schemas.TopicMetrics)
 	if len(marks) == 0 || len(config.Sources) == 0 {
@@ -111,7 +104,14 @@ func (c *Copier) Flush(ctx context.Context) {
 	c.inEachLane(func(l *lane) {
 		ends := l.ends(ctx)
 		l.await(ctx, func() bool {
-			return !slices.ContainsFunc(l.sinks, func(s *sink) bool { return s.owes(ends) })
+			done := true
+			for _, s := range l.sinks {
+				if s.owes(ends) {
+					nudge(s.hurry)
+					done = false
+				}
+			}
+			return done
 		})
 	})
 }

@@ -34,6 +34,8 @@ type sink struct {
 	source string
 	topic  broker.Topic
 	wake   chan struct{}
+	// hurry says that somebody waits for the sink, which then does not wait for its turn.
+	hurry chan struct{}
 	// checkAt is when to look for the topic next, and found says that it was there the last time. Both are run's own.
 	checkAt time.Time
 	found   bool
@@ -48,7 +50,8 @@ type sink struct {
 
 // newSink needs the lane's lock.
 func newSink(l *lane, source string) *sink {
-	s := &sink{lane: l, source: source, topic: l.options.Link.CopyTopic(l.topic, source), wake: make(chan struct{}, 1), fed: l.head}
+	s := &sink{lane: l, source: source, topic: l.options.Link.CopyTopic(l.topic, source), fed: l.head}
+	s.wake, s.hurry = make(chan struct{}, 1), make(chan struct{}, 1)
 	s.trouble = trouble{lane: l, source: source, topic: s.topic.Name, warning: "cannot write a source's topic; its records wait on the shared one"}
 	return s
 }
@@ -170,13 +173,16 @@ func (s *sink) take(ctx context.Context) []broker.Record {
 		return left
 	}
 	if !filling {
-		_ = l.pace.Wait(ctx) // The append meets the same end of ctx.
+		l.pace.await(ctx, s.hurry)
 	}
 	var taken batch
 	l.change(func() {
 		taken = s.waiting
 		s.writing, s.waiting = taken, batch{}
 	})
+	if !filling {
+		l.pace.charge(len(taken.records))
+	}
 	s.awaitOutput(ctx, taken.output)
 	return taken.records
 }
@@ -191,7 +197,11 @@ func (s *sink) awaitOutput(ctx context.Context, to cut) {
 	output := s.lane.output
 	output.await(ctx, func() bool {
 		other := output.sinkOf(s.source)
-		return other == nil || !other.owes(to)
+		if other == nil || !other.owes(to) {
+			return true
+		}
+		nudge(other.hurry)
+		return false
 	})
 }
 

@@ -66,6 +66,7 @@ type Link struct {
 	Trimmer broker.Trimmer
 	Prefix  string
 	Retries *retry.Monitor
+	OnNATS  bool
 }
 
 // Check refuses options that contradict each other or are not safe, without connecting.
@@ -132,7 +133,7 @@ func Dial(ctx context.Context, options Options) (Link, error) {
 		return Link{}, err
 	}
 	return Link{
-		Log: log, Elector: log, Trimmer: log,
+		Log: log, Elector: log, Trimmer: log, OnNATS: len(options.Kafka) == 0,
 		Prefix: cmp.Or(options.TopicPrefix, DefaultPrefix), Retries: retry.NewMonitor(options.Logger),
 	}, nil
 }
