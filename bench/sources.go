@@ -15,6 +15,7 @@ import (
 )
 
 // sourcesOnKafka and sourcesOnEmbedded give one load through one source, and through a hundred.
+// A hundred sources cannot share an append, so one source is also given the same small appends, from a hundred submitters.
 func (s *session) sourcesOnKafka() {
 	on, stop := s.startKafka()
 	defer stop()
@@ -32,17 +33,17 @@ func (s *session) sourcesOnEmbedded() {
 }
 
 func (s *session) compareSources(where string, on connect.Options, load pipeline.Load, flags func() []string) {
-	through := func(sources int) func() figures {
+	through := func(sources, submitters int) func() figures {
 		return func() figures {
-			load.Sources = sources
+			load.Sources, load.Submitters = sources, submitters
 			return s.throughSources(on, load, flags())
 		}
 	}
-	m := s.medians(through(1), through(100))
-	table(where, "1 source", "100 sources", "ratio")
+	m := s.medians(through(1, 1), through(1, 100), through(100, 100))
+	table(where, "1 source, 1 submitter", "1 source, 100 submitters", "100 sources", "ratio to the first", "ratio to the second")
 	for _, figure := range [][2]string{{"rate", "tasks/s"}, {"cpu", "µs of serve's processor for a task, copies included"}, {"behind", "ms from the last result to the last copy"}} {
-		one, hundred := m[0][figure[0]], m[1][figure[0]]
-		row("%s | %.4g | %.4g | %.2f", figure[1], one, hundred, hundred/one)
+		one, shared, hundred := m[0][figure[0]], m[1][figure[0]], m[2][figure[0]]
+		row("%s | %.4g | %.4g | %.4g | %.2f | %.2f", figure[1], one, shared, hundred, hundred/one, hundred/shared)
 	}
 }
 

@@ -31,6 +31,8 @@ type Load struct {
 	Unbatched bool
 	// Sources, unless 0, divides the apps among the topics of so many sources. It must divide their number.
 	Sources int
+	// Submitters each make their own appends to the sources' topics. It must be a multiple of Sources.
+	Submitters int
 }
 
 // Figure is what a Load measured. P99 is from when a request was due to be sent until its allocation was read, and needs a Rate.

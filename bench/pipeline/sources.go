@@ -14,10 +14,13 @@ import (
 	"example.com/allot/schemas"
 )
 
+// appendsToATopic is below the 50 batches that NATS lets a stream have under way.
+const appendsToATopic = 40
+
 // SourceName is the name of one of a Load's sources.
 func SourceName(index int) string { return fmt.Sprint("s", index) }
 
-// inlets has an outlet for each topic that a Load's requests go to.
+// inlets has an outlet for each of a Load's submitters.
 type inlets []*outlet
 
 func (l Load) newInlets(ctx context.Context, link connect.Link) (inlets, error) {
@@ -25,10 +28,10 @@ func (l Load) newInlets(ctx context.Context, link connect.Link) (inlets, error) 
 		out, err := newOutlet(ctx, link, schemas.TopicRequests)
 		return inlets{out}, err
 	}
-	all := make(inlets, l.Sources)
+	all := make(inlets, l.Submitters)
 	for i := range all {
 		var err error
-		all[i], err = newOutlet(ctx, link, schemas.SourceTopic(SourceName(i)))
+		all[i], err = newOutlet(ctx, link, schemas.SourceTopic(SourceName(i%l.Sources)))
 		if err != nil {
 			return nil, err
 		}
@@ -38,6 +41,9 @@ func (l Load) newInlets(ctx context.Context, link connect.Link) (inlets, error) 
 
 func (all inlets) write(ctx context.Context, most int) error {
 	var group errgroup.Group
+	if all[0].topic == all[len(all)-1].topic {
+		group.SetLimit(appendsToATopic)
+	}
 	for _, out := range all {
 		group.Go(func() error { return out.write(ctx, most) })
 	}
