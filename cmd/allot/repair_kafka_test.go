@@ -80,7 +80,7 @@ func (c kafkaCell) awaitAccepts(app string, count int) {
 	c.Helper()
 	results := inBackground(c.T, nil, c.args("tail", "results")...)
 	for i := range count {
-		results.await(fmt.Sprintf(`"accept".*"app":%q,"request":"%d"`, app, i))
+		results.await(fmt.Sprintf(`"accept".*"app":%q,.*"request":"%d"`, app, i))
 	}
 	results.cancel()
 }

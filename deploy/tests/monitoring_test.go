@@ -82,6 +82,7 @@ func sourceSeries(t *testing.T) (names []string) {
 	t.Helper()
 	metrics := telemetry.NewMetrics()
 	metrics.SourcePaused.WithLabelValues("team")
+	metrics.Copies.Failing.WithLabelValues("team", "allot.results.team")
 	families, err := metrics.Gatherer().Gather()
 	must(t, err)
 	for _, family := range families {

@@ -131,9 +131,11 @@ func (l *Log) checkPayloads(messages []natsgo.Msg) error {
 }
 
 func checkSizes(messages []natsgo.Msg, setting string, limit int) error {
-	const framingBytes = 256 // the headers other than the key, at most
+	const framingBytes = 256 // the other headers, at most
 	for i := range messages {
-		if size := len(messages[i].Data) + len(messages[i].Header.Get(keyHeader)) + framingBytes; size > limit {
+		header := messages[i].Header
+		size := len(messages[i].Data) + len(header.Get(keyHeader)) + len(header.Get(broker.TraceparentHeader)) + framingBytes
+		if size > limit {
 			return fmt.Errorf("%w: a message of %d bytes, where %s is %d", broker.ErrTooLarge, size, setting, limit)
 		}
 	}
