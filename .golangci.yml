@@ -31,6 +31,7 @@ linters:
             - github.com/cespare/xxhash/v2
             - example.com/allot/schemas
             - example.com/allot/scheduler/
+            - example.com/allot/internal/wire$
         # A room may import the ledger, the helper packages, and those of the rooms after it here that its own rule names.
         # An entry without $ is a prefix, so the helper package ordered has to be allowed by name too.
         report:
@@ -190,7 +191,6 @@ linters:
             - example.com/allot/scheduler/internal/terms$
             - example.com/allot/scheduler/internal/timer$
             - example.com/allot/scheduler/internal/usage$
-            - example.com/allot/scheduler/internal/wire$
           deny:
             - {pkg: example.com/allot/scheduler/internal/, desc: *down}
         # The benchmarks check their runs with the test kit, and are not part of the binary.

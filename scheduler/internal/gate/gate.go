@@ -8,7 +8,7 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

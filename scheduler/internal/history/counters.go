@@ -1,8 +1,8 @@
 package history
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

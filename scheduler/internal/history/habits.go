@@ -5,7 +5,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -1,6 +1,6 @@
 package history
 
-import "example.com/allot/scheduler/internal/wire"
+import "example.com/allot/internal/wire"
 
 // Code stores or reads the history.
 func (h *History) Code(c *wire.Codec) {

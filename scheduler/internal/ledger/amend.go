@@ -3,10 +3,10 @@ package ledger
 import (
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -1,12 +1,12 @@
 package ledger
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

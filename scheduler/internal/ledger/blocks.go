@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/scheduler/internal/wire"
 )
 
 // Blocks has a bit for each reason for which work may not start, wherever there is room.

@@ -3,8 +3,8 @@ package ledger
 import (
 	"fmt"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/rows"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -4,11 +4,11 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -3,8 +3,8 @@ package ledger
 import (
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/devices"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

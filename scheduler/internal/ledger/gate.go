@@ -3,9 +3,9 @@ package ledger
 import (
 	"iter"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/recent"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

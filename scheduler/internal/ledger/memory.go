@@ -1,9 +1,9 @@
 package ledger
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/usage"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -5,11 +5,11 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/devices"
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/rows"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/output"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -5,12 +5,12 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

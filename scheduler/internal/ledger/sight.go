@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 )
 
 // Sight is what is stored of a running container whose worker has sent no word of it.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/faults"
-	"example.com/allot/scheduler/internal/wire"
 )
 
 // Each function here writes a thing that exists, or reads one and adds it to the ledger.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/faults"
 	"example.com/allot/scheduler/internal/history"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -3,9 +3,9 @@ package ledger
 import (
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/scheduler/internal/timer"
-	"example.com/allot/scheduler/internal/wire"
 )
 
 // storedRequest is a request as a snapshot has it. Reading one changes no row, so several can be read before any is added.

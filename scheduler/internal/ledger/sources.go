@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/recent"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -3,9 +3,9 @@ package ledger
 import (
 	"iter"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/btree"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

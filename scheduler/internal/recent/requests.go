@@ -1,8 +1,8 @@
 package recent
 
 import (
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/rows"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -1,6 +1,6 @@
 package recent
 
-import "example.com/allot/scheduler/internal/wire"
+import "example.com/allot/internal/wire"
 
 // Writers returns functions that each store one block of what is remembered now, whatever changes before they are called.
 func (m *Memory[V]) Writers(withOwner bool, writeValue func(*wire.Codec, *V)) (writers []func(*wire.Codec)) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

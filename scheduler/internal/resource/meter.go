@@ -3,7 +3,7 @@ package resource
 import (
 	"slices"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

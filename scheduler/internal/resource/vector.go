@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

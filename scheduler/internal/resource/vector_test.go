@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/gate"
 	"example.com/allot/scheduler/internal/recent"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -3,7 +3,7 @@
 package terms
 
 import (
-	"example.com/allot/scheduler/internal/wire"
+	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/recent"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

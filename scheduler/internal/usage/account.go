@@ -10,8 +10,8 @@ package usage
 import (
 	"math/bits"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/timer"
-	"example.com/allot/scheduler/internal/wire"
 	"example.com/allot/schemas"
 )
 

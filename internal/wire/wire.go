@@ -1,4 +1,4 @@
-// Package wire is the compact encoding of what the scheduler stores. One Codec both
+// Package wire is the compact encoding of what the scheduler and the router store. One Codec both
 // writes and reads, so a type lists its fields once and the two cannot drift apart.
 package wire
 
