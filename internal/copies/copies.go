@@ -10,14 +10,12 @@ package copies
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/journal"
-	"example.com/allot/internal/telemetry"
 	"example.com/allot/schemas"
 )
 
@@ -27,7 +25,7 @@ const skipPatience = time.Second
 // Options are all required.
 type Options struct {
 	Link    connect.Link
-	Metrics telemetry.Copies
+	Metrics Metrics
 	Logger  *slog.Logger
 }
 
@@ -39,15 +37,15 @@ type Copier struct {
 }
 
 // New returns a Copier that goes on from marks. With no marks or no sources, it passes over what the shared topics hold now.
-func New(ctx context.Context, options Options, config *schemas.Config, marks []journal.Copied) *Copier {
+func New(ctx context.Context, options Options, sources []string, marks []journal.Copied) *Copier {
 	c := &Copier{options: options, pace: newPace(options.Link.OnNATS)}
 	c.results, c.rejects = newLane(c, schemas.TopicResults), newLane(c, schemas.TopicRejects)
 	c.output, c.metrics = newLane(c, schemas.TopicOutput), newLane(c, schemas.TopicMetrics)
-	if len(marks) == 0 || len(config.Sources) == 0 {
+	if len(marks) == 0 || len(sources) == 0 {
 		marks = nil
 		c.inEachLane(func(l *lane) { l.skipToEnd(ctx) })
 	}
-	c.Configure(config)
+	c.Configure(sources)
 	for _, l := range c.lanes() {
 		l.resume(marks)
 	}
@@ -64,9 +62,8 @@ func (c *Copier) inEachLane(do func(*lane)) {
 	group.Wait()
 }
 
-// Configure sets the sources. Call it before any record of a new one is published.
-func (c *Copier) Configure(config *schemas.Config) {
-	sources := slices.Sorted(maps.Keys(config.Sources))
+// Configure sets the sources, which are sorted. Call it before any record of a new one is published.
+func (c *Copier) Configure(sources []string) {
 	for _, l := range c.lanes() {
 		l.configure(sources)
 	}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/allot/internal/copies"
@@ -21,12 +23,12 @@ type copying struct {
 
 func newCopying(ctx context.Context, o Options, past *history) copying {
 	options := copies.Options{Link: o.Link, Metrics: o.Metrics.Copies, Logger: o.Logger}
-	return copying{Copier: copies.New(ctx, options, past.sched.Config(), past.copied)}
+	return copying{Copier: copies.New(ctx, options, slices.Sorted(maps.Keys(past.sched.Config().Sources)), past.copied)}
 }
 
 // configure has the round that adds a source also say where its copies begin.
 func (c *copying) configure(config *schemas.Config) {
-	c.Configure(config)
+	c.Configure(slices.Sorted(maps.Keys(config.Sources)))
 	c.markAt = 0
 }
 

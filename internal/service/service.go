@@ -25,6 +25,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/outlook"
 	"example.com/allot/internal/retention"
+	"example.com/allot/internal/site"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 	"example.com/allot/schemas"
@@ -197,7 +198,7 @@ func (s *Service) Run(ctx context.Context) error {
 		handler := web.Handler(web.Source{
 			Metrics: s.metrics, Outlook: ahead, History: s.history, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect),
 		})
-		group.Go(func() error { return web.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
+		group.Go(func() error { return site.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	if s.watcher != nil {
 		group.Go(func() error {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/copies"
 )
 
 // Metrics is all that Prometheus scrapes: the last View shown, the pipeline's
@@ -47,7 +48,7 @@ type Metrics struct {
 	// SetAside is the number of apps whose waiting work this leader holds back after a panic.
 	SetAside prometheus.Gauge
 
-	Copies Copies
+	Copies copies.Metrics
 
 	// Timeline samples every View that is shown.
 	Timeline Timeline
@@ -99,7 +100,7 @@ func NewMetrics() *Metrics {
 		registry:      prometheus.NewRegistry(),
 		lags:          prometheus.NewRegistry(),
 	}
-	m.Copies = newCopies(m.registry)
+	m.Copies = copies.NewMetrics(m.registry)
 	m.lags.MustRegister(m.Lag, m.JournalLag)
 	m.registry.MustRegister(
 		m.Lag, m.RoundSeconds, m.CommitSeconds, m.Events, m.Invalid, m.Rejected, m.Decisions, m.Unpublished, m.state,

@@ -6,4 +6,6 @@ import (
 )
 
 // Routes lists the patterns below /api/v1.
-func Routes() []string { return slices.Collect(maps.Keys(Source{}.api())) }
+func Routes() []string {
+	return append(slices.Collect(maps.Keys(Source{}.api())), "/openapi.json")
+}

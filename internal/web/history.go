@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/archive"
 	"example.com/allot/internal/archive/store"
+	"example.com/allot/internal/site"
 )
 
 const historyTimeout = 30 * time.Second
@@ -19,25 +20,25 @@ type question func(*parameters) func(*store.View) (any, error)
 func (s Source) historyAPI() map[string]http.Handler {
 	paged := func(known ...string) []string { return append(known, "sort", "order", "limit", "after") }
 	return map[string]http.Handler{
-		"/history":            taking(s.ask(historyStatus)),
-		"/history/apps":       taking(s.ask(historyApps), paged("search", "user", "queue", "source", "state", "node", "since")...),
-		"/history/app":        taking(s.ask(historyApp), "name", "source", "id"),
-		"/history/requests":   taking(s.ask(historyRequests), paged("app_id")...),
-		"/history/containers": taking(s.ask(historyContainers), paged("app_id", "node", "request", "status")...),
-		"/history/node":       taking(s.ask(historyNode), "name"),
-		"/history/usage":      taking(s.ask(historyUsage), "from", "to", "by", "step", "user", "queue", "source"),
+		"/history":            site.Taking(s.ask(historyStatus)),
+		"/history/apps":       site.Taking(s.ask(historyApps), paged("search", "user", "queue", "source", "state", "node", "since")...),
+		"/history/app":        site.Taking(s.ask(historyApp), "name", "source", "id"),
+		"/history/requests":   site.Taking(s.ask(historyRequests), paged("app_id")...),
+		"/history/containers": site.Taking(s.ask(historyContainers), paged("app_id", "node", "request", "status")...),
+		"/history/node":       site.Taking(s.ask(historyNode), "name"),
+		"/history/usage":      site.Taking(s.ask(historyUsage), "from", "to", "by", "step", "user", "queue", "source"),
 	}
 }
 
-func (s Source) ask(read question) endpoint {
-	return func(r *http.Request) (any, *problem) {
+func (s Source) ask(read question) site.Endpoint {
+	return func(r *http.Request) (any, *site.Problem) {
 		p := &parameters{values: r.URL.Query(), now: time.Now()}
 		answer := read(p)
 		switch {
 		case p.failure != nil:
 			return nil, p.failure
 		case s.History == nil:
-			return nil, problemf(http.StatusServiceUnavailable, "history is switched off: this allot runs with --no-history")
+			return nil, site.Problemf(http.StatusServiceUnavailable, "history is switched off: this allot runs with --no-history")
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), historyTimeout)
 		defer cancel()
@@ -50,15 +51,15 @@ func (s Source) ask(read question) endpoint {
 		case err == nil:
 			return body, nil
 		case errors.Is(err, store.ErrBadQuery):
-			return nil, problemf(http.StatusBadRequest, "%v", err)
+			return nil, site.Problemf(http.StatusBadRequest, "%v", err)
 		case errors.Is(err, store.ErrNotFound):
-			return nil, problemf(http.StatusNotFound, "%v", err)
+			return nil, site.Problemf(http.StatusNotFound, "%v", err)
 		case errors.Is(err, archive.ErrUnavailable):
-			return nil, problemf(http.StatusServiceUnavailable, "%v", err)
+			return nil, site.Problemf(http.StatusServiceUnavailable, "%v", err)
 		case ctx.Err() != nil:
-			return nil, problemf(http.StatusServiceUnavailable, "history found no answer in %v; ask for less", historyTimeout)
+			return nil, site.Problemf(http.StatusServiceUnavailable, "history found no answer in %v; ask for less", historyTimeout)
 		}
-		return nil, problemf(http.StatusServiceUnavailable, "history cannot be read: %v", err)
+		return nil, site.Problemf(http.StatusServiceUnavailable, "history cannot be read: %v", err)
 	}
 }
 
@@ -68,7 +69,7 @@ func historyStatus(*parameters) func(*store.View) (any, error) {
 
 func historyApps(p *parameters) func(*store.View) (any, error) {
 	query := store.AppQuery{
-		Search: p.text("search"), User: p.text("user"), Queue: fullPath(p.text("queue")), Node: p.text("node"),
+		Search: p.text("search"), User: p.text("user"), Queue: site.FullPath(p.text("queue")), Node: p.text("node"),
 		Source: p.text("source"), States: p.states(), Since: p.time("since"), Paging: p.paging(),
 	}
 	return func(v *store.View) (any, error) { return v.Apps(query) }
@@ -104,7 +105,7 @@ func historyNode(p *parameters) func(*store.View) (any, error) {
 
 func historyUsage(p *parameters) func(*store.View) (any, error) {
 	query := store.UsageQuery{
-		From: p.time("from"), To: p.time("to"), By: p.list("by"), Step: p.step(), User: p.text("user"), Queue: fullPath(p.text("queue")),
+		From: p.time("from"), To: p.time("to"), By: p.list("by"), Step: p.step(), User: p.text("user"), Queue: site.FullPath(p.text("queue")),
 		Source: p.text("source"),
 	}
 	return func(v *store.View) (any, error) { return v.Usage(query) }

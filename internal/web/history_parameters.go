@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/allot/internal/archive/store"
+	"example.com/allot/internal/site"
 	"example.com/allot/schemas"
 )
 
@@ -20,12 +21,12 @@ const maxParameterBytes = 4096
 type parameters struct {
 	values  url.Values
 	now     time.Time
-	failure *problem
+	failure *site.Problem
 }
 
 func (p *parameters) require(holds bool, format string, args ...any) {
 	if !holds && p.failure == nil {
-		p.failure = problemf(http.StatusBadRequest, format, args...)
+		p.failure = site.Problemf(http.StatusBadRequest, format, args...)
 	}
 }
 

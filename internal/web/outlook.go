@@ -3,13 +3,14 @@ package web
 import (
 	"net/http"
 
+	"example.com/allot/internal/site"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
 // explanation lets rounds go on while the nodes of a large cluster are counted, and while start times are worked out.
-func (s Source) explanation(r *http.Request) (any, *problem) {
-	name := appNamed(r)
+func (s Source) explanation(r *http.Request) (any, *site.Problem) {
+	name := site.AppNamed(r)
 	var census scheduler.Census
 	var explanation *schemas.Explanation
 	var now schemas.Time
@@ -29,14 +30,14 @@ func (s Source) explanation(r *http.Request) (any, *problem) {
 	return explanation, nil
 }
 
-func (s Source) demand(r *http.Request) (any, *problem) {
+func (s Source) demand(r *http.Request) (any, *site.Problem) {
 	// A process that is not ready may still have an earlier count, on which nobody should act.
 	if err := s.Ready(); err != nil {
-		return nil, problemf(http.StatusServiceUnavailable, "not ready: %v", err)
+		return nil, site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
 	}
 	demand, err := s.Outlook.Demand(r.Context())
 	if err != nil {
-		return nil, problemf(http.StatusServiceUnavailable, "not ready: %v", err)
+		return nil, site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
 	}
 	return demand, nil
 }

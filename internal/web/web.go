@@ -3,26 +3,15 @@ package web
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"net"
+	"embed"
 	"net/http"
-	"time"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/allot/internal/archive"
 	"example.com/allot/internal/outlook"
+	"example.com/allot/internal/site"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
-)
-
-const (
-	// maxScrapes bounds the memory that scrapes of a large queue tree take at once.
-	maxScrapes    = 8
-	shutdownGrace = 2 * time.Second
 )
 
 // State is all that HTTP may ask of a scheduler. None of it changes anything.
@@ -62,62 +51,12 @@ type Source struct {
 	Inspect func(ctx context.Context, look func(State)) error
 }
 
+//go:embed page openapi.json
+var files embed.FS
+
 // Handler serves every endpoint.
 func Handler(source Source) http.Handler {
-	mux := http.NewServeMux()
-	addPage(mux)
-	for pattern, handler := range source.api() {
-		mux.Handle("GET /api/v1"+pattern, handler)
-	}
-	mux.Handle("GET /api/v1/", endpoint(func(r *http.Request) (any, *problem) {
-		return nil, problemf(http.StatusNotFound, "there is no path %q; /api/v1/openapi.json lists them", r.URL.Path)
-	}))
-	source.addYARN(mux)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(source.Metrics.Gatherer(), promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, "not healthy", source.health()) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, "not ready", source.Ready()) })
-	return withSafeHeaders(mux)
-}
-
-func (s Source) health() error {
-	if s.Healthy == nil {
-		return nil
-	}
-	return s.Healthy()
-}
-
-func answer(w http.ResponseWriter, verdict string, problem error) {
-	if problem != nil {
-		http.Error(w, verdict+": "+problem.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = io.WriteString(w, "ok\n") // The client has gone: there is nobody to tell.
-}
-
-// Serve answers on the listener until ctx ends, then closes it and returns nil. hosts are the domain names that it answers to.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, hosts ...string) error {
-	server := &http.Server{
-		Handler:           onlyKnownNames(hosts, handler),
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       10 * time.Second,
-		WriteTimeout:      time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
-		return errors.Join(fmt.Errorf("serving HTTP on %s: %w", listener.Addr(), err), server.Close())
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close() // A slow reader is cut off; that is no failure of ours.
-	}
-	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return site.Site{
+		Files: files, API: source.api(), Others: source.yarn(), Metrics: source.Metrics.Gatherer(), Healthy: source.Healthy, Ready: source.Ready,
+	}.Handler()
 }

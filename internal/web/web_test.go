@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/site"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/web"
 )
@@ -46,7 +47,7 @@ func TestServeAnswersToLocalNamesUntilItsContextEnds(t *testing.T) {
 	defer cancel()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- web.Serve(ctx, listener, web.Handler(web.Source{Metrics: telemetry.NewMetrics(), Ready: func() error { return nil }}), "Allot.Example")
+		ended <- site.Serve(ctx, listener, web.Handler(web.Source{Metrics: telemetry.NewMetrics(), Ready: func() error { return nil }}), "Allot.Example")
 	}()
 
 	for host, want := range map[string]int{
@@ -67,7 +68,7 @@ func TestServeAnswersToLocalNamesUntilItsContextEnds(t *testing.T) {
 	if err := <-ended; err != nil {
 		t.Error(err)
 	}
-	if err := web.Serve(t.Context(), listener, nil); !errors.Is(err, net.ErrClosed) {
+	if err := site.Serve(t.Context(), listener, nil); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("on the closed listener: got %v", err)
 	}
 }

@@ -15,10 +15,9 @@ import (
 // object is part of an answer in the shape of YARN's ResourceManager API.
 type object = map[string]any
 
-// addYARN ignores parameters: YARN's clients add their own, such as user.name, which mean nothing here.
-func (s Source) addYARN(mux *http.ServeMux) {
-	mux.Handle("GET /ws/v1/cluster/scheduler", s.fromView(yarnScheduler))
-	mux.Handle("GET /ws/v1/cluster/metrics", s.fromView(yarnMetrics))
+// yarn has routes that ignore parameters: YARN's clients add their own, such as user.name, which mean nothing here.
+func (s Source) yarn() map[string]http.Handler {
+	return map[string]http.Handler{"/ws/v1/cluster/scheduler": s.fromView(yarnScheduler), "/ws/v1/cluster/metrics": s.fromView(yarnMetrics)}
 }
 
 func sum(parts ...schemas.Resources) schemas.Resources {

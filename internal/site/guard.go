@@ -1,4 +1,4 @@
-package web
+package site
 
 import (
 	"net"
@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 )
+
+// contentPolicy lets the page load only its own files, and forbids turning a string into markup or code.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // withSafeHeaders also forbids caching, since every answer is of the moment or of this version.
 func withSafeHeaders(next http.Handler) http.Handler {

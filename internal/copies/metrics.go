@@ -1,9 +1,9 @@
-package telemetry
+package copies
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// Copies tells of the sources' own topics. Each series has a source and a topic, and no source if the topic is a shared one.
-type Copies struct {
+// Metrics tell of the sources' own topics. Each series has a source and a topic, and no source if the topic is a shared one.
+type Metrics struct {
 	// Failing is 1 for a topic that keeps failing, and absent for the others.
 	Failing  *prometheus.GaugeVec
 	Failures *prometheus.CounterVec
@@ -11,9 +11,10 @@ type Copies struct {
 	Gaps *prometheus.CounterVec
 }
 
-func newCopies(registry *prometheus.Registry) Copies {
+// NewMetrics registers them.
+func NewMetrics(registry prometheus.Registerer) Metrics {
 	labels := []string{"source", "topic"}
-	c := Copies{
+	m := Metrics{
 		Failing: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "allot_copy_failing", Help: "1 while a source's own topic cannot be written, or a shared one cannot be read for it. The log says why.",
 		}, labels),
@@ -24,6 +25,6 @@ func newCopies(registry *prometheus.Registry) Copies {
 			Name: "allot_copy_gaps_total", Help: "Times that records were gone or too large, so that a source's own topic may lack some for good.",
 		}, labels),
 	}
-	registry.MustRegister(c.Failing, c.Failures, c.Gaps)
-	return c
+	registry.MustRegister(m.Failing, m.Failures, m.Gaps)
+	return m
 }
