@@ -119,6 +119,7 @@ type Accept struct {
 	// NewApp says that this request has begun its app. An earlier app may have had the same name.
 	NewApp bool `json:"new_app,omitzero"`
 	Meta   Meta `json:"meta,omitempty"`
+	Via
 }
 
 // Reject says that a request will not run.
@@ -131,9 +132,10 @@ type Reject struct {
 	Reason    RejectReason `json:"reason"`
 	Message   string       `json:"message"`
 	Meta      Meta         `json:"meta,omitempty"`
+	Via
 }
 
-// Answer says what became of a cancel, an update, a finish, a drain or a resume, or that a config was refused.
+// Answer says what became of a cancel, an update, a finish, a drain, a resume or an evacuate, or that a config was refused.
 type Answer struct {
 	Header
 	// Event is the type of the event that is answered.
@@ -146,6 +148,10 @@ type Answer struct {
 	Result    AnswerResult `json:"result"`
 	Message   string       `json:"message"`
 	Meta      Meta         `json:"meta,omitempty"`
+	// Moved and Stayed count the unfinished apps of an evacuated cell.
+	Moved  int `json:"moved,omitzero"`
+	Stayed int `json:"stayed,omitzero"`
+	Via
 }
 
 // Progress says how a request stands, where no End does. But for StageWithdrawn, only one that asks with MetaNotify gets any.
@@ -163,6 +169,7 @@ type Progress struct {
 	Message   string `json:"message,omitzero"`
 	// Count is how many waiting containers were withdrawn.
 	Count int `json:"count,omitzero"`
+	Via
 }
 
 // ProgressStage is what a Progress tells of.
@@ -204,6 +211,7 @@ type End struct {
 	Kind      string `json:"kind"`
 	Exit
 	Meta Meta `json:"meta,omitempty"`
+	Via
 }
 
 // Done says that nothing of a request waits or runs. Its counts sum to the request's.
@@ -227,6 +235,7 @@ type Done struct {
 	Skipped bool              `json:"skipped,omitzero"`
 	Tags    map[string]string `json:"tags,omitempty"`
 	Meta    Meta              `json:"meta,omitempty"`
+	Via
 }
 
 // Configured says that a configuration took effect.

@@ -21,6 +21,11 @@ func AppendEvent(dst []byte, e Event) ([]byte, error) {
 	if refusal, ok := e.(*EventError); ok {
 		return dst, fmt.Errorf("an invalid event cannot be encoded: %w", refusal)
 	}
+	if r, isRequest := e.(*Request); isRequest {
+		if out := appendRequestQuickly(dst, r); out != nil {
+			return out, nil
+		}
+	}
 	out, err := appendFields(appendType(dst, e.Type()), e, exactly)
 	if err != nil {
 		return dst, fmt.Errorf("encode %s: %w", e.Type(), err)

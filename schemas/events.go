@@ -2,7 +2,7 @@ package schemas
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// Event is an input to allot: a pointer to one of the types in this file, or to an Update.
+// Event is an input to allot: a pointer to one of the types in this file, or to an Update, a Lease or an Evacuate.
 type Event interface {
 	// Type is the value of the event's "type" field.
 	Type() string
@@ -64,6 +64,10 @@ type Request struct {
 	Tags              map[string]string   `json:"tags,omitempty"`
 	Payload           jsontext.Value      `json:"payload,omitzero"`
 	Meta              Meta                `json:"meta,omitempty"`
+	// Cells, unless it is nil, has those that a router may choose from.
+	Cells []string `json:"cells,omitzero"`
+	// Route is only for a router to set.
+	Route *Route `json:"route,omitzero"`
 }
 
 // Cancel withdraws what a request still waits for, and stops what it runs.
@@ -75,8 +79,9 @@ type Cancel struct {
 	ID          string `json:"id"`
 	KeepRunning bool   `json:"keep_running,omitzero"`
 	// Indexes, unless it is nil, limits the cancel to those containers.
-	Indexes []int `json:"indexes,omitzero"`
-	Meta    Meta  `json:"meta,omitempty"`
+	Indexes []int  `json:"indexes,omitzero"`
+	Meta    Meta   `json:"meta,omitempty"`
+	Route   *Route `json:"route,omitzero"`
 }
 
 // Finish closes an app to new requests. An empty Status means StatusSucceeded.
@@ -87,6 +92,7 @@ type Finish struct {
 	Source string `json:"source,omitzero"`
 	Status Status `json:"status,omitzero"`
 	Meta   Meta   `json:"meta,omitempty"`
+	Route  *Route `json:"route,omitzero"`
 }
 
 // Outcome is a worker's report on a container.

@@ -23,7 +23,7 @@ type typed struct {
 func (t *typed) stated() string { return t.Stated }
 
 func eventTypes() []string {
-	return []string{"request", "cancel", "update", "finish", "outcome", "heartbeat", "config", "drain", "resume", "tick"}
+	return []string{"request", "cancel", "update", "finish", "outcome", "heartbeat", "config", "drain", "resume", "lease", "evacuate", "tick"}
 }
 
 func newWire(eventType string) wire {
@@ -46,6 +46,10 @@ func newWire(eventType string) wire {
 		return new(drainWire)
 	case "resume":
 		return new(resumeWire)
+	case "lease":
+		return new(leaseWire)
+	case "evacuate":
+		return new(evacuateWire)
 	case "tick":
 		return new(tickWire)
 	}
@@ -107,6 +111,8 @@ func (w *requestWire) settle() (Event, *FieldError) {
 		at("payload", settlePayload(&r.Payload)),
 		checkMeta(r.Meta),
 		at("count", checkGangBytes(r)),
+		at("cells", checkCells(r.Cells)),
+		checkRoute(r.Route, r),
 	)
 }
 
@@ -203,6 +209,7 @@ func (w *cancelWire) settle() (Event, *FieldError) {
 		checkNamedSource(w.Source),
 		at("id", checkRequestID(w.ID)),
 		at("indexes", checkIndexes(w.Indexes)),
+		checkRoute(w.Route, nil),
 		checkMeta(w.Meta),
 	)
 }
@@ -219,6 +226,7 @@ func (w *finishWire) settle() (Event, *FieldError) {
 		at("app", checkRequiredName(w.App)),
 		checkNamedSource(w.Source),
 		at("status", ifSet(w.Status, func(s Status) *FieldError { return oneOf(s, StatusSucceeded, StatusFailed, StatusKilled) })),
+		checkRoute(w.Route, nil),
 		checkMeta(w.Meta),
 	)
 }

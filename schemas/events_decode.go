@@ -146,6 +146,9 @@ func checkSize(eventType string, data []byte) *FieldError {
 	if len(data) <= MaxEventBytes || eventType == "heartbeat" || eventType == "config" {
 		return nil
 	}
+	if len(data) <= MaxRoutedBytes && survey(data).route() != nil {
+		return nil
+	}
 	return problemf("the event is %d bytes long; the limit is %d KiB", len(data), MaxEventBytes>>10)
 }
 

@@ -37,7 +37,7 @@ func survey(data []byte) remains {
 			break
 		}
 		switch name {
-		case "type", "time", "meta", "app", "source", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at":
+		case "type", "time", "meta", "app", "source", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at", "cell", "route":
 			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
 				value = nil
 			}
@@ -99,11 +99,14 @@ func (r remains) refuse(fault *FieldError) *EventError {
 		refusal.Source = r.source()
 	case "drain", "resume":
 		refusal.Order, refusal.Node = r.eventType, node
+	case "evacuate":
+		refusal.Order, refusal.Cell = r.eventType, r.name("cell")
 	case "config":
 		refusal.Order = r.eventType
 	case "outcome", "":
 		refusal.Outcome = r.outcome()
 	}
+	refusal.Route = r.route()
 	if refusal.Outcome != nil {
 		refusal.Message += " (the outcome stands all the same)"
 	}
@@ -123,6 +126,22 @@ func (r remains) source() string {
 		return name
 	}
 	return ""
+}
+
+// route returns what can be read of the route of an event that may have one, without Moved.
+func (r remains) route() *Route {
+	var read struct {
+		Router string `json:"router"`
+		Seq    uint64 `json:"seq"`
+	}
+	if topicOf(r.eventType) != TopicRequests || json.Unmarshal(r.fields["route"], &read) != nil {
+		return nil
+	}
+	route := &Route{Router: read.Router, Seq: read.Seq}
+	if checkRoute(route, nil) != nil {
+		return nil
+	}
+	return route
 }
 
 // outcome returns nil unless both the container and the status can be read.

@@ -26,7 +26,7 @@ type EventError struct {
 	Timed
 	// Message names the field and the cause.
 	Message string
-	// Order is the type of a cancel, finish, drain, resume or config, each of which gets an Answer.
+	// Order is the type of a cancel, finish, drain, resume, evacuate or config, each of which gets an Answer.
 	Order string
 	// App and ID are set for a request in which both could be read, and for an order as far as they could.
 	App, ID string
@@ -43,6 +43,10 @@ type EventError struct {
 	// which is the event without the fields that Unknown names, or the *EventError of that.
 	Lenient Event
 	Unknown []string
+	// Cell is that of an evacuate.
+	Cell string
+	// Route is set if a router has forwarded the event.
+	Route *Route
 }
 
 func (e *EventError) Error() string { return e.Message }

@@ -3,7 +3,9 @@ package schemas
 // Past one of these limits an event or a configuration is refused.
 const (
 	// MaxEventBytes and MaxNesting hold for every event but a heartbeat and a config.
-	MaxEventBytes   = 256 << 10
+	MaxEventBytes = 256 << 10
+	// MaxRoutedBytes is for an event with a route, which may list a million indexes and 10,000 parents.
+	MaxRoutedBytes  = 900 << 10
 	MaxNesting      = 32
 	MaxPayloadBytes = 16 << 10
 	// MaxStringsBytes bounds tags, and meta, as JSON.
@@ -19,6 +21,7 @@ const (
 	MaxPartitions  = 1000
 	MaxNameBytes   = 256
 	MaxSourceBytes = 64
+	MaxCellBytes   = 64
 	// MaxContainerBytes has room for <app>/<id>/<index>.<attempt>@<source>.
 	MaxContainerBytes = 2*MaxNameBytes + 32 + MaxSourceBytes
 	MaxResources      = 16
@@ -30,7 +33,9 @@ const (
 	MaxIndexes = 10_000
 	// MaxRetries bounds both retries and max_losses.
 	MaxRetries = 1_000_000
-	MaxSeconds = 1<<31 - 1
+	// MaxFirstAttempt bounds that of a moved request. A container's name has room for nine digits.
+	MaxFirstAttempt = 900_000_000
+	MaxSeconds      = 1<<31 - 1
 	// MaxQueues and MaxQueueLevels count what is below root.
 	MaxQueues      = 20_000
 	MaxQueueLevels = 16

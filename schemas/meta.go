@@ -76,6 +76,10 @@ func metaField(e Event) *Meta {
 		return &e.Meta
 	case *Resume:
 		return &e.Meta
+	case *Lease:
+		return &e.Meta
+	case *Evacuate:
+		return &e.Meta
 	case *Tick:
 		return &e.Meta
 	case *EventError:

@@ -27,6 +27,13 @@ func readLabel(data []byte) (l label, err error) {
 // DecodeDecision reads a record of the decisions or the results topic. It passes
 // over unknown fields, since a later version may add some.
 func DecodeDecision(data []byte) (Decision, error) {
+	if d := readResultQuickly(data); d != nil {
+		return d, nil
+	}
+	return decodeAnyDecision(data)
+}
+
+func decodeAnyDecision(data []byte) (Decision, error) {
 	// AppendDecision puts the type first, so the guess is sure and one pass is enough.
 	recordType := string(guessType(data))
 	d := newDecision(recordType)

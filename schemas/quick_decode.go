@@ -55,6 +55,8 @@ func (p *plain) request() wire {
 			w.Nodes = p.texts()
 		case "payload":
 			w.Payload = p.value().Clone()
+		case "route":
+			w.Route = p.route()
 		default:
 			p.common(name, "request", &w.Timed, &w.Meta)
 		}
@@ -117,10 +119,7 @@ func (p *plain) common(name []byte, eventType string, timed *Timed, meta *Meta) 
 	case "type":
 		p.typed = string(p.quoted()) == eventType
 	case "meta":
-		*meta = Meta{}
-		for key := range p.members {
-			(*meta)[string(key)] = p.text()
-		}
+		*meta = p.strings()
 	case "time":
 		timed.Time = p.time()
 	default:
@@ -235,8 +234,12 @@ func (p *plain) texts() []string {
 	return texts
 }
 
-func (p *plain) whole() (n int64) {
-	const mostDigits = 9 // so that it is an int on any machine
+// A number of intDigits is an int on any machine, and one of longDigits an int64.
+const intDigits, longDigits = 9, 18
+
+func (p *plain) whole() int64 { return p.digits(intDigits) }
+
+func (p *plain) digits(mostDigits int) (n int64) {
 	p.skipSpace()
 	digits := 0
 	for ; digits < len(p.rest) && p.rest[digits]-'0' <= 9; digits++ {

@@ -54,7 +54,7 @@ func (o line) accept(d *Accept) line {
 	if d.NewApp {
 		o = o.flag("new_app", true)
 	}
-	return o.stringsIfAny("meta", d.Meta)
+	return o.stringsIfAny("meta", d.Meta).via(&d.Via)
 }
 
 func (o line) end(d *End) line {
@@ -72,7 +72,7 @@ func (o line) end(d *End) line {
 	if d.PeakMemoryMB != 0 {
 		o = o.whole("peak_memory_mb", d.PeakMemoryMB)
 	}
-	return o.stringsIfAny("meta", d.Meta)
+	return o.stringsIfAny("meta", d.Meta).via(&d.Via)
 }
 
 func (o line) done(d *Done) line {
@@ -85,7 +85,7 @@ func (o line) done(d *Done) line {
 	if d.Skipped {
 		o = o.flag("skipped", true)
 	}
-	return o.stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta)
+	return o.stringsIfAny("tags", d.Tags).stringsIfAny("meta", d.Meta).via(&d.Via)
 }
 
 // line is a JSON object that is being written.

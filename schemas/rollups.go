@@ -15,6 +15,8 @@ type RollupHeader struct {
 	Name  string `json:"name"`
 	Since Time   `json:"since"`
 	Final bool   `json:"final,omitzero"`
+	// Cell is set on a router's rollup that is of one cell.
+	Cell string `json:"cell,omitzero"`
 }
 
 // Head returns h, so that every Rollup has it.
@@ -36,6 +38,22 @@ type ClusterRollup struct {
 	SetSize int `json:"set_size,omitzero"`
 	// NextTime is when the next ones are due at the latest.
 	NextTime Time `json:"next_time,omitzero"`
+	// Lends says that the partition is not exclusive.
+	Lends bool `json:"lends,omitzero"`
+	// Settings is only on the rollup of the default partition.
+	Settings *ClusterSettings `json:"settings,omitzero"`
+}
+
+// ClusterSettings is what a router has to know of a cell's configuration.
+type ClusterSettings struct {
+	DedupeWindow      Duration      `json:"dedupe_window"`
+	AppIdleTimeout    Duration      `json:"app_idle_timeout"`
+	MinimumAllocation Resources     `json:"minimum_allocation,omitempty"`
+	UnknownFields     UnknownFields `json:"unknown_fields,omitzero"`
+	// Mappings says that there are some, so a request may get another queue than it names.
+	Mappings bool `json:"mappings,omitzero"`
+	// Sources is left out until a lease has come, since it may be large.
+	Sources map[string]Source `json:"sources,omitempty"`
 }
 
 // QueueRollup describes a queue, with its children, in one partition.
@@ -87,6 +105,11 @@ type QueueActivity struct {
 	UserMax              Resources `json:"user_max,omitzero"`
 	MaxRunSeconds        int64     `json:"max_run_seconds,omitzero"`
 	DefaultMaxRunSeconds int64     `json:"default_max_run_seconds,omitzero"`
+	CreateQueues         bool      `json:"create_queues,omitzero"`
+	// State is absent for a running queue. One that has left the configuration counts as stopped.
+	State QueueState `json:"state,omitzero"`
+	// Partitions has the named partitions that it may use. It is nil if it may use any.
+	Partitions []string `json:"partitions,omitzero"`
 }
 
 // AppTotals counts the apps that have begun, and those that have ended, by how.
@@ -159,13 +182,16 @@ type AppRollup struct {
 // NodeRollup describes a node.
 type NodeRollup struct {
 	RollupHeader
-	State     NodeState  `json:"state"`
-	Rack      string     `json:"rack"`
-	Partition string     `json:"partition"`
-	Capacity  Resources  `json:"capacity"`
-	Used      Resources  `json:"used"`
-	Reserved  Resources  `json:"reserved"`
-	Totals    NodeTotals `json:"totals"`
+	State     NodeState         `json:"state"`
+	Rack      string            `json:"rack"`
+	Partition string            `json:"partition"`
+	Capacity  Resources         `json:"capacity"`
+	Used      Resources         `json:"used"`
+	Reserved  Resources         `json:"reserved"`
+	Totals    NodeTotals        `json:"totals"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	// NamedDevices has the resources whose devices the node names.
+	NamedDevices []string `json:"named_devices,omitempty"`
 }
 
 // ContainerCounts counts containers by what they are doing now.

@@ -77,7 +77,7 @@ func topicOf(eventType string) Topic {
 		return TopicOutcomes
 	case "heartbeat":
 		return TopicHeartbeats
-	case "config", "drain", "resume":
+	case "config", "drain", "resume", "lease", "evacuate":
 		return TopicAdmin
 	}
 	return ""
@@ -109,15 +109,22 @@ func RouteDecision(d Decision) (topic Topic, key string) {
 	case *Done:
 		return TopicResults, d.App
 	case *Answer:
-		return TopicResults, cmp.Or(d.App, d.Node)
+		return TopicResults, cmp.Or(d.App, d.Node, d.Cell)
 	}
 	return TopicResults, ""
 }
 
 // RollupKey returns the key of r on the metrics topic, which no other thing's rollups have.
 // It is <scope>/<name>, then a user's /<queue>, and then a user's or a queue's /<partition> unless that is the default.
-// The scope of a source's app is written app@<source>.
+// The scope of a source's app is written app@<source>. A router's rollup of one cell has cell/<cell>/ in front.
 func RollupKey(r Rollup) string {
+	if cell := r.Head().Cell; cell != "" {
+		return "cell/" + cell + "/" + keyInCell(r)
+	}
+	return keyInCell(r)
+}
+
+func keyInCell(r Rollup) string {
 	switch r := r.(type) {
 	case *QueueRollup:
 		return inPartition("queue/"+keyPart(r.Name), r.Partition)

@@ -16,6 +16,7 @@ type Update struct {
 	Priority      *int   `json:"priority,omitzero"`
 	MaxRunSeconds *int64 `json:"max_run_seconds,omitzero"`
 	Meta          Meta   `json:"meta,omitempty"`
+	Route         *Route `json:"route,omitzero"`
 }
 
 // Type returns "update".
@@ -37,6 +38,7 @@ func (w *updateWire) settle() (Event, *FieldError) {
 		at("priority", ifSet(w.Priority, between(math.MinInt32, math.MaxInt32))),
 		at("max_run_seconds", ifSet(w.MaxRunSeconds, between[int64](1, MaxSeconds))),
 		refuseIf(w.Held == nil && w.Priority == nil && w.MaxRunSeconds == nil, "an update needs held, priority or max_run_seconds"),
+		checkRoute(w.Route, nil),
 		checkMeta(w.Meta),
 	)
 }

@@ -95,12 +95,14 @@ type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
+	WaitNoCell      WaitReason = "no_cell"
 	WaitHeld        WaitReason = "held"
 	WaitDependency  WaitReason = "dependency"
 	WaitNotBefore   WaitReason = "not_before"
 	WaitMaxRunning  WaitReason = "max_running"
 	WaitRetryDelay  WaitReason = "retry_delay"
 	WaitSetAside    WaitReason = "set_aside"
+	WaitNoLease     WaitReason = "no_lease"
 	WaitNoNodeFits  WaitReason = "no_node_fits"
 	WaitQueuePaused WaitReason = "queue_paused"
 	WaitAppLimit    WaitReason = "app_limit"

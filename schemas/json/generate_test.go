@@ -30,7 +30,7 @@ func files() []file {
 	return []file{
 		{"events", true, []any{
 			&schemas.Request{}, &schemas.Cancel{}, &schemas.Update{}, &schemas.Finish{}, &schemas.Outcome{}, &schemas.Heartbeat{},
-			&schemas.Configure{}, &schemas.Drain{}, &schemas.Resume{}, &schemas.Tick{},
+			&schemas.Configure{}, &schemas.Drain{}, &schemas.Resume{}, &schemas.Lease{}, &schemas.Evacuate{}, &schemas.Tick{},
 		}},
 		{"config", true, []any{&schemas.Config{}}},
 		{"decisions", false, []any{
@@ -155,6 +155,8 @@ func (f file) valueSchema(goType reflect.Type) *schema {
 		return text
 	case schemas.Duration:
 		return &schema{Type: "string", Pattern: "^(never|(" + number + "(d|h|m|s|ms))+)$"}
+	case schemas.IndexSet:
+		return &schema{Type: "string", Pattern: `^(bits:[A-Za-z0-9+/=]*|([0-9]+(-[0-9]+)?(,[0-9]+(-[0-9]+)?)*)?)$`}
 	case schemas.Stream:
 		return words("stdout", "stderr")
 	case schemas.Decimal:

@@ -31,6 +31,7 @@ func documentedFields(t *testing.T) map[string]map[string]string {
 	typesUnder := map[string][]string{
 		"request": {"Request"}, "cancel": {"Cancel"}, "update": {"Update"}, "finish": {"Finish"}, "heartbeat": {"Heartbeat"}, "outcome": {"Outcome"},
 		"config": {"Configure"}, "drain": {"Drain"}, "resume": {"Resume"},
+		"evacuate": {"Evacuate"}, "lease": {"Lease"}, "route": {"Route", "Moved"},
 		"Queues": {"Queue"}, "Users and mappings": {"User", "Mapping"}, "The cluster": {"Config"},
 		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Tenants": {"Source"},
 	}

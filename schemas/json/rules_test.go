@@ -23,6 +23,18 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		source := text(0, schemas.MaxSourceBytes)
 		source.Pattern = `^[A-Za-z0-9_-]*$`
 		return source
+	case "Evacuate.cell":
+		return cellName()
+	case "Request.cells":
+		cells := listOf(cellName())
+		cells.MinItems, cells.MaxItems = new(uint64(1)), new(uint64(schemas.MaxPlaces))
+		return cells
+	case "Route.seq":
+		return whole(1, math.MaxInt64)
+	case "Moved.attempt":
+		return whole(0, schemas.MaxFirstAttempt)
+	case "Moved.parents":
+		return mapOf(words("succeeded", "failed", "cancelled", "skipped"))
 	case "Drain.reason":
 		return text(0, schemas.MaxReasonBytes)
 	case "Queue.state":
@@ -36,7 +48,7 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return &schema{Type: "integer", Minimum: "2"}
 	}
 	switch key {
-	case "app", "user", "group", "kind", "node":
+	case "app", "user", "group", "kind", "node", "router":
 		return name
 	case "id":
 		name.Not = &schema{Pattern: "/"}
@@ -123,6 +135,12 @@ func fieldRule(owner, key string, reflected *schema) *schema {
 		return whole(0, math.MaxInt32)
 	}
 	return nil
+}
+
+func cellName() *schema {
+	name := text(1, schemas.MaxCellBytes)
+	name.Pattern = `^[A-Za-z0-9_-]*$`
+	return name
 }
 
 func text(least, most uint64) *schema {
