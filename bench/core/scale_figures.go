@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/allot/aggregator"
-	"example.com/allot/internal/engine"
+	"example.com/allot/internal/replica"
 	"example.com/allot/scheduler"
 )
 
@@ -51,7 +51,7 @@ func (b *Backlog) pauses(figures map[string]float64) (pieces [][]byte) {
 	pause(SnapshotPause, func() { snapshot = b.BeginSnapshot() })
 	for last := false; !last; {
 		var piece []byte
-		pause(SnapshotPause, func() { piece, last = snapshot.Next(engine.DefaultPieceBytes) })
+		pause(SnapshotPause, func() { piece, last = snapshot.Next(replica.DefaultPieceBytes) })
 		pieces = append(pieces, piece)
 		figures[SnapshotSize] += float64(len(piece)) / 1e6
 	}

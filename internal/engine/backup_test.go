@@ -15,13 +15,14 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
 func (c *cell) options() engine.Options {
-	return engine.Options{Link: c.link, Shards: 1, Logger: slog.New(slog.DiscardHandler), Sizes: engine.Sizes{PieceBytes: 200}}
+	return engine.Options{Link: c.link, Shards: 1, Logger: slog.New(slog.DiscardHandler), Sizes: replica.Sizes{PieceBytes: 200}}
 }
 
 // save returns the state as a file gives it back.
@@ -220,7 +221,9 @@ func TestAnOlderBackupUsesNoSeqOrAttemptAgain(t *testing.T) {
 
 func TestASaveStartsAgainWhenTrimmingOvertakesIt(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *memoryLog) {
-		p := c.start(func(o *engine.Options) { o.Sizes = engine.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond} })
+		p := c.start(func(o *engine.Options) {
+			o.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
+		})
 		c.send(heartbeat("n1", 9))
 		for _, final := range []bool{false, true} {
 			// The leader decides and trims just before the save's first read of the journal, or just before its seal.

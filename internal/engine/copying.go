@@ -23,7 +23,7 @@ type copying struct {
 
 func newCopying(ctx context.Context, o Options, past *history) copying {
 	options := copies.Options{Link: o.Link, Metrics: o.Metrics.Copies, Logger: o.Logger}
-	return copying{Copier: copies.New(ctx, options, slices.Sorted(maps.Keys(past.sched.Config().Sources)), past.copied)}
+	return copying{Copier: copies.New(ctx, options, slices.Sorted(maps.Keys(past.sched.Config().Sources)), past.Copied)}
 }
 
 // configure has the round that adds a source also say where its copies begin.

@@ -18,24 +18,10 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
-	"example.com/allot/internal/journal"
-	"example.com/allot/internal/retry"
-	"example.com/allot/schemas"
+	"example.com/allot/internal/replica"
 )
-
-// Each time that a process is fenced it waits longer to stand again, so that two do not fence each other for ever.
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 10 * time.Second
-	// A process that has not been fenced for this long starts again from firstBackoff.
-	backoffReset = time.Minute
-)
-
-var errDeposed = errors.New("the election has ended this process's term")
 
 // Engine is one replica of one scheduler.
 type Engine struct {
@@ -80,31 +66,13 @@ func (e *Engine) Committed() []consumers.Position {
 // Run leads or stands by until ctx ends, then publishes what it has decided and returns nil.
 // After an error nothing is lost: another Run carries on from the journal.
 func (e *Engine) Run(ctx context.Context) error {
-	for backoff := firstBackoff; ; {
-		began := time.Now()
-		err := e.standAndLead(ctx)
-		e.options.Metrics.StandBy(nil)
-		fenced := errors.Is(err, journal.ErrFenced) && e.options.Link.Elector != nil
-		steppedDown := fenced || errors.Is(err, errDeposed) || errors.Is(err, journal.ErrOvertaken)
-		switch {
-		case ctx.Err() != nil && (steppedDown || errors.Is(err, ctx.Err())):
-			return nil
-		case !steppedDown:
-			return err
-		}
-		e.options.Logger.Warn("rebuilding from the journal, to stand by", "cause", err)
-		if time.Since(began) > backoffReset {
-			backoff = firstBackoff
-		}
-		if fenced {
-			retry.Pause(ctx, backoff)
-			backoff = min(2*backoff, maxBackoff)
-		}
-	}
+	return replica.Run(ctx, e.options.Link, e.options.Logger, func() error {
+		defer e.options.Metrics.StandBy(nil)
+		return e.standAndLead(ctx)
+	})
 }
 
-// standAndLead builds one copy of the state, stands by with it, and leads with it if elected. The process
-// is in the election only while it could lead, so a leader that is fenced while the election still names it makes way for another.
+// standAndLead builds one copy of the state, stands by with it, and leads with it if elected.
 func (e *Engine) standAndLead(ctx context.Context) error {
 	o := e.options
 	defer e.current.Store(false)
@@ -113,24 +81,14 @@ func (e *Engine) standAndLead(ctx context.Context) error {
 		return err
 	}
 	defer past.close()
-	o.Logger.Info("recovered from the journal", "rounds", past.lastRound, "seq", past.sched.Seq(), "from_snapshot", past.restored)
+	o.Logger.Info("recovered from the journal", "rounds", past.LastRound, "seq", past.sched.Seq(), "from_snapshot", past.restored)
 	// This notes the round at which the file was seen, so that it cannot undo a file that comes later.
-	e.file.waits(&past.progress)
-	var term broker.Term
-	if o.Link.Elector != nil {
-		campaign, err := o.Link.Elector.Campaign(broker.Election{Name: o.Link.Name(schemas.TopicJournal), Timeout: o.ElectionTimeout})
-		if err != nil {
-			return err
-		}
-		defer func() {
-			if err := campaign.Close(); err != nil {
-				o.Logger.Warn("could not leave the election, so a standby must wait for its timeout", "error", err)
-			}
-		}()
-		term, err = e.standBy(ctx, past, campaign)
-		if err != nil {
-			return err
-		}
-	}
-	return e.serveTerm(ctx, term, past)
+	e.file.waits(&past.Progress)
+	return replica.Candidate{
+		Link: o.Link, Logger: o.Logger, ElectionTimeout: o.ElectionTimeout, Journal: past.journal,
+		StandBy: func(ctx context.Context) { e.standBy(ctx, past) },
+		Lead: func(untilDrained, untilStop context.Context) error {
+			return e.leadThroughPanics(untilDrained, untilStop, past)
+		},
+	}.Stand(ctx)
 }

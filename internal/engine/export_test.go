@@ -35,7 +35,7 @@ func SkipAttempts(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	result := past.sched.SkipAttempts(past.lastTime)
-	round := &journal.Round{Number: past.lastRound + 1, Time: result.Time, Seq: past.sched.Seq(), Published: past.lastRound, Effects: result.Effects}
+	result := past.sched.SkipAttempts(past.LastTime)
+	round := &journal.Round{Number: past.LastRound + 1, Time: result.Time, Seq: past.sched.Seq(), Published: past.LastRound, Effects: result.Effects}
 	return writer.Commit(ctx, round)
 }

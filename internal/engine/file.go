@@ -8,6 +8,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -41,16 +42,16 @@ func (w *waitingFile) change(file ConfigFile) {
 }
 
 // waits reports whether the file is still to be applied, and forgets it if not.
-func (w *waitingFile) waits(l *progress) bool {
+func (w *waitingFile) waits(l *replica.Progress) bool {
 	if w.ConfigFile == nil {
 		return false
 	}
-	if !w.dated || w.asOf > l.lastRound { // a fenced leader's last rounds never happened
-		w.asOf, w.dated = l.lastRound, true
+	if !w.dated || w.asOf > l.LastRound { // a fenced leader's last rounds never happened
+		w.asOf, w.dated = l.LastRound, true
 	}
-	inForce := w.Hash == l.configFile && !w.undoes
-	read := w.sentTo > 0 && l.offset(schemas.TopicAdmin, 0) >= w.sentTo
-	if inForce || read || l.fileAsOf > w.asOf {
+	inForce := w.Hash == l.ConfigFile && !w.undoes
+	read := w.sentTo > 0 && l.Offset(schemas.TopicAdmin, 0) >= w.sentTo
+	if inForce || read || l.FileAsOf > w.asOf {
 		*w = waitingFile{}
 	}
 	return w.ConfigFile != nil
@@ -59,7 +60,7 @@ func (w *waitingFile) waits(l *progress) bool {
 // forwardFile makes one attempt to hand a standby's file to the leader.
 func (e *Engine) forwardFile(ctx context.Context, past *history) {
 	past.following.Lock()
-	waits, neverLed := e.file.waits(&past.progress), past.lastRound == 0
+	waits, neverLed := e.file.waits(&past.Progress), past.LastRound == 0
 	past.following.Unlock()
 	if !waits || neverLed || e.file.sent {
 		return
@@ -92,7 +93,7 @@ func forwardedFile(record *consumers.Record) (hash string, asOf uint64, ok bool)
 
 // withoutStaleFiles drops the files from standbys that are in force, or older than the one that is.
 func (l *loop) withoutStaleFiles(records []consumers.Record) []consumers.Record {
-	last, lastAsOf := l.configFile, l.fileAsOf
+	last, lastAsOf := l.ConfigFile, l.FileAsOf
 	return slices.DeleteFunc(records, func(record consumers.Record) bool {
 		hash, asOf, ok := forwardedFile(&record)
 		if !ok {
@@ -101,7 +102,7 @@ func (l *loop) withoutStaleFiles(records []consumers.Record) []consumers.Record 
 		if hash == last || asOf < lastAsOf {
 			return true
 		}
-		last, lastAsOf = hash, min(asOf, l.lastRound)
+		last, lastAsOf = hash, min(asOf, l.LastRound)
 		return false
 	})
 }
@@ -110,7 +111,7 @@ func (l *loop) withoutStaleFiles(records []consumers.Record) []consumers.Record 
 func (l *loop) noteFiles(round *journal.Round, records []consumers.Record) {
 	for i := range records {
 		if hash, asOf, ok := forwardedFile(&records[i]); ok {
-			round.ConfigFile, round.FileAsOf = hash, min(asOf, l.lastRound)
+			round.ConfigFile, round.FileAsOf = hash, min(asOf, l.LastRound)
 		}
 	}
 }
@@ -118,14 +119,14 @@ func (l *loop) noteFiles(round *journal.Round, records []consumers.Record) {
 // applyFile runs a round with nothing but the file, if one waits. It goes on
 // waiting until a later look at the journal, since this round may never be committed.
 func (l *loop) applyFile(ctx context.Context) error {
-	waits := l.file.waits(&l.progress)
+	waits := l.file.waits(&l.Progress)
 	if !waits {
 		return nil
 	}
 	file := *l.file.ConfigFile
-	round := journal.Round{ConfigFile: file.Hash, FileAsOf: l.lastRound + 1}
+	round := journal.Round{ConfigFile: file.Hash, FileAsOf: l.LastRound + 1}
 	var inputs []scheduler.Input
-	if file.Hash != l.configFile {
+	if file.Hash != l.ConfigFile {
 		inputs = append(inputs, scheduler.Input{Event: &schemas.Configure{Config: file.Config}})
 		l.options.Logger.Info("applying the configuration file", "path", file.Path)
 	}

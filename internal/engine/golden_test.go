@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -145,7 +146,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 		round := withInheritedApp(c)
 		start := func() *process {
 			return c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
-				o.Sizes, o.Link.Trimmer = engine.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil
+				o.Sizes, o.Link.Trimmer = replica.Sizes{SnapshotAge: 20 * time.Second, PieceBytes: 500, PartBytes: 800}, nil
 				o.Round = round
 			})
 		}

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
@@ -27,7 +28,7 @@ const (
 type hearing struct {
 	retries  *retry.Monitor
 	delivery *delivery
-	clock    clock
+	clock    replica.Clock
 	// until is the time up to which everything is read and published. It last moved at signAt.
 	// failures is the number of calls to the broker that had failed by then.
 	until    schemas.Time
@@ -43,8 +44,8 @@ type hearing struct {
 	relisten bool
 }
 
-func newHearing(retries *retry.Monitor, delivery *delivery, clock clock) hearing {
-	return hearing{retries: retries, delivery: delivery, clock: clock, signAt: clock.base, countedTo: clock.base, relisten: true}
+func newHearing(retries *retry.Monitor, delivery *delivery, clock replica.Clock) hearing {
+	return hearing{retries: retries, delivery: delivery, clock: clock, signAt: clock.Base, countedTo: clock.Base, relisten: true}
 }
 
 // advance notes that every heartbeat and outcome up to read has been taken.
@@ -53,7 +54,7 @@ func (h *hearing) advance(read time.Time, config *schemas.Config) {
 	if oldest, waiting := h.delivery.oldest(); waiting && oldest.Before(read) {
 		read = oldest
 	}
-	until, now := h.clock.at(read)-1, h.clock.now() // the last whole millisecond
+	until, now := h.clock.At(read)-1, h.clock.Now() // the last whole millisecond
 	if until <= h.until {
 		return
 	}

@@ -8,14 +8,17 @@ import (
 	"sync"
 
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
+var errRouters = errors.New("the journal is a router's, which `allot route` wrote: a cell needs a topic prefix of its own")
+
 // history is the state that results from applying the journal to a scheduler.
 type history struct {
-	progress
+	replica.Progress
 	sched *scheduler.Scheduler
 	// unpublished is the output that the journal does not show as published.
 	unpublished []output
@@ -30,7 +33,7 @@ type history struct {
 
 // newHistory returns a history that has read nothing. Close it after use.
 func newHistory(o Options) *history {
-	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, progress: newProgress()}
+	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, Progress: replica.NewProgress()}
 	var state journal.State = h
 	if o.saving {
 		state = keeping{h}
@@ -79,44 +82,36 @@ func readFromStart(ctx context.Context, o Options) (*history, error) {
 
 // Restore is for the journal's Reader.
 func (h *history) Restore(snapshot journal.Snapshot) error {
+	if snapshot.Sum.Router != 0 {
+		return errRouters
+	}
 	h.following.Lock()
 	defer h.following.Unlock()
-	for i, piece := range snapshot.Pieces {
-		last, err := h.sched.Restore(piece)
-		if err != nil {
-			return explainUnreadable(err)
-		}
-		if last != (i == len(snapshot.Pieces)-1) {
-			return fmt.Errorf("%w: a snapshot does not end with its last piece", journal.ErrCorrupt)
-		}
+	if err := replica.RestorePieces(snapshot, h.sched.Restore); err != nil {
+		return err
 	}
 	h.restored = true
 	return h.addChecked(&snapshot.Sum)
-}
-
-// explainUnreadable tells what a later version stored from damage, since a repair would cut it off.
-func explainUnreadable(err error) error {
-	if errors.Is(err, schemas.ErrLaterVersion) {
-		return fmt.Errorf("%w: %w", journal.ErrNewer, err)
-	}
-	return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
 }
 
 func (h *history) addChecked(round *journal.Round) error {
 	if h.sched.Seq() != round.Seq {
 		return fmt.Errorf("%w: its last decision was %d, and is now %d", journal.ErrCorrupt, round.Seq, h.sched.Seq())
 	}
-	h.add(round)
+	h.Add(round)
 	return nil
 }
 
 // Apply is for the journal's Reader.
 func (h *history) Apply(round journal.Round) error {
+	if round.Router != 0 {
+		return errRouters
+	}
 	h.following.Lock()
 	defer h.following.Unlock()
 	result, err := h.sched.Apply(round.Time, round.Effects)
 	if err != nil {
-		return explainUnreadable(err)
+		return replica.ExplainUnreadable(err)
 	}
 	if err := h.addChecked(&round); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/scheduler"
 )
 
@@ -23,7 +24,7 @@ func TestWhatALaterVersionStoredIsNoDamage(t *testing.T) {
 		"a setting": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: configured}) },
 		"a record":  func(h *history) error { return h.Restore(journal.Snapshot{Pieces: [][]byte{unknown}}) },
 	} {
-		h := &history{sched: scheduler.New(1), progress: newProgress()}
+		h := &history{sched: scheduler.New(1), Progress: replica.NewProgress()}
 		if err := read(h); !errors.Is(err, journal.ErrNewer) || isDamage(err) || Repairable(err) {
 			t.Errorf("%s that is unknown gave %v", name, err)
 		}

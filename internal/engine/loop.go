@@ -10,6 +10,7 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -34,9 +35,10 @@ type loop struct {
 	out        *outbox
 	surveyor   *surveyor
 	aggregator *aggregator.Aggregator
-	clock      clock
+	clock      replica.Clock
 	hearing    hearing
-	snapshots  snapshots
+	snapshots  replica.Snapshots
+	taking     *scheduler.Snapshot
 	copying    copying
 
 	// records have arrived since the last round. polled is where they end, and read is where the last round's records ended.
@@ -63,17 +65,17 @@ type loop struct {
 
 func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string, copying copying) *loop {
 	o := e.options
-	in, out := newReader(o, past.bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.progress)
+	in, out := newReader(o, past.Bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.Progress)
 	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
 	out.onPublish = func(p *outgoing) { tellCopier(copying.Copier, p) }
-	clock := newClock(o.Wall(), past.lastTime)
+	clock := replica.NewClock(o.Wall(), past.LastTime)
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
 		surveyor:    newSurveyor(o, found, in.layouts),
 		aggregator:  aggregator.NewLive(o.Views(past.sched)),
 		clock:       clock,
 		hearing:     newHearing(o.Link.Retries, &out.delivery, clock),
-		snapshots:   newSnapshots(past.journal.LastSnapshot(), clock.base),
+		snapshots:   replica.NewSnapshots(o.Sizes, past.journal.LastSnapshot(), clock.Base),
 		read:        in.positions(),
 		written:     append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
 		copying:     copying,
@@ -84,9 +86,7 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 
 // start republishes, and applies a file that is waiting before any input.
 func (l *loop) start(ctx context.Context, found layout) error {
-	if at := l.history.journal.LastSnapshot().Offset; at > 0 {
-		l.out.trimTo.put(at) // the leader that wrote it may have died before trimming
-	}
+	l.out.Inherit(l.history.journal.LastSnapshot())
 	for _, out := range l.unpublished {
 		l.lastOutput = out.round
 		if err := l.out.submit(ctx, outgoing{output: out}); err != nil {
@@ -94,9 +94,9 @@ func (l *loop) start(ctx context.Context, found layout) error {
 		}
 	}
 	l.unpublished = nil
-	if len(l.outputs) == 0 {
+	if len(l.Outputs) == 0 {
 		// Nothing is published until the journal says over how many partitions.
-		round := &journal.Round{Time: l.clock.now(), Outputs: found.outputs()}
+		round := &journal.Round{Time: l.clock.Now(), Outputs: found.outputs()}
 		for _, out := range round.Outputs {
 			l.out.producer.Pin(out.Topic, out.Partitions)
 		}
@@ -113,7 +113,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 	defer timer.Stop()
 	for {
 		var err error
-		timer.Reset(l.clock.until(l.nextDue()))
+		timer.Reset(l.clock.Until(l.nextDue()))
 		if l.polled == nil {
 			timer.Stop() // the first round must see the events that wait: one may cancel what made a round fail
 		}
@@ -127,8 +127,8 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 			err = l.applyFile(ctx)
 		case visit := <-l.inspections:
 			l.visit(visit, l.sched)
-			err = l.out.submit(ctx, outgoing{output: output{round: l.lastRound}, committed: visit.committed})
-		case <-l.snapshots.next:
+			err = l.out.submit(ctx, outgoing{output: output{round: l.LastRound}, committed: visit.committed})
+		case <-l.snapshots.Next():
 			err = l.continueSnapshot(ctx)
 		case p := <-l.in.polls:
 			l.take(p)
@@ -161,11 +161,11 @@ func (l *loop) nextDue() schemas.Time {
 	return due
 }
 
-func (l *loop) checkpointWanted() bool { return l.stale || l.published < l.lastOutput }
+func (l *loop) checkpointWanted() bool { return l.stale || l.Published < l.lastOutput }
 
 // writeDueAt is when a round must be journalled if a timer is running.
 func (l *loop) writeDueAt() schemas.Time {
-	return l.lastTime.Add(max(min(l.sched.Config().SilentAfter/4, maxWriteGap), checkpointInterval))
+	return l.LastTime.Add(max(min(l.sched.Config().SilentAfter/4, maxWriteGap), checkpointInterval))
 }
 
 func (l *loop) take(p poll) {
@@ -191,7 +191,7 @@ func (l *loop) step(ctx context.Context) error {
 		return l.roundEach(ctx, records)
 	}
 	l.read = l.polled
-	if len(records) == 0 && len(l.losses) == 0 && l.clock.now() < l.nextDue() {
+	if len(records) == 0 && len(l.losses) == 0 && l.clock.Now() < l.nextDue() {
 		return nil
 	}
 	return l.round(ctx, records, l.hearing.until)
@@ -242,7 +242,7 @@ func (l *loop) source(record *consumers.Record) string {
 // decide runs the scheduler. After an error, which is a *failedRound, the scheduler is unusable.
 func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result scheduler.Result, _ error) {
 	began := time.Now()
-	now := max(l.clock.at(began), l.notBefore)
+	now := max(l.clock.At(began), l.notBefore)
 	batch := scheduler.Batch{Now: now, HeardUntil: heardUntil, Deaf: l.hearing.takeDeaf(now), Relisten: l.hearing.relisten, Inputs: inputs}
 	if err := l.survive("a round", func() { result = l.options.Round(l.sched, batch) }); err != nil {
 		return result, &failedRound{error: err, batch: batch, polled: l.polled}
@@ -252,7 +252,7 @@ func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result
 	if config := l.sched.Config(); config != l.config {
 		l.config = config
 		l.copying.configure(config)
-		l.surveyor.wanted.put(l.wanted())
+		l.surveyor.wanted.Put(l.wanted())
 	}
 	return result, nil
 }
@@ -300,12 +300,12 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 
 // numberRound numbers a round and adds how far reading and publishing have got.
 func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoing {
-	round.Number, round.Seq, round.Published, round.Inputs = l.lastRound+1, l.sched.Seq(), l.out.published.Load(), l.moved(l.read)
+	round.Number, round.Seq, round.Published, round.Inputs = l.LastRound+1, l.sched.Seq(), l.out.Published(), l.Moved(l.read)
 	round.Topics = l.changedTopics()
 	l.copying.mark(round)
-	l.add(round)
+	l.Add(round)
 	if len(round.Topics) > 0 {
-		l.surveyor.wanted.put(l.wanted())
+		l.surveyor.wanted.Put(l.wanted())
 	}
 	p := outgoing{output: newOutput(round, result), entry: round, read: l.read, events: l.events}
 	l.events = 0
@@ -317,9 +317,9 @@ func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoi
 
 // drain waits until all is published, and journals that it is, so that the next start repeats nothing.
 func (l *loop) drain(ctx context.Context) error {
-	if err := l.out.flush(ctx); err != nil {
+	if err := l.out.Flush(ctx); err != nil {
 		return err
 	}
 	l.copying.finish(ctx)
-	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.lastTime)}, scheduler.Result{}))
+	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.LastTime)}, scheduler.Result{}))
 }

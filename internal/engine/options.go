@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
-	"crypto/rand"
 	"log/slog"
 	"time"
 
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 )
@@ -36,27 +35,10 @@ type Options struct {
 	// Round runs a round, and Views gives what rollups and metrics are read from.
 	Round func(*scheduler.Scheduler, scheduler.Batch) scheduler.Result
 	Views func(*scheduler.Scheduler) aggregator.Source
-	Sizes Sizes
+	Sizes replica.Sizes
 
 	// saving makes a history keep a copy of what it reads, and end at a seal.
 	saving bool
-}
-
-// DefaultPieceBytes is the default of Sizes.PieceBytes.
-const DefaultPieceBytes = 256 << 10
-
-// Sizes shape the journal. One that is 0 has its default.
-type Sizes struct {
-	// A snapshot is due once the rounds since the last take SnapshotBytes and also
-	// twice its size, or once it is SnapshotAge old.
-	SnapshotBytes int
-	SnapshotAge   time.Duration
-	// PieceBytes is how much of a snapshot is taken between two rounds.
-	PieceBytes int
-	// PartBytes is the most that one record holds of an entry.
-	PartBytes int
-	// TrimDelay gives standbys time to read past what a snapshot replaces.
-	TrimDelay time.Duration
 }
 
 func (o Options) withDefaults() Options {
@@ -65,10 +47,7 @@ func (o Options) withDefaults() Options {
 		o.Metrics = telemetry.NewMetrics()
 	}
 	if o.NewID == nil {
-		o.NewID = func() (id journal.WriterID) {
-			rand.Read(id[:])
-			return id
-		}
+		o.NewID = replica.RandomID
 	}
 	if o.Wall == nil {
 		o.Wall = time.Now
@@ -79,8 +58,6 @@ func (o Options) withDefaults() Options {
 	if o.Views == nil {
 		o.Views = func(s *scheduler.Scheduler) aggregator.Source { return s }
 	}
-	s := &o.Sizes
-	s.SnapshotBytes, s.SnapshotAge = cmp.Or(s.SnapshotBytes, 8<<20), cmp.Or(s.SnapshotAge, time.Hour)
-	s.PieceBytes, s.TrimDelay = cmp.Or(s.PieceBytes, DefaultPieceBytes), cmp.Or(s.TrimDelay, 5*time.Second)
+	o.Sizes = o.Sizes.WithDefaults()
 	return o
 }

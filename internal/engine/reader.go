@@ -10,6 +10,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -37,20 +38,20 @@ type reader struct {
 	inputs   layout
 	// marks has every topic that was ever read, so that a source that returns goes on where it stopped. The consumer
 	// has newer offsets for the topics that it reads. parked has the positions of the partitions that it does not read.
-	marks  map[schemas.Topic]bookmark
+	marks  map[schemas.Topic]replica.Bookmark
 	parked []consumers.Position
 	// assigned are the topics that the consumer has, and failed those that it gets again after the next survey.
 	assigned []schemas.Topic
 	failed   map[schemas.Topic]bool
 	sources  sourceStates
-	layouts  latest[layout]
+	layouts  replica.Latest[layout]
 	polls    chan poll
 }
 
-func newReader(options Options, marks map[schemas.Topic]bookmark, inputs layout) *reader {
+func newReader(options Options, marks map[schemas.Topic]replica.Bookmark, inputs layout) *reader {
 	r := &reader{
 		options: options, consumer: consumers.Unassigned(options.Link), marks: marks,
-		sources: newSourceStates(options), layouts: newLatest[layout](), polls: make(chan poll, maxWaitingPolls),
+		sources: newSourceStates(options), layouts: replica.NewLatest[layout](), polls: make(chan poll, maxWaitingPolls),
 	}
 	r.follow(inputs)
 	return r
@@ -82,8 +83,8 @@ func (r *reader) follow(inputs layout) {
 func (r *reader) assign() {
 	for _, at := range r.consumer.Positions() {
 		mark := r.marks[at.Topic]
-		mark.offsets[at.Partition] = at.Offset
-		r.marks[at.Topic] = bookmark{id: cmp.Or(mark.id, at.TopicID), offsets: mark.offsets}
+		mark.Offsets[at.Partition] = at.Offset
+		r.marks[at.Topic] = replica.Bookmark{ID: cmp.Or(mark.ID, at.TopicID), Offsets: mark.Offsets}
 	}
 	r.assigned, r.parked = nil, nil
 	var positions []consumers.Position
@@ -93,10 +94,10 @@ func (r *reader) assign() {
 			continue
 		}
 		mark := r.marks[input.topic]
-		mark = bookmark{id: cmp.Or(mark.id, input.ID), offsets: extended(mark.offsets, input.Partitions)}
+		mark = replica.Bookmark{ID: cmp.Or(mark.ID, input.ID), Offsets: replica.Extended(mark.Offsets, input.Partitions)}
 		// A partition that is gone is still asked for if anything was read from it, so that the fetch fails.
-		count := len(mark.offsets)
-		for count > input.Partitions && mark.offsets[count-1] == 0 {
+		count := len(mark.Offsets)
+		for count > input.Partitions && mark.Offsets[count-1] == 0 {
 			count--
 		}
 		if sourceOf(input.topic) != "" {
@@ -104,10 +105,10 @@ func (r *reader) assign() {
 		}
 		r.marks[input.topic], partitions[input.topic] = mark, count
 		r.assigned = append(r.assigned, input.topic)
-		positions = append(positions, mark.positions(input.topic)[:count]...)
+		positions = append(positions, mark.Positions(input.topic)[:count]...)
 	}
 	for _, topic := range slices.Sorted(maps.Keys(r.marks)) {
-		r.parked = append(r.parked, r.marks[topic].positions(topic)[partitions[topic]:]...)
+		r.parked = append(r.parked, r.marks[topic].Positions(topic)[partitions[topic]:]...)
 	}
 	r.consumer.Assign(positions)
 }
@@ -152,7 +153,7 @@ func (r *reader) read(ctx context.Context) (*poll, error) {
 	if err != nil {
 		return nil, err
 	}
-	interleaveRequests(records)
+	replica.InterleaveRequests(records)
 	p := &poll{records: records, positions: r.positions(), heardUntil: r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}
 	for _, topic := range r.assigned {
 		r.options.Metrics.Lag.WithLabelValues(r.options.Link.Name(topic)).Set(float64(r.consumer.Lag(topic)))
@@ -171,18 +172,18 @@ func (r *reader) read(ctx context.Context) (*poll, error) {
 func (r *reader) recover(ctx context.Context, failure *consumers.ReadError) (*poll, error) {
 	topic := failure.Topic
 	switch {
-	case topic == schemas.TopicHeartbeats && isGap(failure):
+	case topic == schemas.TopicHeartbeats && replica.IsGap(failure):
 		return nil, r.skipHeartbeats(ctx, failure)
 	case sourceOf(topic) == "":
 		return nil, r.explain(ctx, failure)
 	}
 	r.failed[topic] = true
 	r.assign()
-	if !isGap(failure) || !r.inputs.of(topic).readded {
+	if !replica.IsGap(failure) || !r.inputs.of(topic).readded {
 		r.sources.pause(topic, explainGap(failure))
 		return nil, nil
 	}
-	held, err := measureOnce(ctx, r.options.Link, topic)
+	held, err := replica.MeasureOnce(ctx, r.options.Link, topic)
 	if err != nil {
 		r.sources.pause(topic, err)
 		return nil, nil
@@ -199,7 +200,7 @@ func (r *reader) recover(ctx context.Context, failure *consumers.ReadError) (*po
 // explain says why an input cannot be read. A repair can go past a missing partition but not a missing topic, so it finds out which this is.
 func (r *reader) explain(ctx context.Context, failure *consumers.ReadError) error {
 	if errors.Is(failure, broker.ErrNoTopic) {
-		if _, err := describe(ctx, r.options.Link, failure.Topic); err == nil {
+		if _, err := replica.Describe(ctx, r.options.Link, failure.Topic); err == nil {
 			failure.Err = errors.Join(failure.Err, broker.ErrPastEnd)
 		}
 	}
@@ -216,7 +217,7 @@ func (r *reader) skipHeartbeats(ctx context.Context, failure error) error {
 			return err
 		}
 	}
-	held, err := measure(ctx, link, schemas.TopicHeartbeats)
+	held, err := replica.Measure(ctx, link, schemas.TopicHeartbeats)
 	if err != nil {
 		return err
 	}
@@ -224,18 +225,18 @@ func (r *reader) skipHeartbeats(ctx context.Context, failure error) error {
 	r.assign()
 	losses := r.skip(held)
 	if len(losses) == 0 {
-		retry.Pause(ctx, followWait) // the broker's answers disagree for now, so the next fetch may fail too
+		retry.Pause(ctx, replica.FollowWait) // the broker's answers disagree for now, so the next fetch may fail too
 	}
 	return nil
 }
 
 // skip moves a topic that has failed past its gaps, reads it again, and returns what was lost.
-func (r *reader) skip(held extent) (losses []string) {
-	r.marks[held.topic], losses = held.passGaps(r.options.Link, r.marks[held.topic])
-	input := r.inputs.of(held.topic)
-	input.ID, input.Partitions = held.id, len(held.ranges)
-	if len(losses) > 0 || held.topic == schemas.TopicHeartbeats { // or else it would fail again at once
-		delete(r.failed, held.topic)
+func (r *reader) skip(held replica.Extent) (losses []string) {
+	r.marks[held.Topic], losses = held.PassGaps(r.options.Link, r.marks[held.Topic])
+	input := r.inputs.of(held.Topic)
+	input.ID, input.Partitions = held.ID, len(held.Ranges)
+	if len(losses) > 0 || held.Topic == schemas.TopicHeartbeats { // or else it would fail again at once
+		delete(r.failed, held.Topic)
 	}
 	r.assign()
 	return losses

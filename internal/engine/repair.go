@@ -7,6 +7,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
@@ -52,7 +53,7 @@ func (d *diagnosis) note(format string, args ...any) {
 }
 
 func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
-	out, err := readOutputs(ctx, o.Link, recordsChecked)
+	out, err := replica.ReadOutputs(ctx, o.Link, sequencedTopics(), replica.RecordsChecked)
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +62,11 @@ func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
 		return nil, err
 	}
 	d := &diagnosis{options: o, past: past, damaged: damage != nil}
-	d.round = journal.Round{Time: newClock(o.Wall(), past.lastTime).base, Seq: past.sched.Seq()}
+	d.round = journal.Round{Time: replica.NewClock(o.Wall(), past.LastTime).Base, Seq: past.sched.Seq()}
 	if d.damaged {
-		d.note("%v. All up to round %d is kept; the rest of the journal is deleted.", damage, past.lastRound)
+		d.note("%v. All up to round %d is kept; the rest of the journal is deleted.", damage, past.LastRound)
 	}
-	behind := out.check(o.Link, past)
+	behind := out.Check(o.Link, past.LastRound, past.sched.Seq())
 	if behind != nil || d.damaged {
 		err = d.raiseSeq(ctx, behind)
 	}
@@ -73,7 +74,7 @@ func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
 		err = d.checkOutputs(ctx)
 	}
 	if err == nil {
-		err = d.checkInputs(ctx, past.lastRound == 0 && out.used)
+		err = d.checkInputs(ctx, past.LastRound == 0 && out.Used)
 	}
 	if err != nil {
 		past.close()
@@ -83,19 +84,19 @@ func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
 }
 
 func (d *diagnosis) raiseSeq(ctx context.Context, behind error) error {
-	out, err := readOutputs(ctx, d.options.Link, recordsScanned)
+	out, err := replica.ReadOutputs(ctx, d.options.Link, sequencedTopics(), recordsScanned)
 	if err != nil {
 		return err
 	}
-	d.round.Seq = max(d.round.Seq, out.seq)
-	if out.expired {
+	d.round.Seq = max(d.round.Seq, out.Seq)
+	if out.Expired {
 		// The highest seq may be among the deleted records.
 		d.round.Seq = max(d.round.Seq, seqAbove(d.round.Time))
 	}
 	const unknown = "Containers that allot does not know are declared lost if their nodes list them"
 	switch {
 	case behind == nil:
-	case d.past.lastRound == 0:
+	case d.past.LastRound == 0:
 		d.note("%v. All state is lost: requests, config events and drains must be sent again. "+
 			"The events on the input topics are skipped, so that old work does not run again. %s.", behind, unknown)
 	default:
@@ -113,13 +114,13 @@ func seqAbove(now schemas.Time) uint64 { return uint64(now) * 1000 }
 func (d *diagnosis) checkOutputs(ctx context.Context) error {
 	link := d.options.Link
 	for _, topic := range sequencedTopics() {
-		info, err := describe(ctx, link, topic)
+		info, err := replica.Describe(ctx, link, topic)
 		if err != nil {
 			return err
 		}
 		d.round.Outputs = append(d.round.Outputs, journal.Output{Topic: topic, Partitions: info.Partitions})
 	}
-	if err := checkOutputs(link, d.round.Outputs, d.past.outputs); err != nil {
+	if err := checkOutputs(link, d.round.Outputs, d.past.Outputs); err != nil {
 		d.note("%v. Nothing is lost, but a key's later records may be in another partition than its earlier ones.", err)
 	}
 	return nil
@@ -128,13 +129,13 @@ func (d *diagnosis) checkOutputs(ctx context.Context) error {
 // checkInputs leaves a gap in the heartbeats to the leader, which goes past it by itself.
 func (d *diagnosis) checkInputs(ctx context.Context, skipAll bool) error {
 	link := d.options.Link
-	journalInfo, err := describe(ctx, link, schemas.TopicJournal)
+	journalInfo, err := replica.Describe(ctx, link, schemas.TopicJournal)
 	if err != nil {
 		return err
 	}
-	marks := d.past.bookmarks(journalInfo.ID)
+	marks := d.past.Bookmarks(journalInfo.ID)
 	for _, topic := range inputTopics(d.past.sched.Config()) {
-		held, err := measure(ctx, link, topic)
+		held, err := replica.Measure(ctx, link, topic)
 		if sourceOf(topic) != "" && broker.Permanent(err) { // it stays paused, and stops nobody else
 			continue
 		}
@@ -144,19 +145,19 @@ func (d *diagnosis) checkInputs(ctx context.Context, skipAll bool) error {
 		if err != nil {
 			return err
 		}
-		next, losses := held.passGaps(link, marks[topic])
+		next, losses := held.PassGaps(link, marks[topic])
 		switch {
 		case skipAll:
-			for i := range held.ranges {
-				next.offsets[i] = held.ranges[i].End
+			for i := range held.Ranges {
+				next.Offsets[i] = held.Ranges[i].End
 			}
 		case topic == schemas.TopicHeartbeats:
 			continue
 		default:
 			d.findings = append(d.findings, losses...)
 		}
-		d.round.Inputs = append(d.round.Inputs, d.past.moved(next.positions(topic))...)
-		d.round.Topics = append(d.round.Topics, journal.Topic{Name: topic, ID: next.id})
+		d.round.Inputs = append(d.round.Inputs, d.past.Moved(next.Positions(topic))...)
+		d.round.Topics = append(d.round.Topics, journal.Topic{Name: topic, ID: next.ID})
 	}
 	return nil
 }
@@ -167,22 +168,22 @@ func (d *diagnosis) mend(ctx context.Context, writer *journal.Writer) error {
 	if err := d.publish(ctx); err != nil {
 		return err
 	}
-	round.Number, round.Published = past.lastRound+1, past.lastRound
+	round.Number, round.Published = past.LastRound+1, past.LastRound
 	round.Effects = past.sched.SkipTo(round.Time, round.Seq).Effects
 	if !d.damaged {
 		return writer.Commit(ctx, round)
 	}
-	past.add(round)
+	past.Add(round)
 	start, err := past.writeSnapshot(ctx, writer, o.Sizes.PieceBytes)
 	if err != nil {
 		return err
 	}
-	return o.Link.Retries.Do(ctx, func() error { return o.Link.Trimmer.Trim(ctx, journalAt(o, start)) })
+	return o.Link.Retries.Do(ctx, func() error { return o.Link.Trimmer.Trim(ctx, replica.JournalAt(o.Link, start)) })
 }
 
 // writeSnapshot writes the whole state at once, and returns where it starts.
 func (h *history) writeSnapshot(ctx context.Context, writer *journal.Writer, pieceBytes int) (start int64, err error) {
-	start, err = writer.StartSnapshot(ctx, h.sum(h.sched.Seq()))
+	start, err = writer.StartSnapshot(ctx, h.Sum(h.sched.Seq()))
 	for snapshot, last := h.sched.BeginSnapshot(), false; err == nil && !last; {
 		var data []byte
 		data, last = snapshot.Next(pieceBytes)
@@ -193,9 +194,9 @@ func (h *history) writeSnapshot(ctx context.Context, writer *journal.Writer, pie
 
 // publish sends repeats to the partitions of their first copies, as far as those still exist.
 func (d *diagnosis) publish(ctx context.Context) error {
-	out := newOutbox(d.options, nil, &d.past.progress)
+	out := newOutbox(d.options, nil, &d.past.Progress)
 	for _, now := range d.round.Outputs {
-		if now.Partitions < d.past.outputs[now.Topic] {
+		if now.Partitions < d.past.Outputs[now.Topic] {
 			out.producer.Pin(now.Topic, now.Partitions)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
@@ -55,17 +56,17 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 		"input cut short": {damage: func(log *memoryLog) { log.records[requests] = nil },
 			want: consumers.ErrPastEnd, says: "ends at 0", allocatedNow: apps + 1},
 		"an empty journal": {damage: func(log *memoryLog) { log.records[journalName] = nil },
-			want: engine.ErrJournalBehind, says: "seq goes on from 26", allocatedNow: apps + 1},
+			want: replica.ErrJournalBehind, says: "seq goes on from 26", allocatedNow: apps + 1},
 		"an empty journal, and expired decisions": {damage: func(log *memoryLog) {
 			log.records[journalName] = nil
 			log.start["p.decisions"], log.start["p.results"] = int64(len(log.records["p.decisions"])), int64(len(log.records["p.results"]))
-		}, want: engine.ErrJournalBehind, says: "All state is lost", allocatedNow: apps + 1},
+		}, want: replica.ErrJournalBehind, says: "All state is lost", allocatedNow: apps + 1},
 		"a journal whose start expired": {damage: func(log *memoryLog) { log.start[journalName] = 3 },
 			want: journal.ErrCorrupt, says: "All state is lost", allocatedNow: apps + 1},
 		"a truncated journal": {damage: func(log *memoryLog) {
 			log.records[journalName] = log.records[journalName][:lastApp(log)]
 		},
-			want: engine.ErrJournalBehind, says: "work may run twice", allocatedNow: apps + 2},
+			want: replica.ErrJournalBehind, says: "work may run twice", allocatedNow: apps + 2},
 		"a corrupt round": {damage: func(log *memoryLog) { log.records[journalName][lastApp(log)].Value[40]++ },
 			want: journal.ErrCorrupt, says: "wrong checksum", allocatedNow: apps + 2},
 		"a foreign record": {damage: func(log *memoryLog) {

@@ -10,6 +10,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/schemas"
 )
@@ -36,7 +37,7 @@ func (b *Backup) replay() error {
 	if err := b.state.Journal.Replay(b.past); err != nil {
 		return err
 	}
-	if b.past.lastRound == 0 {
+	if b.past.LastRound == 0 {
 		return errors.New("it has no round")
 	}
 	var owed output
@@ -81,7 +82,7 @@ func (b *Backup) claim(ctx context.Context) (*journal.Writer, error) {
 	o, link := b.options, b.options.Link
 	topic := link.Name(schemas.TopicJournal)
 	// Two final saves of one cluster have one name, since the later only adds events.
-	name := fmt.Appendf(nil, "round %d at %d, seq %d", b.past.lastRound, int64(b.past.lastTime), b.past.sched.Seq())
+	name := fmt.Appendf(nil, "round %d at %d, seq %d", b.past.LastRound, int64(b.past.LastTime), b.past.sched.Seq())
 	resumes, err := journal.CheckUnused(ctx, link.Log, topic, link.Retries, name)
 	if errors.Is(err, broker.ErrNoTopic) {
 		err = nil
@@ -131,19 +132,19 @@ func (b *Backup) write(ctx context.Context, writer *journal.Writer, stale bool) 
 		}
 	}
 	// Offsets, identities and numbers of partitions were the old broker's.
-	here := newProgress()
-	here.add(&journal.Round{
-		Number: past.lastRound, Time: past.lastTime, ConfigFile: past.configFile, FileAsOf: past.fileAsOf, Copied: copies.FromTheStart(),
+	here := replica.NewProgress()
+	here.Add(&journal.Round{
+		Number: past.LastRound, Time: past.LastTime, ConfigFile: past.ConfigFile, FileAsOf: past.FileAsOf, Copied: copies.FromTheStart(),
 	})
-	past.progress = here
+	past.Progress = here
 	if err := (&diagnosis{options: o, past: past}).publish(ctx); err != nil {
 		return err
 	}
 	if stale {
-		now := newClock(o.Wall(), past.lastTime).base
+		now := replica.NewClock(o.Wall(), past.LastTime).Base
 		past.sched.SkipTo(now, seqAbove(now))
 		past.sched.SkipAttempts(now)
-		past.add(&journal.Round{Number: past.lastRound + 1, Time: now})
+		past.Add(&journal.Round{Number: past.LastRound + 1, Time: now})
 	}
 	_, err := past.writeSnapshot(ctx, writer, o.Sizes.PieceBytes)
 	return err
@@ -178,7 +179,7 @@ func missingFrom(ctx context.Context, link connect.Link, input statefile.Input) 
 	}
 	present := map[[sha256.Size]byte]int{}
 	from := broker.Position{Partition: broker.Partition{Topic: link.Name(input.Topic)}, Offset: ranges[0].Start}
-	err = scan(ctx, link, from, ranges[0].End, func(record broker.Record) { present[sha256.Sum256(record.Value)]++ })
+	err = replica.Scan(ctx, link, from, ranges[0].End, func(record broker.Record) { present[sha256.Sum256(record.Value)]++ })
 	if err != nil {
 		return nil, err
 	}

@@ -35,8 +35,8 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 		if !isDamage(err) {
 			return nil, nil, err
 		}
-		if h.lastRound > 0 {
-			best.round, bestFrom = h.lastRound, from
+		if h.LastRound > 0 {
+			best.round, bestFrom = h.LastRound, from
 		}
 		from = max(h.journal.EntryOffset(), from+1)
 		if h.journal.Adrift() && h.journal.Behind() == 0 {
@@ -49,7 +49,7 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 		reader := journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, best)
 		reader.SkipTo(bestFrom)
 		err := reader.Follow(ctx, 0)
-		if best.lastRound < best.round {
+		if best.LastRound < best.round {
 			best.close()
 			return nil, nil, fmt.Errorf("reading the journal again: %w", err)
 		}

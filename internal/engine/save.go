@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/schemas"
 )
@@ -55,7 +56,7 @@ func Save(ctx context.Context, options Options, final bool) (*Saved, error) {
 
 // readWhole returns a history that has all of a journal, which in turn has all that was published.
 func readWhole(ctx context.Context, o Options) (*history, error) {
-	out, err := readOutputs(ctx, o.Link, recordsChecked)
+	out, err := replica.ReadOutputs(ctx, o.Link, sequencedTopics(), replica.RecordsChecked)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +64,8 @@ func readWhole(ctx context.Context, o Options) (*history, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = out.check(o.Link, past)
-	if err == nil && past.lastRound == 0 {
+	err = out.Check(o.Link, past.LastRound, past.sched.Seq())
+	if err == nil && past.LastRound == 0 {
 		err = fmt.Errorf("%s is empty, so there is no state to save", o.Link.Name(schemas.TopicJournal))
 	}
 	if err != nil {
@@ -85,7 +86,7 @@ func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecision
 		}
 	}
 	for !past.journal.Sealed() {
-		err := past.journal.Follow(ctx, followWait)
+		err := past.journal.Follow(ctx, replica.FollowWait)
 		if errors.Is(err, journal.ErrOvertaken) {
 			past.close()
 			past, err = recoverState(ctx, o)

@@ -12,6 +12,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/copies"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
@@ -61,12 +62,12 @@ func (d *owedDecisions) read(ctx context.Context, link connect.Link, decided []b
 }
 
 func (d *owedDecisions) readTopic(ctx context.Context, link connect.Link, topic schemas.Topic, held []broker.Range, take func(broker.Record)) error {
-	next := extended(d.next[topic], len(held))
+	next := replica.Extended(d.next[topic], len(held))
 	d.next[topic] = next
 	for i := range held {
 		for next[i] < held[i].End {
 			from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: max(next[i], held[i].Start)}
-			err := scan(ctx, link, from, held[i].End, take)
+			err := replica.Scan(ctx, link, from, held[i].End, take)
 			next[i] = held[i].End
 			if errors.Is(err, broker.ErrBelowStart) { // retention has overtaken the reading
 				var now []broker.Range
@@ -130,10 +131,10 @@ func readUncopied(ctx context.Context, link connect.Link, past *history, topic s
 	if err != nil {
 		return err
 	}
-	owed := copies.NewOwed(link.Prefix, topic, past.copied)
+	owed := copies.NewOwed(link.Prefix, topic, past.Copied)
 	for i, held := range ranges {
 		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: owed.From(i, held)}
-		err := scan(ctx, link, from, held.End, func(record broker.Record) {
+		err := replica.Scan(ctx, link, from, held.End, func(record broker.Record) {
 			if owed.Has(i, record) {
 				take(record.Value)
 			}

@@ -12,6 +12,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/schemas"
 )
@@ -27,11 +28,11 @@ const (
 
 // addUnread closes the input topics where the broker can, and takes their events from where the journal leaves off.
 func (s *Saved) addUnread(ctx context.Context, link connect.Link, past *history) error {
-	journalInfo, err := describe(ctx, link, schemas.TopicJournal)
+	journalInfo, err := replica.Describe(ctx, link, schemas.TopicJournal)
 	if err != nil {
 		return err
 	}
-	marks := past.bookmarks(journalInfo.ID)
+	marks := past.Bookmarks(journalInfo.ID)
 	// A source that has left the configuration may come back, and an unread config event may add one.
 	topics := slices.Concat(inputTopics(past.sched.Config()), slices.Sorted(maps.Keys(marks)))
 	taken := map[schemas.Topic]bool{}
@@ -76,12 +77,12 @@ func closeTopic(ctx context.Context, link connect.Link, topic schemas.Topic) boo
 }
 
 // readUnread returns a topic's unread records in the order in which a leader would take them, and where each partition ends.
-func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas.Topic, mark bookmark) (records []unreadRecord, ends []string, _ error) {
-	held, err := measure(ctx, link, topic)
+func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas.Topic, mark replica.Bookmark) (records []unreadRecord, ends []string, _ error) {
+	held, err := replica.Measure(ctx, link, topic)
 	if err != nil {
 		return nil, nil, err
 	}
-	next, losses := held.passGaps(link, mark)
+	next, losses := held.PassGaps(link, mark)
 	if topic != schemas.TopicHeartbeats {
 		s.Notes = append(s.Notes, losses...)
 	}
@@ -91,9 +92,9 @@ func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas
 	}
 	var decoded []consumers.Record
 	events := map[place]statefile.Event{}
-	for i, r := range held.ranges {
-		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: next.offsets[i]}
-		err := scan(ctx, link, from, r.End, func(stored broker.Record) {
+	for i, r := range held.Ranges {
+		from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: next.Offsets[i]}
+		err := replica.Scan(ctx, link, from, r.End, func(stored broker.Record) {
 			event, invalid := schemas.DecodeEventOn(topic, stored.Value) // an invalid one goes along, to be answered
 			record := consumers.Record{Topic: topic, Partition: i, Offset: stored.Offset, Time: stored.Time, Event: event, Err: invalid}
 			decoded = append(decoded, record)
@@ -113,7 +114,7 @@ func (s *Saved) readUnread(ctx context.Context, link connect.Link, topic schemas
 		}
 		ends = append(ends, fmt.Sprintf("%s@%d", from.Partition, r.End))
 	}
-	interleaveRequests(decoded)
+	replica.InterleaveRequests(decoded)
 	for _, record := range decoded {
 		records = append(records, unreadRecord{events[place{record.Partition, record.Offset}], record.Lenient()})
 	}

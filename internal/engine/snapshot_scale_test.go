@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/engine"
+	"example.com/allot/internal/replica"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -78,7 +78,7 @@ func BenchmarkSnapshot(b *testing.B) {
 				timed(func() { snapshot, pieces = s.BeginSnapshot(), nil })
 				for last := false; !last; {
 					var piece []byte
-					timed(func() { piece, last = snapshot.Next(engine.DefaultPieceBytes) })
+					timed(func() { piece, last = snapshot.Next(replica.DefaultPieceBytes) })
 					pieces = append(pieces, piece)
 				}
 			}

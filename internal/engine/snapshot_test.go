@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
 func tiny(o *engine.Options) {
-	o.Sizes = engine.Sizes{SnapshotBytes: 500, PieceBytes: 100, PartBytes: 150, TrimDelay: time.Millisecond}
+	o.Sizes = replica.Sizes{SnapshotBytes: 500, PieceBytes: 100, PartBytes: 150, TrimDelay: time.Millisecond}
 }
 
 func (c *cell) journalStart() int64 {

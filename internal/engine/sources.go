@@ -58,7 +58,7 @@ func (s sourceStates) forget(topic schemas.Topic) {
 // changedTopics returns what the journal has yet to learn of the topics: their identities, and which sources were removed.
 func (l *loop) changedTopics() (changed []journal.Topic) {
 	note := func(now journal.Topic) {
-		before, known := l.topics[now.Name]
+		before, known := l.Topics[now.Name]
 		if source := sourceOf(now.Name); source != "" {
 			_, configured := l.sched.Config().Sources[source]
 			now.Removed = !configured || before.Removed && !slices.Contains(l.reading, now.Name)

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
@@ -60,18 +61,9 @@ func sourceOf(topic schemas.Topic) string {
 // wanted lists the topics that a leader must survey.
 func (h *history) wanted() (topics layout) {
 	for _, topic := range slices.Concat(inputTopics(h.sched.Config()), sequencedTopics()) {
-		topics = append(topics, topicLayout{topic: topic, unread: h.inputs[topic] == nil, readded: h.topics[topic].Removed})
+		topics = append(topics, topicLayout{topic: topic, unread: h.Inputs[topic] == nil, readded: h.Topics[topic].Removed})
 	}
 	return topics
-}
-
-// describe asks the broker about a topic, and retries until ctx ends.
-func describe(ctx context.Context, link connect.Link, topic schemas.Topic) (info broker.TopicInfo, err error) {
-	err = link.Retries.Do(ctx, func() (err error) {
-		info, err = link.Log.Describe(ctx, link.Name(topic))
-		return err
-	})
-	return info, err
 }
 
 // survey describes all that a new leader needs. A source gets one attempt, since it must not stop the other tenants.
@@ -82,16 +74,16 @@ func survey(ctx context.Context, o Options, past *history) (layout, error) {
 			t.look(ctx, o, nil)
 			return nil
 		}
-		t.TopicInfo, err = describe(ctx, o.Link, t.topic)
+		t.TopicInfo, err = replica.Describe(ctx, o.Link, t.topic)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	for _, now := range found.identities() {
-		reportRemade(o, now, past.topics[now.Name].ID)
+		reportRemade(o, now, past.Topics[now.Name].ID)
 	}
-	return found, checkOutputs(o.Link, found.outputs(), past.outputs)
+	return found, checkOutputs(o.Link, found.outputs(), past.Outputs)
 }
 
 func (l layout) each(do func(*topicLayout) error) error {
@@ -164,7 +156,7 @@ func (l layout) identities() (topics []journal.Topic) {
 
 // reportRemade only warns: allot needs nothing of what it has published, and each consumer finds the gap for itself.
 func reportRemade(o Options, now journal.Topic, formerID string) {
-	if differ(formerID, now.ID) {
+	if replica.Differ(formerID, now.ID) {
 		o.Logger.Warn("an output topic was made anew, so its consumers may have missed records", "topic", o.Link.Name(now.Name))
 	}
 }
@@ -183,14 +175,14 @@ func checkOutputs(link connect.Link, outputs []journal.Output, journalled map[sc
 type surveyor struct {
 	options Options
 	// wanted brings the topics anew whenever the configuration or the journal says something else of them.
-	wanted  latest[layout]
-	layouts latest[layout]
+	wanted  replica.Latest[layout]
+	layouts replica.Latest[layout]
 	found   layout
 	outputs map[schemas.Topic]int
 }
 
-func newSurveyor(options Options, found layout, layouts latest[layout]) *surveyor {
-	s := &surveyor{options: options, wanted: newLatest[layout](), layouts: layouts, found: found, outputs: map[schemas.Topic]int{}}
+func newSurveyor(options Options, found layout, layouts replica.Latest[layout]) *surveyor {
+	s := &surveyor{options: options, wanted: replica.NewLatest[layout](), layouts: layouts, found: found, outputs: map[schemas.Topic]int{}}
 	for _, out := range found.outputs() {
 		s.outputs[out.Topic] = out.Partitions
 	}
@@ -217,7 +209,7 @@ func (s *surveyor) run(ctx context.Context) error {
 			reportRemade(s.options, now, s.found.of(now.Name).ID)
 		}
 		s.reportUnfit(found)
-		s.layouts.put(found.inputs())
+		s.layouts.Put(found.inputs())
 		s.found = found
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
 )
 
@@ -237,7 +238,7 @@ func TestRoundsPauseWhileOutputIsUnpublished(t *testing.T) {
 			c.Fatalf("%v of %d requests were taken", taken, apps)
 		}
 		p.cancel()
-		p.endsWith(engine.ErrNotDrained)
+		p.endsWith(replica.ErrNotDrained)
 
 		p = c.start()
 		await[*schemas.Accept](c, apps)

@@ -33,6 +33,8 @@ type Round struct {
 	Topics []Topic
 	// Copied, unless it is empty, replaces what earlier rounds said of the sources' own topics.
 	Copied []Copied
+	// Router is the version of a router's effects and snapshots, and 0 in a scheduler's journal.
+	Router uint64
 }
 
 // Copied is how far a shared topic has been copied: for one source if Topic is that source's copy, and else for all the others.
@@ -78,6 +80,7 @@ const (
 	tagConfigFile = 5
 	tagOutput     = 6
 	tagEdition    = 7
+	tagRouter     = 8
 	// A reader skips an unknown field from this tag up, and refuses one below it.
 	firstOptionalTag = 64
 	tagTopic         = 64
@@ -93,6 +96,9 @@ func appendRound(entry []byte, r *Round) []byte {
 	value := appendNumbers(nil, r.Number, uint64(r.Time), r.Seq, r.Published)
 	entry = appendField(entry, tagRound, value)
 	entry = appendField(entry, tagEdition, appendNumbers(value[:0], edition))
+	if r.Router != 0 {
+		entry = appendField(entry, tagRouter, appendNumbers(value[:0], r.Router))
+	}
 	for _, at := range r.Inputs {
 		value = appendNumbers(appendBytes(value[:0], at.Topic), uint64(at.Index), uint64(at.Offset))
 		entry = appendField(entry, tagInput, value)
@@ -181,6 +187,8 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 		r.Outputs = append(r.Outputs, Output{schemas.Topic(value.text()), int(value.number())})
 	case tagEdition:
 		return value.number() <= edition
+	case tagRouter:
+		r.Router = value.number()
 	case tagTopic:
 		r.Topics = append(r.Topics, Topic{Name: schemas.Topic(value.text()), ID: value.text(), Removed: value.number() == 1})
 	case tagCopied:

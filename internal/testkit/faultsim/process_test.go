@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 )
 
@@ -101,7 +102,7 @@ func (r *run) exited(p *process, err error) {
 	p.exited = true
 	r.tell("%s exits: %v", p, err)
 	switch {
-	case p.dead, p.stopping && (err == nil || errors.Is(err, engine.ErrNotDrained)):
+	case p.dead, p.stopping && (err == nil || errors.Is(err, replica.ErrNotDrained)):
 	case r.requestsRemade && errors.Is(err, consumers.ErrPastEnd):
 		r.counts["halts for a repair"]++
 		r.repairOwed = true

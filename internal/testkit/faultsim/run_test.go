@@ -10,7 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/engine"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/check"
 	"example.com/allot/schemas"
@@ -32,7 +32,7 @@ type run struct {
 	election  *election
 	users     *users
 	processes []*process
-	sizes     engine.Sizes
+	sizes     replica.Sizes
 	metrics   *telemetry.Metrics
 
 	// calmAt is when the last fault ends. From then on the run is calm, and later ending.
@@ -67,7 +67,7 @@ func simulate(seed uint64, metrics *telemetry.Metrics, trace io.Writer) outcome 
 		n.loginLife = w.between(time.Second, 4*time.Second)
 	}
 	r := &run{network: n, election: &election{network: n}, metrics: metrics, calmAt: stormLength, checker: check.New()}
-	r.sizes = engine.Sizes{
+	r.sizes = replica.Sizes{
 		SnapshotBytes: pick(w, 1, 1500, 1500, 1<<20), SnapshotAge: pick(w, time.Second, 3*time.Second, time.Hour),
 		PieceBytes: pick(w, 100, 500, 1<<20), PartBytes: pick(w, 120, 400, 400, 1<<20), TrimDelay: pick(w, time.Nanosecond, time.Millisecond, 500*time.Millisecond),
 	}

@@ -1,4 +1,4 @@
-package engine
+package replica
 
 import (
 	"slices"
@@ -7,10 +7,10 @@ import (
 	"example.com/allot/schemas"
 )
 
-// interleaveRequests merges the partitions of the requests topics, which come last, keeping the order of each.
+// InterleaveRequests merges the partitions of the requests topics, which come last, keeping the order of each.
 // Timestamps decide, so that a backlog is taken much as it was sent. But they are from the producers' clocks, so
 // whatever they say, an order waits for the requests that it is about: if it overtook one, that or the order would be refused.
-func interleaveRequests(records []consumers.Record) {
+func InterleaveRequests(records []consumers.Record) {
 	first := slices.IndexFunc(records, func(r consumers.Record) bool {
 		_, takesRequests := r.Topic.Source()
 		return takesRequests

@@ -1,4 +1,4 @@
-package engine
+package replica
 
 import (
 	"slices"
@@ -18,7 +18,7 @@ func TestRequestsAreTakenByTimestampButInEachPartitionsOrder(t *testing.T) {
 		record(schemas.TopicRequests, 0, 3, 5), record(schemas.TopicRequests, 0, 4, 1),
 		record(schemas.TopicRequests, 1, 2, 2), record(schemas.TopicRequests, 1, 5, 6),
 	}
-	interleaveRequests(records)
+	InterleaveRequests(records)
 	if !slices.IsSortedFunc(records, func(a, b consumers.Record) int { return int(a.Offset - b.Offset) }) {
 		t.Errorf("got %+v", records)
 	}
@@ -31,7 +31,7 @@ func TestAnOrderDoesNotOvertakeItsAppsRequestWhateverTheClocksSay(t *testing.T) 
 	ahead, request := &schemas.Request{App: "ahead"}, &schemas.Request{App: "a", ID: "r"}
 	for _, order := range []schemas.Event{&schemas.Finish{App: "a"}, &schemas.Update{App: "a", ID: "r"}, &schemas.Cancel{App: "a", ID: "r", Indexes: []int{0}}} {
 		records := []consumers.Record{record(0, 1, order), record(1, 1<<40, ahead), record(1, 5, request)}
-		interleaveRequests(records)
+		InterleaveRequests(records)
 		for i, want := range []schemas.Event{ahead, request, order} {
 			if records[i].Event != want {
 				t.Errorf("with a %s, event %d is %+v, want %+v", order.Type(), i, records[i].Event, want)
