@@ -40,14 +40,19 @@ func Load(path string) (*schemas.Config, error) {
 
 // Parse reads and validates a configuration. An error begins with name and the line.
 func Parse(name string, data []byte) (*schemas.Config, error) {
-	config, err := parse(data)
+	return Decode(name, data, schemas.DecodeConfig)
+}
+
+// Decode reads a YAML file with a decoder of its JSON. An error begins with name, and with the line if it is a *schemas.FieldError.
+func Decode[T any](name string, data []byte, decode func(json []byte) (T, error)) (none T, _ error) {
+	decoded, err := parse(data, decode)
 	if located, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s: line %d: %w", name, located.line, located.error)
+		return none, fmt.Errorf("%s: line %d: %w", name, located.line, located.error)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
-	return config, nil
+	return decoded, nil
 }
 
 type lineError struct {
@@ -59,27 +64,27 @@ func errorAt(line int, format string, args ...any) error {
 	return &lineError{fmt.Errorf(format, args...), line}
 }
 
-func parse(data []byte) (*schemas.Config, error) {
+func parse[T any](data []byte, decode func([]byte) (T, error)) (none T, _ error) {
 	text, err := readText(data)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "<") && !strings.HasPrefix(start, "<<") {
-		return nil, errors.New("the file is XML, and a configuration is YAML: convert YARN's file with allot config import")
+		return none, errors.New("the file is XML, and a configuration is YAML: convert YARN's file with allot config import")
 	}
 	document, err := readDocument(text)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	top, err := newBuilder().build(document)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	config, err := schemas.DecodeConfig(top.appendJSON(nil))
+	decoded, err := decode(top.appendJSON(nil))
 	if fault, ok := errors.AsType[*schemas.FieldError](err); ok {
-		return nil, &lineError{fault, top.lineOf(fault.Path)}
+		return none, &lineError{fault, top.lineOf(fault.Path)}
 	}
-	return config, err
+	return decoded, err
 }
 
 func readText(data []byte) (string, error) {

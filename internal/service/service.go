@@ -22,6 +22,7 @@ import (
 	"example.com/allot/internal/bridge"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/config"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/outlook"
 	"example.com/allot/internal/retention"
@@ -73,11 +74,11 @@ type Service struct {
 	logger   *slog.Logger
 	metrics  *telemetry.Metrics
 	engine   *engine.Engine
-	embedded *embedded.Server  // nil on any other broker
-	keeper   *retention.Keeper // likewise
-	history  *archive.Archive  // nil if it is off
-	watcher  *watcher          // nil without a file
-	listener net.Listener      // nil without HTTP
+	embedded *embedded.Server                   // nil on any other broker
+	keeper   *retention.Keeper                  // likewise
+	history  *archive.Archive                   // nil if it is off
+	watcher  *config.Watcher[engine.ConfigFile] // nil without a file
+	listener net.Listener                       // nil without HTTP
 	closers  []func() error
 	// sealed is set once a final save has stopped the engine.
 	sealed atomic.Bool
@@ -105,10 +106,11 @@ func (s *Service) open(ctx context.Context) (err error) {
 	settings := s.engineOptions()
 	if o.ConfigPath != "" {
 		s.watcher = newWatcher(o.ConfigPath, o.Reload, s.logger)
-		if settings.ConfigFile, err = s.watcher.first(ctx); err != nil {
+		file, err := s.watcher.First(ctx)
+		if err != nil {
 			return err
 		}
-		settings.Reloads = s.watcher.changes
+		settings.ConfigFile, settings.Reloads = &file, s.watcher.Changes()
 	}
 	if o.HTTP != "" {
 		if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.HTTP); err != nil {
@@ -202,7 +204,7 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	if s.watcher != nil {
 		group.Go(func() error {
-			s.watcher.run(running)
+			s.watcher.Run(running)
 			return nil
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/allot/internal/config"
 	"example.com/allot/schemas"
 )
 
@@ -35,7 +36,7 @@ func TestOnlyAWholeValidFileIsPassedOn(t *testing.T) {
 			t.Helper()
 			var got schemas.Duration
 			select {
-			case file := <-w.changes:
+			case file := <-w.Changes():
 				got = file.Config.StopGrace / schemas.Second
 			case <-time.After(wait):
 			}
@@ -50,16 +51,16 @@ func TestOnlyAWholeValidFileIsPassedOn(t *testing.T) {
 		const half = "root: {create_queues: true}\n"
 
 		write(half)
-		time.AfterFunc(quietTime/2, func() { write(half + "stop_grace: 1s\n") })
-		if file, err := w.first(t.Context()); err != nil || file.Config.StopGrace != schemas.Second {
+		time.AfterFunc(config.QuietTime/2, func() { write(half + "stop_grace: 1s\n") })
+		if file, err := w.First(t.Context()); err != nil || file.Config.StopGrace != schemas.Second {
 			t.Fatalf("at the start, got %+v and %v", file, err)
 		}
-		go w.run(t.Context())
-		want(time.Minute+quietTime/2, 0, "")
+		go w.Run(t.Context())
+		want(time.Minute+config.QuietTime/2, 0, "")
 
 		for _, unfinished := range []string{"", half} {
 			write(unfinished)
-			want(quietTime, 0, "")
+			want(config.QuietTime, 0, "")
 		}
 		write(half + "stop_grace: 2s\n")
 		want(time.Minute, 2, "")

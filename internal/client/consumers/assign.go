@@ -34,6 +34,9 @@ func (c *Consumer) Assign(positions []Position) {
 	}
 }
 
+// Skip passes over the records that skip picks, without decoding them.
+func (c *Consumer) Skip(skip func(topic schemas.Topic, key []byte) bool) { c.skip = skip }
+
 // Isolate keeps the failures of a topic that is assigned from now on out of the
 // link's account of outages, and returns the Monitor that has them instead. Its reads may trail, so ReadUntil does not hold for it.
 func (c *Consumer) Isolate(topic schemas.Topic) *retry.Monitor {

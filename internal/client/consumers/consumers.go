@@ -99,8 +99,9 @@ type Position struct {
 type Consumer struct {
 	link    connect.Link
 	cursors []*cursor
-	key     string
-	source  string
+	// skip, unless nil, picks the records to pass over without decoding them.
+	skip   func(topic schemas.Topic, key []byte) bool
+	source string
 	// unread is what Records has fetched and not yet yielded.
 	unread []Record
 	// watched are the topics in which to look for new partitions, next at lookAt.
@@ -130,7 +131,10 @@ func New(ctx context.Context, link connect.Link, subscription Subscription) (*Co
 	if len(subscription.Topics) == 0 {
 		return nil, errors.New("a subscription needs a topic")
 	}
-	c := &Consumer{link: link, key: subscription.Key, source: subscription.Source, lookAt: time.Now().Add(lookInterval)}
+	c := &Consumer{link: link, source: subscription.Source, lookAt: time.Now().Add(lookInterval)}
+	if subscription.Key != "" {
+		c.skip = func(_ schemas.Topic, key []byte) bool { return string(key) != subscription.Key }
+	}
 	for i, topic := range subscription.Topics {
 		if topic == schemas.TopicJournal {
 			return nil, errPrivate
@@ -205,7 +209,7 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 	share := pollBytes / max(busy, 1)
 	records := make([]Record, 0, min(count, pollBytes/usualRecordBytes))
 	for _, cur := range c.cursors {
-		records = cur.take(records, share, c.key, c.decoder == nil)
+		records = cur.take(records, share, c.skip, c.decoder == nil)
 	}
 	if c.decoder != nil {
 		decodeEvents(c.decoder, records)

@@ -6,6 +6,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/retry"
+	"example.com/allot/schemas"
 )
 
 // cursor is the reading of one partition.
@@ -41,7 +42,7 @@ func (c *cursor) check(batch broker.Batch) error {
 
 // take appends about share bytes of the records that were fetched, and moves past them.
 // Unless decode is set, it leaves them undecoded, which suits only a topic of events.
-func (c *cursor) take(records []Record, share int, key string, decode bool) []Record {
+func (c *cursor) take(records []Record, share int, skip func(schemas.Topic, []byte) bool, decode bool) []Record {
 	if c.asked.IsZero() {
 		return records
 	}
@@ -49,7 +50,7 @@ func (c *cursor) take(records []Record, share int, key string, decode bool) []Re
 	for len(batch.Records) > 0 && share > 0 {
 		stored := &batch.Records[0]
 		batch.Records = batch.Records[1:]
-		if key != "" && string(stored.Key) != key {
+		if skip != nil && skip(c.Topic, stored.Key) {
 			continue
 		}
 		share -= stored.Size()

@@ -79,8 +79,7 @@ func (b *Batch) AddDecision(decision schemas.Decision) error {
 // AddEncoded is AddDecision for a decision whose JSON is made already. The batch keeps value.
 func (b *Batch) AddEncoded(decision schemas.Decision, value []byte) error {
 	topic, name := schemas.RouteDecision(decision)
-	key := append(b.room(), name...)
-	return b.keep(topic, key, value, key[len(key):])
+	return b.AddKeyed(topic, name, value)
 }
 
 // AddRollup adds a record of the metrics topic.
@@ -95,8 +94,13 @@ func (b *Batch) AddInvalid(invalid schemas.Invalid) error {
 
 // AddOutput adds a record of the output topic, whose JSON is made already. The batch keeps value.
 func (b *Batch) AddOutput(app string, value []byte) error {
-	key := append(b.room(), app...)
-	return b.keep(schemas.TopicOutput, key, value, key[len(key):])
+	return b.AddKeyed(schemas.TopicOutput, app, value)
+}
+
+// AddKeyed adds a record of any topic, whose JSON is made already. The batch keeps value.
+func (b *Batch) AddKeyed(topic schemas.Topic, name string, value []byte) error {
+	key := append(b.room(), name...)
+	return b.keep(topic, key, value, key[len(key):])
 }
 
 // room returns an empty slice at the end of the block.
