@@ -64,6 +64,12 @@ type Checker struct {
 
 	inherited map[string]bool
 
+	// isFront says that the topics are a router's. The rest is what forwarded events say.
+	isFront bool
+	routes  map[routeName]bool
+	moved   map[id]*schemas.Moved
+	gangs   map[id]bool
+
 	copies   map[id]int // by request: the events that ask for it
 	orders   map[order]int
 	outcomes map[outcome]bool
@@ -94,7 +100,7 @@ func (r requestName) String() string {
 type order struct {
 	event         string
 	app           schemas.AppName
-	request, node string
+	request, node string // an evacuate has its cell for a node
 }
 
 type outcome struct {
@@ -116,6 +122,7 @@ func New() *Checker {
 		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
 		gates: map[id]gate{}, retryDelays: map[id]schemas.Duration{}, inherited: map[string]bool{}, seed: maphash.MakeSeed(),
+		routes: map[routeName]bool{}, moved: map[id]*schemas.Moved{}, gangs: map[id]bool{},
 	}
 }
 
@@ -149,6 +156,9 @@ func (c *Checker) appOf(from, named, app string) schemas.AppName {
 
 func (c *Checker) event(source string, event schemas.Event) {
 	c.events++
+	if c.forwardedAgain(schemas.RouteOf(event)) {
+		return
+	}
 	switch e := event.(type) {
 	case *schemas.Request:
 		// Of events that conflict, the topics do not say which came first.
@@ -156,6 +166,7 @@ func (c *Checker) event(source string, event schemas.Event) {
 		c.copies[request]++
 		c.noteRetryDelay(request, e)
 		c.noteGate(request, e)
+		c.noteMove(request, e)
 		if !slices.Contains(c.counts[request], count) {
 			c.counts[request] = append(c.counts[request], count)
 		}
@@ -169,6 +180,8 @@ func (c *Checker) event(source string, event schemas.Event) {
 		c.orders[order{event: e.Type(), node: e.Node}]++
 	case *schemas.Resume:
 		c.orders[order{event: e.Type(), node: e.Node}]++
+	case *schemas.Evacuate:
+		c.orders[order{event: e.Type(), node: e.Cell}]++
 	case *schemas.Configure:
 		c.leastStartTimeout = min(cmp.Or(c.leastStartTimeout, schemas.Never), e.Config.StartsWithin())
 	case *schemas.Outcome:

@@ -100,6 +100,7 @@ func (a *audit) decision(r *record) {
 	case kindAllocate:
 		a.report.Allocated++
 		a.startIndex(r)
+		a.keepToMove(r)
 		a.passGate(r)
 		a.occupyNode(r)
 		a.takeDevices(r)
@@ -110,7 +111,11 @@ func (a *audit) decision(r *record) {
 			a.lostUnseen[r.container] = true
 		}
 	case kindEnd:
-		a.end(r)
+		if a.seen.isFront {
+			a.frontEnd(r)
+		} else {
+			a.end(r)
+		}
 	case kindDone:
 		a.done(r)
 		a.noteEnd(a.request(r), r.failed+r.cancelled == 0, r.failed+r.cancelled > 0 && !r.skipped)
@@ -231,7 +236,8 @@ func (a *audit) done(r *record) {
 			r.seq, r.succeeded, r.failed, r.cancelled, a.request(r), counts)
 	}
 	// A lost container may still report success, which no further end records.
-	var least, most int32
+	least := int32(a.movedOf(r.request).Succeeded)
+	most := least
 	for _, last := range p.indexes {
 		if last.succeeded {
 			least++

@@ -49,7 +49,7 @@ func (a *audit) passGate(r *record) {
 		a.report.fail(KeptBack, "seq %d allocates %s beyond its max_running", r.seq, r.container)
 	}
 	for _, parent := range g.after {
-		ended := a.ends[requestName{a.request(r).app, parent.ID}]
+		ended := a.parentOf(r, parent.ID)
 		met := ended.succeeded
 		switch parent.On {
 		case schemas.OnEnded:

@@ -134,6 +134,9 @@ func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delive
 		}
 	case *schemas.Answer:
 		r.kind, r.order = kindAnswer, &order{d.Event, app, d.Request, d.Node}
+		if d.Event == "evacuate" {
+			r.order.node = d.Cell
+		}
 		r.word = c.names.id(string(d.Result))
 	case *schemas.Done:
 		r.kind, r.request, r.skipped = kindDone, request(d.Request), d.Skipped

@@ -39,6 +39,18 @@ const (
 	TotalsMatch    Rule = "the last rollups match the decisions"
 )
 
+// The rules of a fleet.
+const (
+	OneHome      Rule = "an app is in one cell, unless that is evacuated"
+	NamedCells   Rule = "a request is in one of the cells that it names"
+	OldHomeStops Rule = "an app's old cell allocates nothing once its new one has"
+	AttemptsRise Rule = "attempts rise across a move"
+	StaysEnded   Rule = "what the front has reported as over does not run again"
+	NeverMoved   Rule = "work with max_losses 0 is not moved"
+	SaysCell     Rule = "a result says the cell that it comes from"
+	ShownOnce    Rule = "the front shows each end once"
+)
+
 // maxExamples keeps one fault that repeats from drowning the others.
 const maxExamples = 5
 

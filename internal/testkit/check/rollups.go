@@ -12,8 +12,8 @@ import (
 
 // seriesName names the rollups whose counters run on from one to the next.
 type seriesName struct {
-	scope, name, queue, partition, source string
-	since                                 schemas.Time
+	scope, name, queue, partition, source, cell string
+	since                                       schemas.Time
 }
 
 // sample is the counters of one rollup.
@@ -60,7 +60,7 @@ func (c *Checker) Rollup(rollup schemas.Rollup) {
 func (c *Checker) rollup(rollup schemas.Rollup) {
 	c.rollups++
 	head := rollup.Head()
-	name, s := seriesName{scope: rollup.Scope(), name: head.Name, since: head.Since}, sample{time: head.Time}
+	name, s := seriesName{scope: rollup.Scope(), name: head.Name, cell: head.Cell, since: head.Since}, sample{time: head.Time}
 	var seconds schemas.ResourceSeconds
 	switch r := rollup.(type) {
 	case *schemas.QueueRollup:

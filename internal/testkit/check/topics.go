@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -92,8 +93,10 @@ func (c *Checker) storedEvent(at Place, value []byte) any {
 	}
 	c.unusable[at.String()] = true
 	switch invalid, _ := errors.AsType[*schemas.EventError](err); {
+	case c.forwardedAgain(invalid.Route):
+		delete(c.unusable, at.String())
 	case invalid.Order != "":
-		c.orders[order{invalid.Order, c.appOf(source, invalid.Source, invalid.App), invalid.ID, invalid.Node}]++
+		c.orders[order{invalid.Order, c.appOf(source, invalid.Source, invalid.App), invalid.ID, cmp.Or(invalid.Node, invalid.Cell)}]++
 	case invalid.Outcome != nil:
 		c.event(source, invalid.Outcome)
 	case invalid.App != "" && invalid.ID != "":

@@ -1,0 +1,140 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"example.com/allot/schemas"
+)
+
+// home is what one cell's topics say of one routed app.
+type home struct {
+	cell string
+	// firstSeq is the lowest route seq of its requests there.
+	firstSeq uint64
+	// asked has the first copy of each request that was forwarded, by id.
+	asked map[string]*schemas.Request
+	// accepted and rejected are by request id, and leave out what was submitted to the cell directly.
+	accepted, rejected map[string]bool
+	allocates          []*schemas.Allocate
+	ends               map[string]*schemas.End // by container
+}
+
+// homes gives each routed app's homes, in the order in which the router sent it to them.
+func (f *Fleet) homes() map[schemas.AppName][]*home {
+	all := map[schemas.AppName][]*home{}
+	for _, cell := range slices.Sorted(maps.Keys(f.forwarded)) {
+		here := map[schemas.AppName]*home{}
+		for _, sent := range f.forwarded[cell] {
+			h := here[sent.app]
+			if h == nil {
+				h = &home{
+					cell: cell, firstSeq: sent.request.Route.Seq, asked: map[string]*schemas.Request{},
+					accepted: map[string]bool{}, rejected: map[string]bool{}, ends: map[string]*schemas.End{},
+				}
+				here[sent.app], all[sent.app] = h, append(all[sent.app], h)
+			}
+			h.firstSeq = min(h.firstSeq, sent.request.Route.Seq)
+			h.asked[sent.request.ID] = cmp.Or(h.asked[sent.request.ID], sent.request)
+		}
+		for _, decision := range f.decisions[cell] {
+			h := here[schemas.AppOf(decision)]
+			if h != nil {
+				h.take(decision)
+			}
+		}
+	}
+	for _, homes := range all {
+		slices.SortStableFunc(homes, func(a, b *home) int { return cmp.Compare(a.firstSeq, b.firstSeq) })
+	}
+	return all
+}
+
+func (h *home) take(decision schemas.Decision) {
+	switch d := decision.(type) {
+	case *schemas.Accept:
+		h.accepted[d.Request] = h.accepted[d.Request] || d.Route != nil && !d.Duplicate
+	case *schemas.Reject:
+		h.rejected[d.Request] = h.rejected[d.Request] || d.Route != nil
+	case *schemas.Allocate:
+		if h.accepted[d.Request] {
+			h.allocates = append(h.allocates, d)
+		}
+	case *schemas.End:
+		if h.accepted[d.Request] {
+			h.ends[d.Container] = d
+		}
+	}
+}
+
+func (a *fleetAudit) apps() []schemas.AppName {
+	return slices.SortedFunc(maps.Keys(a.homes), func(x, y schemas.AppName) int {
+		return cmp.Or(cmp.Compare(x.Source, y.Source), cmp.Compare(x.Name, y.Name))
+	})
+}
+
+// moves holds each of an app's homes against every earlier one.
+func (a *fleetAudit) moves() {
+	for _, app := range a.apps() {
+		homes := a.homes[app]
+		for i, later := range homes {
+			a.namedCells(app, later)
+			for _, earlier := range homes[:i] {
+				a.move(app, earlier, later)
+				a.handOver(earlier, later)
+			}
+		}
+	}
+}
+
+func (a *fleetAudit) namedCells(app schemas.AppName, h *home) {
+	for _, id := range slices.Sorted(maps.Keys(h.asked)) {
+		named := h.asked[id].Cells
+		if h.accepted[id] && named != nil && !slices.Contains(named, h.cell) {
+			a.report.fail(NamedCells, "%s is in %s, and names %v", requestName{app, id}, h.cell, named)
+		}
+	}
+}
+
+func (a *fleetAudit) move(app schemas.AppName, from, to *home) {
+	if !a.seen.evacuated[from.cell] {
+		a.report.fail(OneHome, "%s is in %s and in %s, and no order evacuates the first", app.Name, from.cell, to.cell)
+	}
+	for _, id := range slices.Sorted(maps.Keys(from.asked)) {
+		if !to.accepted[id] || from.rejected[id] && !from.accepted[id] {
+			continue
+		}
+		a.report.Moved++
+		losses := from.asked[id].MaxLosses
+		if losses != nil && *losses == 0 {
+			a.report.fail(NeverMoved, "%s went from %s to %s", requestName{app, id}, from.cell, to.cell)
+		}
+	}
+}
+
+// handOver compares what the two cells allocated.
+func (a *fleetAudit) handOver(from, to *home) {
+	if len(to.allocates) == 0 {
+		return
+	}
+	type slot struct {
+		request string
+		index   int
+	}
+	first, highest := to.allocates[0], map[slot]*schemas.Allocate{}
+	began := a.options.TrueTime(to.cell, first.Time)
+	for _, old := range from.allocates {
+		highest[slot{old.Request, old.Index}] = old
+		late := a.options.TrueTime(from.cell, old.Time) - began
+		if late >= 0 {
+			a.report.fail(OldHomeStops, "%s allocates %s %d ms after %s allocates %s", from.cell, old.Container, late, to.cell, first.Container)
+		}
+	}
+	for _, next := range to.allocates {
+		old := highest[slot{next.Request, next.Index}]
+		if old != nil && next.Attempt <= old.Attempt {
+			a.report.fail(AttemptsRise, "%s allocates %s, and %s had allocated %s", to.cell, next.Container, from.cell, old.Container)
+		}
+	}
+}
