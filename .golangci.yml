@@ -31,6 +31,7 @@ linters:
             - github.com/cespare/xxhash/v2
             - example.com/allot/schemas
             - example.com/allot/scheduler/
+            - example.com/allot/internal/grants$
             - example.com/allot/internal/wire$
         # A room may import the ledger, the helper packages, and those of the rooms after it here that its own rule names.
         # An entry without $ is a prefix, so the helper package ordered has to be allowed by name too.
@@ -174,7 +175,6 @@ linters:
             - example.com/allot/scheduler/internal/devices$
             - example.com/allot/scheduler/internal/faults$
             - example.com/allot/scheduler/internal/gate$
-            - example.com/allot/scheduler/internal/grants$
             - example.com/allot/scheduler/internal/hashed$
             - example.com/allot/scheduler/internal/history$
             - example.com/allot/scheduler/internal/limits$
@@ -248,6 +248,22 @@ linters:
             - {pkg: example.com/allot/internal/retention, desc: *down}
             - {pkg: example.com/allot/internal/journal, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: *apart}
+        # The choice of a cell is as pure as the scheduler.
+        choice:
+          files: ["**/internal/router/choice/**", "!$test"]
+          list-mode: strict
+          allow:
+            - cmp$
+            - fmt$
+            - iter$
+            - maps$
+            - math$
+            - math/bits$
+            - slices$
+            - strings$
+            - example.com/allot/schemas$
+            - example.com/allot/internal/grants$
+            - example.com/allot/internal/wire$
         copies-and-statefile:
           files: ["**/internal/{copies,statefile}/**", "!$test"]
           list-mode: lax
@@ -290,7 +306,7 @@ linters:
           deny:
             - {pkg: example.com/allot/, desc: *down}
         leaves:
-          files: ["${base-path}/{schemas,internal/heap,internal/jsonl,internal/version,internal/wholefile}/**", "!$test"]
+          files: ["${base-path}/{schemas,internal/grants,internal/heap,internal/jsonl,internal/version,internal/wholefile}/**", "!$test"]
           list-mode: lax
           allow:
             - example.com/allot/schemas

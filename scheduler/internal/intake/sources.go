@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"example.com/allot/scheduler/internal/grants"
+	"example.com/allot/internal/grants"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/schemas"

@@ -5,7 +5,7 @@
 package names
 
 import (
-	"example.com/allot/scheduler/internal/grants"
+	"example.com/allot/internal/grants"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/schemas"

@@ -5,11 +5,11 @@ package report
 import (
 	"iter"
 
+	"example.com/allot/internal/grants"
 	"example.com/allot/scheduler/internal/admit"
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/forecast"
-	"example.com/allot/scheduler/internal/grants"
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/order"
 	"example.com/allot/scheduler/internal/resource"
