@@ -40,7 +40,8 @@ type ClusterRollup struct {
 	NextTime Time `json:"next_time,omitzero"`
 	// Lends says that the partition is not exclusive.
 	Lends bool `json:"lends,omitzero"`
-	// Settings is only on the rollup of the default partition.
+	// Leases has the end of each that holds, by router. It and Settings are only on the rollup of the default partition.
+	Leases   map[string]Time  `json:"leases,omitempty"`
 	Settings *ClusterSettings `json:"settings,omitzero"`
 }
 

@@ -62,7 +62,9 @@ func ViaOf(d Decision) *Via {
 type Lease struct {
 	Timed
 	Router string `json:"router"`
-	// Until is by the cell's own clock.
+	// From is the time of the cell's rollup from which it is counted, so Until is by the cell's own clock.
+	// That clock may stand still between two leaders, so a lease holds only under the one who made the rollup.
+	From  Time `json:"from"`
 	Until Time `json:"until"`
 	Meta  Meta `json:"meta,omitempty"`
 }
@@ -160,7 +162,7 @@ type leaseWire struct {
 func (w *leaseWire) settle() (Event, *FieldError) {
 	return &w.Lease, cmp.Or(
 		at("router", checkRequiredName(w.Router)),
-		at("until", refuseIf(w.Until == 0, "is required")),
+		at("until", refuseIf(w.Until <= w.From, "must be later than from")),
 		checkMeta(w.Meta),
 	)
 }
