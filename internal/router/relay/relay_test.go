@@ -1,0 +1,132 @@
+package relay_test
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/client/logs"
+	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/router/relay"
+	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/schemas"
+)
+
+// fleet has a cell's output topic and the front's, with different numbers of partitions.
+type fleet struct {
+	t           *testing.T
+	cell, front connect.Link
+	printed     int64
+}
+
+func newFleet(t *testing.T) *fleet {
+	link, err := connect.Dial(t.Context(), connect.Options{Kafka: []string{brokertest.FakeKafka(t)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { link.Log.Close() })
+	f := &fleet{t: t, cell: link, front: link}
+	f.cell.Prefix = "eu"
+	f.must(link.Log.EnsureTopics(t.Context(), f.cell.OutputTopic(2), f.front.OutputTopic(3)))
+	return f
+}
+
+func (f *fleet) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fleet) print(app, source, text string) {
+	id := schemas.ContainerID{App: app, Request: "main", Source: source}
+	output := &schemas.Output{App: app, Request: "main", Container: id.String(), Stream: schemas.Stdout, Offset: f.printed, Text: text}
+	f.printed += int64(len(text))
+	var batch producers.Batch
+	f.must(batch.AddOutput(app, []byte("no output")))
+	f.must(batch.AddOutput(app, schemas.AppendOutput(nil, output)))
+	f.must(producers.New(f.cell).Write(f.t.Context(), &batch))
+}
+
+// start takes the app etl of the main topic for routed. It is slow to say so, until hold is closed.
+func (f *fleet) start(from relay.Mark, hold <-chan time.Time) (_ *relay.Relay, stop func()) {
+	routed := func(_ context.Context, origins []relay.Origin) (routed []bool, _ error) {
+		if hold != nil {
+			<-hold
+			hold = nil
+		}
+		for _, origin := range origins {
+			routed = append(routed, origin.App == schemas.AppName{Name: "etl"})
+		}
+		return routed, nil
+	}
+	r := relay.New(relay.Options{Cell: f.cell, Front: f.front, Routed: routed, Logger: slog.New(slog.DiscardHandler)}, from)
+	ctx, cancel := context.WithCancel(f.t.Context())
+	var group sync.WaitGroup
+	group.Go(func() { r.Run(ctx) })
+	stop = func() {
+		cancel()
+		group.Wait()
+	}
+	f.t.Cleanup(stop)
+	return r, stop
+}
+
+func (f *fleet) wantAtTheFront(want ...string) {
+	f.t.Helper()
+	names := logs.Names{{App: "etl"}, {App: "etl", Source: "web"}, {App: "direct"}}
+	reader, err := logs.Open(f.t.Context(), f.front, "", names)
+	f.must(err)
+	var got []string
+	f.must(reader.Read(f.t.Context(), func(output *schemas.Output) error {
+		got = append(got, output.Text)
+		return nil
+	}))
+	if !slices.Equal(got, want) {
+		f.t.Fatalf("the front has %q, want %q", got, want)
+	}
+}
+
+func TestRoutedOutputIsAtTheFrontOnceCaughtUp(t *testing.T) {
+	f := newFleet(t)
+	f.print("etl", "", "from before the cell was added")
+	first, stop := f.start(relay.Mark{}, time.After(50*time.Millisecond))
+	first.CatchUp(t.Context())
+	f.print("direct", "", "the cell's own")
+	f.print("etl", "web", "a namesake's")
+	f.print("etl", "", "one")
+	first.CatchUp(t.Context())
+	f.wantAtTheFront("one")
+
+	stop()
+	f.print("etl", "", "during the takeover")
+	second, _ := f.start(first.Mark(), nil)
+	second.CatchUp(t.Context())
+	f.wantAtTheFront("one", "during the takeover")
+}
+
+func TestAMarkOfAnotherTopicStartsItFromTheBeginning(t *testing.T) {
+	f := newFleet(t)
+	f.print("etl", "", "one")
+	r, _ := f.start(relay.Mark{TopicID: "deleted", Offsets: []int64{2, 2}}, nil)
+	r.CatchUp(t.Context())
+	f.wantAtTheFront("one")
+}
+
+func TestOutputWaitsInItsCellWhileTheFrontHasNoTopic(t *testing.T) {
+	f := newFleet(t)
+	f.must(f.front.Log.(broker.Deleter).DeleteTopics(t.Context(), f.front.Name(schemas.TopicOutput)))
+	f.print("etl", "", "one")
+	r, stop := f.start(relay.Mark{Offsets: []int64{0, 0}}, nil)
+	r.CatchUp(t.Context())
+	stop()
+	f.must(f.front.Log.EnsureTopics(t.Context(), f.front.OutputTopic(1)))
+	r, _ = f.start(r.Mark(), nil)
+	r.CatchUp(t.Context())
+	f.wantAtTheFront("one")
+}
