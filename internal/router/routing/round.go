@@ -1,0 +1,107 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/allot/schemas"
+)
+
+// roundWork is about how many apps and requests a round moves, sends on or forgets, so that none takes long.
+const roundWork = 10_000
+
+// agenda is what a leader keeps in mind between rounds.
+type agenda struct {
+	// ledSince is the time of the takeover.
+	ledSince schemas.Time
+	// fleetChanged is set when some cell may be able to take an app that it could not take before.
+	fleetChanged bool
+	// toSettle has waiting apps, and toMove apps of evacuated cells, that are worth another try.
+	toSettle, toMove []*app
+	nextSweep        schemas.Time
+	// work is what is left of this round's roundWork.
+	work int
+}
+
+// Round takes what has arrived, and acts on the timers that are due.
+func (r *Router) Round(b Batch) Result {
+	r.begin(b.Now)
+	r.agenda.work = roundWork
+	if r.journal == "" && b.Journal != "" {
+		r.do(&named{b.Journal})
+	}
+	if b.TakeOver {
+		r.takeOver()
+	}
+	if b.Cells != nil {
+		r.out.CellsRefused = r.setCells(b.Cells)
+	}
+	for _, gap := range b.Gaps {
+		r.takeGap(gap)
+	}
+	r.takeRollups(b.Rollups)
+	r.takeResults(b.Results)
+	r.reviewCells(cmp.Or(b.Lease, DefaultLease))
+	r.sweep()
+
+	// Apps that have waited go before new ones. Inputs may then give a few more a reason to be tried.
+	r.followAgenda()
+	for i, input := range b.Inputs {
+		r.takeInput(i, input)
+	}
+	r.giveUpOverdue()
+	r.followAgenda()
+	r.answerEvacuations()
+
+	r.out.More = r.agenda.work <= 0 || r.agenda.fleetChanged
+	if len(r.effects.Data) > 0 {
+		r.out.Effects = slices.Clone(r.effects.Data)
+	}
+	return r.out
+}
+
+func (r *Router) begin(now schemas.Time) {
+	r.now = max(r.now, now)
+	r.out = Result{Time: r.now}
+	r.effects.Data = r.effects.Data[:0]
+}
+
+// takeOver cannot know what its clock would have said of the last leader's rounds, so it starts each timer again.
+func (r *Router) takeOver() {
+	r.agenda.ledSince = r.now
+	for _, c := range r.cells {
+		c.heardAt = r.now
+	}
+}
+
+// followAgenda costs nothing while no cell changes, however many apps wait.
+func (r *Router) followAgenda() {
+	g := &r.agenda
+	// A pass is finished before the next begins, or the youngest apps might never be tried.
+	if g.fleetChanged && len(g.toMove)+len(g.toSettle) == 0 {
+		g.fleetChanged = false
+		g.toSettle, g.toMove = r.waiting.oldestFirst(), nil
+		for _, c := range r.cells {
+			if c.stage == evacuated {
+				g.toMove = append(g.toMove, c.busy.oldestFirst()...)
+			}
+		}
+	}
+	for ; len(g.toMove) > 0 && g.work > 0; g.toMove = g.toMove[1:] {
+		r.move(g.toMove[0])
+	}
+	for ; len(g.toSettle) > 0 && g.work > 0; g.toSettle = g.toSettle[1:] {
+		r.settle(g.toSettle[0])
+	}
+}
+
+// NextDue returns the earliest time at which a round without input would do something, other than forget.
+func (r *Router) NextDue() (schemas.Time, bool) {
+	due := r.deadlines.first()
+	for _, c := range r.cells {
+		due = min(due, r.nextDue(c))
+	}
+	return due, due < never
+}
+
+const never = schemas.Time(schemas.Never)
