@@ -34,6 +34,12 @@ type network struct {
 	throttle, loginLife time.Duration
 	// underWay counts the requests that have yet to arrive, whether or not their caller waits.
 	underWay int
+	// severed means that no call from another site arrives.
+	severed bool
+}
+
+func newNetwork(w *world, prefix string) *network {
+	return &network{store: newStore(w, prefix), trouble: pick(w, 0.01, 0.04, 0.1), latency: pick(w, 2*time.Millisecond, 10*time.Millisecond, 40*time.Millisecond)}
 }
 
 type reply struct {
@@ -88,6 +94,8 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 	}
 	fate := "sound"
 	switch slow := n.now() < from.slowUntil; {
+	case n.severed && from.site.network != n:
+		fate = "requests lost"
 	case n.now() < from.cutUntil:
 		fate = pick(n.world, "requests lost", "replies lost", "requests delivered after their timeout")
 	case n.loginLife > 0 && n.now() >= from.loggedInAt+n.loginLife:
@@ -158,7 +166,7 @@ func (c client) call(ctx context.Context, r request) reply {
 }
 
 func (c client) EnsureTopics(context.Context, ...broker.Topic) error {
-	return fmt.Errorf("%w: an engine creates no topics", broker.ErrRefused)
+	return fmt.Errorf("%w: the topics exist", broker.ErrRefused)
 }
 
 func (c client) Close() error { return nil }

@@ -10,19 +10,20 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker/connect"
-	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 )
 
-// process is one life of an engine.
+// process is one life of an engine or a router.
 //
 // Go cannot stop a goroutine from outside. So a frozen process keeps its timers, but nothing
 // reaches or leaves it until it wakes, and nothing does ever again once it is killed.
 type process struct {
 	number    int
+	site      *site
+	claims    byte
 	terminate context.CancelFunc
 	killed    chan struct{}
 	// skew is how far its wall clock is off, in nanoseconds.
@@ -63,95 +64,137 @@ func (p *process) wrote() {
 	}
 }
 
-func (r *run) start() *process {
-	ctx, terminate := context.WithCancel(context.Background())
-	p := &process{number: len(r.processes), terminate: terminate, killed: make(chan struct{})}
-	r.processes = append(r.processes, p)
-	r.setClock(p)
-	r.tell("%s starts", p)
-	logger := slog.New(listener{r.world, p})
-	connection := client{r.network, p}
-	options := engine.Options{
-		Link: connect.Link{
-			Log: connection, Trimmer: connection, Elector: elector{r.election, p}, Prefix: prefix, Retries: retry.NewMonitor(nil),
-		},
-		Shards: pick(r.world, 1, 1, 2), Metrics: r.metrics, Logger: logger, Sizes: r.sizes,
-		Wall:       func() time.Time { return time.Now().Add(time.Duration(p.skew.Load())) },
-		ConfigFile: &engine.ConfigFile{Path: "allot.yaml", Hash: "the same for all", Config: configuration(r.users.tenantInFile)},
-	}
-	var claims byte
-	options.NewID = func() journal.WriterID {
-		claims++
-		return journal.WriterID{byte(p.number + 1), claims}
-	}
-	p.engine, p.repairing, r.repairOwed = engine.New(options), r.repairOwed, false
-	go func() {
-		var err error
-		if p.repairing {
-			_, err = engine.Repair(ctx, options, false)
-		}
-		if err == nil {
-			err = p.engine.Run(ctx)
-		}
-		r.post(note{process: p.number, what: "~exit", do: func() { r.exited(p, err) }})
-	}()
-	return p
+// site is a broker, an election, and the processes that stand in it: those of a cell, or the routers.
+type site struct {
+	*network
+	election  *election
+	processes []*process
+	// size is how many processes are kept running, unless the site is ending.
+	size   int
+	ending bool
+	sizes  replica.Sizes
+	// label goes before the names of what is counted from its processes' logs.
+	label string
+
+	// program prepares what a process runs, and excused says which of its errors are no fault.
+	program func(*process) func(context.Context) error
+	excused func(*process, error) bool
 }
 
-func (r *run) exited(p *process, err error) {
-	p.exited = true
-	r.tell("%s exits: %v", p, err)
-	switch {
-	case p.dead, p.stopping && (err == nil || errors.Is(err, replica.ErrNotDrained)):
-	case r.requestsRemade && errors.Is(err, consumers.ErrPastEnd):
-		r.counts["halts for a repair"]++
-		r.repairOwed = true
-	case p.repairing && (p.stopping || errors.Is(err, journal.ErrFenced)): // an unfinished repair is asked for again
-	default:
-		r.fail("%s halted: %v", p, err)
-	}
-	p.act(func() { r.kill(p) })
+func newSite(n *network) *site {
+	w := n.world
+	return &site{network: n, election: &election{network: n}, sizes: replica.Sizes{
+		SnapshotBytes: pick(w, 1, 1500, 1500, 1<<20), SnapshotAge: pick(w, time.Second, 3*time.Second, time.Hour),
+		PieceBytes: pick(w, 100, 500, 1<<20), PartBytes: pick(w, 120, 400, 400, 1<<20), TrimDelay: pick(w, time.Nanosecond, time.Millisecond, 500*time.Millisecond),
+	}}
 }
 
-func (r *run) setClock(p *process) {
-	limit := pick(r.world, time.Millisecond, 3*time.Second, time.Hour)
-	p.skew.Store(int64(r.between(-limit, limit)))
-}
-
-// kill ends a process at once. What it has sent may still arrive.
-func (r *run) kill(p *process) {
-	if p.dead {
-		return
-	}
-	r.tell("%s is gone", p)
-	p.dead = true
-	close(p.killed)
-	p.terminate()
-	r.election.miss(p)
-	if !r.ending {
-		r.after(r.between(0, 1500*time.Millisecond), func() {
-			if !r.ending {
-				r.start()
+// open starts two or three processes.
+func (s *site) open() {
+	s.tell("%s: strict offsets %v, trouble %v, latency %v, %d records a fetch, %+v", s.prefix, s.strict, s.trouble, s.latency, s.fetchRecords, s.sizes)
+	s.size, s.ending = pick(s.world, 2, 2, 3), false
+	for range s.size {
+		s.after(s.between(0, 100*time.Millisecond), func() {
+			if !s.ending {
+				s.start()
 			}
 		})
 	}
 }
 
-func (r *run) freeze(p *process, length time.Duration) {
+func (s *site) start() *process {
+	ctx, terminate := context.WithCancel(context.Background())
+	p := &process{number: s.started, site: s, terminate: terminate, killed: make(chan struct{})}
+	s.started++
+	s.processes = append(s.processes, p)
+	s.setClock(p)
+	s.tell("%s starts in %s", p, s.prefix)
+	run := s.program(p)
+	go func() {
+		err := run(ctx)
+		s.post(note{process: p.number, what: "~exit", do: func() { s.exited(p, err) }})
+	}()
+	return p
+}
+
+// link is a process's connection to the site's broker and election.
+func (s *site) link(p *process) connect.Link {
+	connection := client{s.network, p}
+	return connect.Link{Log: connection, Trimmer: connection, Elector: elector{s.election, p}, Prefix: s.prefix, Retries: retry.NewMonitor(nil)}
+}
+
+func (p *process) logger() *slog.Logger { return slog.New(listener{p.site.world, p}) }
+
+func (p *process) wall() time.Time { return time.Now().Add(time.Duration(p.skew.Load())) }
+
+func (p *process) newID() journal.WriterID {
+	p.claims++
+	return journal.WriterID{byte(p.number + 1), p.claims}
+}
+
+func (s *site) exited(p *process, err error) {
+	p.exited = true
+	s.tell("%s exits: %v", p, err)
+	if !p.dead && (!p.stopping || err != nil) && !s.excused(p, err) {
+		s.fail("%s halted: %v", p, err)
+	}
+	p.act(func() { s.kill(p) })
+}
+
+func (s *site) living() []*process {
+	return slices.DeleteFunc(slices.Clone(s.processes), func(p *process) bool { return p.dead })
+}
+
+func (s *site) killAll() {
+	s.ending = true
+	for _, p := range s.processes {
+		s.kill(p)
+	}
+}
+
+func (s *site) allExited() bool {
+	return !slices.ContainsFunc(s.processes, func(p *process) bool { return !p.exited })
+}
+
+func (s *site) setClock(p *process) {
+	limit := pick(s.world, time.Millisecond, 3*time.Second, time.Hour)
+	p.skew.Store(int64(s.between(-limit, limit)))
+}
+
+// kill ends a process at once. What it has sent may still arrive.
+func (s *site) kill(p *process) {
+	if p.dead {
+		return
+	}
+	s.tell("%s is gone", p)
+	p.dead = true
+	close(p.killed)
+	p.terminate()
+	s.election.miss(p)
+	if !s.ending {
+		s.after(s.between(0, 1500*time.Millisecond), func() {
+			if !s.ending && len(s.living()) < s.size {
+				s.start()
+			}
+		})
+	}
+}
+
+func (s *site) freeze(p *process, length time.Duration) {
 	if !p.awake() {
 		return
 	}
-	r.tell("%s freezes for %v", p, length)
+	s.tell("%s freezes for %v", p, length)
 	p.frozen = true
-	r.election.miss(p)
-	r.after(length, func() {
-		r.tell("%s wakes", p)
+	s.election.miss(p)
+	s.after(length, func() {
+		s.tell("%s wakes", p)
 		p.frozen = false
 		for _, do := range p.held {
-			r.after(r.between(0, time.Millisecond), func() { p.act(do) })
+			s.after(s.between(0, time.Millisecond), func() { p.act(do) })
 		}
 		p.held = nil
-		r.election.review()
+		s.election.review()
 	})
 }
 
@@ -183,23 +226,23 @@ func (l listener) Handle(_ context.Context, record slog.Record) error {
 }
 
 func (l listener) count(record slog.Record) {
-	counts := l.world.counts
+	count := func(name string) { l.world.counts[l.process.site.label+name]++ }
 	switch record.Message {
 	case "leading":
-		counts["leads taken"]++
+		count("leads taken")
 		l.world.ledAt = l.world.now()
 	case "wrote a snapshot":
-		counts["snapshots"]++
+		count("snapshots")
 	}
 	for attr := range record.Attrs {
 		cause, _ := attr.Value.Any().(error)
 		switch {
 		case errors.Is(cause, journal.ErrFenced):
-			counts["leaders fenced"]++
+			count("leaders fenced")
 		case errors.Is(cause, journal.ErrOvertaken):
-			counts["readers overtaken by a trim"]++
+			count("readers overtaken by a trim")
 		case attr.Equal(slog.Bool("from_snapshot", true)):
-			counts["restores from a snapshot"]++
+			count("restores from a snapshot")
 		}
 	}
 }

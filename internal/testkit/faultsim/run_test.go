@@ -1,18 +1,22 @@
 package faultsim
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/engine"
+	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/check"
+	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
@@ -26,27 +30,26 @@ const lossBound = 25 * time.Second
 // partAt is where a journal record has its number within its entry.
 const partAt = 29
 
-// run is what one seed makes happen.
+// run is one cluster, and what a seed makes happen to it.
 type run struct {
-	*network
-	election  *election
-	users     *users
-	processes []*process
-	sizes     replica.Sizes
-	metrics   *telemetry.Metrics
-
-	// calmAt is when the last fault ends. From then on the run is calm, and later ending.
-	calmAt       time.Duration
-	calm, ending bool
+	*site
+	users   *users
+	metrics *telemetry.Metrics
 
 	// requestsRemade allows a halt for a repair, which repairOwed asks of the next process.
 	requestsRemade, repairOwed bool
 
-	checker *check.Checker
-	// digest covers every record, with its place and the instant at which it landed.
-	digest uint64
+	checker checker
 	// rolledUp is the time of the latest rollup of the cluster, and decided that of the latest decision.
 	rolledUp, decided schemas.Time
+	// instants has, for each time on the cluster's clock, when the first round with that time really ran.
+	instants map[schemas.Time]time.Time
+}
+
+// checker is that of one cluster, or a cell's part in that of a fleet.
+type checker interface {
+	Record(at check.Place, value []byte) (decoded any, err error)
+	Uncopied() int
 }
 
 // outcome is what a run leaves.
@@ -59,42 +62,92 @@ type outcome struct {
 // simulate plays a seed. It must run in a bubble of testing/synctest.
 func simulate(seed uint64, metrics *telemetry.Metrics, trace io.Writer) outcome {
 	w := newWorld(seed, trace)
-	n := &network{store: newStore(w), trouble: pick(w, 0.01, 0.04, 0.1), latency: pick(w, 2*time.Millisecond, 10*time.Millisecond, 40*time.Millisecond)}
+	n := newNetwork(w, "sim")
 	switch {
 	case w.chance(0.15):
 		n.throttle, n.fetchRecords = pick(w, time.Second, 3*time.Second), 1000
 	case w.chance(0.15):
 		n.loginLife = w.between(time.Second, 4*time.Second)
 	}
-	r := &run{network: n, election: &election{network: n}, metrics: metrics, calmAt: stormLength, checker: check.New()}
-	r.sizes = replica.Sizes{
-		SnapshotBytes: pick(w, 1, 1500, 1500, 1<<20), SnapshotAge: pick(w, time.Second, 3*time.Second, time.Hour),
-		PieceBytes: pick(w, 100, 500, 1<<20), PartBytes: pick(w, 120, 400, 400, 1<<20), TrimDelay: pick(w, time.Nanosecond, time.Millisecond, 500*time.Millisecond),
-	}
-	n.landed = r.observe
-	r.users = newUsers(n, stormLength)
-	r.tell("seed %d: strict offsets %v, trouble %v, latency %v, %d records a fetch, %+v", seed, n.strict, n.trouble, n.latency, n.fetchRecords, r.sizes)
-	for range pick(w, 2, 2, 3) {
-		r.after(r.between(0, 100*time.Millisecond), func() { r.start() })
-	}
-	r.planFaults()
+	judge := check.New()
+	w.standing = func() any { return judge.Check(check.Options{Drained: true, Stored: true, Copied: true}) }
+	r := newRun(n, metrics, judge)
+	r.users.plan(stormLength)
+	r.open()
+	r.planFaults(3+r.dice.IntN(4), faults(r.remaking()))
 
 	if r.weather() && r.reopen() {
-		r.judge()
+		r.judge(judge.Check(r.checks()))
 	}
+	r.users.leaving = true
 	r.killAll()
 	if !r.runUntil(patience, r.allExited) {
 		r.fail("an engine does not end")
 	}
-	return outcome{errors.Join(r.faults...), r.counts, r.digest}
+	return w.outcome()
+}
+
+func (w *world) outcome() outcome { return outcome{errors.Join(w.faults...), w.counts, w.digest} }
+
+func newRun(n *network, metrics *telemetry.Metrics, judge checker) *run {
+	r := &run{site: newSite(n), metrics: metrics, checker: judge, instants: map[schemas.Time]time.Time{}}
+	r.program, r.excused, r.landed = r.engine, r.mayHalt, r.observe
+	r.users = newUsers(n)
+	return r
+}
+
+func (r *run) engine(p *process) func(context.Context) error {
+	options := engine.Options{
+		Link: r.link(p), Shards: pick(r.world, 1, 1, 2), Metrics: r.metrics, Logger: p.logger(), Sizes: r.sizes, Wall: p.wall, NewID: p.newID,
+		ConfigFile: &engine.ConfigFile{Path: "allot.yaml", Hash: "the same for all", Config: r.users.configuration(r.users.tenantInFile)},
+		Round: func(s *scheduler.Scheduler, batch scheduler.Batch) scheduler.Result {
+			result := s.Round(batch)
+			if len(result.Decisions) > 0 {
+				r.noteInstant(result.Time)
+			}
+			return result
+		},
+	}
+	p.engine, p.repairing, r.repairOwed = engine.New(options), r.repairOwed, false
+	return func(ctx context.Context) error {
+		if p.repairing {
+			_, err := engine.Repair(ctx, options, false)
+			if err != nil {
+				return err
+			}
+		}
+		return p.engine.Run(ctx)
+	}
+}
+
+// noteInstant runs on an engine's goroutine.
+func (r *run) noteInstant(shown schemas.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.instants[shown].IsZero() {
+		r.instants[shown] = time.Now()
+	}
+}
+
+func (r *run) mayHalt(p *process, err error) bool {
+	switch {
+	case p.stopping && errors.Is(err, replica.ErrNotDrained):
+	case r.requestsRemade && errors.Is(err, consumers.ErrPastEnd):
+		r.counts["halts for a repair"]++
+		r.repairOwed = true
+	case p.repairing && (p.stopping || errors.Is(err, journal.ErrFenced)): // an unfinished repair is asked for again
+	default:
+		return false
+	}
+	return true
 }
 
 // await runs until done, and reports whether all is still well.
-func (r *run) await(what string, done func() bool) bool {
-	if !r.runUntil(patience, func() bool { return len(r.faults) > 0 || done() }) {
-		r.fail("%s: not within %v\n%v", what, patience, r.checker.Check(check.Options{Drained: true, Stored: true, Copied: true}))
+func (w *world) await(what string, done func() bool) bool {
+	if !w.runUntil(patience, func() bool { return len(w.faults) > 0 || done() }) {
+		w.fail("%s: not within %v\n%v", what, patience, w.standing())
 	}
-	return len(r.faults) == 0
+	return len(w.faults) == 0
 }
 
 // weather goes through the faults, after which the engines that are left must finish all work.
@@ -137,20 +190,11 @@ func (r *run) reopen() bool {
 	return r.await("a clean stop", func() bool { return last.exited })
 }
 
-func (r *run) killAll() {
-	r.ending = true
-	for _, p := range r.processes {
-		r.kill(p)
-	}
+func (r *run) checks() check.Options {
+	return check.Options{Drained: true, Totals: true, Stored: true, Copied: true, Healthy: true, Dead: r.users.dead}
 }
 
-func (r *run) allExited() bool {
-	r.users.leaving = true
-	return !slices.ContainsFunc(r.processes, func(p *process) bool { return !p.exited })
-}
-
-func (r *run) judge() {
-	report := r.checker.Check(check.Options{Drained: true, Totals: true, Stored: true, Copied: true, Healthy: true, Dead: r.users.dead})
+func (r *run) judge(report check.Report) {
 	if err := report.Err(); err != nil {
 		r.fail("%v", err)
 	}
@@ -166,30 +210,33 @@ func (r *run) judge() {
 	r.counts["events"] += report.Events
 }
 
+// pass gives a record that has landed to a checker, and returns it decoded.
+func (s *site) pass(to checker, p *partition, record broker.Record) (decoded any) {
+	s.digest = xxhash.Sum64(record.Value) ^ xxhash.Sum64String(p.Topic) ^ (31*s.digest + uint64(s.now()) + uint64(p.Index))
+	if p.topic == schemas.TopicJournal {
+		s.counts["journal records"]++
+		if part := binary.BigEndian.Uint32(record.Value[partAt:]); part > 0 {
+			s.counts["journal records that continue an entry"]++
+		}
+		return nil
+	}
+	at := check.Place{Prefix: s.prefix, Topic: p.topic, Partition: p.Index, Offset: record.Offset}
+	if s.trace != nil {
+		s.tell("%s %.300s", at, record.Value)
+	}
+	decoded, err := to.Record(at, record.Value)
+	if err != nil {
+		s.fail("%v", err)
+	}
+	return decoded
+}
+
 // observe passes each record that lands to the checker, and to the users.
 func (r *run) observe(p *partition, record broker.Record) {
-	r.digest = xxhash.Sum64(record.Value) ^ xxhash.Sum64String(p.Topic) ^ (31*r.digest + uint64(r.now()) + uint64(p.Index))
-	if p.topic == schemas.TopicJournal {
-		r.counts["journal records"]++
-		if part := binary.BigEndian.Uint32(record.Value[partAt:]); part > 0 {
-			r.counts["journal records that continue an entry"]++
-		}
-		return
-	}
-	at := check.Place{Prefix: prefix, Topic: p.topic, Partition: p.Index, Offset: record.Offset}
-	if r.trace != nil {
-		r.tell("%s %.200s", at, record.Value)
-	}
-	decoded, err := r.checker.Record(at, record.Value)
-	if err != nil {
-		r.fail("%v", err)
-	}
-	switch d := decoded.(type) {
+	switch d := r.pass(r.checker, p, record).(type) {
 	case schemas.Decision:
 		r.decided = max(r.decided, d.Head().Time)
-		if r.users.unread = append(r.users.unread, d); len(r.users.unread) == 1 {
-			r.users.read()
-		}
+		r.users.deliver(d)
 	case schemas.Invalid:
 		r.users.rejects[d.Source] = true
 	case *schemas.ClusterRollup:

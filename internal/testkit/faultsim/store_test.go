@@ -10,13 +10,12 @@ import (
 	"example.com/allot/schemas"
 )
 
-const prefix = "sim"
-
 var errAway = errors.New("the broker is away")
 
 // store is the broker's side of the network. It keeps all that it has acknowledged.
 type store struct {
 	*world
+	prefix string
 	// strict refuses an AppendAt at another offset, as NATS does. Kafka lets it land.
 	strict bool
 	// fetchRecords bounds what one fetch takes from a partition, so that readers fall behind.
@@ -53,8 +52,8 @@ type fetch struct {
 	answer func([]broker.Batch)
 }
 
-func newStore(w *world) *store {
-	s := &store{world: w, strict: w.chance(0.5), fetchRecords: pick(w, 2, 8, 1000, 1000), topics: map[string][]*partition{}}
+func newStore(w *world, prefix string) *store {
+	s := &store{world: w, prefix: prefix, strict: w.chance(0.5), fetchRecords: pick(w, 2, 8, 1000, 1000), topics: map[string][]*partition{}}
 	create := func(partitions int, topics ...schemas.Topic) {
 		for _, topic := range topics {
 			name := topic.Name(prefix)
@@ -79,7 +78,7 @@ func newStore(w *world) *store {
 func (s *store) partition(p broker.Partition) *partition { return s.topics[p.Topic][p.Index] }
 
 func (s *store) any(topic schemas.Topic) *partition {
-	return pick(s.world, s.topics[topic.Name(prefix)]...)
+	return pick(s.world, s.topics[topic.Name(s.prefix)]...)
 }
 
 // awayFor is how much longer a partition cannot be used.
@@ -94,7 +93,7 @@ func (s *store) closedFor(p *partition) time.Duration {
 
 // remake deletes a topic and makes it anew.
 func (s *store) remake(topic schemas.Topic) {
-	for _, p := range s.topics[topic.Name(prefix)] {
+	for _, p := range s.topics[topic.Name(s.prefix)] {
 		p.life, p.start, p.records = p.life+1, 0, nil
 	}
 }

@@ -11,20 +11,25 @@ import (
 const tenant = "team"
 
 // ownFault breaks one of the tenant's own topics, or the output that is copied to it.
-func ownFault(r *run, _ *process) time.Duration {
-	length := r.between(0, pick(r.world, time.Second, 7*time.Second))
-	p := r.any(pick(r.world, schemas.TopicResults.Of(tenant), schemas.TopicRejects.Of(tenant), schemas.TopicOutput.Of(tenant), schemas.TopicOutput))
-	p.awayUntil = max(p.awayUntil, r.now()+length)
+func ownFault(s *site, _ *process) time.Duration {
+	length := s.between(0, pick(s.world, time.Second, 7*time.Second))
+	p := s.any(pick(s.world, schemas.TopicResults.Of(tenant), schemas.TopicRejects.Of(tenant), schemas.TopicOutput.Of(tenant), schemas.TopicOutput))
+	p.awayUntil = max(p.awayUntil, s.now()+length)
 	return length
 }
 
-// addTenant plans what the tenant sends. It has many apps, so that its results come through every partition.
+// addTenant gives the cluster its source, at the start or later.
 func (u *users) addTenant(span time.Duration) {
-	u.counts["runs with a source"]++
 	u.hasTenant, u.tenantInFile = true, u.chance(0.5)
 	if !u.tenantInFile {
-		u.after(u.between(0, span), func() { u.send(&schemas.Configure{Config: configuration(true)}) })
+		u.after(u.between(0, span), func() { u.send(&schemas.Configure{Config: u.configuration(true)}) })
 	}
+	u.planTenant(span)
+}
+
+// planTenant plans what the tenant sends. It has many apps, so that its results come through every partition.
+func (u *users) planTenant(span time.Duration) {
+	u.counts["runs with a source"]++
 	if u.chance(0.5) { // The copies are then behind when most faults strike.
 		u.any(schemas.TopicResults.Of(tenant)).awayUntil = u.between(span/2, 2*span)
 	}

@@ -13,10 +13,10 @@ import (
 const heartbeatEvery = 1500 * time.Millisecond
 
 // configuration has timeouts that an outage of a few seconds outlasts.
-func configuration(withTenant bool) *schemas.Config {
+func (u *users) configuration(withTenant bool) *schemas.Config {
 	config := schemas.DefaultConfig()
 	config.SilentAfter, config.NodeTimeout, config.MissingTimeout = 4*schemas.Second, 5*schemas.Second, 5*schemas.Second
-	config.RollupInterval = 4 * schemas.Second
+	config.RollupInterval = u.rollupInterval
 	if withTenant {
 		config.Sources = map[string]schemas.Source{tenant: {Queues: []string{"root"}, Users: []string{"ana"}}}
 	}
@@ -49,42 +49,58 @@ type users struct {
 	// hasTenant says that there is a source, which the file has from the start if tenantInFile.
 	hasTenant, tenantInFile bool
 	tenantsApps             int
+	rollupInterval          schemas.Duration
+	// launched, unless it is nil, hears of each allocate.
+	launched func(*schemas.Allocate)
 	// leaving ends the heartbeats.
 	leaving bool
 }
 
-// newUsers plans all that is submitted, within span.
-func newUsers(n *network, span time.Duration) *users {
-	u := &users{network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}, joined: map[string]bool{}}
-	sometime := func(do func()) { u.after(u.between(0, span), do) }
+func newUsers(n *network) *users {
+	return &users{
+		network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}, joined: map[string]bool{},
+		rollupInterval: 4 * schemas.Second,
+	}
+}
+
+func (u *users) startNodes() {
 	for _, node := range []string{"n0", "n1"} {
 		u.running[node] = map[string]bool{}
 		u.after(u.between(0, 100*time.Millisecond), func() { u.beat(node) })
 	}
+}
+
+// plan plans all that is submitted, within span.
+func (u *users) plan(span time.Duration) {
+	sometime := func(do func()) { u.after(u.between(0, span), do) }
+	u.startNodes()
 	u.after(u.hop(), func() { u.submit("service", 1) })
 	for i := range 4 {
 		sometime(func() { u.submit(fmt.Sprint("job", i), 1+u.dice.IntN(2)) })
 	}
-	sometime(u.sendInvalid)
+	sometime(func() {
+		u.sendInvalid(schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicAdmin)
+	})
 	if u.chance(0.2) {
 		u.addTenant(span)
 	}
 	if u.chance(0.2) {
 		sometime(func() {
-			config := configuration(u.hasTenant)
+			config := u.configuration(u.hasTenant)
 			config.Placement = schemas.PlacementSpread
 			u.send(&schemas.Configure{Config: config})
 		})
 	}
 	if u.chance(0.2) {
-		sometime(func() {
-			u.tell("n1 dies")
-			u.counts["nodes that really died"]++
-			delete(u.running, "n1")
-			u.dead, u.diedAt = []string{"n1"}, u.now()
-		})
+		sometime(u.killNode)
 	}
-	return u
+}
+
+func (u *users) killNode() {
+	u.tell("n1 of %s dies", u.prefix)
+	u.counts["nodes that really died"]++
+	delete(u.running, "n1")
+	u.dead, u.diedAt = []string{"n1"}, u.now()
 }
 
 func (u *users) satisfied() bool {
@@ -111,9 +127,9 @@ func (u *users) submit(app string, count int) {
 	u.after(u.between(0, time.Second), func() { u.send(sequel) })
 }
 
-func (u *users) sendInvalid() {
+func (u *users) sendInvalid(topics ...schemas.Topic) {
 	answered := u.chance(0.5)
-	topic, value := pick(u.world, schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicAdmin), `{"type":`
+	topic, value := pick(u.world, topics...), `{"type":`
 	if answered {
 		topic, value = schemas.TopicRequests, `{"type":"request","app":"bad","id":"r","user":"ana","resources":{"vcores":-1}}`
 	}
@@ -177,6 +193,14 @@ func (u *users) beat(node string) {
 	u.after(heartbeatEvery, func() { u.beat(node) })
 }
 
+// deliver takes a decision that has just been published.
+func (u *users) deliver(decision schemas.Decision) {
+	u.unread = append(u.unread, decision)
+	if len(u.unread) == 1 {
+		u.read()
+	}
+}
+
 // read takes the decisions that have been published, in order, as soon as the broker allows.
 func (u *users) read() {
 	u.after(max(0, u.awayUntil-u.now())+u.hop(), func() {
@@ -194,11 +218,12 @@ func (u *users) read() {
 func (u *users) hear(decision schemas.Decision) {
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		if u.answersOwed--; !d.Duplicate {
+		u.answered(d.Via)
+		if !d.Duplicate {
 			u.donesOwed++
 		}
 	case *schemas.Reject:
-		u.answersOwed--
+		u.answered(d.Via)
 	case *schemas.Done:
 		u.donesOwed--
 	case *schemas.Configured:
@@ -207,12 +232,22 @@ func (u *users) hear(decision schemas.Decision) {
 		u.joined[d.Node] = true
 		u.mourned = u.mourned || d.State == schemas.NodeLost
 	case *schemas.Allocate:
+		if u.launched != nil {
+			u.launched(d)
+		}
 		u.launch(d)
 	case *schemas.Stop:
 		u.end(d.Node, d.Container, schemas.StatusKilled)
 	case *schemas.Lost:
 		u.counts["containers lost"]++
 		delete(u.running[d.Node], d.Container)
+	}
+}
+
+// answered leaves out a cell's answers to the router.
+func (u *users) answered(via schemas.Via) {
+	if via.Route == nil {
+		u.answersOwed--
 	}
 }
 

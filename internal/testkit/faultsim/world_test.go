@@ -20,8 +20,17 @@ type world struct {
 	trace  io.Writer // or nil
 	counts counts
 	faults []error
+	// standing says what the checker makes of the run so far.
+	standing func() any
+	// digest covers every record, with its place and the instant at which it landed.
+	digest uint64
 	// ledAt is when a process last took the lead.
 	ledAt time.Duration
+	// started counts the processes, and so numbers them.
+	started int
+	// calmAt is when the last fault ends. From then on the run is calm.
+	calmAt time.Duration
+	calm   bool
 
 	mu    sync.Mutex
 	inbox []note
@@ -40,7 +49,7 @@ type note struct {
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
-	return &world{dice: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), trace: trace, counts: counts{}, wake: make(chan struct{}, 1)}
+	return &world{dice: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), trace: trace, counts: counts{}, calmAt: stormLength, wake: make(chan struct{}, 1)}
 }
 
 func (w *world) now() time.Duration { return time.Since(w.began) }
