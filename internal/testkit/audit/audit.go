@@ -3,10 +3,8 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/testkit/check"
@@ -54,16 +52,17 @@ func TopicsWith(ctx context.Context, options connect.Options, sources Sources) (
 	}
 	defer link.Log.Close()
 	a := &auditor{
-		link: link, checker: check.New(),
+		checker:  check.New(),
 		Findings: Findings{Allocated: map[string]int{}, AppStates: map[string]string{}, BySecond: map[int64]int{}},
 	}
 	a.checker.Inherit(sources.Inherited...)
-	if err := a.subscribe(ctx, append(fleet.PublicTopics(), sources.Topics...)); err != nil {
+	r := &reader{link: link, take: a.take}
+	if err := r.subscribe(ctx, append(fleet.PublicTopics(), sources.Topics...)); err != nil {
 		return Findings{}, err
 	}
 	for complete := false; !complete; {
 		settledBefore := a.settled()
-		atEnd, err := a.read(ctx)
+		atEnd, err := r.read(ctx)
 		if err != nil {
 			return Findings{}, err
 		}
@@ -75,63 +74,19 @@ func TopicsWith(ctx context.Context, options connect.Options, sources Sources) (
 
 type auditor struct {
 	Findings
-	link    connect.Link
 	checker *check.Checker
-	// from and places have an entry for each partition.
-	from   []broker.Position
-	places []check.Place
 	// lastEvent is the timestamp of the latest event that is not a heartbeat.
 	lastEvent schemas.Time
 	// rollupTimes are the two latest times at which the cluster was rolled up, the earlier first.
 	rollupTimes [2]schemas.Time
 }
 
-func (a *auditor) subscribe(ctx context.Context, topics []schemas.Topic) error {
-	for _, topic := range topics {
-		ranges, err := a.link.Offsets(ctx, topic)
-		if err != nil {
-			return err
-		}
-		for i := range ranges {
-			a.from = append(a.from, broker.Position{Partition: broker.Partition{Topic: a.link.Name(topic), Index: i}})
-			a.places = append(a.places, check.Place{Prefix: a.link.Prefix, Topic: topic, Partition: i})
-		}
-	}
-	return nil
-}
-
 // settled reports whether a whole set of rollups follows the run. A set spans
 // partitions, so only the start of the next one shows that it is whole.
 func (a *auditor) settled() bool { return a.rollupTimes[0] > max(a.Last, a.lastEvent) }
 
-func (a *auditor) read(ctx context.Context) (atEnd bool, _ error) {
-	var batches []broker.Batch
-	err := a.link.Retries.Do(ctx, func() (err error) {
-		batches, err = a.link.Log.Fetch(ctx, a.from, broker.FetchLimits{MaxWait: 100 * time.Millisecond, MaxBytes: 16 << 20})
-		for _, batch := range batches {
-			err = errors.Join(err, batch.Err)
-		}
-		return err
-	})
-	if err != nil {
-		return false, err
-	}
-	atEnd = true
-	for i, batch := range batches {
-		for _, record := range batch.Records {
-			if err := a.take(a.places[i], record); err != nil {
-				return false, err
-			}
-		}
-		a.from[i].Offset = batch.Next
-		atEnd = atEnd && batch.Next == batch.End
-	}
-	return atEnd, nil
-}
-
-func (a *auditor) take(at check.Place, record broker.Record) error {
-	at.Offset = record.Offset
-	decoded, err := a.checker.Record(at, record.Value)
+func (a *auditor) take(at check.Place, value []byte, written time.Time) error {
+	decoded, err := a.checker.Record(at, value)
 	switch d := decoded.(type) {
 	case schemas.Decision:
 		a.count(d)
@@ -145,7 +100,7 @@ func (a *auditor) take(at check.Place, record broker.Record) error {
 		}
 	}
 	if at.Topic == schemas.TopicRequests || at.Topic == schemas.TopicOutcomes || at.Topic == schemas.TopicAdmin {
-		a.lastEvent = max(a.lastEvent, schemas.Time(record.Time.UnixMilli()))
+		a.lastEvent = max(a.lastEvent, schemas.Time(written.UnixMilli()))
 	}
 	return err
 }

@@ -36,15 +36,11 @@ type load struct {
 	enough   atomic.Bool
 	ended    chan struct{}
 	tally    fleet.Tally
-	launches chan struct{}
+	launches chan string
 }
 
-// startLoad submits ten jobs a second, of five containers each. It uses two large nodes,
-// since with three the rule that spares a silent majority would hide a false loss.
-func startLoad(ctx context.Context, t *testing.T, failed func(error), options connect.Options, runTime time.Duration) *load {
-	nodes, err := workload.Nodes("2:vcores=64")
-	must(t, err)
-	l := &load{options: options, ended: make(chan struct{}), launches: make(chan struct{})}
+// newSubmitters submits ten jobs a second, of five containers each, until there are enough.
+func newSubmitters(runTime time.Duration, enough *atomic.Bool) fleet.Submitters {
 	stage := func(kind string, count int) workload.Stage {
 		return workload.Stage{
 			ID: kind, Kind: kind, Count: count, Resources: schemas.Resources{schemas.VCores: 1},
@@ -53,7 +49,7 @@ func startLoad(ctx context.Context, t *testing.T, failed func(error), options co
 	}
 	submitters := fleet.Submitters{Speedup: 1, Amend: func(r *schemas.Request) { r.Retries = 1 }}
 	submitters.Jobs = func(yield func(workload.Job) bool) {
-		for i := 0; !l.enough.Load(); i++ {
+		for i := 0; !enough.Load(); i++ {
 			if !yield(workload.Job{
 				Name: fmt.Sprint("job", i), User: fmt.Sprint("user", i%5), Queue: fmt.Sprint("q", i%3),
 				Submit: schemas.Duration(i) * schemas.Second / 10, Stages: []workload.Stage{stage("map", 4), stage("reduce", 1)},
@@ -62,13 +58,26 @@ func startLoad(ctx context.Context, t *testing.T, failed func(error), options co
 			}
 		}
 	}
-	workers := fleet.Workers{Nodes: nodes, HeartbeatEvery: 500 * time.Millisecond, Speedup: 1, Fails: func(a *schemas.Allocate) bool {
+	return submitters
+}
+
+// newWorkers fail one container of each job once, and tell whoever listens the app of each that they launch.
+func newWorkers(t *testing.T, spec string, launches chan<- string) fleet.Workers {
+	nodes, err := workload.Nodes(spec)
+	must(t, err)
+	return fleet.Workers{Nodes: nodes, HeartbeatEvery: 500 * time.Millisecond, Speedup: 1, Fails: func(a *schemas.Allocate) bool {
 		select {
-		case l.launches <- struct{}{}:
+		case launches <- a.App:
 		default:
 		}
 		return a.Index == 3 && a.Attempt == 0
 	}}
+}
+
+// startLoad uses two large nodes, since with three the rule that spares a silent majority would hide a false loss.
+func startLoad(ctx context.Context, t *testing.T, failed func(error), options connect.Options, runTime time.Duration) *load {
+	l := &load{options: options, ended: make(chan struct{}), launches: make(chan string)}
+	workers, submitters := newWorkers(t, "2:vcores=64", l.launches), newSubmitters(runTime, &l.enough)
 	go func() {
 		defer close(l.ended)
 		var err error
