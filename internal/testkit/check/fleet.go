@@ -22,8 +22,8 @@ type Fleet struct {
 
 	// decisions is by cell and the Front, without repeats.
 	decisions map[string][]schemas.Decision
-	// forwarded has the routed requests on each cell's topics.
-	forwarded map[string][]forward
+	// forwarded has the routed requests on the cells' topics.
+	forwarded []forward
 	// evacuated has the cells that an order on the front names.
 	evacuated map[string]bool
 	// partlyCancelled has the requests of which a cancel on the front names only some indexes.
@@ -31,6 +31,7 @@ type Fleet struct {
 }
 
 type forward struct {
+	cell    string
 	app     schemas.AppName
 	request *schemas.Request
 }
@@ -57,7 +58,7 @@ func NewFleet() *Fleet {
 	front.isFront = true
 	return &Fleet{
 		checkers:  map[string]*Checker{Front: front},
-		decisions: map[string][]schemas.Decision{}, forwarded: map[string][]forward{},
+		decisions: map[string][]schemas.Decision{},
 		evacuated: map[string]bool{}, partlyCancelled: map[requestName]bool{},
 	}
 }
@@ -76,7 +77,7 @@ func (f *Fleet) Record(cell string, at Place, value []byte) (decoded any, err er
 		f.decisions[cell] = append(f.decisions[cell], d)
 	case *schemas.Request:
 		if d.Route != nil {
-			f.forwarded[cell] = append(f.forwarded[cell], forward{schemas.AppName{Source: source, Name: d.App}, d})
+			f.forwarded = append(f.forwarded, forward{cell, schemas.AppName{Source: source, Name: d.App}, d})
 		}
 	case *schemas.Cancel:
 		if cell == Front && d.Indexes != nil {

@@ -93,7 +93,7 @@ func (a *fleetAudit) withoutCell(result schemas.Decision, housed bool) {
 
 func (a *fleetAudit) withCell(result schemas.Decision, app schemas.AppName, cell string) {
 	homes := a.homes[app]
-	at := slices.IndexFunc(homes, func(h *home) bool { return h.cell == cell })
+	at := homeOf(homes, cell, result)
 	end, isEnd := result.(*schemas.End)
 	accept, isAccept := result.(*schemas.Accept)
 	switch {

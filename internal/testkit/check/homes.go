@@ -11,8 +11,6 @@ import (
 // home is what one cell's topics say of one routed app.
 type home struct {
 	cell string
-	// firstSeq is the lowest route seq of its requests there.
-	firstSeq uint64
 	// asked has the first copy of each request that was forwarded, by id.
 	asked map[string]*schemas.Request
 	// accepted and rejected are by request id, and leave out what was submitted to the cell directly.
@@ -22,33 +20,52 @@ type home struct {
 }
 
 // homes gives each routed app's homes, in the order in which the router sent it to them.
+// An app that was idle when it left a cell may come back there, which is one more home.
 func (f *Fleet) homes() map[schemas.AppName][]*home {
+	slices.SortStableFunc(f.forwarded, func(a, b forward) int { return cmp.Compare(a.request.Route.Seq, b.request.Route.Seq) })
 	all := map[schemas.AppName][]*home{}
-	for _, cell := range slices.Sorted(maps.Keys(f.forwarded)) {
-		here := map[schemas.AppName]*home{}
-		for _, sent := range f.forwarded[cell] {
-			h := here[sent.app]
-			if h == nil {
-				h = &home{
-					cell: cell, firstSeq: sent.request.Route.Seq, asked: map[string]*schemas.Request{},
-					accepted: map[string]bool{}, rejected: map[string]bool{}, ends: map[string]*schemas.End{},
-				}
-				here[sent.app], all[sent.app] = h, append(all[sent.app], h)
-			}
-			h.firstSeq = min(h.firstSeq, sent.request.Route.Seq)
-			h.asked[sent.request.ID] = cmp.Or(h.asked[sent.request.ID], sent.request)
+	for _, sent := range f.forwarded {
+		homes := all[sent.app]
+		if len(homes) == 0 || homes[len(homes)-1].cell != sent.cell {
+			homes = append(homes, &home{
+				cell: sent.cell, asked: map[string]*schemas.Request{},
+				accepted: map[string]bool{}, rejected: map[string]bool{}, ends: map[string]*schemas.End{},
+			})
 		}
-		for _, decision := range f.decisions[cell] {
-			h := here[schemas.AppOf(decision)]
-			if h != nil {
-				h.take(decision)
-			}
-		}
+		asked := homes[len(homes)-1].asked
+		asked[sent.request.ID] = cmp.Or(asked[sent.request.ID], sent.request)
+		all[sent.app] = homes
 	}
-	for _, homes := range all {
-		slices.SortStableFunc(homes, func(a, b *home) int { return cmp.Compare(a.firstSeq, b.firstSeq) })
+	for cell, decisions := range f.decisions {
+		for _, decision := range decisions {
+			homes := all[schemas.AppOf(decision)]
+			at := homeOf(homes, cell, decision)
+			if at >= 0 {
+				homes[at].take(decision)
+			}
+		}
 	}
 	return all
+}
+
+// homeOf finds the first home in a cell that was sent a decision's request, and gives -1 if there is none.
+func homeOf(homes []*home, cell string, decision schemas.Decision) int {
+	var request string
+	switch d := decision.(type) {
+	case *schemas.Accept:
+		request = d.Request
+	case *schemas.Reject:
+		request = d.Request
+	case *schemas.Answer:
+		request = d.Request
+	case *schemas.Allocate:
+		request = d.Request
+	case *schemas.End:
+		request = d.Request
+	case *schemas.Done:
+		request = d.Request
+	}
+	return slices.IndexFunc(homes, func(h *home) bool { return h.cell == cell && h.asked[request] != nil })
 }
 
 func (h *home) take(decision schemas.Decision) {
@@ -81,8 +98,10 @@ func (a *fleetAudit) moves() {
 		for i, later := range homes {
 			a.namedCells(app, later)
 			for _, earlier := range homes[:i] {
-				a.move(app, earlier, later)
-				a.handOver(earlier, later)
+				if earlier.cell != later.cell {
+					a.move(app, earlier, later)
+					a.handOver(earlier, later)
+				}
 			}
 		}
 	}
