@@ -187,6 +187,7 @@ func (r *Router) takeRollups(rollups []CellRollup) {
 			continue
 		}
 		r.chooser.Observe(r.now, c.name, item.Rollup)
+		r.showRollup(c, item.Rollup)
 		if cluster, is := item.Rollup.(*schemas.ClusterRollup); is {
 			r.takeClusterRollup(c, cluster)
 		}

@@ -46,6 +46,7 @@ func (*reported) number() int         { return 26 }
 func (*reopened) number() int         { return 27 }
 func (*pardoned) number() int         { return 28 }
 func (*heard) number() int            { return 29 }
+func (*counted) number() int          { return 30 }
 
 // newEffect returns nil for a number that this version lacks.
 func newEffect(number int) effect {
@@ -54,7 +55,7 @@ func newEffect(number int) effect {
 		blank[indexEnded], blank[updated], blank[cancelled], blank[closed], blank[cancelledEarly], blank[appForgotten],
 		blank[recordsForgotten], blank[listed], blank[learned], blank[described], blank[leased], blank[silenced], blank[marked],
 		blank[gapped], blank[ordered], blank[outwaited], blank[left], blank[finishAnswered], blank[reported], blank[reopened],
-		blank[pardoned], blank[heard],
+		blank[pardoned], blank[heard], blank[counted],
 	}
 	if number < 1 || number > len(makers) {
 		return nil
@@ -147,6 +148,9 @@ func (r *Router) tell(d schemas.Decision, cellName string) {
 	head.Seq = r.seq + 1
 	if head.Time == 0 {
 		head.Time = r.now
+		r.sums.Answered(r.now, "", r.now)
+	} else {
+		r.sums.Answered(r.now, cellName, head.Time)
 	}
 	*schemas.ViaOf(d) = schemas.Via{Cell: cellName}
 	_, key := schemas.RouteDecision(d)

@@ -52,6 +52,7 @@ func (r *Router) Round(b Batch) Result {
 	r.giveUpOverdue()
 	r.followAgenda()
 	r.answerEvacuations()
+	r.sumRollups()
 
 	r.out.More = r.agenda.work <= 0 || r.agenda.fleetChanged
 	if len(r.effects.Data) > 0 {
@@ -69,6 +70,7 @@ func (r *Router) begin(now schemas.Time) {
 // takeOver cannot know what its clock would have said of the last leader's rounds, so it starts each timer again.
 func (r *Router) takeOver() {
 	r.agenda.ledSince = r.now
+	r.sums.TakeOver(r.now)
 	for _, c := range r.cells {
 		c.heardAt = r.now
 	}

@@ -7,6 +7,7 @@ package routing
 
 import (
 	"example.com/allot/internal/router/choice"
+	"example.com/allot/internal/router/sums"
 	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -27,6 +28,7 @@ type Router struct {
 	cells   []*cell
 	sources map[string]*source
 	chooser *choice.Chooser
+	sums    *sums.Sums
 
 	// These follow from the above.
 	waiting      shelf
@@ -51,7 +53,10 @@ type Router struct {
 
 // New returns a router that has no cells.
 func New() *Router {
-	return &Router{Budgets: schemas.DefaultConfig().Budgets, sources: map[string]*source{}, chooser: choice.New(), agenda: agenda{fleetChanged: true}}
+	return &Router{
+		Budgets: schemas.DefaultConfig().Budgets, sources: map[string]*source{}, chooser: choice.New(), sums: sums.New(),
+		agenda: agenda{fleetChanged: true},
+	}
 }
 
 // Now is the time of the last round.

@@ -21,9 +21,10 @@ const (
 	recordApp
 	recordEnded
 	recordLast
+	recordSums
 )
 
-// choicePartBytes keeps what the cells could run in records of a handy size.
+// choicePartBytes keeps what the cells could run, and their counters, in records of a handy size.
 const choicePartBytes = 64 << 10
 
 // Snapshot is the state as it was at BeginSnapshot, taken a part at a time while rounds go on.
@@ -64,6 +65,9 @@ func (r *Router) BeginSnapshot() *Snapshot {
 	}
 	for _, part := range r.chooser.Snapshot(choicePartBytes) {
 		x.write(recordChoice, func(c *wire.Codec) { wire.Bytes(c, &part) })
+	}
+	for _, part := range r.sums.Snapshot(choicePartBytes) {
+		x.write(recordSums, func(c *wire.Codec) { wire.Bytes(c, &part) })
 	}
 	for _, s := range r.sourcesByName() {
 		x.apps = append(append(x.apps, s.idle.apps...), s.finished.apps...)
@@ -143,6 +147,10 @@ func (r *Router) restore(number int, c *wire.Codec) {
 		it.heardAt = it.lastHeard
 	case recordChoice:
 		var part learned
+		part.code(r, c)
+		part.apply(r)
+	case recordSums:
+		var part counted
 		part.code(r, c)
 		part.apply(r)
 	case recordApp:

@@ -94,6 +94,22 @@ func (r *Router) App(name schemas.AppName) (AppStatus, bool) {
 // Waiting counts the apps that no cell could run.
 func (r *Router) Waiting() int { return r.waiting.Len() }
 
+// LongestWaiting names the first few of them, in the order in which they came.
+func (r *Router) LongestWaiting(most int) (names []schemas.AppName) {
+	var first []*app
+	for _, a := range r.waiting.apps {
+		if len(first) == most && a.number > first[most-1].number {
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(first, a, func(a, b *app) int { return cmp.Compare(a.number, b.number) })
+		first = slices.Insert(first[:min(len(first), most-1)], at, a)
+	}
+	for _, a := range first {
+		names = append(names, a.fullName())
+	}
+	return names
+}
+
 // Sources lists the sources that any cell has, in order.
 func (r *Router) Sources() (names []string) {
 	for _, c := range r.cells {
