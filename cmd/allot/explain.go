@@ -1,15 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/cli/display"
+	"example.com/allot/internal/router/api"
 	"example.com/allot/schemas"
 )
 
@@ -20,15 +23,15 @@ func newExplainCommand() *cobra.Command {
 		Long: `Say, for each waiting request of an app, which rule holds it, what would let it start,
 who is ahead, and how long such requests have lately waited. APP/ID, as submit prints it, stands for its app.
 
-It asks a running allot, leader or standby, over HTTP.`,
+It asks a running allot, leader or standby, over HTTP. A router says why the app went to its cell, or why it has none.`,
 		Example: `  allot explain etl-42
   allot explain etl-42 --http 127.0.0.1:8089 --json`,
 		Args: takes("APP"),
 	}
-	api := addAPIFlag(cmd)
-	api.addSource(cmd)
+	flag := addAPIFlag(cmd)
+	flag.addSource(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.ValidArgsFunction = api.completeApp
+	cmd.ValidArgsFunction = flag.completeApp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "" {
 			return usagef("APP is empty")
@@ -37,30 +40,56 @@ It asks a running allot, leader or standby, over HTTP.`,
 		if err != nil {
 			return err
 		}
-		name := schemas.AppName{Source: api.source, Name: args[0]}
-		explanation, err := api.explain(cmd.Context(), name)
+		name := schemas.AppName{Source: flag.source, Name: args[0]}
+		explanation, err := flag.explain(cmd.Context(), name)
 		if app, _, split := splitName(args[0]); split && errors.Is(err, errNotInAPI) {
-			explanation, err = api.explain(cmd.Context(), schemas.AppName{Source: api.source, Name: app})
+			explanation, err = flag.explain(cmd.Context(), schemas.AppName{Source: flag.source, Name: app})
 		}
 		if app, _, split := splitContainer(name); split && errors.Is(err, errNotInAPI) {
-			explanation, err = api.explain(cmd.Context(), app)
+			explanation, err = flag.explain(cmd.Context(), app)
 		}
 		switch {
 		case errors.Is(err, errNotInAPI):
 			return fmt.Errorf("no open app is named %q: it has ended, was rejected, or has not arrived. `allot tail %s --no-follow` shows which%s",
-				args[0], schemas.TopicResults.Of(api.source), sourceHint(api.source, "--source"))
+				args[0], schemas.TopicResults.Of(flag.source), sourceHint(flag.source, "--source"))
 		case err != nil:
 			return err
+		case *asJSON && explanation.isARouters():
+			return display.JSON(cmd.OutOrStdout(), explanation.home)
 		case *asJSON:
-			return display.JSON(cmd.OutOrStdout(), explanation)
+			return display.JSON(cmd.OutOrStdout(), explanation.waits)
+		case explanation.isARouters():
+			return display.Home(cmd.OutOrStdout(), &explanation.home, explanation.askTheCell())
 		}
-		return display.Explanation(cmd.OutOrStdout(), explanation)
+		return display.Explanation(cmd.OutOrStdout(), &explanation.waits)
 	}
 	return cmd
 }
 
-func (a *apiFlag) explain(ctx context.Context, app schemas.AppName) (*schemas.Explanation, error) {
-	var explanation schemas.Explanation
+// explained is the answer of a scheduler, or of a router.
+type explained struct {
+	waits schemas.Explanation
+	home  api.Home
+}
+
+// UnmarshalJSON reads both, since the asker does not know which it has reached.
+func (e *explained) UnmarshalJSON(data []byte) error {
+	return cmp.Or(json.Unmarshal(data, &e.waits), json.Unmarshal(data, &e.home))
+}
+
+func (e *explained) isARouters() bool { return e.home.Why != "" }
+
+// askTheCell is empty for an app that has none.
+func (e *explained) askTheCell() string {
+	if e.home.Cell == nil {
+		return ""
+	}
+	address := cmp.Or(e.home.Cell.URL, "ADDRESS_OF_"+e.home.Cell.Name)
+	return "allot explain " + shellWord(e.home.App) + flagWords("source", e.home.Source) + flagWords("http", address)
+}
+
+func (a *apiFlag) explain(ctx context.Context, app schemas.AppName) (*explained, error) {
+	var explanation explained
 	err := a.get(ctx, "explain/?"+nameQuery(app).Encode(), &explanation)
 	return &explanation, err
 }

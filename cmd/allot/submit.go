@@ -98,7 +98,11 @@ func (s *submission) submit() error {
 	case s.accept.Duplicate:
 		return s.show(s.accept.Accept, fmt.Sprintf("%s/%s was accepted before, in %s, and does not run again", s.accept.App, s.accept.Request, s.accept.Queue))
 	}
-	return s.show(s.accept.Accept, fmt.Sprintf("%s/%s is accepted in %s", s.accept.App, s.accept.Request, s.accept.Queue))
+	words := fmt.Sprintf("%s/%s is accepted in %s", s.accept.App, s.accept.Request, s.accept.Queue)
+	if s.accept.Cell != "" {
+		words += ", in the cell " + s.accept.Cell
+	}
+	return s.show(s.accept.Accept, words)
 }
 
 // progressTimeout is seldom reached, since the first progress is published with the accept.

@@ -56,6 +56,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringSliceVar(&r.Racks, "racks", nil, "preferred `RACKS`")
 	flags.BoolVar(&r.relax, "relax-locality", true, "with =false, the preferred places are the only ones")
 	flags.StringSliceVar(&r.AvoidNodes, "avoid-nodes", nil, "never these `NODES`")
+	flags.StringSliceVar(&r.Cells, "cells", nil, "behind a router, only these `CELLS`")
 	flags.BoolVar(&r.Gang, "gang", false, "start all containers at once, or none")
 	flags.StringVar(&r.Within, "within", "", "keep a gang in one `DOMAIN`: node, rack, or the key of a label")
 	flags.IntVar(&r.Retries, "retries", 0, "`N` further attempts for a container that fails")
@@ -71,6 +72,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&r.chdir, "chdir", "", "run the command in this `DIR`, or fail (default: the present one, if the node has it)")
 	flags.StringArrayVar(&r.env, "env", nil, "set `KEY=VALUE` for the command; a KEY alone passes on its value here")
 	withoutVariable(cmd, "env")
+	withoutVariable(cmd, "cells")                                    // ALLOT_CELLS is the router's file.
 	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
 	cmd.Flag("retry-delay").DefValue += "s"
 	return r
