@@ -53,6 +53,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/preempt, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/place, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/intake, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/routed, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/depend, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/health, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/admit, desc: *down}
@@ -107,6 +108,10 @@ linters:
             - example.com/allot/scheduler/internal/names$
             - example.com/allot/scheduler/internal/lifecycle$
             - example.com/allot/scheduler/internal/fair$
+          deny: *rooms
+        routed:
+          files: ["**/scheduler/internal/routed/**", "!$test"]
+          list-mode: lax
           deny: *rooms
         depend:
           files: ["**/scheduler/internal/depend/**", "!$test"]

@@ -15,6 +15,7 @@ type source struct {
 	now     schemas.Time
 	config  *schemas.Config
 	changed []schemas.Rollup
+	leases  int64
 }
 
 func named(name string) schemas.RollupHeader { return schemas.RollupHeader{Name: name} }
@@ -24,6 +25,7 @@ func (s *source) Now() schemas.Time       { return s.now }
 func (s *source) Config() *schemas.Config { return s.config }
 func (s *source) Stats() scheduler.Stats  { return scheduler.Stats{} }
 func (s *source) Forgotten() int64        { return 0 }
+func (s *source) LeasesBegun() int64      { return s.leases }
 func (s *source) Seq() uint64             { return 0 }
 func (s *source) MarkAllChanged()         { s.changed = []schemas.Rollup{node("quiet"), node("busy")} }
 
@@ -48,6 +50,7 @@ func TestRollupsFallDue(t *testing.T) {
 		why      string
 		now      schemas.Time
 		change   bool
+		lease    bool
 		interval schemas.Duration
 		want     string
 		next     schemas.Time
@@ -58,10 +61,15 @@ func TestRollupsFallDue(t *testing.T) {
 		{why: "nothing comes early", now: 29_999, change: true, next: 30_000},
 		{why: "a change waits for its interval, and missed ones are not made up", now: 95_000, want: "gpu root busy", next: 100_000},
 		{why: "a reload shows at once", now: 95_500, interval: schemas.Second, want: "gpu root", next: 96_000},
+		{why: "a lease that begins gives everything", now: 95_600, lease: true, want: "gpu root quiet"},
+		{why: "and only once", now: 95_601, want: "busy", next: 96_000},
 	} {
 		s.now = step.now
 		if step.change {
 			s.changed = []schemas.Rollup{node("busy")}
+		}
+		if step.lease {
+			s.leases++
 		}
 		decisions := []schemas.Decision{&schemas.Accept{}}
 		if step.interval != 0 {

@@ -13,7 +13,7 @@ type Batch struct {
 	// It counts towards no node's or container's timeout, and towards no max_wait_seconds.
 	Deaf schemas.Duration
 	// Relisten makes an outage of all the time since the last round, and restarts every timer
-	// that measures silence. Set it on the first round after a restart.
+	// that measures silence. It also ends every lease. Set it on the first round after a restart.
 	Relisten bool
 	Inputs   []Input
 }
@@ -25,7 +25,7 @@ type Input struct {
 	// Stamp is the record's timestamp, or 0. It is from the sender's clock, so it counts only among
 	// the times at which the record can have been sent: it dates an outcome, and orders one node's heartbeats.
 	Stamp schemas.Time
-	// TopicPartition is where the record was read. Heartbeats from one partition are in order, whatever their stamps.
+	// TopicPartition is where the record was read. Heartbeats from one partition are in order, whatever their stamps, and so are a router's events.
 	TopicPartition int
 	// Source names the configuration's source whose topic it came from, if any.
 	Source string

@@ -151,6 +151,7 @@ func (s *Scheduler) restoreCopy(c *Copy) error {
 	config.SilentAfter, config.NodeTimeout, config.MissingTimeout = schemas.Never, schemas.Never, schemas.Never
 	config.StartTimeout = nil
 	s.SetAsideApps(c.setAside...)
+	s.routers.AssumeRenewals()
 	s.preemption.SetClocks(c.clocks)
 	return nil
 }
@@ -171,5 +172,5 @@ func (s *Scheduler) nextInCopy(workers *outlook.Workers, more bool) schemas.Time
 // isBlocked reports whether a request needs something other than the end of running work.
 func (s *Scheduler) isBlocked(r *ledger.Request) bool {
 	gate := s.ledger.Gate(r)
-	return gate != nil && gate.Held || s.ledger.Blocks(r)&(ledger.SetAside|ledger.Paused) != 0 || !s.admission.CouldStart(r)
+	return gate != nil && gate.Held || s.ledger.Blocks(r)&(ledger.Suspended|ledger.Paused) != 0 || !s.admission.CouldStart(r)
 }

@@ -59,11 +59,11 @@ func (s *Scheduler) tellWait(accept *schemas.Accept, explained *int) {
 	s.ledger.Tell(progress)
 }
 
-// explainWait returns nothing for a request that is not among those that its app's explanation covers.
+// explainWait returns nothing for a request that is not among those that its app's explanation covers, or that waits for a lease first.
 func (s *Scheduler) explainWait(r *ledger.Request) string {
 	waits := s.reporter.Explain(s.ledger.Owner(r).App.FullName()).Waiting
 	at := slices.IndexFunc(waits, func(w schemas.Wait) bool { return w.Request == s.ledger.RequestName(r) })
-	if at < 0 {
+	if at < 0 || waits[at].Reason == schemas.WaitNoLease {
 		return ""
 	}
 	return waits[at].Because

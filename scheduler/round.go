@@ -17,6 +17,7 @@ func (s *Scheduler) Round(b Batch) Result {
 	// An outage is noted first, so that it puts off no timeout that starts in this round.
 	s.health.BeginRound(lastRound, b.Relisten)
 	if b.Relisten {
+		s.routers.TakeLead()
 		s.lifecycle.NoteOutage(lastRound, s.dependencies.AwaitsParents())
 	} else {
 		s.lifecycle.NoteOutage(l.Now.Add(-b.Deaf), s.dependencies.AwaitsParents())
@@ -30,6 +31,7 @@ func (s *Scheduler) Round(b Batch) Result {
 	// Nodes' lists are read after every outcome, so that a container that has just ended does not count as missing.
 	s.health.ReadListings()
 
+	s.routers.FireTimers()
 	s.health.JudgeSilence(min(b.HeardUntil, l.Now))
 	s.lifecycle.EnforceTimeLimits()
 	s.health.FireTimers()
@@ -76,7 +78,13 @@ func (s *Scheduler) takeInputs(inputs []Input) (refusals []Refusal, lenient []in
 		if e, invalid := input.Event.(*schemas.EventError); invalid && e.Lenient != nil && s.Config().IgnoresUnknownFields(input.Source) {
 			input.Event, lenient = e.Lenient, append(lenient, i)
 		}
-		if err := s.take(&input, prepared[i]); err != nil {
+		var err error
+		if route := schemas.RouteOf(input.Event); route != nil {
+			err = s.takeForward(&input, prepared[i], route)
+		} else {
+			err = s.take(&input, prepared[i])
+		}
+		if err != nil {
 			refusals = append(refusals, Refusal{Input: i, Message: err.Error()})
 		}
 	}
@@ -101,6 +109,9 @@ func (s *Scheduler) prefetchFor(inputs []Input, prepared []preparedEvent) {
 func (s *Scheduler) take(input *Input, prepared preparedEvent) error {
 	switch e := input.Event.(type) {
 	case *schemas.Request:
+		if e.Cells != nil && e.Route == nil {
+			return s.intake.RefuseCells(e, input.Source)
+		}
 		s.intake.Request(e, prepared.request, input.Source)
 	case *schemas.Outcome:
 		s.takeOutcome(e, prepared.container, input.Stamp)
@@ -118,6 +129,10 @@ func (s *Scheduler) take(input *Input, prepared preparedEvent) error {
 		s.intake.Drain(e)
 	case *schemas.Resume:
 		s.intake.Resume(e)
+	case *schemas.Lease:
+		s.routers.Lease(e)
+	case *schemas.Evacuate:
+		return s.intake.RefuseEvacuate(e)
 	case *schemas.EventError:
 		s.takeInvalid(e, prepared, input)
 		return e

@@ -131,8 +131,16 @@ func (p *player) restart() {
 	p.driver = replay.NewDriver(p.s, replay.Sink{Round: p.record})
 	if len(p.rounds) > 0 {
 		// As serve does, and so that timers which only placement sets are set again.
-		_ = p.record(p.s.Round(scheduler.Batch{Now: p.s.Now(), Relisten: true}))
+		_ = p.record(p.s.Round(scheduler.Batch{Now: p.s.Now(), Relisten: true, Inputs: p.leasesAgain()}))
 	}
+}
+
+// leasesAgain returns what the routers send a new leader, so that a restart changes nothing.
+func (p *player) leasesAgain() (leases []scheduler.Input) {
+	for router, until := range p.s.Clusters()[0].Leases {
+		leases = append(leases, scheduler.Input{Event: &schemas.Lease{Router: router, From: p.s.Now(), Until: until}})
+	}
+	return leases
 }
 
 func (p *player) audit(after string) {
@@ -153,7 +161,7 @@ func (p *player) record(result scheduler.Result) error {
 	}
 	for _, d := range result.Decisions {
 		p.checker.Decision(d)
-		p.printed, p.decided = append(p.printed, markSource(d)+describe(d)), append(p.decided, d)
+		p.printed, p.decided = append(p.printed, markSource(d)+describe(d)+markRoute(d)), append(p.decided, d)
 	}
 	for _, last := range result.Finals {
 		if app, ok := last.(*schemas.AppRollup); ok {
@@ -182,6 +190,8 @@ func (p *player) run(input string) []string {
 			}
 			at = schemas.Time(offset.Milliseconds())
 			p.shownAt = -1
+		case verb == "lease":
+			events = append(events, p.lease(at, strings.Fields(rest)))
 		case verb == "show":
 			shows = append(shows, rest)
 		default:
@@ -198,6 +208,15 @@ func (p *player) run(input string) []string {
 		p.show(strings.Fields(show))
 	}
 	return p.printed
+}
+
+// lease reads a router and a length.
+func (p *player) lease(from schemas.Time, words []string) *schemas.Lease {
+	length, err := time.ParseDuration(words[1])
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return &schemas.Lease{Router: words[0], From: from, Until: from + schemas.Time(length.Milliseconds())}
 }
 
 func (p *player) round(at schemas.Time, events ...schemas.Event) {
@@ -242,6 +261,8 @@ func (p *player) event(verb, rest string) (e schemas.Event, source string) {
 		}
 	case "finish":
 		fields["app"] = words[0]
+	case "evacuate":
+		fields["cell"] = words[0]
 	default:
 		fields["node"] = words[0]
 	}
@@ -278,6 +299,17 @@ func markSource(record any) string {
 		return "[" + source + ", inherited] "
 	default:
 		return "[" + source + "] "
+	}
+}
+
+func markRoute(d schemas.Decision) string {
+	switch via := schemas.ViaOf(d); {
+	case via == nil || via.Route == nil:
+		return ""
+	case via.Route.Seq == 0:
+		return " <" + via.Route.Router + ">"
+	default:
+		return fmt.Sprintf(" <%s %d>", via.Route.Router, via.Route.Seq)
 	}
 }
 

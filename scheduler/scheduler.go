@@ -21,6 +21,7 @@ import (
 	"example.com/allot/scheduler/internal/preempt"
 	"example.com/allot/scheduler/internal/prefetch"
 	"example.com/allot/scheduler/internal/report"
+	"example.com/allot/scheduler/internal/routed"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
@@ -37,6 +38,7 @@ type Scheduler struct {
 	reporter *report.Reporter
 
 	// These choose effects.
+	routers      *routed.Routers
 	intake       *intake.Intake
 	lifecycle    *lifecycle.Lifecycle
 	dependencies *depend.Dependencies
@@ -62,6 +64,7 @@ func NewConfigured(shards int, config *schemas.Config) *Scheduler {
 	s.forecast = forecast.New(l)
 	s.index = fit.New(l)
 	s.order = order.New(l, s.shares, s.index.CouldEverFit)
+	s.routers = routed.New(l)
 	s.lifecycle = lifecycle.New(l)
 	s.dependencies = depend.New(l)
 	s.intake = intake.New(l, s.lifecycle, s.dependencies)
@@ -90,6 +93,7 @@ func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 // Showing a container as unseen decides nothing, so that waits for whichever round comes next.
 func (s *Scheduler) NextDue() (schemas.Time, bool) {
 	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.dependencies.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
+	due = min(due, s.routers.NextDue())
 	return due, due < timer.Never
 }
 

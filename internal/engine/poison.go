@@ -170,6 +170,9 @@ func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 	if invalid, is := event.(*schemas.EventError); is && invalid.Lenient != nil {
 		event = invalid.Lenient
 	}
+	if route := schemas.RouteOf(event); route != nil && q.poison[source] == nil {
+		replacement.Route = &schemas.Route{Router: route.Router, Seq: route.Seq}
+	}
 	switch e := event.(type) {
 	case *schemas.Request:
 		replacement.App, replacement.ID = e.App, e.ID
@@ -190,7 +193,7 @@ func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
 		replacement.Order, replacement.Node = e.Type(), e.Node
 	case *schemas.Resume:
 		replacement.Order, replacement.Node = e.Type(), e.Node
-	case *schemas.Configure:
+	case *schemas.Configure, *schemas.Evacuate:
 		replacement.Order = e.Type()
 	}
 	if q.poison == nil {

@@ -96,6 +96,7 @@ func describe(t *testing.T, closed bool) []byte {
 		return map[reflect.Type]*reflection.Schema{
 			reflect.TypeFor[schemas.Time]():                {Type: "string", Format: "date-time"},
 			reflect.TypeFor[schemas.Decimal]():             {Type: "number"},
+			reflect.TypeFor[schemas.Duration]():            {Type: "string"},
 			reflect.TypeOf(schemas.ConfigInForce{}.Config): {Type: "object"},
 		}[goType]
 	}}

@@ -78,7 +78,7 @@ func (x *Admission) review(a *ledger.App, arrivals *ledger.AppLimit) {
 
 // hasWork reports whether an app has work that runs or could. Only then does it count towards a limit.
 func (x *Admission) hasWork(a *ledger.App) bool {
-	if a.Running > 0 || a.Waiting == 0 || a.Queue.Paused || a.Blocks&ledger.SetAside != 0 {
+	if a.Running > 0 || a.Waiting == 0 || a.Queue.Paused || a.Blocks&ledger.Suspended != 0 {
 		return a.Running > 0
 	}
 	masterFirst := a.MastersWaiting > 0 && a.Queue.LimitsMasters

@@ -33,7 +33,7 @@ func (x *Admission) watchDormant(a *ledger.App) {
 	case a.Admitted:
 		x.counted[a] = struct{}{}
 		x.watchLapsesOf(a)
-	case !a.Queue.Paused && a.Blocks&ledger.SetAside == 0:
+	case !a.Queue.Paused && a.Blocks&ledger.Suspended == 0:
 		for r := range x.l.Arrived(a) {
 			x.listMisfit(r)
 		}

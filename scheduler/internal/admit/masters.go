@@ -58,7 +58,7 @@ func (x *Admission) masterChanged(r *ledger.Request) {
 	if _, applied := x.applied[r.ID]; applied {
 		x.withdraw(r, owner)
 	}
-	appMayStart := owner.App.Blocks&(ledger.NotAdmitted|ledger.SetAside) == 0
+	appMayStart := owner.App.Blocks&(ledger.NotAdmitted|ledger.Suspended) == 0
 	if appMayStart && l.NeedsPermits(r) && int(r.Waiting) > l.Permits(r) {
 		x.apply(r, owner)
 	}

@@ -41,6 +41,7 @@ func (x *audit) app(a *ledger.App) {
 	s.must(slices.Equal(a.Masters, sums.masters), "Masters has its open master requests")
 	s.must(a.Started || sums.running == 0, "it is Started if it runs")
 	same(s, "Blocks", a.Blocks, blocksOf(a, setAside, &sums))
+	s.must(a.Router == nil || x.l.FindRouter(a.Router.Name()) == a.Router, "its router is known")
 
 	x.appGates(s, a, sums.gates)
 	x.countApp(s, a)
@@ -52,6 +53,9 @@ func (x *audit) app(a *ledger.App) {
 func blocksOf(a *ledger.App, setAside bool, sums *appSums) (blocks ledger.Blocks) {
 	if setAside {
 		blocks |= ledger.SetAside
+	}
+	if a.Router != nil && a.Router.Until == 0 {
+		blocks |= ledger.NoLease
 	}
 	if !a.Admitted {
 		blocks |= ledger.NotAdmitted
@@ -120,6 +124,7 @@ func (x *audit) request(a *ledger.App, r *ledger.Request, app *appSums) {
 	same(s, "Delayed", x.l.Delayed(r), delayed)
 	s.must(slices.Equal(slices.Collect(x.l.Requeued(r)), requeued), "it lists the containers that are Requeued")
 	s.must(permits >= 0 && permits <= waiting*oneIf(r.IsMaster()), "only waiting masters have permits")
+	s.must(a.Blocks&ledger.NoLease == 0 || permits == 0, "it has no permit without a lease")
 	_, bytes, over := r.ForAudit()
 	// A gang's members are counted afresh for each run, so its counts need not add up.
 	if !r.Gang {

@@ -8,11 +8,13 @@ import (
 	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/terms"
+	"example.com/allot/schemas"
 )
 
 // Prepare is the last step before a request is accepted. It takes off its gate what is met already, and
 // links the request to its other parents. It returns why it can never run, if that is so, or an error for a cycle.
-func (x *Dependencies) Prepare(scope names.Scope, prepared *terms.Request) (gate.Cause, error) {
+// moved is nil unless parents may have ended in another cell.
+func (x *Dependencies) Prepare(scope names.Scope, prepared *terms.Request, moved *schemas.Moved) (gate.Cause, error) {
 	g := prepared.Gate
 	if g == nil {
 		return gate.Cause{}, nil
@@ -22,7 +24,7 @@ func (x *Dependencies) Prepare(scope names.Scope, prepared *terms.Request) (gate
 		g.NotBefore = 0
 	}
 	for i, p := range g.Parents {
-		result, ended := resultOf(scope, p.Name)
+		result, ended := resultOf(scope, p.Name, moved)
 		switch {
 		case !ended:
 		case meets(result, p.On):
@@ -38,7 +40,10 @@ func (x *Dependencies) Prepare(scope names.Scope, prepared *terms.Request) (gate
 func (x *Dependencies) Steps() int { return x.graph.Steps() }
 
 // resultOf returns how a parent has ended. One that was cancelled before it came will never be accepted.
-func resultOf(scope names.Scope, id string) (_ recent.Result, ended bool) {
+func resultOf(scope names.Scope, id string, moved *schemas.Moved) (_ recent.Result, ended bool) {
+	if moved != nil && moved.Parents[id] != "" {
+		return recent.ResultOf(moved.Parents[id]), true
+	}
 	key := scope.Key(id)
 	if scope.Request(key, id) != nil {
 		return 0, false

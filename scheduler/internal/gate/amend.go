@@ -12,7 +12,7 @@ import (
 type amendments struct {
 	Held      bool
 	heldSince schemas.Time
-	// cancelled has, sorted, the indexes that were cancelled while they ran or before they started.
+	// cancelled has, sorted, the indexes that were cancelled while they ran or before they started, or that ended in another cell.
 	cancelled []int32
 	// earlier has, by index, the terms of the running containers that started before an update.
 	earlier map[int32]Terms
@@ -102,6 +102,17 @@ func (g *Gate) Cancel(indexes []int32, next int32) (fresh int32) {
 	slices.Sort(g.cancelled)
 	g.Fresh -= fresh
 	return fresh
+}
+
+// Skip is Cancel for a request of which nothing has started.
+func (g *Gate) Skip(over schemas.IndexSet) (count int32) {
+	indexes := make([]int32, 0, over.Len())
+	for index := range over.End() {
+		if over.Has(index) {
+			indexes = append(indexes, int32(index))
+		}
+	}
+	return g.Cancel(indexes, 0)
 }
 
 func (x *amendments) codeAmendments(c *wire.Codec) {

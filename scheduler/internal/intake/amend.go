@@ -12,7 +12,7 @@ import (
 // Update changes what waits of one request, or of all that an app has open.
 func (x *Intake) Update(e *schemas.Update, from string) error {
 	var v verdict
-	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	scope, err := x.scopeOfOrder(from, e.Source, e.App, e.Route)
 	if err == nil {
 		v = x.update(scope, e)
 	}

@@ -72,6 +72,9 @@ func (x *Intake) take(scope names.Scope, e *schemas.Request, prepared *terms.Req
 	if err := cmp.Or(x.forbids(source, e.User, nil), x.forbidsApp(source, a)); err != nil {
 		return object(schemas.RejectForbidden, "%v", err)
 	}
+	if err := checkSender(a, e.Route); err != nil {
+		return object(schemas.RejectConflict, "%v", err)
+	}
 	if no, known := x.answerRepeat(scope, e, prepared); known {
 		return no
 	}
@@ -100,13 +103,13 @@ func (x *Intake) take(scope names.Scope, e *schemas.Request, prepared *terms.Req
 		return object(schemas.RejectTooMany, "after: this %s has just sent too many cycles; mend those, and send this again in a second", payer.noun())
 	}
 	searched := x.dependencies.Steps()
-	cause, err := x.dependencies.Prepare(scope, prepared)
+	cause, err := x.dependencies.Prepare(scope, prepared, movedOf(e))
 	if err != nil {
 		x.cycles.spend(payer.name, l.Now, max(0, x.dependencies.Steps()-searched))
 		return object(schemas.RejectCycle, "%v", err)
 	}
 	if a == nil {
-		a = l.OpenApp(scope.AppName, e.User, leaf.Path)
+		a = x.openApp(scope, e, leaf)
 	}
 	prepared = withDefaultMaxRun(leaf, e, prepared)
 	shapeKey := prepared.Shape
@@ -115,8 +118,23 @@ func (x *Intake) take(scope names.Scope, e *schemas.Request, prepared *terms.Req
 	}
 	x.claim(scope, e.ID)
 	l.Accept(a, prepared, e.Partition, shapeKey)
+	moved := movedOf(e)
+	if moved != nil {
+		x.moveIn(a, prepared, moved)
+	}
 	x.dependencies.Accepted(a, prepared, cause)
+	if moved != nil {
+		x.retireIfOver(a, prepared)
+	}
 	return nil
+}
+
+func (x *Intake) openApp(scope names.Scope, e *schemas.Request, leaf *ledger.Queue) *ledger.App {
+	a := x.l.OpenApp(scope.AppName, e.User, leaf.Path)
+	if e.Route != nil {
+		x.l.RouteApp(a, x.l.FindRouter(e.Route.Router))
+	}
+	return a
 }
 
 // answerRepeat looks for a request with the same names that is open, or has ended lately, and accepts this one again if it is the same.

@@ -49,7 +49,7 @@ func (x *Intake) RefuseInvalid(e *schemas.EventError, from string) {
 // Cancel withdraws a request, or keeps the cancel for one that has yet to come.
 func (x *Intake) Cancel(e *schemas.Cancel, from string) error {
 	var v verdict
-	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	scope, err := x.scopeOfOrder(from, e.Source, e.App, e.Route)
 	if err == nil {
 		v, err = x.cancel(scope, e, from)
 	}
@@ -83,7 +83,7 @@ func (x *Intake) cancel(scope names.Scope, e *schemas.Cancel, from string) (verd
 // Finish closes an app, or keeps the finish for one that has yet to come.
 func (x *Intake) Finish(e *schemas.Finish, from string) error {
 	var v verdict
-	scope, err := x.scopeOfOrder(from, e.Source, e.App)
+	scope, err := x.scopeOfOrder(from, e.Source, e.App, e.Route)
 	if err == nil {
 		v, err = x.finish(scope, e, from)
 	}

@@ -37,12 +37,12 @@ func (x *Intake) forbidsApp(source string, a *ledger.App) error {
 
 // scopeOfOrder finds the app of an order that came from a source's topic, or from the main one, and that may name a source.
 // The scope says whose answer it is, even with an error.
-func (x *Intake) scopeOfOrder(from, named, appName string) (names.Scope, error) {
+func (x *Intake) scopeOfOrder(from, named, appName string, route *schemas.Route) (names.Scope, error) {
 	scope := names.Find(x.l, schemas.AppName{Source: cmp.Or(from, named), Name: appName})
 	if named != "" && named != scope.Source {
 		return scope, fmt.Errorf("source: an event on the topic of source %q can name no other", from)
 	}
-	return scope, x.forbidsApp(from, scope.App)
+	return scope, cmp.Or(x.forbidsApp(from, scope.App), checkOrderer(scope.App, route))
 }
 
 func answerTo(event string, scope names.Scope, id string, meta schemas.Meta) schemas.Answer {

@@ -162,6 +162,7 @@ func (e *indexesWithdrawn) apply(l *Ledger) {
 	if dropped > 0 {
 		d := &schemas.Progress{App: l.Owner(r).App.Name, Request: l.RequestName(r), Stage: schemas.StageWithdrawn, Count: int(dropped)}
 		d.Source, d.Inherited = l.Owner(r).App.Reader(d.Request)
+		d.Route = l.Owner(r).App.Route()
 		l.decide(d)
 	}
 }

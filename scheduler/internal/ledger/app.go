@@ -6,6 +6,7 @@ import (
 	"example.com/allot/scheduler/internal/history"
 	"example.com/allot/scheduler/internal/recent"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/router"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/schemas"
 )
@@ -15,6 +16,8 @@ type App struct {
 	// Source is empty for an app of the main topic, and for an inherited one. Inheritance is nil for all but those.
 	Name, Source string
 	Inheritance  *Inheritance
+	// Router is nil for an app that was sent to the cell directly.
+	Router *router.Router
 	// Payer is charged for it in the budgets: its source, or else its User.
 	Payer  *User
 	User   *User

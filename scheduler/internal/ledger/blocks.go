@@ -9,10 +9,12 @@ import (
 // The order passes over work that has any, and explanations read the same bits, so the two cannot disagree.
 type Blocks uint8
 
-// The first three hold back a whole app.
+// The first four hold back a whole app.
 const (
 	// SetAside is for work on which the scheduler has failed.
 	SetAside Blocks = 1 << iota
+	// NoLease is for a routed app while the cell holds no lease from its router.
+	NoLease
 	// NotAdmitted is for an app that has no place under the max_running_apps, or no use for one yet.
 	NotAdmitted
 	// AwaitsMaster is for an app whose other containers would have nobody to direct them.
@@ -25,9 +27,15 @@ const (
 	Unsized
 )
 
+// Suspended has the reasons for which an app has no use for a place under any limit.
+const Suspended = SetAside | NoLease
+
 func (a *App) workOutBlocks() (blocks Blocks) {
 	if a.setAside {
 		blocks |= SetAside
+	}
+	if a.Router != nil && !a.Router.Holds() {
+		blocks |= NoLease
 	}
 	if !a.Admitted {
 		blocks |= NotAdmitted

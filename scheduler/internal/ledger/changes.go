@@ -45,6 +45,8 @@ const (
 	DrainChanged
 	// ShapeNumbered has the ID of a shape that has been given a Bit.
 	ShapeNumbered
+	// LeaseChanged says that a router's lease has begun or ended.
+	LeaseChanged
 	// Configured says that every setting may have changed.
 	Configured
 	// Recovered says that effects were applied which no room of this process chose.

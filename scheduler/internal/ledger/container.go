@@ -211,7 +211,7 @@ func (e *started) apply(l *Ledger) {
 	l.preserve(a)
 
 	c := l.nextAttempt(r, e.index)
-	c.Attempt = max(c.Attempt, l.attemptsSkipped.least(r))
+	c.Attempt = max(c.Attempt, l.leastAttempt(r))
 	charged := owner
 	if n.Partition != owner.Queue.Partition {
 		charged = l.ensurePartitionApp(a, n.Partition)

@@ -97,6 +97,13 @@ const (
 	// This is the second layout of opAppOpened.
 	opAppOpenedWithSource
 
+	opRouterMet
+	opLeased
+	opAppRouted
+	opForwardTaken
+	opProgressRouted
+	opMovedIn
+
 	// LastEffect is the highest number in use.
 	LastEffect = iota
 )
@@ -219,6 +226,18 @@ func newEffect(number op) effect {
 		return new(sighted)
 	case opDelayed:
 		return new(delayed)
+	case opRouterMet:
+		return new(routerMet)
+	case opLeased:
+		return new(leased)
+	case opAppRouted:
+		return new(appRouted)
+	case opForwardTaken:
+		return new(forwardTaken)
+	case opProgressRouted:
+		return new(progressRouted)
+	case opMovedIn:
+		return new(movedIn)
 	}
 	return nil
 }

@@ -148,7 +148,7 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 	d.App, d.Queue, d.User, d.Node = a.Name, a.Queue.Path, a.User.Name, n.Name
 	d.Source, d.Inherited = a.Reader(d.Request)
 	d.Resources, d.Status, d.Message, d.RunMS = l.Shape(r).Resources, e.Status, e.Message, e.RunMS
-	d.Exit = e.Exit
+	d.Exit, d.Route = e.Exit, a.Route()
 	d.WillRetry = e.Fate.RunsAgain() || r.Gang && l.Gang(r).Reruns && !r.Cancelled
 	if e.extended {
 		d.HeldMS, d.WaitMS, d.Partition, d.Kind = heldMS, e.waitMS, charged.Queue.Partition.Name, l.Kind(r)

@@ -17,6 +17,7 @@ import (
 	"example.com/allot/scheduler/internal/output"
 	"example.com/allot/scheduler/internal/ports"
 	"example.com/allot/scheduler/internal/resource"
+	"example.com/allot/scheduler/internal/router"
 	"example.com/allot/scheduler/internal/rows"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
@@ -89,6 +90,8 @@ type Ledger struct {
 	// Separated is set once each source has names of its own. InheritedApps counts the unfinished apps from before that.
 	Separated     bool
 	InheritedApps int
+	// Routers has all that have been heard of. Effects store their places.
+	Routers []*router.Router
 	// AppsVersion rises whenever the queues that have an app that may run can have changed.
 	AppsVersion int
 

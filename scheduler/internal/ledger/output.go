@@ -109,6 +109,9 @@ func (e *answered) apply(l *Ledger) { l.decide(&e.Answer) }
 func (l *Ledger) Tell(progress schemas.Progress) {
 	l.do(opTold, &told{progress})
 	l.direct(progress.Source, progress.Inherited)
+	if a := l.FindApp(schemas.AppOf(&progress)); a != nil && a.Router != nil {
+		l.do(opProgressRouted, &progressRouted{a.Router})
+	}
 }
 
 type told struct{ schemas.Progress }

@@ -69,8 +69,10 @@ type details struct {
 	permits, delayed int
 	// expired is the part of its failed containers that were given up while they waited.
 	expired int32
-	holding Holding
-	retried Arrival
+	// firstAttempt is above 0 for a request that was moved from another cell.
+	firstAttempt int32
+	holding      Holding
+	retried      Arrival
 	// firstReserved is the time of its first reservation since its last start, or timer.Never.
 	firstReserved schemas.Time
 }
@@ -415,6 +417,7 @@ func (e *retired) apply(l *Ledger) {
 	d := l.output.Dones.Next()
 	d.App, d.Request = a.Name, l.requestName(r)
 	d.Source, d.Inherited = a.Reader(d.Request)
+	d.Route = a.Route()
 	d.Succeeded, d.Failed, d.Cancelled = int(r.succeeded), int(r.failed), int(r.cancelled)
 	if e.extended {
 		d.Expired, d.Queue, d.User = int(e.expired), a.Queue.Path, a.User.Name

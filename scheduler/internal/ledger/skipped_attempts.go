@@ -25,10 +25,14 @@ func (e *attemptsSkipped) code(c *codec) {
 
 func (e *attemptsSkipped) apply(l *Ledger) { l.attemptsSkipped = *e }
 
-// least returns the lowest attempt that a request may use.
-func (e *attemptsSkipped) least(r *Request) int32 {
-	if e.at == 0 || r.Serial > e.serial {
-		return 0
+// leastAttempt returns the lowest that a request may use.
+func (l *Ledger) leastAttempt(r *Request) (least int32) {
+	if r.hasDetails {
+		least = l.detailsOf(r).firstAttempt
 	}
-	return int32(min(firstSkipped+int64(e.at-r.Accepted)/int64(schemas.Second), lastSkipped))
+	e := &l.attemptsSkipped
+	if e.at == 0 || r.Serial > e.serial {
+		return least
+	}
+	return int32(min(int64(least)+firstSkipped+int64(e.at-r.Accepted)/int64(schemas.Second), lastSkipped))
 }

@@ -61,6 +61,10 @@ const (
 	tagSourceOfApp
 	tagInheritance
 
+	tagRouter
+	tagRouterOfApp
+	tagFirstAttempt
+
 	// LastRecord is the highest tag in use.
 	LastRecord = iota
 )
@@ -156,6 +160,7 @@ func (x *Snapshot) take(a *App) {
 		x.c.writeHeldDevices(a)
 		x.c.writeMeetings(a)
 		x.c.writeSights(a)
+		x.c.writeRouting(a)
 	}
 }
 
@@ -241,6 +246,12 @@ func (c *codec) readRecord(t tag) {
 		c.readAppOfSource()
 	case tagInheritance:
 		c.readEffect(new(bequeathed))
+	case tagRouter:
+		c.readEffect(new(routerMet))
+	case tagRouterOfApp:
+		c.readEffect(new(appRouted))
+	case tagFirstAttempt:
+		c.readEffect(new(movedIn))
 	case tagSeparated:
 		l.Separated = true
 	case tagGate:

@@ -27,6 +27,7 @@ func (x *Snapshot) writeCluster() {
 		c.tag(tagAttemptsSkipped)
 		l.attemptsSkipped.code(c)
 	}
+	x.writeRouters()
 	for _, p := range l.Partitions {
 		c.tag(tagPartition)
 		c.wholePartition(p)

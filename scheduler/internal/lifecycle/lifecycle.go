@@ -21,6 +21,8 @@ type Lifecycle struct {
 	// runLimits has when containers reach their max_run_seconds, and waitLimits when requests reach their max_wait_seconds.
 	runLimits  timer.Heap[ledger.ContainerID]
 	waitLimits timer.Heap[ledger.RequestID]
+	// unleased has the requests whose max_wait_seconds fell due without a lease. They go back into waitLimits once one begins.
+	unleased map[ledger.RequestID]struct{}
 	// delays has when containers end their pause before a retry.
 	delays timer.Heap[ledger.ContainerID]
 	// These two hold the times at which idleness began, so that a reload moves them all.
@@ -34,7 +36,9 @@ type Lifecycle struct {
 }
 
 // New returns the lifecycle of a ledger's work.
-func New(l *ledger.Ledger) *Lifecycle { return &Lifecycle{l: l} }
+func New(l *ledger.Ledger) *Lifecycle {
+	return &Lifecycle{l: l, unleased: map[ledger.RequestID]struct{}{}}
+}
 
 // CatchUp follows the ledger's changes.
 func (x *Lifecycle) CatchUp() {
@@ -56,6 +60,8 @@ func (x *Lifecycle) CatchUp() {
 			if a := x.l.App(ledger.AppID(change.ID)); a.Ended == "" {
 				x.finished = append(x.finished, a)
 			}
+		case ledger.LeaseChanged:
+			x.watchUnleased()
 		case ledger.QueueChanged:
 			x.watchIdleQueue(x.l.Queue(ledger.QueueID(change.ID)))
 		}

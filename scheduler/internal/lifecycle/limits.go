@@ -21,7 +21,11 @@ func (x *Lifecycle) EnforceTimeLimits() {
 		return
 	}
 	for _, r := range l.BySerial(x.waitLimits.Due(0, l.Now)) {
-		if !x.isSetAside(r) {
+		switch blocks := l.Owner(r).App.Blocks; {
+		case blocks&ledger.SetAside != 0:
+		case blocks&ledger.NoLease != 0:
+			x.unleased[r.ID] = struct{}{}
+		default:
 			x.giveUpOverdue(r)
 		}
 	}
@@ -37,12 +41,23 @@ func (x *Lifecycle) giveUpOverdue(r *ledger.Request) {
 	x.retireIfOver(r)
 }
 
-// giveUpAt returns when a waiting request's longest wait reaches its max_wait_seconds.
+// giveUpAt returns when a waiting request's longest wait reaches its max_wait_seconds. A time without a lease is like an outage.
 func (x *Lifecycle) giveUpAt(r *ledger.Request) schemas.Time {
-	return x.l.Outages.Postpone(r.WaitingSince).Add(x.l.Extras(r).MaxWait)
+	since := x.l.Outages.Postpone(r.WaitingSince)
+	if router := x.l.Owner(r).App.Router; router != nil {
+		since += router.Lapses.Postpone(r.WaitingSince) - r.WaitingSince
+	}
+	return since.Add(x.l.Extras(r).MaxWait)
+}
+
+func (x *Lifecycle) watchUnleased() {
+	for id := range x.unleased {
+		x.watchWait(x.l.Request(id))
+	}
 }
 
 func (x *Lifecycle) watchWait(r *ledger.Request) {
+	delete(x.unleased, r.ID)
 	if r.Waiting > 0 {
 		x.waitLimits.Set(r.ID, x.giveUpAt(r), r.Serial)
 	} else {
@@ -67,7 +82,7 @@ func (x *Lifecycle) NoteOutage(start schemas.Time, othersWait bool) {
 	}
 	// Only such timers and max_wait_seconds must allow for an outage after a restart, which starts every timer of silence again.
 	x.CatchUp()
-	x.l.AddOutage(start, othersWait || x.waitLimits.Len() > 0)
+	x.l.AddOutage(start, othersWait || x.waitLimits.Len()+len(x.unleased) > 0)
 }
 
 // SetAside blocks some apps and suspends their time limits, in place of the apps that were set aside before.

@@ -108,3 +108,18 @@ func (r *Round) Direct(source string, inherited bool) {
 		d.Source, d.Inherited = source, inherited
 	}
 }
+
+// RouteAnswer gives a route to the one of so many latest decisions that answers an event, if there is one.
+func (r *Round) RouteAnswer(latest int, route *schemas.Route) {
+	for _, d := range r.decisions[len(r.decisions)-latest:] {
+		switch d.(type) {
+		case *schemas.Accept, *schemas.Reject, *schemas.Answer:
+			schemas.ViaOf(d).Route = route
+		}
+	}
+}
+
+// RouteLatest gives a route to the round's latest decision, which is a result.
+func (r *Round) RouteLatest(route *schemas.Route) {
+	schemas.ViaOf(r.decisions[len(r.decisions)-1]).Route = route
+}

@@ -65,8 +65,8 @@ func (x *Reporter) firstWaiting(a *ledger.App) (requests []*ledger.Request) {
 
 func (x *Reporter) explainRequest(r *ledger.Request, nodes *tally, c *Census, known contested) schemas.Wait {
 	w := x.describeWait(r, known)
-	// Nobody's turn keeps a request from a node that is not there.
-	if w.Reason != schemas.WaitNoNodeFits {
+	// Nobody's turn keeps a request from a node that is not there, or from a lease.
+	if w.Reason != schemas.WaitNoNodeFits && w.Reason != schemas.WaitNoLease {
 		w.Ahead = slices.Clone(c.ahead[x.l.Owner(r)])
 	}
 	w.Nodes, w.Unseen = nodes.counts(), nodes.unseen

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"example.com/allot/scheduler/internal/ledger"
@@ -150,6 +151,7 @@ func (x *Reporter) nodeRollup(n *ledger.Node) *schemas.NodeRollup {
 	return &schemas.NodeRollup{
 		RollupHeader: x.header(n.Name, n.Since), State: nodeState(n), Rack: n.Rack, Partition: n.Partition.Name,
 		Capacity: x.named(n.Capacity), Used: x.named(n.Used), Reserved: x.named(n.Reserved), Totals: n.Totals,
+		Labels: maps.Clone(n.Labels), NamedDevices: namedDevices(n),
 	}
 }
 

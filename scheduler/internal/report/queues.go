@@ -21,7 +21,10 @@ func (x *Reporter) clusterRollup(p *ledger.Partition) *schemas.ClusterRollup {
 	rollup := &schemas.ClusterRollup{
 		RollupHeader: x.header(p.Name, p.Since), Partition: p.Name, Nodes: maps.Clone(p.States),
 		Capacity: x.named(p.Capacity), Used: x.named(p.Root.Used.Vector), Reserved: x.named(p.Root.Reserved),
-		Pending: x.pending(p.Root.Pending.Vector(), x.unsized(p.Root, nil)),
+		Pending: x.pending(p.Root.Pending.Vector(), x.unsized(p.Root, nil)), Lends: p.Lends,
+	}
+	if p.Name == "" {
+		x.addForRouters(rollup)
 	}
 	// A node whose first heartbeat says down has no state until it is lost.
 	delete(rollup.Nodes, "")
@@ -105,6 +108,7 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 		AppTotals: counters.Apps, Locality: counters.Locality, FirstWait: counters.FirstWaits, WaitingApps: int(in.Apps.Asking),
 		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: in.StartedApps.At(x.l.Now),
 		Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
+		CreateQueues: q.Settings.CreateQueues && !q.Removed, State: queueState(q), Partitions: usablePartitions(q),
 	}
 	addLimits(&activity, q)
 	if most := q.Settings.MaxRunningApps; most != nil {

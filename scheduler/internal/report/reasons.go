@@ -16,6 +16,8 @@ func (x *Reporter) waitReason(r *ledger.Request, known contested) schemas.WaitRe
 	switch blocks := x.l.Blocks(r); {
 	case blocks&ledger.SetAside != 0:
 		return schemas.WaitSetAside
+	case blocks&ledger.NoLease != 0:
+		return schemas.WaitNoLease
 	case !x.index.CouldRun(r):
 		return x.misfitReason(r)
 	case blocks&ledger.Paused != 0:

@@ -22,6 +22,8 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (b
 	switch w.Reason {
 	case schemas.WaitSetAside:
 		return "allot failed while it placed this app's work, and has set the app aside; the log has the fault", "a restart of allot, which tries it again"
+	case schemas.WaitNoLease:
+		return x.spellOutNoLease(owner.App)
 	case schemas.WaitNoNodeFits:
 		return x.spellOutNoNode(r, w, nodes)
 	case schemas.WaitMaintenance:

@@ -16,6 +16,9 @@ import (
 // parentBytes is about what each parent takes in the graph of dependencies, if no request has its name yet.
 const parentBytes = 300
 
+// indexBytes is what a gate takes for each index that is over in another cell.
+const indexBytes = 4
+
 // Request is a request event, worked out as far as that needs no state.
 type Request struct {
 	Terms
@@ -67,6 +70,14 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	if e.Within != "" {
 		wire.Strings(c, &[]string{"within", e.Within})
 	}
+	if e.Cells != nil {
+		wire.Strings(c, new(append([]string{"cells"}, sortedSet(e.Cells)...)))
+	}
+	if e.Route != nil {
+		// A router must not be told that it has sent a request before, when another did.
+		c.Data = append(c.Data, "router"...)
+		wire.String(c, &e.Route.Router)
+	}
 	into.Gate = gate.Of(e)
 	if into.Gate != nil {
 		// The mark keeps these bytes from passing for those of another optional part.
@@ -75,6 +86,9 @@ func (r *Reader) Read(e *schemas.Request, into *Request) {
 	}
 	into.Digest = digest(c.Data, into.Extras, extrasAt, extrasEnd)
 	into.Bytes = int32(len(c.Data) + schemas.EncodedSize(e.Meta) + parentBytes*len(e.After))
+	if e.Route != nil && e.Route.Moved != nil {
+		into.Bytes += int32(indexBytes * e.Route.Moved.Over.Len())
+	}
 	into.SetMeta(e.Meta)
 
 	// The stored terms and the shape's key are made of parts of that content.
