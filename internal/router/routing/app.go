@@ -41,7 +41,8 @@ type app struct {
 	shelf *shelf
 	place int
 	// savedIn is the last snapshot that has the app, or that began before the app did.
-	savedIn int
+	savedIn  int
+	onAgenda bool
 }
 
 func (a *app) fullName() schemas.AppName { return schemas.AppName{Source: a.source.name, Name: a.name} }
@@ -53,13 +54,15 @@ func (a *app) isHome() bool { return a.home != nil && (a.isBusy() || a.term == a
 
 func (a *app) waits() bool { return a.home == nil && a.isBusy() }
 
-// requests returns the open ones in the order in which they were accepted.
-func (a *app) requests() []*request { return inOrder(slices.Collect(maps.Values(a.open))) }
+func (a *app) isStranded() bool { return a.home != nil && a.isBusy() && a.home.stage == evacuated }
 
-// named returns the open request with an id, or without one all of them.
+// requests returns the open ones in the order in which they were accepted.
+func (a *app) requests() []*request { return inOrder(a.named("")) }
+
+// named returns the open request with an id, or without one all of them in no order.
 func (a *app) named(id string) []*request {
 	if id == "" {
-		return a.requests()
+		return slices.Collect(maps.Values(a.open))
 	}
 	if q := a.open[id]; q != nil {
 		return []*request{q}

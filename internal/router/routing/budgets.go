@@ -50,6 +50,18 @@ func (r *Router) checkRoomForEarly(s *source) (problem string) {
 	return "nothing by that name is open, and the router keeps as many such events for later as it can"
 }
 
+// updatedInRound is how many waiting requests of one source a round's updates of whole apps may visit.
+const updatedInRound = 100_000
+
+func (r *Router) spendOnUpdate(a *app) (problem string) {
+	spent := r.agenda.updated[a.source.name]
+	if spent >= updatedInRound {
+		return "large apps have just been updated as a whole; send it again in a second"
+	}
+	r.agenda.updated = withEntry(r.agenda.updated, a.source.name, spent+len(a.open))
+	return ""
+}
+
 // retention is how long the fleet remembers what has ended, and how long it keeps an idle app open. Each is the longest of any cell's.
 func (r *Router) retention() (window, idle schemas.Duration) {
 	known := false

@@ -14,12 +14,15 @@ type homed struct {
 	name schemas.AppName
 	cell *cell
 	why  choice.Reason
+	// queue is for the requests that name none, if the app has one already.
+	queue string
 }
 
 func (e *homed) code(r *Router, c *wire.Codec) {
 	codeName(c, &e.name)
 	r.codeCell(c, &e.cell)
 	wire.String(c, &e.why)
+	wire.String(c, &e.queue)
 }
 
 func (e *homed) apply(r *Router) {
@@ -33,7 +36,7 @@ func (e *homed) apply(r *Router) {
 	if e.cell != nil || !a.waits() {
 		a.since = r.now
 	}
-	a.home, a.why, a.settledQueue = e.cell, e.why, a.queue
+	a.home, a.why, a.settledQueue = e.cell, e.why, e.queue
 	if e.cell != nil {
 		a.term = e.cell.term
 		e.cell.routed++
@@ -132,9 +135,9 @@ func (e *taken) apply(r *Router) {
 
 func (r *Router) openRequest(a *app, q *request) {
 	q.number = r.nextNumber()
-	for _, id := range q.parents {
-		if result, known := a.resultOf(id); known {
-			q.noteParent(id, result)
+	for _, parent := range q.parents {
+		if result, known := a.resultOf(parent.ID); known {
+			q.noteParent(parent.ID, result)
 		}
 	}
 	r.addRequest(a, q)
@@ -142,11 +145,11 @@ func (r *Router) openRequest(a *app, q *request) {
 
 func (r *Router) addRequest(a *app, q *request) {
 	a.open = withEntry(a.open, q.id, q)
-	for _, id := range q.parents {
-		if a.children[id] == nil {
-			a.children = withEntry(a.children, id, map[*request]struct{}{})
+	for _, parent := range q.parents {
+		if a.children[parent.ID] == nil {
+			a.children = withEntry(a.children, parent.ID, map[*request]struct{}{})
 		}
-		a.children[id][q] = struct{}{}
+		a.children[parent.ID][q] = struct{}{}
 	}
 	if a.home != nil {
 		a.home.openRequests++
@@ -174,10 +177,10 @@ func (e *requestEnded) apply(r *Router) {
 	r.preserve(a)
 	q := a.open[e.id]
 	delete(a.open, e.id)
-	for _, id := range q.parents {
-		delete(a.children[id], q)
-		if len(a.children[id]) == 0 {
-			delete(a.children, id)
+	for _, parent := range q.parents {
+		delete(a.children[parent.ID], q)
+		if len(a.children[parent.ID]) == 0 {
+			delete(a.children, parent.ID)
 		}
 	}
 	for child := range a.children[e.id] {

@@ -206,7 +206,7 @@ func (e *left) apply(r *Router) {
 	}
 	c.openRequests -= len(a.open)
 	c.moved++
-	a.home = nil
+	a.home, a.settledQueue = nil, a.queue
 	a.moves++
 	r.shelve(a)
 	if c.remembers == nil {

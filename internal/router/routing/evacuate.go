@@ -83,7 +83,7 @@ func (r *Router) reviewEvacuation(c *cell, isHeard bool) {
 
 // answerEvacuations waits until every app has been tried.
 func (r *Router) answerEvacuations() {
-	if len(r.agenda.toMove) > 0 || r.agenda.fleetChanged {
+	if len(r.agenda.toTry) > 0 || r.agenda.fleetChanged {
 		return
 	}
 	for _, c := range r.cells {
@@ -167,10 +167,6 @@ func kills(e *schemas.Finish) bool { return e.Status != "" && e.Status != schema
 
 // move takes an app out of an evacuated cell. One that no other cell could run stays, since it could not return for a long time.
 func (r *Router) move(a *app) {
-	r.agenda.work -= 1 + len(a.open) + len(a.unanswered)
-	if !a.isBusy() || a.home == nil || a.home.stage != evacuated {
-		return
-	}
 	rest := a.unfinished()
 	to := homed{name: a.fullName()}
 	if len(rest.requests) > 0 {
@@ -196,7 +192,7 @@ func (r *Router) move(a *app) {
 	case to.cell != nil:
 		r.send(a, to)
 	default:
-		r.agenda.toSettle = append(r.agenda.toSettle, a)
+		r.reconsider(a)
 	}
 }
 

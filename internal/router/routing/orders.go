@@ -49,22 +49,19 @@ func (r *Router) takeSubmittedOrder(o order) (problem string) {
 		problem = fmt.Sprintf("source: no cell has a source %q, and nothing by that name is open", o.named)
 	case a != nil && a.isHome():
 		problem = r.checkRoom(o.name.Source, roomForOrders)
+	case a != nil && o.id == "" && o.event.Type() == "update":
+		problem = r.spendOnUpdate(a)
 	}
 	if problem != "" {
 		r.answer(o, schemas.AnswerRefused, problem)
 		return problem
 	}
 	r.takeOrder(o)
-	r.reconsider(a)
-	return ""
-}
-
-// appendOnce spares a run of orders for one app from trying it once for each.
-func appendOnce(apps []*app, a *app) []*app {
-	if len(apps) > 0 && apps[len(apps)-1] == a {
-		return apps
+	if a != nil && a.isStranded() {
+		// What kept it there may just have been cancelled.
+		r.reconsider(a)
 	}
-	return append(apps, a)
+	return ""
 }
 
 // takeOrder forwards an order to its app's home. The router carries it out if there is none, or if it is about what has ended.
@@ -120,6 +117,7 @@ func (r *Router) cancelHere(a *app, o order, e *schemas.Cancel) {
 		r.keep(o, "no request has that name, so nothing was stopped; one that comes later will be rejected")
 		if a != nil && a.waits() {
 			r.endSpent(a, a.childrenOf(e.ID))
+			r.reconsider(a)
 		}
 	}
 }
@@ -141,7 +139,7 @@ func (r *Router) cancelWaiting(a *app, o order, e *schemas.Cancel) {
 	}
 	r.endSpent(a, []*request{q})
 	r.answer(o, schemas.AnswerApplied, "it was waiting for a cell, and is dropped")
-	r.agenda.toSettle = appendOnce(r.agenda.toSettle, a)
+	r.reconsider(a)
 }
 
 // keep remembers a cancel or a finish for work that has yet to come.
@@ -186,6 +184,7 @@ func (r *Router) finishHere(a *app, o order, e *schemas.Finish) {
 	default:
 		r.noteOrder(a, e)
 		r.endSpent(a, a.requests())
+		r.reconsider(a)
 		r.answer(o, schemas.AnswerApplied, "it is closed, and its accepted work carries on")
 	}
 }

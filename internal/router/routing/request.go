@@ -18,15 +18,11 @@ type terms struct {
 	digest  uint64
 	count   int
 	gang    bool
-	parents []string
+	parents []schemas.Parent
 }
 
 func termsOf(e *schemas.Request, digest uint64) terms {
-	t := terms{id: e.ID, digest: digest, count: max(e.Count, 1), gang: e.Gang}
-	for _, p := range e.After {
-		t.parents = append(t.parents, p.ID)
-	}
-	return t
+	return terms{id: e.ID, digest: digest, count: max(e.Count, 1), gang: e.Gang, parents: e.After}
 }
 
 func (t *terms) code(c *wire.Codec) {
@@ -35,7 +31,10 @@ func (t *terms) code(c *wire.Codec) {
 	wire.Int(c, &t.digest)
 	wire.Int(c, &t.count)
 	wire.Bool(c, &t.gang)
-	wire.Strings(c, &t.parents)
+	wire.Slice(c, &t.parents, func(c *wire.Codec, p *schemas.Parent) {
+		wire.String(c, &p.ID)
+		wire.String(c, &p.On)
+	})
 }
 
 // event returns a new copy of the event. That is an *schemas.EventError if a header has taken its meta past a limit.

@@ -104,15 +104,19 @@ func (r *Router) takeRequest(e *schemas.Request, source string) {
 		return
 	}
 	if a == nil || !a.isHome() && !a.waits() {
-		r.do(new(r.choose(name, a.queueIfAny(), []*schemas.Request{e})))
+		r.do(new(r.choose(name, r.queueGoingOn(a, e), []*schemas.Request{e})))
 		a = r.findApp(name)
 	}
 	r.admit(a, e, digest)
 	r.forgetIfUnused(a)
 }
 
-func (a *app) queueIfAny() string {
-	if a == nil {
+// queueGoingOn returns the queue of an idle app that a request continues. Once its cell would have ended it, the request begins another.
+func (r *Router) queueGoingOn(a *app, e *schemas.Request) string {
+	if a == nil || a.user != e.User {
+		return ""
+	}
+	if _, idle := r.retention(); r.now >= a.idleSince.Add(idle) {
 		return ""
 	}
 	return a.queue
@@ -232,7 +236,7 @@ func (r *Router) choose(name schemas.AppName, queue string, requests []*schemas.
 		requests = inQueue(requests, queue)
 	}
 	cellName, why := r.chooser.Choose(r.now, choice.App{Source: name.Source, Requests: requests}, r.candidates)
-	return homed{name, r.cell(cellName), why}
+	return homed{name, r.cell(cellName), why, queue}
 }
 
 // inQueue returns copies of the requests, with their app's queue where they name none.

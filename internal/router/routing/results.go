@@ -65,13 +65,6 @@ func (r *Router) openIn(c *cell, d schemas.Decision, id string) (*app, *request)
 	return a, a.open[id]
 }
 
-// reconsider tries an app of an evacuated cell again, since what kept it there may just have ended or been cancelled.
-func (r *Router) reconsider(a *app) {
-	if a != nil && a.isHome() && a.home.stage == evacuated {
-		r.agenda.toMove = appendOnce(r.agenda.toMove, a)
-	}
-}
-
 func (r *Router) takeEnd(c *cell, d *schemas.End) {
 	a, q := r.openIn(c, d, d.Request)
 	if q == nil {

@@ -16,9 +16,11 @@ type agenda struct {
 	ledSince schemas.Time
 	// fleetChanged is set when some cell may be able to take an app that it could not take before.
 	fleetChanged bool
-	// toSettle has waiting apps, and toMove apps of evacuated cells, that are worth another try.
-	toSettle, toMove []*app
-	nextSweep        schemas.Time
+	// toTry has apps that wait, or are in an evacuated cell, and may be able to go now.
+	toTry []*app
+	// updated counts, for each source, the waiting requests that this round's updates of whole apps have visited.
+	updated   map[string]int
+	nextSweep schemas.Time
 	// work is what is left of this round's roundWork.
 	work int
 }
@@ -26,7 +28,7 @@ type agenda struct {
 // Round takes what has arrived, and acts on the timers that are due.
 func (r *Router) Round(b Batch) Result {
 	r.begin(b.Now)
-	r.agenda.work = roundWork
+	r.agenda.work, r.agenda.updated = roundWork, nil
 	if r.journal == "" && b.Journal != "" {
 		r.do(&named{b.Journal})
 	}
@@ -80,20 +82,33 @@ func (r *Router) takeOver() {
 func (r *Router) followAgenda() {
 	g := &r.agenda
 	// A pass is finished before the next begins, or the youngest apps might never be tried.
-	if g.fleetChanged && len(g.toMove)+len(g.toSettle) == 0 {
+	if g.fleetChanged && len(g.toTry) == 0 {
 		g.fleetChanged = false
-		g.toSettle, g.toMove = r.waiting.oldestFirst(), nil
 		for _, c := range r.cells {
 			if c.stage == evacuated {
-				g.toMove = append(g.toMove, c.busy.oldestFirst()...)
+				r.reconsider(c.busy.oldestFirst()...)
 			}
 		}
+		r.reconsider(r.waiting.oldestFirst()...)
 	}
-	for ; len(g.toMove) > 0 && g.work > 0; g.toMove = g.toMove[1:] {
-		r.move(g.toMove[0])
+	for len(g.toTry) > 0 && g.work > 0 {
+		a := g.toTry[0]
+		g.toTry, a.onAgenda = g.toTry[1:], false
+		g.work -= 1 + len(a.open) + len(a.unanswered)
+		if a.waits() {
+			r.settle(a)
+		} else if a.isStranded() {
+			r.move(a)
+		}
 	}
-	for ; len(g.toSettle) > 0 && g.work > 0; g.toSettle = g.toSettle[1:] {
-		r.settle(g.toSettle[0])
+}
+
+// reconsider has those of some apps tried again that wait for a cell, or to leave one.
+func (r *Router) reconsider(apps ...*app) {
+	for _, a := range apps {
+		if !a.onAgenda && (a.waits() || a.isStranded()) {
+			r.agenda.toTry, a.onAgenda = append(r.agenda.toTry, a), true
+		}
 	}
 }
 

@@ -20,14 +20,14 @@ func (r *Router) hold(a *app, e *schemas.Request, digest uint64) {
 	}
 	// With a route it may be longer than a submitter's, as it will be when it is forwarded.
 	e.Route, e.Time = r.nextRoute(), nil
-	take := &taken{app: a, terms: termsOf(e, digest), user: e.User, queue: cmp.Or(a.queue, e.Queue)}
+	take := &taken{app: a, terms: termsOf(e, digest), user: e.User, queue: a.queue}
 	take.terms.value = r.encode(e)
 	if refusal, invalid := take.terms.event().(*schemas.EventError); invalid {
 		r.reject(a.fullName(), e, schemas.RejectInvalid, refusal.Message)
 		return
 	}
-	if !a.isBusy() && a.moves == 0 {
-		take.queue = cmp.Or(e.Queue, a.queue)
+	if !a.isBusy() {
+		take.queue = cmp.Or(e.Queue, a.settledQueue)
 	}
 	if e.MaxWaitSeconds > 0 && len(e.After) == 0 {
 		take.givesUpAt = max(r.now, e.NotBefore).Add(schemas.Duration(e.MaxWaitSeconds) * schemas.Second)
@@ -63,11 +63,7 @@ func (q *request) leftToRun() *schemas.Request {
 
 // settle sends a waiting app to a cell that could run all its requests, or else its first, which would have chosen its home had it not waited.
 func (r *Router) settle(a *app) {
-	r.agenda.work -= 1 + len(a.open)
-	if !a.waits() {
-		return
-	}
-	first := slices.MinFunc(slices.Collect(maps.Values(a.open)), func(p, q *request) int { return cmp.Compare(p.number, q.number) })
+	first := slices.MinFunc(a.named(""), func(p, q *request) int { return cmp.Compare(p.number, q.number) })
 	to := r.choose(a.fullName(), a.queue, []*schemas.Request{first.leftToRun()})
 	if to.cell == nil {
 		if to.why != a.why {
@@ -159,10 +155,7 @@ func (r *Router) endSpent(a *app, requests []*request) {
 // ruledOut says why a request's parents will never let it run, if that is so.
 func (a *app) ruledOut(q *request) (cause string, skipped bool) {
 	known := q.history().parents
-	if len(q.parents) == 0 || len(known) == 0 && !a.finished {
-		return "", false
-	}
-	for _, parent := range q.current().After {
+	for _, parent := range q.parents {
 		result, hasEnded := known[parent.ID]
 		switch {
 		case !hasEnded && a.finished && a.open[parent.ID] == nil:
@@ -244,6 +237,6 @@ func (r *Router) giveUpOverdue() {
 		_, counts := q.settled()
 		r.end(d.app, q, schemas.Done{Expired: q.count - counts.sum()})
 		r.endSpent(d.app, d.app.childrenOf(q.id))
-		r.agenda.toSettle = appendOnce(r.agenda.toSettle, d.app)
+		r.reconsider(d.app)
 	}
 }
