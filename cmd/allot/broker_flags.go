@@ -64,8 +64,13 @@ func (b *brokerFlags) dial(cmd *cobra.Command) (connect.Link, error) {
 
 func (b *brokerFlags) dialWith(cmd *cobra.Command, options connect.Options) (connect.Link, error) {
 	link, err := connect.Dial(cmd.Context(), options)
+	return link, b.explainDial(err)
+}
+
+// explainDial adds a hint to the error of a dial that named no broker.
+func (b *brokerFlags) explainDial(err error) error {
 	if errors.Is(err, connect.ErrNoToken) || errors.Is(err, nats.ErrNoServers) && len(b.kafka) == 0 && b.nats == "" {
 		err = fmt.Errorf("%w\nWith no broker flag, allot looks for the broker that `allot serve` runs on %s. Start that, or give --kafka or --nats", err, connect.EmbeddedAddress)
 	}
-	return link, err
+	return err
 }

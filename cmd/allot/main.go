@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		newSubmitCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(), newNodesCommand(), newUsageCommand(),
 		newHoldCommand(), newReleaseCommand(), newUpdateCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
 		newAgentCommand(), newSuperviseCommand(),
-		newServeCommand(), newDoctorCommand(), newRepairCommand(), newStateCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
+		newServeCommand(), newRouteCommand(), newDoctorCommand(), newRepairCommand(), newStateCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
 		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),
 	)
 	root.SetArgs(args)

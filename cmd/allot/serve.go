@@ -23,11 +23,9 @@ import (
 )
 
 const (
-	defaultHTTP        = "127.0.0.1:8088"
-	maxShards          = 1024
-	maxElectionTimeout = 30 * time.Minute
-	maxPartitions      = 1024
-	maxRetentionDays   = 36_500
+	defaultHTTP      = "127.0.0.1:8088"
+	maxShards        = 1024
+	maxRetentionDays = 36_500
 )
 
 func newServeCommand() *cobra.Command {
@@ -56,10 +54,7 @@ delivered on a NATS subject for its node.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "configuration `FILE`, applied again when it changes")
 	flags.IntVar(&options.Shards, "shards", 0, "decode, prepare and encode large batches on `N` goroutines (default one per core)")
-	flags.StringVar(&options.HTTP, "http", defaultHTTP, "`ADDRESS` of the web page, the API and /metrics; empty for none")
-	flags.StringSliceVar(&options.HTTPHosts, "http-hosts", nil, "domain `NAMES` that HTTP answers to, besides IP addresses and names without a dot")
-	flags.IntVar(&options.Partitions, "partitions", service.DefaultPartitions, "give `N` partitions to each keyed topic that is created on Kafka")
-	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
+	replicas := addReplicaFlags(cmd, defaultHTTP)
 	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; 0.0.0.0:4222 lets other machines join")
 	addDataFlag(cmd, &options)
 	readHistoryFlags := addHistoryFlags(cmd, &options)
@@ -74,12 +69,6 @@ delivered on a NATS subject for its node.`,
 		switch {
 		case flags.Changed("shards") && (options.Shards < 1 || options.Shards > maxShards):
 			return usagef("--shards must be from 1 to %d", maxShards)
-		case len(options.HTTPHosts) > 0 && options.HTTP == "":
-			return usagef("--http-hosts has no effect without --http")
-		case options.Partitions < 1 || options.Partitions > maxPartitions:
-			return usagef("--partitions must be from 1 to %d", maxPartitions)
-		case options.ElectionTimeout < time.Second || options.ElectionTimeout > maxElectionTimeout:
-			return usagef("--election-timeout must be from 1s to %v", maxElectionTimeout)
 		case flags.Changed("retention") && (keepSeconds < 1 || keepSeconds > maxRetentionDays*24*60*60):
 			return usagef("--retention must be from 1s to %dd", maxRetentionDays)
 		case flags.Changed("max-data") && maxMebibytes < retention.MinMaxBytes>>20:
@@ -102,9 +91,10 @@ delivered on a NATS subject for its node.`,
 		if options.Embeds() && isMadeToken(options.Broker.Credentials, options.DataDir) {
 			options.Broker.Credentials = broker.Credentials{}
 		}
-		if flags.Changed("partitions") && len(options.Broker.Kafka) == 0 {
-			return usagef("--partitions needs --kafka: on NATS every topic has one")
+		if err := replicas.check(cmd, options.Broker); err != nil {
+			return err
 		}
+		options.HTTP, options.HTTPHosts, options.Partitions, options.ElectionTimeout = replicas.http, replicas.httpHosts, replicas.partitions, replicas.electionTimeout
 		if err = serve(cmd.Context(), options); engine.Repairable(err) {
 			return fmt.Errorf("%w\nTo go on past this, run the following. With --dry-run it only says what would be lost.\n  %s", err, repairLine(cmd, options.Broker))
 		}

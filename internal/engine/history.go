@@ -91,15 +91,7 @@ func (h *history) Restore(snapshot journal.Snapshot) error {
 		return err
 	}
 	h.restored = true
-	return h.addChecked(&snapshot.Sum)
-}
-
-func (h *history) addChecked(round *journal.Round) error {
-	if h.sched.Seq() != round.Seq {
-		return fmt.Errorf("%w: its last decision was %d, and is now %d", journal.ErrCorrupt, round.Seq, h.sched.Seq())
-	}
-	h.Add(round)
-	return nil
+	return h.AddChecked(&snapshot.Sum, h.sched.Seq())
 }
 
 // Apply is for the journal's Reader.
@@ -113,7 +105,7 @@ func (h *history) Apply(round journal.Round) error {
 	if err != nil {
 		return replica.ExplainUnreadable(err)
 	}
-	if err := h.addChecked(&round); err != nil {
+	if err := h.AddChecked(&round, h.sched.Seq()); err != nil {
 		return err
 	}
 	h.refusals.Note(round.Number, round.Time, result.Decisions, round.Invalids)

@@ -3,9 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
@@ -56,7 +59,9 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 		return err
 	}
 	e.options.Logger.Info("leading", "rounds", past.LastRound, "seq", past.sched.Seq(), "rounds_to_republish", len(past.unpublished))
-	loop := e.newLoop(past, writer, found, journalInfo.ID, newCopying(untilStop, e.options, past))
+	copier := copies.Options{Link: e.options.Link, Metrics: e.options.Metrics.Copies, Logger: e.options.Logger}
+	copying := replica.NewCopying(untilStop, copier, slices.Sorted(maps.Keys(past.sched.Config().Sources)), past.Copied)
+	loop := e.newLoop(past, writer, found, journalInfo.ID, copying)
 	stages, work := errgroup.WithContext(untilDrained)
 	deciding, decided := context.WithCancel(work)
 	defer decided()

@@ -2,8 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,7 +38,7 @@ type loop struct {
 	hearing    hearing
 	snapshots  replica.Snapshots
 	taking     *scheduler.Snapshot
-	copying    copying
+	copying    replica.Copying
 
 	// records have arrived since the last round. polled is where they end, and read is where the last round's records ended.
 	records      []consumers.Record
@@ -47,7 +46,7 @@ type loop struct {
 	reading      []schemas.Topic   // as of the last poll
 	losses       []schemas.Invalid // gaps in the input, for the round that journals the positions after them
 	batchInputs  []scheduler.Input
-	namedFields  namedFields
+	ignored      replica.IgnoredFields
 	config       *schemas.Config // the one whose sources the surveyor knows
 	// written has the identities of the journal and the sequenced topics, as this term found them.
 	written []journal.Topic
@@ -63,24 +62,26 @@ type loop struct {
 	notBefore schemas.Time
 }
 
-func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string, copying copying) *loop {
+func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string, copying replica.Copying) *loop {
 	o := e.options
 	in, out := newReader(o, past.Bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.Progress)
 	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
-	out.onPublish = func(p *outgoing) { tellCopier(copying.Copier, p) }
+	out.onPublish = func(p *outgoing) {
+		replica.TellCopier(copying.Copier, p.entry, len(p.decisions), len(p.rollups), len(p.invalids))
+	}
 	clock := replica.NewClock(o.Wall(), past.LastTime)
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
-		surveyor:    newSurveyor(o, found, in.layouts),
-		aggregator:  aggregator.NewLive(o.Views(past.sched)),
-		clock:       clock,
-		hearing:     newHearing(o.Link.Retries, &out.delivery, clock),
-		snapshots:   replica.NewSnapshots(o.Sizes, past.journal.LastSnapshot(), clock.Base),
-		read:        in.positions(),
-		written:     append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
-		copying:     copying,
-		stale:       true,
-		namedFields: namedFields{},
+		surveyor:   newSurveyor(o, found, in.layouts),
+		aggregator: aggregator.NewLive(o.Views(past.sched)),
+		clock:      clock,
+		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
+		snapshots:  replica.NewSnapshots(o.Sizes, past.journal.LastSnapshot(), clock.Base),
+		read:       in.positions(),
+		written:    append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
+		copying:    copying,
+		stale:      true,
+		ignored:    replica.NewIgnoredFields(o.Link, o.Logger, &o.Metrics.Metrics),
 	}
 }
 
@@ -214,29 +215,20 @@ func (l *loop) round(ctx context.Context, records []consumers.Record, heardUntil
 	l.losses, l.quarantine.notices = nil, nil
 	for _, refusal := range result.Refusals {
 		record := &records[refusal.Input]
-		round.Invalids = append(round.Invalids, schemas.NewInvalid(l.source(record), refusal.Message, record.Value))
+		round.Invalids = append(round.Invalids, schemas.NewInvalid(replica.Where(l.options.Link, record), refusal.Message, record.Value))
 		record.Key = nil // a file that was refused is not the last one applied
 	}
 	for _, i := range result.Lenient {
-		l.noteIgnored(&records[i])
+		l.ignored.Note(&records[i])
 	}
 	l.noteFiles(&round, records)
 	return l.finish(ctx, result, round)
 }
 
 func inputOf(record *consumers.Record) scheduler.Input {
-	input := scheduler.Input{Event: record.Event, Stamp: schemas.Time(max(record.Time.UnixMilli(), 0)), TopicPartition: record.Partition}
+	input := scheduler.Input{Event: replica.EventOf(record), Stamp: schemas.Time(max(record.Time.UnixMilli(), 0)), TopicPartition: record.Partition}
 	input.Source, _ = record.Topic.Source()
-	if record.Err != nil {
-		invalid := &schemas.EventError{Message: record.Err.Error()}
-		errors.As(record.Err, &invalid)
-		input.Event = invalid
-	}
 	return input
-}
-
-func (l *loop) source(record *consumers.Record) string {
-	return fmt.Sprintf("%s/%d@%d", l.options.Link.Name(record.Topic), record.Partition, record.Offset)
 }
 
 // decide runs the scheduler. After an error, which is a *failedRound, the scheduler is unusable.
@@ -251,7 +243,7 @@ func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result
 	l.more, l.heardInRound, l.hearing.relisten = result.More, heardUntil, false
 	if config := l.sched.Config(); config != l.config {
 		l.config = config
-		l.copying.configure(config)
+		l.copying.SetSources(slices.Sorted(maps.Keys(config.Sources)))
 		l.surveyor.wanted.Put(l.wanted())
 	}
 	return result, nil
@@ -302,7 +294,7 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoing {
 	round.Number, round.Seq, round.Published, round.Inputs = l.LastRound+1, l.sched.Seq(), l.out.Published(), l.Moved(l.read)
 	round.Topics = l.changedTopics()
-	l.copying.mark(round)
+	l.copying.Mark(round)
 	l.Add(round)
 	if len(round.Topics) > 0 {
 		l.surveyor.wanted.Put(l.wanted())
@@ -320,6 +312,6 @@ func (l *loop) drain(ctx context.Context) error {
 	if err := l.out.Flush(ctx); err != nil {
 		return err
 	}
-	l.copying.finish(ctx)
+	l.copying.Finish(ctx)
 	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.LastTime)}, scheduler.Result{}))
 }

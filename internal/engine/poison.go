@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -59,7 +60,7 @@ func (l *loop) roundEach(ctx context.Context, records []consumers.Record) error 
 	}
 	for i := range records {
 		record := &records[i]
-		source := l.source(record)
+		source := replica.Where(l.options.Link, record)
 		if replacement := q.poison[source]; replacement != nil {
 			record.Event, record.Err = nil, replacement
 		}

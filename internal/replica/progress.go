@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -49,6 +50,15 @@ func (p *Progress) Add(round *journal.Round) {
 	if len(round.Copied) > 0 {
 		p.Copied = round.Copied
 	}
+}
+
+// AddChecked is Add for a round that has been applied, after which the state's last decision is seq.
+func (p *Progress) AddChecked(round *journal.Round, seq uint64) error {
+	if seq != round.Seq {
+		return fmt.Errorf("%w: its last decision was %d, and is now %d", journal.ErrCorrupt, round.Seq, seq)
+	}
+	p.Add(round)
+	return nil
 }
 
 // Extended returns offsets for at least so many partitions. A new one starts at 0.

@@ -57,13 +57,13 @@ func (c *Consumer) Submit(ctx context.Context, sender Sender, request *schemas.R
 	return &Submission{Accept: accept, results: c}, nil
 }
 
-// Order sends a cancel, an update, a finish, a drain or a resume, and waits for its answer. One that is
-// refused is a RefusedError. The Consumer must read the results of the order's app or node.
+// Order sends a cancel, an update, a finish, a drain, a resume or an evacuate, and waits for its answer. One that is
+// refused is a RefusedError. The Consumer must read the results of the order's app, node or cell.
 func (c *Consumer) Order(ctx context.Context, sender Sender, order schemas.Event) (*schemas.Answer, error) {
 	switch order.(type) {
-	case *schemas.Cancel, *schemas.Update, *schemas.Finish, *schemas.Drain, *schemas.Resume:
+	case *schemas.Cancel, *schemas.Update, *schemas.Finish, *schemas.Drain, *schemas.Resume, *schemas.Evacuate:
 	default:
-		return nil, fmt.Errorf("a %s is no cancel, update, finish, drain or resume", order.Type())
+		return nil, fmt.Errorf("a %s is no cancel, update, finish, drain, resume or evacuate", order.Type())
 	}
 	decision, err := c.ask(ctx, sender, order)
 	if err != nil {

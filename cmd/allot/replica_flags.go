@@ -1,0 +1,47 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/service"
+)
+
+const (
+	maxElectionTimeout = 30 * time.Minute
+	maxPartitions      = 1024
+)
+
+// replicaFlags are the flags that serve and route share.
+type replicaFlags struct {
+	http            string
+	httpHosts       []string
+	partitions      int
+	electionTimeout time.Duration
+}
+
+func addReplicaFlags(cmd *cobra.Command, http string) *replicaFlags {
+	r, flags := &replicaFlags{}, cmd.Flags()
+	flags.StringVar(&r.http, "http", http, "`ADDRESS` of the web page, the API and /metrics; empty for none")
+	flags.StringSliceVar(&r.httpHosts, "http-hosts", nil, "domain `NAMES` that HTTP answers to, besides IP addresses and names without a dot")
+	flags.IntVar(&r.partitions, "partitions", service.DefaultPartitions, "give `N` partitions to each keyed topic that is created on Kafka")
+	flags.DurationVar(&r.electionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
+	return r
+}
+
+func (r *replicaFlags) check(cmd *cobra.Command, on connect.Options) error {
+	switch {
+	case len(r.httpHosts) > 0 && r.http == "":
+		return usagef("--http-hosts has no effect without --http")
+	case r.partitions < 1 || r.partitions > maxPartitions:
+		return usagef("--partitions must be from 1 to %d", maxPartitions)
+	case r.electionTimeout < time.Second || r.electionTimeout > maxElectionTimeout:
+		return usagef("--election-timeout must be from 1s to %v", maxElectionTimeout)
+	case cmd.Flags().Changed("partitions") && len(on.Kafka) == 0:
+		return usagef("--partitions needs --kafka: on NATS every topic has one")
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package router
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"example.com/allot/internal/router/cells"
+	"example.com/allot/internal/router/routing"
+)
+
+// takeOver runs a leader's first round, with the file that it has. A cell that holds apps and is not in that file keeps them,
+// unreached: to refuse the lead would stop every other cell too.
+func (l *loop) takeOver(ctx context.Context) error {
+	file := l.File()
+	settings := settingsOf(file)
+	for _, status := range l.core.Cells() {
+		if _, named := file.Find(status.Name); !named && status.Apps > 0 {
+			l.options.Logger.Error("a cell with unfinished apps is not in the cells file, so they wait; put it back, or evacuate it", "cell", status.Name, "apps", status.Apps)
+			settings = append(settings, routing.CellSetting{Name: status.Name, Drain: true})
+		}
+	}
+	l.batch.TakeOver = true
+	refusal, err := l.apply(ctx, file, settings)
+	if err != nil {
+		return err
+	}
+	return refusal
+}
+
+// reload changes nothing if the file is refused.
+func (l *loop) reload(ctx context.Context, file cells.File) (err error) {
+	refusal := l.checkPrefixes(file)
+	if refusal == nil {
+		refusal, err = l.apply(ctx, file, settingsOf(file))
+	}
+	if refusal != nil {
+		l.options.Logger.Error("the cells stay as they were", "error", refusal)
+	}
+	return err
+}
+
+// checkPrefixes refuses to send a cell's unanswered requests to other topics, since they might then run in both places.
+func (l *loop) checkPrefixes(file cells.File) error {
+	for _, status := range l.core.Cells() {
+		before, was := l.File().Find(status.Name)
+		after, is := file.Find(status.Name)
+		if was && is && status.Apps > 0 && before.TopicPrefix != after.TopicPrefix {
+			return fmt.Errorf("the cell %s has %d unfinished apps, so its topic_prefix cannot change", status.Name, status.Apps)
+		}
+	}
+	return nil
+}
+
+func settingsOf(file cells.File) []routing.CellSetting {
+	settings := make([]routing.CellSetting, len(file.Cells))
+	for i, c := range file.Cells {
+		settings[i] = routing.CellSetting{Name: c.Name, Drain: c.Drain}
+	}
+	return settings
+}
+
+// apply puts a file in force, unless the core refuses it.
+func (l *loop) apply(ctx context.Context, file cells.File, settings []routing.CellSetting) (refusal, err error) {
+	l.batch.Cells = settings
+	result, err := l.round(ctx)
+	if err != nil || result.CellsRefused != nil {
+		return result.CellsRefused, err
+	}
+	l.file.Store(&file)
+	for name, c := range l.cells {
+		if now, named := file.Find(name); !named || !now.SameConnection(c.Cell) {
+			l.disconnect(c)
+		}
+	}
+	for _, c := range file.Cells {
+		if l.cells[c.Name] == nil {
+			l.connect(c)
+		}
+	}
+	l.options.Logger.Info("applied the cells file", "cells", len(file.Cells))
+	return nil, nil
+}
+
+func (l *loop) connect(settings cells.Cell) {
+	c, marks := newCell(l.options, settings), l.marksOf(settings.Name)
+	c.stop = l.spawn(func(ctx context.Context) { c.run(ctx, marks, l.polls, l.places) })
+	l.setCells(with(l.cells, c))
+}
+
+// disconnect does not wait. What the connection still writes is a repeat, and what it has read is read again.
+func (l *loop) disconnect(c *cell) {
+	c.stop()
+	l.setCells(without(l.cells, c))
+	l.writable = without(l.writable, c)
+}
+
+func (l *loop) setCells(all map[string]*cell) {
+	l.cells = all
+	l.connections.Store(&all)
+}
+
+// open lets the next round write to a connection, beginning with all that the cell has not answered.
+// That round also journals where the cell's results are read from, so that no answer can be missed.
+func (l *loop) open(c *cell) {
+	l.writable = with(l.writable, c)
+	l.owed = append(l.owed, l.core.Unanswered(c.Name)...)
+}
+
+// with and without make a new map, since other goroutines read the old one.
+func with(former map[string]*cell, c *cell) map[string]*cell {
+	all := map[string]*cell{}
+	maps.Copy(all, former)
+	all[c.Name] = c
+	return all
+}
+
+func without(former map[string]*cell, c *cell) map[string]*cell {
+	all := maps.Clone(former)
+	delete(all, c.Name)
+	return all
+}
