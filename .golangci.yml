@@ -269,6 +269,23 @@ linters:
             - example.com/allot/schemas$
             - example.com/allot/internal/grants$
             - example.com/allot/internal/wire$
+        routing:
+          files: ["**/internal/router/routing/**", "!$test"]
+          list-mode: strict
+          allow:
+            - cmp$
+            - container/heap$
+            - errors$
+            - fmt$
+            - maps$
+            - slices$
+            - strings$
+            - github.com/cespare/xxhash/v2
+            - example.com/allot/schemas$
+            - example.com/allot/internal/router/choice$
+            - example.com/allot/internal/router/routing/ended$
+            - example.com/allot/internal/router/sums$
+            - example.com/allot/internal/wire$
         copies-and-statefile:
           files: ["**/internal/{copies,statefile}/**", "!$test"]
           list-mode: lax

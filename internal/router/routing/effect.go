@@ -155,7 +155,12 @@ func (r *Router) tell(d schemas.Decision, cellName string) {
 	*schemas.ViaOf(d) = schemas.Via{Cell: cellName}
 	_, key := schemas.RouteDecision(d)
 	r.scratch.Data = schemas.AppendDecision(r.scratch.Data[:0], d)
-	r.do(&told{Record{Key: key, Source: schemas.SourceOf(d), Value: slices.Clone(r.scratch.Data)}})
+	// This is do, but the record's value is the copy that is in the effects. Most of a router's work is here.
+	e := told{Record{Key: key, Source: schemas.SourceOf(d), Value: r.scratch.Data}}
+	wire.Length(&r.effects, e.number())
+	e.code(r, &r.effects)
+	e.record.Value = slices.Clip(r.effects.Data[len(r.effects.Data)-len(e.record.Value):])
+	e.apply(r)
 }
 
 // encode is for events that were valid when they came, which cannot fail.

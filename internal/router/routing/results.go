@@ -30,6 +30,19 @@ func (r *Router) takeResults(results []CellResult) {
 		m.seq = *m.cell.mark(m.partition)
 		r.do(&m)
 	}
+	// Most requests are done in the round of their last end, and their indexes then need no note.
+	for _, over := range r.overIndexes {
+		if over.app.open[over.id] == over.request && !over.request.history().over.Has(over.index) {
+			r.do(new(over.indexEnded))
+		}
+	}
+	clear(r.overIndexes)
+	r.overIndexes = r.overIndexes[:0]
+}
+
+type overIndex struct {
+	indexEnded
+	request *request
 }
 
 // takeResult passes over what is not for this router, and what a cell says of an app that has left it.
@@ -76,8 +89,8 @@ func (r *Router) takeEnd(c *cell, d *schemas.End) {
 		return
 	}
 	id, valid := schemas.ParseContainerID(d.Container)
-	if valid && id.Index < q.count && !q.history().over.Has(id.Index) {
-		r.do(&indexEnded{a, q.id, id.Index, q.resultOfEnd(id.Index, d.Status)})
+	if valid && id.Index < q.count {
+		r.overIndexes = append(r.overIndexes, overIndex{indexEnded{a, q.id, id.Index, q.resultOfEnd(id.Index, d.Status)}, q})
 	}
 }
 

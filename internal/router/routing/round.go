@@ -28,6 +28,7 @@ type agenda struct {
 // Round takes what has arrived, and acts on the timers that are due.
 func (r *Router) Round(b Batch) Result {
 	r.begin(b.Now)
+	r.makeRoomFor(b)
 	r.agenda.work, r.agenda.updated = roundWork, nil
 	if r.journal == "" && b.Journal != "" {
 		r.do(&named{b.Journal})
@@ -57,16 +58,20 @@ func (r *Router) Round(b Batch) Result {
 	r.sumRollups()
 
 	r.out.More = r.agenda.work <= 0 || r.agenda.fleetChanged
-	if len(r.effects.Data) > 0 {
-		r.out.Effects = slices.Clone(r.effects.Data)
-	}
+	r.out.Effects, r.effects.Data = r.effects.Data, nil
 	return r.out
 }
 
 func (r *Router) begin(now schemas.Time) {
 	r.now = max(r.now, now)
 	r.out = Result{Time: r.now}
-	r.effects.Data = r.effects.Data[:0]
+}
+
+// makeRoomFor spares the round's output from being copied as it grows. The sizes are those of plain requests.
+func (r *Router) makeRoomFor(b Batch) {
+	r.effects.Data = slices.Grow(r.effects.Data, 256*len(b.Inputs)+320*len(b.Results))
+	r.out.Forwards = slices.Grow(r.out.Forwards, len(b.Inputs))
+	r.out.Results = slices.Grow(r.out.Results, len(b.Results))
 }
 
 // takeOver cannot know what its clock would have said of the last leader's rounds, so it starts each timer again.

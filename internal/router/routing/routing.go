@@ -47,6 +47,8 @@ type Router struct {
 	out     Result
 	effects wire.Codec
 	scratch wire.Codec
+	// overIndexes has those that the results of this round have ended.
+	overIndexes []overIndex
 	// candidates is used again for each choice.
 	candidates []choice.Candidate
 }
