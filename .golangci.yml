@@ -253,6 +253,19 @@ linters:
             - {pkg: example.com/allot/internal/retention, desc: *down}
             - {pkg: example.com/allot/internal/journal, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: *apart}
+        router-and-replica:
+          files: ["**/internal/{router,replica}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: example.com/allot/internal/cli/, desc: *down}
+            - {pkg: example.com/allot/internal/sim, desc: *down}
+            - {pkg: example.com/allot/internal/service, desc: *down}
+            - {pkg: example.com/allot/internal/agent, desc: *down}
+            - {pkg: example.com/allot/scheduler, desc: *apart}
+            - {pkg: example.com/allot/aggregator, desc: *apart}
+            - {pkg: example.com/allot/internal/engine, desc: *apart}
+            - {pkg: example.com/allot/internal/telemetry, desc: *apart}
+            - {pkg: example.com/allot/internal/web, desc: *apart}
         # The choice of a cell is as pure as the scheduler.
         choice:
           files: ["**/internal/router/choice/**", "!$test"]
