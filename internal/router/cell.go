@@ -29,6 +29,7 @@ const retryPause = time.Second
 type cell struct {
 	cells.Cell
 	options  Options
+	inspect  inspector
 	troubles *troubles
 	stop     context.CancelFunc
 	// retries is set once the cell has been dialled.
@@ -41,9 +42,9 @@ type cell struct {
 	added     chan struct{}
 }
 
-func newCell(o Options, settings cells.Cell) *cell {
+func newCell(o Options, inspect inspector, settings cells.Cell) *cell {
 	return &cell{
-		Cell: settings, options: o, troubles: newTroubles(o.Logger.With("cell", settings.Name)),
+		Cell: settings, options: o, inspect: inspect, troubles: newTroubles(o.Logger.With("cell", settings.Name)),
 		writers: map[schemas.Topic]*writer{}, added: make(chan struct{}, 1),
 	}
 }
@@ -157,7 +158,12 @@ func (c *cell) takePlace(ctx context.Context, link connect.Link, places *places)
 func (c *cell) serve(ctx context.Context, link connect.Link, marks map[schemas.Topic]replica.Bookmark, polls chan<- poll) error {
 	in := &feed{options: c.options, link: link, cell: c, troubles: c.troubles, polls: polls, marks: marks, wanted: replica.NewLatest[[]schemas.Topic]()}
 	in.wanted.Put([]schemas.Topic{schemas.TopicMetrics, schemas.TopicResults, schemas.TopicRejects})
+	in.output = c.newRelay(link, marks[schemas.TopicOutput])
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		in.output.Run(ctx)
+		return nil
+	})
 	group.Go(func() error {
 		in.run(ctx)
 		return nil

@@ -15,6 +15,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/router/relay"
 	"example.com/allot/schemas"
 )
 
@@ -49,7 +50,8 @@ type gap struct {
 type feed struct {
 	options  Options
 	link     connect.Link
-	cell     *cell // nil for the front
+	cell     *cell        // nil for the front
+	output   *relay.Relay // likewise
 	troubles *troubles
 	polls    chan<- poll
 	// wanted brings the topics to read, in the order of their records within a poll.
@@ -216,6 +218,9 @@ func (f *feed) read(ctx context.Context) {
 // deliver hands a poll to the loop, unless it has no news.
 func (f *feed) deliver(ctx context.Context, p poll) {
 	p.from, p.positions = f.cell, f.consumer.Positions()
+	if f.output != nil {
+		afterOutput(ctx, f.output, &p)
+	}
 	if len(p.records)+len(p.gaps) == 0 && slices.Equal(p.positions, f.sent) {
 		return
 	}

@@ -83,7 +83,7 @@ func (l *loop) apply(ctx context.Context, file cells.File, settings []routing.Ce
 }
 
 func (l *loop) connect(settings cells.Cell) {
-	c, marks := newCell(l.options, settings), l.marksOf(settings.Name)
+	c, marks := newCell(l.options, l.Inspect, settings), l.marksOf(settings.Name)
 	c.stop = l.spawn(func(ctx context.Context) { c.run(ctx, marks, l.polls, l.places) })
 	l.setCells(with(l.cells, c))
 }

@@ -55,7 +55,8 @@ func TestPage(t *testing.T) {
 		"maintenance":                     windowsAndLimitsAreShown,
 		"devices and fractions are shown": devicesAndFractionsAreShown,
 		"trouble":                         troubleIsMarked, "sorting": aColumnSortsEveryPage, "stall": aStallShowsWithItsAge, "widths": nothingIsOffTheScreen,
-		"sources": appsOfOneNameAreToldApart, "lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
+		"a router's": theRoutersPageKeepsTextAndLinksSafe,
+		"sources":    appsOfOneNameAreToldApart, "lagging history": aLaggingHistorySaysSo, "ended jobs": jobsAreFoundAfterTheyHaveEnded,
 	} {
 		t.Run(name, func(t *testing.T) { test(&browser{t, shared.ctx}) })
 	}

@@ -4,7 +4,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,6 +18,7 @@ import (
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/router"
 	"example.com/allot/internal/router/cells"
+	"example.com/allot/internal/router/view"
 	"example.com/allot/internal/site"
 )
 
@@ -97,6 +97,9 @@ func (s *Service) HTTPAddress() string {
 	return s.listener.Addr().String()
 }
 
+// View reads the router, as its page does.
+func (s *Service) View() view.View { return view.View{Router: s.process} }
+
 // Run leads or stands by until ctx ends, then drains and returns nil. Call it once.
 func (s *Service) Run(ctx context.Context) error {
 	// HTTP goes on answering while the router drains.
@@ -104,7 +107,7 @@ func (s *Service) Run(ctx context.Context) error {
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
-		handler := site.Site{Files: embed.FS{}, Metrics: s.registry, Ready: s.process.Ready}.Handler()
+		handler := s.View().Handler(s.registry)
 		group.Go(func() error { return site.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	group.Go(func() error {
