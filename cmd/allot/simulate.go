@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 type simulateFlags struct {
 	trace, events, decisions, html string
 	configs, clusters, loads       []string
+	cells, routings                []string
 	json, fill                     bool
 	// fragmentation is the seed of that experiment, or 0.
 	fragmentation uint64
@@ -35,10 +37,11 @@ func newSimulateCommand() *cobra.Command {
 
 The trace comes from allot export or Slurm's sacct -P, or is in WfFormat, SWF, SWIM, Rumen
 or Alibaba's CSV format. It may be gzipped.
-Give --config, --nodes or --load twice to compare two runs.`,
+Give --config, --nodes, --load, --cells or --route-by twice to compare two runs.`,
 		Example: `  allot simulate --trace jobs.swf.gz --nodes 100:vcores=1
   allot simulate --trace week.jsonl --config now.yaml --config next.yaml --html report.html
   allot simulate --trace jobs.sacct --load 1.3 --nodes 40:vcores=64 --nodes 40:vcores=64+8:vcores=64,gpu=4,partition=gpu
+  allot simulate --trace day.tsv --cells 1 --cells 4:3:2:1
   allot simulate --trace day.tsv --events events.jsonl --decisions decisions.jsonl`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
@@ -47,6 +50,8 @@ Give --config, --nodes or --load twice to compare two runs.`,
 	cmd.Flags().StringArrayVar(&flags.configs, "config", nil, "configuration `file`; give two to compare them")
 	cmd.Flags().StringArrayVar(&flags.clusters, "nodes", nil, "a `spec` like "+workload.DefaultNodes+", or a node file; give two to compare them (default "+ownCluster+": the trace's nodes, or else that spec)")
 	cmd.Flags().StringArrayVar(&flags.loads, "load", nil, "make the jobs arrive this `many` times as fast; give two to compare them (default 1)")
+	cmd.Flags().StringArrayVar(&flags.cells, "cells", nil, "divide the nodes among cells behind a router: a number of equal ones, or `sizes` in proportion like 4:3:2:1; give two to compare them (default 1)")
+	cmd.Flags().StringArrayVar(&flags.routings, "route-by", nil, "the `way` to choose a cell: wait, as allot route does, or wait_without_history, hash or free_memory; give two to compare them (default wait)")
 	cmd.Flags().BoolVar(&flags.fill, "fill", false, "place the jobs in order with nothing ending, to measure packing")
 	cmd.Flags().Uint64Var(&flags.fragmentation, "fragmentation", 0, "like --fill, on the nodes with GPUs, with the jobs shuffled by this `seed` above 0 and repeated to 130% of the GPUs")
 	cmd.Flags().StringVar(&flags.html, "html", "", "write a page with plots to this `file`")
@@ -111,12 +116,12 @@ type simulatePlan struct {
 
 // plans returns one run, or two if a flag is given twice. What is given once holds for both.
 func (f *simulateFlags) plans() ([]simulatePlan, error) {
-	plans := make([]simulatePlan, max(len(f.configs), len(f.clusters), len(f.loads), 1))
+	plans := make([]simulatePlan, max(len(f.configs), len(f.clusters), len(f.loads), len(f.cells), len(f.routings), 1))
 	switch {
 	case f.trace == "":
 		return nil, usagef("--trace is required")
 	case len(plans) > 2:
-		return nil, usagef("--config, --nodes and --load may each be given once or twice")
+		return nil, usagef("--config, --nodes, --load, --cells and --route-by may each be given once or twice")
 	case len(plans) == 2 && f.events+f.decisions != "":
 		return nil, usagef("--events and --decisions record one run, so give one --config, --nodes and --load")
 	case (f.fill || f.fragmentation > 0) && len(f.loads) > 0:
@@ -135,8 +140,31 @@ func (f *simulateFlags) plans() ([]simulatePlan, error) {
 			return nil, usagef("--load is %q; want a number from %v to %v, like 1.5", value(f.loads, ""), workload.MinLoad, workload.MaxLoad)
 		}
 		plans[i] = simulatePlan{config: value(f.configs, ""), cluster: cmp.Or(value(f.clusters, ""), ownCluster), load: load}
+		plans[i].Routing = sim.Routing(value(f.routings, string(sim.ByWait)))
+		plans[i].Cells, err = sim.ParseCells(value(f.cells, "1"))
+		if err != nil {
+			return nil, usagef("--cells is %q; %w", value(f.cells, ""), err)
+		}
 	}
-	return plans, nil
+	return plans, f.checkCells(plans)
+}
+
+func (f *simulateFlags) checkCells(plans []simulatePlan) error {
+	for _, plan := range plans {
+		if !slices.Contains(sim.Routings(), plan.Routing) {
+			return usagef("--route-by is %q; want one of %v", plan.Routing, sim.Routings())
+		}
+	}
+	routed := slices.ContainsFunc(plans, func(plan simulatePlan) bool { return len(plan.Cells) > 1 })
+	switch {
+	case !routed && len(f.routings) > 0:
+		return usagef("--route-by needs --cells with two or more")
+	case routed && f.events+f.decisions != "":
+		return usagef("--events and --decisions record one scheduler, so they cannot go with --cells")
+	case routed && (f.fill || f.fragmentation > 0):
+		return usagef("--fill and --fragmentation use no times, so a router would get no rollups to go by")
+	}
+	return nil
 }
 
 // load reads the files. Each is read once, since it may be a pipe.

@@ -55,6 +55,19 @@ func TestLoadMakesJobsArriveFaster(t *testing.T) {
 	}
 }
 
+func TestCellsAreComparedWithOneCluster(t *testing.T) {
+	enterDirWith(t, map[string]string{"trace": threeSlurmJobs})
+	got := runOffline(t, "", strings.Fields("simulate --trace=trace --nodes=3:vcores=2+1:vcores=2,gpu=1 --cells=1 --cells=3:1 --html=page")...)
+	for _, want := range []string{`Cells +one cluster +3:1`, `Routed by +no router +wait`, `succeeded +3 of 3 +3 of 3`, `cell2 +3:1, wait +1 +1 `} {
+		if !regexp.MustCompile(want).MatchString(got.stdout) {
+			t.Errorf("want %s in %+v", want, got)
+		}
+	}
+	if !strings.Contains(textOfFile(t, "page"), "<td>cell2</td>") {
+		t.Error("the page does not list the cells")
+	}
+}
+
 func TestTheRecordedClusterCanBeCompared(t *testing.T) {
 	enterDirWith(t, map[string]string{"trace": "; MaxProcs: 4\n1 0 -1 10 2 -1 -1 2 20 -1 1 1 1 -1 -1 -1 -1 -1\n"})
 	if runs := simulateTwice(t, "--trace=trace --nodes=recorded --nodes=2:vcores=1"); runs[0].Nodes != 4 || runs[1].Nodes != 2 {
@@ -66,6 +79,14 @@ func TestSimulateRefusesWhatItCannotCompare(t *testing.T) {
 	enterDirWith(t, map[string]string{"trace": "a\t1\t1\t0\t0\t0\n", "nodes": "1:vcores=1"})
 	for args, want := range map[string]string{
 		"--load=NaN":                     `--load is "NaN"; want a number from 0.01 to 100`,
+		"--cells=4,3":                    `--cells is "4,3"; want a number of equal cells`,
+		"--cells=1:0":                    `--cells is "1:0"`,
+		"--cells=101":                    "at most 100 cells",
+		"--cells=2 --nodes=nodes":        "cell 1 of 2 would get none of the 1 nodes",
+		"--cells=2 --route-by=luck":      `--route-by is "luck"`,
+		"--route-by=hash":                "needs --cells",
+		"--cells=2 --events=x":           "cannot go with --cells",
+		"--cells=2 --fill":               "no rollups to go by",
 		"--load=1,5":                     `--load is "1,5"`,
 		"--load=2":                       "all of its work arrives at once",
 		"--load=2 --fill":                "--load would change nothing",

@@ -12,6 +12,8 @@ type jobState struct {
 	*workload.Job
 	// queue is where the job really went, which a mapping may have changed.
 	queue string
+	// home is the cell that a router chose for it.
+	home *cell
 	// wave has the requests that are sent and not yet done, and next is the stage after them.
 	wave map[string]*stageState
 	next int
@@ -92,6 +94,9 @@ func (j *jobState) closeRequest(id string, at schemas.Time) []schemas.Event {
 }
 
 func (j *jobState) ended() bool { return j.wave == nil }
+
+// waitMS is how much longer it took than if nothing of it had waited.
+func (j *jobState) waitMS() int64 { return int64(max(j.took-j.needs, 0)) }
 
 // slowdown is bounded: a job counts as needing 10 s at least, so that the shortest do not swamp a mean.
 func (j *jobState) slowdown() float64 {

@@ -17,8 +17,10 @@ type ledger struct {
 	cluster *pool
 	// partitions is by name, and partitionOf by node. Both are empty if the cluster is one partition.
 	partitions, partitionOf map[string]*pool
-	jobs                    map[string]*jobState
-	queues                  map[string]*queueState
+	// cellOf is by node too, and empty for a single cluster.
+	cellOf map[string]*pool
+	jobs   map[string]*jobState
+	queues map[string]*queueState
 	// whole sums all queues.
 	whole   *queueState
 	waiting meter
@@ -42,11 +44,11 @@ func newQueueState() *queueState {
 	return &queueState{held: schemas.Resources{}, usedMS: map[string]float64{}, lostMS: map[string]float64{}}
 }
 
-func newLedger(trace *workload.Trace, nodes []*schemas.Heartbeat) *ledger {
+func newLedger(trace *workload.Trace, nodes []*schemas.Heartbeat, cells []*cell) *ledger {
 	l := &ledger{
 		trace: trace, nodes: len(nodes), cluster: newPool(), whole: newQueueState(),
 		jobs: map[string]*jobState{}, queues: map[string]*queueState{},
-		partitions: map[string]*pool{}, partitionOf: map[string]*pool{},
+		partitions: map[string]*pool{}, partitionOf: map[string]*pool{}, cellOf: poolsByNode(cells),
 	}
 	for i := range trace.Jobs {
 		job := &trace.Jobs[i]
@@ -70,7 +72,6 @@ func newLedger(trace *workload.Trace, nodes []*schemas.Heartbeat) *ledger {
 func (l *ledger) record(decision schemas.Decision) {
 	if _, answers := decision.(*schemas.Answer); answers {
 		// The answer to a job's finish comes after the job, so it is no part of the run's length.
-		l.last.Seq = decision.Head().Seq
 		return
 	}
 	l.last = *decision.Head()
@@ -118,13 +119,16 @@ func (l *ledger) wait(stage *stageState, containers int) {
 }
 
 func (l *ledger) hold(path, node string, size schemas.Resources, sign int64) {
-	queue, partition := l.queue(path), l.partitionOf[node]
+	queue, partition, cell := l.queue(path), l.partitionOf[node], l.cellOf[node]
 	for resource, amount := range size.InMilli() {
 		if amount > 0 {
 			queue.held[resource] += sign * amount
 			l.cluster.hold(l.last.Time, resource, sign*amount)
 			if partition != nil {
 				partition.hold(l.last.Time, resource, sign*amount)
+			}
+			if cell != nil {
+				cell.hold(l.last.Time, resource, sign*amount)
 			}
 		}
 	}
@@ -190,8 +194,8 @@ func (q *queueState) ended(d *schemas.End) {
 	}
 }
 
-// summary takes the last rollups, which say why a job still waits.
-func (l *ledger) summary(rollups []schemas.Rollup) *Summary {
+// noteReasons takes a scheduler's last rollups, which say why a job still waits.
+func (l *ledger) noteReasons(rollups []schemas.Rollup) {
 	for _, rollup := range rollups {
 		if app, ok := rollup.(*schemas.AppRollup); ok && l.jobs[app.Name].fate == "" {
 			var reasons []string
@@ -201,9 +205,17 @@ func (l *ledger) summary(rollups []schemas.Rollup) *Summary {
 			l.jobs[app.Name].reason = strings.Join(reasons, ", ")
 		}
 	}
+}
+
+func (l *ledger) summary(cells []*cell) *Summary {
+	var decisions uint64
+	for _, c := range cells {
+		l.noteReasons(c.scheduler.Members())
+		decisions += c.scheduler.Seq()
+	}
 	end := l.last.Time
 	summary := &Summary{
-		Nodes: l.nodes, Decisions: l.last.Seq, VirtualMS: int64(end), Skipped: l.trace.Skipped, Notes: l.trace.Notes,
+		Nodes: l.nodes, Decisions: decisions, VirtualMS: int64(end), Skipped: l.trace.Skipped, Notes: l.trace.Notes,
 		Utilisation: l.cluster.close(end), Partitions: map[string]map[string]Utilisation{}, waiting: l.waiting.close(end),
 	}
 	if len(l.trace.RecordedWaitsMS) > 0 {
@@ -228,6 +240,7 @@ func (l *ledger) summary(rollups []schemas.Rollup) *Summary {
 		summary.Queues = append(summary.Queues, l.queue(path).summary(path, byQueue[path], end))
 	}
 	summary.Total = l.whole.summary("root", all, end)
+	summary.Cells = l.cellSummaries(cells, end)
 	return summary
 }
 
@@ -241,7 +254,7 @@ func (q *queueState) summary(path string, jobs []*jobState, end schemas.Time) Qu
 	var tookMS []int64
 	for _, job := range jobs {
 		if job.fate == Succeeded {
-			tookMS, s.jobWaitsMS = append(tookMS, int64(job.took)), append(s.jobWaitsMS, int64(max(job.took-job.needs, 0)))
+			tookMS, s.jobWaitsMS = append(tookMS, int64(job.took)), append(s.jobWaitsMS, job.waitMS())
 			s.Slowdown += job.slowdown()
 		}
 	}

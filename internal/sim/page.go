@@ -50,7 +50,7 @@ func WriteHTML(out io.Writer, title string, runs ...*Summary) error {
 		return err
 	}
 	return page.Execute(out, map[string]any{
-		"Title": title, "Runs": namesOf(runs), "Overview": overview(runs), "Queues": queueRows(runs), "Remarks": remarks(runs),
+		"Title": title, "Runs": namesOf(runs), "Overview": overview(runs), "Queues": queueRows(runs), "Cells": cellRows(runs), "Remarks": remarks(runs),
 		"ClusterPlots": clusterPlots(runs), "QueuePlots": queuePlots(runs),
 	})
 }

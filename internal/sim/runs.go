@@ -15,12 +15,27 @@ func differ(runs []*Summary, setting func(*Summary) string) bool {
 
 func configOf(run *Summary) string  { return run.Config }
 func clusterOf(run *Summary) string { return run.Cluster }
+func routingOf(run *Summary) string { return string(run.Routing) }
 func loadOf(run *Summary) string    { return strconv.FormatFloat(cmp.Or(run.Load, 1), 'f', -1, 64) + "x" }
+
+// cellsOf gives the nodes of each cell.
+func cellsOf(run *Summary) string {
+	if len(run.Cells) == 0 {
+		return "one cluster"
+	}
+	var nodes []string
+	for _, c := range run.Cells {
+		nodes = append(nodes, strconv.Itoa(c.Nodes))
+	}
+	return strings.Join(nodes, ":")
+}
+
+func hasCells(run *Summary) bool { return len(run.Cells) > 0 }
 
 // namesOf names each run by what sets it apart from the others, or else by its configuration.
 func namesOf(runs []*Summary) (names []string) {
 	var settings []func(*Summary) string
-	for _, setting := range []func(*Summary) string{configOf, clusterOf, loadOf} {
+	for _, setting := range []func(*Summary) string{configOf, clusterOf, loadOf, cellsOf, routingOf} {
 		if differ(runs, setting) {
 			settings = append(settings, setting)
 		}
@@ -28,7 +43,9 @@ func namesOf(runs []*Summary) (names []string) {
 	for _, run := range runs {
 		var parts []string
 		for _, setting := range settings {
-			parts = append(parts, setting(run))
+			if part := setting(run); part != "" {
+				parts = append(parts, part)
+			}
 		}
 		names = append(names, cmp.Or(strings.Join(parts, ", "), run.Config))
 	}

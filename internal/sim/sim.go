@@ -3,9 +3,9 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"example.com/allot/internal/jsonl"
@@ -25,15 +25,20 @@ type Options struct {
 	Trace  *workload.Trace
 	Nodes  []*schemas.Heartbeat
 	Config *schemas.Config
-	// Events and Decisions get JSON Lines, and a replay of the one prints the other. Either may be nil.
+	// Cells, if it has several sizes, divides the nodes in those proportions, behind a router that goes by Routing.
+	Cells   []int
+	Routing Routing
+	// Events and Decisions get JSON Lines, and a replay of the one prints the other. Either may be nil, and both must be with cells.
 	Events, Decisions io.Writer
 	// Progress, unless it is nil, is told of each number of containers that end for good.
 	Progress func(ended int)
 }
 
 type simulation struct {
-	scheduler *scheduler.Scheduler
-	driver    *replay.Driver
+	cells []*cell
+	// router is nil for a single cluster.
+	router    *router
+	now       schemas.Time
 	agenda    agenda
 	ledger    *ledger
 	events    *jsonl.Writer[schemas.Event]
@@ -50,49 +55,93 @@ type simulation struct {
 
 // Run simulates until every job has ended, or nothing is left that could start one.
 func Run(ctx context.Context, options Options) (*Summary, error) {
+	cells, err := divide(options.Nodes, options.Cells)
+	if err != nil {
+		return nil, err
+	}
 	s := &simulation{
-		scheduler: scheduler.New(1),
-		ledger:    newLedger(options.Trace, options.Nodes),
+		cells:     cells,
+		ledger:    newLedger(options.Trace, options.Nodes, cells),
 		running:   map[string]*schemas.Outcome{},
 		open:      len(options.Trace.Jobs),
 		events:    jsonl.NewFallibleWriter(options.Events, schemas.AppendEvent),
 		decisions: jsonl.NewWriter(options.Decisions, schemas.AppendDecision),
 		progress:  options.Progress,
 	}
-	defer s.scheduler.Close()
 	s.agenda.withdrawn = map[schemas.Event]bool{}
-	s.driver = replay.NewDriver(s.scheduler, replay.Sink{Round: s.react})
-	s.plan(options)
+	if len(cells) > 1 {
+		s.router = newRouter(options.Routing, cells)
+	}
+	for _, c := range cells {
+		c.scheduler = scheduler.New(1)
+		defer c.scheduler.Close()
+		c.driver = replay.NewDriver(c.scheduler, s.sinkOf(c))
+	}
 
-	err := s.run(ctx)
+	err = s.plan(ctx, options)
+	if err == nil {
+		err = s.run(ctx)
+	}
 	if flushErr := errors.Join(s.events.Flush(), s.decisions.Flush()); err == nil {
 		err = flushErr
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.ledger.summary(s.scheduler.Members()), nil
+	summary := s.ledger.summary(cells)
+	if s.router != nil {
+		summary.Routing = cmp.Or(options.Routing, ByWait)
+	}
+	return summary, nil
+}
+
+func (s *simulation) sinkOf(c *cell) replay.Sink {
+	if s.router == nil {
+		return replay.Sink{Round: s.react}
+	}
+	publish := func(rollups []schemas.Rollup) error {
+		s.router.publish(c, rollups)
+		return nil
+	}
+	return replay.Sink{Round: s.react, Rollups: publish, Live: true}
 }
 
 // plan adds what is known from the start: the configuration, the nodes and each job's first wave.
-func (s *simulation) plan(options Options) {
+func (s *simulation) plan(ctx context.Context, options Options) error {
+	for _, c := range s.cells {
+		events := setUp(*options.Config, c.nodes)
+		if s.router == nil {
+			s.agenda.add(events...)
+			continue
+		}
+		// A cell is up before the first job comes, so that the router knows it by then.
+		c.events = events
+		if err := c.round(ctx, 0); err != nil {
+			return err
+		}
+	}
+	for i := range options.Trace.Jobs {
+		job := s.ledger.jobs[options.Trace.Jobs[i].Name]
+		s.agenda.add(job.startWave(schemas.Time(job.Submit))...)
+	}
+	return nil
+}
+
+// setUp returns the events that give a scheduler its configuration and its nodes.
+func setUp(config schemas.Config, nodes []*schemas.Heartbeat) []schemas.Event {
 	// A simulated node never fails, so one heartbeat can stand for all of them.
-	config := *options.Config
 	config.SilentAfter, config.NodeTimeout, config.StartTimeout = schemas.Never, schemas.Never, nil
-	s.agenda.add(&schemas.Configure{Timed: timed(0), Config: &config})
-	for _, node := range options.Nodes {
+	events := []schemas.Event{&schemas.Configure{Timed: timed(0), Config: &config}}
+	for _, node := range nodes {
 		heartbeat := *node
 		heartbeat.Timed = timed(0)
 		// GPUs are numbered as an agent would, so that they can be shared.
 		if gpus := node.Capacity[schemas.GPU]; node.Devices == nil && gpus > 0 && gpus <= schemas.MaxDevices {
 			heartbeat.Devices = schemas.Devices{schemas.GPU: schemas.NumberedDevices(int(gpus))}
 		}
-		s.agenda.add(&heartbeat)
+		events = append(events, &heartbeat)
 	}
-	for i := range options.Trace.Jobs {
-		job := s.ledger.jobs[options.Trace.Jobs[i].Name]
-		s.agenda.add(job.startWave(schemas.Time(job.Submit))...)
-	}
+	return events
 }
 
 func (s *simulation) run(ctx context.Context) error {
@@ -106,7 +155,7 @@ func (s *simulation) run(ctx context.Context) error {
 		}
 	}
 	// A replay stops at its last event, so one must follow the last timer.
-	end := s.scheduler.Now().Add(reaction)
+	end := s.now.Add(reaction)
 	return s.round(ctx, end, []schemas.Event{&schemas.Tick{Timed: timed(end)}})
 }
 
@@ -131,24 +180,62 @@ func (s *simulation) endInstant(ctx context.Context, at schemas.Time, followsEve
 // next is the time of the next event or timer. Timers are taken one at a time,
 // because what one of them places may end before the next event.
 func (s *simulation) next() (schemas.Time, bool) {
-	event, hasEvent := s.agenda.next()
-	timer, hasTimer := s.scheduler.NextDue()
-	if hasTimer && timer < schemas.Time(schemas.Never) && s.open > 0 && (!hasEvent || timer < event) {
-		return timer, true
+	at, found := s.agenda.next()
+	for _, c := range s.cells {
+		timer, hasTimer := c.scheduler.NextDue()
+		if hasTimer && timer < schemas.Time(schemas.Never) && s.open > 0 && (!found || timer < at) {
+			at, found = timer, true
+		}
 	}
-	return event, hasEvent
+	return at, found
 }
 
 func (s *simulation) round(ctx context.Context, at schemas.Time, events []schemas.Event) error {
+	s.now = max(s.now, at)
 	if err := s.events.Write(events...); err != nil {
 		return err
 	}
-	refusals, err := s.driver.Round(ctx, at, events)
-	if len(refusals) > 0 {
-		return fmt.Errorf("the scheduler refused a %s: %s", events[refusals[0].Input].Type(), refusals[0].Message)
+	if err := s.deal(ctx, at, events); err != nil {
+		return err
+	}
+	for _, c := range s.cells {
+		if !c.isDue(at) {
+			continue
+		}
+		if err := c.round(ctx, at); err != nil {
+			return err
+		}
 	}
 	s.followShares(at, events)
-	return err
+	return nil
+}
+
+// deal gives each event to its job's cell.
+func (s *simulation) deal(ctx context.Context, at schemas.Time, events []schemas.Event) error {
+	if s.router == nil {
+		s.cells[0].events = append(s.cells[0].events, events...)
+		return nil
+	}
+	for _, event := range events {
+		var job *jobState
+		switch e := event.(type) {
+		case *schemas.Request:
+			if err := s.router.catchUp(ctx, at); err != nil {
+				return err
+			}
+			job = s.ledger.jobs[e.App]
+			s.router.route(at, job, e)
+		case *schemas.Finish:
+			job = s.ledger.jobs[e.App]
+		case *schemas.Outcome:
+			container, _ := schemas.ParseContainerID(e.Container)
+			job = s.ledger.jobs[container.App]
+		}
+		if job != nil && job.home != nil {
+			job.home.events = append(job.home.events, event)
+		}
+	}
+	return nil
 }
 
 // followShares reads the fair shares only when they are likely to have changed, since that visits every queue.
@@ -160,7 +247,11 @@ func (s *simulation) followShares(at schemas.Time, events []schemas.Event) {
 	}
 	// A limit on running apps moves them too, and no decision says so.
 	if s.ledger.sharesStale || at-s.sharesAt > at/maxSteps {
-		s.ledger.setShares(at, s.scheduler.Queues())
+		var queues []*schemas.QueueRollup
+		for _, c := range s.cells {
+			queues = append(queues, c.scheduler.Queues()...)
+		}
+		s.ledger.setShares(at, queues)
 		s.sharesAt = at
 	}
 }

@@ -31,6 +31,9 @@ type Summary struct {
 	Utilisation map[string]Utilisation `json:"utilisation"`
 	// Partitions has the same for each partition, if there are several.
 	Partitions map[string]map[string]Utilisation `json:"partitions,omitempty"`
+	// Cells and Routing are empty for a single cluster.
+	Cells   []CellSummary `json:"cells,omitempty"`
+	Routing Routing       `json:"routing,omitzero"`
 	// RecordedWaitMS is what containers really waited, if the trace tells.
 	RecordedWaitMS *Distribution `json:"recorded_wait_ms,omitzero"`
 

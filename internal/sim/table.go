@@ -32,6 +32,10 @@ func overview(runs []*Summary) (rows [][]string) {
 		row("Load", loadOf)
 	}
 	row("Nodes", func(s *Summary) string { return strconv.Itoa(s.Nodes) })
+	if slices.ContainsFunc(runs, hasCells) {
+		row("Cells", cellsOf)
+		row("Routed by", func(s *Summary) string { return cmp.Or(routingOf(s), "no router") })
+	}
 	row("Virtual time", func(s *Summary) string { return duration(s.VirtualMS) })
 	row("Jobs that succeeded", func(s *Summary) string { return fmt.Sprintf("%d of %d", s.Total.Succeeded, s.Total.Jobs) })
 	use := func(where string, of func(*Summary) map[string]Utilisation) {
@@ -74,6 +78,38 @@ func overview(runs []*Summary) (rows [][]string) {
 	return rows
 }
 
+// cellRows has a row for each cell of each run, under a row of headings. It is nil if no run has cells.
+func cellRows(runs []*Summary) (rows [][]string) {
+	names := namesOf(runs)
+	for i, run := range runs {
+		for _, c := range run.Cells {
+			use := 0.0
+			for _, used := range c.Utilisation {
+				use = max(use, used.Mean)
+			}
+			rows = append(rows, []string{
+				c.Cell, names[i], strconv.Itoa(c.Nodes), strconv.Itoa(c.Jobs), percent(use),
+				duration(c.JobWaitMS.Mean), duration(c.JobWaitMS.P99), duration(c.JobWaitMS.Max),
+			})
+		}
+	}
+	if rows == nil {
+		return nil
+	}
+	return withHeadings(rows, len(runs), "Cell", "Run", "Nodes", "Jobs", "Use", "Wait mean", "Wait p99", "Wait worst")
+}
+
+// withHeadings leaves out the second column, which names the run, if there is just one.
+func withHeadings(rows [][]string, runs int, headings ...string) [][]string {
+	rows = slices.Insert(rows, 0, headings)
+	if runs == 1 {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
+	}
+	return rows
+}
+
 // queueRows keeps each queue's runs together, under a row of headings.
 func queueRows(runs []*Summary) [][]string {
 	var rows [][]string
@@ -87,15 +123,8 @@ func queueRows(runs []*Summary) [][]string {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return strings.Compare(a[0], b[0]) })
-	rows = slices.Insert(rows, 0, []string{
-		"Queue", "Run", "Jobs", "Vcore hours", "Use", "Share", "Wait mean", "Wait p99", "Wait worst", "Slowdown", "Preempted",
-	})
-	if len(runs) == 1 {
-		for i := range rows {
-			rows[i] = slices.Delete(rows[i], 1, 2)
-		}
-	}
-	return rows
+	return withHeadings(rows, len(runs),
+		"Queue", "Run", "Jobs", "Vcore hours", "Use", "Share", "Wait mean", "Wait p99", "Wait worst", "Slowdown", "Preempted")
 }
 
 // remark is a titled list of what a reader should know beside the figures.
@@ -141,7 +170,11 @@ func appendRemark[T any](all []remark, title string, items []T, describe func(T)
 func WriteTable(out io.Writer, runs ...*Summary) error {
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range slices.Concat(overview(runs), [][]string{nil}, queueRows(runs)) {
+	rows := slices.Concat(overview(runs), [][]string{nil}, queueRows(runs))
+	if cells := cellRows(runs); cells != nil {
+		rows = slices.Concat(rows, [][]string{nil}, cells)
+	}
+	for _, row := range rows {
 		for i := range row {
 			row[i] = printable(row[i])
 		}

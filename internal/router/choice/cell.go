@@ -78,6 +78,7 @@ func (c *cell) partition(name string) *partition {
 			queues: map[string]*queue{}, sizes: map[string]*kind{}, kinds: map[string]*kind{},
 			byLabel: map[label]map[*kind]bool{}, byRack: map[string]map[*kind]int64{},
 		}
+		c.partitions[name].unlisted.weight = schemas.One
 	}
 	return c.partitions[name]
 }

@@ -47,7 +47,7 @@ type App struct {
 //
 // If every cell that the app may use would reject it, Choose names one of them all the same.
 // The submitter then gets that cell's reject, as from a single scheduler, and does not wait for ever.
-func (c *Chooser) Choose(now schemas.Time, app App, cells []Candidate) (string, Reason) {
+func (c *Chooser) Choose(_ schemas.Time, app App, cells []Candidate) (string, Reason) {
 	c.verdicts = c.verdicts[:0]
 	for _, candidate := range cells {
 		c.verdicts = append(c.verdicts, Verdict{Cell: candidate.Name})
@@ -55,7 +55,7 @@ func (c *Chooser) Choose(now schemas.Time, app App, cells []Candidate) (string, 
 	for _, request := range app.Requests {
 		c.need.set(app.Source, request)
 		for i := range c.verdicts {
-			c.judge(now, &c.verdicts[i])
+			c.judge(&c.verdicts[i])
 		}
 	}
 
@@ -79,7 +79,7 @@ func (c *Chooser) Choose(now schemas.Time, app App, cells []Candidate) (string, 
 }
 
 // judge adds one request to a cell's verdict. An app's wait is that of its slowest request.
-func (c *Chooser) judge(now schemas.Time, v *Verdict) {
+func (c *Chooser) judge(v *Verdict) {
 	n, known := &c.need, c.cells[v.Cell]
 	switch {
 	case len(n.Cells) > 0 && !slices.Contains(n.Cells, v.Cell):
@@ -101,14 +101,17 @@ func (c *Chooser) judge(now schemas.Time, v *Verdict) {
 		v.Obstacle = nodes.obstacle
 		return
 	}
-	wait, fullness := known.expect(now, n, leaf, nodes, !c.WithoutHistory)
-	v.Wait, v.fullness = max(v.Wait, wait), max(v.fullness, fullness)
+	x := newProspect(n, leaf, nodes)
+	v.Wait, v.fullness = max(v.Wait, x.wait()), max(v.fullness, x.fullness())
+	if !c.WithoutHistory {
+		v.Wait = max(v.Wait, x.waitByHistory())
+	}
 }
 
 // Sent counts a request as part of a cell's load, until that cell's rollups show it.
 func (c *Chooser) Sent(now schemas.Time, cell string, request *schemas.Request) {
 	known := c.cells[cell]
-	if known == nil || known.partitions[request.Partition] == nil {
+	if known == nil {
 		return
 	}
 	// A request that waits for its parents or for a time takes no room yet.
@@ -116,6 +119,11 @@ func (c *Chooser) Sent(now schemas.Time, cell string, request *schemas.Request) 
 		return
 	}
 	c.need.set("", request)
+	nodes := known.poolFor(&c.need)
+	if nodes.obstacle != None {
+		return
+	}
 	leaf, _ := known.leafFor(&c.need)
-	known.partitions[request.Partition].noteSent(now, leaf, &c.need)
+	nodes.partition.sent.add(now, nodes.size, c.need.count)
+	nodes.partition.loadOf(leaf).sent.add(now, nodes.size, c.need.count)
 }

@@ -8,8 +8,8 @@ const (
 	// transit is about how long a request takes to reach a cell, and a rollup to come back.
 	// A rollup is taken to show all that was sent more than this before it arrived.
 	transit = 100 * schemas.Duration(1)
-	// memory is about how far back the rate at which containers end is averaged.
-	memory = 2 * schemas.Minute
+	// memory is about how many of the latest containers to end make up the mean run time.
+	memory = 100
 )
 
 // partitionLoad is how busy a partition is. It is not stored, so after a takeover capacity is empty until a rollup comes.
@@ -31,42 +31,37 @@ type queueLoad struct {
 	weight                 schemas.Decimal
 	fifo                   bool
 	// waiting is set if it is a leaf with containers waiting.
-	waiting     bool
-	apps, users int64
-	history     schemas.WaitSummary
-	oldestWait  schemas.Duration
+	waiting                    bool
+	waitingApps, unstartedApps int64
+	history                    schemas.WaitSummary
+	oldestWait                 schemas.Duration
 }
 
 // sent is what the router has forwarded, and no rollup has shown yet.
 // The latest of it is kept apart, since a rollup that is on its way was taken too early to show that.
 type sent struct {
-	all, latest amounts
-	apps        int64
-	latestApps  int64
-	latestFrom  schemas.Time
+	all, latest    amounts
+	requests       int64
+	latestRequests int64
+	latestFrom     schemas.Time
 }
 
-func (s *sent) add(now schemas.Time, n *need) {
+func (s *sent) add(now schemas.Time, size amounts, count int64) {
 	if now >= s.latestFrom.Add(transit) {
-		s.latest, s.latestApps, s.latestFrom = s.latest[:0], 0, now
+		s.latest, s.latestRequests, s.latestFrom = s.latest[:0], 0, now
 	}
-	s.all.add(n.size, n.count)
-	s.latest.add(n.size, n.count)
-	s.apps++
-	s.latestApps++
+	s.all.add(size, count)
+	s.latest.add(size, count)
+	s.requests++
+	s.latestRequests++
 }
 
 // shown drops what a rollup that arrives now must have counted.
 func (s *sent) shown(now schemas.Time) {
 	if now >= s.latestFrom.Add(transit) {
-		s.latest, s.latestApps = s.latest[:0], 0
+		s.latest, s.latestRequests = s.latest[:0], 0
 	}
-	s.all, s.apps = append(s.all[:0], s.latest...), s.latestApps
-}
-
-func (p *partition) noteSent(now schemas.Time, leaf string, n *need) {
-	p.sent.add(now, n)
-	p.loadOf(leaf).sent.add(now, n)
+	s.all, s.requests = append(s.all[:0], s.latest...), s.latestRequests
 }
 
 func (p *partition) loadOf(leaf string) *queueLoad {
@@ -99,7 +94,7 @@ func (p *partition) observeQueue(now schemas.Time, q *queue, r *schemas.QueueRol
 	q.sent.shown(now)
 	q.weight, q.fifo = r.Weight, r.Policy == schemas.PolicyFIFO
 	q.waiting = r.Leaf && r.Containers.Pending > 0
-	q.apps, q.users = int64(r.WaitingApps), int64(r.Users.Active)
+	q.waitingApps, q.unstartedApps = int64(r.WaitingApps), int64(r.Apps.Pending)
 	q.history, q.oldestWait = r.WaitMS, schemas.Duration(r.OldestWaitMS)
 	if q.waiting {
 		p.waitingWeight += r.Weight
@@ -120,7 +115,7 @@ func (p *partition) stopWaiting(q *queue) {
 type turnover struct {
 	at             schemas.Time
 	running, ended int64
-	// heldMS and endings fade with time. Both count in thousandths of a container.
+	// heldMS and endings fade as containers end. Both count in thousandths of a container.
 	heldMS, endings int64
 }
 
@@ -128,7 +123,7 @@ func (t *turnover) observe(r *schemas.QueueRollup) {
 	running := int64(r.Containers.Running)
 	ended := r.Totals.Allocated - running
 	if elapsed := int64(r.Time - t.at); t.at != 0 && elapsed >= 0 && ended >= t.ended {
-		fade := func(value int64) int64 { return scale(value, int64(memory), int64(memory)+elapsed) }
+		fade := func(value int64) int64 { return scale(value, memory, memory+ended-t.ended) }
 		t.heldMS = sum(fade(t.heldMS), scale(t.running+running, elapsed*1000, 2))
 		t.endings = sum(fade(t.endings), scale(ended-t.ended, 1000, 1))
 	}

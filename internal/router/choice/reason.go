@@ -24,8 +24,10 @@ const (
 	Evacuated
 	Remembers
 
-	// The cell would reject the request for these.
+	// A cell without the source has no topic on which to take the request.
 	UnknownSource
+
+	// The cell would reject the request for these.
 	SourceForbidden
 	UnknownQueue
 	QueueStopped
@@ -47,7 +49,7 @@ const (
 	NoDomain
 )
 
-func (o Obstacle) rejects() bool { return o >= UnknownSource && o <= AboveMaxRun }
+func (o Obstacle) rejects() bool { return o >= SourceForbidden && o <= AboveMaxRun }
 
 // String returns words that follow a cell's name.
 func (o Obstacle) String() string {

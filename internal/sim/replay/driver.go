@@ -21,6 +21,8 @@ type Sink struct {
 	Round func(scheduler.Result) error
 	// Rollups takes final and periodic rollups. If it is nil, none are made.
 	Rollups func([]schemas.Rollup) error
+	// Live has rollups come as often as from allot serve, and not only at each interval.
+	Live bool
 }
 
 // Driver is the clock of a scheduler that runs in virtual time. Every event is
@@ -36,6 +38,9 @@ type Driver struct {
 
 // NewDriver returns a Driver, which from then on runs all of the scheduler's rounds.
 func NewDriver(s *scheduler.Scheduler, sink Sink) *Driver {
+	if sink.Live {
+		return &Driver{scheduler: s, aggregator: aggregator.NewLive(s), sink: sink}
+	}
 	return &Driver{scheduler: s, aggregator: aggregator.New(s, math.MaxInt), sink: sink}
 }
 
@@ -53,10 +58,8 @@ func (d *Driver) Round(ctx context.Context, at schemas.Time, events []schemas.Ev
 // RoundOf is Round for events that may come from sources. It sets their stamps.
 func (d *Driver) RoundOf(ctx context.Context, at schemas.Time, inputs []scheduler.Input) ([]scheduler.Refusal, error) {
 	at = max(at, d.scheduler.Now())
-	for due := d.nextDue(at); due < at; due = d.nextDue(at) {
-		if _, err := d.settle(ctx, max(due, d.scheduler.Now()), nil); err != nil {
-			return nil, err
-		}
+	if err := d.RunUntil(ctx, at); err != nil {
+		return nil, err
 	}
 	for i := range inputs {
 		stamp, timed := inputs[i].Event.At()
@@ -66,6 +69,16 @@ func (d *Driver) RoundOf(ctx context.Context, at schemas.Time, inputs []schedule
 		inputs[i].Stamp = stamp
 	}
 	return d.settle(ctx, at, inputs)
+}
+
+// RunUntil runs the rounds of the timers and rollups that fall due before a time.
+func (d *Driver) RunUntil(ctx context.Context, at schemas.Time) error {
+	for due := d.nextDue(at); due < at; due = d.nextDue(at) {
+		if _, err := d.settle(ctx, max(due, d.scheduler.Now()), nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Finish gives the sink one last rollup of everything.
