@@ -50,7 +50,7 @@ func (c *cell) restoreThrough(link connect.Link, state *statefile.State) error {
 
 func (c *cell) restoredElsewhere(saved *engine.Saved) *cell {
 	c.Helper()
-	next := newCell(c.T, newMemoryLog(), time.Hour)
+	next := newCell(c.T, brokertest.NewMemory(), time.Hour)
 	c.must(next.restoreThrough(next.link, &saved.State))
 	return next
 }
@@ -92,7 +92,7 @@ func (c *cell) wantError(err, want error) {
 }
 
 func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
-	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		config := schemas.DefaultConfig()
 		p := old.start(withFile("first", config))
 		old.send(heartbeat("gone", 1), request("lost", 1))
@@ -140,7 +140,7 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 
 // Heartbeats and configurations may be longer than other events.
 func TestAFinalSaveTakesLongEventsAlongWhole(t *testing.T) {
-	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		p := old.start()
 		elapse(time.Second)
 		p.stop()
@@ -162,7 +162,7 @@ func TestAFinalSaveTakesLongEventsAlongWhole(t *testing.T) {
 }
 
 func TestAFinalSaveStopsEveryProcessAndCanBeRepeated(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		election := &memoryElection{}
 		elected := func(o *engine.Options) { o.Link.Elector = election }
 		leader := c.start(elected)
@@ -192,7 +192,7 @@ func TestAFinalSaveStopsEveryProcessAndCanBeRepeated(t *testing.T) {
 }
 
 func TestAnOlderBackupUsesNoSeqOrAttemptAgain(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		c.send(request("a", 1))
 		elapse(2 * time.Second)
@@ -220,7 +220,7 @@ func TestAnOlderBackupUsesNoSeqOrAttemptAgain(t *testing.T) {
 }
 
 func TestASaveStartsAgainWhenTrimmingOvertakesIt(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start(func(o *engine.Options) {
 			o.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
 		})
@@ -253,7 +253,7 @@ func TestASaveStartsAgainWhenTrimmingOvertakesIt(t *testing.T) {
 }
 
 func TestARestoreThatIsCutOffAnywhereLeadsNobodyAndCanBeRepeated(t *testing.T) {
-	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		p := old.start()
 		old.send(heartbeat("n1", 9), request("a", 1))
 		elapse(2 * time.Second)
@@ -263,7 +263,7 @@ func TestARestoreThatIsCutOffAnywhereLeadsNobodyAndCanBeRepeated(t *testing.T) {
 		saved := old.save(true)
 
 		for writes := int32(1); ; writes++ {
-			next := newCell(old.T, newMemoryLog(), time.Hour)
+			next := newCell(old.T, brokertest.NewMemory(), time.Hour)
 			next.send(request("early", 1))
 			var sent atomic.Int32
 			dying := &faultyLog{Log: next.link.Log}
@@ -297,7 +297,7 @@ func TestARestoreThatIsCutOffAnywhereLeadsNobodyAndCanBeRepeated(t *testing.T) {
 }
 
 func TestARestoreWritesNothingWhereAClusterHasRun(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start()
 		c.send(request("a", 1))
 		elapse(time.Second)
@@ -315,7 +315,7 @@ func TestARestoreWritesNothingWhereAClusterHasRun(t *testing.T) {
 		c.wantError(c.restoreThrough(link, &saved.State), journal.ErrUsed)
 		c.save(true)
 		c.wantError(c.restoreThrough(link, &saved.State), journal.ErrUsed)
-		log.change(func() { log.remake("p.journal") })
+		log.Change(func() { log.Remake("p.journal") })
 		if err := c.restoreThrough(link, &saved.State); err == nil || !strings.Contains(err.Error(), "a cluster has run here") {
 			t.Errorf("beside old results: %v", err)
 		}
@@ -356,7 +356,7 @@ func TestUnreadEventsKeepTheirOrderAndTracesOnAnotherBroker(t *testing.T) {
 }
 
 func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
-	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
 		old.must(err)
 		p := old.start(withFile("first", config))
@@ -390,7 +390,7 @@ func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 
 // Files like this are on users' disks. If this fails, change the code and not the file.
 func TestTheGoldenStateIsRestored(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		state, err := statefile.Read("testdata/states/1.state")
 		c.must(err)
 		if state.Journal.Snapshot == nil || len(state.Journal.Rounds) == 0 {

@@ -62,10 +62,10 @@ func onBothBrokers(t *testing.T, test func(c *cell)) {
 	})
 }
 
-func inVirtualTime(t *testing.T, test func(c *cell, log *memoryLog)) {
+func inVirtualTime(t *testing.T, test func(c *cell, log *brokertest.Memory)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		log := newMemoryLog()
+		log := brokertest.NewMemory()
 		test(newCell(t, log, 2*time.Hour), log)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -122,7 +123,7 @@ func TestASourceReadsItsOwnRecordsAndNoOthers(t *testing.T) {
 func TestATopicThatFailsFallsBehindAloneAndMissesNothing(t *testing.T) {
 	for name, cause := range map[string]error{"forbidden": broker.ErrRefused, "full": broker.ErrFull} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				p := c.startWithTenants()
 				p.inject(failWrites("results.a", cause))
 				c.sendAs("a", someRequests("first", 3)...)
@@ -146,7 +147,7 @@ func TestATopicThatFailsFallsBehindAloneAndMissesNothing(t *testing.T) {
 }
 
 func TestASlowTopicHoldsUpNoOtherAndCatchesUp(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.startWithTenants()
 		// With this many sources, each has little room in memory.
 		names := []string{"a", "b"}
@@ -177,7 +178,7 @@ func TestASlowTopicHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 }
 
 func TestAnEndIsCopiedAfterItsOutput(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.startWithTenants()
 		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
 			if write && topic == "output.a" {
@@ -201,7 +202,7 @@ func TestAnEndIsCopiedAfterItsOutput(t *testing.T) {
 }
 
 func TestACleanStopLeavesNothingToCopyAndRepeatsNothing(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.startWithTenants()
 		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
 			if write && topic == "results.a" {
@@ -222,7 +223,7 @@ func TestACleanStopLeavesNothingToCopyAndRepeatsNothing(t *testing.T) {
 }
 
 func TestCopiesGoOnPastWhatIsGone(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.startWithTenants()
 		wantOutput := func(when string, count int) {
 			c.Helper()
@@ -233,12 +234,12 @@ func TestCopiesGoOnPastWhatIsGone(t *testing.T) {
 		}
 		c.print("x/r/0.0@a", 1)
 		wantOutput("at first", 1)
-		log.change(func() { log.remove("p.output.a") })
+		log.Change(func() { log.Remove("p.output.a") })
 		wantOutput("after its topic was deleted", 0)
 
 		p.stop()
 		c.print("x/r/0.0@a", 3)
-		log.change(func() { log.start["p.output"] = 3 })
+		log.Change(func() { log.Start["p.output"] = 3 })
 		p = c.start()
 		wantOutput("after retention took two", 1)
 		if got := p.metric("allot_copy_gaps_total"); got != 2 {
@@ -246,12 +247,12 @@ func TestCopiesGoOnPastWhatIsGone(t *testing.T) {
 		}
 
 		p.stop()
-		log.change(func() { log.remake("p.output") })
+		log.Change(func() { log.Remake("p.output") })
 		c.print("x/r/0.0@a", 5)
 		c.start()
 		wantOutput("after the shared topic was made anew", 6)
 
-		log.change(func() { log.limits["p.output.a"] = 1000 })
+		log.Change(func() { log.Limits["p.output.a"] = 1000 })
 		c.print("x/r/0.0@a", 1)
 		c.sendRaw(schemas.TopicOutput, `{"container":"x/r/0.0@a"}`)
 		wantOutput("after a record that is too large", 7)
@@ -259,13 +260,13 @@ func TestCopiesGoOnPastWhatIsGone(t *testing.T) {
 }
 
 func TestAClientThatMayNotReadItsOwnTopicReadsItsPartOfTheSharedOne(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		c.startWithTenants()
 		for _, source := range []string{"", "a", "b"} {
 			c.sendAs(source, request("etl", 1))
 		}
 		elapse(time.Second)
-		log.change(func() { log.refused["p.results.a"] = broker.ErrRefused })
+		log.Change(func() { log.Refused["p.results.a"] = broker.ErrRefused })
 		subscription := consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Source: "a"}
 		results, err := consumers.New(c.ctx, c.link, subscription)
 		c.must(err)
@@ -274,7 +275,7 @@ func TestAClientThatMayNotReadItsOwnTopicReadsItsPartOfTheSharedOne(t *testing.T
 		if len(records) != 1 || records[0].Topic != schemas.TopicResults || schemas.SourceOf(records[0].Decision) != "a" {
 			c.Fatalf("read %+v", records)
 		}
-		log.change(func() { log.refused["p.results"] = broker.ErrRefused })
+		log.Change(func() { log.Refused["p.results"] = broker.ErrRefused })
 		_, err = consumers.New(c.ctx, c.link, subscription)
 		if err == nil || !strings.Contains(err.Error(), "p.results.a") {
 			c.Fatalf("with a right to neither topic, the error is %v", err)

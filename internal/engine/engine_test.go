@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -38,7 +39,7 @@ func TestACleanRestartCarriesOnAndRepeatsNothing(t *testing.T) {
 }
 
 func TestRefusalsAreShownByTheLeaderAndByItsSuccessor(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.sendRaw(schemas.TopicRequests, `{"type":"request","app":"b","id":"r"}`)
 		for _, counted := range []float64{1, 0} {
 			p := c.start()

@@ -23,6 +23,7 @@ import (
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -62,8 +63,8 @@ func goldenJournal(t testing.TB, dir string) (records []broker.Record, starts []
 }
 
 func replay(ctx context.Context, records []broker.Record, start int64) (*scheduler.Scheduler, []schemas.Decision, error) {
-	log := newMemoryLog()
-	log.partitions["p.journal"], log.records["p.journal"], log.start["p.journal"] = 1, records, start
+	log := brokertest.NewMemory()
+	log.Partitions["p.journal"], log.Records["p.journal"], log.Start["p.journal"] = 1, records, start
 	return engine.Replay(ctx, engine.Options{Link: connect.Link{Log: log, Prefix: "p", Retries: retry.NewMonitor(nil)}})
 }
 
@@ -134,7 +135,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 	if *newGolden == "" {
 		t.Skip("this makes files, and only with -golden NAME")
 	}
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		dir := filepath.Join(goldenDir, *newGolden)
 		if err := os.Mkdir(dir, 0o750); err != nil {
 			c.Fatalf("a golden journal is never overwritten: %v", err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -21,7 +22,7 @@ func counting(decisions *atomic.Int64) func(*engine.Options) {
 }
 
 func TestPayloadsCountTowardsTheBacklog(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const payloadBytes = 16 << 10
 		var decisions atomic.Int64
 		p := c.start(counting(&decisions))
@@ -46,7 +47,7 @@ func TestPayloadsCountTowardsTheBacklog(t *testing.T) {
 }
 
 func TestTenMinutesWithoutTheBrokerLoseNoNode(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		config := schemas.DefaultConfig()
 		config.NodeTimeout, config.RollupInterval = schemas.Minute, schemas.Second
 		election := new(memoryElection)
@@ -72,7 +73,7 @@ func TestTenMinutesWithoutTheBrokerLoseNoNode(t *testing.T) {
 }
 
 func TestAFloodOnOneSourceDelaysNeitherHeartbeatsNorOthers(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const flood = 600
 		config := schemas.DefaultConfig()
 		config.Sources = map[string]schemas.Source{"flood": {Queues: []string{"root"}, Users: []string{"ana"}}}

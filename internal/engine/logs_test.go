@@ -1,14 +1,11 @@
 package engine_test
 
 import (
-	"bytes"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/schemas"
@@ -56,171 +53,6 @@ func (l *faultyLog) Fetch(ctx context.Context, from []broker.Position, limits br
 		return err
 	})
 	return batches, err
-}
-
-// memoryLog is a broker for testing/synctest, which makes topics with one partition. Its maps go by logName.
-type memoryLog struct {
-	mu      sync.Mutex
-	records map[string][]broker.Record
-	// start is each topic's first offset. Records from held on are invisible, as in an open transaction.
-	start, held map[string]int64
-	partitions  map[string]int
-	// lives counts how often each topic was deleted, and so gives its identity.
-	lives map[string]int
-	// refused fails every read of a topic, and unfit is what Describe says against it.
-	refused, unfit map[string]error
-	// limits has the largest record that a topic takes, if there is a limit.
-	limits  map[string]int
-	changed chan struct{}
-}
-
-func logName(p broker.Partition) string { return strings.TrimSuffix(p.String(), "/0") }
-
-func newMemoryLog() *memoryLog {
-	return &memoryLog{
-		records: map[string][]broker.Record{}, start: map[string]int64{}, held: map[string]int64{}, partitions: map[string]int{},
-		lives: map[string]int{}, refused: map[string]error{}, unfit: map[string]error{}, limits: map[string]int{}, changed: make(chan struct{}),
-	}
-}
-
-// remove deletes a topic, within a change.
-func (l *memoryLog) remove(topic string) {
-	for i := range l.partitions[topic] {
-		name := logName(broker.Partition{Topic: topic, Index: i})
-		delete(l.records, name)
-		delete(l.start, name)
-	}
-	delete(l.partitions, topic)
-	l.lives[topic]++
-}
-
-// remake replaces a topic, within a change, by one that holds events.
-func (l *memoryLog) remake(topic string, events ...schemas.Event) {
-	l.remove(topic)
-	l.partitions[topic] = 1
-	l.put(topic, events...)
-}
-
-// put adds events to a topic's first partition, within a change.
-func (l *memoryLog) put(topic string, events ...schemas.Event) {
-	for _, event := range events {
-		value, err := schemas.AppendEvent(nil, event)
-		if err != nil {
-			panic(err)
-		}
-		l.records[topic] = append(l.records[topic], broker.Record{Value: value, Offset: int64(len(l.records[topic])), Time: time.Now()})
-	}
-}
-
-func (l *memoryLog) Describe(_ context.Context, topic string) (broker.TopicInfo, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.partitions[topic] == 0 {
-		return broker.TopicInfo{}, broker.ErrNoTopic
-	}
-	return broker.TopicInfo{ID: strconv.Itoa(l.lives[topic]), Partitions: l.partitions[topic], MaxRecordBytes: broker.MaxAppendBytes, Unfit: l.unfit[topic]}, nil
-}
-
-func (l *memoryLog) change(do func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	do()
-	close(l.changed)
-	l.changed = make(chan struct{})
-}
-
-func (l *memoryLog) Close() error { return nil }
-
-func (l *memoryLog) EnsureTopics(_ context.Context, topics ...broker.Topic) error {
-	l.change(func() {
-		for _, topic := range topics {
-			l.partitions[topic.Name] = max(l.partitions[topic.Name], 1)
-		}
-	})
-	return nil
-}
-
-func (l *memoryLog) Trim(_ context.Context, below broker.Position) error {
-	l.change(func() { l.start[below.Topic] = max(l.start[below.Topic], below.Offset) })
-	return nil
-}
-
-func (l *memoryLog) Offsets(_ context.Context, topic string) (ranges []broker.Range, _ error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for i := range l.partitions[topic] {
-		name := logName(broker.Partition{Topic: topic, Index: i})
-		ranges = append(ranges, broker.Range{Start: l.start[name], End: int64(len(l.records[name]))})
-	}
-	if ranges == nil {
-		return nil, broker.ErrNoTopic
-	}
-	return ranges, nil
-}
-
-func (l *memoryLog) Append(_ context.Context, to broker.Partition, records []broker.Record) (first int64, err error) {
-	l.change(func() {
-		if limit := l.limits[to.Topic]; limit > 0 && slices.ContainsFunc(records, func(r broker.Record) bool { return r.Size() > limit }) {
-			err = broker.ErrTooLarge
-			return
-		}
-		name := logName(to)
-		first = int64(len(l.records[name]))
-		for i, record := range records {
-			l.records[name] = append(l.records[name], broker.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Offset: first + int64(i), Time: time.Now()})
-		}
-	})
-	return first, err
-}
-
-func (l *memoryLog) AppendAt(ctx context.Context, to broker.Partition, _ int64, record broker.Record) (int64, error) {
-	return l.Append(ctx, to, []broker.Record{record})
-}
-
-func (l *memoryLog) Fetch(ctx context.Context, from []broker.Position, limits broker.FetchLimits) ([]broker.Batch, error) {
-	for timeout := time.After(limits.MaxWait); ; {
-		batches, news := make([]broker.Batch, len(from)), false
-		l.mu.Lock()
-		for i, at := range from {
-			batches[i] = l.read(at, limits.MaxBytes/len(from))
-			news = news || batches[i].News(at.Offset)
-		}
-		changed := l.changed
-		l.mu.Unlock()
-		if news {
-			return batches, nil
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			return batches, nil
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func (l *memoryLog) read(at broker.Position, share int) broker.Batch {
-	if at.Index >= l.partitions[at.Topic] {
-		return broker.Batch{Next: at.Offset, Err: broker.ErrNoTopic}
-	}
-	if err := l.refused[at.Topic]; err != nil {
-		return broker.Batch{Next: at.Offset, Err: err}
-	}
-	records := l.records[logName(at.Partition)]
-	batch := broker.Batch{Next: at.Offset, End: int64(len(records)), TopicID: strconv.Itoa(l.lives[at.Topic])}
-	if batch.Err = (broker.Range{Start: l.start[logName(at.Partition)], End: batch.End}).Check(at.Offset); batch.Err != nil {
-		return batch
-	}
-	visible, held := l.held[logName(at.Partition)]
-	if !held {
-		visible = batch.End
-	}
-	for ; batch.Next < visible && share > 0; batch.Next++ {
-		batch.Records = append(batch.Records, records[batch.Next])
-		share -= records[batch.Next].Size()
-	}
-	return batch
 }
 
 // memoryElection names the member that has stood longest.

@@ -11,6 +11,7 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -48,7 +49,7 @@ func (c *cell) wantInvalids(sources ...string) {
 }
 
 func TestPoisonEventsAreRejectedAndAllOthersCountOnce(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		poison := onEvent(func(event schemas.Event) bool {
 			switch e := event.(type) {
 			case *schemas.Request:
@@ -85,7 +86,7 @@ func TestPoisonEventsAreRejectedAndAllOthersCountOnce(t *testing.T) {
 }
 
 func TestAPoisonOrderIsAnsweredWithItsMeta(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.start(onEvent(func(event schemas.Event) bool { return event.Type() == "cancel" }))
 		c.send(request("a", 1), &schemas.Cancel{App: "a", ID: "r", Meta: schemas.Meta{"mine": "1"}})
 		answer := await[*schemas.Answer](c, 1)[0]
@@ -96,7 +97,7 @@ func TestAPoisonOrderIsAnsweredWithItsMeta(t *testing.T) {
 }
 
 func TestAPoisonOutcomeStandsOnlyForItsOwnContainer(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.start(onEvent(func(event schemas.Event) bool { return event.Type() == "outcome" }))
 		c.send(heartbeat("n1", 1), request("a", 1))
 		placed := await[*schemas.Allocate](c, 1)[0]
@@ -126,7 +127,7 @@ func TestAppsThatPanicOnlyLaterAreSetAsideAndKept(t *testing.T) {
 	}
 	for name, fails := range map[string]func(schemas.Decision) string{"when placed": placed, "in a timer": overran} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				p := c.start(panicking(func(_ scheduler.Batch, result scheduler.Result) bool {
 					return slices.ContainsFunc(result.Decisions, func(d schemas.Decision) bool { return fails(d) == "app3" || fails(d) == "app6" })
 				}))
@@ -160,7 +161,7 @@ func TestAppsThatPanicOnlyLaterAreSetAsideAndKept(t *testing.T) {
 }
 
 func TestAnAppThatIsSetAsideCanBeEnded(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start(panicking(func(_ scheduler.Batch, result scheduler.Result) bool {
 			return slices.ContainsFunc(result.Decisions, func(d schemas.Decision) bool { return d.Type() == "allocate" })
 		}))
@@ -181,7 +182,7 @@ func TestAnAppThatIsSetAsideCanBeEnded(t *testing.T) {
 }
 
 func TestASchedulerThatAlwaysPanicsEndsTheProcessAndBlamesNothing(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		var broken atomic.Bool
 		p := c.start(panicking(func(scheduler.Batch, scheduler.Result) bool { return broken.Load() }))
 		c.send(request("a", 1))
@@ -207,7 +208,7 @@ func (brokenViews) Changed(int) ([]schemas.Rollup, bool) { panic("boom") }
 func (brokenViews) Queues() []*schemas.QueueRollup       { panic("boom") }
 
 func TestPanicsInViewsStopNoDecision(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		views := func(o *engine.Options) {
 			o.Views = func(s *scheduler.Scheduler) aggregator.Source { return brokenViews{s} }
 		}

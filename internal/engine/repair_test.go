@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -35,48 +36,48 @@ func someRequests(prefix string, count int) (events []schemas.Event) {
 func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 	const apps = 12
 	const journalName, requests = "p.journal", "p.requests"
-	lastApp := func(log *memoryLog) int {
-		return slices.IndexFunc(log.records[journalName], func(r broker.Record) bool { return strings.Contains(string(r.Value), fmt.Sprint("app", apps-1)) })
+	lastApp := func(log *brokertest.Memory) int {
+		return slices.IndexFunc(log.Records[journalName], func(r broker.Record) bool { return strings.Contains(string(r.Value), fmt.Sprint("app", apps-1)) })
 	}
 	for name, gap := range map[string]struct {
-		damage       func(*memoryLog)
+		damage       func(*brokertest.Memory)
 		want         error
 		says         string
 		allocatedNow int // after one more request
 	}{
-		"input deleted unread": {damage: func(log *memoryLog) {
-			log.records[requests] = append(log.records[requests], broker.Record{Offset: apps})
-			log.start[requests] = apps + 1
+		"input deleted unread": {damage: func(log *brokertest.Memory) {
+			log.Records[requests] = append(log.Records[requests], broker.Record{Offset: apps})
+			log.Start[requests] = apps + 1
 		}, want: consumers.ErrDeleted, says: "offsets 12 to 12 were deleted", allocatedNow: apps + 1},
-		"a new partition deleted unread": {damage: func(log *memoryLog) {
-			log.partitions[requests], log.records[requests+"/1"], log.start[requests+"/1"] = 2, make([]broker.Record, 3), 3
+		"a new partition deleted unread": {damage: func(log *brokertest.Memory) {
+			log.Partitions[requests], log.Records[requests+"/1"], log.Start[requests+"/1"] = 2, make([]broker.Record, 3), 3
 		}, want: consumers.ErrDeleted, says: "p.requests/1: offsets 0 to 2", allocatedNow: apps + 1},
-		"input made anew, and filled past the old offset": {damage: func(log *memoryLog) { log.remake(requests, someRequests("new", apps+3)...) },
+		"input made anew, and filled past the old offset": {damage: func(log *brokertest.Memory) { log.Remake(requests, someRequests("new", apps+3)...) },
 			want: consumers.ErrMadeAnew, says: "p.requests was deleted and made anew", allocatedNow: 2*apps + 4},
-		"input cut short": {damage: func(log *memoryLog) { log.records[requests] = nil },
+		"input cut short": {damage: func(log *brokertest.Memory) { log.Records[requests] = nil },
 			want: consumers.ErrPastEnd, says: "ends at 0", allocatedNow: apps + 1},
-		"an empty journal": {damage: func(log *memoryLog) { log.records[journalName] = nil },
+		"an empty journal": {damage: func(log *brokertest.Memory) { log.Records[journalName] = nil },
 			want: replica.ErrJournalBehind, says: "seq goes on from 26", allocatedNow: apps + 1},
-		"an empty journal, and expired decisions": {damage: func(log *memoryLog) {
-			log.records[journalName] = nil
-			log.start["p.decisions"], log.start["p.results"] = int64(len(log.records["p.decisions"])), int64(len(log.records["p.results"]))
+		"an empty journal, and expired decisions": {damage: func(log *brokertest.Memory) {
+			log.Records[journalName] = nil
+			log.Start["p.decisions"], log.Start["p.results"] = int64(len(log.Records["p.decisions"])), int64(len(log.Records["p.results"]))
 		}, want: replica.ErrJournalBehind, says: "All state is lost", allocatedNow: apps + 1},
-		"a journal whose start expired": {damage: func(log *memoryLog) { log.start[journalName] = 3 },
+		"a journal whose start expired": {damage: func(log *brokertest.Memory) { log.Start[journalName] = 3 },
 			want: journal.ErrCorrupt, says: "All state is lost", allocatedNow: apps + 1},
-		"a truncated journal": {damage: func(log *memoryLog) {
-			log.records[journalName] = log.records[journalName][:lastApp(log)]
+		"a truncated journal": {damage: func(log *brokertest.Memory) {
+			log.Records[journalName] = log.Records[journalName][:lastApp(log)]
 		},
 			want: replica.ErrJournalBehind, says: "work may run twice", allocatedNow: apps + 2},
-		"a corrupt round": {damage: func(log *memoryLog) { log.records[journalName][lastApp(log)].Value[40]++ },
+		"a corrupt round": {damage: func(log *brokertest.Memory) { log.Records[journalName][lastApp(log)].Value[40]++ },
 			want: journal.ErrCorrupt, says: "wrong checksum", allocatedNow: apps + 2},
-		"a foreign record": {damage: func(log *memoryLog) {
-			log.records[journalName] = append(log.records[journalName], broker.Record{Value: []byte("{}"), Offset: int64(len(log.records[journalName]))})
+		"a foreign record": {damage: func(log *brokertest.Memory) {
+			log.Records[journalName] = append(log.Records[journalName], broker.Record{Value: []byte("{}"), Offset: int64(len(log.Records[journalName]))})
 		}, want: journal.ErrCorrupt, says: "did not write", allocatedNow: apps + 1},
-		"more output partitions": {damage: func(log *memoryLog) { log.partitions["p.decisions"] = 2 },
+		"more output partitions": {damage: func(log *brokertest.Memory) { log.Partitions["p.decisions"] = 2 },
 			want: engine.ErrRepartitioned, says: "p.decisions had 1, and has 2", allocatedNow: apps + 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, log *memoryLog) {
+			inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 				p := c.start()
 				c.send(heartbeat("n1", 100))
 				for i := range apps {
@@ -86,14 +87,14 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 				elapse(time.Millisecond)
 				c.catchUp()
 				p.stop()
-				log.change(func() { gap.damage(log) })
+				log.Change(func() { gap.damage(log) })
 
 				p = c.start()
 				if p.endsWith(gap.want); !engine.Repairable(p.err) {
 					c.Fatalf("%v does not count as repairable", p.err)
 				}
-				before := len(log.records[journalName])
-				if says := c.repair(true); !strings.Contains(says, gap.says) || len(log.records[journalName]) != before {
+				before := len(log.Records[journalName])
+				if says := c.repair(true); !strings.Contains(says, gap.says) || len(log.Records[journalName]) != before {
 					c.Fatalf("the dry run wrote, or says: %s", says)
 				}
 				if first, again := c.repair(false), c.repair(false); !strings.Contains(first, gap.says) || again != "" {
@@ -112,14 +113,14 @@ func TestEachGapStopsTheEngineUntilItIsRepaired(t *testing.T) {
 }
 
 func TestDamageBelowASnapshotCostsNothing(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start(tiny)
 		for _, event := range someRequests("app", 12) {
 			c.send(event)
 			elapse(10 * time.Millisecond)
 		}
 		p.stop()
-		log.change(func() { log.start["p.journal"], log.records["p.journal"][2].Value = 0, nil })
+		log.Change(func() { log.Start["p.journal"], log.Records["p.journal"][2].Value = 0, nil })
 		if says := c.repair(true); says != "" {
 			c.Errorf("a repair would say: %s", says)
 		}
@@ -132,9 +133,9 @@ func TestDamageBelowASnapshotCostsNothing(t *testing.T) {
 }
 
 func TestInputThatExpiredBeforeTheFirstStartIsAGap(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		c.send(request("expired", 1), request("kept", 1))
-		log.change(func() { log.start["p.requests"] = 1 })
+		log.Change(func() { log.Start["p.requests"] = 1 })
 		p := c.start()
 		if p.endsWith(consumers.ErrDeleted); !strings.Contains(p.err.Error(), "retention") || !strings.Contains(p.err.Error(), "p.requests") {
 			c.Errorf("the error is %q", p.err)
@@ -160,15 +161,15 @@ func TestRepairLeavesAHealthyCellAlone(t *testing.T) {
 }
 
 func TestPartitionsThatAreAddedWhileRunning(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start()
 		elapse(time.Second)
-		log.change(func() { log.partitions["p.requests"] = 4 })
+		log.Change(func() { log.Partitions["p.requests"] = 4 })
 		for i := range 20 {
 			c.send(request(fmt.Sprint("app", i), 1))
 		}
 		await[*schemas.Accept](c, 20)
-		log.change(func() { log.partitions["p.metrics"], log.partitions["p.rejects"] = 4, 4 })
+		log.Change(func() { log.Partitions["p.metrics"], log.Partitions["p.rejects"] = 4, 4 })
 		elapse(time.Minute)
 		p.stop()
 		p = c.start()
@@ -176,10 +177,10 @@ func TestPartitionsThatAreAddedWhileRunning(t *testing.T) {
 		if says := c.repair(true); !p.Leading() || says != "" {
 			c.Fatalf("partitions of topics that have no seq stopped the engine, or need a repair: %s", says)
 		}
-		log.change(func() { log.partitions["p.results"] = 4 })
+		log.Change(func() { log.Partitions["p.results"] = 4 })
 		c.send(request("one", 1), request("two", 1), request("three", 1))
 		p.endsWith(engine.ErrRepartitioned)
-		if len(log.records["p.results"]) != 23 {
+		if len(log.Records["p.results"]) != 23 {
 			c.Error("a result went to a new partition")
 		}
 	})

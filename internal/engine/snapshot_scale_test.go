@@ -9,12 +9,13 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
 func TestRoundsGoOnWhileASnapshotIsWritten(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const apps = 200
 		p := c.start()
 		c.send(heartbeat("n1", apps+1))

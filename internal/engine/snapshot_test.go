@@ -9,6 +9,7 @@ import (
 
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -48,7 +49,7 @@ func TestATrimmedJournalKeepsStateOffsetsAndFile(t *testing.T) {
 }
 
 func TestSnapshotsCostLessThanTheRoundsAndBoundTheJournal(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start(tiny)
 		c.send(heartbeat("n1", 1), request("a", 1_000_000))
 		for i := range 500 {
@@ -57,7 +58,7 @@ func TestSnapshotsCostLessThanTheRoundsAndBoundTheJournal(t *testing.T) {
 		}
 		await[*schemas.Allocate](c, 501)
 		p.stop()
-		all, rounds := log.records[c.link.Name(schemas.TopicJournal)], 0
+		all, rounds := log.Records[c.link.Name(schemas.TopicJournal)], 0
 		for _, record := range all {
 			if isKind(record.Value, 2) {
 				rounds++
@@ -70,7 +71,7 @@ func TestSnapshotsCostLessThanTheRoundsAndBoundTheJournal(t *testing.T) {
 }
 
 func TestAQuietCellIsTrimmedByAge(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.start()
 		elapse(61 * time.Minute)
 		if kept := len(c.stored(schemas.TopicJournal)); kept > 20 {
@@ -80,7 +81,7 @@ func TestAQuietCellIsTrimmedByAge(t *testing.T) {
 }
 
 func TestASnapshotWaitsForItsOutputAndIsIgnoredIfAbandoned(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start(tiny)
 		elapse(time.Second)
 		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
@@ -111,7 +112,7 @@ func TestASnapshotWaitsForItsOutputAndIsIgnoredIfAbandoned(t *testing.T) {
 }
 
 func TestAnOvertakenStandbyStartsFromASnapshot(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		election := new(memoryElection)
 		first, second := c.join(election, tiny), c.join(election, tiny)
 		second.inject(func(bool, schemas.Topic, func() error) error { return errTimeout })

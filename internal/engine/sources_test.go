@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -41,7 +42,7 @@ func (c *cell) wantAccepted(count int) {
 }
 
 func TestASourceIsReadWhileTheConfigurationNamesIt(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		team := producers.New(c.link)
 		team.Source = "team"
 		if err := team.Send(c.ctx, request("early", 1)); err == nil || !strings.Contains(err.Error(), "sources") {
@@ -74,43 +75,43 @@ func TestASourceIsReadWhileTheConfigurationNamesIt(t *testing.T) {
 func TestABrokenSourcePausesAlone(t *testing.T) {
 	more := someRequests("more", 4)
 	for name, broken := range map[string]struct {
-		fault func(*memoryLog)
+		fault func(*brokertest.Memory)
 		// Without a mend, the way back is to remove the source and add it again, and rejects then says what was lost.
-		mend func(*memoryLog)
+		mend func(*brokertest.Memory)
 		says string
 		kept int
 	}{
-		"deleted":   {fault: func(log *memoryLog) { log.remove(teamTopic) }, says: "made anew"},
-		"made anew": {fault: func(log *memoryLog) { log.remake(teamTopic, more...) }, says: "made anew", kept: 4},
-		"past its retention": {fault: func(log *memoryLog) {
-			log.put(teamTopic, more...)
-			log.start[teamTopic] = 5
+		"deleted":   {fault: func(log *brokertest.Memory) { log.Remove(teamTopic) }, says: "made anew"},
+		"made anew": {fault: func(log *brokertest.Memory) { log.Remake(teamTopic, more...) }, says: "made anew", kept: 4},
+		"past its retention": {fault: func(log *brokertest.Memory) {
+			log.Put(teamTopic, more...)
+			log.Start[teamTopic] = 5
 		}, says: "offsets 3 to 4 were deleted", kept: 2},
-		"forbidden": {fault: func(log *memoryLog) {
-			log.put(teamTopic, more...)
-			log.refused[teamTopic] = broker.ErrRefused
-		}, mend: func(log *memoryLog) { clear(log.refused) }, kept: 4},
-		"without a leader": {fault: func(log *memoryLog) {
-			log.put(teamTopic, more...)
-			log.refused[teamTopic] = errTimeout
-		}, mend: func(log *memoryLog) { clear(log.refused) }, kept: 4},
-		"compacted": {fault: func(log *memoryLog) { log.unfit[teamTopic] = broker.ErrRefused }, mend: func(log *memoryLog) {
-			log.put(teamTopic, more...)
-			clear(log.unfit)
+		"forbidden": {fault: func(log *brokertest.Memory) {
+			log.Put(teamTopic, more...)
+			log.Refused[teamTopic] = broker.ErrRefused
+		}, mend: func(log *brokertest.Memory) { clear(log.Refused) }, kept: 4},
+		"without a leader": {fault: func(log *brokertest.Memory) {
+			log.Put(teamTopic, more...)
+			log.Refused[teamTopic] = errTimeout
+		}, mend: func(log *brokertest.Memory) { clear(log.Refused) }, kept: 4},
+		"compacted": {fault: func(log *brokertest.Memory) { log.Unfit[teamTopic] = broker.ErrRefused }, mend: func(log *brokertest.Memory) {
+			log.Put(teamTopic, more...)
+			clear(log.Unfit)
 		}, kept: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, log *memoryLog) {
+			inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 				p := c.start(tiny)
 				c.setSources("team", "other")
-				log.change(func() { log.put(teamTopic, someRequests("first", 3)...) })
+				log.Change(func() { log.Put(teamTopic, someRequests("first", 3)...) })
 				c.send(heartbeat("dead", 1))
 				c.wantAccepted(3)
 
-				log.change(func() { broken.fault(log) })
+				log.Change(func() { broken.fault(log) })
 				for i, between := range []func(){func() {}, func() { p.kill(); p = c.start(tiny) }} {
 					between()
-					log.change(func() { log.put("p.requests.other", request(fmt.Sprint("other", i), 1)) })
+					log.Change(func() { log.Put("p.requests.other", request(fmt.Sprint("other", i), 1)) })
 					c.wantAccepted(4 + i)
 					if paused := p.metric("allot_source_paused"); paused != 1 || p.Ready() != nil {
 						c.Fatalf("%v sources are paused, and Ready gives %v", paused, p.Ready())
@@ -120,7 +121,7 @@ func TestABrokenSourcePausesAlone(t *testing.T) {
 				wantStates(c, schemas.NodeReady, schemas.NodeSilent)
 
 				if broken.mend != nil {
-					log.change(func() { broken.mend(log) })
+					log.Change(func() { broken.mend(log) })
 				} else {
 					c.setSources("other")
 					p.kill()
@@ -136,7 +137,7 @@ func TestABrokenSourcePausesAlone(t *testing.T) {
 				}
 
 				// Adding it again has accepted one gap, and no later one.
-				log.change(func() { log.remake(teamTopic, request("last", 1)) })
+				log.Change(func() { log.Remake(teamTopic, request("last", 1)) })
 				c.wantAccepted(5 + broken.kept)
 			})
 		})
@@ -144,8 +145,8 @@ func TestABrokenSourcePausesAlone(t *testing.T) {
 }
 
 func TestASourceThatIsRemovedDeletedAndAddedAgainStartsAfresh(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
-		log.change(func() { log.partitions[teamTopic] = 3 })
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
+		log.Change(func() { log.Partitions[teamTopic] = 3 })
 		p := c.start()
 		c.setSources("team")
 		team := producers.New(c.link)
@@ -153,13 +154,13 @@ func TestASourceThatIsRemovedDeletedAndAddedAgainStartsAfresh(t *testing.T) {
 		c.must(team.Send(c.ctx, someRequests("old", 9)...))
 		c.wantAccepted(9)
 		c.setSources()
-		log.change(func() { log.remove(teamTopic) })
+		log.Change(func() { log.Remove(teamTopic) })
 		c.setSources("team") // its new topic has one partition
-		log.change(func() { log.put(teamTopic, someRequests("new", 20)...) })
+		log.Change(func() { log.Put(teamTopic, someRequests("new", 20)...) })
 		c.wantAccepted(29)
 		p.stop()
 		c.start()
-		log.change(func() { log.put(teamTopic, request("last", 1)) })
+		log.Change(func() { log.Put(teamTopic, request("last", 1)) })
 		c.wantAccepted(30)
 		if invalids := c.invalids(); len(invalids) != 1 || invalids[0].Source != teamTopic {
 			c.Errorf("the rejects topic has %+v", invalids)

@@ -10,6 +10,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -45,7 +46,7 @@ func (p *process) exports(name string) bool {
 func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 	for name, end := range map[string]func(*process){"stopped": (*process).stop, "killed": (*process).kill} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				election := new(memoryElection)
 				first, second := c.join(election), c.join(election)
 				c.send(heartbeat("n1", 2), request("a", 3))
@@ -74,7 +75,7 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 func TestALeaderThatIsDeposedOrFencedStandsBy(t *testing.T) {
 	for name, told := range map[string]bool{"deposed": true, "fenced": false} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				election := new(memoryElection)
 				first, second := c.join(election), c.join(election)
 				election.passOn(told)
@@ -93,7 +94,7 @@ func TestALeaderThatIsDeposedOrFencedStandsBy(t *testing.T) {
 }
 
 func TestALeaderFencedByAStrayClaimLeadsAgain(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.join(new(memoryElection))
 		_, err := journal.Seize(c.ctx, c.link.Log, c.link.Name(schemas.TopicJournal), c.link.Retries, journal.WriterID{1})
 		c.must(err)
@@ -104,7 +105,7 @@ func TestALeaderFencedByAStrayClaimLeadsAgain(t *testing.T) {
 }
 
 func TestTwoThatAreBothElectedBackOff(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const apps = 600
 		one, other := c.join(new(memoryElection)), c.join(new(memoryElection))
 		for i := range apps {
@@ -128,7 +129,7 @@ func TestTwoThatAreBothElectedBackOff(t *testing.T) {
 }
 
 func TestAZombiesLateOutputIsDropped(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		election, thaw := new(memoryElection), make(chan struct{})
 		zombie, next := c.join(election), c.join(election)
 		c.send(heartbeat("n1", 9), request("a", 1))
@@ -252,7 +253,7 @@ func TestFilesAmongReplicas(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				election := new(memoryElection)
 				join := func(file string) replica {
 					reloads := make(chan engine.ConfigFile)

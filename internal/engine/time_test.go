@@ -10,6 +10,7 @@ import (
 
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -29,7 +30,7 @@ func wantStates(c *cell, want ...schemas.NodeState) {
 }
 
 func TestTimersFireWithNoInput(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.start()
 		elapse(3 * time.Second)
 		c.send(heartbeat("n1", 1))
@@ -45,13 +46,13 @@ func TestTimersFireWithNoInput(t *testing.T) {
 // In each case allot cannot listen for longer than node_timeout. That pauses the timers, and only a new leader starts a node's again.
 func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 	const away = 15 * time.Minute
-	for name, deafen := range map[string]func(*cell, *memoryLog, *process){
-		"allot is down": func(c *cell, _ *memoryLog, p *process) {
+	for name, deafen := range map[string]func(*cell, *brokertest.Memory, *process){
+		"allot is down": func(c *cell, _ *brokertest.Memory, p *process) {
 			p.kill()
 			elapse(away)
 			c.start()
 		},
-		"the broker is away": func(c *cell, _ *memoryLog, p *process) {
+		"the broker is away": func(c *cell, _ *brokertest.Memory, p *process) {
 			p.inject(func(bool, schemas.Topic, func() error) error { return errTimeout })
 			elapse(away)
 			if err := p.Ready(); err == nil || !strings.Contains(err.Error(), errTimeout.Error()) {
@@ -61,7 +62,7 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			elapse(2 * time.Second)
 			c.must(p.Ready())
 		},
-		"the broker takes no writes": func(_ *cell, _ *memoryLog, p *process) {
+		"the broker takes no writes": func(_ *cell, _ *brokertest.Memory, p *process) {
 			p.inject(func(write bool, _ schemas.Topic, send func() error) error {
 				if write {
 					return errTimeout
@@ -71,7 +72,7 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			elapse(away)
 			p.heal()
 		},
-		"a fetch hangs": func(_ *cell, _ *memoryLog, p *process) {
+		"a fetch hangs": func(_ *cell, _ *brokertest.Memory, p *process) {
 			thaw := make(chan struct{})
 			p.inject(func(write bool, _ schemas.Topic, send func() error) error {
 				if !write {
@@ -82,19 +83,19 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			elapse(away)
 			close(thaw)
 		},
-		"outcomes are held back": func(c *cell, log *memoryLog, p *process) {
+		"outcomes are held back": func(c *cell, log *brokertest.Memory, p *process) {
 			outcomes := c.link.Name(schemas.TopicOutcomes)
-			log.change(func() { log.held[outcomes] = 0 })
+			log.Change(func() { log.Held[outcomes] = 0 })
 			c.send(&schemas.Outcome{Container: "stray/r/0.0", Status: schemas.StatusFailed})
 			elapse(away)
 			if rounds := p.metric("allot_round_duration_seconds"); rounds > 10*away.Seconds() {
 				c.Errorf("%v rounds ran while a timer waited", rounds)
 			}
-			log.change(func() { delete(log.held, outcomes) })
+			log.Change(func() { delete(log.Held, outcomes) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, log *memoryLog) {
+			inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 				p := c.start()
 				hopeless := request("a", 1)
 				hopeless.Resources[schemas.VCores], hopeless.MaxWaitSeconds = 2, 30
@@ -145,7 +146,7 @@ func TestADeadNodeIsLostWhateverTheBrokerDoes(t *testing.T) {
 		}, within: 2*nodeTimeout + 2*time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, _ *memoryLog) {
+			inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 				p := c.start()
 				c.send(heartbeat("dead", 1))
 				elapse(time.Second)
@@ -174,7 +175,7 @@ func TestADeadNodeIsLostWhateverTheBrokerDoes(t *testing.T) {
 }
 
 func TestAWaitCountsUpToACrashWhateverTheRollupInterval(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		config := schemas.DefaultConfig()
 		config.RollupInterval = schemas.Hour
 		p := c.start(withFile("slow", config))
@@ -196,7 +197,7 @@ func TestAWaitCountsUpToACrashWhateverTheRollupInterval(t *testing.T) {
 }
 
 func TestNothingIsPublishedOrShownBeforeItsCommit(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		elapse(time.Second)
 		c.catchUp()
@@ -221,7 +222,7 @@ func TestNothingIsPublishedOrShownBeforeItsCommit(t *testing.T) {
 }
 
 func TestRoundsPauseWhileOutputIsUnpublished(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const apps = 1000
 		p := c.start()
 		p.inject(func(_ bool, topic schemas.Topic, send func() error) error {
@@ -248,7 +249,7 @@ func TestRoundsPauseWhileOutputIsUnpublished(t *testing.T) {
 }
 
 func TestAFloodOfRequestsDoesNotCrowdOutAHeartbeat(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		const apps = 400
 		for i := range apps {
 			r := request(fmt.Sprint("app", i), 1)
@@ -265,7 +266,7 @@ func TestAFloodOfRequestsDoesNotCrowdOutAHeartbeat(t *testing.T) {
 }
 
 func TestHeartbeatsThatChangeNothingAreNotStored(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		const beats = 500
 		for range beats {
@@ -292,7 +293,7 @@ func TestHeartbeatsThatChangeNothingAreNotStored(t *testing.T) {
 }
 
 func TestNeitherTimeNorCountersGoBackWithTheWallClock(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		c.send(heartbeat("n1", 1), request("a", 1))
 		elapse(24 * time.Second)
@@ -318,7 +319,7 @@ func TestNeitherTimeNorCountersGoBackWithTheWallClock(t *testing.T) {
 }
 
 func TestAContainerIsNotMissingWhileItsAllocateIsOnItsWay(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
 			if write && topic == schemas.TopicDecisions {

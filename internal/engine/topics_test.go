@@ -12,18 +12,19 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
 func TestAnInputThatIsMadeAnewUnderALeaderIsNotReadFromTheOldOffset(t *testing.T) {
 	for name, partitions := range map[string]int{"with as many partitions": 1, "with fewer partitions": 3} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, log *memoryLog) {
-				log.change(func() { log.partitions["p.requests"] = partitions })
+			inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
+				log.Change(func() { log.Partitions["p.requests"] = partitions })
 				p := c.start(tiny)
 				c.send(someRequests("old", 5)...)
 				c.wantAccepted(5)
-				log.change(func() { log.remake("p.requests", someRequests("new", 8)...) })
+				log.Change(func() { log.Remake("p.requests", someRequests("new", 8)...) })
 				p.endsWith(consumers.ErrPastEnd)
 				c.wantAccepted(5)
 				c.repair(false)
@@ -35,30 +36,30 @@ func TestAnInputThatIsMadeAnewUnderALeaderIsNotReadFromTheOldOffset(t *testing.T
 }
 
 func TestTopicsThatWereAllRestoredFromACopyAreNotMadeAnew(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start()
 		c.send(someRequests("old", 5)...)
 		c.wantAccepted(5)
 		p.stop()
-		log.change(func() { log.lives["p.journal"], log.lives["p.requests"], log.lives["p.admin"] = 7, 8, 9 })
+		log.Change(func() { log.Lives["p.journal"], log.Lives["p.requests"], log.Lives["p.admin"] = 7, 8, 9 })
 		if says := c.repair(true); says != "" {
 			c.Errorf("a repair would say: %s", says)
 		}
 		p = c.start()
 		c.send(request("new", 1))
 		c.wantAccepted(6)
-		log.change(func() { log.remake("p.admin") })
+		log.Change(func() { log.Remake("p.admin") })
 		p.endsWith(consumers.ErrMadeAnew)
 	})
 }
 
 func TestAJournalWithoutIdentitiesOpensAndLearnsThem(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		golden, _ := goldenJournal(c, goldenDir+"/1")
-		log.change(func() {
-			log.records["p.journal"] = golden
+		log.Change(func() {
+			log.Records["p.journal"] = golden
 			for _, topic := range []string{"p.requests", "p.outcomes", "p.heartbeats", "p.admin"} {
-				log.records[topic], log.held[topic] = make([]broker.Record, 1000), 0
+				log.Records[topic], log.Held[topic] = make([]broker.Record, 1000), 0
 			}
 		})
 		p := c.start()
@@ -67,44 +68,44 @@ func TestAJournalWithoutIdentitiesOpensAndLearnsThem(t *testing.T) {
 			c.Fatal("the engine does not lead")
 		}
 		p.stop()
-		log.change(func() { log.lives["p.requests"]++ })
+		log.Change(func() { log.Lives["p.requests"]++ })
 		c.start().endsWith(consumers.ErrMadeAnew)
 	})
 }
 
 func TestAnOutputThatIsMadeAnewIsReportedAndStopsNothing(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		var logged strings.Builder
 		logger := slog.New(slog.NewTextHandler(&logged, nil))
 		for _, topic := range []string{"p.decisions", "p.results"} { // the second is met at a start
 			p := c.start(func(o *engine.Options) { o.Logger = logger })
 			elapse(time.Second)
 			if topic == "p.decisions" {
-				log.change(func() { log.remake(topic) })
+				log.Change(func() { log.Remake(topic) })
 			}
 			elapse(6 * time.Second)
 			p.stop()
 			if !strings.Contains(logged.String(), `may have missed records" topic=`+topic) {
 				c.Errorf("the log does not name %s:\n%s", topic, &logged)
 			}
-			log.change(func() { log.remake("p.results") })
+			log.Change(func() { log.Remake("p.results") })
 		}
 	})
 }
 
 func TestAGapInTheHeartbeatsNeedsNoRepair(t *testing.T) {
 	const heartbeats = "p.heartbeats"
-	for name, gap := range map[string]func(*memoryLog){
-		"past its retention": func(log *memoryLog) {
-			log.put(heartbeats, heartbeat("n1", 1))
-			log.start[heartbeats] = int64(len(log.records[heartbeats]))
+	for name, gap := range map[string]func(*brokertest.Memory){
+		"past its retention": func(log *brokertest.Memory) {
+			log.Put(heartbeats, heartbeat("n1", 1))
+			log.Start[heartbeats] = int64(len(log.Records[heartbeats]))
 		},
-		"made anew": func(log *memoryLog) { log.remake(heartbeats) },
-		"cut short": func(log *memoryLog) { log.records[heartbeats] = nil },
-		"deleted":   func(log *memoryLog) { log.remove(heartbeats) },
+		"made anew": func(log *brokertest.Memory) { log.Remake(heartbeats) },
+		"cut short": func(log *brokertest.Memory) { log.Records[heartbeats] = nil },
+		"deleted":   func(log *brokertest.Memory) { log.Remove(heartbeats) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(c *cell, log *memoryLog) {
+			inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 				p := c.start()
 				join := func(nodes int) {
 					elapse(6 * time.Second)
@@ -112,10 +113,10 @@ func TestAGapInTheHeartbeatsNeedsNoRepair(t *testing.T) {
 					await[*schemas.NodeChange](c, nodes)
 				}
 				join(1)
-				log.change(func() { gap(log) })
+				log.Change(func() { gap(log) })
 				join(2)
 				p.stop()
-				log.change(func() { gap(log) })
+				log.Change(func() { gap(log) })
 				c.must(log.EnsureTopics(c.ctx, c.link.Topics(1)...)) // as each start does
 				if says := c.repair(true); says != "" {
 					c.Errorf("a repair would say: %s", says)
@@ -129,11 +130,11 @@ func TestAGapInTheHeartbeatsNeedsNoRepair(t *testing.T) {
 }
 
 func TestLimitsOnARecordThatAreLoweredUnderALeader(t *testing.T) {
-	inVirtualTime(t, func(c *cell, log *memoryLog) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
 		p := c.start()
 		elapse(time.Second)
-		log.change(func() {
-			log.limits["p.journal"], log.limits["p.decisions"], log.limits["p.metrics"] = 20_000, 5000, 100
+		log.Change(func() {
+			log.Limits["p.journal"], log.Limits["p.decisions"], log.Limits["p.metrics"] = 20_000, 5000, 100
 		})
 		burst := someRequests("app", 100)
 		for _, event := range burst {
@@ -147,7 +148,7 @@ func TestLimitsOnARecordThatAreLoweredUnderALeader(t *testing.T) {
 		if err := p.Ready(); err == nil || !strings.Contains(err.Error(), "limit of p.decisions") {
 			c.Errorf("while a decision does not fit, Ready gives %v", err)
 		}
-		log.change(func() { log.limits["p.decisions"] = 20_000 })
+		log.Change(func() { log.Limits["p.decisions"] = 20_000 })
 		await[*schemas.Allocate](c, 100)
 		p.stop()
 		c.audit()
@@ -155,7 +156,7 @@ func TestLimitsOnARecordThatAreLoweredUnderALeader(t *testing.T) {
 }
 
 func TestAFullDiskIsNamedLosesNothingAndClears(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		c.send(heartbeat("n1", 10), request("before", 1))
 		await[*schemas.Allocate](c, 1)
@@ -181,7 +182,7 @@ func TestAFullDiskIsNamedLosesNothingAndClears(t *testing.T) {
 }
 
 func TestCommittedHasOnlyWhatIsInTheJournal(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		c.send(request("a", 1))
 		elapse(time.Second)
