@@ -76,6 +76,8 @@ type Checker struct {
 	// highestSeq is by partition, and unusable and rejected are by an event's place.
 	highestSeq         map[Place]uint64
 	unusable, rejected map[string]bool
+	// routedOrders is by place too. One that a cell refuses is on its rejects topic, although it is valid.
+	routedOrders map[string]order
 
 	sources copyLedger
 
@@ -122,7 +124,7 @@ func New() *Checker {
 		copies: map[id]int{}, orders: map[order]int{}, outcomes: map[outcome]bool{},
 		highestSeq: map[Place]uint64{}, unusable: map[string]bool{}, rejected: map[string]bool{},
 		gates: map[id]gate{}, retryDelays: map[id]schemas.Duration{}, inherited: map[string]bool{}, seed: maphash.MakeSeed(),
-		routes: map[routeName]bool{}, moved: map[id]*schemas.Moved{}, gangs: map[id]bool{},
+		routedOrders: map[string]order{}, routes: map[routeName]bool{}, moved: map[id]*schemas.Moved{}, gangs: map[id]bool{},
 	}
 }
 
@@ -218,7 +220,7 @@ func (c *Checker) Check(options Options) Report {
 		seen:     c,
 		options:  options,
 		answers:  make([]int, len(c.requests.values)),
-		answered: map[order]int{}, ends: map[requestName]ends{},
+		answered: map[order]int{}, refused: map[order]bool{}, ends: map[requestName]ends{},
 		stopped:    map[string]bool{},
 		lostUnseen: map[string]bool{},
 		report:     Report{Events: c.events, Rollups: c.rollups},

@@ -78,12 +78,18 @@ func (c *Checker) storedCopy(topic schemas.Topic, value []byte) error {
 	return nil
 }
 
+// lacks spares a router the rollups, since the first come before it has learnt of their source.
+func (c *Checker) lacks(record copied) bool {
+	shared, _ := record.topic.Split()
+	return c.sources.made[record] == "" && (!c.isFront || shared != schemas.TopicMetrics)
+}
+
 // Uncopied counts the records that the sources' own topics have yet to get.
 func (c *Checker) Uncopied() (count int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for record := range c.sources.due {
-		if c.sources.made[record] == "" {
+		if c.lacks(record) {
 			count++
 		}
 	}
@@ -99,7 +105,7 @@ func (a *audit) copiesMatch() {
 		}
 	}
 	for record, start := range ledger.due {
-		if a.options.Copied && ledger.made[record] == "" {
+		if a.options.Copied && a.seen.lacks(record) {
 			a.report.fail(AllCopied, "a reader of %s does not get %s", record.topic, start)
 		}
 	}

@@ -17,6 +17,7 @@ type audit struct {
 	progress   []progress // by request
 	answers    []int      // by request
 	answered   map[order]int
+	refused    map[order]bool
 	ends       map[requestName]ends
 	stopped    map[string]bool
 	lostUnseen map[string]bool // until their ends
@@ -30,6 +31,7 @@ type audit struct {
 // progress is how far a request has come.
 type progress struct {
 	answered, open, done bool
+	routed               bool
 	doneAt               schemas.Time
 	running              int
 	indexes              map[int32]index
@@ -68,7 +70,8 @@ func (a *audit) decisions() {
 		if r.delivery == dropped {
 			a.report.fail(SeenOnce, "seq %d comes only after a higher one of its partition, so consumers drop it", r.seq)
 		}
-		if r.time < last.time {
+		// A result on the front keeps the time that its cell gave it.
+		if r.time < last.time && !a.seen.isFront {
 			a.report.fail(TimeRises, "seq %d is %d ms earlier than seq %d", r.seq, last.time-r.time, last.seq)
 		}
 		for ; len(resizes) > 0 && resizes[0].after < r.seq; resizes = resizes[1:] {
@@ -121,6 +124,7 @@ func (a *audit) decision(r *record) {
 		a.noteEnd(a.request(r), r.failed+r.cancelled == 0, r.failed+r.cancelled > 0 && !r.skipped)
 	case kindAnswer:
 		a.answered[*r.order]++
+		a.refused[*r.order] = a.refused[*r.order] || a.name(r.word) == string(schemas.AnswerRefused)
 		if r.order.event == "cancel" && a.name(r.word) == string(schemas.AnswerKept) {
 			a.noteEnd(requestName{r.order.app, r.order.request}, false, true)
 		}
@@ -139,7 +143,7 @@ func (a *audit) accept(r *record) {
 		a.report.fail(AcceptedOnce, "seq %d accepts %s, which no event asks for", r.seq, a.request(r))
 	}
 	if !p.open {
-		*p = progress{answered: true, open: true, indexes: map[int32]index{}}
+		*p = progress{answered: true, open: true, routed: r.routed, indexes: map[int32]index{}}
 	}
 }
 

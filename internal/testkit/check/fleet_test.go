@@ -167,6 +167,9 @@ func TestEachRuleOfAFleetCanFail(t *testing.T) {
 		{check.StaysEnded, "a cancel", func(j *journey) {
 			j.front.insert(shownEvacuation, &schemas.Answer{Event: "cancel", App: "a", Request: "r", Result: schemas.AnswerApplied, Via: in("eu")})
 		}},
+		{check.StaysEnded, "a cancel between two homes", func(j *journey) {
+			j.front.insert(shownEvacuation, &schemas.Answer{Event: "cancel", App: "a", Request: "r", Result: schemas.AnswerApplied})
+		}},
 		{check.NeverMoved, "a move", func(j *journey) { j.first.MaxLosses = new(0) }},
 		{check.SaysCell, "an end without", func(j *journey) { j.front.decisions[shownFirstEnd] = endIn("", "0.0") }},
 		{check.SaysCell, "a done without", func(j *journey) { j.front.decisions[shownDone].(*schemas.Done).Cell = "" }},

@@ -42,17 +42,20 @@ func (a *audit) frontEnd(r *record) {
 // results holds the front's results against the cells' topics.
 func (a *fleetAudit) results() {
 	type place struct{ cell, container string }
-	housed, shown := map[schemas.AppName]bool{}, map[place]int{}
+	lastCell, shown := map[schemas.AppName]string{}, map[place]int{}
 	for _, result := range a.seen.decisions[Front] {
 		via, app := schemas.ViaOf(result), schemas.AppOf(result)
 		if via == nil || app.Name == "" {
 			continue
 		}
 		if via.Cell == "" {
-			a.withoutCell(result, housed[app])
+			a.withoutCell(result, lastCell[app])
 			continue
 		}
-		housed[app] = true
+		// An app of which nothing was accepted has no home.
+		if result.Type() != "reject" && result.Type() != "answer" {
+			lastCell[app] = via.Cell
+		}
 		a.withCell(result, app, via.Cell)
 		end, isEnd := result.(*schemas.End)
 		if isEnd {
@@ -73,14 +76,22 @@ func (a *fleetAudit) results() {
 	}
 }
 
-// withoutCell allows what the router says by itself: of an invalid event, or of an app that has had no home.
-func (a *fleetAudit) withoutCell(result schemas.Decision, housed bool) {
+// withoutCell allows what the router says by itself: of an invalid event, or of an app that has no home, or has just lost it.
+func (a *fleetAudit) withoutCell(result schemas.Decision, lastCell string) {
+	homes := a.homes[schemas.AppOf(result)]
+	at := homeOf(homes, lastCell, result)
+	if at >= 0 {
+		// The result may have come as the app left any later home that was evacuated too.
+		later := slices.DeleteFunc(slices.Clone(homes[at+1:]), func(h *home) bool { return a.seen.evacuated[h.cell] })
+		a.staysEnded(result, homes[at], later)
+	}
+	housed := lastCell != "" && !a.seen.evacuated[lastCell]
 	fromCell := housed
 	switch d := result.(type) {
 	case *schemas.End:
 		fromCell = true
 	case *schemas.Done:
-		fromCell = housed || d.Succeeded > 0
+		fromCell = housed || lastCell == "" && d.Succeeded > 0
 	case *schemas.Reject:
 		fromCell = housed && d.Reason != schemas.RejectInvalid
 	case *schemas.Answer:

@@ -71,7 +71,9 @@ func homeOf(homes []*home, cell string, decision schemas.Decision) int {
 func (h *home) take(decision schemas.Decision) {
 	switch d := decision.(type) {
 	case *schemas.Accept:
-		h.accepted[d.Request] = h.accepted[d.Request] || d.Route != nil && !d.Duplicate
+		if d.Route != nil && !d.Duplicate {
+			h.accepted[d.Request] = true
+		}
 	case *schemas.Reject:
 		h.rejected[d.Request] = h.rejected[d.Request] || d.Route != nil
 	case *schemas.Allocate:
@@ -117,7 +119,7 @@ func (a *fleetAudit) namedCells(app schemas.AppName, h *home) {
 }
 
 func (a *fleetAudit) move(app schemas.AppName, from, to *home) {
-	if !a.seen.evacuated[from.cell] {
+	if !a.seen.evacuated[from.cell] && len(from.accepted) > 0 {
 		a.report.fail(OneHome, "%s is in %s and in %s, and no order evacuates the first", app.Name, from.cell, to.cell)
 	}
 	for _, id := range slices.Sorted(maps.Keys(from.asked)) {

@@ -75,6 +75,7 @@ type record struct {
 	delivery  delivery
 	gang      bool
 	skipped   bool
+	routed    bool
 	misnamed  bool // the container's name is not made of its request, index, attempt and source
 
 	request, node, queue, shape id
@@ -109,6 +110,7 @@ func (c *Checker) decision(decision schemas.Decision, encoded []byte, how delive
 	switch d := decision.(type) {
 	case *schemas.Accept:
 		r.kind, r.request = kindAccept, request(d.Request)
+		r.routed = d.Route != nil
 		if d.Duplicate {
 			r.kind = kindDuplicate
 		}

@@ -31,7 +31,8 @@ func (c *Checker) noteMove(request id, e *schemas.Request) {
 // movedOf is what became of a request in other cells, which is nothing for most.
 func (a *audit) movedOf(request id) schemas.Moved {
 	moved := a.seen.moved[request]
-	if moved == nil {
+	// The cell may have had a request of its own by that name, and rejected the one that moved.
+	if moved == nil || !a.progress[request].routed {
 		return schemas.Moved{}
 	}
 	return *moved
@@ -55,4 +56,19 @@ func (a *audit) parentOf(r *record, parent string) ends {
 		return a.ends[requestName{a.request(r).app, parent}]
 	}
 	return ends{true, ending == schemas.EndedSucceeded, ending == schemas.EndedFailed || ending == schemas.EndedCancelled}
+}
+
+func (c *Checker) noteRoutedOrder(at Place, event schemas.Event) {
+	if schemas.RouteOf(event) == nil {
+		return
+	}
+	source, _ := at.Topic.Source()
+	switch e := event.(type) {
+	case *schemas.Cancel:
+		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}
+	case *schemas.Update:
+		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}
+	case *schemas.Finish:
+		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App)}
+	}
 }

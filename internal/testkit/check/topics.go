@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/allot/schemas"
 )
@@ -78,7 +79,9 @@ func (c *Checker) storedRollup(value []byte) (any, error) {
 
 func (c *Checker) storedInvalid(value []byte) (any, error) {
 	invalid, err := schemas.DecodeInvalid(value)
-	if err == nil {
+	// A router passes on a cell's refusal without an offset, since it no longer knows the event's.
+	passedOn := c.isFront && !strings.Contains(invalid.Source, "@") && invalid.Raw != ""
+	if err == nil && !passedOn {
 		c.rejected[invalid.Source] = true
 	}
 	return invalid, err
@@ -89,6 +92,7 @@ func (c *Checker) storedEvent(at Place, value []byte) any {
 	event, err := schemas.DecodeEventOn(at.Topic, value)
 	if err == nil {
 		c.event(source, event)
+		c.noteRoutedOrder(at, event)
 		return event
 	}
 	c.unusable[at.String()] = true
@@ -124,7 +128,7 @@ func (a *audit) eventsOnce() {
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(a.seen.rejected)) {
-		if !a.seen.unusable[source] {
+		if !a.seen.unusable[source] && !a.refused[a.seen.routedOrders[source]] {
 			a.report.fail(InvalidShown, "%s is on the rejects topic, but is no invalid event", source)
 		}
 	}

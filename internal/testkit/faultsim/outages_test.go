@@ -1,0 +1,107 @@
+package faultsim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/allot/schemas"
+)
+
+// silence is how long a router may take to see that a cell's rollups have stopped.
+const silence = 17 * time.Second
+
+// outage is a cell that stays out until the faults are over, and the others have shown that they do without it.
+type outage struct {
+	cell      *run
+	evacuated bool
+	end       func()
+}
+
+// planOutage takes a whole cell out in most runs, and evacuates it in most of those.
+func (f *fleet) planOutage() {
+	if f.chance(0.1) {
+		return
+	}
+	f.after(f.between(time.Second, stormLength), func() {
+		cell, evacuated := f.victim(), f.chance(0.75)
+		end := f.takeOut(cell)
+		if evacuated {
+			f.evacuate(cell, time.Second)
+		}
+		if f.chance(0.5) {
+			f.outage = &outage{cell, evacuated, end}
+			return
+		}
+		// It may come back before, while or after its apps move.
+		length := f.between(0, 3*lease)
+		f.calmAt = max(f.calmAt, f.now()+length+time.Millisecond)
+		f.after(length, end)
+		if f.chance(0.4) { // Any cell may be next, so that apps move twice, or have nowhere to go.
+			f.evacuate(pick(f.world, f.cells...), length)
+		}
+	})
+}
+
+// victim is mostly the cell with the most open requests.
+func (f *fleet) victim() *run {
+	if f.chance(0.2) {
+		return pick(f.world, f.cells[:f.listed]...)
+	}
+	return slices.MaxFunc(f.cells[:f.listed], func(a, b *run) int { return cmp.Compare(a.users.donesOwed, b.users.donesOwed) })
+}
+
+func (f *fleet) evacuate(cell *run, within time.Duration) {
+	delay := f.between(0, within)
+	f.calmAt = max(f.calmAt, f.now()+delay+time.Millisecond)
+	f.after(delay, func() { f.submitters.send(&schemas.Evacuate{Cell: cell.prefix}) })
+}
+
+// takeOut begins an outage, and returns what ends it. A cell that is only out of the routers' reach goes on placing.
+func (f *fleet) takeOut(cell *run) (end func()) {
+	dead, severed := true, true
+	kind := pick(f.world, "cells killed", "cells out of reach", "cells killed and out of reach")
+	switch kind {
+	case "cells killed":
+		severed = false
+	case "cells out of reach":
+		dead = false
+	}
+	f.tell("outage of %s: %s", cell.prefix, kind)
+	f.counts["fault: "+kind]++
+	cell.severed = severed
+	if dead {
+		cell.killAll()
+	}
+	return func() {
+		f.tell("%s is back", cell.prefix)
+		cell.severed = false
+		if dead {
+			cell.open()
+		}
+	}
+}
+
+// outlast sees that an outage stops only its cell, and then ends it.
+func (f *fleet) outlast() bool {
+	o := f.outage
+	if o == nil {
+		return true
+	}
+	if o.evacuated {
+		if !f.await("the work of an evacuated cell", f.submitters.movableDone) {
+			return false
+		}
+		f.counts["evacuations whose work ended before the cell was back"]++
+	} else {
+		silent := func() bool { return f.now() > max(f.calmAt, f.ledAt)+silence }
+		if !f.await("the cell's silence", silent) {
+			return false
+		}
+	}
+	if !f.submitters.probeAvoids(o.cell, "out") {
+		return false
+	}
+	o.end()
+	return true
+}
