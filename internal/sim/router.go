@@ -103,7 +103,7 @@ func (r *router) catchUp(ctx context.Context, now schemas.Time) error {
 // Simulated nodes never change, so a job that no cell could run at first is stuck.
 func (r *router) route(now schemas.Time, job *jobState, request *schemas.Request) {
 	if job.home == nil && job.reason == "" {
-		name, why := r.chooser.Choose(now, choice.App{Requests: []*schemas.Request{request}}, r.candidates)
+		name, why := r.chooser.Choose(choice.App{Requests: []*schemas.Request{request}}, r.candidates)
 		if name == "" {
 			job.reason = why.String()
 			return

@@ -148,7 +148,7 @@ func TestACellMustLetTheSourceIn(t *testing.T) {
 		f.Observe(f.now, name, cluster)
 	}
 	app := choice.App{Source: "ci", Requests: []*schemas.Request{f.request(tasks("build", 1))}}
-	_, why := f.Choose(f.now, app, f.candidates)
+	_, why := f.Choose(app, f.candidates)
 	want := map[string]choice.Obstacle{"lacks": choice.UnknownSource, "queue": choice.SourceForbidden, "user": choice.SourceForbidden}
 	for _, verdict := range why.Verdicts() {
 		if verdict.Obstacle != want[verdict.Cell] || verdict.Chosen != (verdict.Cell == "takes") {
@@ -156,7 +156,7 @@ func TestACellMustLetTheSourceIn(t *testing.T) {
 		}
 	}
 	// A cell without the source has no topic on which it could be asked.
-	if cell, why := f.Choose(f.now, app, []choice.Candidate{{Name: "lacks"}}); cell != "" {
+	if cell, why := f.Choose(app, []choice.Candidate{{Name: "lacks"}}); cell != "" {
 		t.Errorf("it went to %s: %s", cell, why)
 	}
 }

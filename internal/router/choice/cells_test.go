@@ -86,7 +86,7 @@ func (f *fleet) request(fields string) *schemas.Request {
 }
 
 func (f *fleet) choose(requests ...*schemas.Request) (string, choice.Reason) {
-	return f.Choose(f.now, choice.App{Requests: requests}, f.candidates)
+	return f.Choose(choice.App{Requests: requests}, f.candidates)
 }
 
 // expect checks where a request goes.

@@ -47,7 +47,7 @@ type App struct {
 //
 // If every cell that the app may use would reject it, Choose names one of them all the same.
 // The submitter then gets that cell's reject, as from a single scheduler, and does not wait for ever.
-func (c *Chooser) Choose(_ schemas.Time, app App, cells []Candidate) (string, Reason) {
+func (c *Chooser) Choose(app App, cells []Candidate) (string, Reason) {
 	c.verdicts = c.verdicts[:0]
 	for _, candidate := range cells {
 		c.verdicts = append(c.verdicts, Verdict{Cell: candidate.Name})
@@ -112,10 +112,6 @@ func (c *Chooser) judge(v *Verdict) {
 func (c *Chooser) Sent(now schemas.Time, cell string, request *schemas.Request) {
 	known := c.cells[cell]
 	if known == nil {
-		return
-	}
-	// A request that waits for its parents or for a time takes no room yet.
-	if len(request.After) > 0 || request.NotBefore > now {
 		return
 	}
 	c.need.set("", request)

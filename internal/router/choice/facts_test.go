@@ -30,7 +30,7 @@ func TestChangesAndSnapshotsGiveTheSameObstacles(t *testing.T) {
 		for range 50 {
 			request := f.request(dice.request())
 			_, want := f.choose(request)
-			_, got := restored.Choose(f.now, choice.App{Requests: []*schemas.Request{request}}, f.candidates)
+			_, got := restored.Choose(choice.App{Requests: []*schemas.Request{request}}, f.candidates)
 			if !slices.EqualFunc(got.Verdicts(), want.Verdicts(), func(a, b choice.Verdict) bool { return a.Obstacle == b.Obstacle }) {
 				t.Fatalf("got %q, want %q", got, want)
 			}

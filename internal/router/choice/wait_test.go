@@ -46,8 +46,6 @@ func TestWhatWasSentCountsUntilARollupCouldShowIt(t *testing.T) {
 	f.now += 1000
 	f.rollUp("large")
 	f.expect(tasks("a", 1), "large")
-	f.Sent(f.now, "large", f.request(tasks("a", 12)+`,"after":[{"id":"parent"}]`))
-	f.expect(tasks("a", 1), "large")
 }
 
 func TestLargeWorkGoesWhereItsShareIsLargest(t *testing.T) {
@@ -175,7 +173,7 @@ func TestAChoiceTakesMemoryOnlyForItsReason(t *testing.T) {
 	f := largeFleet(t, 500)
 	app := choice.App{Requests: []*schemas.Request{f.request(`"resources":{"vcores":1,"memory_mb":1024}`)}}
 	allocations := testing.AllocsPerRun(100, func() {
-		cell, _ := f.Choose(f.now, app, f.candidates)
+		cell, _ := f.Choose(app, f.candidates)
 		f.Sent(f.now, cell, app.Requests[0])
 	})
 	if allocations > 1 {
@@ -206,7 +204,7 @@ func BenchmarkChoose(b *testing.B) {
 		b.Run(c[0], func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				app := choice.App{Requests: requests[i%len(requests):][:1]}
-				cell, _ := f.Choose(f.now, app, f.candidates)
+				cell, _ := f.Choose(app, f.candidates)
 				f.Sent(f.now, cell, app.Requests[0])
 			}
 		})

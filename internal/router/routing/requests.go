@@ -235,7 +235,7 @@ func (r *Router) choose(name schemas.AppName, queue string, requests []*schemas.
 	if queue != "" {
 		requests = inQueue(requests, queue)
 	}
-	cellName, why := r.chooser.Choose(r.now, choice.App{Source: name.Source, Requests: requests}, r.candidates)
+	cellName, why := r.chooser.Choose(choice.App{Source: name.Source, Requests: requests}, r.candidates)
 	return homed{name, r.cell(cellName), why, queue}
 }
 
