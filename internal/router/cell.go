@@ -72,7 +72,27 @@ func (c *cell) trouble() error {
 	if retries := c.retries.Load(); retries != nil && retries.Outage() != nil {
 		return retries.Outage()
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, w := range c.writers {
+		if outage := w.retries.Outage(); outage != nil {
+			return outage
+		}
+	}
 	return c.troubles.first()
+}
+
+// isCutOff reports whether apps or leases cannot get to the cell, or its results cannot get back. A source's topic fails alone.
+func (c *cell) isCutOff() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, topic := range []schemas.Topic{schemas.TopicRequests, schemas.TopicAdmin} {
+		w := c.writers[topic]
+		if w != nil && (w.retries.Outage() != nil || c.troubles.has("write to "+topic.Name(c.TopicPrefix))) {
+			return true
+		}
+	}
+	return c.troubles.has("read " + schemas.TopicResults.Name(c.TopicPrefix))
 }
 
 // send queues forwards, and never waits. The queues hold no more than the core does, since it keeps each until it is answered.

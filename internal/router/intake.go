@@ -116,8 +116,12 @@ func (l *loop) takeFromCell(c *cell, p poll) {
 			l.open(c)
 		}
 	}
+	cutOff := c.isCutOff()
 	for i := range p.records {
-		switch record := &p.records[i]; {
+		record := &p.records[i]
+		_, isSignOfLife := record.Rollup.(*schemas.ClusterRollup)
+		switch {
+		case cutOff && isSignOfLife: // so the cell falls silent, and new apps go elsewhere
 		case record.Err != nil:
 			l.options.Logger.Warn("passing over a record that cannot be read", "cell", c.Name, "topic", record.Topic, "offset", record.Offset, "error", record.Err)
 		case record.Decision != nil:

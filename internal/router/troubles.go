@@ -35,6 +35,13 @@ func (t *troubles) note(attempt string, err error) {
 	}
 }
 
+// has reports whether an attempt fails.
+func (t *troubles) has(attempt string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.failing[attempt] != nil
+}
+
 // first returns one of the failures, or nil.
 func (t *troubles) first() error {
 	t.mu.Lock()

@@ -24,7 +24,9 @@ const maxWriteBytes = 4 << 20
 type writer struct {
 	topic    schemas.Topic
 	troubles *troubles
-	wake     chan struct{}
+	// retries has this topic's outages, apart from those of the cell's other topics.
+	retries *retry.Monitor
+	wake    chan struct{}
 	// id is that of the topic which has been written to.
 	id string
 
@@ -33,7 +35,7 @@ type writer struct {
 }
 
 func newWriter(topic schemas.Topic, troubles *troubles) *writer {
-	return &writer{topic: topic, troubles: troubles, wake: make(chan struct{}, 1)}
+	return &writer{topic: topic, troubles: troubles, retries: retry.NewMonitor(troubles.logger), wake: make(chan struct{}, 1)}
 }
 
 // queue is safe for concurrent use.
@@ -59,6 +61,7 @@ func (w *writer) take() []*routing.Forward {
 
 // run writes until ctx ends, or until the topic has been made anew and so has lost what was written.
 func (w *writer) run(ctx context.Context, link connect.Link) error {
+	link.Retries = w.retries
 	producer := producers.New(link)
 	producer.Pin(w.topic, 1)
 	producer.Oversized = func(schemas.Topic, string, error) bool { return false }

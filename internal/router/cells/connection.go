@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/login"
@@ -43,14 +44,26 @@ type hosts []string
 
 // UnmarshalJSON reads either form.
 func (h *hosts) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		*h = strings.Split(text, ",")
-	} else if json.Unmarshal(data, (*[]string)(h)) != nil {
-		return errors.New("must be host:port, or a list of those")
+	var items []jsontext.Value
+	if json.Unmarshal(data, &items) != nil {
+		items = []jsontext.Value{data}
 	}
-	for i, host := range *h {
-		(*h)[i] = strings.TrimSpace(host)
+	for _, item := range items {
+		var text string
+		// Within braces, the YAML library reads [host:9092] as a list of mappings.
+		var ports map[string]int
+		switch {
+		case json.Unmarshal(item, &text) == nil:
+		case json.Unmarshal(item, &ports) == nil && len(ports) == 1:
+			for host, port := range ports {
+				text = net.JoinHostPort(host, strconv.Itoa(port))
+			}
+		default:
+			return errors.New("must be host:port, or a list of those")
+		}
+		for host := range strings.SplitSeq(text, ",") {
+			*h = append(*h, strings.TrimSpace(host))
+		}
 	}
 	return nil
 }
