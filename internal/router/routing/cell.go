@@ -211,14 +211,6 @@ func (r *Router) takeClusterRollup(c *cell, rollup *schemas.ClusterRollup) {
 		return
 	}
 	said := settingsOf(rollup.Settings)
-	if _, isLeased := rollup.Leases[r.journal]; !isLeased && len(rollup.Settings.Sources) == 0 {
-		// A cell may name its sources only under a lease, so they are as they were.
-		for name, lenient := range c.settings.lenient {
-			if name != "" {
-				said.lenient[name] = lenient
-			}
-		}
-	}
 	if !c.settings.equals(said) {
 		r.do(&described{c, said})
 	}
@@ -239,7 +231,7 @@ func (r *Router) reviewCells(lease schemas.Duration) {
 			r.do(&silenced{c})
 		}
 		r.reviewEvacuation(c, rollup != nil)
-		if rollup != nil && c.stage == serving {
+		if rollup != nil && c.stage == serving && len(c.finishes) == 0 {
 			r.grantLease(c, lease)
 		}
 	}

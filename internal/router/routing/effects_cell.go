@@ -155,6 +155,15 @@ func (e *gapped) apply(r *Router) {
 	for _, seq := range slices.Sorted(maps.Keys(owed)) {
 		r.sendFinish(c, owed[seq])
 	}
+	if !e.anew {
+		return
+	}
+	// The cell may have been restored from a backup in which the apps that have left it are still open.
+	for _, name := range slices.SortedFunc(maps.Keys(c.remembers), compareNames) {
+		c.remembers[name] = max(c.remembers[name], c.forgetsAt(r.now))
+		r.sendFinish(c, name)
+	}
+	c.findFirstForgotten()
 }
 
 // ordered stops a cell's leases, unless they have stopped already. The order is answered later.

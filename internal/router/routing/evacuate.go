@@ -45,6 +45,11 @@ func (e *evacuation) findFirstForgotten() {
 	}
 }
 
+// forgetsAt is when a cell will have forgotten an app that it is told to kill now.
+func (c *cell) forgetsAt(now schemas.Time) schemas.Time {
+	return now.Add(min(c.settings.dedupeWindow, schemas.Never/2) + stopMargin)
+}
+
 // safeAt is when a cell's last lease is surely over. A new leader's clock may be ahead of the one that granted it,
 // so it waits a whole lease. The twentieth is for clocks that run at different speeds.
 func (r *Router) safeAt(c *cell) schemas.Time {
@@ -73,7 +78,7 @@ func (r *Router) reviewEvacuation(c *cell, isHeard bool) {
 		r.do(&outwaited{c})
 		r.agenda.fleetChanged = true
 	case c.stage == evacuated && isHeard && len(c.orders)+len(c.finishes) == 0:
-		r.do(&reopened{c, r.now.Add(min(c.settings.dedupeWindow, schemas.Never/2) + stopMargin)})
+		r.do(&reopened{c, c.forgetsAt(r.now)})
 		r.agenda.fleetChanged = true
 	case c.stage == serving && len(c.remembers) > 0 && r.now >= c.firstForgotten:
 		r.do(&pardoned{c})

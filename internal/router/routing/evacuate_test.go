@@ -2,10 +2,12 @@ package routing_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
@@ -264,4 +266,25 @@ func TestALargeEvacuationTakesSeveralRoundsAndOneAnswer(t *testing.T) {
 	if moved := latest[*schemas.Answer](f).Moved; moved != apps || rounds != 2 {
 		t.Fatalf("%d apps moved in %d rounds", moved, rounds)
 	}
+}
+
+func TestACellThatIsRestoredFromABackupKillsItsMovedAppsAgain(t *testing.T) {
+	f := started(t, "eu", "us")
+	f.sendTo("eu", request("a", "r", fmt.Sprintf(`"not_before":%d`, f.now.Add(70*schemas.Second))))
+	eu := f.cell("eu")
+	backup, _ := eu.scheduler.BeginSnapshot().Next(math.MaxInt)
+	f.send(evacuate("eu"))
+	f.run(outwait + 15)
+	f.expectStates("eu ready", "us ready")
+
+	eu.scheduler = scheduler.New(1)
+	t.Cleanup(eu.scheduler.Close)
+	must(eu.scheduler.Restore(backup))
+	eu.revive()
+	eu.results, eu.rollups = nil, nil
+	f.next.Gaps = []routing.Gap{{Cell: "eu", Results: true, Anew: true}}
+	f.send(request("b", "r", `"cells":["eu"]`))
+	f.run(30)
+	f.expectOneCellAtATime()
+	f.expect(f.ran("b"), "r/0.0@eu")
 }

@@ -305,13 +305,13 @@ func TestACellThatStartsAfreshIsHeardAndCanBeEvacuated(t *testing.T) {
 	f.expect(f.told("lost")[2:], "done s 1/0/0 @eu", "done r 1/0/0 @us")
 }
 
-func TestACellsTakeoverKeepsItsSources(t *testing.T) {
+func TestAnotherRoutersResultsAreNotShown(t *testing.T) {
 	f := started(t, "eu")
-	f.cell("eu").revive()
-	f.run(1)
-	f.sendFrom("team", request("a", "r"))
+	f.cell("eu").direct = []scheduler.Input{{Event: decode([]byte(request("theirs", "r", `"route":{"router":"earlier","seq":1}`)))}}
+	f.send(request("ours", "r"))
 	f.run(5)
-	f.expect(f.told("a@team"), "accept r @eu", "done r 1/0/0 @eu")
+	f.expect(f.told("theirs"))
+	f.expect(f.told("ours"), "accept r @eu", "done r 1/0/0 @eu")
 }
 
 func TestAWaitingAppRefusesWhatACellWould(t *testing.T) {
