@@ -8,6 +8,7 @@ import (
 )
 
 func TestRouteRefusesWhatItCannotUse(t *testing.T) {
+	t.Parallel()
 	toEnd(t, "", exitUsage, "--cells must name a file", "route")
 	toEnd(t, "", exitUsage, "a cell's name must be", "route", "evacuate", "e u")
 	toEnd(t, "", exitFailure, `line 2: cells\.eu\.prefix: unknown field`, "route", "--cells", fileWith(t, "cells:\n  eu: {prefix: eu}"))

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -14,39 +15,59 @@ import (
 func (l *loop) takeOver(ctx context.Context) error {
 	file := l.File()
 	settings := settingsOf(file)
+	l.batch.TakeOver = true
+	refusal, err := l.apply(ctx, file, settings)
+	if err != nil || refusal == nil {
+		return err
+	}
+	l.options.Logger.Error("a cell that is still needed is not in the cells file, so its apps wait; put it back, or evacuate it", "error", refusal)
 	for _, status := range l.core.Cells() {
-		if _, named := file.Find(status.Name); !named && status.Apps > 0 {
-			l.options.Logger.Error("a cell with unfinished apps is not in the cells file, so they wait; put it back, or evacuate it", "cell", status.Name, "apps", status.Apps)
+		if _, named := file.Find(status.Name); !named {
 			settings = append(settings, routing.CellSetting{Name: status.Name, Drain: true})
 		}
 	}
-	l.batch.TakeOver = true
-	refusal, err := l.apply(ctx, file, settings)
-	if err != nil {
-		return err
-	}
-	return refusal
+	refusal, err = l.apply(ctx, file, settings)
+	return errors.Join(refusal, err)
 }
 
 // reload changes nothing if the file is refused.
 func (l *loop) reload(ctx context.Context, file cells.File) (err error) {
-	refusal := l.checkPrefixes(file)
+	refusal := checkReload(l.core, l.File(), file)
 	if refusal == nil {
 		refusal, err = l.apply(ctx, file, settingsOf(file))
 	}
 	if refusal != nil {
-		l.options.Logger.Error("the cells stay as they were", "error", refusal)
+		l.refuseFile(refusal)
 	}
 	return err
 }
 
-// checkPrefixes refuses to send a cell's unanswered requests to other topics, since they might then run in both places.
-func (l *loop) checkPrefixes(file cells.File) error {
-	for _, status := range l.core.Cells() {
-		before, was := l.File().Find(status.Name)
+// keepFile is a standby's reload. It refuses what the leader would, so that a takeover does not put that in force.
+func (p *Process) keepFile(past *history, file cells.File) {
+	past.following.Lock()
+	defer past.following.Unlock()
+	if refusal := checkReload(past.core, p.File(), file); refusal != nil {
+		p.refuseFile(refusal)
+		return
+	}
+	p.file.Store(&file)
+}
+
+func (p *Process) refuseFile(refusal error) {
+	p.options.Logger.Error("the cells stay as they were", "error", refusal)
+}
+
+// checkReload keeps a cell that has apps within reach. Were its unanswered requests sent to other topics, they might run in both places.
+func checkReload(core *routing.Router, former, file cells.File) error {
+	for _, status := range core.Cells() {
+		before, was := former.Find(status.Name)
 		after, is := file.Find(status.Name)
-		if was && is && status.Apps > 0 && before.TopicPrefix != after.TopicPrefix {
-			return fmt.Errorf("the cell %s has %d unfinished apps, so its topic_prefix cannot change", status.Name, status.Apps)
+		switch {
+		case !was || status.Apps == 0:
+		case !is:
+			return fmt.Errorf("the cell %s cannot be removed while it has unfinished apps, and it has %d; drain it and wait, or evacuate it", status.Name, status.Apps)
+		case before.TopicPrefix != after.TopicPrefix:
+			return fmt.Errorf("the cell %s has unfinished apps, so its topic_prefix cannot change", status.Name)
 		}
 	}
 	return nil

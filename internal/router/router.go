@@ -121,7 +121,7 @@ func (p *Process) standBy(ctx context.Context, past *history) {
 		case <-ctx.Done():
 			return
 		case file := <-p.options.Reloads:
-			p.file.Store(&file)
+			p.keepFile(past, file)
 		case visit := <-p.inspections:
 			past.following.Lock()
 			visit.look(past.core)

@@ -1,6 +1,7 @@
 package router_test
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -159,6 +160,33 @@ func TestCellsAreAddedDrainedAndRemovedButABadReloadChangesNothing(t *testing.T)
 		elapse(5 * time.Second)
 		w.wantLogged("is not in the cells file")
 		w.wantCells(p, "eu silent, us ready")
+	})
+}
+
+// noTerms is an election that names nobody.
+type noTerms struct{}
+
+func (n noTerms) Campaign(broker.Election) (broker.Campaign, error) { return n, nil }
+func (noTerms) Close() error                                        { return nil }
+func (noTerms) AwaitTerm(ctx context.Context) (broker.Term, error) {
+	<-ctx.Done()
+	return broker.Term{}, ctx.Err()
+}
+
+func TestAStandbyRefusesTheReloadsThatItsLeaderWould(t *testing.T) {
+	inVirtualTime(t, func(w *world) {
+		w.startCell("eu", `{}`)
+		w.startRouter(w.options(fileOf("eu")))
+		options, reloads := w.options(fileOf("eu")), make(chan cells.File)
+		options.Link.Elector, options.Reloads = noTerms{}, reloads
+		standby, _ := w.startRouter(options)
+		w.send(request("a"))
+		reloads <- fileOf("eu", "us")
+		reloads <- fileOf("us")
+		w.wantCells(standby, "eu ready")
+		if file := standby.File(); len(file.Cells) != 2 || standby.Leading() {
+			w.Errorf("the standby would take over with %+v", file)
+		}
 	})
 }
 
