@@ -6,9 +6,6 @@ type Explanation struct {
 	Source string `json:"source,omitzero"`
 	Queue  string `json:"queue"`
 	User   string `json:"user"`
-	// Cell and WhyThere are in a router's explanation. Cell is empty while no cell could run the app.
-	Cell     string `json:"cell,omitzero"`
-	WhyThere string `json:"why_there,omitzero"`
 	// Running counts the app's containers that run.
 	Running int `json:"running"`
 	// Unseen counts those of them whose worker is late in sending any word of them. UnseenOn names the first few of their nodes.

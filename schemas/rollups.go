@@ -15,7 +15,7 @@ type RollupHeader struct {
 	Name  string `json:"name"`
 	Since Time   `json:"since"`
 	Final bool   `json:"final,omitzero"`
-	// Cell is set on a router's rollup that is of one cell.
+	// Cell is set on an app's rollup that a router passes on.
 	Cell string `json:"cell,omitzero"`
 }
 

@@ -116,15 +116,8 @@ func RouteDecision(d Decision) (topic Topic, key string) {
 
 // RollupKey returns the key of r on the metrics topic, which no other thing's rollups have.
 // It is <scope>/<name>, then a user's /<queue>, and then a user's or a queue's /<partition> unless that is the default.
-// The scope of a source's app is written app@<source>. A router's rollup of one cell has cell/<cell>/ in front.
+// The scope of a source's app is written app@<source>.
 func RollupKey(r Rollup) string {
-	if cell := r.Head().Cell; cell != "" {
-		return "cell/" + cell + "/" + keyInCell(r)
-	}
-	return keyInCell(r)
-}
-
-func keyInCell(r Rollup) string {
 	switch r := r.(type) {
 	case *QueueRollup:
 		return inPartition("queue/"+keyPart(r.Name), r.Partition)

@@ -95,7 +95,6 @@ type WaitReason string
 
 // A container waits for the first of these that holds.
 const (
-	WaitNoCell      WaitReason = "no_cell"
 	WaitHeld        WaitReason = "held"
 	WaitDependency  WaitReason = "dependency"
 	WaitNotBefore   WaitReason = "not_before"
