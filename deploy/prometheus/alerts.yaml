@@ -100,3 +100,27 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The history of jobs on {{ $labels.instance }} is stalled or far behind. Scheduling is not affected."}
+
+      # The rest are a router's. A cell that is being evacuated, or has been, is meant to have no lease.
+      - alert: AllotCellSilent
+        expr: |
+          max by (job, cell) (allot_cell_silent) == 1
+          unless on (job, cell) allot_cell_state{state=~"evacuat.*"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The cell {{ $labels.cell }} is silent, so its apps wait."}
+
+      - alert: AllotCellLeaseRunsOut
+        # A lease that is granted but cannot be written runs out too.
+        expr: |
+          group by (job, cell) (allot_cell_lease_seconds == 0 or allot_cell_failing == 1)
+          unless on (job, cell) (allot_cell_silent == 1 or allot_cell_state{state=~"evacuat.*"} == 1)
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "No new lease reaches the cell {{ $labels.cell }}, and without one it starts no routed containers."}
+
+      - alert: AllotAppsWithoutCell
+        expr: max by (job) (allot_router_waiting_apps) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} apps wait, because no cell could run them."}

@@ -217,3 +217,47 @@ tests:
           - exp_labels: {job: allot, instance: b, severity: warning}
             exp_annotations: {summary: "The history of jobs on b is stalled or far behind. Scheduling is not affected."}
       - {alertname: AllotHistoryBehind, eval_time: 25m}
+
+  - name: cells are silent, or get no lease
+    interval: 1m
+    input_series:
+      - {series: 'allot_cell_silent{job="allot",cell="down"}', values: 0 1x9}
+      - {series: 'allot_cell_lease_seconds{job="allot",cell="down"}', values: 50 0x9}
+      - {series: 'allot_cell_state{job="allot",cell="down",state="evacuating"}', values: 0x5 1 0x3}
+      - {series: 'allot_cell_state{job="allot",cell="down",state="evacuated"}', values: 0x6 1x3}
+      - {series: 'allot_cell_silent{job="allot",cell="takeover"}', values: 0x3 1 0x5}
+      - {series: 'allot_cell_lease_seconds{job="allot",cell="takeover"}', values: 50x3 10 50x5}
+      - {series: 'allot_cell_silent{job="allot",cell="unwritable"}', values: 0x10}
+      - {series: 'allot_cell_lease_seconds{job="allot",cell="unwritable"}', values: 50x10}
+      - {series: 'allot_cell_failing{job="allot",cell="unwritable"}', values: 1x5 0x4}
+      - {series: 'allot_cell_lease_seconds{job="allot",cell="unleased"}', values: 0x5 50x4}
+      - {series: 'allot_cell_lease_seconds{job="allot",cell="emptied"}', values: 0x10}
+      - {series: 'allot_cell_state{job="allot",cell="emptied",state="evacuated"}', values: 1x10}
+    alert_rule_test:
+      - alertname: AllotCellSilent
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {job: allot, cell: down, severity: critical}
+            exp_annotations: {summary: "The cell down is silent, so its apps wait."}
+      - {alertname: AllotCellSilent, eval_time: 8m}
+      - alertname: AllotCellLeaseRunsOut
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {job: allot, cell: unwritable, severity: critical}
+            exp_annotations: {summary: "No new lease reaches the cell unwritable, and without one it starts no routed containers."}
+          - exp_labels: {job: allot, cell: unleased, severity: critical}
+            exp_annotations: {summary: "No new lease reaches the cell unleased, and without one it starts no routed containers."}
+      - {alertname: AllotCellLeaseRunsOut, eval_time: 8m}
+
+  - name: apps have no cell
+    interval: 1m
+    input_series:
+      - {series: 'allot_router_waiting_apps{job="allot",instance="a"}', values: 3x12 0x3}
+    alert_rule_test:
+      - {alertname: AllotAppsWithoutCell, eval_time: 9m}
+      - alertname: AllotAppsWithoutCell
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: allot, severity: warning}
+            exp_annotations: {summary: "3 apps wait, because no cell could run them."}
+      - {alertname: AllotAppsWithoutCell, eval_time: 14m}

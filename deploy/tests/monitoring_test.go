@@ -43,8 +43,9 @@ func TestAlertRules(t *testing.T) {
 }
 
 func TestPrometheusOnTheDemo(t *testing.T) {
-	demo := startDemo(t, build(t))
-	prometheus := startPrometheus(t, strings.TrimPrefix(demo, "http://"))
+	binary := build(t)
+	demo, router := startDemo(t, binary), startDemo(t, binary, "--cells", "1")
+	prometheus := startPrometheus(t, strings.TrimPrefix(demo, "http://"), strings.TrimPrefix(router, "http://"))
 
 	t.Run("every dashboard query has data", func(t *testing.T) {
 		for _, query := range dashboardQueries(t) {
@@ -61,18 +62,20 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 			}
 			for _, query := range selectors {
 				if !slices.Contains(sourceSeries(t), query) {
-					must(t, hasData(t.Context(), prometheus, query))
+					eventually(t, func() error { return hasData(t.Context(), prometheus, query) })
 				}
 			}
 		}
 	})
 	t.Run("promtool accepts the metrics", func(t *testing.T) {
-		metrics, err := get(t.Context(), demo+"/metrics")
-		must(t, err)
-		check := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
-		check.Stdin = strings.NewReader(metrics)
-		if out, err := check.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, out)
+		for _, page := range []string{demo, router} {
+			metrics, err := get(t.Context(), page+"/metrics")
+			must(t, err)
+			check := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
+			check.Stdin = strings.NewReader(metrics)
+			if out, err := check.CombinedOutput(); err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
 		}
 	})
 }
@@ -94,8 +97,8 @@ func sourceSeries(t *testing.T) (names []string) {
 	return names
 }
 
-// startPrometheus runs the shipped configuration, with another target and a quicker pace.
-func startPrometheus(t *testing.T, target string) string {
+// startPrometheus runs the shipped configuration, with other targets, a job for a router, and a quicker pace.
+func startPrometheus(t *testing.T, target, router string) string {
 	t.Helper()
 	config := filepath.Join(t.TempDir(), "prometheus.yml")
 	text := strings.NewReplacer(
@@ -106,6 +109,7 @@ func startPrometheus(t *testing.T, target string) string {
 	if !strings.Contains(text, target) {
 		t.Fatal("prometheus.yml has other targets than this test replaces")
 	}
+	text += fmt.Sprintf("  - {job_name: allot-router, static_configs: [{targets: [%q]}]}\n", router)
 	must(t, os.WriteFile(config, []byte(text), 0o600))
 	return "http://" + start(t, `Listening on.* address=(\S+)`,
 		"prometheus", "--config.file="+config, "--storage.tsdb.path=data", "--web.listen-address="+anyPort)

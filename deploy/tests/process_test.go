@@ -75,9 +75,9 @@ func startReady(t *testing.T, command ...string) string {
 }
 
 // startDemo returns the URL of a demo, once it has drawn its table.
-func startDemo(t *testing.T, binary string) string {
+func startDemo(t *testing.T, binary string, flags ...string) string {
 	t.Helper()
-	return start(t, `(http://127\.0\.0\.1:\d+)`, binary, "demo", "--http", anyPort)
+	return start(t, `(http://127\.0\.0\.1:\d+)`, append([]string{binary, "demo", "--http", anyPort}, flags...)...)
 }
 
 func build(t *testing.T) string {
