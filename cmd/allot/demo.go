@@ -19,8 +19,11 @@ func newDemoCommand() *cobra.Command {
 and show their queues in a live table and on the web page.
 
 It uses a broker of its own, or topics of its own on Kafka, and removes them when
-it stops. It does not disturb a running allot.`,
+it stops. It does not disturb a running allot.
+
+With --cells, the nodes are in several unequal cells, and the tenants submit to a router before them.`,
 		Example: `  allot demo
+  allot demo --cells 3
   allot demo --kafka localhost:9092 --duration 30s`,
 		Args: takes(),
 	}
@@ -28,10 +31,14 @@ it stops. It does not disturb a running allot.`,
 	flags.StringSliceVar(&options.Kafka, "kafka", nil, "Kafka `HOSTS`: host:port, separated by commas")
 	flags.StringVar(&options.HTTP, "http", defaultHTTP, "`ADDRESS` of the web page and /metrics; empty for none. If the default is taken, a free port is used")
 	flags.DurationVar(&options.Duration, "duration", 0, "stop after this `TIME`, such as 30s (default until Ctrl-C)")
+	flags.IntVar(&options.Cells, "cells", 0, "divide the nodes among `N` cells, behind a router")
+	withoutVariable(cmd, "cells")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case flags.Changed("kafka") && len(options.Kafka) == 0:
 			return usagef("--kafka is empty")
+		case flags.Changed("cells") && (options.Cells < 1 || options.Cells > demo.MaxCells):
+			return usagef("--cells must be from 1 to %d", demo.MaxCells)
 		case flags.Changed("duration") && options.Duration <= 0:
 			return usagef("--duration must be above 0")
 		}

@@ -38,6 +38,17 @@ func TestDemoOnTheEmbeddedBroker(t *testing.T) {
 	demo.stop()
 }
 
+func TestDemoOfCells(t *testing.T) {
+	ownTempDir(t)
+	demo := inBackground(t, nil, "demo", "--cells", "3", "--http", "127.0.0.1:0")
+	demo.await(`^training +█`)
+	demo.await(`^eu +█.* ready +14 +[1-9]`)
+	page := demo.await(`Open (http://\S+/) `)
+	explained := toEnd(t, "", 0, "^$", "explain", "training-1", "--http", page)
+	wantOutput(t, explained, `(?s)is in the cell eu .*only eu could run it.*allot explain training-1 --http http://127`)
+	demo.stop()
+}
+
 func TestDemoEndsByItselfOrWithAReason(t *testing.T) {
 	ownTempDir(t)
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
@@ -48,6 +59,7 @@ func TestDemoEndsByItselfOrWithAReason(t *testing.T) {
 	toEnd(t, "", 0, "^$", "demo", "--http=", "--duration=1ms")
 	toEnd(t, "", exitFailure, "address already in use", "demo", "--http", taken.Addr().String())
 	toEnd(t, "", exitFailure, "not host:port", "demo", "--kafka=nonsense")
+	toEnd(t, "", exitUsage, "--cells must be from 1 to 6", "demo", "--cells=7")
 	toEnd(t, "", exitUsage, "--kafka is empty", "demo", "--kafka=")
 	toEnd(t, "", exitUsage, "--duration must be above 0", "demo", "--duration=-1s")
 }

@@ -72,7 +72,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&r.chdir, "chdir", "", "run the command in this `DIR`, or fail (default: the present one, if the node has it)")
 	flags.StringArrayVar(&r.env, "env", nil, "set `KEY=VALUE` for the command; a KEY alone passes on its value here")
 	withoutVariable(cmd, "env")
-	withoutVariable(cmd, "cells")                                    // ALLOT_CELLS is the router's file.
+	withoutVariable(cmd, "cells")                                    // The flags of route and demo have this name too.
 	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
 	cmd.Flag("retry-delay").DefValue += "s"
 	return r

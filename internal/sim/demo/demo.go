@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/router/api"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/schemas"
@@ -40,6 +42,8 @@ type Options struct {
 	// MoveHTTP, a free port stands in if that one is taken.
 	HTTP     string
 	MoveHTTP bool
+	// Cells, unless it is 0, divides the nodes among so many schedulers behind a router. It is MaxCells at most.
+	Cells int
 	// Duration is 0 to run until the context ends.
 	Duration time.Duration
 	// Out gets the table. Log gets warnings, unless Out is a terminal: they are then part of the table.
@@ -55,17 +59,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
 	screen := newScreen(options.Out, options.Log)
-	settings := service.Options{
-		Broker: connect.Options{
-			Kafka: options.Kafka, TopicPrefix: "allot-demo-" + strings.ToLower(rand.Text()[:8]),
-			Logger: slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		},
-		DataDir: filepath.Join(dir, "data"), Listen: anyPort, MaxBytes: maxBytes, HTTP: options.HTTP, ConfigPath: filepath.Join(dir, "allot.yaml"),
-		History: archive.Options{File: filepath.Join(dir, "history.db"), MaxBytes: maxBytes},
-	}
-	if err := os.WriteFile(settings.ConfigPath, configuration, 0o600); err != nil {
-		return err
-	}
+	s := &stage{Options: options, dir: dir, front: connect.Options{
+		Kafka: options.Kafka, TopicPrefix: "allot-demo-" + strings.ToLower(rand.Text()[:8]),
+		Logger: slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}}
 	// Setting up is not interrupted, or a topic could appear after the others were deleted.
 	steady := context.WithoutCancel(ctx)
 	if len(options.Kafka) > 0 {
@@ -74,17 +71,12 @@ func Run(ctx context.Context, options Options) (err error) {
 			return unlessStopped(ctx, dialErr)
 		}
 		defer cluster.Close()
-		defer func() { err = errors.Join(err, deleteTopics(steady, cluster, settings.Broker.TopicPrefix)) }()
+		defer func() { err = errors.Join(err, s.deleteTopics(steady, cluster)) }()
 	}
-	s, err := service.Open(steady, settings)
-	if options.MoveHTTP && errors.Is(err, syscall.EADDRINUSE) {
-		settings.HTTP = anyPort
-		s, err = service.Open(steady, settings)
-	}
-	if err != nil {
+	defer func() { err = errors.Join(err, s.close()) }()
+	if err := s.open(steady); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Close()) }()
 
 	if options.Duration > 0 {
 		// Not a deadline, which would reach the sockets and be logged as an outage.
@@ -93,24 +85,100 @@ func Run(ctx context.Context, options Options) (err error) {
 		defer stop()
 		defer time.AfterFunc(options.Duration, stop).Stop()
 	}
-	return perform(ctx, s, screen)
+	return s.perform(ctx, screen)
 }
 
-func deleteTopics(ctx context.Context, cluster *kafka.Log, prefix string) error {
-	if err := cluster.DeleteTopics(ctx, fleet.TopicNames(prefix)...); err != nil {
-		return fmt.Errorf("the topics %s.* may be left on Kafka: %w", prefix, err)
+// stage is what a demo has opened.
+type stage struct {
+	Options
+	dir string
+	// front is where the tenants submit, and address is that of its page.
+	front   connect.Options
+	address string
+	// fleet is nil without cells.
+	fleet func(context.Context) (*api.Fleet, error)
+	// servers end with nil when they are stopped, and workers with their context's error.
+	servers, workers []func(context.Context) error
+	closers          []func() error
+}
+
+func (s *stage) open(ctx context.Context) error {
+	if s.Cells > 0 {
+		return s.openCells(ctx)
+	}
+	return s.onAPort(func(address string) error {
+		scheduler, err := s.openScheduler(ctx, "", address, workers())
+		if err == nil {
+			s.front, s.address = scheduler.Broker(), scheduler.HTTPAddress()
+		}
+		return err
+	})
+}
+
+// onAPort opens what serves the demo's page.
+func (s *stage) onAPort(open func(address string) error) error {
+	err := open(s.HTTP)
+	if s.MoveHTTP && errors.Is(err, syscall.EADDRINUSE) {
+		return open(anyPort)
+	}
+	return err
+}
+
+// openScheduler opens a cell or, with no name, the only scheduler.
+func (s *stage) openScheduler(ctx context.Context, cell, address string, nodes fleet.Workers) (*service.Service, error) {
+	dir := filepath.Join(s.dir, cell)
+	settings := service.Options{
+		Broker: s.front, DataDir: filepath.Join(dir, "data"), Listen: anyPort, MaxBytes: maxBytes, HTTP: address, ConfigPath: filepath.Join(dir, "allot.yaml"),
+		History: archive.Options{File: filepath.Join(dir, "history.db"), MaxBytes: maxBytes},
+	}
+	settings.Broker.TopicPrefix = s.prefixOf(cell)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(settings.ConfigPath, configuration, 0o600)); err != nil {
+		return nil, err
+	}
+	scheduler, err := service.Open(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	s.servers, s.closers = append(s.servers, scheduler.Run), append(s.closers, scheduler.Close)
+	s.workers = append(s.workers, func(ctx context.Context) error { return nodes.Run(ctx, scheduler.Broker()) })
+	return scheduler, nil
+}
+
+func (s *stage) prefixOf(cell string) string {
+	return strings.TrimSuffix(s.front.TopicPrefix+"-"+cell, "-")
+}
+
+func (s *stage) close() (err error) {
+	for _, closeOne := range slices.Backward(s.closers) {
+		err = errors.Join(err, closeOne())
+	}
+	return err
+}
+
+func (s *stage) deleteTopics(ctx context.Context, cluster *kafka.Log) error {
+	topics := fleet.TopicNames(s.front.TopicPrefix)
+	for _, cell := range cellNames(s.Cells) {
+		topics = append(topics, fleet.TopicNames(s.prefixOf(cell))...)
+	}
+	if err := cluster.DeleteTopics(ctx, topics...); err != nil {
+		return fmt.Errorf("the topics %s* may be left on Kafka: %w", s.front.TopicPrefix, err)
 	}
 	return nil
 }
 
-func perform(ctx context.Context, s *service.Service, screen *screen) error {
+func (s *stage) perform(ctx context.Context, screen *screen) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.Run(ctx) })
+	for _, run := range s.servers {
+		group.Go(func() error { return run(ctx) })
+	}
+	for _, run := range s.workers {
+		group.Go(func() error { return unlessStopped(ctx, run(ctx)) })
+	}
 	group.Go(func() error {
-		_, err := fleet.Run(ctx, s.Broker(), workers(), submitters())
+		_, err := submitters().Run(ctx, s.front)
 		return unlessStopped(ctx, err)
 	})
-	group.Go(func() error { return unlessStopped(ctx, watch(ctx, s, screen)) })
+	group.Go(func() error { return unlessStopped(ctx, s.watch(ctx, screen)) })
 	if err := group.Wait(); !errors.Is(err, errNoViewer) {
 		return err
 	}
@@ -126,16 +194,16 @@ func unlessStopped(ctx context.Context, err error) error {
 }
 
 // watch shows the table until ctx ends. If its viewer pauses for longer than records are kept, it skips ahead.
-func watch(ctx context.Context, s *service.Service, screen *screen) error {
+func (s *stage) watch(ctx context.Context, screen *screen) error {
 	defer screen.close()
-	table := newTable(s.Broker(), s.HTTPAddress())
+	table := newTable(s.front, s.address)
 	subscription := consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults, schemas.TopicMetrics}}
 	for ; ; subscription.FromEnd = true {
-		consumer, err := consumers.Dial(ctx, s.Broker(), subscription)
+		consumer, err := consumers.Dial(ctx, s.front, subscription)
 		if err != nil {
 			return err
 		}
-		err = follow(ctx, consumer, table, screen)
+		err = s.follow(ctx, consumer, table, screen)
 		consumer.Close()
 		if !errors.Is(err, consumers.ErrDeleted) {
 			return err
@@ -144,7 +212,7 @@ func watch(ctx context.Context, s *service.Service, screen *screen) error {
 }
 
 // follow draws the table whenever a new set of rollups is whole.
-func follow(ctx context.Context, consumer *consumers.Consumer, table *table, screen *screen) error {
+func (s *stage) follow(ctx context.Context, consumer *consumers.Consumer, table *table, screen *screen) error {
 	for {
 		records, err := consumer.Poll(ctx)
 		if err != nil {
@@ -155,10 +223,22 @@ func follow(ctx context.Context, consumer *consumers.Consumer, table *table, scr
 				return err
 			}
 		}
-		if at, whole := table.whole(); whole {
-			if err := screen.show(at, table.lines); err != nil {
-				return err
-			}
+		at, whole := table.whole()
+		if !whole {
+			continue
+		}
+		if err := screen.show(at, func() []string { return s.lines(ctx, table) }); err != nil {
+			return err
 		}
 	}
+}
+
+// lines shows the cells as they last were, if the router does not answer.
+func (s *stage) lines(ctx context.Context, table *table) []string {
+	if s.fleet != nil {
+		if found, err := s.fleet(ctx); err == nil {
+			table.cells = found.Cells
+		}
+	}
+	return table.lines()
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/router/api"
 	"example.com/allot/schemas"
 )
 
@@ -25,8 +26,10 @@ type table struct {
 
 	clusters map[string]*schemas.ClusterRollup
 	queues   map[queueName]*schemas.QueueRollup
-	started  schemas.Time
-	// recent has the heads of the results within rateWindow. Their seq counts the decisions of both topics.
+	// cells is empty without a router.
+	cells   []api.Cell
+	started schemas.Time
+	// recent has the heads of the results within rateWindow. Their seq counts the decisions of both topics, but a router has only results.
 	recent []schemas.Header
 }
 
@@ -102,10 +105,14 @@ func (t *table) lines() []string {
 			totals.Preempted += queue.Totals.Preempted
 		}
 	}
+	counted, note := "decisions", ""
+	if len(t.cells) > 0 {
+		counted, note, stories = "results", "These are sums. Shares and limits hold within each cell.", cellLines(t.cells)
+	}
 	return slices.Concat([]string{
 		t.title(),
-		fmt.Sprintf("%d decisions/s · %d containers succeeded · %d failed · %d preempted", t.rate(), totals.Succeeded, totals.Failed, totals.Preempted),
-		"",
+		fmt.Sprintf("%d %s/s · %d containers succeeded · %d failed · %d preempted", t.rate(), counted, totals.Succeeded, totals.Failed, totals.Preempted),
+		note,
 		fmt.Sprintf("%-36s %-19s %-10s %s", "", "────── share ──────", "containers", "─ waited ──"),
 		fmt.Sprintf(rowFormat, "QUEUE", "█ used  ░ owed  ┃ fair", "USED", "FAIR", "MIN", "MAX", "RUN", "WAIT", "P50", "P99"),
 	}, rows, []string{""}, stories, []string{"", t.footer()})
@@ -116,6 +123,9 @@ func (t *table) title() string {
 	if len(t.broker.Kafka) > 0 {
 		broker = "Kafka"
 	}
+	if len(t.cells) > 0 {
+		broker = fmt.Sprint(len(t.cells), " cells")
+	}
 	elapsed := time.Duration(max(0, t.clusters[""].Time-t.started)) * time.Millisecond
 	return fmt.Sprintf("allot demo on %s · topics %s.* · %v", broker, t.broker.TopicPrefix, elapsed.Truncate(time.Second))
 }
@@ -123,6 +133,9 @@ func (t *table) title() string {
 func (t *table) footer() string {
 	if t.address == "" {
 		return "Ctrl-C stops"
+	}
+	if len(t.cells) > 0 {
+		return "Open http://" + t.address + "/ to see where each job went · Ctrl-C stops"
 	}
 	return "Open http://" + t.address + "/ to see why each job waits · Ctrl-C stops"
 }
