@@ -29,8 +29,9 @@ type partition struct {
 	// Each node is in one of sizes, whatever its labels, and in one of kinds. Both are by key.
 	sizes, kinds map[string]*kind
 	byLabel      map[label]map[*kind]bool
-	// byRack counts the nodes of each kind.
+	// byRack counts the nodes of each kind, and inRack all of them.
 	byRack map[string]map[*kind]int64
+	inRack map[string]int64
 	partitionLoad
 }
 
@@ -76,7 +77,7 @@ func (c *cell) partition(name string) *partition {
 	if c.partitions[name] == nil {
 		c.partitions[name] = &partition{
 			queues: map[string]*queue{}, sizes: map[string]*kind{}, kinds: map[string]*kind{},
-			byLabel: map[label]map[*kind]bool{}, byRack: map[string]map[*kind]int64{},
+			byLabel: map[label]map[*kind]bool{}, byRack: map[string]map[*kind]int64{}, inRack: map[string]int64{},
 		}
 		c.partitions[name].unlisted.weight = schemas.One
 	}
@@ -107,6 +108,7 @@ func (c *cell) addNode(f *nodeFact) {
 		p.byRack[n.rack] = map[*kind]int64{}
 	}
 	p.byRack[n.rack][n.kind]++
+	p.inRack[n.rack]++
 	if n.kind.nodes > 1 {
 		return
 	}
@@ -152,6 +154,10 @@ func (c *cell) removeNode(name string) {
 	n.countTaken(-1)
 	leave(p.sizes, n.size)
 	leave(p.kinds, n.kind)
+	p.inRack[n.rack]--
+	if p.inRack[n.rack] == 0 {
+		delete(p.inRack, n.rack)
+	}
 	p.byRack[n.rack][n.kind]--
 	if p.byRack[n.rack][n.kind] == 0 {
 		removeFrom(p.byRack, n.rack, n.kind)

@@ -100,6 +100,10 @@ func (s *search) run() *pool {
 		found.obstacle = s.furthest
 		return found
 	}
+	if s.Within == schemas.WithinRack && !s.anyRack() {
+		found.obstacle = NoDomain
+		return found
+	}
 	s.furthest = NoLabels
 	if s.strict {
 		s.furthest = NoNamedNodes
@@ -117,7 +121,7 @@ func (s *search) run() *pool {
 		if nodes == 0 {
 			continue
 		}
-		fits = s.count(inDomain, l, nodes, slots) || fits
+		fits = fits || s.count(inDomain, l, nodes, slots)
 		if len(found.kinds) <= fewKinds && !slices.Contains(found.kinds, l.kind) {
 			found.kinds = append(found.kinds, l.kind)
 		}
@@ -146,6 +150,20 @@ func (s *search) anySize() bool {
 		s.furthest = max(s.furthest, TooLarge)
 		if s.size.times(k.room) > 0 {
 			s.furthest = NoSharedGPUs
+		}
+	}
+	return false
+}
+
+// anyRack is a quick test of whether a rack has enough nodes for the gang, if all were of the best size.
+func (s *search) anyRack() bool {
+	var most int64
+	for _, k := range s.partition.sizes {
+		most = max(most, s.slots(k))
+	}
+	for rack, nodes := range s.partition.inRack {
+		if rack != "" && nodes*min(most, s.together) >= s.together {
+			return true
 		}
 	}
 	return false
@@ -221,6 +239,9 @@ func distinct(names []string) []string { return slices.Compact(slices.Sorted(sli
 
 // avoided counts the nodes of avoid_nodes in each lot that lots yields.
 func (s *search) avoided() map[lot]int64 {
+	if len(s.AvoidNodes) == 0 {
+		return nil
+	}
 	avoided := map[lot]int64{}
 	for n := range s.named(s.AvoidNodes) {
 		if !s.strict || slices.Contains(s.Nodes, n.name) || slices.Contains(s.Racks, n.rack) {

@@ -188,14 +188,14 @@ func BenchmarkChoose(b *testing.B) {
 	for _, c := range [][2]string{
 		{"plain", small},
 		{"label", small + `,"require":{"zone":["z1"]}`},
-		{"gang that fits no rack", small + `,"gang":true,"count":500,"within":"rack"`},
+		{"new gang in a rack", small + `,"gang":true,"count":1#,"within":"rack"`},
 		{"new size", `"resources":{"vcores":1,"memory_mb":1#}`},
 		{"new label", small + `,"require":{"host":["h#"]}`},
 		{"new named node", small + `,"nodes":["h#"],"relax_locality":false`},
 		{"new avoided node", small + `,"avoid_nodes":["h#"]`},
 	} {
 		var requests []*schemas.Request
-		for i := range 100_000 {
+		for i := range 1000 {
 			requests = append(requests, f.request(strings.ReplaceAll(c[1], "#", fmt.Sprint(i))))
 			if !strings.Contains(c[1], "#") {
 				break
@@ -203,10 +203,21 @@ func BenchmarkChoose(b *testing.B) {
 		}
 		b.Run(c[0], func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
+				if i%len(requests) == 0 && len(requests) > 1 {
+					// A node that changes makes the chooser forget its answers.
+					f.changeNodes(i)
+				}
 				app := choice.App{Requests: requests[i%len(requests):][:1]}
 				cell, _ := f.Choose(app, f.candidates)
 				f.Sent(f.now, cell, app.Requests[0])
 			}
 		})
+	}
+}
+
+func (f *fleet) changeNodes(rack int) {
+	rollup := &schemas.NodeRollup{State: schemas.NodeReady, Rack: fmt.Sprint(rack), Capacity: schemas.Resources{"vcores": 1}}
+	for name := range f.cells {
+		f.Observe(f.now, name, rollup)
 	}
 }
