@@ -30,7 +30,7 @@ type session struct {
 
 const (
 	goalParts  = "mixed,contended,replay,yunikorn,shards,growth,memory,recovery,waiting"
-	otherParts = "peers,kafka,nats,sources-kafka,sources-embedded,commands"
+	otherParts = "peers,kafka,nats,sources-kafka,sources-embedded,cells,commands"
 )
 
 func main() {
@@ -93,6 +93,9 @@ func (s *session) run(against string) {
 	}
 	if s.wants("sources-embedded") {
 		s.sourcesOnEmbedded()
+	}
+	if s.wants("cells") {
+		s.cells()
 	}
 	if s.wants("commands") {
 		s.commands()

@@ -88,9 +88,14 @@ func (s *session) nats() {
 
 // serve starts allot on new topics, and returns once it leads.
 func (s *session) serve(on *connect.Options, flags []string) (pid int, stop func()) {
-	binary := s.build(s.present, "cmd/allot")
 	on.TopicPrefix = rand.Text()
-	cmd := s.command(binary, append([]string{"serve", "--topic-prefix", on.TopicPrefix, "--http", ""}, flags...)...)
+	return s.lead("serve", *on, flags)
+}
+
+// lead starts `allot serve` or `allot route`, and returns once it leads.
+func (s *session) lead(command string, on connect.Options, flags []string) (pid int, stop func()) {
+	binary := s.build(s.present, "cmd/allot")
+	cmd := s.command(binary, append([]string{command, "--topic-prefix", on.TopicPrefix, "--http", ""}, flags...)...)
 	cmd.Stderr = nil
 	lines := bufio.NewScanner(value(cmd.StderrPipe()))
 	stop = start(cmd)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,8 @@ import (
 const (
 	nodes, perNode = 1000, 25
 	apps, queues   = 100, 20
+	// CellVCores is the capacity that Register gives a cell.
+	CellVCores = nodes * perNode
 )
 
 // Load is submitters whose tasks succeed as soon as a worker reads their allocation.
@@ -33,6 +36,8 @@ type Load struct {
 	Sources int
 	// Submitters each make their own appends to the sources' topics. It must be a multiple of Sources.
 	Submitters int
+	// AppEach gives every request an app of its own.
+	AppEach bool
 }
 
 // Figure is what a Load measured. P99 is from when a request was due to be sent until its allocation was read, and needs a Rate.
@@ -46,30 +51,55 @@ type run struct {
 	link   connect.Link
 	window *semaphore.Weighted
 	began  time.Time
-	waits  []time.Duration
+	// allocated counts over all the cells.
+	allocated atomic.Int64
 }
 
 // Run plays the load against whatever serves the link's topics, which must be new.
-func (l Load) Run(ctx context.Context, link connect.Link) (figure Figure, _ error) {
-	if err := register(ctx, link); err != nil {
-		return figure, err
+func (l Load) Run(ctx context.Context, link connect.Link) (Figure, error) {
+	if err := Register(ctx, link); err != nil {
+		return Figure{}, err
 	}
-	r := &run{Load: l, link: link, window: semaphore.NewWeighted(int64(l.Window)), began: time.Now()}
+	return l.RunThrough(ctx, link, link)
+}
+
+// RunThrough submits to front and reads the results there, with workers in each of the cells, whose nodes are registered.
+func (l Load) RunThrough(ctx context.Context, front connect.Link, cells ...connect.Link) (figure Figure, _ error) {
+	r := l.begin(front)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return r.submit(ctx) })
-	parts.Go(func() error { return r.work(ctx) })
+	waitsByCell := make([][]time.Duration, len(cells))
+	for i, cell := range cells {
+		parts.Go(func() (err error) {
+			waitsByCell[i], err = r.work(ctx, cell)
+			return err
+		})
+	}
 	parts.Go(func() (err error) {
 		figure.PerSecond, err = r.watch(ctx)
 		return err
 	})
 	err := parts.Wait()
-	if slices.Sort(r.waits); len(r.waits) > 0 {
-		figure.P99 = r.waits[len(r.waits)*99/100]
+	waits := slices.Concat(waitsByCell...)
+	slices.Sort(waits)
+	if len(waits) > 0 {
+		figure.P99 = waits[len(waits)*99/100]
 	}
 	return figure, err
 }
 
-func register(ctx context.Context, link connect.Link) error {
+// Submit only sends the requests, all at once.
+func (l Load) Submit(ctx context.Context, link connect.Link) error {
+	l.Window = l.Tasks
+	return l.begin(link).submit(ctx)
+}
+
+func (l Load) begin(link connect.Link) *run {
+	return &run{Load: l, link: link, window: semaphore.NewWeighted(int64(l.Window)), began: time.Now()}
+}
+
+// Register sends the first heartbeat of each of a cell's nodes.
+func Register(ctx context.Context, link connect.Link) error {
 	out, err := newOutlet(ctx, link, schemas.TopicHeartbeats)
 	if err != nil {
 		return err
@@ -119,7 +149,11 @@ func (r *run) submit(ctx context.Context) error {
 	for request := 0; request < r.Tasks/r.Count && err == nil; {
 		for first := request; request < r.Tasks/r.Count && r.mayGo(ctx, request, request == first); request++ {
 			queue, out := keys[request%apps%queues], topics[request%len(topics)]
-			out.putNumber(`{"type":"request","app":"app`, request%apps).putNumber(`","id":"`, request).put(`","user":"ana","queue":"`, queue).
+			app := request % apps
+			if r.AppEach {
+				app = request
+			}
+			out.putNumber(`{"type":"request","app":"app`, app).putNumber(`","id":"`, request).put(`","user":"ana","queue":"`, queue).
 				putNumber(`","count":`, r.Count).end(`,"resources":{"memory_mb":1024,"vcores":1}}`, queue)
 		}
 		err = errors.Join(ctx.Err(), topics.write(ctx, r.batch()))
@@ -127,28 +161,29 @@ func (r *run) submit(ctx context.Context) error {
 	return err
 }
 
-// work goes on reading while its outcomes are written.
-func (r *run) work(ctx context.Context) error {
-	in, err := newReader(ctx, r.link, schemas.TopicDecisions)
+// work goes on reading while its outcomes are written. With a Rate it returns how long each task waited.
+func (r *run) work(ctx context.Context, cell connect.Link) (waits []time.Duration, _ error) {
+	in, err := newReader(ctx, cell, schemas.TopicDecisions)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	out, err := newOutlet(ctx, r.link, schemas.TopicOutcomes)
+	out, err := newOutlet(ctx, cell, schemas.TopicOutcomes)
 	writes, ctx := errgroup.WithContext(ctx)
 	if r.Unbatched {
 		writes.SetLimit(1)
 	}
-	for allocated := 0; allocated < r.Tasks && err == nil; {
+	for int(r.allocated.Load()) < r.Tasks && err == nil {
 		var now time.Time
 		err = in.each(ctx, func(decision []byte) {
 			if !bytes.HasPrefix(decision, []byte(`{"type":"allocate"`)) {
 				return
 			}
-			if allocated++; r.Rate > 0 && allocated > r.Tasks/5 {
+			allocated := int(r.allocated.Add(1))
+			if r.Rate > 0 && allocated > r.Tasks/5 {
 				if now.IsZero() {
 					now = time.Now()
 				}
-				r.waits = append(r.waits, now.Sub(r.dueAt(number(after(decision, `"request":"`)))))
+				waits = append(waits, now.Sub(r.dueAt(number(after(decision, `"request":"`)))))
 			}
 			out.put(`{"type":"outcome","container":"`, after(decision, `"container":"`)).end(`","status":"succeeded"}`, after(decision, `"node":"`))
 		})
@@ -156,7 +191,7 @@ func (r *run) work(ctx context.Context) error {
 		writes.Go(func() error { return full.write(ctx, r.batch()) })
 		out = out.blank()
 	}
-	return errors.Join(err, writes.Wait())
+	return waits, errors.Join(err, writes.Wait())
 }
 
 // watch returns the rate at which tasks end.
