@@ -67,11 +67,11 @@ func simulateFleet(seed uint64, metrics *telemetry.Metrics, trace io.Writer) out
 	for _, name := range []string{"a", "b", "c"}[:pick(w, 2, 3, 3)] {
 		f.cells = append(f.cells, f.newCell(name, metrics))
 	}
-	f.planFile()
-	f.planOutage()
-	f.submitters.plan()
+	f.listed = max(2, len(f.cells)-w.dice.IntN(2))
 	f.open()
-	f.planFaults(2+w.dice.IntN(4), faults())
+	// The faults mostly wait until the routers have had time to learn of the cells.
+	w.runUntil(pick(w, 0, 2*time.Second, 2*time.Second, 2*time.Second), func() bool { return false })
+	f.plan()
 
 	if f.weather() && f.reopen() {
 		f.judge()
@@ -94,15 +94,32 @@ func (f *fleet) newCell(name string, metrics *telemetry.Metrics) *run {
 	u.rollupInterval, u.tenantInFile = schemas.Second, f.submitters.hasTenant
 	u.launched = func(d *schemas.Allocate) { f.submitters.watch(d, cell.instants[d.Time]) }
 	u.startNodes()
+	cell.open()
+	return cell
+}
+
+// plan begins the work and the faults.
+func (f *fleet) plan() {
+	f.calmAt = f.now() + stormLength
+	for _, cell := range f.cells {
+		f.planCell(cell)
+	}
+	f.planFile()
+	f.planOutage()
+	f.submitters.plan()
+	f.planFaults(2+f.dice.IntN(4), faults())
+}
+
+func (f *fleet) planCell(cell *run) {
+	u := cell.users
+	u.serviceUntil = f.calmAt + lease
 	if f.chance(0.1) {
 		f.after(f.between(0, stormLength), u.killNode)
 	}
 	if f.chance(0.3) { // The cell's own app has the name of a routed one.
 		f.after(f.between(0, stormLength), func() { u.send(job("job0", "r", 1)) })
 	}
-	cell.open()
 	cell.planFaults(f.dice.IntN(3), faults(cell.remaking()))
-	return cell
 }
 
 func (f *fleet) every(holds func(*run) bool) bool {
@@ -145,12 +162,10 @@ func (f *fleet) reload(change string) {
 
 // planFile adds and drains cells only where there are three, so that one is always left for new apps.
 func (f *fleet) planFile() {
-	f.listed = len(f.cells)
 	if len(f.cells) < 3 {
 		return
 	}
-	if f.chance(0.5) {
-		f.listed--
+	if f.listed < len(f.cells) {
 		f.after(f.between(0, stormLength), func() {
 			f.listed++
 			f.reload("cells added")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -198,7 +199,7 @@ func (s *site) freeze(p *process, length time.Duration) {
 	})
 }
 
-// listener counts what an engine logs. No fault of the simulation is a reason to log an error, but that a source cannot be read.
+// listener counts what an engine logs. No fault of the simulation is a reason to log an error, but that a source cannot be read or a disk is full.
 type listener struct {
 	world   *world
 	process *process
@@ -214,7 +215,8 @@ func (l listener) Handle(_ context.Context, record slog.Record) error {
 		if l.process.dead {
 			return
 		}
-		if record.Level >= slog.LevelError && record.Message != "a source is paused" {
+		expected := record.Message == "a source is paused" || strings.HasPrefix(record.Message, "the broker has no room")
+		if record.Level >= slog.LevelError && !expected {
 			l.world.fail("%s logs an error: %s %v", l.process, record.Message, slices.Collect(record.Attrs))
 		}
 		if l.world.trace != nil {

@@ -31,7 +31,7 @@ func (u *users) addTenant(span time.Duration) {
 func (u *users) planTenant(span time.Duration) {
 	u.counts["runs with a source"]++
 	if u.chance(0.5) { // The copies are then behind when most faults strike.
-		u.any(schemas.TopicResults.Of(tenant)).awayUntil = u.between(span/2, 2*span)
+		u.any(schemas.TopicResults.Of(tenant)).awayUntil = u.now() + u.between(span/2, 2*span)
 	}
 	topic := schemas.SourceTopic(tenant)
 	for range 3 {

@@ -50,6 +50,8 @@ type users struct {
 	hasTenant, tenantInFile bool
 	tenantsApps             int
 	rollupInterval          schemas.Duration
+	// serviceUntil is how long the containers of the app "service" run at least.
+	serviceUntil time.Duration
 	// launched, unless it is nil, hears of each allocate.
 	launched func(*schemas.Allocate)
 	// leaving ends the heartbeats.
@@ -59,7 +61,7 @@ type users struct {
 func newUsers(n *network) *users {
 	return &users{
 		network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}, joined: map[string]bool{},
-		rollupInterval: 4 * schemas.Second,
+		rollupInterval: 4 * schemas.Second, serviceUntil: stormLength,
 	}
 }
 
@@ -262,7 +264,7 @@ func (u *users) launch(d *schemas.Allocate) {
 	}
 	runTime, status := u.between(0, time.Second), schemas.StatusSucceeded
 	if d.App == "service" { // so that there is something to lose through all the faults
-		runTime += max(0, stormLength-u.now())
+		runTime += max(0, u.serviceUntil-u.now())
 	} else if u.chance(0.15) {
 		status = schemas.StatusFailed
 	}
