@@ -39,7 +39,7 @@ func TestDemoOnTheEmbeddedBroker(t *testing.T) {
 }
 
 func TestDemoOfCells(t *testing.T) {
-	ownTempDir(t)
+	t.Parallel()
 	demo := inBackground(t, nil, "demo", "--cells", "3", "--http", "127.0.0.1:0")
 	demo.await(`^training +█`)
 	demo.await(`^eu +█.* ready +14 +[1-9]`)

@@ -72,16 +72,18 @@ func (f *front) followAJobThroughATakeover() {
 func (f *front) changeAndCancel() {
 	f.want("accepted in root.default, in the cell eu", "submit --app wide --id main -n 3 --vcores 7", "--", "true")
 	f.want(`(?s)1 node, 1 ready.*8 of 8 used.* default .* 2 +2 +\S+ +\S+ +\S+\n`, "status")
-	f.want("", "hold wide")
-	f.want("", "update wide --priority 3")
-	f.want("", "release wide")
-	f.want("", "cancel wide")
+	f.want("applied", "hold wide")
+	f.want("applied", "update wide --priority 3")
+	f.want("applied", "release wide")
+	f.want("applied", "cancel wide")
 	f.eu.end("wide/main/0.0", "killed")
 	toEnd(f.t, "", exitFailure, "the request was cancelled", f.line("wait wide")...)
 
-	toEnd(f.t, "", 0, "no cell could run it: eu is not among the request's cells", f.line("submit --app far --cells us", "--", "true")...)
+	toEnd(f.t, "", 0, "no cell could run it: eu is not among the request's cells", f.line("submit --app far --id main --cells us", "--", "true")...)
 	wantOutput(f.t, toEnd(f.t, "", 0, "^$", "explain", "far", "--http", f.page), `(?s)far has waited for a cell .*eu is not among.*\n +us `)
-	f.want("", "cancel far")
+	f.send(`{"type":"cancel","app":"far","id":"main"}`)
+	toEnd(f.t, "", exitFailure, "the request was cancelled", f.line("wait far")...)
+	f.want(`"type":"done".*"app":"far"`, "tail --no-follow")
 }
 
 func (f *front) actAsASource() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/allot/internal/broker"
 	"example.com/allot/internal/cli/lines"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
@@ -24,7 +25,7 @@ func newTailCommand() *cobra.Command {
 
 Topics: ` + tailTopics + `.
 A source's are requests.SOURCE, results.SOURCE, rejects.SOURCE, output.SOURCE and metrics.SOURCE.
-The default is decisions and results, or with --source its results.
+The default is decisions and results, or at a router results, or with --source its results.
 A decision that was delivered again is printed once.`,
 		Example: `  allot tail
   allot tail rejects --no-follow
@@ -52,6 +53,11 @@ A decision that was delivered again is printed once.`,
 		defer link.Log.Close()
 		subscription.FromEnd = fromEnd
 		consumer, err := consumers.New(cmd.Context(), link, subscription)
+		if len(args) == 0 && errors.Is(err, broker.ErrNoTopic) {
+			// A router's front has no decisions.
+			subscription.Topics = []schemas.Topic{schemas.TopicResults}
+			consumer, err = consumers.New(cmd.Context(), link, subscription)
+		}
 		if err != nil {
 			return err
 		}

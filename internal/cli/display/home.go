@@ -22,7 +22,11 @@ func Home(out io.Writer, h *api.Home, ask string) error {
 	}
 	s.row()
 	s.row("  Why", h.Why)
-	s.list("  Cells", h.Verdicts)
+	label := "  Cells"
+	if h.Cell != nil {
+		label = "  Then"
+	}
+	s.list(label, h.Verdicts)
 	if h.Moves > 0 {
 		s.row("  Moved", count(h.Moves, "time")+", out of a cell that was evacuated")
 	}

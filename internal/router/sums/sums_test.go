@@ -135,7 +135,7 @@ func TestWhatCannotJustBeAdded(t *testing.T) {
 	r := newRouter(t)
 	eu, us := queue("root", 1, 0), queue("root", 1, 0)
 	eu.Used, us.Used = schemas.Resources{schemas.GPU: 1, schemas.GPUMilli: 750}, schemas.Resources{schemas.GPUMilli: 500}
-	eu.UserMax, eu.MaxRunningApps, eu.MaxRunSeconds, eu.Source = vcores(4), new(7), 60, "team"
+	eu.UserMax, eu.MaxRunningApps, eu.MaxRunSeconds, us.Source = vcores(4), new(7), 60, "team"
 	eu.WaitMS = schemas.WaitSummary{Count: 900, P50: 10, P90: 20, P99: 30, Max: 40}
 	us.WaitMS = schemas.WaitSummary{Count: 100, P50: 1000, P90: 2000, P99: 3000, Max: 4000}
 	own := func() *schemas.QueueRollup {
