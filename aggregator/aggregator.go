@@ -16,7 +16,7 @@ type Source interface {
 	Config() *schemas.Config
 	Stats() scheduler.Stats
 	Forgotten() int64
-	LeasesBegun() int64
+	FullRollups() int64
 	Seq() uint64
 	Clusters() []*schemas.ClusterRollup
 	Queues() []*schemas.QueueRollup
@@ -35,8 +35,8 @@ type Aggregator struct {
 	more bool
 	// next is 0 until the first rollups.
 	next schemas.Time
-	// leases is the source's LeasesBegun after the last round.
-	leases int64
+	// fullRollups is the source's count after the last round.
+	fullRollups int64
 
 	live bool
 	// behind is set in a live Aggregator from a decision until the next rollups of the partitions and queues.
@@ -67,9 +67,8 @@ func (a *Aggregator) NextDue() schemas.Time {
 // AfterRound gives the rollups that are due after the round that made these
 // decisions, or nil. Publish them after the round's Finals, which are not among them.
 func (a *Aggregator) AfterRound(decisions []schemas.Decision) (rollups []schemas.Rollup) {
-	// A router that has had no lease may have missed any rollup.
-	if leases := a.source.LeasesBegun(); leases != a.leases {
-		a.leases, a.next = leases, 0
+	if needed := a.source.FullRollups(); needed != a.fullRollups {
+		a.fullRollups, a.next = needed, 0
 	}
 	if a.next == 0 {
 		a.source.MarkAllChanged()

@@ -25,7 +25,7 @@ func (s *source) Now() schemas.Time       { return s.now }
 func (s *source) Config() *schemas.Config { return s.config }
 func (s *source) Stats() scheduler.Stats  { return scheduler.Stats{} }
 func (s *source) Forgotten() int64        { return 0 }
-func (s *source) LeasesBegun() int64      { return s.leases }
+func (s *source) FullRollups() int64      { return s.leases }
 func (s *source) Seq() uint64             { return 0 }
 func (s *source) MarkAllChanged()         { s.changed = []schemas.Rollup{node("quiet"), node("busy")} }
 

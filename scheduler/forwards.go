@@ -9,7 +9,7 @@ import (
 func (s *Scheduler) takeForward(input *Input, prepared preparedEvent, route *schemas.Route) error {
 	r, err := s.routers.Of(route)
 	if err != nil {
-		return err
+		return s.take(&Input{Event: schemas.Refuse(input.Event, err.Error()), Source: input.Source}, preparedEvent{})
 	}
 	from := router.Input{Source: input.Source, Partition: input.TopicPartition}
 	if r.HasHad(from, route.Seq) {

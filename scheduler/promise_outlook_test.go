@@ -217,6 +217,7 @@ func (c *punctual) holdToOutlook(outlook *scheduler.Outlook) (timed int, err err
 
 func TestAStartHasATimeOrItsReason(t *testing.T) {
 	const node = `"type":"heartbeat","node":"n1","capacity":{"vcores":4}` + "\n"
+	const route = `,"route":{"router":"R","seq":1}`
 	const guarantee = `"type":"config","config":{"root":{"queues":{"default":{},"web":{"min":"100%","preempt_min_after":"30s"}}}}` + "\n"
 	for _, c := range []struct {
 		name, other, mine string
@@ -235,6 +236,8 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 		{"held", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","held":true`, 99, "blocked"},
 		{"after a held parent", asks("other", "bo", 1, 1, ""), strings.Replace(asks("mine", "ana", 1, 1, `,"after":["r"]`), `"id":"r"`, `"id":"child"`, 1) +
 			asks("mine", "ana", 1, 1, "") + `"type":"update","app":"mine","id":"r","held":true`, 99, "blocked"},
+		{"a lease is taken to be renewed", `"type":"lease","router":"R","from":0,"until":30000` + "\n" + asks("other", "bo", 1, 4, `,"expected_seconds":60`), asks("mine", "ana", 1, 4, route), 99, "40s to 40s"},
+		{"no lease", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, route), 99, "blocked"},
 		{"no estimate", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while other/r/0.0 runs"},
 		{"an estimate that is outrun", asks("other", "bo", 2, 2, `,"expected_seconds":5`), asks("mine", "ana", 1, 4, ""), 99, "no_estimate: it does not start while 2 containers run"},
 		{"too large", asks("other", "bo", 1, 4, ""), asks("mine", "ana", 1, 5, ""), 99, "blocked"},

@@ -114,6 +114,9 @@ func (a *audited) workOff() {
 		for _, c := range ending {
 			outcomes, quiet = append(outcomes, &schemas.Outcome{Container: c.name, Status: schemas.StatusSucceeded}), 0
 		}
+		for _, r := range t.routers {
+			outcomes = append(outcomes, &schemas.Lease{Router: r.name, From: t.now, Until: t.now.Add(8 * schemas.Second)})
+		}
 		if a.after(7*schemas.Second, outcomes...); len(t.containers) > 0 || t.anyDelayed() {
 			quiet = 0
 		}
@@ -156,6 +159,10 @@ func (t *twin) fitsButForPromises(r *twinRequest) bool {
 }
 
 func (a *audited) closeDown() {
+	// The operator may end routed apps once their leases have run out.
+	for a.err == nil && slices.ContainsFunc(a.twin.routers, func(r *twinRouter) bool { return r.until > 0 }) {
+		a.after(schemas.Minute)
+	}
 	var events []schemas.Event
 	for _, app := range a.twin.apps {
 		events = append(events, &schemas.Finish{App: realName(app.name).Name, Source: realName(app.name).Source, Status: schemas.StatusKilled})

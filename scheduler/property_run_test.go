@@ -31,6 +31,8 @@ type world struct {
 	startDice   dice
 	// A run with sources has two, which use the same names as the main topic.
 	hasSources bool
+	// routers is nil unless the run has some.
+	routers *routers
 	// In a run for GPUs, most nodes have some and most requests want some.
 	forGPUs bool
 	// A maintained run has planned drains, and many time limits.
@@ -58,6 +60,9 @@ func generate(seed int, unstored bool) (batches run, err error) {
 	w.gated, w.gateDice = seed%3 == 2, newDice(-seed)
 	w.timesStarts, w.startDice = seed%5 == 3, newDice(seed<<20)
 	w.hasSources = seed%4 == 2
+	if seed%7 == 1 || seed%7 == 4 {
+		w.routers = &routers{dice: newDice(seed << 10)}
+	}
 	defer w.s.Close()
 	defer panicAsError(&err)
 	w.configure()
@@ -79,6 +84,7 @@ func generate(seed int, unstored bool) (batches run, err error) {
 			w.planDrains()
 		}
 		w.amend()
+		w.route()
 		w.failOnCursedNodes()
 		w.confirmStarts()
 		w.beat()
@@ -104,7 +110,9 @@ func (w *world) ifWide(more int) int {
 }
 
 func (w *world) send(e schemas.Event) {
-	w.inputs = append(w.inputs, w.fromSource(scheduler.Input{Event: e, Stamp: w.now}))
+	input := w.fromSource(scheduler.Input{Event: w.routers.forward(e), Stamp: w.now})
+	w.routers.remember(input)
+	w.inputs = append(w.inputs, input)
 }
 
 func (w *world) configure() {
@@ -225,6 +233,7 @@ func (w *world) request() {
 	}
 	w.keepBack(r)
 	w.askForGPUs(r)
+	w.routers.move(r)
 	w.sent = append(w.sent, r)
 	w.send(r)
 }

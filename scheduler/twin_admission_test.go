@@ -62,7 +62,7 @@ func (t *twin) leaders(a *twinApp) []*twinRequest {
 }
 
 func (t *twin) hasWork(a *twinApp) bool {
-	return t.runs(a) || !a.queue.paused() && slices.ContainsFunc(t.leaders(a), t.couldStart)
+	return t.runs(a) || !a.queue.paused() && !a.lacksLease() && slices.ContainsFunc(t.leaders(a), t.couldStart)
 }
 
 // partitionsFor returns the request's partition, and those that would lend to it.
@@ -99,7 +99,7 @@ func (t *twin) awaitsMaster(a *twinApp) bool {
 	return len(masters) > 0 && !t.runs(a) && !slices.ContainsFunc(masters, func(r *twinRequest) bool { return r.permits > 0 })
 }
 
-func (t *twin) mayStart(a *twinApp) bool { return a.admitted && !t.awaitsMaster(a) }
+func (t *twin) mayStart(a *twinApp) bool { return a.admitted && !a.lacksLease() && !t.awaitsMaster(a) }
 
 func (t *twin) eligible(r *twinRequest) bool {
 	return !r.app.queue.paused() && !r.lacksPermit() && t.mayStart(r.app)
@@ -115,7 +115,7 @@ func (q *twinQueue) limitsMasters() bool { return q.masterShare() < schemas.One 
 func (t *twin) permitMasters(p string) (some bool) {
 	applicants := func(q *twinQueue) []*twinRequest {
 		return filter(t.requests, func(r *twinRequest) bool {
-			return ownAppsIn(p, q).asks(r) && r.master() && r.app.admitted && q.limitsMasters() && r.permits < len(r.waiting)
+			return ownAppsIn(p, q).asks(r) && r.master() && r.app.admitted && !r.app.lacksLease() && q.limitsMasters() && r.permits < len(r.waiting)
 		})
 	}
 	held := func(who party) int64 { return t.scale(p).measure(t.mastersCharged(who)) }

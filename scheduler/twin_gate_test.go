@@ -37,6 +37,9 @@ func (r *twinRequest) closed() bool { return len(r.unmet) > 0 || r.early || r.he
 func (t *twin) enter(r *twinRequest) {
 	r.early = r.NotBefore > t.now
 	r.unmet = filter(r.After, func(p schemas.Parent) bool {
+		if r.metElsewhere(p) {
+			return false
+		}
 		return t.request(r.App, p.ID) != nil || !slices.ContainsFunc(t.endings, func(e twinEnding) bool { return e.app == r.App && e.meets(p) })
 	})
 	r.kept, r.waiting, r.deferred = r.waiting, nil, true
@@ -101,7 +104,8 @@ func (t *twin) noteEarlyCancel(d *schemas.Answer) {
 // expire gives up what has waited for its max_wait_seconds. If that has never started, all the rest that has not goes with it.
 func (t *twin) expire(r *twinRequest) {
 	overdue := filter(r.waiting, func(k *twinTask) bool {
-		return r.MaxWaitSeconds > 0 && t.waitedUntil(k.since, t.now) >= schemas.Time(r.MaxWaitSeconds*1000)
+		waited := t.waitedUntil(k.since, t.now) - r.app.unleasedSince(k.since)
+		return r.MaxWaitSeconds > 0 && !r.app.lacksLease() && waited >= schemas.Time(r.MaxWaitSeconds*1000)
 	})
 	fresh := slices.ContainsFunc(overdue, (*twinTask).fresh)
 	t.dropWaiting(r, func(k *twinTask) bool { return slices.Contains(overdue, k) || fresh && k.fresh() })

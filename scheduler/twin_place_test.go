@@ -175,7 +175,7 @@ func (t *twin) start(move twinMove) {
 			k = r.members[i]
 		}
 		app := realName(r.App)
-		name := strings.TrimSuffix(fmt.Sprintf("%s/%s/%d.%d@%s", app.Name, r.ID, k.index, k.attempts, app.Source), "@")
+		name := strings.TrimSuffix(fmt.Sprintf("%s/%s/%d.%d@%s", app.Name, r.ID, k.index, r.moved().Attempt+k.attempts, app.Source), "@")
 		locality := [...]schemas.Locality{schemas.LocalityNode, schemas.LocalityRack, schemas.LocalityAny}[x.distance(n)]
 		devices := t.devicesFor(r, n)
 		t.predict(&schemas.Allocate{Devices: devices, Container: name, Node: n.Node, Locality: locality, WaitMS: int64(t.now - k.since)})

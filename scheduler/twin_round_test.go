@@ -30,9 +30,13 @@ func (t *twin) round(b scheduler.Batch, result scheduler.Result) error {
 	t.now, t.unread, t.predicted = result.Time, result.Decisions, nil
 	t.rounds++
 	t.forgetEndings()
+	t.beginLeases(b.Relisten)
 	for _, input := range b.Inputs {
-		t.event(input)
+		if !t.isRepeat(input) {
+			t.event(input)
+		}
 	}
+	t.endLeases(t.now)
 	for _, n := range t.nodes {
 		if n.heard {
 			n.heard, n.strays = false, filter(n.strays, func(name string) bool { return slices.Contains(n.Running, name) })
@@ -134,6 +138,8 @@ func (t *twin) event(input scheduler.Input) {
 	case *schemas.Heartbeat:
 		t.seeListed(e)
 		t.heartbeat(e, input)
+	case *schemas.Lease:
+		t.lease(e)
 	case *schemas.Drain:
 		t.drain(e)
 	case *schemas.Resume:
@@ -193,6 +199,9 @@ func (t *twin) accept(e *schemas.Request, path string) {
 		a = &twinApp{name: e.App, user: e.User, queue: t.queue(path), visited: map[string]bool{}}
 		a.blame, a.successes = map[*twinNode]twinBlame{}, map[*twinNode]int{}
 		a.arrived = t.arrive()
+		if e.Route != nil {
+			a.router = t.router(e.Route.Router)
+		}
 		t.apps = append(t.apps, a)
 	}
 	e = a.queue.withDefaultMaxRun(e)
@@ -214,6 +223,7 @@ func (t *twin) accept(e *schemas.Request, path string) {
 	a.visited[e.Partition] = true
 	t.requests = append(t.requests, r)
 	t.enter(r)
+	t.moveIn(r)
 }
 
 func (t *twin) outcome(e *schemas.Outcome) {

@@ -41,6 +41,7 @@ type twin struct {
 	weighed   []twinWeighing
 	twinUsage
 	twinStarts
+	twinRoutes
 	// endings has the requests that have ended lately, and untold those whose children have yet to hear of it.
 	endings, untold []twinEnding
 	hunger          map[twinLeaf]twinHunger
@@ -157,6 +158,7 @@ func (n *twinNode) ready() bool { return n.state == schemas.NodeReady && !n.down
 type twinApp struct {
 	name, user        string
 	queue             *twinQueue
+	router            *twinRouter
 	admitted, started bool
 	arrived           twinArrival
 	blame             map[*twinNode]twinBlame

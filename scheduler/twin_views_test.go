@@ -99,6 +99,8 @@ func (t *twin) waitReasons(app string) map[schemas.WaitReason]int {
 
 func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 	switch a := r.app; {
+	case a.lacksLease():
+		return schemas.WaitNoLease
 	case !slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFitIn(p, r) }):
 		if slices.ContainsFunc(t.partitionsFor(r), func(p string) bool { return t.couldFit(t.unhindered(r, p)) }) {
 			return schemas.WaitMaintenance

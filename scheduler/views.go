@@ -30,8 +30,8 @@ func (s *Scheduler) Stats() Stats {
 // were forgotten before their dedupe_window was over, because budgets.ended_requests was full.
 func (s *Scheduler) Forgotten() int64 { return s.ledger.Forgotten() }
 
-// LeasesBegun counts, since this process began, the leases that came while none of their router held.
-func (s *Scheduler) LeasesBegun() int64 { return s.routers.Begun }
+// FullRollups counts, since this process began, how often a router has needed a rollup of everything.
+func (s *Scheduler) FullRollups() int64 { return s.routers.FullRollups }
 
 // Clusters describes every partition.
 func (s *Scheduler) Clusters() []*schemas.ClusterRollup { return s.reporter.Clusters() }

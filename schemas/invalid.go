@@ -64,3 +64,38 @@ func Leniently(event Event, err error) Event {
 	}
 	return event
 }
+
+// Refuse returns an error in place of an event, with only what its answer needs. That of an *EventError gets no answer, unless it has a Lenient.
+func Refuse(event Event, message string) *EventError {
+	refusal := &EventError{Message: message, Meta: MetaOf(event)}
+	if invalid, is := event.(*EventError); is && invalid.Lenient != nil {
+		event = invalid.Lenient
+	}
+	if route := RouteOf(event); route != nil {
+		refusal.Route = &Route{Router: route.Router, Seq: route.Seq}
+	}
+	switch e := event.(type) {
+	case *Request:
+		refusal.App, refusal.ID = e.App, e.ID
+	case *Heartbeat:
+		refusal.Node = e.Node
+	case *Outcome:
+		refusal.Outcome = &Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
+	case *Cancel:
+		refusal.Order, refusal.App, refusal.ID = e.Type(), e.App, e.ID
+		refusal.Source = e.Source
+	case *Update:
+		refusal.Order, refusal.App, refusal.ID = e.Type(), e.App, e.ID
+		refusal.Source = e.Source
+	case *Finish:
+		refusal.Order, refusal.App = e.Type(), e.App
+		refusal.Source = e.Source
+	case *Drain:
+		refusal.Order, refusal.Node = e.Type(), e.Node
+	case *Resume:
+		refusal.Order, refusal.Node = e.Type(), e.Node
+	case *Configure, *Evacuate:
+		refusal.Order = e.Type()
+	}
+	return refusal
+}

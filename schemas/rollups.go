@@ -166,8 +166,10 @@ type UserRollup struct {
 // AppRollup describes an app. State is "pending", "running", or how it finished.
 type AppRollup struct {
 	RollupHeader
-	Source          string                `json:"source,omitzero"`
-	Inherited       bool                  `json:"inherited,omitzero"`
+	Source    string `json:"source,omitzero"`
+	Inherited bool   `json:"inherited,omitzero"`
+	// Router is set on a cell's rollup of a routed app.
+	Router          string                `json:"router,omitzero"`
 	Queue           string                `json:"queue"`
 	User            string                `json:"user"`
 	State           string                `json:"state"`

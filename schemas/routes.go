@@ -11,7 +11,7 @@ type Route struct {
 	Router string `json:"router"`
 	// Seq rises with each event that the router forwards. An end, a done and a progress have none.
 	Seq uint64 `json:"seq,omitzero"`
-	// Moved is only for a request that another cell has had.
+	// Moved is only for a request of an app that another cell has had.
 	Moved *Moved `json:"moved,omitzero"`
 }
 
@@ -66,7 +66,9 @@ type Lease struct {
 	// That clock may stand still between two leaders, so a lease holds only under the one who made the rollup.
 	From  Time `json:"from"`
 	Until Time `json:"until"`
-	Meta  Meta `json:"meta,omitempty"`
+	// RollUp asks for a rollup of everything, which the cell gives anyway if no lease of this router holds.
+	RollUp bool `json:"roll_up,omitzero"`
+	Meta   Meta `json:"meta,omitempty"`
 }
 
 // Evacuate tells a router to move a cell's unfinished apps to other cells.
@@ -157,12 +159,15 @@ func checkMoved(m *Moved, r *Request) *FieldError {
 type leaseWire struct {
 	typed
 	Lease
+	From *Time `json:"from"`
 }
 
 func (w *leaseWire) settle() (Event, *FieldError) {
+	w.Lease.From = orZero(w.From)
 	return &w.Lease, cmp.Or(
 		at("router", checkRequiredName(w.Router)),
-		at("until", refuseIf(w.Until <= w.From, "must be later than from")),
+		at("from", refuseIf(w.From == nil, "is required")),
+		at("until", refuseIf(w.Until <= w.Lease.From, "must be later than from")),
 		checkMeta(w.Meta),
 	)
 }

@@ -167,35 +167,9 @@ func (q *quarantine) canRefuse(source string, event schemas.Event) bool {
 
 // refuse replaces an event by an error that has only what its answer needs. If that error causes a panic too, it is replaced by an empty one.
 func (q *quarantine) refuse(source string, event schemas.Event, cause error) {
-	replacement := &schemas.EventError{Message: cause.Error(), Meta: schemas.MetaOf(event)}
-	if invalid, is := event.(*schemas.EventError); is && invalid.Lenient != nil {
-		event = invalid.Lenient
-	}
-	if route := schemas.RouteOf(event); route != nil && q.poison[source] == nil {
-		replacement.Route = &schemas.Route{Router: route.Router, Seq: route.Seq}
-	}
-	switch e := event.(type) {
-	case *schemas.Request:
-		replacement.App, replacement.ID = e.App, e.ID
-	case *schemas.Heartbeat:
-		replacement.Node = e.Node
-	case *schemas.Outcome:
-		replacement.Outcome = &schemas.Outcome{Container: e.Container, Status: e.Status, AllocatedAt: e.AllocatedAt}
-	case *schemas.Cancel:
-		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
-		replacement.Source = e.Source
-	case *schemas.Update:
-		replacement.Order, replacement.App, replacement.ID = e.Type(), e.App, e.ID
-		replacement.Source = e.Source
-	case *schemas.Finish:
-		replacement.Order, replacement.App = e.Type(), e.App
-		replacement.Source = e.Source
-	case *schemas.Drain:
-		replacement.Order, replacement.Node = e.Type(), e.Node
-	case *schemas.Resume:
-		replacement.Order, replacement.Node = e.Type(), e.Node
-	case *schemas.Configure, *schemas.Evacuate:
-		replacement.Order = e.Type()
+	replacement := schemas.Refuse(event, cause.Error())
+	if q.poison[source] != nil {
+		replacement.Route = nil
 	}
 	if q.poison == nil {
 		q.poison = map[string]*schemas.EventError{}

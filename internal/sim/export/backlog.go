@@ -10,9 +10,12 @@ import (
 // addBacklog adds the containers that waited in the period and have not run in it or since.
 // Those that were given up at max_wait_seconds count too, since another cluster might have started them.
 func (h *history) addBacklog(r *request, p *part, held bool) {
-	orders := h.orders[r.key]
+	orders, over := h.orders[r.key], r.moved().Over
 	waiting, kept := 0, 0
 	for index := range max(r.event.Count, 1) {
+		if over.Has(index) {
+			continue
+		}
 		attempts := r.attempts[index]
 		if len(attempts) == 0 || len(h.inPeriod(attempts)) == 0 && attempts[len(attempts)-1].willRetry {
 			waiting++

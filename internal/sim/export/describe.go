@@ -52,9 +52,11 @@ func (h *history) describe(r *request, held bool) []part {
 }
 
 // partAt leaves out the payload, which may hold secrets, the tags and meta. None has a part in scheduling.
+// A simulation has no router to send leases, so the route and the cells go too.
 func (r *request) partAt(at schemas.Time) part {
 	event := *r.event
 	event.Time, event.Queue, event.Count, event.Payload, event.Tags, event.Meta = &at, r.accept.Queue, 0, nil, nil, nil
+	event.Route, event.Cells = nil, nil
 	return part{request: event}
 }
 

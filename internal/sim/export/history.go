@@ -20,6 +20,8 @@ type history struct {
 	apps map[string]bool
 	// orders has those for a whole app under an empty id.
 	orders map[requestKey]orders
+	// highest has the seq of the last forwarded event that counted.
+	highest map[routedInput]uint64
 	// last is the time of the latest decision.
 	last schemas.Time
 	// typicalMS is the run time of a container of which nothing else is known.
@@ -61,7 +63,10 @@ type node struct {
 }
 
 func newHistory(options Options) *history {
-	return &history{Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, apps: map[string]bool{}, orders: map[requestKey]orders{}}
+	return &history{
+		Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, apps: map[string]bool{},
+		orders: map[requestKey]orders{}, highest: map[routedInput]uint64{},
+	}
 }
 
 func (h *history) takeResult(record *consumers.Record) {
@@ -112,6 +117,9 @@ func (h *history) takeDecision(record *consumers.Record) {
 
 // takeEvent passes over invalid events, as allot did. It cannot know the rule for unknown fields, so takes those events: only an answer tells if one counted.
 func (h *history) takeEvent(record *consumers.Record) {
+	if h.isRepeat(record) {
+		return
+	}
 	sent := schemas.Time(record.Time.UnixMilli())
 	switch e := record.Lenient().(type) {
 	case *schemas.Request:

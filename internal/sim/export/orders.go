@@ -57,8 +57,9 @@ func (h *history) takeUpdate(key requestKey, event *schemas.Update, sent schemas
 // applyUpdates writes a request's updates into the part that waited, since a trace has none. It returns whether the request is still held.
 func (h *history) applyUpdates(r *request, waiting *schemas.Request) (held bool) {
 	updates := slices.Concat(h.orders[r.key].updates, h.orders[requestKey{app: r.key.app}].updates)
+	held = r.moved().Held
 	if len(updates) == 0 {
-		return false
+		return held
 	}
 	slices.SortStableFunc(updates, func(a, b update) int { return cmp.Compare(a.sent, b.sent) })
 	firstStart, lastStart := h.startsOf(r)

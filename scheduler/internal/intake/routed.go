@@ -61,10 +61,7 @@ func (x *Intake) retireIfOver(a *ledger.App, prepared *terms.Request) {
 
 // RefuseCells rejects a request that names its cells and did not come through a router.
 func (x *Intake) RefuseCells(e *schemas.Request, source string) error {
-	refusal := &schemas.EventError{
-		Message: "cells: only a router chooses a cell; send this to the topics of allot route, or leave cells out",
-		App:     e.App, ID: e.ID, Meta: e.Meta,
-	}
+	refusal := schemas.Refuse(e, "cells: only a router chooses a cell; send this to the topics of allot route, or leave cells out")
 	x.RejectInvalid(refusal, source)
 	return refusal
 }

@@ -60,6 +60,9 @@ func (x *Reporter) appRollup(a *ledger.App, known contested) *schemas.AppRollup 
 		ResourceSeconds: schemas.ResourceSeconds{}, WaitMS: a.Latest.Summary(),
 	}
 	rollup.Source, rollup.Inherited = a.Reader("")
+	if a.Router != nil {
+		rollup.Router = a.Router.Name()
+	}
 	var pending resource.Vector
 	for _, in := range a.Partitions {
 		pending.Add(in.Pending.Vector(), 1)

@@ -78,6 +78,6 @@ func namedDevices(n *ledger.Node) []string {
 }
 
 func (x *Reporter) spellOutNoLease(a *ledger.App) (because, remedy string) {
-	because = fmt.Sprintf("its app came through a router, and this cell has had no lease from that for %v", schemas.Duration(x.l.Now-a.Router.Lapsed))
+	because = fmt.Sprintf("its app came through a router, and this cell has had no lease from it for %v", schemas.Duration(x.l.Now-a.Router.Lapsed))
 	return because, "a lease, which allot route sends while it reads this cell's rollups and is not evacuating it"
 }

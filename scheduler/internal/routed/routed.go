@@ -18,8 +18,8 @@ type Routers struct {
 	l *ledger.Ledger
 	// ledSince is the time of this leader's first round.
 	ledSince schemas.Time
-	// Begun counts the leases that came while none of their router held.
-	Begun int64
+	// FullRollups counts the leases that have asked for one, or that came while none of their router held.
+	FullRollups int64
 }
 
 // New returns the routers of a ledger.
@@ -45,6 +45,9 @@ func (x *Routers) TakeLead() {
 // Lease begins or lengthens one. It passes over one that is late, or that was not counted from a rollup of this leader's.
 func (x *Routers) Lease(e *schemas.Lease) {
 	l := x.l
+	if e.RollUp {
+		x.FullRollups++
+	}
 	if e.From < x.ledSince || e.From > l.Now || e.Until <= l.Now {
 		return
 	}
@@ -53,7 +56,7 @@ func (x *Routers) Lease(e *schemas.Lease) {
 		r = l.MeetRouter(e.Router)
 	}
 	if !r.Holds() {
-		x.Begun++
+		x.FullRollups++
 	}
 	if e.Until > r.Until {
 		l.Lease(r, e.Until)
