@@ -116,6 +116,7 @@ func (l *loop) takeFromCell(c *cell, p poll) {
 			l.open(c)
 		}
 	}
+	c.noteAnswers(l.core.Journal(), p.records)
 	cutOff := c.isCutOff()
 	for i := range p.records {
 		record := &p.records[i]

@@ -95,8 +95,15 @@ func TestWhatACellsTopicHasLostIsSentAgain(t *testing.T) {
 		stopCell()
 		w.send(request("lost"))
 		w.log.Change(func() { w.log.Remake("eu.requests") })
-		elapse(5 * time.Second)
+		elapse(3 * time.Second)
 		w.wantOnly("eu.requests", `"app":"lost"`)
+
+		// If a later event came first, the cell would drop the lost one.
+		w.log.Change(func() { w.log.Remake("eu.requests") })
+		w.send(request("later"))
+		if sent := w.values("eu.requests"); len(sent) != 2 || !strings.Contains(sent[0], `"app":"lost"`) {
+			w.Errorf("the new topic has %q", sent)
+		}
 	})
 }
 

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
-	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/router/routing"
 	"example.com/allot/schemas"
@@ -27,8 +27,8 @@ type writer struct {
 	// retries has this topic's outages, apart from those of the cell's other topics.
 	retries *retry.Monitor
 	wake    chan struct{}
-	// id is that of the topic which has been written to.
-	id string
+	// answered is the seq of the last forward that the cell has answered.
+	answered atomic.Uint64
 
 	mu      sync.Mutex
 	waiting []*routing.Forward
@@ -61,7 +61,8 @@ func (w *writer) take() []*routing.Forward {
 
 // run writes until ctx ends, or until the topic has been made anew and so has lost what was written.
 func (w *writer) run(ctx context.Context, link connect.Link) error {
-	link.Retries = w.retries
+	topic := &guard{Log: link.Log, answered: &w.answered}
+	link.Log, link.Retries = topic, w.retries
 	producer := producers.New(link)
 	producer.Pin(w.topic, 1)
 	producer.Oversized = func(schemas.Topic, string, error) bool { return false }
@@ -71,13 +72,13 @@ func (w *writer) run(ctx context.Context, link connect.Link) error {
 	for doubt := true; ctx.Err() == nil; {
 		var err error
 		if doubt {
-			err = w.checkTopic(ctx, link)
+			err = w.retries.Do(ctx, func() error { return topic.check(ctx, link.Name(w.topic)) })
+		}
+		if err == nil {
+			unsent, err = w.write(ctx, producer, topic, append(unsent, w.take()...))
 		}
 		if errors.Is(err, consumers.ErrMadeAnew) {
 			return fmt.Errorf("%s: %w", link.Name(w.topic), err)
-		}
-		if err == nil {
-			unsent, err = w.write(ctx, producer, append(unsent, w.take()...))
 		}
 		if ctx.Err() != nil {
 			break
@@ -98,20 +99,8 @@ func (w *writer) run(ctx context.Context, link connect.Link) error {
 	return ctx.Err()
 }
 
-func (w *writer) checkTopic(ctx context.Context, link connect.Link) error {
-	info, err := replica.Describe(ctx, link, w.topic)
-	if err != nil {
-		return err
-	}
-	if replica.Differ(w.id, info.ID) {
-		return consumers.ErrMadeAnew
-	}
-	w.id = info.ID
-	return nil
-}
-
 // write returns the forwards that may not have landed.
-func (w *writer) write(ctx context.Context, producer *producers.Producer, forwards []*routing.Forward) ([]*routing.Forward, error) {
+func (w *writer) write(ctx context.Context, producer *producers.Producer, topic *guard, forwards []*routing.Forward) ([]*routing.Forward, error) {
 	var batch producers.Batch
 	for len(forwards) > 0 {
 		for batch.Len() < len(forwards) && batch.Size() < maxWriteBytes {
@@ -124,7 +113,7 @@ func (w *writer) write(ctx context.Context, producer *producers.Producer, forwar
 		if err := producer.Write(ctx, &batch); err != nil {
 			return forwards, err
 		}
-		forwards = forwards[count:]
+		topic.written, forwards = forwards[count-1].Seq, forwards[count:]
 	}
 	return nil, nil
 }
