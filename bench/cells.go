@@ -103,6 +103,10 @@ func (f *fleet) startRouter(ctx context.Context) (front connect.Link, pid int) {
 	}
 	// The cells describe their nodes when the first lease reaches them, and the front does not show when that is.
 	retry.Pause(ctx, 2*time.Second)
+	// Without another heartbeat, the nodes would fall silent during the run.
+	for _, cell := range f.cells {
+		must(pipeline.Register(ctx, cell))
+	}
 	return front, pid
 }
 
