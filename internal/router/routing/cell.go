@@ -166,9 +166,14 @@ func (r *Router) setCells(wanted []CellSetting) error {
 		r.chooser.Forget(c.name)
 	}
 	for _, s := range wanted {
-		if c := r.cell(s.Name); c == nil || c.drain != s.Drain {
+		c := r.cell(s.Name)
+		if c == nil || c.drain != s.Drain {
 			r.do(&listed{name: s.Name, drain: s.Drain})
 			r.agenda.fleetChanged = true
+		}
+		if c == nil {
+			// This lease ended long ago, so it grants nothing.
+			r.do(&greeted{r.cell(s.Name), r.encode(&schemas.Lease{Router: r.journal, Until: 1, RollUp: true})})
 		}
 	}
 	return nil
@@ -239,13 +244,9 @@ func (r *Router) reviewCells(lease schemas.Duration) {
 
 // grantLease counts from the cell's own time, so a lease that is read late, or a skewed clock, grants nothing extra.
 func (r *Router) grantLease(c *cell, length schemas.Duration) {
-	// A cell rolls everything up for a lease that comes while none holds, so the last one has to run out.
-	if c.missedRollups && r.now < c.leaseEnds {
-		return
-	}
 	// A lease comes only with a rollup, so it has to outlast the wait for the next.
 	length = max(length, 2*c.pause)
-	value := r.encode(&schemas.Lease{Router: r.journal, From: c.rolledAt, Until: c.rolledAt.Add(length)})
+	value := r.encode(&schemas.Lease{Router: r.journal, From: c.rolledAt, Until: c.rolledAt.Add(length), RollUp: c.missedRollups})
 	r.do(&leased{c, length, value})
 }
 

@@ -47,6 +47,7 @@ func (*reopened) number() int         { return 27 }
 func (*pardoned) number() int         { return 28 }
 func (*heard) number() int            { return 29 }
 func (*counted) number() int          { return 30 }
+func (*greeted) number() int          { return 31 }
 
 // newEffect returns nil for a number that this version lacks.
 func newEffect(number int) effect {
@@ -55,7 +56,7 @@ func newEffect(number int) effect {
 		blank[indexEnded], blank[updated], blank[cancelled], blank[closed], blank[cancelledEarly], blank[appForgotten],
 		blank[recordsForgotten], blank[listed], blank[learned], blank[described], blank[leased], blank[silenced], blank[marked],
 		blank[gapped], blank[ordered], blank[outwaited], blank[left], blank[finishAnswered], blank[reported], blank[reopened],
-		blank[pardoned], blank[heard], blank[counted],
+		blank[pardoned], blank[heard], blank[counted], blank[greeted],
 	}
 	if number < 1 || number > len(makers) {
 		return nil

@@ -102,6 +102,21 @@ func (e *leased) apply(r *Router) {
 	r.out.Forwards = append(r.out.Forwards, Forward{Cell: c.name, Admin: true, Value: e.value})
 }
 
+// greeted asks a new cell for its rollups, so that its first apps need not wait for its rollup_interval.
+type greeted struct {
+	cell  *cell
+	value []byte
+}
+
+func (e *greeted) code(r *Router, c *wire.Codec) {
+	r.codeCell(c, &e.cell)
+	wire.Bytes(c, &e.value)
+}
+
+func (e *greeted) apply(r *Router) {
+	r.out.Forwards = append(r.out.Forwards, Forward{Cell: e.cell.name, Admin: true, Value: e.value})
+}
+
 // marked has the highest seq of a partition of a cell's results.
 type marked struct {
 	cell      *cell

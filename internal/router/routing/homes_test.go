@@ -229,10 +229,10 @@ func TestACellIsRemovedOnlyWithoutUnfinishedApps(t *testing.T) {
 	f.expectStates("us ready")
 	f.expect(f.told("a"), "accept r @eu", "done r 1/0/0 @eu", "duplicate r", "accept s @us", "done s 1/0/0 @us")
 
-	// Its lease still holds, so it would not describe its node again by itself.
+	// Its lease still holds and no rollup is due, so it has to be asked to describe its node again.
 	f.listCells()
 	f.send(request("b", "r", `"cells":["eu"]`))
-	f.run(90)
+	f.run(2)
 	f.expect(f.ran("b"), "r/0.0@eu")
 }
 
@@ -285,7 +285,7 @@ func TestLostRollupsAreAskedForAgain(t *testing.T) {
 	f.run(90)
 	f.expect(f.told("a"), "accept r")
 	f.next.Gaps = []routing.Gap{{Cell: "eu"}}
-	f.run(90)
+	f.run(15)
 	f.expect(f.told("a"), "accept r", "done r 1/0/0 @eu")
 }
 
