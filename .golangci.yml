@@ -299,6 +299,17 @@ linters:
             - example.com/allot/internal/router/routing/ended$
             - example.com/allot/internal/router/sums$
             - example.com/allot/internal/wire$
+        sums:
+          files: ["**/internal/router/sums/**", "!$test"]
+          list-mode: strict
+          allow:
+            - cmp$
+            - errors$
+            - maps$
+            - math$
+            - slices$
+            - example.com/allot/schemas$
+            - example.com/allot/internal/wire$
         copies-and-statefile:
           files: ["**/internal/{copies,statefile}/**", "!$test"]
           list-mode: lax
@@ -307,7 +318,6 @@ linters:
             - example.com/allot/internal/client
             - example.com/allot/internal/journal
             - example.com/allot/internal/retry
-            - example.com/allot/internal/telemetry
             - example.com/allot/internal/wholefile
             - example.com/allot/schemas
           deny:
