@@ -45,38 +45,15 @@ func (r *Router) takeEvent(event schemas.Event, source string) (problem string) 
 
 // checkForFront returns the event, or an *schemas.EventError if it is only for a cell.
 func checkForFront(event schemas.Event) schemas.Event {
-	refusal := schemas.EventError{Message: "route: only a router may set it"}
-	switch e := event.(type) {
-	case *schemas.Evacuate:
-		return event
-	case *schemas.Request:
-		refusal.App, refusal.ID = e.App, e.ID
-	case *schemas.Cancel:
-		refusal.Order, refusal.App, refusal.ID, refusal.Source = e.Type(), e.App, e.ID, e.Source
-	case *schemas.Update:
-		refusal.Order, refusal.App, refusal.ID, refusal.Source = e.Type(), e.App, e.ID, e.Source
-	case *schemas.Finish:
-		refusal.Order, refusal.App, refusal.Source = e.Type(), e.App, e.Source
-	case *schemas.Drain:
-		return forCell(e, schemas.EventError{Order: e.Type(), Node: e.Node})
-	case *schemas.Resume:
-		return forCell(e, schemas.EventError{Order: e.Type(), Node: e.Node})
-	case *schemas.Configure:
-		return forCell(e, schemas.EventError{Order: e.Type()})
+	switch event.(type) {
+	case *schemas.Request, *schemas.Cancel, *schemas.Update, *schemas.Finish, *schemas.Evacuate:
 	default:
-		return forCell(e, schemas.EventError{})
+		return schemas.Refuse(event, fmt.Sprintf("type: %q is for a cell, and these are a router's topics", event.Type()))
 	}
-	if schemas.RouteOf(event) == nil {
-		return event
+	if schemas.RouteOf(event) != nil {
+		return schemas.Refuse(event, "route: only a router may set it")
 	}
-	refusal.Meta = schemas.MetaOf(event)
-	return new(refusal)
-}
-
-func forCell(event schemas.Event, refusal schemas.EventError) *schemas.EventError {
-	refusal.Message = fmt.Sprintf("type: %q is for a cell, and these are a router's topics", event.Type())
-	refusal.Meta = schemas.MetaOf(event)
-	return &refusal
+	return event
 }
 
 // answerInvalid answers as far as the event's names could be read.
