@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
 
@@ -22,7 +23,7 @@ func (c *cell) lease() *schemas.Lease {
 }
 
 func TestForwardsCountOnceThroughARestartAndAMove(t *testing.T) {
-	inVirtualTime(t, func(old *cell, _ *memoryLog) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		p := old.start()
 		old.forward("first", 1)
 		elapse(time.Second)
@@ -47,7 +48,7 @@ func TestForwardsCountOnceThroughARestartAndAMove(t *testing.T) {
 }
 
 func TestALeaseRollsAllUpAndEndsWithItsLeader(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
 		c.send(heartbeat("n1", 2))
 		elapse(11 * time.Second)
@@ -73,7 +74,7 @@ func TestALeaseRollsAllUpAndEndsWithItsLeader(t *testing.T) {
 }
 
 func TestAPoisonForwardIsAnsweredOnceWithItsRoute(t *testing.T) {
-	inVirtualTime(t, func(c *cell, _ *memoryLog) {
+	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		c.start(onEvent(func(event schemas.Event) bool { return event.Type() == "request" }))
 		c.forward("a", 7)
 		c.forward("a", 7)
