@@ -33,6 +33,8 @@ type cell struct {
 	inspect  inspector
 	troubles *troubles
 	stop     context.CancelFunc
+	// occupied is as of when the connection was begun.
+	occupied []lastSeen
 	// retries is set once the cell has been dialled.
 	retries atomic.Pointer[retry.Monitor]
 
@@ -190,6 +192,9 @@ func (c *cell) takePlace(ctx context.Context, link connect.Link, places *places)
 	info, err := link.Log.Describe(ctx, name)
 	if errors.Is(err, broker.ErrNoTopic) {
 		err = fmt.Errorf("%w (has `allot serve` run there, with the prefix %q?)", err, link.Prefix)
+	}
+	if err == nil {
+		err = c.checkAddress(ctx, info.ID)
 	}
 	if err == nil {
 		err = places.take(name, info.ID, c)

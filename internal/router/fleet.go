@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"example.com/allot/internal/router/cells"
 	"example.com/allot/internal/router/routing"
@@ -105,6 +106,12 @@ func (l *loop) apply(ctx context.Context, file cells.File, settings []routing.Ce
 
 func (l *loop) connect(settings cells.Cell) {
 	c, marks := newCell(l.options, l.Inspect, settings), l.marksOf(settings.Name)
+	c.occupied = l.occupied()
+	if !hasApps(l.core, c.Name) {
+		// It may be given some before it is reached, and those are for this address.
+		l.noteAddress(settings)
+		c.occupied = slices.DeleteFunc(c.occupied, func(seen lastSeen) bool { return seen.cell == c.Name })
+	}
 	c.stop = l.spawn(func(ctx context.Context) { c.run(ctx, marks, l.polls, l.places) })
 	l.setCells(with(l.cells, c))
 }
@@ -124,6 +131,7 @@ func (l *loop) setCells(all map[string]*cell) {
 // open lets the next round write to a connection, beginning with all that the cell has not answered.
 // That round also journals where the cell's results are read from, so that no answer can be missed.
 func (l *loop) open(c *cell) {
+	l.noteAddress(c.Cell)
 	l.writable = with(l.writable, c)
 	l.owed = append(l.owed, l.core.Unanswered(c.Name)...)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,6 +52,15 @@ type Cell struct {
 // SameConnection reports whether two cells are reached in the same way.
 func (c Cell) SameConnection(other Cell) bool {
 	return c.TopicPrefix == other.TopicPrefix && reflect.DeepEqual(c.written, other.written)
+}
+
+// Address says where the file puts a cell's topics: their prefix and then, after a space, any broker of its own.
+func (c Cell) Address() string {
+	servers := cmp.Or(strings.Join(c.written.Kafka, ","), c.written.NATS)
+	if servers == "" {
+		return c.TopicPrefix
+	}
+	return c.TopicPrefix + " on " + servers
 }
 
 // Find returns the cell of a name.

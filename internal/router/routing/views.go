@@ -47,6 +47,16 @@ func (r *Router) Cells() (cells []CellStatus) {
 	return cells
 }
 
+// Occupied names the cells that have unfinished apps, or have yet to stop moved ones. They may have left the file.
+func (r *Router) Occupied() (names []string) {
+	for _, c := range r.cells {
+		if c.busy.Len()+len(c.finishes) > 0 {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
 func (c *cell) state() CellState {
 	switch {
 	case len(c.orders) > 0:
