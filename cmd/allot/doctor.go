@@ -18,7 +18,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-const roleNames = "serve, submitter, worker, operator or analytics"
+const roleNames = "serve, submitter, worker, operator, analytics, router or router-in-cell"
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -30,7 +30,7 @@ settings. It prints a line for each check, and changes nothing.
 The status is 1 if a check fails. A warning or a skipped check does not fail.
 
 With --acls it asks no broker, and prints the kafka-acls.sh commands that grant those rights:
-to every role and source, or to the one that --role or --source names.`,
+to every source and every role but a router's, or to the one that --role or --source names.`,
 		Example: `  allot doctor --kafka localhost:9092 --config allot.yaml
   allot doctor --kafka localhost:9092 --source team
   allot doctor --acls --config allot.yaml --principal source-team=User:ana`,

@@ -76,3 +76,23 @@ func TestAPrincipalStaysText(t *testing.T) {
 		toEnd(t, "", exitUsage, want, append([]string{"doctor", "--acls"}, args...)...)
 	}
 }
+
+func TestDoctorPrintsARoutersACLs(t *testing.T) {
+	for role, want := range map[string][]string{
+		"router": {
+			"Create Read Write DescribeConfigs eu. --resource-pattern-type prefixed", "Delete eu.journal", "Read --group eu.journal", "DescribeConfigs --cluster",
+		},
+		"router-in-cell": {
+			"Read eu.results eu.metrics eu.rejects eu.output", "Write eu.requests eu.admin", "Write eu.requests. --resource-pattern-type prefixed",
+		},
+	} {
+		short := strings.NewReplacer("--command-config admin file --add --allow-principal User:eu-"+role+" ", "", "--operation ", "", "--topic ", "")
+		var got []string
+		for _, call := range runACLs(t, "--role", role, "--topic-prefix", "eu") {
+			got = append(got, short.Replace(strings.Join(call, " ")))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s got\n%s", role, strings.Join(got, "\n"))
+		}
+	}
+}

@@ -19,10 +19,18 @@ const (
 	Worker    Role = "worker"
 	Operator  Role = "operator"
 	Analytics Role = "analytics"
+	// Router is a router on its front, and RouterInCell is one in a cell.
+	Router       Role = "router"
+	RouterInCell Role = "router-in-cell"
 )
 
 // Roles lists them all.
-func Roles() []Role { return []Role{Serve, Submitter, Worker, Operator, Analytics} }
+func Roles() []Role {
+	return []Role{Serve, Submitter, Worker, Operator, Analytics, Router, RouterInCell}
+}
+
+// Leads reports whether a role makes the topics of its prefix, and stands in their election.
+func (r Role) Leads() bool { return r == Serve || r == Router }
 
 // Holder is one who has rights.
 type Holder struct {
@@ -60,6 +68,13 @@ func (h Holder) Grants() []Grant {
 	switch h.Role {
 	case Serve:
 		return serveGrants()
+	case Router:
+		return routerGrants()
+	case RouterInCell:
+		return []Grant{
+			{Right: broker.RightRead, Topics: topics{schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicOutput}},
+			{Right: broker.RightWrite, Topics: topics{schemas.TopicRequests, schemas.TopicAdmin}, OfEverySource: topics{schemas.TopicRequests}},
+		}
 	case Submitter:
 		return submitterGrants(h.Source)
 	case Worker:
@@ -83,9 +98,18 @@ func serveGrants() []Grant {
 		schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicAdmin, schemas.TopicDecisions,
 		schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicJournal, schemas.TopicOutput,
 	}
-	ofSources := append(topics{schemas.TopicRequests}, schemas.CopiedTopics()...)
 	// A standby hands its configuration file to the leader through admin.
 	written := topics{schemas.TopicAdmin, schemas.TopicDecisions, schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicJournal}
+	return leaderGrants(shared, written)
+}
+
+func routerGrants() []Grant {
+	written := topics{schemas.TopicResults, schemas.TopicMetrics, schemas.TopicRejects, schemas.TopicJournal, schemas.TopicOutput}
+	return leaderGrants(append(topics{schemas.TopicRequests, schemas.TopicAdmin}, written...), written)
+}
+
+func leaderGrants(shared, written topics) []Grant {
+	ofSources := append(topics{schemas.TopicRequests}, schemas.CopiedTopics()...)
 	return []Grant{
 		{Right: broker.RightCreate, Topics: shared, OfEverySource: ofSources},
 		{Right: broker.RightRead, Topics: shared, OfEverySource: ofSources},

@@ -29,7 +29,7 @@ func ACLs(holder rights.Holder, prefix string) []ACL {
 	var acls []ACL
 	var everywhere []string
 	for _, grant := range holder.Grants() {
-		if len(grant.OfEverySource) > 0 {
+		if len(grant.OfEverySource) > 0 && holder.Role.Leads() {
 			// A new source should need no ACL but its tenant's.
 			everywhere = append(everywhere, operations[grant.Right])
 			continue
@@ -39,8 +39,11 @@ func ACLs(holder rights.Holder, prefix string) []ACL {
 			acl.Names = append(acl.Names, topic.Name(prefix))
 		}
 		acls = append(acls, acl)
+		for _, kind := range grant.OfEverySource {
+			acls = append(acls, ACL{Operations: acl.Operations, Resource: "topic", Names: []string{kind.Name(prefix) + "."}, Prefixed: true})
+		}
 	}
-	if holder.Role != rights.Serve {
+	if !holder.Role.Leads() {
 		return acls
 	}
 	return slices.Concat(
@@ -72,11 +75,12 @@ func (a ACL) Arguments(principal string) []string {
 }
 
 // Holders returns all who use a cluster with these sources. With any, it leaves out the submitter
-// on the shared topic, who could speak for every tenant.
+// on the shared topic, who could speak for every tenant. So could a router, which few clusters have.
 func Holders(sources []string) []rights.Holder {
 	var holders []rights.Holder
 	for _, role := range rights.Roles() {
-		if role != rights.Submitter || len(sources) == 0 {
+		isRouter := role == rights.Router || role == rights.RouterInCell
+		if !isRouter && (role != rights.Submitter || len(sources) == 0) {
 			holders = append(holders, rights.Holder{Role: role})
 		}
 	}

@@ -46,7 +46,7 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 	var last []broker.Finding
 	var err error
 	switch {
-	case options.Role == rights.Serve:
+	case options.Role.Leads():
 		last, err = inspectElection(ctx, link, options)
 	case options.Source != "":
 		last, err = excessRights(ctx, link, options)
@@ -68,7 +68,7 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 		switch {
 		case kind == schemas.TopicOutput:
 			excuse(findings, "only containers' output needs this")
-		case isCopy && options.Role == rights.Serve:
+		case isCopy && options.Role.Leads():
 			excuse(findings, "only this source's tenant needs this")
 		case isCopy && readsShared:
 			excuse(findings, "commands read the shared topics instead, where they may")
@@ -99,8 +99,8 @@ func inspectNeed(ctx context.Context, link connect.Link, need rights.Need, optio
 	if err != nil {
 		return nil, fmt.Errorf("check %s: %w", topic.Name, err)
 	}
-	if options.Role != rights.Serve {
-		// Settings are for serve to check, so no other login needs the right to read them.
+	if !options.Role.Leads() {
+		// Settings are for the leader to check, so no other login needs the right to read them.
 		findings = slices.DeleteFunc(findings, func(f broker.Finding) bool { return f.Check == broker.CheckSettings })
 	}
 	return findings, nil
