@@ -111,12 +111,12 @@ func (q *request) resultOfEnd(index int, status schemas.Status) ended.Result {
 }
 
 func (r *Router) takeAnswer(c *cell, seq uint64, d schemas.Decision) {
-	if _, owed := c.finishes[seq]; owed {
+	if name, owed := c.finishes[seq]; owed && isFor(name, d) {
 		r.do(&finishAnswered{c, seq})
 		return
 	}
 	f := c.unanswered[seq]
-	if f == nil {
+	if f == nil || !f.isAnsweredBy(d) {
 		return
 	}
 	a := f.app
@@ -129,6 +129,34 @@ func (r *Router) takeAnswer(c *cell, seq uint64, d schemas.Decision) {
 		r.takeOrderAnswer(f, d)
 	}
 	r.forgetIfUnused(a)
+}
+
+func isFor(name schemas.AppName, d schemas.Decision) bool {
+	return schemas.AppOf(d).Name == name.Name && schemas.SourceOf(d) == name.Source
+}
+
+// isAnsweredBy does not go by the route alone, since whoever writes to the cell directly can put that on another event.
+func (f *forward) isAnsweredBy(d schemas.Decision) bool {
+	if !isFor(f.app.fullName(), d) {
+		return false
+	}
+	isRequest := f.kind == submittedRequest || f.kind == carriedRequest
+	switch d := d.(type) {
+	case *schemas.Accept:
+		return isRequest && d.Request == f.id && f.mayBeOpen()
+	case *schemas.Reject:
+		return isRequest && d.Request == f.id
+	}
+	return !isRequest
+}
+
+// mayBeOpen is false for a gang that a header has taken past its limit of bytes. An open request must be valid, to be read again.
+func (f *forward) mayBeOpen() bool {
+	if !f.gang {
+		return true
+	}
+	_, valid := f.event().(*schemas.Request)
+	return valid
 }
 
 func (r *Router) takeAccept(f *forward, d *schemas.Accept) {

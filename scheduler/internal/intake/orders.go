@@ -97,7 +97,7 @@ func (x *Intake) finish(scope names.Scope, e *schemas.Finish, from string) (verd
 	case a == nil && scope.HasFinished(""):
 		return applied("it had already ended"), nil
 	case a == nil:
-		err := x.cancelEarly(scope, "", from)
+		err := x.finishEarly(scope, e, from)
 		return kept("no open app has that name, so nothing was stopped; requests that come later for it will be rejected"), err
 	case cancels && (a.Finish == "" || a.Finish == schemas.StatusSucceeded):
 		l.CloseApp(a, e.Status)
@@ -122,17 +122,24 @@ func (x *Intake) cancelEarly(scope names.Scope, id, from string) error {
 	if _, configured := x.l.Config.Sources[scope.Source]; !configured && scope.Source != from && scope.App == nil {
 		return fmt.Errorf("source: the configuration has no source %q, and nothing by that name is open", scope.Source)
 	}
-	// Those for unknown apps have no user, so the main topic pays for them as a source would.
-	payer := x.findPayer(from, ledger.PayerName(""))
-	if scope.App != nil && scope.Source == "" {
-		payer = payerOf(scope.App)
-	}
-	if err := x.afford(payer, schemas.Budgets{EarlyCancels: 1}); err != nil {
+	if err := x.afford(x.payerOfEarly(scope, from), schemas.Budgets{EarlyCancels: 1}); err != nil {
 		return fmt.Errorf("nothing by that name is open, and the event cannot be kept for later: %w", err)
 	}
-	x.l.CancelEarly(scope.Name, id, payer.name, scope.CancelScope())
-	x.dependencies.CancelledEarly(scope.Key(id))
+	x.keepEarly(scope, id, from)
 	return nil
+}
+
+func (x *Intake) payerOfEarly(scope names.Scope, from string) payer {
+	if scope.App != nil && scope.Source == "" {
+		return payerOf(scope.App)
+	}
+	// Those for unknown apps have no user, so the main topic pays for them as a source would.
+	return x.findPayer(from, ledger.PayerName(""))
+}
+
+func (x *Intake) keepEarly(scope names.Scope, id, from string) {
+	x.l.CancelEarly(scope.Name, id, x.payerOfEarly(scope, from).name, scope.CancelScope())
+	x.dependencies.CancelledEarly(scope.Key(id))
 }
 
 // Configure replaces the configuration. Its answer is a configured, unless it is refused.

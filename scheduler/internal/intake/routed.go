@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/names"
 	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
@@ -32,6 +33,17 @@ func checkOrderer(a *ledger.App, route *schemas.Route) error {
 		return nil
 	}
 	return checkSender(a, route)
+}
+
+// finishEarly never refuses the finish with which a router ends a source's app that has moved. That comes on the main topic,
+// so it can overtake the app's requests, which would then run here as well.
+func (x *Intake) finishEarly(scope names.Scope, e *schemas.Finish, from string) error {
+	mayHaveMoved := e.Status == schemas.StatusKilled && from != scope.Source && e.Route != nil && x.l.FindRouter(e.Route.Router).Leased
+	if !mayHaveMoved || scope.CancelledEarly("") {
+		return x.cancelEarly(scope, "", from)
+	}
+	x.keepEarly(scope, "", from)
+	return nil
 }
 
 // movedOf returns nil unless the request's app has been in another cell.
