@@ -23,12 +23,12 @@ func (r *Router) Partitions(cellName string) []sums.Partition { return r.sums.Of
 func (r *Router) showRollup(c *cell, rollup schemas.Rollup) {
 	r.sums.Observe(r.now, c.name, rollup)
 	app, isApp := rollup.(*schemas.AppRollup)
-	if !isApp || app.Source == "" || !r.Owns(c.name, schemas.AppOf(app), app.Since) {
+	if !isApp || app.Source == "" || app.Router != r.journal || !r.Owns(c.name, schemas.AppOf(app), app.Since) {
 		return
 	}
 	// The copies for sources go by the router's clock.
 	shown := *app
-	shown.Time, shown.Cell = r.now, c.name
+	shown.Time, shown.Cell, shown.Router = r.now, c.name, ""
 	r.out.Rollups = append(r.out.Rollups, &shown)
 }
 

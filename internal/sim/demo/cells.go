@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/retry"
 	"example.com/allot/internal/router/api"
 	routerservice "example.com/allot/internal/router/service"
 	"example.com/allot/internal/service"
@@ -123,6 +125,18 @@ func (s *stage) embedFront(ctx context.Context) error {
 		bounded = append(bounded, broker.Topic{Name: link.Name(topic), Partitions: 1, Retention: &broker.Retention{MaxBytes: frontBytes}})
 	}
 	return link.Log.EnsureTopics(ctx, bounded...)
+}
+
+// awaitCells returns once the router knows of nodes in every cell, or ctx ends. The first cell to be heard would get all the jobs that came before.
+func (s *stage) awaitCells(ctx context.Context) {
+	hasNoNodes := func(cell api.Cell) bool { return len(cell.Partitions) == 0 || cell.Partitions[0].ReadyNodes == 0 }
+	for s.fleet != nil && ctx.Err() == nil {
+		found, err := s.fleet(ctx)
+		if err == nil && len(found.Cells) == s.Cells && !slices.ContainsFunc(found.Cells, hasNoNodes) {
+			return
+		}
+		retry.Pause(ctx, 100*time.Millisecond)
+	}
 }
 
 // cellLines has a row for each cell, with the use of its vcores.

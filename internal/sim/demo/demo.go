@@ -175,6 +175,7 @@ func (s *stage) perform(ctx context.Context, screen *screen) error {
 		group.Go(func() error { return unlessStopped(ctx, run(ctx)) })
 	}
 	group.Go(func() error {
+		s.awaitCells(ctx)
 		_, err := submitters().Run(ctx, s.front)
 		return unlessStopped(ctx, err)
 	})
