@@ -1,4 +1,4 @@
-// Package faultsim holds the seeded simulation: real engines and the real journal, in virtual
+// Package faultsim holds the seeded simulation: real engines, routers and journals, in virtual
 // time, on a broker and an election that misbehave as the seed says.
 //
 // One goroutine owns the world. It does one thing on its agenda, each at an instant of its

@@ -18,9 +18,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// lease is so short that an evacuation ends while much work is left, and that many faults outlast it.
-const lease = 3 * time.Second
-
 // fleet is the routers in front of two or three cells, each with a broker of its own.
 type fleet struct {
 	*site
@@ -28,6 +25,8 @@ type fleet struct {
 	submitters *submitters
 	checker    *check.Fleet
 
+	// Many faults outlast the shorter lease, and the longer leaves a cell time to place after it is evacuated.
+	lease time.Duration
 	// listed is how many of the cells the file has, and drained is the one that it drains, if any.
 	listed  int
 	drained *run
@@ -60,6 +59,7 @@ func TestAFleetKeepsEachAppInOneCell(t *testing.T) {
 func simulateFleet(seed uint64, metrics *telemetry.Metrics, trace io.Writer) outcome {
 	w := newWorld(seed, trace)
 	f := &fleet{site: newSite(newNetwork(w, "front")), checker: check.NewFleet(), reloads: map[*process]chan cells.File{}}
+	f.lease = pick(w, 3*time.Second, 6*time.Second)
 	f.program, f.label = f.router, "front: "
 	f.excused = func(p *process, err error) bool { return p.stopping && errors.Is(err, replica.ErrNotDrained) }
 	f.submitters = newSubmitters(f)
@@ -112,7 +112,7 @@ func (f *fleet) plan() {
 
 func (f *fleet) planCell(cell *run) {
 	u := cell.users
-	u.serviceUntil = f.calmAt + lease
+	u.serviceUntil = f.calmAt + f.lease
 	if f.chance(0.1) {
 		f.after(f.between(0, stormLength), u.killNode)
 	}
@@ -143,7 +143,7 @@ func (f *fleet) router(p *process) func(context.Context) error {
 }
 
 func (f *fleet) file() cells.File {
-	file := cells.File{Lease: schemas.Duration(lease.Milliseconds())}
+	file := cells.File{Lease: schemas.Duration(f.lease.Milliseconds())}
 	for _, cell := range f.cells[:f.listed] {
 		file.Cells = append(file.Cells, cells.Cell{Name: cell.prefix, TopicPrefix: cell.prefix, Drain: cell == f.drained})
 	}

@@ -34,7 +34,7 @@ func (f *fleet) planOutage() {
 			return
 		}
 		// It may come back before, while or after its apps move.
-		length := f.between(0, 3*lease)
+		length := f.between(0, 3*f.lease)
 		f.calmAt = max(f.calmAt, f.now()+length+time.Millisecond)
 		f.after(length, end)
 		if f.chance(0.4) { // Any cell may be next, so that apps move twice, or have nowhere to go.
@@ -60,7 +60,7 @@ func (f *fleet) evacuate(cell *run, within time.Duration) {
 // takeOut begins an outage, and returns what ends it. A cell that is only out of the routers' reach goes on placing.
 func (f *fleet) takeOut(cell *run) (end func()) {
 	dead, severed := true, true
-	kind := pick(f.world, "cells killed", "cells out of reach", "cells killed and out of reach")
+	kind := pick(f.world, "cells killed", "cells out of reach", "cells out of reach", "cells killed and out of reach")
 	switch kind {
 	case "cells killed":
 		severed = false
@@ -93,7 +93,9 @@ func (f *fleet) outlast() bool {
 			return false
 		}
 		f.counts["evacuations whose work ended before the cell was back"]++
-	} else {
+	}
+	// A cell that no app has left may be taken back on a rollup that is read late, until it is seen to be silent.
+	if f.counts["apps moved"] == 0 {
 		silent := func() bool { return f.now() > max(f.calmAt, f.ledAt)+silence }
 		if !f.await("the cell's silence", silent) {
 			return false

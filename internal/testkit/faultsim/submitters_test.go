@@ -37,7 +37,7 @@ func job(app, id string, count int) *schemas.Request {
 
 // long has work left for as long as an evacuation takes.
 func (s *submitters) long(app, id string) *schemas.Request {
-	r := job(app, id, 6+s.dice.IntN(8))
+	r := job(app, id, 8+s.dice.IntN(8))
 	r.MaxRunning = 1
 	return r
 }
@@ -53,7 +53,7 @@ func (s *submitters) sometime(within time.Duration, event schemas.Event) {
 
 // plan has an app for each thing that a move must carry over. Orders and repeats go on until moves are over.
 func (s *submitters) plan() {
-	const early, late = time.Second, stormLength + lease + time.Second
+	early, late := time.Second, stormLength+s.fleet.lease+time.Second
 	for i := range 3 {
 		s.after(s.between(0, stormLength), func() { s.submit(fmt.Sprint("job", i), 1+s.dice.IntN(2)) })
 	}
