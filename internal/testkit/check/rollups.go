@@ -32,7 +32,7 @@ func (t *tally) count(status schemas.Status) {
 		t.succeeded++
 	case schemas.StatusLost:
 		t.lost++
-	case schemas.StatusKilled, schemas.StopCancelled, schemas.StopDrained:
+	case schemas.StatusKilled, schemas.StopCancelled, schemas.StopDrained, schemas.StopGang, schemas.StopOverran:
 		t.killed++
 	case schemas.StopPreempted:
 		t.preempted++

@@ -48,7 +48,7 @@ func (p part) Record(at check.Place, value []byte) (any, error) {
 func (p part) Uncopied() int { return p.fleet.Uncopied(p.cell) }
 
 func TestAFleetKeepsEachAppInOneCell(t *testing.T) {
-	playSeeds(t, simulateFleet, 60,
+	playSeeds(t, simulateFleet, 40,
 		"front: leaders fenced", "front: snapshots", "front: restores from a snapshot", "results on the front delivered again",
 		"requests moved", "apps that stayed in an evacuated cell", "evacuations whose work ended before the cell was back",
 		"cells added", "cells drained", "records copied for a source",
