@@ -351,7 +351,7 @@ linters:
           deny:
             - {pkg: example.com/allot/, desc: *down}
         leaves:
-          files: ["${base-path}/{schemas,internal/grants,internal/heap,internal/jsonl,internal/version,internal/wholefile}/**", "!$test"]
+          files: ["${base-path}/{schemas,internal/grants,internal/heap,internal/jsonl,internal/router/api,internal/site,internal/version,internal/wholefile}/**", "!$test"]
           list-mode: lax
           allow:
             - example.com/allot/schemas
