@@ -3,6 +3,7 @@ package choice
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/allot/internal/wire"
@@ -160,6 +161,11 @@ func (r Reason) Verdicts() (verdicts []Verdict) {
 		}
 	}
 	return verdicts
+}
+
+// CouldRun reports whether a cell was chosen to run the app, and not only to reject it.
+func (r Reason) CouldRun() bool {
+	return slices.ContainsFunc(r.Verdicts(), func(v Verdict) bool { return v.Chosen && v.Obstacle == None })
 }
 
 // String says in one line why the app went where it did, or why it waits.

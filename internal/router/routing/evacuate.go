@@ -175,7 +175,7 @@ func (r *Router) move(a *app) {
 	rest := a.unfinished()
 	to := homed{name: a.fullName()}
 	if len(rest.requests) > 0 {
-		to = r.choose(a.fullName(), a.queue, rest.requests)
+		to = r.chooseForMove(a, rest.requests)
 		if to.cell == nil || rest.once || (a.moves+1)*attemptsInCell > schemas.MaxFirstAttempt {
 			return
 		}
@@ -199,6 +199,23 @@ func (r *Router) move(a *app) {
 	default:
 		r.reconsider(a)
 	}
+}
+
+// chooseForMove does not let a request that every cell would reject take accepted work to a cell that rejects that too.
+func (r *Router) chooseForMove(a *app, requests []*schemas.Request) homed {
+	to := r.choose(a.fullName(), a.queue, requests)
+	if to.cell == nil || to.why.CouldRun() {
+		return to
+	}
+	accepted := slices.DeleteFunc(slices.Clone(requests), func(e *schemas.Request) bool { return a.open[e.ID] == nil })
+	if len(accepted) == 0 {
+		return to
+	}
+	to = r.choose(a.fullName(), a.queue, accepted)
+	if !to.why.CouldRun() {
+		to.cell = nil
+	}
+	return to
 }
 
 func changesWork(event schemas.Event) bool {

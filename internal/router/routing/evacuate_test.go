@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/allot/internal/router/routing"
@@ -287,4 +288,20 @@ func TestACellThatIsRestoredFromABackupKillsItsMovedAppsAgain(t *testing.T) {
 	f.run(30)
 	f.expectOneCellAtATime()
 	f.expect(f.ran("b"), "r/0.0@eu")
+}
+
+func TestARequestThatEveryCellRejectsCostsItsAppNoAcceptedWork(t *testing.T) {
+	f := started(t, "eu", "us", "west")
+	for _, name := range []string{"eu", "west"} {
+		queues := strings.Replace(cellConfig, "etl: {}", fmt.Sprintf("etl: {}, rare: {}, %s: {}", name), 1)
+		f.cell(name).direct = []scheduler.Input{{Event: &schemas.Configure{Config: f.config(queues)}}}
+	}
+	f.run(12)
+	f.sendTo("eu", request("moves", "r", `"queue":"rare"`, takes(20)), request("stays", "r", `"queue":"eu"`, takes(20)))
+	f.run(2)
+	f.send(request("moves", "s", `"queue":"misspelt"`), request("stays", "s", `"queue":"misspelt"`))
+	f.killAndEvacuate("eu")
+	f.run(25)
+	f.expect(f.told("moves"), "accept r @eu", "reject s conflict @west", "done r 1/0/0 @west")
+	f.expect(f.told("stays"), "accept r @eu")
 }

@@ -71,7 +71,7 @@ func (r *Router) settle(a *app) {
 		}
 		return
 	}
-	if forAll := r.choose(a.fullName(), a.queue, a.leftToRun()); forAll.cell != nil {
+	if forAll := r.choose(a.fullName(), a.queue, a.leftToRun()); forAll.why.CouldRun() {
 		to = forAll
 	}
 	r.send(a, to)
