@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -59,23 +58,10 @@ Start it twice on one front, and one leads while the other stands by.`,
 }
 
 func route(ctx context.Context, options service.Options) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
-	options.Reload = hangups
-
-	s, err := service.Open(ctx, options)
-	if errors.Is(err, context.Canceled) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.Run(ctx), s.Close()); err != nil {
-		return err
-	}
-	options.Broker.Logger.Info("stopped")
-	return nil
+	return runService(ctx, options.Broker.Logger, func(hangups <-chan os.Signal) (openService, error) {
+		options.Reload = hangups
+		return service.Open(ctx, options)
+	})
 }
 
 func explainRouting(err error) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -127,28 +126,16 @@ func isMadeToken(login broker.Credentials, dataDir string) bool {
 }
 
 func serve(ctx context.Context, options service.Options) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
-	options.Reload = hangups
-
-	s, err := service.Open(ctx, options)
-	if errors.Is(err, context.Canceled) {
-		return nil
-	}
-	// The join line sets that variable, perhaps in the shell that is to start the broker again.
-	if errors.Is(err, nats.ErrNoServers) && options.Broker.NATS == os.Getenv("ALLOT_NATS") {
-		return fmt.Errorf("%w\nThat address is from the environment. To have serve run its own broker, unset ALLOT_NATS", err)
-	}
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%w\nIs `allot serve` or `allot demo` running already? Stop it, or give --http another address", err)
-	}
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.Run(ctx), s.Close()); err != nil {
-		return err
-	}
-	options.Broker.Logger.Info("stopped")
-	return nil
+	return runService(ctx, options.Broker.Logger, func(hangups <-chan os.Signal) (openService, error) {
+		options.Reload = hangups
+		s, err := service.Open(ctx, options)
+		// The join line sets that variable, perhaps in the shell that is to start the broker again.
+		if errors.Is(err, nats.ErrNoServers) && options.Broker.NATS == os.Getenv("ALLOT_NATS") {
+			return nil, fmt.Errorf("%w\nThat address is from the environment. To have serve run its own broker, unset ALLOT_NATS", err)
+		}
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return nil, fmt.Errorf("%w\nIs `allot serve` or `allot demo` running already? Stop it, or give --http another address", err)
+		}
+		return s, err
+	})
 }
