@@ -93,7 +93,8 @@ func (c *client) ask(key string, exchange func(context.Context, *consumers.Consu
 	}
 	err = exchange(ctx, results)
 	if errors.Is(err, consumers.ErrNoAnswer) {
-		return fmt.Errorf("%w: is `allot serve` running? The event is on the broker, and takes effect when allot reads it", consumers.ErrNoAnswer)
+		return fmt.Errorf("%w: is `allot serve` running (or `allot route`, and the app's cell)? "+
+			"The event is on the broker, and takes effect when allot reads it", consumers.ErrNoAnswer)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -43,7 +44,8 @@ The file goes through the broker. Only the comparison needs HTTP, so give --http
 		case err != nil && *dryRun:
 			return err
 		case err != nil:
-			err = display.Linef(cmd.ErrOrStderr(), "The changes cannot be shown, but the file is applied all the same: %v", err)
+			why := strings.ReplaceAll(err.Error(), "\n", ". ")
+			err = display.Linef(cmd.ErrOrStderr(), "The changes cannot be shown, but the file is sent all the same: %s", why)
 		case flags.json:
 		case len(result.Changes) == 0:
 			err = display.Linef(out, "No setting differs from those in force.")

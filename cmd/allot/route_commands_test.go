@@ -36,6 +36,7 @@ func TestEverydayCommandsAtARouter(t *testing.T) {
 	f.followAJobThroughATakeover()
 	f.changeAndCancel()
 	f.actAsASource()
+	f.mistakeOneForTheOther()
 	toEnd(t, "", exitFailure, "this is a router.*eu at http://eu.example/", "jobs", "--http", f.page)
 }
 
@@ -53,7 +54,7 @@ func (f *front) followAJobThroughATakeover() {
 	f.eu.print(&output, "first\n")
 	submit.await("^first$")
 	wantOutput(f.t, toEnd(f.t, "", 0, "^$", "explain", "etl/main", "--http", f.page),
-		`(?s)etl is in the cell eu .*only eu could run it.*allot explain etl --http http://eu.example/\n`)
+		`(?s)etl is in the cell eu .*only eu could run it\n +Cells then +eu .*allot explain etl --http http://eu.example/\n`)
 
 	f.eu.want("accepted", "submit --app direct --id main", "--", "true")
 	direct := f.eu.started("direct/main/0.0")
@@ -79,7 +80,7 @@ func (f *front) changeAndCancel() {
 	f.eu.end("wide/main/0.0", "killed")
 	toEnd(f.t, "", exitFailure, "the request was cancelled", f.line("wait wide")...)
 
-	toEnd(f.t, "", 0, "no cell could run it: eu is not among the request's cells", f.line("submit --app far --id main --cells us", "--", "true")...)
+	toEnd(f.t, "", 0, "it waits for a cell that could run it: eu is not among the request's cells", f.line("submit --app far --id main --cells us", "--", "true")...)
 	wantOutput(f.t, toEnd(f.t, "", 0, "^$", "explain", "far", "--http", f.page), `(?s)far has waited for a cell .*eu is not among.*\n +us `)
 	f.send(`{"type":"cancel","app":"far","id":"main"}`)
 	toEnd(f.t, "", exitFailure, "the request was cancelled", f.line("wait far")...)
@@ -94,4 +95,10 @@ func (f *front) actAsASource() {
 	f.eu.print(&output, "the team's\n")
 	f.eu.end(output.Container, "succeeded")
 	wantOutput(f.t, submit.rest(0), `the team's\netl/main/0.0@team succeeded`)
+}
+
+func (f *front) mistakeOneForTheOther() {
+	toEnd(f.t, "", exitFailure, "send evacuate to the topics of allot route", f.eu.line("route evacuate eu --timeout 20s")...)
+	toEnd(f.t, "", exitFailure, "has `allot route` run on this broker", f.line("route evacuate eu --topic-prefix nowhere")...)
+	toEnd(f.t, "", exitFailure, "A router's front has no such topic", f.line("export")...)
 }

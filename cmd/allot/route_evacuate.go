@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/allot/internal/broker"
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
@@ -49,7 +50,11 @@ max_losses: 0 stays, and so does one that no other cell could run.`,
 		}
 		defer client.link.Log.Close()
 		cmd.PrintErrf("Evacuating %s. The router first waits out that cell's lease, which is a minute by default.\n", order.Cell)
-		answer, err := client.order(order.Cell, order)
+		// It reads every key, since a cell that gets the order by mistake refuses it under none.
+		answer, err := client.order("", order)
+		if errors.Is(err, broker.ErrNoTopic) {
+			return fmt.Errorf("nothing was sent: the front's topics are missing (has `allot route` run on this broker, with the prefix %q?)", client.link.Prefix)
+		}
 		return flags.tellEvacuation(cmd, order.Cell, answer, err)
 	}
 	return cmd

@@ -58,6 +58,7 @@ Give --config, --nodes, --load, --cells or --route-by twice to compare two runs.
 	cmd.Flags().StringVar(&flags.events, "events", "", "write the events to this `file`, for allot replay")
 	cmd.Flags().StringVar(&flags.decisions, "decisions", "", "write the decisions and results to this `file`")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the summary as JSON")
+	withoutVariable(cmd, "cells")
 	return cmd
 }
 

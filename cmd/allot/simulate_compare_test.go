@@ -63,8 +63,16 @@ func TestCellsAreComparedWithOneCluster(t *testing.T) {
 			t.Errorf("want %s in %+v", want, got)
 		}
 	}
-	if !strings.Contains(textOfFile(t, "page"), "<td>cell2</td>") {
-		t.Error("the page does not list the cells")
+	if _, cells, _ := strings.Cut(textOfFile(t, "page"), "<h2>Cells</h2>"); !strings.Contains(cells, "<td>cell2</td>") {
+		t.Error("the page does not list the cells under their own heading")
+	}
+}
+
+func TestSimulateLeavesTheVariableOfCellsAlone(t *testing.T) {
+	enterDirWith(t, map[string]string{"trace": threeSlurmJobs})
+	t.Setenv("ALLOT_CELLS", "eu")
+	if got := runOffline(t, "", "simulate", "--trace=trace"); !strings.Contains(got.stdout, "Jobs that succeeded") {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -124,7 +125,10 @@ func (s *submission) showFirstProgress() {
 // showProgress writes to standard error. With --json it only warns.
 func (s *submission) showProgress(p *schemas.Progress) {
 	stderr, explain := s.cmd.ErrOrStderr(), "allot explain "+shellWord(p.App)+s.sourceWords()
+	lacks, hasNoCell := strings.CutPrefix(p.Message, "no cell could run it: ")
 	switch {
+	case p.Stage == schemas.StageNoNodeFits && hasNoCell:
+		_ = display.Linef(stderr, "Warning: it waits for a cell that could run it: %s. %s", lacks, s.howToCancel())
 	case p.Stage == schemas.StageNoNodeFits:
 		_ = display.Linef(stderr, "Warning: it waits for a node that could take it: %s. %s", cmp.Or(p.Message, "there is none"), s.howToCancel())
 	case s.json:

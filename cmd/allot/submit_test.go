@@ -71,7 +71,7 @@ func (e everyday) configure(page string) {
 	defer elsewhere.Close()
 	first, second := fileWith(e.t, "root: {queues: {etl: {}}}"), fileWith(e.t, "root: {queues: {etl: {weight: 2}}}\nrollup_interval: 1h\nsources: {team: {queues: [root], users: [bo]}}")
 	toEnd(e.t, "", 1, "not as allot's API", e.line("config apply --dry-run --http "+elsewhere.URL, first)...)
-	toEnd(e.t, "", 0, "cannot be shown, but the file is applied", e.line("config apply --http "+elsewhere.URL, first)...)
+	toEnd(e.t, "", 0, "cannot be shown, but the file is sent", e.line("config apply --http "+elsewhere.URL, first)...)
 	e.want(`^~ rollup_interval: "10s" -> "1h"\n\+ root.queues.etl.weight: 2\n\+ sources`, "config apply --dry-run --http "+page, second)
 	e.want(`"changes":\[\{"path":"rollup_interval".*"applied":true`, "config apply --json --http "+page, second)
 	e.want(`^No setting differs.*\n.* is in force`, "config apply --http "+page, second)

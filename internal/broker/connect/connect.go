@@ -198,7 +198,15 @@ func (l Link) Offsets(ctx context.Context, topic schemas.Topic) (ranges []broker
 		return err
 	})
 	if errors.Is(err, broker.ErrNoTopic) {
-		return nil, fmt.Errorf("%w (`allot serve` creates the topics: has it run on this broker, with the prefix %q?)", err, l.Prefix)
+		return nil, fmt.Errorf("%w (%s)", err, l.whoCreates(topic))
 	}
 	return ranges, err
+}
+
+func (l Link) whoCreates(topic schemas.Topic) string {
+	hint := fmt.Sprintf("`allot serve` creates the topics: has it run on this broker, with the prefix %q?", l.Prefix)
+	if topic == schemas.TopicDecisions || topic == schemas.TopicHeartbeats || topic == schemas.TopicOutcomes {
+		hint += " A router's front has no such topic: use a cell's prefix"
+	}
+	return hint
 }

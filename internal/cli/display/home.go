@@ -24,7 +24,7 @@ func Home(out io.Writer, h *api.Home, ask string) error {
 	s.row("  Why", h.Why)
 	label := "  Cells"
 	if h.Cell != nil {
-		label = "  Then"
+		label = "  Cells then"
 	}
 	s.list(label, h.Verdicts)
 	if h.Moves > 0 {

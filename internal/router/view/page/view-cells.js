@@ -71,7 +71,7 @@ function explanation(home, asked) {
     h("dt", {}, "Cell"), h("dd", {}, cell ? [cellLink(cell, cell.name, to("app", { name: home.app, source: home.source })), " ", state(cell)] : "none yet"),
     h("dt", {}, "Since"), h("dd", {}, time(home.since), home.moves > 0 && muted(`, after ${number(home.moves)} ${home.moves > 1 ? "moves" : "move"}`)),
     h("dt", {}, "Why"), h("dd", {}, home.why),
-    h("dt", {}, cell ? "Then" : "Cells"), h("dd", {}, h("ul", {}, home.verdicts.map((verdict) => h("li", {}, verdict))))));
+    h("dt", {}, cell ? "Cells then" : "Cells"), h("dd", {}, h("ul", {}, home.verdicts.map((verdict) => h("li", {}, verdict))))));
 }
 
 export default async function cells({ app, source }) {
