@@ -54,6 +54,7 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/place, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/intake, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/routed, desc: *down}
+            - {pkg: example.com/allot/scheduler/internal/routed, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/depend, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/health, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/admit, desc: *down}
@@ -113,8 +114,8 @@ linters:
           files: ["**/scheduler/internal/routed/**", "!$test"]
           list-mode: lax
           deny: *rooms
-        depend:
-          files: ["**/scheduler/internal/depend/**", "!$test"]
+        depend-and-routed:
+          files: ["**/scheduler/internal/{depend,routed}/**", "!$test"]
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/names$
@@ -172,7 +173,7 @@ linters:
         below-the-rooms:
           files:
             - "**/scheduler/internal/**"
-            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,depend,health,admit,lifecycle,release,order,fit,forecast,fair,gpus,names,prefetch}/**"
+            - "!**/scheduler/internal/{audit,report,demand,outlook,preempt,place,intake,routed,depend,health,admit,lifecycle,release,order,fit,forecast,fair,gpus,names,prefetch}/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -189,6 +190,7 @@ linters:
             - example.com/allot/scheduler/internal/ports$
             - example.com/allot/scheduler/internal/recent$
             - example.com/allot/scheduler/internal/resource$
+            - example.com/allot/scheduler/internal/router$
             - example.com/allot/scheduler/internal/rows$
             - example.com/allot/scheduler/internal/settings$
             - example.com/allot/scheduler/internal/shard$
@@ -254,7 +256,7 @@ linters:
             - {pkg: example.com/allot/internal/journal, desc: *down}
             - {pkg: example.com/allot/scheduler, desc: *apart}
         router-and-replica:
-          files: ["**/internal/{router,replica}/**", "!$test"]
+          files: ["${base-path}/internal/{router,replica}/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: example.com/allot/internal/cli/, desc: *down}
@@ -347,6 +349,7 @@ linters:
           list-mode: lax
           allow:
             - example.com/allot/internal/config
+            - example.com/allot/internal/retry
             - example.com/allot/schemas
           deny:
             - {pkg: example.com/allot/, desc: *down}

@@ -87,7 +87,7 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 
 // start republishes, and applies a file that is waiting before any input.
 func (l *loop) start(ctx context.Context, found layout) error {
-	l.out.Inherit(l.history.journal.LastSnapshot())
+	l.out.Inherit(l.journal.LastSnapshot())
 	for _, out := range l.unpublished {
 		l.lastOutput = out.round
 		if err := l.out.submit(ctx, outgoing{output: out}); err != nil {

@@ -94,7 +94,7 @@ func (l *loop) readSources(sources []string) {
 
 // start republishes, and applies the cells file before any input.
 func (l *loop) start(ctx context.Context) error {
-	l.out.Inherit(l.history.journal.LastSnapshot())
+	l.out.Inherit(l.journal.LastSnapshot())
 	for _, waiting := range l.unpublished {
 		l.lastOutput = waiting.Round
 		if err := l.out.submit(ctx, waiting); err != nil {

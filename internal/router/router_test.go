@@ -43,7 +43,7 @@ func TestWhatACellIsOwedOutlastsTrimmingAndItsRouter(t *testing.T) {
 		options := w.options(fileOf("eu", "us"))
 		options.Sizes = replica.Sizes{SnapshotAge: time.Second, PieceBytes: 50, TrimDelay: time.Millisecond}
 		_, stop := w.startRouter(options)
-		w.failAppends("eu.requests", errors.New("timed out"))
+		w.failForwardsToEU(errors.New("timed out"))
 		w.send(request("a", "eu"), request("b", "us"))
 		owedAt := int64(len(w.values("front.journal")))
 		elapse(5 * time.Second)
@@ -55,7 +55,7 @@ func TestWhatACellIsOwedOutlastsTrimmingAndItsRouter(t *testing.T) {
 			w.Errorf("the journal is trimmed to %d, and the request was stored below %d", held[0].Start, owedAt)
 		}
 
-		w.failAppends("eu.requests", nil)
+		w.failForwardsToEU(nil)
 		w.startRouter(options)
 		w.wantResults("front.results", "1 accept b us", "2 accept a eu")
 		w.wantOnly("us.requests", `"app":"b"`)
@@ -72,7 +72,7 @@ func whileAppendsFail(t *testing.T, failure error) {
 	inVirtualTime(t, func(w *world) {
 		w.startCell("eu", `{}`)
 		p, _ := w.startRouter(w.options(fileOf("eu")))
-		w.failAppends("eu.requests", failure)
+		w.failForwardsToEU(failure)
 		w.send(request("a"), request("b"))
 		elapse(30 * time.Second)
 		w.wantCells(p, "eu silent")
@@ -80,7 +80,7 @@ func whileAppendsFail(t *testing.T, failure error) {
 			w.Errorf("the cell has the trouble %v", err)
 		}
 
-		w.failAppends("eu.requests", nil)
+		w.failForwardsToEU(nil)
 		elapse(15 * time.Second)
 		w.wantCells(p, "eu ready")
 		w.wantResults("front.results", "1 accept a eu", "2 accept b eu")

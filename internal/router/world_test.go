@@ -124,10 +124,10 @@ func (f faulty) Append(ctx context.Context, to broker.Partition, records []broke
 	return f.Log.Append(ctx, to, records)
 }
 
-func (w *world) failAppends(topic string, err error) {
+func (w *world) failForwardsToEU(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.unwritable[topic] = err
+	w.unwritable["eu.requests"] = err
 }
 
 // fileOf has cells whose prefixes are their names.

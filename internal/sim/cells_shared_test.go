@@ -13,6 +13,7 @@ import (
 	"example.com/allot/schemas"
 )
 
+//nolint:gochecknoglobals // a test's flags must exist before it starts
 var wholeTable = flag.Bool("whole-table", false, "also run the loads and the ways of routing that TestFacebookDayInCells otherwise takes from the manual")
 
 // The figures that the router is compared with do not depend on it, and take too long to run each time.

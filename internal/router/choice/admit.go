@@ -42,7 +42,7 @@ func (c *cell) leafFor(n *need) (leaf string, nearest *queue) {
 	if p == nil || p.queues[root] == nil {
 		return "", nil
 	}
-	if q := p.queues[n.queue]; q != nil && !(c.mappings && n.Queue == "") {
+	if q := p.queues[n.queue]; q != nil && (!c.mappings || n.Queue != "") {
 		return n.queue, q
 	}
 	if n.Queue == "" && c.mappings {

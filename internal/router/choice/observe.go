@@ -46,7 +46,7 @@ func (c *Chooser) observeCluster(now schemas.Time, name string, r *schemas.Clust
 func (c *Chooser) observeSettings(name string, r *schemas.ClusterRollup) {
 	next := &settings{since: r.Since, sources: r.Settings.Sources, minimumAllocation: r.Settings.MinimumAllocation, mappings: r.Settings.Mappings}
 	known := c.cells[name]
-	if known != nil && known.settings.equals(next) {
+	if known != nil && known.equals(next) {
 		return
 	}
 	if known != nil && known.since != 0 && known.since < next.since {
