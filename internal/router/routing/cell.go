@@ -15,6 +15,10 @@ import (
 // patience is how late a cell's rollups may be before it counts as silent. It covers a takeover in the cell.
 const patience = 15 * schemas.Second
 
+// greetingTime is the longest that a new fleet's cells have to describe themselves before any gets an app.
+// Otherwise all that had waited on the front would go to the first to answer.
+const greetingTime = 3 * schemas.Second
+
 type cell struct {
 	name string
 	// A cell that is removed keeps its row, since it must still be told of its moved apps if it ever returns.
@@ -165,6 +169,9 @@ func (r *Router) setCells(wanted []CellSetting) error {
 		r.do(&listed{name: c.name, removed: true})
 		r.chooser.Forget(c.name)
 	}
+	if len(r.cells) == 0 && len(wanted) > 1 {
+		r.agenda.greetingEnds = r.now.Add(greetingTime)
+	}
 	for _, s := range wanted {
 		c := r.cell(s.Name)
 		if c == nil || c.drain != s.Drain {
@@ -239,6 +246,17 @@ func (r *Router) reviewCells(lease schemas.Duration) {
 		if rollup != nil && c.stage == serving && len(c.finishes) == 0 {
 			r.grantLease(c, lease)
 		}
+	}
+}
+
+// reviewGreeting ends the greetingTime when it is over, or once every cell has been heard.
+func (r *Router) reviewGreeting() {
+	g := &r.agenda
+	if g.greetingEnds == 0 {
+		return
+	}
+	if r.now >= g.greetingEnds || !r.anyCell(func(c *cell) bool { return c.silent }) {
+		g.greetingEnds, g.fleetChanged = 0, true
 	}
 }
 

@@ -147,6 +147,24 @@ func TestAnAppThatNoCellCouldRunWaitsForOne(t *testing.T) {
 	}
 }
 
+func TestABacklogAtTheFirstStartDoesNotAllGoToTheFirstCellThatIsHeard(t *testing.T) {
+	f := newFleet(t, "eu", "us")
+	f.cell("us").cutOff = true
+	for i := range 16 {
+		f.send(request(fmt.Sprint("app", i), "r", takes(60)))
+	}
+	f.run(2)
+	f.cell("us").cutOff = false
+	f.run(20)
+	startsIn := map[string]int{}
+	for _, s := range f.starts {
+		startsIn[s.cell]++
+	}
+	if startsIn["eu"] != 8 || startsIn["us"] != 8 {
+		t.Fatalf("sixteen apps on two cells of eight cores started as %v", startsIn)
+	}
+}
+
 func TestCancellingWhatNoCellCouldRunFreesTheRest(t *testing.T) {
 	f := started(t, "eu")
 	f.send(request("a", "fit", needs("gpu")), request("a", "child", needs("gpu"), `"after":["fit"]`),

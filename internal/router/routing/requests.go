@@ -205,8 +205,12 @@ func (r *Router) nextRoute() *schemas.Route {
 func (r *Router) choose(name schemas.AppName, queue string, requests []*schemas.Request) homed {
 	r.candidates = r.candidates[:0]
 	for _, c := range r.cells {
+		closed := c.closedTo(name)
+		if r.agenda.greetingEnds != 0 {
+			closed = choice.Silent
+		}
 		if !c.removed {
-			r.candidates = append(r.candidates, choice.Candidate{Name: c.name, Closed: c.closedTo(name)})
+			r.candidates = append(r.candidates, choice.Candidate{Name: c.name, Closed: closed})
 		}
 	}
 	if queue != "" {

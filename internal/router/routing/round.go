@@ -14,6 +14,8 @@ const roundWork = 10_000
 type agenda struct {
 	// ledSince is the time of the takeover.
 	ledSince schemas.Time
+	// greetingEnds is 0 except during a new fleet's greetingTime.
+	greetingEnds schemas.Time
 	// fleetChanged is set when some cell may be able to take an app that it could not take before.
 	fleetChanged bool
 	// toTry has apps that wait, or are in an evacuated cell, and may be able to go now.
@@ -45,6 +47,7 @@ func (r *Router) Round(b Batch) Result {
 	r.takeRollups(b.Rollups)
 	r.takeResults(b.Results)
 	r.reviewCells(cmp.Or(b.Lease, DefaultLease))
+	r.reviewGreeting()
 	r.sweep()
 
 	// Apps that have waited go before new ones. Inputs may then give a few more a reason to be tried.
@@ -119,7 +122,7 @@ func (r *Router) reconsider(apps ...*app) {
 
 // NextDue returns the earliest time at which a round without input would do something, other than forget.
 func (r *Router) NextDue() (schemas.Time, bool) {
-	due := r.deadlines.first()
+	due := min(r.deadlines.first(), cmp.Or(r.agenda.greetingEnds, never))
 	for _, c := range r.cells {
 		due = min(due, r.nextDue(c))
 	}

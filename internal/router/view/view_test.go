@@ -61,7 +61,8 @@ func newRouter(t *testing.T) *router {
 	r.handler = view.View{Router: r}.Handler(prometheus.NewRegistry())
 	head := func(name string) schemas.RollupHeader { return schemas.RollupHeader{Time: start, Name: name} }
 	size := func(n int64) schemas.Resources { return schemas.Resources{schemas.VCores: n} }
-	batch := routing.Batch{Now: start, Journal: "j", Cells: []routing.CellSetting{{Name: "eu"}, {Name: "us"}}}
+	r.core.Round(routing.Batch{Now: start.Add(-schemas.Minute), Journal: "j", Cells: []routing.CellSetting{{Name: "eu"}, {Name: "us"}}})
+	batch := routing.Batch{Now: start}
 	for _, rollup := range []schemas.Rollup{
 		&schemas.ClusterRollup{
 			RollupHeader: head(""), Capacity: size(8), Used: size(3), Nodes: map[schemas.NodeState]int{schemas.NodeReady: 1}, SetSize: 3,
