@@ -58,6 +58,8 @@ func variations() map[string]variation {
 		"MaxRunning":        {func(e event) { e.MaxRunning = 9 }, false},
 		"Tags":              {func(e event) { e.Tags = map[string]string{"team": "x"} }, false},
 		"Payload":           {func(e event) { e.Payload = []byte(`"x"`) }, false},
+		"Cells":             {func(e event) { e.Cells = []string{"eu"} }, false},
+		"Route":             {func(e event) { e.Route = &schemas.Route{Router: "r", Seq: 1} }, false},
 		"Kind":              {func(e event) { e.Kind = schemas.KindMaster }, true},
 		"Gang":              {func(e event) { e.Gang = true }, true},
 		"Within":            {func(e event) { e.Within = "rack" }, true},
