@@ -130,7 +130,7 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 		next.start(withFile("first", config))
 		elapse(time.Second)
 		next.wantTold(
-			"accept lost", "lost lost/r/0.0", "accept stopped", "allocate lost/r/0.1", "allocate stopped/r/0.0", "stop stopped/r/0.0",
+			"accept lost", "lost lost/r/0.0", "allocate lost/r/0.1", "accept stopped", "allocate stopped/r/0.0", "stop stopped/r/0.0",
 			"accept unpublished", "allocate unpublished/r/0.0",
 			"end lost/r/0.1", "accept unread", "allocate unread/r/0.0", "accept tenant",
 		)
