@@ -60,8 +60,17 @@ func (s *session) kafka() {
 	row("share of a core for 100,000 heartbeats in 10 s | | %.3f |", s.heartbeats(on, flags...))
 }
 
+func onNATS() connect.Options {
+	return connect.Options{NATS: fmt.Sprint("nats://127.0.0.1:", natsPort)}
+}
+
+// embeddedFlags give serve a new data folder each time.
+func (s *session) embeddedFlags() []string {
+	return []string{"--listen", fmt.Sprint("127.0.0.1:", natsPort), "--data", filepath.Join(s.scratch, rand.Text())}
+}
+
 func (s *session) nats() {
-	on := connect.Options{NATS: fmt.Sprint("nats://127.0.0.1:", natsPort)}
+	on := onNATS()
 	measure := func(name string, flags func() []string) {
 		run := func(count int) func() figures {
 			return func() figures {
@@ -74,9 +83,7 @@ func (s *session) nats() {
 	// The embedded broker saves its token here, and clients that find one refuse any other server at that address.
 	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "embedded")))
 	table("tasks/s", "count 1", "count 100")
-	measure("the embedded broker, which syncs every write", func() []string {
-		return []string{"--listen", fmt.Sprint("127.0.0.1:", natsPort), "--data", filepath.Join(s.scratch, rand.Text())}
-	})
+	measure("the embedded broker, which syncs every write", s.embeddedFlags)
 	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "outside")))
 	defer start(s.child("nats", filepath.Join(s.scratch, "nats")))()
 	for link, err := connect.Dial(s.ctx, on); err != nil || link.Log.Close() != nil; link, err = connect.Dial(s.ctx, on) {

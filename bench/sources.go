@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,10 +25,7 @@ func (s *session) sourcesOnKafka() {
 
 func (s *session) sourcesOnEmbedded() {
 	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "embedded")))
-	on := connect.Options{NATS: fmt.Sprint("nats://127.0.0.1:", natsPort)}
-	s.compareSources("on the embedded broker", on, pipeline.Load{Tasks: 60_000 / s.shrink, Count: 1, Window: 5000}, func() []string {
-		return []string{"--listen", fmt.Sprint("127.0.0.1:", natsPort), "--data", filepath.Join(s.scratch, rand.Text())}
-	})
+	s.compareSources("on the embedded broker", onNATS(), pipeline.Load{Tasks: 60_000 / s.shrink, Count: 1, Window: 5000}, s.embeddedFlags)
 }
 
 func (s *session) compareSources(where string, on connect.Options, load pipeline.Load, flags func() []string) {

@@ -107,8 +107,8 @@ Unless the file was saved with --final, stop the old cluster first: what that de
 	}
 	brokers := addBrokerFlags(cmd)
 	addDataFlag(cmd, &options)
+	addPartitionsFlag(cmd, &options.Partitions)
 	flags := cmd.Flags()
-	flags.IntVar(&options.Partitions, "partitions", service.DefaultPartitions, "give `N` partitions to each keyed topic that is created on Kafka")
 	again := flags.Bool("again", false, "a cluster has already run from this --final file, so go on above the seq and attempts that it used")
 	withoutVariable(cmd, "again")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -116,11 +116,8 @@ Unless the file was saved with --final, stop the old cluster first: what that de
 		if err != nil {
 			return err
 		}
-		switch {
-		case options.Partitions < 1 || options.Partitions > maxPartitions:
-			return usagef("--partitions must be from 1 to %d", maxPartitions)
-		case flags.Changed("partitions") && len(options.Broker.Kafka) == 0:
-			return usagef("--partitions needs --kafka: on NATS every topic has one")
+		if err := checkPartitionsFlag(cmd, options.Partitions, options.Broker); err != nil {
+			return err
 		}
 		if err := checkEmbeddedFlags(cmd, options); err != nil {
 			return err
