@@ -2,6 +2,7 @@ package agent
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,9 @@ func TestOfAnotherWorkersContainersOnlyTheOutcomesAreKept(t *testing.T) {
 		t.Error("the other's handler was killed")
 	}
 	want := `{"type":"outcome","container":"ended","status":"succeeded","run_ms":1000,"allocated_at":"1970-01-01T00:00:01.000Z"}`
-	if got := r.written(schemas.TopicOutcomes); len(got) != 2 || got[0] != want {
+	// An agent that stops sends again what the broker has yet to acknowledge, so an outcome may come twice.
+	got := slices.Compact(slices.Sorted(slices.Values(r.written(schemas.TopicOutcomes))))
+	if len(got) != 2 || got[0] != want {
 		t.Errorf("got %v, want %s and that of the last", got, want)
 	}
 }
