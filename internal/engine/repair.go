@@ -4,39 +4,76 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
+)
+
+// A repair that is fenced waits longer each time, so that several do not fence each other for ever.
+const (
+	firstRepairPause = 100 * time.Millisecond
+	maxRepairPause   = 10 * time.Second
 )
 
 // Repair makes a journal with which Run can go on past every gap, and describes each gap and
 // what is lost by it. If there is none, or in a dry run, it writes nothing and fences nobody.
-func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, _ error) {
+//
+// It tries again when it is fenced, because a supervisor may keep starting engines, each of which
+// claims the journal before it meets the gap.
+func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, err error) {
 	o := options.withDefaults()
+	for pause := firstRepairPause; ; pause = min(2*pause, maxRepairPause) {
+		findings, err = repairOnce(ctx, o, dryRun)
+		if !errors.Is(err, journal.ErrFenced) && !errors.Is(err, journal.ErrOvertaken) {
+			return findings, err
+		}
+		o.Logger.Warn("another process wrote to the journal, so the repair starts again; if this goes on, stop `allot serve`", "cause", err)
+		retry.Pause(ctx, pause)
+	}
+}
+
+func repairOnce(ctx context.Context, o Options, dryRun bool) (findings []string, _ error) {
 	d, err := diagnose(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	d.past.close()
+	defer d.past.close()
 	if dryRun || len(d.findings) == 0 {
 		return d.findings, nil
 	}
-	writer, err := journal.Seize(ctx, o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, o.NewID())
+	writer, stands, err := d.claim(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A leader may have gone on until the claim.
-	d, err = diagnose(ctx, o)
-	if err != nil {
-		return nil, err
+	if !stands {
+		d.past.close()
+		d, err = diagnose(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		defer d.past.close()
 	}
-	defer d.past.close()
 	if err := d.mend(ctx, writer); err != nil {
 		return nil, fmt.Errorf("the repair is unfinished, so run it again: %w", err)
 	}
 	return d.findings, nil
+}
+
+// claim takes the journal, and reports whether the diagnosis still stands: a leader may have gone on until the claim.
+// A second diagnosis reads the whole journal, which would give a restarting engine the time to fence every attempt.
+func (d *diagnosis) claim(ctx context.Context) (_ *journal.Writer, stands bool, _ error) {
+	o := d.options
+	if d.damaged || d.behind {
+		writer, err := journal.Seize(ctx, o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, o.NewID())
+		return writer, false, err
+	}
+	diagnosed := d.past.LastRound
+	writer, err := d.past.journal.Claim(ctx, o.NewID())
+	return writer, d.past.LastRound == diagnosed, err
 }
 
 // diagnosis is the state that can be saved, and the round that takes it past the gaps.
@@ -44,6 +81,7 @@ type diagnosis struct {
 	options  Options
 	past     *history
 	damaged  bool // the journal cannot be read from its start to its end
+	behind   bool // it lacks decisions that have been published
 	round    journal.Round
 	findings []string
 }
@@ -67,7 +105,8 @@ func diagnose(ctx context.Context, o Options) (*diagnosis, error) {
 		d.note("%v. All up to round %d is kept; the rest of the journal is deleted.", damage, past.LastRound)
 	}
 	behind := out.Check(o.Link, past.LastRound, past.sched.Seq())
-	if behind != nil || d.damaged {
+	d.behind = behind != nil
+	if d.behind || d.damaged {
 		err = d.raiseSeq(ctx, behind)
 	}
 	if err == nil {

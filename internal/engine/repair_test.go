@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -141,6 +142,39 @@ func TestInputThatExpiredBeforeTheFirstStartIsAGap(t *testing.T) {
 			c.Errorf("the error is %q", p.err)
 		}
 		c.repair(false)
+		c.start()
+		await[*schemas.Accept](c, 1)
+	})
+}
+
+// rivalled is a broker on which something else happens just before each attempt to commit.
+type rivalled struct {
+	*brokertest.Memory
+	writes int
+	before func(write int)
+}
+
+func (r *rivalled) AppendAt(ctx context.Context, to broker.Partition, expected int64, record broker.Record) (int64, error) {
+	r.writes++
+	r.before(r.writes)
+	return r.Memory.AppendAt(ctx, to, expected, record)
+}
+
+func TestRepairOutlastsAnEngineThatKeepsRestarting(t *testing.T) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
+		c.send(request("expired", 1), request("kept", 1))
+		log.Change(func() { log.Start["p.requests"] = 1 })
+		link, restarts := c.link, 0
+		link.Log = &rivalled{Memory: log, before: func(write int) {
+			if write <= 2 {
+				c.start().endsWith(consumers.ErrDeleted)
+				restarts++
+			}
+		}}
+		findings, err := engine.Repair(c.ctx, engine.Options{Link: link, Logger: slog.New(slog.DiscardHandler)}, false)
+		if err != nil || len(findings) != 1 || restarts != 2 {
+			c.Fatalf("after %d restarts the repair says %q, %v", restarts, findings, err)
+		}
 		c.start()
 		await[*schemas.Accept](c, 1)
 	})

@@ -12,7 +12,6 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
-	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/check"
@@ -135,7 +134,7 @@ func (r *run) mayHalt(p *process, err error) bool {
 	case r.requestsRemade && errors.Is(err, consumers.ErrPastEnd):
 		r.counts["halts for a repair"]++
 		r.repairOwed = true
-	case p.repairing && (p.stopping || errors.Is(err, journal.ErrFenced)): // an unfinished repair is asked for again
+	case p.repairing && p.stopping: // The next halt asks for the unfinished repair again.
 	default:
 		return false
 	}
