@@ -33,11 +33,11 @@ func newAgentCommand() *cobra.Command {
 	var devices []string
 	cmd := &cobra.Command{
 		Use:   "agent [flags] [-- HANDLER [ARG...]]",
-		Short: "Be a node: run each container placed on this machine",
-		Long: `Be a node: state this machine to allot, and run the command of each container placed on it.
+		Short: "Run the containers that are placed on this machine",
+		Long: `Offer this machine to allot as a node, and run the command of each container that is placed on it.
 Whoever may submit a request can then run anything as this user.
 
-With a HANDLER, that is run instead. It gets the allocate decision on standard input.
+With a HANDLER, that is run instead, and gets the allocate decision on standard input.
 Either gets the decision's main fields in ALLOT_CONTAINER_* variables. Exit status 0 is success.
 
 A first SIGTERM or Ctrl-C waits for the containers, a second stops them, and a third exits
@@ -55,17 +55,16 @@ at once. Containers outlive an agent that is killed, and the next one takes them
 	}
 	brokers, flags := addBridgedBrokerFlags(cmd), cmd.Flags()
 	flags.StringVar(&options.Node.Node, "node", "", "the node's `NAME` (default the host's)")
-	flags.StringToInt64Var(&capacity, "capacity", nil, "`RESOURCE=N,...` to offer, beside or in place of the machine's memory_mb and vcores")
+	flags.StringToInt64Var(&capacity, "capacity", nil, "offer these amounts, as `RESOURCE=N,...`, beside or in place of the machine's memory_mb and vcores")
 	flags.StringVar(&options.Node.Address, "address", "", "the `HOST` at which other nodes reach this one, for gangs (default the node's name)")
-	flags.StringArrayVar(&devices, "devices", nil, "`RESOURCE=NAME,...` to hand out, like gpu=0,1 or gpu=0-3; gpu=4 is one GPU, named 4 (default the GPUs in CUDA_VISIBLE_DEVICES, or those of --capacity, numbered from 0)")
+	flags.StringArrayVar(&devices, "devices", nil, "hand out these devices, as `RESOURCE=NAME,...`, like gpu=0,1 or gpu=0-3; gpu=4 is one GPU, named 4 (default the GPUs in CUDA_VISIBLE_DEVICES, or those of --capacity, numbered from 0)")
 	flags.StringVar(&options.Node.Rack, "rack", "", "the node's `RACK`")
 	flags.StringVar(&options.Node.Partition, "partition", "", "the node's `PARTITION`")
 	flags.StringToStringVar(&options.Node.Labels, "labels", nil, "the node's labels, as `KEY=VALUE,...`")
-	flags.DurationVar(&options.Interval, "heartbeat", 5*time.Second, "`TIME` between heartbeats")
-	flags.StringVar(&options.Folder, "state", "", "`DIR` that remembers the containers (default one for the node in ~/.local/state/allot)")
-	flags.BoolVar(&options.Enforce, "enforce", false, "kill a container whose processes use more than its memory_mb")
-	cmd.Flag("capacity").DefValue, cmd.Flag("labels").DefValue = "", "" // or the help says "(default [])"
-	flags.SetInterspersed(false)                                        // so that a forgotten -- is named, and not the handler's own flags
+	flags.DurationVar(&options.Interval, "heartbeat", 5*time.Second, "`TIME` between heartbeats; keep it well below the configuration's silent_after")
+	flags.StringVar(&options.Folder, "state", "", "`DIR` on a local disk that remembers the containers (default one for the node in ~/.local/state/allot)")
+	flags.BoolVar(&options.Enforce, "enforce", false, "kill a container whose processes use more than its memory_mb; only on Linux")
+	flags.SetInterspersed(false) // so that a forgotten -- is named, and not the handler's own flags
 	cmd.RunE = func(cmd *cobra.Command, handler []string) (err error) {
 		if err := refuseEmpty(cmd, "node", "state"); err != nil {
 			return err

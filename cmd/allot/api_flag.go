@@ -37,7 +37,7 @@ func addAPIFlag(cmd *cobra.Command) *apiFlag {
 }
 
 func (a *apiFlag) addSource(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.source, "source", "", "mean an app of the source `NAME`")
+	cmd.Flags().StringVar(&a.source, "source", "", "look for the app in the source `NAME`")
 }
 
 // nameQuery names an app in a query.
@@ -74,10 +74,15 @@ func (a *apiFlag) get(ctx context.Context, path string, into any) error {
 	var problem struct {
 		Message string `json:"error"`
 	}
+	succeeded := response.StatusCode == http.StatusOK
+	if !succeeded {
+		into = &problem
+	}
+	err = json.UnmarshalRead(body, into)
 	switch {
-	case response.StatusCode == http.StatusOK && json.UnmarshalRead(body, into) == nil:
+	case err == nil && succeeded:
 		return nil
-	case json.UnmarshalRead(body, &problem) != nil || problem.Message == "":
+	case err != nil || problem.Message == "":
 		return fmt.Errorf("%s answered %s, but not as allot's API does", host, response.Status)
 	case response.StatusCode == http.StatusBadRequest:
 		return usagef("%s", problem.Message)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // takes checks a command's arguments against their names. Those in brackets may be left out.
@@ -37,4 +38,22 @@ func refuseUnknownTopics(root *cobra.Command) {
 			}
 		}
 	}
+}
+
+// refuseEmpty keeps an unset shell variable from quietly meaning a flag's default.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) && flagText(cmd.Flag(name)) == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+// flagText returns a flag's value as it would be typed.
+func flagText(flag *pflag.Flag) string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return strings.Join(list.GetSlice(), ",")
+	}
+	return flag.Value.String()
 }

@@ -29,9 +29,9 @@ func TestWrongArgumentsAreNamed(t *testing.T) {
 func TestHelpAndCompletionAnswer(t *testing.T) {
 	t.Parallel()
 	for words, pattern := range map[string]string{
-		"help":              "Available Commands",
+		"help":              "(?s)Run a job:.* submit .*Commands:\n  completion",
 		"help config apply": "allot config apply FILE",
-		"help submit":       "as NAME=N; [^(]*\n +--kind",
+		"help submit":       "(?s)Flags:.*--queue.*Broker flags.*--kafka.*ALLOT_WAIT.*none: --cells, --env",
 		"help agent":        "as KEY=VALUE,...\n",
 		"completion bash":   "__start_allot",
 	} {

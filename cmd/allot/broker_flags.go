@@ -7,11 +7,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/allot/internal/broker/connect"
 )
 
-const natsUsage = "`URL` of a NATS server with JetStream"
+const (
+	kafkaUsage = "Kafka `HOSTS`: host:port, separated by commas"
+	natsUsage  = "`URL` of a NATS server with JetStream, 2.12 or later"
+)
 
 // brokerFlags are the flags of every command that talks to a broker.
 type brokerFlags struct {
@@ -30,20 +34,23 @@ func addBrokerFlags(cmd *cobra.Command) *brokerFlags {
 
 // addBridgedBrokerFlags is for the commands that take --nats beside --kafka.
 func addBridgedBrokerFlags(cmd *cobra.Command) *brokerFlags {
-	b := &brokerFlags{security: addSecurityFlags(cmd)}
-	cmd.Flags().StringSliceVar(&b.kafka, "kafka", nil, "Kafka `HOSTS`: host:port, separated by commas")
-	cmd.Flags().StringVar(&b.nats, "nats", "", natsUsage+"; beside --kafka, it carries each node's decisions")
-	cmd.Flags().StringVar(&b.prefix, "topic-prefix", connect.DefaultPrefix, "`PREFIX` of every topic's name")
+	b, flags := &brokerFlags{}, pflag.NewFlagSet("broker", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.StringSliceVar(&b.kafka, "kafka", nil, kafkaUsage)
+	flags.StringVar(&b.nats, "nats", "", natsUsage+"; beside --kafka, it carries each node's decisions")
+	flags.StringVar(&b.prefix, "topic-prefix", connect.DefaultPrefix, "`PREFIX` of every topic's name; each is a separate scheduler")
+	b.security = addSecurityFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { annotate(flag, ofBroker) })
+	cmd.Flags().AddFlagSet(flags)
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("oauth-token-file", oauthCommandFlag)
 	return b
 }
 
 // options returns what to dial, with a logger on standard error.
 func (b *brokerFlags) options(cmd *cobra.Command) (connect.Options, error) {
-	// An unset shell variable must not quietly mean another broker or another cell.
-	for name, empty := range map[string]bool{"kafka": len(b.kafka) == 0, "nats": b.nats == "", "topic-prefix": b.prefix == ""} {
-		if empty && cmd.Flags().Changed(name) {
-			return connect.Options{}, usagef("--%s is empty", name)
-		}
+	if err := refuseEmpty(cmd, "kafka", "nats", "topic-prefix"); err != nil {
+		return connect.Options{}, err
 	}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	options := connect.Options{Kafka: b.kafka, NATS: b.nats, TopicPrefix: b.prefix, Logger: logger}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/internal/client/consumers"
 	"example.com/allot/schemas"
 )
 
@@ -17,10 +16,14 @@ func newCancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel APP [ID]",
 		Short: "Withdraw a request, or kill a whole app",
-		Long: `Withdraw what a request still waits for, and stop what it runs. APP/ID, as submit prints it, names a request too.
-Without ID, do so for every request of APP, and close the app to new ones.
+		Long: `Withdraw what a request still waits for, and stop what it runs. Without ID, do so for every request
+of APP, and close the app to new ones. It is safe to repeat. allot answers with one of:
 
-If allot knows nothing by the name, nothing is stopped: the cancel is kept, and rejects a request that comes later.`,
+  applied  the cancel is in force, though containers may take their grace period to end
+  kept     nothing has that name, so nothing was stopped; a request that comes later is rejected
+  refused  nothing changed, and the exit status is 1
+
+APP/ID names a request too. If it is also the name of an app, cancel sends nothing and fails.`,
 		Example: `  allot cancel etl-42
   allot cancel etl-42/maps --keep-running
   allot cancel etl-42/maps --indexes 3,10-19`,
@@ -29,9 +32,9 @@ If allot knows nothing by the name, nothing is stopped: the cancel is kept, and 
 	}
 	flags := addClientFlags(cmd)
 	flags.addOfSource(cmd)
-	keepRunning := cmd.Flags().Bool("keep-running", false, "withdraw only what waits; needs ID")
+	keepRunning := cmd.Flags().Bool("keep-running", false, "withdraw only what waits, and let what runs go on; needs ID")
 	var indexes indexesFlag
-	cmd.Flags().Var(&indexes, "indexes", "only the containers in this `LIST`, like 3,10-19; needs ID")
+	cmd.Flags().Var(&indexes, "indexes", "cancel only the containers in this `LIST`, like 3,10-19; up to 10,000, and needs ID")
 	wholeApp := cmd.Flags().Bool("whole-app", false, "take APP as an app's name, even if it holds a /")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		app, id, split := splitName(args[0])
@@ -56,15 +59,6 @@ If allot knows nothing by the name, nothing is stopped: the cancel is kept, and 
 		return flags.give(cmd, cancel, func(c *client) (*schemas.Answer, error) { return c.cancelEither(cancel, kill) })
 	}
 	return cmd
-}
-
-// splitName reads a name as APP/ID. An id holds no slash, so there is at most one way.
-func splitName(name string) (app, id string, ok bool) {
-	at := strings.LastIndex(name, "/")
-	if at <= 0 || at == len(name)-1 {
-		return "", "", false
-	}
-	return name[:at], name[at+1:], true
 }
 
 // cancelEither is for a name like a/b, which may be a request or an app. It goes by which of them the results topic knows.
@@ -113,33 +107,4 @@ func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*sc
 		answer.Message = "no request or open app has that name, so nothing was stopped; either will be rejected if it comes later"
 	}
 	return answer, err
-}
-
-// hasResults reports whether the results topic shows that a request was accepted, or with no id any request of the app.
-func (c *client) hasResults(ctx context.Context, app schemas.AppName, id string) (bool, error) {
-	history, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app.Name, Source: c.source})
-	if err != nil {
-		return false, err
-	}
-	defer history.Assign(nil)
-	for record, err := range history.Backlog(ctx) {
-		if err != nil {
-			return false, err
-		}
-		var request string
-		switch d := record.Decision.(type) {
-		case *schemas.Accept:
-			request = d.Request
-		case *schemas.End:
-			request = d.Request
-		case *schemas.Done:
-			request = d.Request
-		default:
-			continue
-		}
-		if consumers.IsAbout(record.Decision, app) && (id == "" || id == request) {
-			return true, nil
-		}
-	}
-	return false, nil
 }

@@ -34,7 +34,7 @@ func addClientFlags(cmd *cobra.Command) *clientFlags {
 }
 
 func (c *clientFlags) addSource(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&c.source, "source", "", "act as the tenant of the source `NAME`: its apps, through its own topics")
+	cmd.Flags().StringVar(&c.source, "source", "", "act as the tenant of the source `NAME`, through that source's own topics")
 }
 
 // client is a command's connection. The caller closes the Link's Log.
@@ -59,16 +59,6 @@ func (c *clientFlags) connect(cmd *cobra.Command) (*client, error) {
 	producer := producers.New(link)
 	producer.Source = c.source
 	return &client{c, cmd, link, producer}, nil
-}
-
-// refuseEmpty keeps an unset shell variable from quietly meaning a flag's default.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if cmd.Flags().Changed(name) && cmd.Flags().Lookup(name).Value.String() == "" {
-			return usagef("--%s is empty", name)
-		}
-	}
-	return nil
 }
 
 // checkEvent refuses here what allot would refuse on the rejects topic.

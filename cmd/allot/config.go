@@ -13,9 +13,11 @@ import (
 
 func newConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "config",
-		Short:   "Work with configuration files",
-		Example: "  allot config check deploy/allot.yaml",
+		Use:   "config",
+		Short: "Check, apply or import a configuration",
+		Example: `  allot config check allot.yaml
+  allot config apply allot.yaml
+  allot config import capacity-scheduler.xml > allot.yaml`,
 		// Without Args and RunE, cobra answers an unknown subcommand with help and status 0.
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -29,10 +31,13 @@ func newConfigCommand() *cobra.Command {
 func newConfigCheckCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "check FILE",
-		Short:   "Validate a configuration file and list its leaf queues",
-		Example: "  allot config check deploy/allot.yaml\n  allot config check deploy/allot.yaml --json",
-		Args:    takes("FILE"),
+		Use:   "check FILE",
+		Short: "Check a configuration file, and list its leaf queues",
+		Long: `Check a configuration file as serve would, and list its leaf queues. It needs no broker.
+A mistake is named with its line, and makes the exit status 1.`,
+		Example: `  allot config check allot.yaml
+  allot config check allot.yaml --json`,
+		Args: takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			loaded, err := config.Load(args[0])
 			if err != nil {

@@ -25,9 +25,11 @@ func newConfigApplyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Show what a configuration file changes, and put it in force",
-		Long: `Show what a configuration file changes, send it, and wait until allot has put it in force.
+		Long: `List what a configuration file changes, send it, and wait until allot has put it in force.
+It fails if allot refuses the file or does not answer.
 
-The file goes through the broker. Only the comparison needs HTTP, so give --http of the same allot.`,
+The file goes through the broker. The list of changes comes from --http, which must be of the same
+allot. If that is out of reach, the command says so, and sends the file all the same.`,
 		Example: `  allot config apply allot.yaml --dry-run
   allot config apply allot.yaml --kafka localhost:9092`,
 		Args: takes("FILE"),
@@ -40,7 +42,8 @@ The file goes through the broker. Only the comparison needs HTTP, so give --http
 			return err
 		}
 		out, result := cmd.OutOrStdout(), application{Hash: next.Hash()}
-		switch result.Changes, err = api.changesTo(cmd.Context(), next); {
+		result.Changes, err = api.changesTo(cmd.Context(), next)
+		switch {
 		case err != nil && *dryRun:
 			return err
 		case err != nil:

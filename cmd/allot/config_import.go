@@ -13,9 +13,9 @@ import (
 func newConfigImportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "import FILE",
-		Short: "Turn YARN's capacity-scheduler.xml or fair-scheduler.xml into a configuration",
-		Long: "Turn YARN's capacity-scheduler.xml or fair-scheduler.xml into a configuration, on standard output.\n" +
-			"Standard error lists what was assumed, and each setting that was not carried over as it stands.",
+		Short: "Turn YARN's scheduler XML into a configuration",
+		Long: `Turn YARN's capacity-scheduler.xml or fair-scheduler.xml into a configuration, on standard output.
+Standard error lists what was assumed, and each setting that was not carried over as it stands.`,
 		Example: "  allot config import capacity-scheduler.xml > allot.yaml",
 		Args:    takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,28 +16,28 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch tenants compete for a simulated cluster",
-		Long: `Run the real scheduler with a simulated cluster and tenants who compete for it,
-and show their queues in a live table and on the web page.
+		Long: `Run the real scheduler with a simulated cluster and tenants who compete for it, and show their
+queues in a live table and on the web page.
 
-It uses a broker of its own, or topics of its own on Kafka, and removes them when
-it stops. It does not disturb a running allot.
-
-With --cells, the nodes are in several unequal cells, and the tenants submit to a router before them.`,
+It uses a broker of its own, or topics of its own on Kafka, and removes them when it stops.
+So it does not disturb a running allot, and other commands reach it only over HTTP:
+explain and jobs work, and submit and status do not.`,
 		Example: `  allot demo
   allot demo --cells 3
   allot demo --kafka localhost:9092 --duration 30s`,
 		Args: takes(),
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&options.Kafka, "kafka", nil, "Kafka `HOSTS`: host:port, separated by commas")
+	flags.StringSliceVar(&options.Kafka, "kafka", nil, kafkaUsage)
 	flags.StringVar(&options.HTTP, "http", defaultHTTP, "`ADDRESS` of the web page and /metrics; empty for none. If the default is taken, a free port is used")
 	flags.DurationVar(&options.Duration, "duration", 0, "stop after this `TIME`, such as 30s (default until Ctrl-C)")
-	flags.IntVar(&options.Cells, "cells", 0, "divide the nodes among `N` cells, behind a router")
+	flags.IntVar(&options.Cells, "cells", 0, fmt.Sprintf("divide the nodes among `N` unequal cells behind a router, up to %d", demo.MaxCells))
 	withoutVariable(cmd, "cells")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := refuseEmpty(cmd, "kafka"); err != nil {
+			return err
+		}
 		switch {
-		case flags.Changed("kafka") && len(options.Kafka) == 0:
-			return usagef("--kafka is empty")
 		case flags.Changed("cells") && (options.Cells < 1 || options.Cells > demo.MaxCells):
 			return usagef("--cells must be from 1 to %d", demo.MaxCells)
 		case flags.Changed("duration") && options.Duration <= 0:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,7 +16,6 @@ import (
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/cli/doctor"
 	"example.com/allot/internal/config"
-	"example.com/allot/schemas"
 )
 
 const roleNames = "serve, submitter, worker, operator, analytics, router or router-in-cell"
@@ -25,9 +25,9 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check a login's rights and the topics' settings, or print Kafka's ACLs",
 		Long: `Check that the broker gives this login all that allot needs: each right, and each topic's
-settings. It prints a line for each check, and changes nothing.
+settings. It prints a line for each check, and changes nothing. Give it the flags that serve gets.
 
-The status is 1 if a check fails. A warning or a skipped check does not fail.
+The exit status is 1 if a check fails. A warning or a skipped check is no failure.
 
 With --acls it asks no broker, and prints the kafka-acls.sh commands that grant those rights:
 to every source and every role but a router's, or to the one that --role or --source names.`,
@@ -39,13 +39,14 @@ to every source and every role but a router's, or to the one that --role or --so
 	brokers := addBrokerFlags(cmd)
 	var options doctor.Options
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Role), "role", string(rights.Serve), "`ROLE` of the login: "+roleNames)
-	flags.IntVar(&options.Partitions, "partitions", 4, "`N` partitions, as serve is given")
-	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME`, as serve is given")
+	flags.StringVar((*string)(&options.Role), "role", "", "`ROLE` of the login: "+roleNames+" (default serve, or router if the topics are a router's)")
+	addPartitionsFlag(cmd, &options.Partitions)
+	cmd.Flag("partitions").Usage = "the number `N` that serve gets for this flag"
+	flags.DurationVar(&options.ElectionTimeout, "election-timeout", broker.DefaultElectionTimeout, "the `TIME` that serve gets for this flag")
 	configPath := flags.String("config", "", "serve's configuration `FILE`, whose sources are checked too")
-	flags.StringVar(&options.Source, "source", "", "`NAME` of the source whose tenant the login is")
+	flags.StringVar(&options.Source, "source", "", "check the login as the tenant of the source `NAME`, and warn of any further right")
 	asACLs := flags.Bool("acls", false, "print the commands that add Kafka's ACLs, and check nothing")
-	principals := flags.StringArray("principal", nil, "with --acls, `LOGIN=PRINCIPAL`, such as worker=User:agents; may be repeated")
+	principals := flags.StringArray("principal", nil, "with --acls, name a principal, as `LOGIN=PRINCIPAL`, like worker=User:agents; may be repeated")
 	asJSON := flags.Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		err := completeDoctorOptions(cmd, &options, *configPath)
@@ -58,7 +59,7 @@ to every source and every role but a router's, or to the one that --role or --so
 			return checkLogin(cmd, brokers, options, *asJSON)
 		}
 		holders := doctor.Holders(options.Sources)
-		if flags.Changed("role") || flags.Changed("source") {
+		if options.Role != "" {
 			holders = []rights.Holder{options.Holder}
 		}
 		logins, err := listACLs(holders, brokers.prefix, *principals)
@@ -75,16 +76,12 @@ to every source and every role but a router's, or to the one that --role or --so
 
 // completeDoctorOptions checks what the flags gave, and adds the sources of the configuration.
 func completeDoctorOptions(cmd *cobra.Command, options *doctor.Options, configPath string) error {
-	err := refuseEmpty(cmd, "config", "source")
+	err := cmp.Or(refuseEmpty(cmd, "config", "role"), checkSources(cmd, "source"))
 	switch {
 	case err != nil:
 		return err
-	case !slices.Contains(rights.Roles(), options.Role):
+	case options.Role != "" && !slices.Contains(rights.Roles(), options.Role):
 		return usagef("--role is %s, not %q", roleNames, options.Role)
-	case options.Partitions < 1:
-		return usagef("--partitions must be at least 1")
-	case options.Source != "" && !schemas.ValidSourceName(options.Source):
-		return usagef("--source is up to %d letters, digits, - and _, not %q", schemas.MaxSourceBytes, options.Source)
 	}
 	if configPath != "" {
 		settings, err := config.Load(configPath)
@@ -95,7 +92,7 @@ func completeDoctorOptions(cmd *cobra.Command, options *doctor.Options, configPa
 	}
 	switch {
 	case options.Source == "":
-	case options.Role == rights.Submitter || !cmd.Flags().Changed("role"):
+	case options.Role == rights.Submitter || options.Role == "":
 		options.Role = rights.Submitter
 	default:
 		// For any other role it is one more source of the cluster.
@@ -126,6 +123,9 @@ func checkLogin(cmd *cobra.Command, brokers *brokerFlags, options doctor.Options
 func examine(cmd *cobra.Command, brokers *brokerFlags, options doctor.Options) (doctor.Report, error) {
 	dial, err := brokers.options(cmd)
 	if err != nil {
+		return doctor.Report{}, err
+	}
+	if err := checkPartitionsFlag(cmd, options.Partitions, dial); err != nil {
 		return doctor.Report{}, err
 	}
 	// The report has each refusal, which the connection would also log.

@@ -70,7 +70,7 @@ func TestAPrincipalStaysText(t *testing.T) {
 		"the logins are serve, submitter": {"--principal", "source-team=User:ana"},
 		`User:NAME, not "worker=ana"`:     {"--principal", "worker=ana"},
 		`User:NAME, not "worker=User:a`:   {"--principal", "worker=User:a\nb"},
-		"--source is up to":               {"--source", "*"},
+		"a source's name is":              {"--source", "*"},
 		"cannot begin a topic's name":     {"--topic-prefix", "*"},
 	} {
 		toEnd(t, "", exitUsage, want, append([]string{"doctor", "--acls"}, args...)...)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -12,6 +13,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/rights"
 	"example.com/allot/internal/cli/doctor"
+	"example.com/allot/internal/router"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
 )
@@ -53,6 +55,19 @@ func TestDoctorWritesNothing(t *testing.T) {
 			t.Errorf("%s holds %v, want %v", topic.Name, got, want)
 		}
 	}
+}
+
+func TestDoctorKnowsARoutersTopics(t *testing.T) {
+	t.Parallel()
+	url := brokertest.NATS(t)
+	link := connect.Link{Log: brokertest.DialNATS(t, url), Prefix: connect.DefaultPrefix}
+	wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), "As serve:")
+	checked(0, link.Log.EnsureTopics(t.Context(), router.Topics(link, 1)...))
+	report := toEnd(t, "", 0, "^$", "doctor", "--nats", url)
+	if !strings.Contains(report, "As router:") || strings.Contains(report, "allot.decisions") {
+		t.Errorf("got:\n%s", report)
+	}
+	wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", "serve"), "As serve:")
 }
 
 func TestDoctorFailsOnWhatServeRefuses(t *testing.T) {

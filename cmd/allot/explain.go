@@ -20,10 +20,19 @@ func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain APP[/ID]",
 		Short: "Say why an app's containers wait",
-		Long: `Say, for each waiting request of an app, which rule holds it, what would let it start,
-who is ahead, and how long such requests have lately waited. APP/ID, as submit prints it, stands for its app.
+		Long: `Say why an app's containers wait. A request's or a container's name stands for its app.
+For each of its first 20 waiting requests, it prints those of these lines that apply:
 
-It asks a running allot, leader or standby, over HTTP. A router says why the app went to its cell, or why it has none.`,
+  Why     the rule that holds the request, with its numbers
+  Needs   what would let it start
+  Starts  when it will start, or why that is not known
+  Held    for how many of its containers room is reserved
+  Nodes   what keeps it off each node
+  Ahead   the first queues and apps that would be served before it
+  Used    the recent use of its user and queue
+  Lately  how long containers of that size, and of that queue, have waited
+
+It asks a leader or a standby. A router says why the app went to its cell, or why it has none.`,
 		Example: `  allot explain etl-42
   allot explain etl-42 --http 127.0.0.1:8089 --json`,
 		Args: takes("APP"),
@@ -96,13 +105,19 @@ func (a *apiFlag) explain(ctx context.Context, app schemas.AppName) (*explained,
 
 // completeApp offers only names that a shell takes as they are.
 func (a *apiFlag) completeApp(cmd *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	// A completion has nowhere to show an error, and offers no name after one.
 	var apps schemas.Page[*schemas.AppRollup]
-	if len(args) == 0 && readEnvironment(cmd.Flags()) == nil && a.get(cmd.Context(), "apps?search="+url.QueryEscape(begun), &apps) == nil {
-		for _, app := range apps.Items {
-			inSource := app.Source == a.source || schemas.AppOf(app).Source == a.source
-			if inSource && strings.HasPrefix(app.Name, begun) && shellWord(app.Name) == app.Name {
-				names = append(names, app.Name)
-			}
+	err := readVariables(cmd.Flags())
+	if err == nil {
+		_ = a.get(cmd.Context(), "apps?search="+url.QueryEscape(begun), &apps)
+	}
+	for _, app := range apps.Items {
+		inSource := app.Source == a.source || schemas.AppOf(app).Source == a.source
+		if inSource && strings.HasPrefix(app.Name, begun) && shellWord(app.Name) == app.Name {
+			names = append(names, app.Name)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

@@ -16,17 +16,17 @@ func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Print a period of the topics as a trace for allot simulate",
-		Long: `Print the nodes, and the work of a period with its real run times,
-as a trace for allot simulate. What still waits gets a guessed time. Payloads and tags are left out.`,
+		Long: `Print the nodes, and the work of a period with its real run times, as a trace for allot simulate.
+What still waits gets a guessed time. Payloads and tags are left out.`,
 		Example: `  allot export --from 24h > day.jsonl
   allot export --kafka localhost:9092 --from 2030-01-31T09:00:00Z --to 2030-01-31T17:00:00Z > day.jsonl
   allot simulate --trace day.jsonl --config now.yaml --config next.yaml`,
 		Args: takes(),
 	}
 	brokers := addBrokerFlags(cmd)
-	cmd.Flags().StringVar(&from, "from", "", "the period's start: a `TIME` in RFC 3339, or how long ago, like 24h (default: all that the topics hold)")
-	cmd.Flags().StringVar(&to, "to", "", "the period's end, a `TIME` likewise (default: now)")
-	cmd.Flags().StringSliceVar(&options.Sources, "source", nil, "also read the requests of these `NAMES` from the configuration's sources")
+	cmd.Flags().StringVar(&from, "from", "", "the period's start: a `TIME` in RFC 3339, or how long ago, like 24h (default all that the topics hold)")
+	cmd.Flags().StringVar(&to, "to", "", "the period's end, a `TIME` written likewise (default now)")
+	cmd.Flags().StringSliceVar(&options.Sources, "source", nil, "also read the requests of the sources with these `NAMES`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if options.From, err = parseMoment("--from", from, 0); err != nil {
 			return err

@@ -13,19 +13,20 @@ func newJobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs [TEXT]",
 		Short: "List apps, running or ended",
-		Long:  "List apps from allot's history, the newest first. With TEXT, only those whose names contain it.",
+		Long: `List apps from allot's history, running or ended, the newest first. With TEXT, list only those
+whose names contain it, in any letter case. Times are shown in your own zone.`,
 		Example: `  allot jobs --user ana --since 1h
   allot jobs --state failed,cancelled --queue etl nightly`,
 		Args:              takes("[TEXT]"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	q := addQueryFlags(cmd)
-	q.addFilter("user", "only this user's `NAME`")
-	q.addFilter("queue", "only those at or below this queue's `PATH`")
-	q.addFilter("source", "only those of the source with this `NAME`")
-	q.addFilter("state", "only these `STATES`: waiting, running, succeeded, failed, cancelled or unknown")
+	q.addFilter("user", "only those of the user `NAME`")
+	q.addFilter("queue", "only those at or below the queue `PATH`")
+	q.addFilter("source", "only those of the source `NAME`")
+	q.addFilter("state", "only those in these `STATES`, separated by commas: waiting, running, succeeded, failed, cancelled or unknown")
 	q.addFilter("node", "only those that have had a container on this `NODE`")
-	q.addFilter("since", "only those that had not ended by this `TIME`, like 1h or 2030-01-31")
+	q.addFilter("since", "only those that had not ended by this `TIME`, like 1h (ago), 2030-01-31 (UTC), or in RFC 3339")
 	q.addLimit(50)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		filters, err := q.filters()

@@ -24,10 +24,11 @@ func newLogsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs APP [ID]",
 		Short: "Print what containers printed",
-		Long: `Print the output of an app, or of one of its requests. APP/ID and a container's name, as submit prints them, work too.
+		Long: `Print the output of an app, or of one of its requests. APP/ID and a container's name, as submit
+prints them, work too.
 
-Standard error goes to standard error. Lines are labelled if there are several containers.
-Control characters, and bytes that are not UTF-8, are spelled out.`,
+A container's standard error goes to standard error. Lines are labelled if there are several
+containers. Control characters, and bytes that are not UTF-8, are printed as escapes.`,
 		Example: `  allot logs etl-42
   allot logs etl-42/maps --follow
   allot logs etl-42/maps/7.0 --raw > part-7.gz`,
@@ -40,7 +41,7 @@ Control characters, and bytes that are not UTF-8, are spelled out.`,
 	cmd.Flags().BoolVarP(&v.follow, "follow", "f", false, "go on until nothing of it waits or runs")
 	cmd.Flags().BoolVar(&v.all, "all", false, "search the whole topic, and print earlier runs of the same name too")
 	cmd.Flags().BoolVar(&v.json, "json", false, "print the topic's records")
-	cmd.Flags().BoolVar(&v.raw, "raw", false, "write one container's standard output byte for byte, to a file or a pipe")
+	cmd.Flags().BoolVar(&v.raw, "raw", false, "write one container's standard output byte for byte, to a file or a pipe; it fails if a part is missing")
 	cmd.MarkFlagsMutuallyExclusive("json", "raw")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if slices.Contains(args, "") {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/heap"
@@ -43,27 +42,12 @@ func main() {
 
 // run carries out one command line and returns its exit status.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	started := false
-	root := &cobra.Command{
-		Use:           "allot",
-		Short:         "A multi-tenant cluster scheduler that runs as a stream processor",
-		Long:          "A multi-tenant cluster scheduler that runs as a stream processor.\n\nMost flags also read a variable: --topic-prefix reads ALLOT_TOPIC_PREFIX.",
-		Version:       version.String(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(readEnvironment(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
+	root, started := newRootCommand(), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(readVariables(cmd.Flags()), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
 	}
-	root.AddCommand(
-		newSubmitCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newStatusCommand(), newJobsCommand(), newShowCommand(), newNodesCommand(), newUsageCommand(),
-		newHoldCommand(), newReleaseCommand(), newUpdateCommand(), newExplainCommand(), newDrainCommand(), newResumeCommand(),
-		newAgentCommand(), newSuperviseCommand(),
-		newServeCommand(), newRouteCommand(), newDoctorCommand(), newRepairCommand(), newStateCommand(), newDemoCommand(), newReplayCommand(), newSimulateCommand(),
-		newConfigCommand(), newSendCommand(), newTailCommand(), newExportCommand(),
-	)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -87,31 +71,32 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitFailure
 }
 
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use: "allot",
+		Long: `allot schedules containers on a cluster that many teams share.
+
+The exit status is 0, 1 for a failure, or 2 for wrong usage.
+If a command cannot use the broker, allot doctor says why.`,
+		Example: `  allot serve
+  allot agent
+  allot submit --wait -- echo hello`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	addGroup(root, "Run a job", newSubmitCommand(), newWaitCommand(), newLogsCommand(), newCancelCommand(), newHoldCommand(), newReleaseCommand(), newUpdateCommand())
+	addGroup(root, "See jobs and the cluster", newJobsCommand(), newShowCommand(), newExplainCommand(), newStatusCommand(), newNodesCommand(), newUsageCommand())
+	addGroup(root, "Run the cluster", newServeCommand(), newAgentCommand(), newRouteCommand(), newConfigCommand(),
+		newDrainCommand(), newResumeCommand(), newDoctorCommand(), newRepairCommand(), newStateCommand())
+	addGroup(root, "Read and write records", newSendCommand(), newTailCommand(), newExportCommand())
+	addGroup(root, "Try things out", newDemoCommand(), newReplayCommand(), newSimulateCommand())
+	root.AddCommand(newSuperviseCommand())
+	root.SetUsageFunc(printUsage)
+	return root
+}
+
 // usageError is a mistake in the command line that only the command itself can see.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// noVariable is the annotation of a flag that is read only from the command line.
-const noVariable = "no variable"
-
-func withoutVariable(cmd *cobra.Command, name string) {
-	cmd.Flag(name).Annotations = map[string][]string{noVariable: {}}
-}
-
-// readEnvironment gives each flag that is not on the command line its ALLOT_* variable.
-func readEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		// A tenant's join line sets ALLOT_SOURCE, which must not clash with a flag that was typed.
-		if flag.Name == "source" && flags.Changed("of-source") {
-			return
-		}
-		name := "ALLOT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Annotations[noVariable] == nil {
-			if setErr := flags.Set(flag.Name, value); setErr != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
-			}
-		}
-	})
-	return err
-}

@@ -13,14 +13,15 @@ func newNodesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nodes [TEXT]",
 		Short: "List the nodes, with their state and use",
-		Long:  "List the nodes that allot knows. With TEXT, only those whose names contain it.",
+		Long: `List the nodes, with their state and how much of each resource is used.
+With TEXT, list only those whose names contain it.`,
 		Example: `  allot nodes
   allot nodes --state faulty --json`,
 		Args:              takes("[TEXT]"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	q := addQueryFlags(cmd)
-	q.addFilter("state", "only those in this `STATE`, like draining or lost")
+	q.addFilter("state", "only those in this `STATE`: ready, silent, draining, faulty, lost or down")
 	q.addLimit(mostInPage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query, err := q.filters()

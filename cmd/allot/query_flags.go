@@ -26,7 +26,6 @@ type queryFlags struct {
 
 func addQueryFlags(cmd *cobra.Command) *queryFlags {
 	q := &queryFlags{apiFlag: addAPIFlag(cmd), cmd: cmd}
-	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&q.json, "json", false, "print JSON")
 	return q
 }

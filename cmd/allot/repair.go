@@ -76,15 +76,12 @@ func repairLine(serve *cobra.Command, brokers connect.Options) string {
 		if repair.Flags().Lookup(flag.Name) == nil || brokers.NodeNATS != "" && strings.HasPrefix(flag.Name, "nats") {
 			return
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
+		value := withoutSecrets(flagText(flag))
 		// A command that gets a token often has a client's secret in it.
 		if flag.Name == oauthCommandFlag {
-			values = []string{"COMMAND"}
+			value = "COMMAND"
 		}
-		line += " --" + flag.Name + "=" + shellWord(withoutSecrets(strings.Join(values, ",")))
+		line += " --" + flag.Name + "=" + shellWord(value)
 	})
 	return line
 }
@@ -92,11 +89,4 @@ func repairLine(serve *cobra.Command, brokers connect.Options) string {
 // withoutSecrets hides what a URL has before its host, which may be a password or a token.
 func withoutSecrets(value string) string {
 	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(value, "://SECRET@")
-}
-
-func shellWord(value string) string {
-	if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(value) {
-		return value
-	}
-	return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 }

@@ -19,9 +19,9 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay FILE|-",
 		Short: "Schedule a file of events and print the decisions, with no broker",
-		Long: `Schedule a file of events and print the decisions, with no broker.
+		Long: `Schedule a file of events, or standard input, and print the decisions. It needs no broker.
 
-The file has one JSON event a line, and the events' times are the clock.
+The file has one JSON event on each line, and the events' times are the clock.
 Invalid events go to standard error, and make the exit status 1.`,
 		Example: `  allot replay events.jsonl
   allot replay - --config allot.yaml --metrics rollups.jsonl < events.jsonl`,
@@ -59,9 +59,9 @@ Invalid events go to standard error, and make the exit status 1.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&configPath, "config", "", "configuration `file` that is in force from the start")
-	cmd.Flags().IntVar(&shards, "shards", runtime.GOMAXPROCS(0), "goroutines that prepare the events of a large round; the output is the same for any number")
-	cmd.Flags().StringVar(&metricsPath, "metrics", "", "write the rollups to this `file`")
+	cmd.Flags().StringVar(&configPath, "config", "", "configuration `FILE` that is in force from the start")
+	cmd.Flags().IntVar(&shards, "shards", runtime.GOMAXPROCS(0), "prepare the events of a large round on `N` goroutines; the output is the same for any number")
+	cmd.Flags().StringVar(&metricsPath, "metrics", "", "write the rollups to this `FILE`")
 	return cmd
 }
 

@@ -28,7 +28,7 @@ func addReplicaFlags(cmd *cobra.Command, http string) *replicaFlags {
 	flags.StringVar(&r.http, "http", http, "`ADDRESS` of the web page, the API and /metrics; empty for none")
 	flags.StringSliceVar(&r.httpHosts, "http-hosts", nil, "domain `NAMES` that HTTP answers to, besides IP addresses and names without a dot")
 	addPartitionsFlag(cmd, &r.partitions)
-	flags.DurationVar(&r.electionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over")
+	flags.DurationVar(&r.electionTimeout, "election-timeout", broker.DefaultElectionTimeout, "`TIME` after a leader's death at which a standby takes over; by default Kafka refuses less than 6s")
 	return r
 }
 

@@ -21,12 +21,12 @@ func newRouteCommand() *cobra.Command {
 	var options service.Options
 	cmd := &cobra.Command{
 		Use:   "route --cells FILE",
-		Short: "Put one front before several cells",
-		Long: `Put one front before several cells, each of which is an allot serve with its own workers.
+		Short: "Send each app to one of several cells",
+		Long: `Run a router in front of several cells, each of which is an allot serve with its own workers.
 
-Submitters use the front's topics as they would a cell's. The router gives each app one home,
-in the cell where it should start soonest. The broker flags are for the front, whose topics it creates.
-The file names the cells:
+Submitters use the router's topics, called the front, as they would a cell's. The router sends each
+app to the cell where it should start soonest. The broker flags are for the front, whose topics
+it creates. The file names the cells:
 
   cells:
     eu: {topic_prefix: eu}

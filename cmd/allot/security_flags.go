@@ -2,8 +2,10 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/kafka"
@@ -16,6 +18,8 @@ const (
 	tokenVariable    = "ALLOT_NATS_TOKEN"
 )
 
+const oauthCommandFlag = "oauth-token-command"
+
 // securityFlags say how to secure the connection to a broker.
 type securityFlags struct {
 	tls        login.TLS
@@ -23,8 +27,8 @@ type securityFlags struct {
 	extensions []string
 }
 
-func addSecurityFlags(cmd *cobra.Command) *securityFlags {
-	s, flags := &securityFlags{}, cmd.Flags()
+func addSecurityFlags(flags *pflag.FlagSet) *securityFlags {
+	s := &securityFlags{}
 	flags.BoolVar(&s.tls.On, "tls", false, "reach the broker over TLS; any other --tls flag implies it")
 	flags.StringVar(&s.tls.CA, "tls-ca", "", "trust the authorities in this PEM `FILE` instead of the system's")
 	flags.StringVar(&s.tls.Cert, "tls-cert", "", "PEM `FILE` of the client's certificate, for mutual TLS")
@@ -34,8 +38,9 @@ func addSecurityFlags(cmd *cobra.Command) *securityFlags {
 	flags.StringVar(&s.account.PasswordFile, "broker-password-file", "", "`FILE` with that user's password; or set "+passwordVariable)
 	flags.StringVar(&s.account.TokenFile, "nats-token-file", "", "`FILE` with a NATS token; or set "+tokenVariable)
 	flags.StringVar(&s.account.Creds, "nats-creds", "", "NATS creds `FILE`, with a user's JWT and seed")
-	s.addOAuth(cmd)
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	flags.StringVar(&s.account.OAuthFile, "oauth-token-file", "", "`FILE` with the token for --sasl oauthbearer")
+	flags.StringVar(&s.account.OAuthCommand, oauthCommandFlag, "", "shell `COMMAND` that prints that token, and is run again before it expires")
+	flags.StringSliceVar(&s.extensions, "sasl-extension", nil, "`NAME=VALUE` to send with that token; may be repeated")
 	return s
 }
 
@@ -78,4 +83,24 @@ func (s *securityFlags) wholeAccount() (account login.Account, err error) {
 	}
 	account.Extensions, err = parseExtensions(s.extensions)
 	return account, err
+}
+
+// parseExtensions joins again a value that was split at its commas, as a list of Confluent's identity pools is.
+func parseExtensions(pieces []string) (map[string]string, error) {
+	extensions, last := map[string]string{}, ""
+	for _, piece := range pieces {
+		name, value, named := strings.Cut(piece, "=")
+		_, repeated := extensions[name]
+		switch {
+		case !named && last == "":
+			return nil, usagef("--sasl-extension must be like logicalCluster=lkc-abc123")
+		case !named:
+			extensions[last] += "," + piece
+		case repeated:
+			return nil, usagef("--sasl-extension names %q twice", name)
+		default:
+			extensions[name], last = value, name
+		}
+	}
+	return extensions, nil
 }

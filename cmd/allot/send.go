@@ -17,16 +17,19 @@ func newSendCommand() *cobra.Command {
 		Use:   "send [FILE|-]",
 		Short: "Write events to their topics",
 		Long: `Read events as JSON Lines, from FILE or standard input, and write each to its topic with its key.
+It sends as it reads, so it can sit at the end of a pipe. Events with one key keep their order.
+A config, drain or resume is written after the lines above it and before those below.
 
 An invalid line is reported and skipped, the others are sent, and the exit status is 1.
-Of an invalid outcome, the container and status are still sent if they can be read.`,
+Of an invalid outcome, the container and status are still sent if they can be read.
+If a write fails for 30 seconds, it stops, and names the line up to which everything was sent.`,
 		Example: `  allot send events.jsonl
   echo '{"type":"drain","node":"n1"}' | allot send --kafka localhost:9092`,
 		Args: takes("[FILE]"),
 	}
 	brokers := addBrokerFlags(cmd)
-	source := cmd.Flags().String("source", "", "send requests, cancels, updates and finishes to the topic of the configuration's source `NAME`")
-	unknown := cmd.Flags().String("unknown-fields", string(schemas.UnknownFieldsStrict), "`RULE` for unknown fields: strict, or ignore to send them and leave it to the configuration")
+	source := cmd.Flags().String("source", "", "send requests, cancels, updates and finishes to the topic of the source `NAME`")
+	unknown := cmd.Flags().String("unknown-fields", string(schemas.UnknownFieldsStrict), "`RULE` for a line with an unknown field: strict skips it, and ignore sends it for serve to judge")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, "source"); err != nil {
 			return err

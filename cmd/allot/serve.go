@@ -32,19 +32,19 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the scheduler",
-		Long: `Run the scheduler: events in from the broker's topics, decisions and rollups out.
-
-With no broker flag it runs its own, a durable NATS JetStream on loopback, which only
-your own commands can use. To let another user or machine in, give them a line from the
-data folder: logins/agent/join for an agent, logins/source-NAME/join for a source's tenant,
-or join for every right.
-
-It creates missing topics, and after a restart carries on exactly where it stopped.
-
+		Long: `Run the scheduler: it reads events from the broker's topics, and writes decisions and rollups.
+It creates missing topics, and after a restart goes on exactly where it stopped.
 Start it twice on one broker, and one leads while the other stands by.
 
-With both --kafka and --nats, the topics are on Kafka, and each decision is also
-delivered on a NATS subject for its node.`,
+With no broker flag it runs its own, a durable NATS JetStream on loopback, which only your own
+commands can use. To let another user or machine in, give them the line from a file in --data:
+
+  logins/agent/join        for an agent
+  logins/source-NAME/join  for a source's tenant
+  join                     for every right
+
+With both --kafka and --nats, the topics are on Kafka, and each decision is also delivered on a
+NATS subject for its node.`,
 		Example: `  allot serve
   allot serve --kafka localhost:9092 --config allot.yaml`,
 		Args: takes(),
@@ -94,7 +94,8 @@ delivered on a NATS subject for its node.`,
 			return err
 		}
 		options.HTTP, options.HTTPHosts, options.Partitions, options.ElectionTimeout = replicas.http, replicas.httpHosts, replicas.partitions, replicas.electionTimeout
-		if err = serve(cmd.Context(), options); engine.Repairable(err) {
+		err = serve(cmd.Context(), options)
+		if engine.Repairable(err) {
 			return fmt.Errorf("%w\nTo go on past this, run the following. With --dry-run it only says what would be lost.\n  %s", err, repairLine(cmd, options.Broker))
 		}
 		return err

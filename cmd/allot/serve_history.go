@@ -14,8 +14,8 @@ import (
 func addHistoryFlags(cmd *cobra.Command, options *service.Options) (read func() error) {
 	flags := cmd.Flags()
 	keepSeconds, maxMebibytes := secondsFlag(archive.DefaultRetention/time.Second), mebibytesFlag(archive.DefaultMaxBytes>>20)
-	flags.BoolVar(&options.NoHistory, "no-history", false, "keep no history of jobs")
-	flags.StringVar(&options.History.File, "history-file", "", "SQLite `FILE` for the history of jobs (default in --data, or else in ~/.local/state/allot-history)")
+	flags.BoolVar(&options.NoHistory, "no-history", false, "keep no history, so that jobs, show and usage do not work")
+	flags.StringVar(&options.History.File, "history-file", "", "SQLite `FILE` for history, on a local disk (default in --data, or else in ~/.local/state/allot-history)")
 	flags.Var(&keepSeconds, "history-retention", "`TIME` for which history keeps a job after its end")
 	flags.Var(&maxMebibytes, "history-max-data", "`SIZE` beyond which history deletes the jobs that ended first")
 	flags.Lookup("history-retention").DefValue = fmt.Sprintf("%dd", archive.DefaultRetention/(24*time.Hour))

@@ -16,7 +16,9 @@ func newShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show APP [ID]",
 		Short: "Print an app's requests and containers, and how each ended",
-		Long:  "Print an app from allot's history, running or ended. With ID, only that request's containers are listed.",
+		Long: `Print an app from allot's history, running or ended: its requests, and each attempt of its
+containers with its node, times, exit code or signal, peak memory and message.
+With ID, only that request's containers are listed.`,
 		Example: `  allot show etl-42
   allot show etl-42 --status failed --json`,
 		Args: takes("APP", "[ID]"),
@@ -25,7 +27,7 @@ func newShowCommand() *cobra.Command {
 	q.addFilter("status", "only the containers with this `STATUS`, like failed")
 	q.addSource(cmd)
 	q.addLimit(mostInPage)
-	number := cmd.Flags().Int64("number", 0, "an earlier app of that name, by the `N` that show prints for it")
+	number := cmd.Flags().Int64("number", 0, "show an earlier app of that name, by the number `N` that show lists for it")
 	cmd.ValidArgsFunction = q.completeApp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		filters, err := q.filters()

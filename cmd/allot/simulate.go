@@ -29,7 +29,7 @@ type simulateFlags struct {
 }
 
 func newSimulateCommand() *cobra.Command {
-	var flags simulateFlags
+	var f simulateFlags
 	cmd := &cobra.Command{
 		Use:   "simulate --trace FILE",
 		Short: "Run a recorded workload against the scheduler, in virtual time",
@@ -37,27 +37,30 @@ func newSimulateCommand() *cobra.Command {
 
 The trace comes from allot export or Slurm's sacct -P, or is in WfFormat, SWF, SWIM, Rumen
 or Alibaba's CSV format. It may be gzipped.
-Give --config, --nodes, --load, --cells or --route-by twice to compare two runs.`,
+
+To compare two runs, give --config, --nodes, --load, --cells or --route-by twice.
+A flag that is given once holds for both.`,
 		Example: `  allot simulate --trace jobs.swf.gz --nodes 100:vcores=1
   allot simulate --trace week.jsonl --config now.yaml --config next.yaml --html report.html
   allot simulate --trace jobs.sacct --load 1.3 --nodes 40:vcores=64 --nodes 40:vcores=64+8:vcores=64,gpu=4,partition=gpu
   allot simulate --trace day.tsv --cells 1 --cells 4:3:2:1
   allot simulate --trace day.tsv --events events.jsonl --decisions decisions.jsonl`,
 		Args: takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&flags.trace, "trace", "", "the workload `file` (required)")
-	cmd.Flags().StringArrayVar(&flags.configs, "config", nil, "configuration `file`; give two to compare them")
-	cmd.Flags().StringArrayVar(&flags.clusters, "nodes", nil, "a `spec` like "+workload.DefaultNodes+", or a node file; give two to compare them (default "+ownCluster+": the trace's nodes, or else that spec)")
-	cmd.Flags().StringArrayVar(&flags.loads, "load", nil, "make the jobs arrive this `many` times as fast; give two to compare them (default 1)")
-	cmd.Flags().StringArrayVar(&flags.cells, "cells", nil, "divide the nodes among cells behind a router: a number of equal ones, or `sizes` in proportion like 4:3:2:1; give two to compare them (default 1)")
-	cmd.Flags().StringArrayVar(&flags.routings, "route-by", nil, "the `way` to choose a cell: wait, as allot route does, or wait_without_history, hash or free_memory; give two to compare them (default wait)")
-	cmd.Flags().BoolVar(&flags.fill, "fill", false, "place the jobs in order with nothing ending, to measure packing")
-	cmd.Flags().Uint64Var(&flags.fragmentation, "fragmentation", 0, "like --fill, on the nodes with GPUs, with the jobs shuffled by this `seed` above 0 and repeated to 130% of the GPUs")
-	cmd.Flags().StringVar(&flags.html, "html", "", "write a page with plots to this `file`")
-	cmd.Flags().StringVar(&flags.events, "events", "", "write the events to this `file`, for allot replay")
-	cmd.Flags().StringVar(&flags.decisions, "decisions", "", "write the decisions and results to this `file`")
-	cmd.Flags().BoolVar(&flags.json, "json", false, "print the summary as JSON")
+	flags := cmd.Flags()
+	flags.StringVar(&f.trace, "trace", "", "`FILE` of the workload (required)")
+	flags.StringArrayVar(&f.configs, "config", nil, "configuration `FILE` (default queues that are created on first use, and share equally)")
+	flags.StringArrayVar(&f.clusters, "nodes", nil, "the cluster: a `SPEC` like "+workload.DefaultNodes+", whose groups are joined by +, or a file of nodes (default "+ownCluster+": the trace's nodes, or else that spec)")
+	flags.StringArrayVar(&f.loads, "load", nil, fmt.Sprintf("make the jobs arrive `X` times as fast, from %v to %v (default 1)", workload.MinLoad, workload.MaxLoad))
+	flags.StringArrayVar(&f.cells, "cells", nil, "divide the nodes among cells behind a router: a number of equal ones, or their `SIZES` in proportion, like 4:3:2:1 (default 1)")
+	flags.StringArrayVar(&f.routings, "route-by", nil, "the `WAY` to choose a cell: wait, as allot route does, or wait_without_history, hash or free_memory (default wait)")
+	flags.BoolVar(&f.fill, "fill", false, "measure packing: place the jobs in order with nothing ending, and give up those that find no room")
+	flags.Uint64Var(&f.fragmentation, "fragmentation", 0, "like --fill, on the nodes with GPUs, with the jobs shuffled by this `SEED` above 0 and repeated to 130% of the GPUs")
+	flags.StringVar(&f.html, "html", "", "write a page with tables and plots to this `FILE`")
+	flags.StringVar(&f.events, "events", "", "write the events to this `FILE`, for allot replay")
+	flags.StringVar(&f.decisions, "decisions", "", "write the decisions and results to this `FILE`")
+	flags.BoolVar(&f.json, "json", false, "print the summary as JSON: an object, or for two runs an array")
 	withoutVariable(cmd, "cells")
 	return cmd
 }

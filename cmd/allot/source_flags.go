@@ -11,7 +11,7 @@ import (
 // addOfSource adds both ways to name a source's app: the tenant's, and the operator's, which needs no right to the source's topics.
 func (c *clientFlags) addOfSource(cmd *cobra.Command) {
 	c.addSource(cmd)
-	cmd.Flags().StringVar(&c.ofSource, "of-source", "", "mean an app of the source `NAME`, but use the shared topics")
+	cmd.Flags().StringVar(&c.ofSource, "of-source", "", "as an operator, mean an app of the source `NAME`, through the shared topics")
 	withoutVariable(cmd, "of-source")
 	cmd.MarkFlagsMutuallyExclusive("source", "of-source")
 }
@@ -38,22 +38,6 @@ func (c *clientFlags) app(name string) schemas.AppName {
 // sourceWords repeats the flags, for a command that is suggested.
 func (c *clientFlags) sourceWords() string {
 	return flagWords("source", c.source) + flagWords("of-source", c.ofSource)
-}
-
-// flagWords is empty for an empty value, and otherwise begins with a space.
-func flagWords(name, value string) string {
-	if value == "" {
-		return ""
-	}
-	return " --" + name + " " + shellWord(value)
-}
-
-// splitContainer reads a name as a container's id, which submit --wait prints too. An id tells its own source,
-// but not against one that is given.
-func splitContainer(name schemas.AppName) (app schemas.AppName, id string, ok bool) {
-	container, ok := schemas.ParseContainerID(name.Name)
-	app = schemas.AppName{Source: cmp.Or(container.Source, name.Source), Name: container.App}
-	return app, container.Request, ok && (name.Source == "" || name.Source == app.Source)
 }
 
 // sourceHint follows the news that nothing has a name.

@@ -34,7 +34,8 @@ func newStateSaveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "save FILE",
 		Short: "Write a cluster's state to a file",
-		Long: `Write a cluster's state to a file that only you can read, since it holds payloads. The cluster runs on undisturbed.
+		Long: `Write a cluster's state to a file that only you can read, since it holds payloads.
+The cluster runs on undisturbed.
 
 With --final the cluster first stops deciding, for good, and the events that it has not read go
 into the file. That is for moving it to another broker. If it fails, run it again.`,
@@ -46,9 +47,8 @@ into the file. That is for moving it to another broker. If it fails, run it agai
 	brokers := addBrokerFlags(cmd)
 	cmd.Flags().StringVar(&options.DataDir, "data", "", "`DIR` of an embedded broker that is not running")
 	final := cmd.Flags().Bool("final", false, "first stop the cluster for good, and take its unread events along")
-	withoutVariable(cmd, "final")
 	// ALLOT_DATA names the folder of a serve that may be running, and a running one is dialled.
-	withoutVariable(cmd, "data")
+	withoutVariable(cmd, "data", "final")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		options.Broker, err = brokers.options(cmd)
 		if err != nil {
@@ -97,10 +97,12 @@ func newStateRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Start an empty broker from a saved state",
-		Long: `Start an empty broker, or a new --data folder, from a file that allot state save wrote. Then run allot serve on it.
+		Long: `Start an empty broker, or a new --data folder, from a file that allot state save wrote.
+Then run allot serve on it.
 
 It refuses a damaged file, and a broker that has a journal. If it is interrupted, run it again.
-Unless the file was saved with --final, stop the old cluster first: what that decided after the save is forgotten.`,
+Unless the file was saved with --final, stop the old cluster first: what that decided after the
+save is forgotten.`,
 		Example: `  allot state restore move.state --kafka localhost:9092
   allot state restore monday.state --data ./allot-data`,
 		Args: takes("FILE"),
@@ -109,7 +111,7 @@ Unless the file was saved with --final, stop the old cluster first: what that de
 	addDataFlag(cmd, &options)
 	addPartitionsFlag(cmd, &options.Partitions)
 	flags := cmd.Flags()
-	again := flags.Bool("again", false, "a cluster has already run from this --final file, so go on above the seq and attempts that it used")
+	again := flags.Bool("again", false, "give this if a cluster has already run from this --final file, so that seq and attempts go on above those that it used")
 	withoutVariable(cmd, "again")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		options.Broker, err = brokers.options(cmd)

@@ -25,9 +25,16 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show the nodes and queues",
 		Long: `Show each partition's nodes and queues, from the rollups on the broker.
-They show all that allot had answered when the command began.
 
-USED, FAIR, MIN and MAX are shares of the partition, each in the resource of which it is largest.
+  USED, FAIR, MIN, MAX  use, fair share and limits, each as its largest share of a resource
+  RECENT                recent use, as a share of the partition
+  APPS                  unfinished apps
+  RUNNING, WAITING      containers
+  OLDEST                the longest present wait
+  WAIT P50, WAIT P99    percentiles of the last 100 waits
+
+The figures include all that allot had answered when the command began, which may take about
+5 seconds on a busy cluster. If they cannot after 10 seconds, it prints the old ones, and fails.
 
 With --source, show that source's open apps and its own queues, as of its latest rollups.`,
 		Example: `  allot status

@@ -19,23 +19,27 @@ import (
 func newSubmitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] [-- COMMAND...]",
-		Short: "Ask for containers",
-		Long: `Send one request, and wait until allot accepts or rejects it.
+		Short: "Run a command on the cluster",
+		Long: `Send one request for containers, and wait until allot accepts or rejects it. A reject is a failure.
 
-The words after -- are the command that allot agent runs, in the present directory if the node has it.
-With both --app and --id it is safe to repeat: the same request runs only once.`,
+An agent runs the words after -- in each container. There is no shell, so a pipe needs sh -c '...'.
+With both --app and --id it is safe to repeat: the same request runs only once, and --wait gives
+the first one's result. Other content under the same name is rejected as a conflict.
+
+A TIME is like 90s, 1h30m or 2d. Ctrl-C or --timeout ends only this command: the request goes on.`,
 		Example: `  allot submit --wait -- echo hello
   allot submit --queue etl --count 20 --memory 4Gi --retries 2 -- ./transform.sh
   allot submit --app etl-42 --id load --after transform -- ./load.sh
   allot submit --app train-7 --id workers --gang -n 8 --resource gpu=1 --require model=T4,A10`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().SortFlags = false
 	cmd.Flags().SetInterspersed(false) // so that a forgotten -- is named, and not the command's own flags
-	wait := cmd.Flags().BoolP("wait", "w", false, "print the output until the request ends, and fail unless every container succeeds")
+	wait := cmd.Flags().BoolP("wait", "w", false, "print each container's start, output and end, and exit with 1 unless all succeed")
 	described := addRequestFlags(cmd)
 	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
+	cmd.Flag("timeout").Usage = "`TIME` to wait for the accept"
+	cmd.Flag("json").Usage = "print the request's records from the results topic, one on each line"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 			return usagef("put -- before the command, as in: allot submit -- echo hello")
@@ -172,58 +176,9 @@ func (s *submission) finish(status schemas.Status) {
 	}
 }
 
-func (c *client) show(result schemas.Decision, words string) error {
-	if c.json {
-		_, err := fmt.Fprintf(c.cmd.OutOrStdout(), "%s\n", display.EscapeJSON(schemas.AppendDecision(nil, result)))
-		return err
-	}
-	return display.Linef(c.cmd.OutOrStdout(), "%s", words)
-}
-
 func (s *submission) howToCancel() string { return "To withdraw it: allot cancel " + s.nameWords() }
 
 // nameWords names the request for a command that is suggested.
 func (s *submission) nameWords() string {
 	return shellWord(s.request.App) + " " + shellWord(s.request.ID) + s.sourceWords()
-}
-
-// judge returns how a request has ended, and an error unless all of it succeeded.
-func judge(done *schemas.Done) (schemas.Status, error) {
-	switch {
-	case done.Expired > 0:
-		return schemas.StatusFailed, fmt.Errorf("the request failed: %d of its containers did not start within --max-wait", done.Expired)
-	case done.Failed > 0:
-		return schemas.StatusFailed, errors.New("the request failed")
-	case done.Cause != "":
-		return schemas.StatusKilled, fmt.Errorf("the request was cancelled: %s", done.Cause)
-	case done.Cancelled > 0:
-		return schemas.StatusKilled, errors.New("the request was cancelled")
-	}
-	return schemas.StatusSucceeded, nil
-}
-
-func describeDone(d *schemas.Done) string {
-	failed := fmt.Sprintf("%d failed", d.Failed)
-	if d.Expired > 0 {
-		failed += fmt.Sprintf(" (%d expired)", d.Expired)
-	}
-	words := fmt.Sprintf("%s/%s is done: %d succeeded, %s, %d cancelled", d.App, d.Request, d.Succeeded, failed, d.Cancelled)
-	if d.Cause != "" {
-		words += ": " + d.Cause
-	}
-	return words
-}
-
-func describeEnd(end *schemas.End) string {
-	words := fmt.Sprintf("%s %s on %s after %s", end.Container, end.Status, end.Node, display.Span(end.RunMS))
-	if end.Status == schemas.StopDeadline {
-		words += ", at its time limit"
-	}
-	if end.WillRetry {
-		words += ", and runs again"
-	}
-	if end.Message != "" {
-		words += ": " + end.Message
-	}
-	return words
 }

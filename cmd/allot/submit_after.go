@@ -17,7 +17,7 @@ type gateFlags struct {
 
 func (f *gateFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.after, "after", nil, "start once these `IDS` of the same --app have succeeded; or write ID:failed or ID:ended")
+	flags.StringSliceVar(&f.after, "after", nil, "start once the requests of the same --app with these `IDS` have succeeded; write ID:failed or ID:ended for another condition")
 	flags.Var(timeFlag{&f.notBefore}, "not-before", "start no earlier than this `TIME`, like 2030-01-31T09:00Z or +2h")
 	flags.IntVar(&f.maxRunning, "max-running", 0, "run at most `N` of its containers at once")
 }
@@ -25,8 +25,6 @@ func (f *gateFlags) add(cmd *cobra.Command) {
 // fill is for a request whose App is still the flag's.
 func (f *gateFlags) fill(cmd *cobra.Command, r *schemas.Request) error {
 	switch {
-	case cmd.Flags().Changed("after") && len(f.after) == 0:
-		return usagef("--after is empty")
 	case len(f.after) > 0 && r.App == "":
 		return usagef("--after names requests of the same app, so it needs --app")
 	case cmd.Flags().Changed("max-running") && f.maxRunning < 1:

@@ -40,47 +40,46 @@ type requestFlags struct {
 
 func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	r, flags := &requestFlags{memory: defaultSubmitMemory, retryDelay: schemas.DefaultRetryDelaySeconds}, cmd.Flags()
-	flags.StringVar(&r.App, "app", "", "`NAME` of the app to start or add to (default: a new one, named after the command)")
-	flags.StringVar(&r.ID, "id", "", "`NAME` of the request in its app (default: main, or with --app a random one)")
-	flags.StringVar(&r.User, "user", "", "`NAME` of the user (default: your login)")
-	flags.StringVarP(&r.Queue, "queue", "q", "", "`PATH` of a leaf queue (default: the app's, else by the mappings, else default)")
+	flags.StringVar(&r.App, "app", "", "`NAME` of the app to start or add to (default a new one, named after the command)")
+	flags.StringVar(&r.ID, "id", "", "`NAME` of the request in its app (default main, or with --app a random one)")
+	flags.StringVar(&r.User, "user", "", "`NAME` of the user (default your login)")
+	flags.StringVarP(&r.Queue, "queue", "q", "", "`PATH` of a leaf queue (default the app's, or the one that the mappings give, or root.default)")
 	flags.IntVarP(&r.Count, "count", "n", 1, "ask for `N` containers")
-	flags.VarP(&r.memory, "memory", "m", "`SIZE` of each container's memory, like 4Gi; 0 for none")
+	flags.VarP(&r.memory, "memory", "m", "`SIZE` of each container's memory, in Ki, Mi, Gi or Ti; 4G means 4Gi too, and 0 asks for none")
 	flags.Int64Var(&r.vcores, "vcores", 1, "`N` vcores for each container")
-	flags.StringToStringVar(&r.others, "resource", nil, "other resources of each container, as `NAME=N`; gpu=0.5 is half of one GPU")
+	flags.StringToStringVar(&r.others, "resource", nil, "other resources of each container, as `NAME=N`, like gpu=2; gpu=0.5 is half of one GPU")
 	flags.StringVar(&r.Kind, "kind", "", "a `LABEL` such as map; master marks the app's coordinator")
 	flags.IntVar(&r.Priority, "priority", 0, "a higher `N` goes first")
-	flags.StringVar(&r.Partition, "partition", "", "`NAME` of the node partition")
-	flags.StringArrayVar(&r.require, "require", nil, "only nodes with this label, as `KEY=VALUE[,VALUE]`")
-	flags.StringSliceVar(&r.Nodes, "nodes", nil, "preferred `NODES`")
-	flags.StringSliceVar(&r.Racks, "racks", nil, "preferred `RACKS`")
-	flags.BoolVar(&r.relax, "relax-locality", true, "with =false, the preferred places are the only ones")
-	flags.StringSliceVar(&r.AvoidNodes, "avoid-nodes", nil, "never these `NODES`")
-	flags.StringSliceVar(&r.Cells, "cells", nil, "behind a router, only these `CELLS`")
+	flags.StringVar(&r.Partition, "partition", "", "run on the nodes of the partition `NAME`")
+	flags.StringArrayVar(&r.require, "require", nil, "only nodes with this label, as `KEY=VALUE,...`, like model=T4,A10; repeat it for further keys")
+	flags.StringSliceVar(&r.Nodes, "nodes", nil, "prefer these `NODES`, separated by commas")
+	flags.StringSliceVar(&r.Racks, "racks", nil, "prefer these `RACKS`")
+	flags.BoolVar(&r.relax, "relax-locality", true, "let it run elsewhere than on --nodes and --racks; =false forbids that")
+	flags.StringSliceVar(&r.AvoidNodes, "avoid-nodes", nil, "never run on these `NODES`")
+	flags.StringSliceVar(&r.Cells, "cells", nil, "behind a router, run only in these `CELLS`")
 	flags.BoolVar(&r.Gang, "gang", false, "start all containers at once, or none")
 	flags.StringVar(&r.Within, "within", "", "keep a gang in one `DOMAIN`: node, rack, or the key of a label")
 	flags.IntVar(&r.Retries, "retries", 0, "`N` further attempts for a container that fails")
-	flags.Var((*secondsFlag)(&r.retryDelay), "retry-delay", "`TIME` to pause after a container's second failure, doubled after each later one")
-	flags.IntVar(&r.maxLosses, "max-losses", schemas.DefaultMaxLosses, "`N` further attempts for a container that is lost")
-	flags.Var((*secondsFlag)(&r.ExpectedSeconds), "expected", "an upper estimate of the run `TIME`, for backfill")
+	flags.Var((*secondsFlag)(&r.retryDelay), "retry-delay", "`TIME` to pause after a container's second failure, doubled after each later one; 0s for none")
+	flags.IntVar(&r.maxLosses, "max-losses", schemas.DefaultMaxLosses, "`N` further attempts for a container that is lost, as with its node")
+	flags.Var((*secondsFlag)(&r.ExpectedSeconds), "expected", "the longest `TIME` that a container should run, which lets it backfill (default --max-run)")
 	flags.Var((*secondsFlag)(&r.MaxRunSeconds), "max-run", "stop a container after this `TIME`")
-	flags.Var((*secondsFlag)(&r.MaxWaitSeconds), "max-wait", "give up what has waited for this `TIME`")
+	flags.Var((*secondsFlag)(&r.MaxWaitSeconds), "max-wait", "fail a container that has not started within this `TIME`")
 	r.gate.add(cmd)
-	flags.StringToStringVar(&r.Tags, "tag", nil, "a `KEY=VALUE` for chargeback")
-	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records")
+	flags.StringToStringVar(&r.Tags, "tag", nil, "a `KEY=VALUE` by which allot usage can sum; may be repeated")
+	flags.StringArrayVar(&r.meta, "meta", nil, "a `KEY=VALUE` that comes back on the request's records; may be repeated")
 	flags.StringVar(&r.payload, "payload", "", "`JSON` for the worker, in place of a command")
-	flags.StringVar(&r.chdir, "chdir", "", "run the command in this `DIR`, or fail (default: the present one, if the node has it)")
-	flags.StringArrayVar(&r.env, "env", nil, "set `KEY=VALUE` for the command; a KEY alone passes on its value here")
-	withoutVariable(cmd, "env")
-	withoutVariable(cmd, "cells")                                    // The flags of route and demo have this name too.
-	cmd.Flag("resource").DefValue, cmd.Flag("tag").DefValue = "", "" // or the help says "(default [])"
+	flags.StringVar(&r.chdir, "chdir", "", "run the command in this `DIR`, and fail if the node lacks it (default the present one, or else the agent's)")
+	flags.StringArrayVar(&r.env, "env", nil, "set `KEY=VALUE` for the command; a KEY alone passes on its value here. No other variable is sent")
+	// route and demo have a --cells too, which means something else.
+	withoutVariable(cmd, "env", "cells")
 	cmd.Flag("retry-delay").DefValue += "s"
 	return r
 }
 
 // request fills in the defaults, and checks the whole.
 func (f *requestFlags) request(cmd *cobra.Command, command []string) (_ *schemas.Request, err error) {
-	if err := refuseEmpty(cmd, "app", "id", "user", "queue", "payload", "chdir"); err != nil {
+	if err := refuseEmpty(cmd, "app", "id", "user", "queue", "payload", "chdir", "after"); err != nil {
 		return nil, err
 	}
 	r := f.Request

@@ -23,9 +23,11 @@ func newTailCommand() *cobra.Command {
 		Short: "Print the records of topics",
 		Long: `Print the records of topics as JSON Lines, from the start, and wait for more.
 
-Topics: ` + tailTopics + `.
+The topics are ` + tailTopics + `.
 A source's are requests.SOURCE, results.SOURCE, rejects.SOURCE, output.SOURCE and metrics.SOURCE.
-The default is decisions and results, or at a router results, or with --source its results.
+The default is decisions and results; at a router or with --source, it is results alone.
+
+Each partition comes in order; for the order over all of them, sort by seq.
 A decision that was delivered again is printed once.`,
 		Example: `  allot tail
   allot tail rejects --no-follow
@@ -36,7 +38,7 @@ A decision that was delivered again is printed once.`,
 	brokers := addBrokerFlags(cmd)
 	cmd.Flags().BoolVar(&fromEnd, "from-end", false, "print only what is written from now on")
 	cmd.Flags().BoolVar(&noFollow, "no-follow", false, "stop at the end instead of waiting for more")
-	source := cmd.Flags().String("source", "", "print only what is of the configuration's source `NAME`, from its own topics")
+	source := cmd.Flags().String("source", "", "print only the records of the source `NAME`, from its own topics")
 	cmd.MarkFlagsMutuallyExclusive("from-end", "no-follow")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, "source"); err != nil {

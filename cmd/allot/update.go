@@ -11,9 +11,10 @@ import (
 
 func newHoldCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "hold APP [ID]",
-		Short:   "Keep what waits from starting",
-		Long:    "Keep the waiting containers of a request, or of all that an app has open, from starting until allot release. What runs goes on.",
+		Use:   "hold APP [ID]",
+		Short: "Keep what waits from starting",
+		Long: `Keep the waiting containers of a request, or of a whole app, from starting until allot release.
+What runs goes on. APP/ID names a request too. It fails if no such app or request is open.`,
 		Example: "  allot hold etl-42\n  allot hold etl-42/maps",
 	}
 	return sendsUpdate(cmd, func(update *schemas.Update) error {
@@ -24,9 +25,10 @@ func newHoldCommand() *cobra.Command {
 
 func newReleaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "release APP [ID]",
-		Short:   "Let what is held start",
-		Long:    "Undo allot hold, for a request or for all that an app has open.",
+		Use:   "release APP [ID]",
+		Short: "Let what is held start",
+		Long: `Undo allot hold, for a request or for a whole app. APP/ID names a request too.
+It fails if no such app or request is open.`,
 		Example: "  allot release etl-42",
 	}
 	return sendsUpdate(cmd, func(update *schemas.Update) error {
@@ -37,17 +39,17 @@ func newReleaseCommand() *cobra.Command {
 
 func newUpdateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "update APP [ID]",
-		Short:   "Change the priority or the time limit of what waits",
-		Long:    "Change the waiting containers of a request, or of all that an app has open. What runs keeps the terms with which it started.",
+		Use:   "update APP [ID]",
+		Short: "Change the priority or the time limit of what waits",
+		Long: `Change the waiting containers of a request, or of a whole app. What runs keeps the terms with which
+it started. APP/ID names a request too. It fails if no such app or request is open.`,
 		Example: "  allot update etl-42/maps --priority 5 --max-run 2h",
 	}
 	priority := cmd.Flags().Int("priority", 0, "the new priority; a higher `N` goes first")
 	var maxRun secondsFlag
 	cmd.Flags().Var(&maxRun, "max-run", "the new `TIME` after which a container is stopped")
 	// A variable that is set for submit must not change what nobody asked to change.
-	withoutVariable(cmd, "priority")
-	withoutVariable(cmd, "max-run")
+	withoutVariable(cmd, "priority", "max-run")
 	return sendsUpdate(cmd, func(update *schemas.Update) error {
 		if cmd.Flags().Changed("priority") {
 			update.Priority = priority

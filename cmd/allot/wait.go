@@ -18,8 +18,10 @@ func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait APP [ID]",
 		Short: "Wait until an app's requests are done",
-		Long: `Wait until every request that an app has so far is done, or just the one with ID, and fail unless all have succeeded or were skipped.
-APP/ID, as submit prints it, names a request too. What has already ended is found in the results topic.`,
+		Long: `Wait until an app has no open request, or until the request with ID is done, and print how each
+ended. It fails unless all have succeeded or were skipped. APP/ID names a request too.
+
+What has already ended is found in the results topic. For older work, use allot show.`,
 		Example: `  allot wait etl-42 && allot submit -- ./report.sh
   allot wait etl-42/maps --json`,
 		Args:              takes("APP", "[ID]"),
@@ -27,6 +29,7 @@ APP/ID, as submit prints it, names a request too. What has already ended is foun
 	}
 	flags := addClientFlags(cmd)
 	flags.addOfSource(cmd)
+	cmd.Flag("json").Usage = "print each request's done record"
 	cmd.Flag("timeout").Usage = "`TIME` to wait for a name that allot has not accepted yet"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "" || len(args) == 2 && args[1] == "" {
@@ -73,7 +76,8 @@ func (c *client) awaitWork(watch *consumers.Watch, args []string) error {
 		ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
 		defer cancel()
 		source := c.app(args[0]).Source
-		switch err := watch.AwaitFound(ctx); {
+		err := watch.AwaitFound(ctx)
+		switch {
 		case errors.Is(err, context.DeadlineExceeded):
 			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s%s%s",
 				strings.Join(args, "/"), shellWord(args[0]), flagWords("source", source), sourceHint(source, "--source or --of-source"))

@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 // Options says what to check.
 type Options struct {
+	// An empty Role stands for the one that leads these topics.
 	rights.Holder
 	// Sources are those of the configuration.
 	Sources []string
@@ -43,6 +45,9 @@ func (r Report) Count(verdict broker.Verdict) (n int) {
 
 // Examine makes every check, and fails only if the broker does not answer.
 func Examine(ctx context.Context, link connect.Link, options Options) (Report, error) {
+	if options.Role == "" {
+		options.Role = leaderOf(ctx, link)
+	}
 	var last []broker.Finding
 	var err error
 	switch {
@@ -78,6 +83,23 @@ func Examine(ctx context.Context, link connect.Link, options Options) (Report, e
 	report.Checks = append(report.Checks, last...)
 	report.OK = report.Count(broker.Failed) == 0
 	return report, nil
+}
+
+// leaderOf tells a router's topics from a cell's by their having none for workers. An error is left for the checks to report.
+func leaderOf(ctx context.Context, link connect.Link) rights.Role {
+	for _, topic := range []schemas.Topic{schemas.TopicDecisions, schemas.TopicOutcomes, schemas.TopicHeartbeats} {
+		_, err := link.Log.Offsets(ctx, link.Name(topic))
+		if !errors.Is(err, broker.ErrNoTopic) {
+			return rights.Serve
+		}
+	}
+	for _, topic := range []schemas.Topic{schemas.TopicRequests, schemas.TopicResults, schemas.TopicJournal} {
+		_, err := link.Log.Offsets(ctx, link.Name(topic))
+		if err != nil {
+			return rights.Serve
+		}
+	}
+	return rights.Router
 }
 
 func inspectElection(ctx context.Context, link connect.Link, options Options) ([]broker.Finding, error) {
