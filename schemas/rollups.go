@@ -11,10 +11,13 @@ type Rollup interface {
 
 // RollupHeader says what a rollup is about, and when.
 type RollupHeader struct {
-	Time  Time   `json:"time"`
-	Name  string `json:"name"`
-	Since Time   `json:"since"`
-	Final bool   `json:"final,omitzero"`
+	Time Time `json:"time"`
+	// Name is the partition, the queue's full path, the user, the app or the node. The default partition's is empty.
+	Name string `json:"name"`
+	// Since is when the counters began. A new one means that they began again from zero.
+	Since Time `json:"since"`
+	// Final marks the last rollup of something that has gone.
+	Final bool `json:"final,omitzero"`
 	// Cell is set on an app's rollup that a router passes on.
 	Cell string `json:"cell,omitzero"`
 }
@@ -28,12 +31,13 @@ type ResourceSeconds map[string]float64
 // ClusterRollup describes one partition.
 type ClusterRollup struct {
 	RollupHeader
-	Partition string            `json:"partition"`
-	Capacity  Resources         `json:"capacity"`
-	Used      Resources         `json:"used"`
-	Reserved  Resources         `json:"reserved"`
-	Pending   Resources         `json:"pending"`
-	Nodes     map[NodeState]int `json:"nodes"`
+	Partition string    `json:"partition"`
+	Capacity  Resources `json:"capacity"`
+	// Used is what containers hold, Reserved what is set aside for waiting ones, and Pending what waiting ones ask for.
+	Used     Resources         `json:"used"`
+	Reserved Resources         `json:"reserved"`
+	Pending  Resources         `json:"pending"`
+	Nodes    map[NodeState]int `json:"nodes"`
 	// SetSize is how many cluster and queue rollups were taken at this Time, finals aside, so that a reader can tell when it has them all.
 	SetSize int `json:"set_size,omitzero"`
 	// NextTime is when the next ones are due at the latest.
@@ -61,28 +65,37 @@ type ClusterSettings struct {
 type QueueRollup struct {
 	RollupHeader
 	// Source is set if that source alone has a part in it.
-	Source          string    `json:"source,omitzero"`
-	Partition       string    `json:"partition"`
-	Leaf            bool      `json:"leaf"`
-	Policy          Policy    `json:"policy"`
-	Weight          Decimal   `json:"weight"`
-	Used            Resources `json:"used"`
-	Reserved        Resources `json:"reserved"`
-	Pending         Resources `json:"pending"`
-	MinShare        Resources `json:"min_share"`
-	MaxShare        Resources `json:"max_share"`
-	FairShare       Resources `json:"fair_share"`
+	Source    string  `json:"source,omitzero"`
+	Partition string  `json:"partition"`
+	Leaf      bool    `json:"leaf"`
+	Policy    Policy  `json:"policy"`
+	Weight    Decimal `json:"weight"`
+	// Used is what containers hold, Reserved what is set aside for waiting ones, and Pending what waiting ones ask for.
+	Used     Resources `json:"used"`
+	Reserved Resources `json:"reserved"`
+	Pending  Resources `json:"pending"`
+	// MinShare and MaxShare are the min and the max as amounts. Where nothing bounds a resource, MaxShare is the partition's capacity.
+	MinShare Resources `json:"min_share"`
+	MaxShare Resources `json:"max_share"`
+	// FairShare is its part among the queues that have an unfinished app which may run.
+	// Below a parent whose policy is fair, only memory is shared out.
+	FairShare Resources `json:"fair_share"`
+	// SteadyFairShare is its part if every queue had such an app.
 	SteadyFairShare Resources `json:"steady_fair_share"`
 	// RecentShare is the part of the partition that it has held of late, from 0 to 1.
-	RecentShare     float64         `json:"recent_share"`
-	Containers      ContainerCounts `json:"containers"`
-	Apps            AppCounts       `json:"apps"`
+	RecentShare float64         `json:"recent_share"`
+	Containers  ContainerCounts `json:"containers"`
+	Apps        AppCounts       `json:"apps"`
+	// Users counts a user once for each leaf.
 	Users           UserCounts      `json:"users"`
 	Totals          QueueTotals     `json:"totals"`
 	ResourceSeconds ResourceSeconds `json:"resource_seconds"`
-	WaitMS          WaitSummary     `json:"wait_ms"`
-	WaitBuckets     WaitHistogram   `json:"wait_buckets"`
-	OldestWaitMS    int64           `json:"oldest_wait_ms"`
+	// WaitMS covers the last 100 waits, leaving out requests with relax_locality: false.
+	// A wait runs from the request's acceptance, or the container's return to the queue, to its allocate.
+	WaitMS      WaitSummary   `json:"wait_ms"`
+	WaitBuckets WaitHistogram `json:"wait_buckets"`
+	// OldestWaitMS is the longest that any container now waiting has waited.
+	OldestWaitMS int64 `json:"oldest_wait_ms"`
 	QueueActivity
 }
 
@@ -95,10 +108,13 @@ type QueueActivity struct {
 	RunningAppsByAge AppAges        `json:"running_apps_by_age"`
 	Locality         LocalityTotals `json:"locality"`
 	// FirstWait sums the time from each app's first request to its first container.
-	FirstWait                WaitTotal       `json:"first_wait"`
+	FirstWait WaitTotal `json:"first_wait"`
+	// PreemptedResourceSeconds counts what preempted containers had used.
 	PreemptedResourceSeconds ResourceSeconds `json:"preempted_resource_seconds"`
-	MasterUsed               Resources       `json:"master_used"`
-	Preemptable              bool            `json:"preemptable"`
+	// MasterUsed is the part of Used that containers of kind master hold.
+	MasterUsed Resources `json:"master_used"`
+	// Preemptable says that its containers may be stopped for another queue's share.
+	Preemptable bool `json:"preemptable"`
 	// These are absent where nothing is set.
 	MasterLimit          Resources `json:"master_limit,omitzero"`
 	MaxRunningApps       *int      `json:"max_running_apps,omitzero"`
@@ -146,17 +162,20 @@ type WaitTotal struct {
 type UserRollup struct {
 	RollupHeader
 	// Source is set if that source alone has a part in it.
-	Source     string    `json:"source,omitzero"`
-	Queue      string    `json:"queue"`
-	Partition  string    `json:"partition"`
-	Weight     Decimal   `json:"weight"`
-	Active     bool      `json:"active"`
-	Used       Resources `json:"used"`
-	Reserved   Resources `json:"reserved"`
-	Pending    Resources `json:"pending"`
+	Source    string  `json:"source,omitzero"`
+	Queue     string  `json:"queue"`
+	Partition string  `json:"partition"`
+	Weight    Decimal `json:"weight"`
+	// Active says that the user waits for room.
+	Active   bool      `json:"active"`
+	Used     Resources `json:"used"`
+	Reserved Resources `json:"reserved"`
+	Pending  Resources `json:"pending"`
+	// MasterUsed is what the user's masters hold, with those that max_master_share has let through.
 	MasterUsed Resources `json:"master_used"`
-	Limit      Resources `json:"limit,omitzero"`
-	Headroom   Resources `json:"headroom,omitzero"`
+	// Limit is the user's limit, and Headroom what is left of it. Both are absent where no limit applies.
+	Limit    Resources `json:"limit,omitzero"`
+	Headroom Resources `json:"headroom,omitzero"`
 	// RecentShare is the part of the partition that the user has held of late in this leaf, from 0 to 1.
 	RecentShare     float64         `json:"recent_share"`
 	Apps            AppCounts       `json:"apps"`
@@ -169,17 +188,19 @@ type AppRollup struct {
 	Source    string `json:"source,omitzero"`
 	Inherited bool   `json:"inherited,omitzero"`
 	// Router is set on a cell's rollup of a routed app.
-	Router          string                `json:"router,omitzero"`
-	Queue           string                `json:"queue"`
-	User            string                `json:"user"`
-	State           string                `json:"state"`
-	Used            Resources             `json:"used"`
-	Pending         Resources             `json:"pending"`
-	Kinds           map[string]KindCounts `json:"kinds"`
-	FaultyNodes     []string              `json:"faulty_nodes"`
-	Waiting         map[WaitReason]int    `json:"waiting"`
-	ResourceSeconds ResourceSeconds       `json:"resource_seconds"`
-	WaitMS          WaitSummary           `json:"wait_ms"`
+	Router  string                `json:"router,omitzero"`
+	Queue   string                `json:"queue"`
+	User    string                `json:"user"`
+	State   string                `json:"state"`
+	Used    Resources             `json:"used"`
+	Pending Resources             `json:"pending"`
+	Kinds   map[string]KindCounts `json:"kinds"`
+	// FaultyNodes are those that the app avoids, and those that were lost under it and have not come back.
+	FaultyNodes []string `json:"faulty_nodes"`
+	// Waiting counts the waiting containers by their reason.
+	Waiting         map[WaitReason]int `json:"waiting"`
+	ResourceSeconds ResourceSeconds    `json:"resource_seconds"`
+	WaitMS          WaitSummary        `json:"wait_ms"`
 }
 
 // NodeRollup describes a node.
@@ -207,6 +228,7 @@ type ContainerCounts struct {
 // AppCounts counts unfinished apps.
 type AppCounts struct {
 	Running int `json:"running"`
+	// Pending counts those whose first container has yet to start.
 	Pending int `json:"pending"`
 }
 
@@ -220,7 +242,9 @@ type UserCounts struct {
 type QueueTotals struct {
 	Allocated int64 `json:"allocated"`
 	Succeeded int64 `json:"succeeded"`
-	Failed    int64 `json:"failed"`
+	// Failed includes timeouts, connection errors and deadlines.
+	Failed int64 `json:"failed"`
+	// Killed includes those that were cancelled, drained, or stopped with their gang or for overrunning.
 	Killed    int64 `json:"killed"`
 	Preempted int64 `json:"preempted"`
 	Lost      int64 `json:"lost"`
@@ -241,12 +265,14 @@ type NodeTotals struct {
 
 // KindCounts describes an app's containers of one kind.
 type KindCounts struct {
-	Running                int   `json:"running"`
-	Pending                int   `json:"pending"`
-	ReservedNodes          int   `json:"reserved_nodes"`
-	SlotsPerTask           int64 `json:"slots_per_task"`
-	SlotsOccupied          int64 `json:"slots_occupied"`
-	SufficientReservations bool  `json:"sufficient_reservations"`
+	Running       int `json:"running"`
+	Pending       int `json:"pending"`
+	ReservedNodes int `json:"reserved_nodes"`
+	// SlotsPerTask is a container's size, and SlotsOccupied what all of them hold. A slot is minimum_allocation.
+	SlotsPerTask  int64 `json:"slots_per_task"`
+	SlotsOccupied int64 `json:"slots_occupied"`
+	// SufficientReservations says that the reserved nodes cover all that waits.
+	SufficientReservations bool `json:"sufficient_reservations"`
 }
 
 // WaitSummary describes the waits in an allocation history, in milliseconds.

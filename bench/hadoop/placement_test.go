@@ -170,7 +170,7 @@ func TestPlacementAgainstHadoop(t *testing.T) {
 	}
 }
 
-// placementVerdict knows the departures that docs/importing.md lists.
+// placementVerdict knows the departures that the comment of package yarn lists.
 func placementVerdict(hadoop, allot string, notes []yarn.Note) string {
 	noted := func(text string) bool {
 		return slices.ContainsFunc(notes, func(n yarn.Note) bool { return strings.Contains(n.String(), text) })

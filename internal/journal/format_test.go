@@ -15,7 +15,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// stamp builds a record as docs/journal.md describes it.
+// stamp builds a record as doc.go describes it.
 func stamp(version, kind, writer byte, expected uint64, part, parts uint32, body []byte) []byte {
 	id := journal.WriterID{writer}
 	data := append([]byte{'A', 'L', 'J', version, kind}, id[:]...)

@@ -1,13 +1,3 @@
-// Package journal commits rounds to one partition of the broker, and reads them back.
-//
-// The journal also decides who may write. A process appends a claim, which is
-// valid wherever it lands, and owns the journal until the next claim. Any other
-// record names the offset that it expects, and is void anywhere else: so a resend
-// counts once, and nothing counts that was written without seeing a later claim.
-//
-// Snapshots lie among the rounds, so that the journal can be trimmed up to one.
-//
-// docs/journal.md gives the format. Every later version must read it.
 package journal
 
 import (

@@ -1,6 +1,8 @@
 // Package statefile reads and writes the file of `allot state save`.
 //
-// docs/backup.md gives the format. Every later version must read it.
+// The first line is "allot state 1", a space, and the SHA-256 in hex of all that follows the line.
+// That is the type stored as one JSON object, compressed with gzip. Every later version
+// must restore it, as in internal/engine/testdata/states.
 package statefile
 
 import (

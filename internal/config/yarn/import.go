@@ -1,5 +1,14 @@
 // Package yarn turns the queue files of Hadoop YARN's capacity and fair schedulers
 // into allot's configuration, and reports what it could not carry over.
+//
+// An app goes to the same queue as in YARN, except in these cases:
+//
+//   - A parent in allot creates either leaves or parents, and a note says which. YARN creates both.
+//   - A rule that may not create, and a short name, find only listed queues. The capacity scheduler also counts created ones.
+//   - A fair rule that may not create and leads to a parent gives way to the next rule. YARN rejects the app.
+//   - A root.default that a fair rule would create is listed, so other rules may choose it.
+//   - allot finds a queue by the end of its path, such as prod.etl, where the capacity scheduler may not.
+//   - A rule that goes by an app's name is left out.
 package yarn
 
 import (

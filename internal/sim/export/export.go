@@ -1,4 +1,14 @@
 // Package export turns a period of the live topics into a trace that the simulator reads.
+//
+// The trace has a line for each node, and one for each request with its containers' real times.
+// It departs from what happened in these ways:
+//
+//   - Work that was open when the period began arrives at its start, the running containers first.
+//   - A container that was retried is one run, as long as all its attempts. One that still runs has its time so far.
+//   - A container that never started gets a guessed time, and one that was cancelled first or is held is left out.
+//   - Each node is there throughout, as in its last heartbeat. Drains are not replayed.
+//   - A request arrives when it did, even if its submitter had waited for another. It waits only for parents in the trace.
+//   - An update counts from the start. A hold becomes a not_before if nothing had started, and is otherwise not replayed.
 package export
 
 import (

@@ -62,6 +62,11 @@ type slurmRun struct {
 }
 
 // readSacct reads what Slurm's sacct prints with -P or -p. A job is a gang with a container for each node.
+//
+// A job arrives when it became Eligible, so time spent held is no wait. Steps are ignored, and each task of an array
+// and each run of a requeued job is a job of its own. A job that still runs has its time so far. One that is
+// pending runs for its time limit, or else the median time of those that ended, or else an hour.
+// One that is not yet eligible, or that ended without starting, is left out.
 func readSacct(in io.Reader, trace *Trace) error {
 	r := &sacctReader{Trace: trace, table: table{isHeader: isSacctHeader}, lineOf: map[string]int{}, runs: map[string]int{}, copies: map[slurmRun]int{}}
 	steps := 0

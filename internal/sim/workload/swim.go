@@ -10,7 +10,10 @@ import (
 	"example.com/allot/schemas"
 )
 
-// A SWIM row gives only bytes. These turn them into tasks; docs/simulation.md explains them.
+// A SWIM row gives only bytes. These assumptions turn them into tasks.
+// Maps handle the input and the shuffle, or with no shuffle the output. Reduces follow the last map, and
+// handle the shuffle and the output. A hash spreads the tasks' times, so that they do not end in step.
+// A job's queue follows its number of maps, and its user a hash of its name.
 const (
 	bytesPerMap    = 64 << 20
 	bytesPerReduce = 1 << 30

@@ -2,7 +2,26 @@
 // the scheduler, so that a fault in one cannot hide the same fault in the other.
 //
 // Records may come in any order and any number of times. Check puts the
-// decisions in order of seq, and only then judges them.
+// decisions in order of seq, and only then judges them. It fails a run for:
+//
+//   - a gap in seq, two different records with one seq, or a decision that a consumer would drop unseen;
+//   - a request with more or fewer answers than copies, or an accepted one without exactly one done;
+//   - an allocate without exactly one end, an end that nothing explains, or an index that runs twice at once;
+//   - a node over its capacity, or a device that is given twice or that its node never named;
+//   - a start before a retry's pause is over, before a parent or not_before allows it, or beyond max_running;
+//   - a lost on a healthy node, or one as unseen before start_timeout;
+//   - a record on a source's topic that is not its own, or one of its own that is missing or out of order there;
+//   - a rollup's counter that goes back, or last totals that differ from the decisions.
+//
+// In a fleet, each cell must keep those rules, and the front those on seq, answers, done and sources.
+// A fleet also fails for:
+//
+//   - an app in two cells, unless the first was evacuated, or a request in a cell that its cells leave out;
+//   - an allocate in an app's old cell that was decided after the first in its new one;
+//   - an attempt that does not rise across a move, or a move of work with max_losses: 0;
+//   - work that runs in a new cell after the front reported it as ended or cancelled;
+//   - a cell's result without its cell, or with the wrong one;
+//   - an end that the front shows twice, or never although its cell was not evacuated.
 package check
 
 import (
