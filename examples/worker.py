@@ -2,7 +2,7 @@
 
 python3 examples/worker.py --kafka localhost:9092 --node n1
 
-Whoever may submit a request can then run anything, as this user. docs/workers.md explains each step.
+Whoever may submit a request can then run anything, as this user. docs/clients.md explains each step.
 """
 
 import argparse

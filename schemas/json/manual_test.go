@@ -1,7 +1,6 @@
 package json
 
 import (
-	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -14,7 +13,6 @@ import (
 const (
 	eventsPage        = "../../docs/events.md"
 	configurationPage = "../../docs/configuration.md"
-	tenantsPage       = "../../docs/tenants.md"
 )
 
 func readFile(t *testing.T, path string) string {
@@ -29,22 +27,26 @@ func readFile(t *testing.T, path string) string {
 // documentedFields returns what the manual's tables say of each field, by Go type and key.
 func documentedFields(t *testing.T) map[string]map[string]string {
 	typesUnder := map[string][]string{
+		"From submitters": {"Request", "Cancel", "Update", "Finish"},
+
 		"request": {"Request"}, "cancel": {"Cancel"}, "update": {"Update"}, "finish": {"Finish"}, "heartbeat": {"Heartbeat"}, "outcome": {"Outcome"},
 		"config": {"Configure"}, "drain": {"Drain"}, "resume": {"Resume"},
 		"evacuate": {"Evacuate"}, "lease": {"Lease"}, "route": {"Route", "Moved"},
 		"Queues": {"Queue"}, "Users and mappings": {"User", "Mapping"}, "The cluster": {"Config"},
-		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Tenants": {"Source"},
+		"Partitions": {"Partition"}, "Faults": {"Faults"}, "Budgets": {"Budgets"}, "Sources": {"Source"},
 	}
 	row := regexp.MustCompile("^\\| `(\\w+)` \\| [^|]+ \\| ([^|]+) \\|$")
 	fields := map[string]map[string]string{}
 	var current []string
-	for line := range strings.SplitSeq(readFile(t, eventsPage)+readFile(t, configurationPage)+readFile(t, tenantsPage), "\n") {
-		if strings.HasPrefix(line, "##") || line == "# Tenants" {
+	for line := range strings.SplitSeq(readFile(t, eventsPage)+readFile(t, configurationPage), "\n") {
+		if strings.HasPrefix(line, "##") {
 			heading := strings.TrimLeft(line, "# ")
 			current = typesUnder[heading]
 			delete(typesUnder, heading)
 			for _, name := range current {
-				fields[name] = map[string]string{}
+				if fields[name] == nil {
+					fields[name] = map[string]string{}
+				}
 			}
 		} else if cells := row.FindStringSubmatch(line); cells != nil {
 			for _, name := range current {
@@ -69,11 +71,15 @@ func examples(t *testing.T, page, language string) (blocks []string) {
 }
 
 func TestRecordsInTheManualAreReal(t *testing.T) {
-	events, decisions, invalid := compile(t, "events"), compile(t, "decisions"), compile(t, "invalid")
+	events, decisions, output, invalid := compile(t, "events"), compile(t, "decisions"), compile(t, "output"), compile(t, "invalid")
 	for line := range strings.SplitSeq(strings.Join(examples(t, eventsPage, "json"), "\n"), "\n") {
 		if d, err := schemas.DecodeDecision([]byte(line)); err == nil {
 			if written := string(schemas.AppendDecision(nil, d)); written != line || decisions(line) != nil {
 				t.Errorf("%s\nis written as %s: %v", line, written, decisions(line))
+			}
+		} else if record, err := schemas.DecodeOutput([]byte(line)); err == nil {
+			if written := string(schemas.AppendOutput(nil, record)); written != line || output(line) != nil {
+				t.Errorf("%s\nis written as %s: %v", line, written, output(line))
 			}
 		} else if record, err := schemas.DecodeInvalid([]byte(line)); err == nil {
 			if _, err := schemas.DecodeEvent([]byte(record.Raw)); err == nil || err.Error() != record.Error || invalid(line) != nil {
@@ -85,18 +91,13 @@ func TestRecordsInTheManualAreReal(t *testing.T) {
 	}
 }
 
-func TestOutputInTheManualIsReal(t *testing.T) {
-	line := examples(t, "../../docs/output.md", "json")[0]
-	record, err := schemas.DecodeOutput([]byte(line))
-	err = cmp.Or(err, compile(t, "output")(line))
-	if err != nil || string(schemas.AppendOutput(nil, record)) != line {
-		t.Errorf("%s is not as allot writes it: %v", line, err)
-	}
-}
-
 func TestConfigurationsInTheManualAreValid(t *testing.T) {
 	validate := compile(t, "config")
-	for _, text := range append(examples(t, configurationPage, "yaml"), readFile(t, "../../deploy/allot.yaml")) {
+	texts := []string{readFile(t, "../../deploy/allot.yaml")}
+	for _, page := range []string{configurationPage, "../../docs/scheduling.md", "../../docs/clients.md"} {
+		texts = append(texts, examples(t, page, "yaml")...)
+	}
+	for _, text := range texts {
 		parsed, err := config.Parse("example", []byte(text))
 		if err == nil {
 			err = validate(string(parsed.JSON()))

@@ -282,8 +282,8 @@ func TestAnotherProgramsOrVersionsFileIsRefusedAndIsNotDamage(t *testing.T) {
 	}
 }
 
-func TestTheManualsQueryAndColumns(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/history.md")
+func TestTheManualsQuery(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/commands.md")
 	check(t, err)
 	query := regexp.MustCompile("(?s)```sql\n(.*?)```").FindSubmatch(manual)[1]
 	view(t, add(t, open(t), story()...), start, func(v *View) {
@@ -291,14 +291,5 @@ func TestTheManualsQueryAndColumns(t *testing.T) {
 		var attempts, failed, vcoreSeconds float64
 		v.one(string(query), nil, &user, &project, &attempts, &failed, &vcoreSeconds)
 		same(t, []any{user, project, attempts, failed, vcoreSeconds}, "[ana x 3 1 6]")
-		for _, table := range []string{"apps", "requests", "containers", "nodes"} {
-			line := regexp.MustCompile("(?m)^\\| `" + table + "` .*").Find(manual)
-			var column string
-			v.each(`SELECT name FROM pragma_table_info(?)`, []any{table}, []any{&column}, func() {
-				if !strings.Contains(string(line), "`"+column+"`") {
-					t.Errorf("the manual lacks %s.%s", table, column)
-				}
-			})
-		}
 	})
 }

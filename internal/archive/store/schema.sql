@@ -1,6 +1,14 @@
--- This is version 1, to which upgrade.go adds.
--- Times are Unix milliseconds, and 0 until they have come. docs/history.md describes the first four tables.
+-- Users may query the tables apps, requests, containers and nodes. The others are allot's own.
+-- PRAGMA user_version rises if a column of those four changes. This is version 1, and upgrade.go
+-- makes it version 2, in which apps has two more columns:
+--   source        the app's source, or empty. Two sources may use one name.
+--   inherited_by  for an app from before apps had sources, the source that its later records name.
+--
+-- Times are Unix milliseconds, and 0 until they have come. folded is a name with its letter case folded.
+-- waiting, running, succeeded, failed and cancelled count containers, each once however many attempts
+-- it took. They still count those that were deleted.
 
+-- partition is that of the app's first request, and message is the start of the cause of its latest failure.
 CREATE TABLE apps (
   id INTEGER PRIMARY KEY,
   name TEXT NOT NULL, folded TEXT NOT NULL, user TEXT NOT NULL, queue TEXT NOT NULL, partition TEXT NOT NULL, state TEXT NOT NULL,
@@ -22,6 +30,8 @@ CREATE INDEX apps_failed ON apps (failed);
 CREATE INDEX apps_cancelled ON apps (cancelled);
 CREATE INDEX apps_message ON apps (message);
 
+-- resources, the size of one container, and tags are JSON objects. accepted is 0 if history never saw the accept.
+-- Then, as for an accept of the first release, count and waiting are 0 until the request is done.
 CREATE TABLE requests (
   id INTEGER PRIMARY KEY,
   app_id INTEGER NOT NULL, name TEXT NOT NULL, folded TEXT NOT NULL, user TEXT NOT NULL, queue TEXT NOT NULL, partition TEXT NOT NULL,
@@ -34,6 +44,9 @@ CREATE INDEX requests_folded ON requests (app_id, folded);
 CREATE INDEX requests_submitted ON requests (app_id, submitted);
 CREATE INDEX requests_ended ON requests (ended);
 
+-- Each attempt is a row, and number is its index in the request. status is that of its end, or running, or
+-- unknown, for which ended equals started. partition is the request's while it runs, and then that of its end,
+-- which for a borrowed node is the lender's. exit_code is NULL if the worker gave none.
 CREATE TABLE containers (
   id INTEGER PRIMARY KEY,
   app_id INTEGER NOT NULL, request_id INTEGER NOT NULL, number INTEGER NOT NULL, attempt INTEGER NOT NULL,
