@@ -134,7 +134,8 @@ func (p *page[S]) insert(at int, e *Entry[S], child *page[S]) (right page[S], sp
 	if at == pageEntries {
 		keep = pageEntries
 	}
-	right.entries = slices.Clone(p.entries[keep:])
+	// A tree that has filled one page is likely to fill the next, so that does not grow in steps.
+	right.entries = append(make([]Entry[S], 0, pageEntries), p.entries[keep:]...)
 	p.entries = p.entries[:keep]
 	if child != nil {
 		right.children = append(make([]page[S], 0, pageEntries), p.children[keep:]...)

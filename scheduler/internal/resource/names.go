@@ -3,7 +3,6 @@ package resource
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"example.com/allot/schemas"
@@ -17,11 +16,12 @@ func NewNames() Names { return Names{Memory: schemas.MemoryMB, VCores: schemas.V
 
 // Unknown returns, sorted, the names with an amount above 0 that n lacks.
 func (n Names) Unknown(amounts schemas.Resources) (unknown []string) {
-	for _, name := range slices.Sorted(maps.Keys(amounts)) {
-		if amounts[name] > 0 && !slices.Contains(n, name) {
+	for name, amount := range amounts {
+		if amount > 0 && !slices.Contains(n, name) {
 			unknown = append(unknown, name)
 		}
 	}
+	slices.Sort(unknown)
 	return unknown
 }
 
