@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/allot/schemas/internal/quick"
 )
 
 // The checks here return nil for a good value, so cmp.Or gives the first fault of
@@ -93,7 +95,7 @@ func checkText(text string, mostBytes int) *FieldError {
 	switch {
 	case len(text) > mostBytes:
 		return problemf("is %d bytes long; the limit is %d", len(text), mostBytes)
-	case isPlain(text):
+	case quick.IsPlain(text):
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return problemf("%s holds a control character", quote(text))
 	case !utf8.ValidString(text):

@@ -208,3 +208,11 @@ const (
 	QueueStopped QueueState = "stopped"
 	QueuePaused  QueueState = "paused"
 )
+
+// StartsWithin returns the start_timeout, which may be Never.
+func (c *Config) StartsWithin() Duration {
+	if c.StartTimeout == nil {
+		return Never
+	}
+	return *c.StartTimeout
+}

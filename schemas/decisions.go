@@ -205,10 +205,10 @@ type End struct {
 	Tags      map[string]string `json:"tags,omitempty"`
 	// HeldMS is how long it held its room. An End without a Kind was stored before these four
 	// fields existed, and is written without them, so that a repeat has the bytes of the first copy.
-	HeldMS    int64  `json:"held_ms"`
-	WaitMS    int64  `json:"wait_ms"`
-	Partition string `json:"partition"`
-	Kind      string `json:"kind"`
+	HeldMS    int64  `json:"held_ms" needs:"Kind"`
+	WaitMS    int64  `json:"wait_ms" needs:"Kind"`
+	Partition string `json:"partition" needs:"Kind"`
+	Kind      string `json:"kind" needs:"Kind"`
 	Exit
 	Meta Meta `json:"meta,omitempty"`
 	Via
@@ -226,9 +226,9 @@ type Done struct {
 	Cancelled int    `json:"cancelled"`
 	// Expired is the part of Failed that was given up at max_wait_seconds. A Done without a
 	// Queue was stored before these three fields existed, and is written without them.
-	Expired int    `json:"expired"`
-	Queue   string `json:"queue"`
-	User    string `json:"user"`
+	Expired int    `json:"expired" needs:"Queue"`
+	Queue   string `json:"queue" needs:"Queue"`
+	User    string `json:"user" needs:"Queue"`
 	// Cause says why allot cancelled a request whose after could never be met.
 	Cause string `json:"cause,omitzero"`
 	// Skipped says that it was only for a failure which did not happen.

@@ -40,6 +40,8 @@ func settleDevices(h *Heartbeat) *FieldError {
 	if len(h.Devices) == 0 || h.Capacity == nil {
 		return nil
 	}
+	// Other events may have the same map.
+	h.Capacity = maps.Clone(h.Capacity)
 	for _, resource := range slices.Sorted(maps.Keys(h.Devices)) {
 		listed := int64(len(h.Devices[resource]))
 		if stated, has := h.Capacity[resource]; has && stated != listed {

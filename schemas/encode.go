@@ -1,30 +1,29 @@
 package schemas
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/allot/schemas/internal/quick"
 )
 
-//nolint:gochecknoglobals // Constant, and too costly to join for each record.
+//nolint:gochecknoglobals // Constant, and too costly to make for each record.
 var (
 	// exactly gives the same bytes each time, and leaves a payload's strings as they were escaped.
 	exactly = json.JoinOptions(json.Deterministic(true), jsontext.PreserveRawStrings(true))
 	// surely also replaces bad UTF-8, say in a file's name, instead of failing.
-	surely = json.JoinOptions(exactly, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	surely         = json.JoinOptions(exactly, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	usualResources = []string{MemoryMB, VCores}
 )
 
 // AppendEvent appends e as one line of JSON, with no newline. It does not check e; DecodeEvent does.
 func AppendEvent(dst []byte, e Event) ([]byte, error) {
 	if refusal, ok := e.(*EventError); ok {
 		return dst, fmt.Errorf("an invalid event cannot be encoded: %w", refusal)
-	}
-	if r, isRequest := e.(*Request); isRequest {
-		if out := appendRequestQuickly(dst, r); out != nil {
-			return out, nil
-		}
 	}
 	out, err := appendFields(appendType(dst, e.Type()), e, exactly)
 	if err != nil {
@@ -36,13 +35,6 @@ func AppendEvent(dst []byte, e Event) ([]byte, error) {
 // AppendDecision appends d as one line of JSON, with no newline. The same decision
 // always gives the same bytes. It panics if a payload is not JSON.
 func AppendDecision(dst []byte, d Decision) []byte {
-	if out := appendQuickly(dst, d); out != nil {
-		return out
-	}
-	return appendAnyDecision(dst, d)
-}
-
-func appendAnyDecision(dst []byte, d Decision) []byte {
 	return must(appendFields(appendType(dst, d.Type()), d, surely))
 }
 
@@ -64,16 +56,12 @@ func appendType(dst []byte, recordType string) []byte {
 
 // appendFields ends the object that dst has begun with the fields of record.
 func appendFields(dst []byte, record any, options json.Options) ([]byte, error) {
-	buffer := bytes.NewBuffer(dst)
-	if err := json.MarshalWrite(buffer, record, options); err != nil {
-		return nil, err
+	how := quick.Writing{Options: options, UsualKeys: usualResources}
+	if out := how.AppendFields(dst, record); out != nil {
+		return append(out, '}'), nil
 	}
-	out := buffer.Bytes()
-	if string(out[len(dst):]) == "{}" {
-		return append(out[:len(dst)], '}'), nil
-	}
-	out[len(dst)] = ','
-	return out, nil
+	_, err := json.Marshal(record, options)
+	return nil, cmp.Or(err, errors.New("a field cannot be written as JSON"))
 }
 
 // must is for values that allot made itself, where a failure is a bug.

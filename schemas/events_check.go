@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/allot/schemas/internal/quick"
 )
 
 // wire is an event as it is written. It adds the "type" field, and puts a pointer
@@ -13,14 +15,11 @@ import (
 type wire interface {
 	// settle checks what was read, and makes it the event.
 	settle() (Event, *FieldError)
-	stated() string
 }
 
 type typed struct {
 	Stated string `json:"type"`
 }
-
-func (t *typed) stated() string { return t.Stated }
 
 func eventTypes() []string {
 	return []string{"request", "cancel", "update", "finish", "outcome", "heartbeat", "config", "drain", "resume", "lease", "evacuate", "tick"}
@@ -185,9 +184,7 @@ func settlePayload(payload *jsontext.Value) *FieldError {
 		*payload = nil
 		return nil
 	}
-	if err := payload.Compact(); err != nil {
-		return explain(err)
-	}
+	*payload = quick.Compact(*payload)
 	if len(*payload) > MaxPayloadBytes {
 		return problemf("is %d bytes long; the limit is %d KiB", len(*payload), MaxPayloadBytes>>10)
 	}

@@ -13,32 +13,38 @@ import (
 func DecodeEvent(data []byte) (Event, error) { return decoding{needsTime: true}.record(data) }
 
 // DecodeLiveEvent is DecodeEvent as allot serve does it. That reads no event's time, so a wrong one is left out.
-func DecodeLiveEvent(data []byte) (Event, error) { return decoding{}.record(data) }
+// The event's maps may be shared with other events, so do not change them.
+func DecodeLiveEvent(data []byte) (Event, error) { return decoding{sharedMaps: true}.record(data) }
 
 // decoding is a way to read events.
-type decoding struct{ needsTime bool }
+type decoding struct{ needsTime, sharedMaps bool }
 
 func (d decoding) record(data []byte) (Event, error) {
 	data = bytes.TrimPrefix(Unframe(data), []byte(byteOrderMark))
-	if event := decodeQuickly(data); event != nil {
-		return event, nil
+	event := d.quickly(data)
+	if event == nil {
+		event = d.unwrapped(data)
 	}
-	data, around, fault := unwrap(data)
-	var event Event
-	if fault != nil {
-		event = survey(data).refuse(fault)
-	} else {
-		event = d.event(data)
-	}
-	refusal, invalid := event.(*EventError)
-	if invalid && refusal.Lenient != nil {
-		refusal.Lenient = d.complete(refusal.Lenient, around, data)
-	}
-	event = d.complete(event, around, data)
 	if refusal, invalid := event.(*EventError); invalid {
 		return nil, refusal
 	}
 	return event, nil
+}
+
+// unwrapped returns a record's event, with what a CloudEvent around it adds, or its *EventError.
+func (d decoding) unwrapped(data []byte) Event {
+	data, around, fault := unwrap(data)
+	if fault != nil {
+		return d.complete(survey(data).refuse(fault), around, data)
+	}
+	event := d.quickly(data)
+	if event == nil {
+		event = d.byLibrary(data)
+	}
+	if refusal, invalid := event.(*EventError); invalid && refusal.Lenient != nil {
+		refusal.Lenient = d.complete(refusal.Lenient, around, data)
+	}
+	return d.complete(event, around, data)
 }
 
 // complete adds what the event's CloudEvent says, and refuses it if it needs a time and that one's is wrong.
@@ -50,13 +56,14 @@ func (d decoding) complete(event Event, around cloudEvent, data []byte) Event {
 	return survey(data).refuse(fault)
 }
 
-// event returns an event that has nothing around it, or its *EventError.
-func (d decoding) event(data []byte) Event {
-	event, found, fault := decodeAnyEvent(data)
+// byLibrary returns an event that has nothing around it, or its *EventError.
+func (d decoding) byLibrary(data []byte) Event {
+	found := survey(data)
+	event, fault := found.decode(data)
 	if fault != nil && !d.needsTime && found.hasWrongTime() && checkSize(found.eventType, data) == nil {
 		timeless, err := without(data, func(name, _ jsontext.Value) bool { return textOf(name) == "time" })
 		if err == nil {
-			return d.event(timeless)
+			return d.byLibrary(timeless)
 		}
 	}
 	if fault == nil {
@@ -78,66 +85,25 @@ func (d decoding) event(data []byte) Event {
 }
 
 func decodePruned(data []byte) Event {
-	if event := decodeQuickly(data); event != nil {
-		return event
-	}
-	event, found, fault := decodeAnyEvent(data)
+	found := survey(data)
+	event, fault := found.decode(data)
 	if fault != nil {
 		return found.refuse(fault)
 	}
 	return event
 }
 
-func decodeQuickly(data []byte) Event {
-	if w := readQuickly(guessType(data), data); w != nil {
-		if event, fault := w.settle(); fault == nil {
-			return event
-		}
-	}
-	return nil
-}
-
-// decodeAnyEvent returns the event, or else its fault and what remains of it.
-func decodeAnyEvent(data []byte) (Event, remains, *FieldError) {
-	guess := string(guessType(data))
-	event, fault := decodeAs(guess, data)
-	if fault == nil {
-		return event, remains{}, nil
-	}
-	found := survey(data)
-	if found.eventType != guess {
-		if event, fault = decodeAs(found.eventType, data); fault == nil {
-			return event, remains{}, nil
-		}
-	}
-	if newWire(found.eventType) == nil {
-		fault = cmp.Or(checkSize("", data), found.typeFault(data))
-	}
-	return nil, found, fault
-}
-
-// guessType returns the string after the first "type" in data, to spare a pass over
-// it. A payload can mislead it, so decodeAs confirms the guess.
-func guessType(data []byte) []byte {
-	_, rest, _ := bytes.Cut(data, []byte(`"type"`))
-	_, rest, _ = bytes.Cut(rest, []byte(`"`))
-	guess, _, _ := bytes.Cut(rest, []byte(`"`))
-	return guess
-}
-
-func decodeAs(eventType string, data []byte) (Event, *FieldError) {
-	w := newWire(eventType)
+// decode reads the record that was surveyed.
+func (r remains) decode(data []byte) (Event, *FieldError) {
+	w := newWire(r.eventType)
 	if w == nil {
-		return nil, problemf("no such type")
+		return nil, cmp.Or(checkSize("", data), r.typeFault(data))
 	}
-	if fault := checkSize(eventType, data); fault != nil {
+	if fault := checkSize(r.eventType, data); fault != nil {
 		return nil, fault
 	}
 	if err := unmarshalEvent(data, w); err != nil {
 		return nil, explain(err)
-	}
-	if w.stated() != eventType {
-		return nil, problemf("another type")
 	}
 	return w.settle()
 }

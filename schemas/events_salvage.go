@@ -10,6 +10,9 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
+// outcomeStands ends the message about an invalid outcome that counts.
+const outcomeStands = " (the outcome stands all the same)"
+
 // remains is what can still be read of a record that may be broken.
 type remains struct {
 	eventType string
@@ -37,7 +40,8 @@ func survey(data []byte) remains {
 			break
 		}
 		switch name {
-		case "type", "time", "meta", "app", "source", "id", "node", "worker", "container", "status", "message", "run_ms", "allocated_at", "cell", "route":
+		case "type", "time", "meta", "app", "source", "id", "node", "worker", "cell", "route",
+			"container", "status", "message", "run_ms", "allocated_at", "exit_code", "signal", "peak_memory_mb":
 			if earlier, repeated := fields[name]; repeated && !bytes.Equal(earlier, value) {
 				value = nil
 			}
@@ -108,7 +112,7 @@ func (r remains) refuse(fault *FieldError) *EventError {
 	}
 	refusal.Route = r.route()
 	if refusal.Outcome != nil {
-		refusal.Message += " (the outcome stands all the same)"
+		refusal.Message += outcomeStands
 	}
 	return refusal
 }

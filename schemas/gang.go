@@ -48,15 +48,3 @@ func checkAddress(address string) *FieldError {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	return refuseIf(strings.Trim(address, letters) != "" || address[0] == '-', "must be a host name or an IP address, without a port")
 }
-
-func (o line) member(m *Member) line {
-	if m == nil {
-		return o
-	}
-	o = append(o.key("gang"), `{"size":`...).number(int64(m.Size))
-	o = o.whole("local_index", int64(m.LocalIndex)).whole("local_size", int64(m.LocalSize)).text("address", m.Address)
-	if m.Port != 0 {
-		o = o.whole("port", int64(m.Port))
-	}
-	return append(o, '}')
-}

@@ -1,8 +1,11 @@
 package schemas
 
 import (
-	"cmp"
 	"maps"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/allot/schemas/internal/quick"
 )
 
 // Meta is what a sender attaches to an event in order to know its answer, or to trace it.
@@ -95,11 +98,18 @@ func checkStrings(entries map[string]string) *FieldError {
 	if len(entries) == 0 {
 		return nil
 	}
-	var tooLong *FieldError
-	if size := EncodedSize(entries); size > MaxStringsBytes {
-		tooLong = problemf("is %d bytes long as JSON; the limit is %d KiB", size, MaxStringsBytes>>10)
+	size, sound := len("{"), true
+	for key, value := range entries {
+		size += entrySize(key, value)
+		sound = sound && checkName(key) == nil
 	}
-	return cmp.Or(tooLong, eachEntry(entries, checkName, anything))
+	switch {
+	case size > MaxStringsBytes:
+		return problemf("is %d bytes long as JSON; the limit is %d KiB", size, MaxStringsBytes>>10)
+	case sound:
+		return nil
+	}
+	return eachEntry(entries, checkName, anything)
 }
 
 // EncodedSize returns the bytes that tags or meta take in a record.
@@ -109,14 +119,19 @@ func EncodedSize(entries map[string]string) int {
 	}
 	size := len("{")
 	for key, value := range entries {
-		size += quotedSize(key) + len(":") + quotedSize(value) + len(",")
+		size += entrySize(key, value)
 	}
 	return size
 }
 
+func entrySize(key, value string) int {
+	return quotedSize(key) + len(":") + quotedSize(value) + len(",")
+}
+
 func quotedSize(text string) int {
-	if isPlain(text) {
+	if quick.IsPlain(text) {
 		return len(text) + len(`""`)
 	}
-	return len(line(nil).quoted(text))
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, 256), text) // It replaces bad UTF-8, and only then has an error.
+	return len(quoted)
 }

@@ -1,11 +1,8 @@
 package schemas
 
 import (
-	"cmp"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Stream is one of a container's two streams of output.
@@ -67,23 +64,6 @@ func (o *Output) SetBytes(data []byte) {
 // AppendOutput appends o as one line of JSON, with no newline.
 func AppendOutput(dst []byte, o *Output) []byte {
 	return must(appendFields(appendType(dst, "output"), o, surely))
-}
-
-// DecodeOutput reads a record of the output topic, passing over unknown fields.
-func DecodeOutput(data []byte) (*Output, error) {
-	var record struct {
-		Type   string `json:"type"`
-		Output `json:",inline"`
-	}
-	err := json.Unmarshal(data, &record)
-	if err == nil && record.Type != "output" {
-		err = fmt.Errorf("%w: %s", ErrUnknownType, quote(record.Type))
-	}
-	err = cmp.Or(err, record.check())
-	if err != nil {
-		return nil, fmt.Errorf("decode output: %w", err)
-	}
-	return &record.Output, nil
 }
 
 func (o *Output) check() error {

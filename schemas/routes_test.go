@@ -1,7 +1,6 @@
 package schemas
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -82,70 +81,4 @@ func TestIndexesAreWrittenAsRanges(t *testing.T) {
 	if text := must(set.MarshalText()); string(text) != "0-2,7-8,17" || set.Len() != 6 || set.End() != 18 {
 		t.Errorf("got %s, of %d below %d", text, set.Len(), set.End())
 	}
-}
-
-// Each field is set in turn, so that one which is added to a request and not to the quick path shows.
-func TestRequestsAreWrittenAsTheLibraryWritesThem(t *testing.T) {
-	quick := 0
-	for field := range reflect.TypeFor[Request]().NumField() {
-		for _, text := range []string{"b a", "\"é\n", "\xff", `{ "a": "\u00e9" }`} {
-			r := &Request{App: "a"}
-			value := reflect.ValueOf(r).Elem().Field(field)
-			switch {
-			case value.Type() == reflect.TypeOf(r.Payload):
-				r.Payload = []byte(text)
-			case value.Type() == reflect.TypeOf(r.Route):
-				r.Route = &Route{Router: text, Seq: 1 << 40}
-			case value.Type() == reflect.TypeOf(r.Require):
-				r.Require = map[string][]string{"model": {text}}
-			case value.Kind() == reflect.Slice:
-				value.Set(reflect.MakeSlice(value.Type(), 1, 1))
-				fill(value.Index(0), text, 3)
-			default:
-				fill(value, text, 3)
-			}
-			want, _ := appendFields(appendType(nil, "request"), r, exactly) // It is nil for what cannot be written.
-			got := appendRequestQuickly(nil, r)
-			if got != nil && !bytes.Equal(got, want) {
-				t.Errorf("\n got %s\nwant %s", got, want)
-			}
-			quick += min(len(got), 1)
-		}
-	}
-	if quick == 0 {
-		t.Error("none was written quickly")
-	}
-}
-
-func usualResults() []string {
-	const head, route = `"seq":1893456000000000,"time":"2030-01-31T09:00:00.000Z",`, `,"meta":{"a":"b"},"route":{"router":"R","seq":12345678901}}`
-	return []string{
-		`{"type":"accept",` + head + `"app":"a","source":"s","request":"r","queue":"root.q","user":"u","count":2,"resources":{"vcores":1},"new_app":true` + route,
-		`{"type":"accept",` + head + `"app":"a","request":"r","queue":"root.q","duplicate":true,"cell":"eu"}`,
-		`{"type":"end",` + head + `"container":"a/r/0.0","app":"a","request":"r","queue":"root.q","user":"u","node":"n","resources":{"vcores":1},"status":"failed","message":"m",` +
-			`"run_ms":5,"will_retry":true,"tags":{"t":"v"},"held_ms":6,"wait_ms":0,"partition":"","kind":"task","exit_code":2,"peak_memory_mb":9` + route,
-		`{"type":"done",` + head + `"app":"a","request":"r","succeeded":1,"failed":2,"cancelled":3,"expired":1,"queue":"root.q","user":"u"` + route,
-	}
-}
-
-func TestUsualResultsAreReadQuickly(t *testing.T) {
-	for _, result := range usualResults() {
-		if d := readResultQuickly([]byte(result)); d == nil || string(AppendDecision(nil, d)) != result {
-			t.Errorf("%s\nis read as %+v", result, d)
-		}
-	}
-}
-
-func FuzzQuickResultsMatchTheLibrary(f *testing.F) {
-	for _, result := range usualResults() {
-		for i := range result {
-			f.Add([]byte(result[:i] + result[i+1:]))
-		}
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		want, err := decodeAnyDecision(data)
-		if got := readResultQuickly(data); got != nil && !reflect.DeepEqual(got, want) {
-			t.Fatalf("%s\n got %+v\nwant %+v, %v", data, got, want, err)
-		}
-	})
 }

@@ -15,6 +15,14 @@ import (
 //nolint:gochecknoglobals // Constant, and it caches what it learns of each type.
 var strictly = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(valueReaders()))
 
+// DecodeStrictly reads another file of settings by the configuration's rules. An error is a *FieldError.
+func DecodeStrictly(data []byte, into any) error {
+	if err := json.Unmarshal(data, into, strictly); err != nil {
+		return explain(err)
+	}
+	return nil
+}
+
 // unmarshalEvent reads an event strictly, except that a field that is null is absent even if it is unknown.
 // A configuration has no such exception, since there a null is a queue's name that is indented wrongly.
 func unmarshalEvent(data []byte, w wire) error {

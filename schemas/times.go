@@ -30,6 +30,11 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 	case 'n':
 		return nil
 	case '"':
+		var usual time.Time
+		if usual.UnmarshalJSON(data) == nil {
+			ms, ok = usual.UnixMilli(), true
+			break
+		}
 		text := textOf(data)
 		ms, ok = parseInstant(text)
 		if !ok && lacksOnlyZone(text) {

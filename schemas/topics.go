@@ -143,7 +143,7 @@ func inPartition(key, partition string) string {
 	return key + "/" + partition
 }
 
-// DecodeEventOn is DecodeLiveEvent for a record of topic, and refuses an event that belongs elsewhere.
+// DecodeEventOn is DecodeLiveEvent for a record of topic, and refuses an event that belongs elsewhere. The event shares no maps.
 //
 // Such a refusal names no app, id or node, so it has no effect but its record on the
 // rejects topic. A reject would read as the fate of the same request sent properly,
@@ -152,7 +152,7 @@ func DecodeEventOn(topic Topic, data []byte) (Event, error) {
 	if _, takesRequests := topic.Source(); takesRequests {
 		topic = TopicRequests
 	}
-	event, err := DecodeLiveEvent(data)
+	event, err := decoding{}.record(data)
 	if err == nil && topic != "" && topicOf(event.Type()) == topic {
 		return event, nil
 	}

@@ -1,0 +1,226 @@
+package quick
+
+import (
+	"encoding"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Writing says how to write. Its methods, and the functions of this file, return nil for what they cannot write.
+type Writing struct {
+	// Options are for the values that go to the library. They must have it sort maps, keep the escapes of raw values, and add no space.
+	Options json.Options
+	// UsualKeys are plain and sorted, and are all that most maps of whole numbers have. To look them up costs less than to list and sort a map's.
+	UsualKeys []string
+}
+
+// AppendFields appends the fields of the struct that record points to, each after a comma.
+func (w *Writing) AppendFields(dst []byte, record any) []byte {
+	source := reflect.ValueOf(record)
+	return w.fields(dst, planOf(source.Type()).elem, source.UnsafePointer())
+}
+
+func (w *Writing) fields(dst []byte, p *plan, from unsafe.Pointer) []byte {
+	for _, f := range p.fields {
+		if tested := f.omitIfZero; tested != nil && tested.isZero(unsafe.Add(from, tested.offset)) {
+			continue
+		}
+		at := unsafe.Add(from, f.offset)
+		// Most fields are plain strings, and the calls that this spares cost as much as writing one.
+		if f.kind == kindString && !f.omitEmpty && IsPlain(*(*string)(at)) {
+			dst = appendPlain(append(dst, f.key...), *(*string)(at))
+			continue
+		}
+		longer := w.value(append(dst, f.key...), f.plan, at)
+		if longer == nil {
+			return nil
+		}
+		if !f.omitEmpty || !isEmpty(longer[len(dst)+len(f.key):]) {
+			dst = longer
+		}
+	}
+	return dst
+}
+
+func (p *plan) isZero(at unsafe.Pointer) bool {
+	switch p.kind {
+	case kindString:
+		return *(*string)(at) == ""
+	case kindBool:
+		return !*(*bool)(at)
+	case kindInt:
+		return *(*int)(at) == 0
+	case kindInt64, kindUint64:
+		return *(*uint64)(at) == 0
+	case kindPointer, kindRaw, kindSlice, kindStringMap, kindInt64Map, kindFloatMap, kindListMap:
+		// Each of these begins with a pointer, which is nil only if the whole is.
+		return *(*unsafe.Pointer)(at) == nil
+	}
+	return reflect.NewAt(p.typ, at).Elem().IsZero()
+}
+
+func isEmpty(value []byte) bool {
+	return string(value) == "{}" || string(value) == "[]" || string(value) == `""` || string(value) == "null"
+}
+
+// value writes a value quickly if it can, and otherwise has the library write it.
+func (w *Writing) value(dst []byte, p *plan, from unsafe.Pointer) []byte {
+	if longer := w.quickly(dst, p, from); longer != nil {
+		return longer
+	}
+	written, err := json.Marshal(reflect.NewAt(p.typ, from).Interface(), w.Options)
+	if err != nil {
+		return nil
+	}
+	return append(dst, written...)
+}
+
+func (w *Writing) quickly(dst []byte, p *plan, from unsafe.Pointer) []byte {
+	switch p.kind {
+	case kindString:
+		return appendString(dst, *(*string)(from))
+	case kindBool:
+		return strconv.AppendBool(dst, *(*bool)(from))
+	case kindInt:
+		return appendInt64(dst, int64(*(*int)(from)))
+	case kindInt64:
+		return appendInt64(dst, *(*int64)(from))
+	case kindUint64:
+		return strconv.AppendUint(dst, *(*uint64)(from), 10)
+	case kindFloat:
+		return appendFloat(dst, *(*float64)(from))
+	case kindRaw:
+		return appendRaw(dst, *(*[]byte)(from))
+	case kindText:
+		return appendText(dst, reflect.NewAt(p.typ, from).Interface().(encoding.TextAppender))
+	case kindPointer:
+		if p.isZero(from) {
+			return append(dst, "null"...)
+		}
+		return w.value(dst, p.elem, *(*unsafe.Pointer)(from))
+	case kindSlice:
+		return w.slice(dst, p, reflect.NewAt(p.typ, from).Elem())
+	case kindStruct:
+		return enclose(w.fields(dst, p, from), len(dst), '{', '}')
+	case kindStringMap:
+		return appendMap(dst, *(*map[string]string)(from), appendString)
+	case kindInt64Map:
+		return w.int64Map(dst, *(*map[string]int64)(from))
+	case kindFloatMap:
+		return appendMap(dst, *(*map[string]float64)(from), appendFloat)
+	case kindListMap:
+		return appendMap(dst, *(*map[string][]string)(from), appendStrings)
+	}
+	return nil
+}
+
+// enclose makes an object or a list of what was written from start on, with a comma before each part.
+func enclose(dst []byte, start int, opening, closing byte) []byte {
+	switch {
+	case dst == nil:
+		return nil
+	case len(dst) == start:
+		return append(dst, opening, closing)
+	}
+	dst[start] = opening
+	return append(dst, closing)
+}
+
+func (w *Writing) slice(dst []byte, p *plan, slice reflect.Value) []byte {
+	start := len(dst)
+	for i := 0; i < slice.Len() && dst != nil; i++ {
+		dst = w.value(append(dst, ','), p.elem, unsafe.Add(slice.UnsafePointer(), uintptr(i)*p.elem.typ.Size()))
+	}
+	return enclose(dst, start, '[', ']')
+}
+
+func appendStrings(dst []byte, list []string) []byte {
+	start := len(dst)
+	for i := 0; i < len(list) && dst != nil; i++ {
+		dst = appendString(append(dst, ','), list[i])
+	}
+	return enclose(dst, start, '[', ']')
+}
+
+func (w *Writing) int64Map(dst []byte, entries map[string]int64) []byte {
+	if len(entries) != len(w.UsualKeys) {
+		return appendMap(dst, entries, appendInt64)
+	}
+	longer := dst
+	for _, key := range w.UsualKeys {
+		n, has := entries[key]
+		if !has {
+			return appendMap(dst, entries, appendInt64)
+		}
+		longer = appendInt64(append(appendPlain(append(longer, ','), key), ':'), n)
+	}
+	return enclose(longer, len(dst), '{', '}')
+}
+
+func appendMap[V any](dst []byte, entries map[string]V, appendValue func([]byte, V) []byte) []byte {
+	type entry struct {
+		key   string
+		value V
+	}
+	sorted := make([]entry, 0, 4)
+	for key, value := range entries {
+		sorted = append(sorted, entry{key, value})
+	}
+	slices.SortFunc(sorted, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	start := len(dst)
+	for i := 0; i < len(sorted) && dst != nil; i++ {
+		dst = appendString(append(dst, ','), sorted[i].key)
+		if dst != nil {
+			dst = appendValue(append(dst, ':'), sorted[i].value)
+		}
+	}
+	return enclose(dst, start, '{', '}')
+}
+
+func appendString(dst []byte, text string) []byte {
+	if IsPlain(text) {
+		return appendPlain(dst, text)
+	}
+	dst, err := jsontext.AppendQuote(dst, text)
+	if err != nil {
+		return nil
+	}
+	return dst
+}
+
+func appendPlain(dst []byte, text string) []byte {
+	return append(append(append(dst, '"'), text...), '"')
+}
+
+func appendInt64(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }
+
+// appendFloat writes the numbers to which the library gives no exponent.
+func appendFloat(dst []byte, f float64) []byte {
+	if size := math.Abs(f); size == 0 || size >= 1e-6 && size < 1e21 {
+		return strconv.AppendFloat(dst, f, 'f', -1, 64)
+	}
+	return nil
+}
+
+func appendRaw(dst, raw []byte) []byte {
+	s := scanner{data: raw}
+	if !s.skip(0) || !s.ended() || s.spaced {
+		return nil
+	}
+	return append(dst, raw...)
+}
+
+func appendText(dst []byte, value encoding.TextAppender) []byte {
+	longer, err := value.AppendText(append(dst, '"'))
+	if err != nil || !IsPlain(longer[len(dst)+1:]) {
+		return nil
+	}
+	return append(longer, '"')
+}
