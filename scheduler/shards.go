@@ -89,7 +89,7 @@ func decode(value []byte) schemas.Event {
 // Encode returns the JSON of each decision, made by the shard of its app. The caller owns the bytes.
 func (s *Shards) Encode(decisions []schemas.Decision) [][]byte {
 	records := make([][]byte, len(decisions))
-	hash := func(i int) uint64 { return xxhash.Sum64String(appOf(decisions[i])) }
+	hash := func(i int) uint64 { return xxhash.Sum64String(schemas.AppOf(decisions[i]).Name) }
 	s.group.Run(len(decisions), hash, func(number int, items []int32) {
 		own := s.own[number]
 		text, ends := make([]byte, 0, len(items)*usualDecisionBytes), own.ends[:0]
@@ -108,21 +108,6 @@ func (s *Shards) Encode(decisions []schemas.Decision) [][]byte {
 
 // usualDecisionBytes is enough for most decisions, so that the text of a round seldom has to grow.
 const usualDecisionBytes = 288
-
-// appOf returns the app of the decisions that every container brings. The few others all go to one shard.
-func appOf(decision schemas.Decision) string {
-	switch d := decision.(type) {
-	case *schemas.Accept:
-		return d.App
-	case *schemas.Allocate:
-		return d.App
-	case *schemas.End:
-		return d.App
-	case *schemas.Done:
-		return d.App
-	}
-	return ""
-}
 
 // prepare works out all that a round's requests and outcomes need and that reads no state. The result is valid until the next call.
 func (s *Shards) prepare(inputs []Input) []preparedEvent {

@@ -105,7 +105,7 @@ type domainRoom struct {
 	name                   string
 	lowestID               ledger.NodeID
 	onReserved, unreserved int
-	// needed is how many more members its berths have to take, and tier the worst that they need so far.
+	// needed is how many more members its candidates have to take, and tier the worst that they need so far.
 	needed int
 	tier   tier
 }
@@ -121,7 +121,7 @@ func (d *domainRoom) reservedUsed(count int, reservedFirst bool) int {
 // tightestDomain returns the domain with the fewest slots that holds the gang, or "".
 // Its use of reserved room, and then its tier, count for more.
 func (f *Filter) tightestDomain(yields Yields, reservedFirst bool) string {
-	count, berths := f.Shape.Members, f.berths()
+	count, candidates := f.Shape.Members, f.candidates()
 	rooms := map[string]*domainRoom{}
 	roomOf := func(n *ledger.Node) *domainRoom {
 		name := DomainOf(n, f.Shape.Within)
@@ -133,8 +133,8 @@ func (f *Filter) tightestDomain(yields Yields, reservedFirst bool) string {
 		d.lowestID = min(d.lowestID, n.ID)
 		return d
 	}
-	for _, b := range berths {
-		roomOf(b.node.of).unreserved += b.slots
+	for _, c := range candidates {
+		roomOf(c.node.of).unreserved += c.slots
 	}
 	f.eachReservedSlots(yields, func(n *ledger.Node, slots int) bool {
 		roomOf(n).onReserved += slots
@@ -151,9 +151,9 @@ func (f *Filter) tightestDomain(yields Yields, reservedFirst bool) string {
 	if len(holding) == 0 {
 		return ""
 	}
-	for _, b := range berths {
-		if d := roomOf(b.node.of); d.needed > 0 {
-			d.needed, d.tier = d.needed-b.slots, b.tier
+	for _, c := range candidates {
+		if d := roomOf(c.node.of); d.needed > 0 {
+			d.needed, d.tier = d.needed-c.slots, c.tier
 		}
 	}
 	return slices.MinFunc(holding, func(a, b *domainRoom) int {

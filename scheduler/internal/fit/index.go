@@ -27,8 +27,8 @@ type Index struct {
 	spread bool
 	// filter is reused, since there is one for each container that is tried.
 	filter Filter
-	// berths and bins are reused, since a gang that needs several nodes looks at all that have room.
-	berths []berth
+	// candidates and bins are reused, since a gang that needs several nodes looks at all that have room.
+	candidates []candidate
 	bins   []compact.Bin[*node]
 	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
 	prefetched int64

@@ -21,24 +21,24 @@ func (f *Filter) tierOf(n *node) tier {
 	return t
 }
 
-// berth is the slots of a node without reservations.
-type berth struct {
+// candidate is a node without reservations that has slots for a gang.
+type candidate struct {
 	node  *node
 	slots int
 	tier  tier
 }
 
-// berths returns those that the filter takes, the best tier first. They are valid until the next call.
-func (f *Filter) berths() []berth {
-	found, q := f.x.berths[:0], f.query(f.Allowed)
+// candidates returns those that the filter takes, the best tier first. They are valid until the next call.
+func (f *Filter) candidates() []candidate {
+	found, q := f.x.candidates[:0], f.query(f.Allowed)
 	f.x.eachWithRoom(f.x.settled(f.Partition), &q, func(n *node) bool {
 		if slots := f.FreeSlots(n.of); slots > 0 && isUnreserved(n.of) {
-			found = append(found, berth{n, slots, f.tierOf(n)})
+			found = append(found, candidate{n, slots, f.tierOf(n)})
 		}
 		return true
 	})
-	f.x.berths = found
-	slices.SortFunc(found, func(a, b berth) int { return cmp.Compare(a.tier, b.tier) })
+	f.x.candidates = found
+	slices.SortFunc(found, func(a, b candidate) int { return cmp.Compare(a.tier, b.tier) })
 	return found
 }
 
@@ -50,11 +50,11 @@ func (f *Filter) layOut(count int) (nodes []*ledger.Node) {
 	if n := f.nodeForAll(count); n != nil {
 		return slices.Repeat([]*ledger.Node{n}, count)
 	}
-	for berths := f.berths(); len(nodes) < count; {
-		bins, slots, best := f.x.bins[:0], 0, berths[0].tier
-		for ; len(berths) > 0 && berths[0].tier == best; berths = berths[1:] {
-			bins = append(bins, compact.Bin[*node]{Node: berths[0].node, Rack: berths[0].node.rack, Slots: berths[0].slots})
-			slots += berths[0].slots
+	for candidates := f.candidates(); len(nodes) < count; {
+		bins, slots, best := f.x.bins[:0], 0, candidates[0].tier
+		for ; len(candidates) > 0 && candidates[0].tier == best; candidates = candidates[1:] {
+			bins = append(bins, compact.Bin[*node]{Node: candidates[0].node, Rack: candidates[0].node.rack, Slots: candidates[0].slots})
+			slots += candidates[0].slots
 		}
 		f.x.bins = bins
 		for _, n := range compact.Lay(bins, min(slots, count-len(nodes)), compareKeys) {

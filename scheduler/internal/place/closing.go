@@ -13,9 +13,6 @@ import (
 // Room on a node that closes is of use only if it comes free while the request can still end in time.
 // So it is reserved only if estimates say that it will, and is given up once it is too late.
 
-// staying says what is to stay on each node, and so cannot be reserved.
-type staying func(*ledger.Node) resource.Vector
-
 // mostClosings bounds the closings by which a gang tries to end, since each try may look at every node.
 const mostClosings = 8
 

@@ -61,6 +61,15 @@ func (x *Placer) passOverUnlessRoomCouldYield(r *ledger.Request) {
 	x.passOver(r, order.ParkedForYielding)
 }
 
+// ParkForClaiming keeps some requests out of the searches for victims until a node changes that could take them.
+// It must not be called during a search.
+func (x *Placer) ParkForClaiming(requests []*ledger.Request) {
+	for _, r := range requests {
+		x.passOver(r, order.ParkedForClaiming)
+	}
+	x.parkPassedOver()
+}
+
 func (x *Placer) parkPassedOver() {
 	for _, passed := range x.passedOver {
 		r, hints := passed.request, x.order.Hints(passed.request)

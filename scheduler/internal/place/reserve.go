@@ -50,6 +50,9 @@ func (s *seeker) findReservable(r *ledger.Request) choice {
 	return choice{}
 }
 
+// staying says what is to stay on each node, and so cannot be reserved.
+type staying func(*ledger.Node) resource.Vector
+
 // nodesToReserve prefers nodes on which no master has to end first, and never waits for the app's own masters.
 // A gang may also take the nodes of reservations that yield.
 func (x *Placer) nodesToReserve(f *fit.Filter, yields fit.Yields) []*ledger.Node {
@@ -62,7 +65,7 @@ func (x *Placer) nodesToReserve(f *fit.Filter, yields fit.Yields) []*ledger.Node
 
 // nodesBeside returns the nodes to reserve, given what is to stay on each. A single container takes the one on
 // which estimates say that its room comes first, or else the one nearest to fitting.
-func (x *Placer) nodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+func (x *Placer) nodesBeside(f *fit.Filter, yields fit.Yields, stays staying) []*ledger.Node {
 	defer func() { f.Only = nil }()
 	if f.Request.Gang {
 		return x.gangNodesBeside(f, yields, stays)

@@ -23,7 +23,7 @@ type gangReservation struct {
 }
 
 // newGangReservation has the filter take only nodes that have no reservation but those that yield.
-func (x *Placer) newGangReservation(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) *gangReservation {
+func (x *Placer) newGangReservation(f *fit.Filter, yields fit.Yields, stays staying) *gangReservation {
 	g := &gangReservation{Placer: x, filter: f, count: f.Shape.Members, taken: map[*ledger.Node]int{}}
 	g.most = func(n *ledger.Node) int { return f.Slots(n, n.Capacity.Minus(stays(n))) }
 	f.Only = func(n *ledger.Node) bool { return n.Open() && g.most(n) > 0 && allYield(n, yields) }
@@ -31,7 +31,7 @@ func (x *Placer) newGangReservation(f *fit.Filter, yields fit.Yields, stays func
 }
 
 // gangNodesBeside returns a node for each member, or nil.
-func (x *Placer) gangNodesBeside(f *fit.Filter, yields fit.Yields, stays func(*ledger.Node) resource.Vector) []*ledger.Node {
+func (x *Placer) gangNodesBeside(f *fit.Filter, yields fit.Yields, stays staying) []*ledger.Node {
 	g := x.newGangReservation(f, yields, stays)
 	if f.Shape.Within != "" {
 		best := g.likeliestDomain()
