@@ -1,4 +1,4 @@
-# docs/runbook.md says what to do about each alert.
+# docs/monitoring.md says what to do about each alert.
 #
 # One job is one scheduler with its standbys, and its name starts with "allot". Gauges are taken
 # with max and not sum, since in a takeover two replicas may export them for a moment.

@@ -36,8 +36,8 @@ func TestAlertRules(t *testing.T) {
 		if !strings.Contains(read(t, "deploy/tests/alerts_test.yaml"), "alertname: "+rule.Alert+"\n") {
 			t.Errorf("%s has no test", rule.Alert)
 		}
-		if !strings.Contains(read(t, "docs/runbook.md"), "## "+rule.Alert+"\n") {
-			t.Errorf("%s is not in the runbook", rule.Alert)
+		if !strings.Contains(read(t, "docs/monitoring.md"), "`"+rule.Alert+"`") {
+			t.Errorf("%s is not in the manual", rule.Alert)
 		}
 	}
 }

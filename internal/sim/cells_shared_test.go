@@ -21,7 +21,7 @@ func TestFacebookDayInCells(t *testing.T) {
 	t.Parallel()
 	for _, row := range []struct {
 		load float64
-		// These three are the mean job waits in docs/workloads.md, in seconds.
+		// These three are the mean job waits in docs/simulation.md, in seconds.
 		oneCluster, byHash, byFreeMemory float64
 		// most bounds the router's wait, in times that of one cluster.
 		most   float64

@@ -42,7 +42,7 @@ func TestSharedKTHAgainstEASY(t *testing.T) {
 	}
 }
 
-// TestSharedFragmentation runs the first seeds of the experiment. docs/workloads.md has all ten.
+// TestSharedFragmentation runs the first seeds of the experiment. docs/simulation.md has the mean of ten.
 func TestSharedFragmentation(t *testing.T) {
 	t.Parallel()
 	const seeds, target = 2, 0.95

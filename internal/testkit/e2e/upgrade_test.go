@@ -34,7 +34,7 @@ func buildRelease(t *testing.T) (binary string) {
 	return filepath.Join(folder, "allot")
 }
 
-// upgrade is a cluster of the first release, under load, on which a test follows docs/upgrading.md.
+// upgrade is a cluster of the first release, under load, on which a test follows the upgrade in docs/running.md.
 type upgrade struct {
 	t                *testing.T
 	ctx              context.Context
