@@ -14,22 +14,19 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/replica"
+	"example.com/allot/scheduler"
 )
 
 // Engine is one replica of one scheduler.
 type Engine struct {
-	options Options
-	// current is set while the scheduler is up to date, as a leader's or a standby's.
-	current, leading atomic.Bool
-	inspections      chan *inspection
-	committed        atomic.Pointer[[]consumers.Position]
+	*replica.Role[*scheduler.Scheduler]
+	options   Options
+	committed atomic.Pointer[[]consumers.Position]
 	// These outlive the scheduler's state.
 	file       waitingFile
 	quarantine quarantine
@@ -37,22 +34,10 @@ type Engine struct {
 
 // New returns an Engine that has yet to Run.
 func New(options Options) *Engine {
-	return &Engine{options: options.withDefaults(), inspections: make(chan *inspection), file: waitingFile{ConfigFile: options.ConfigFile}}
-}
-
-// Ready returns nil while the process leads or could take over at once, or else the reason. It is safe for concurrent use.
-func (e *Engine) Ready() error {
-	if outage := e.options.Link.Retries.Outage(); outage != nil {
-		return fmt.Errorf("calls to the broker fail: %w", outage)
+	return &Engine{
+		Role: replica.NewRole[*scheduler.Scheduler](options.Link.Retries), options: options.withDefaults(), file: waitingFile{ConfigFile: options.ConfigFile},
 	}
-	if !e.current.Load() {
-		return errors.New("reading the journal, or stopping")
-	}
-	return nil
 }
-
-// Leading reports whether the process is running rounds. It is safe for concurrent use.
-func (e *Engine) Leading() bool { return e.leading.Load() }
 
 // Committed returns how far the journal has each input, as of this process's last commit, and nil before
 // its first. It is safe for concurrent use. An offset says nothing about a topic with another TopicID.
@@ -75,17 +60,17 @@ func (e *Engine) Run(ctx context.Context) error {
 // standAndLead builds one copy of the state, stands by with it, and leads with it if elected.
 func (e *Engine) standAndLead(ctx context.Context) error {
 	o := e.options
-	defer e.current.Store(false)
+	defer e.SetCurrent(false)
 	past, err := recoverState(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer past.close()
-	o.Logger.Info("recovered from the journal", "rounds", past.LastRound, "seq", past.sched.Seq(), "from_snapshot", past.restored)
+	past.LogRecovery(o.Logger)
 	// This notes the round at which the file was seen, so that it cannot undo a file that comes later.
 	e.file.waits(&past.Progress)
 	return replica.Candidate{
-		Link: o.Link, Logger: o.Logger, ElectionTimeout: o.ElectionTimeout, Journal: past.journal,
+		Link: o.Link, Logger: o.Logger, ElectionTimeout: o.ElectionTimeout, Journal: past.Journal,
 		StandBy: func(ctx context.Context) { e.standBy(ctx, past) },
 		Lead: func(untilDrained, untilStop context.Context) error {
 			return e.leadThroughPanics(untilDrained, untilStop, past)

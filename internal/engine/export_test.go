@@ -20,8 +20,8 @@ func (k keepingAll) Apply(round journal.Round) error {
 func Replay(ctx context.Context, o Options) (_ *scheduler.Scheduler, decisions []schemas.Decision, _ error) {
 	h := newHistory(o.withDefaults())
 	err := journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, keepingAll{h}).Follow(ctx, 0)
-	for _, out := range h.unpublished {
-		decisions = append(decisions, out.decisions...)
+	for _, out := range h.Unpublished {
+		decisions = append(decisions, out.Output.decisions...)
 	}
 	return h.sched, decisions, err
 }
@@ -31,7 +31,7 @@ func SkipAttempts(ctx context.Context, options Options) error {
 	o := options.withDefaults()
 	past := newHistory(o)
 	defer past.close()
-	writer, err := past.journal.Claim(ctx, o.NewID())
+	writer, err := past.Journal.Claim(ctx, o.NewID())
 	if err != nil {
 		return err
 	}

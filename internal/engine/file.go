@@ -59,9 +59,9 @@ func (w *waitingFile) waits(l *replica.Progress) bool {
 
 // forwardFile makes one attempt to hand a standby's file to the leader.
 func (e *Engine) forwardFile(ctx context.Context, past *history) {
-	past.following.Lock()
+	past.Following.Lock()
 	waits, neverLed := e.file.waits(&past.Progress), past.LastRound == 0
-	past.following.Unlock()
+	past.Following.Unlock()
 	if !waits || neverLed || e.file.sent {
 		return
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"sync"
 	"time"
 
 	"example.com/allot/internal/replica"
@@ -23,12 +22,11 @@ const (
 //
 // The broker works as long as heartbeats and outcomes are read to their end and rounds get published.
 // Each time that both happen is a sign of life, after which time counts for a little longer. All other time is an outage.
-// So an outage
-// only pauses the timers, and however a broker flaps, they run out after enough reads.
+// So an outage only pauses the timers, and however a broker flaps, they run out after enough reads.
 type hearing struct {
-	retries  *retry.Monitor
-	delivery *delivery
-	clock    replica.Clock
+	retries *retry.Monitor
+	out     *replica.Outbox[output]
+	clock   replica.Clock
 	// until is the time up to which everything is read and published. It last moved at signAt.
 	// failures is the number of calls to the broker that had failed by then.
 	until    schemas.Time
@@ -44,14 +42,14 @@ type hearing struct {
 	relisten bool
 }
 
-func newHearing(retries *retry.Monitor, delivery *delivery, clock replica.Clock) hearing {
-	return hearing{retries: retries, delivery: delivery, clock: clock, signAt: clock.Base, countedTo: clock.Base, relisten: true}
+func newHearing(retries *retry.Monitor, out *replica.Outbox[output], clock replica.Clock) hearing {
+	return hearing{retries: retries, out: out, clock: clock, signAt: clock.Base, countedTo: clock.Base, relisten: true}
 }
 
 // advance notes that every heartbeat and outcome up to read has been taken.
 func (h *hearing) advance(read time.Time, config *schemas.Config) {
 	// A node cannot list a container that it has not heard of, and a broker that refuses allot's writes refuses the workers' too.
-	if oldest, waiting := h.delivery.oldest(); waiting && oldest.Before(read) {
+	if oldest, waiting := h.out.Oldest(); waiting && oldest.Before(read) {
 		read = oldest
 	}
 	until, now := h.clock.At(read)-1, h.clock.Now() // the last whole millisecond
@@ -89,32 +87,4 @@ func (h *hearing) takeDeaf(now schemas.Time) schemas.Duration {
 	deaf := h.deaf
 	h.deaf = 0
 	return deaf
-}
-
-// delivery knows how long the items in the outbox have waited. It is safe for concurrent use.
-type delivery struct {
-	mu sync.Mutex
-	// waiting has the time of each item that is not yet through, oldest first.
-	waiting []time.Time
-}
-
-func (d *delivery) began() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.waiting = append(d.waiting, time.Now())
-}
-
-func (d *delivery) ended() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.waiting = d.waiting[1:]
-}
-
-func (d *delivery) oldest() (since time.Time, waiting bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.waiting) == 0 {
-		return time.Time{}, false
-	}
-	return d.waiting[0], true
 }

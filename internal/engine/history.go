@@ -3,43 +3,29 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"sync"
 
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
-	"example.com/allot/schemas"
 )
 
 var errRouters = errors.New("the journal is a router's, which `allot route` wrote: a cell needs a topic prefix of its own")
 
-// history is the state that results from applying the journal to a scheduler.
+// history is a scheduler with the journal that it follows. It is its History's State.
 type history struct {
-	replica.Progress
-	sched *scheduler.Scheduler
-	// unpublished is the output that the journal does not show as published.
-	unpublished []output
-	journal     *journal.Reader
-	refusals    *telemetry.Refusals
-	restored    bool // from a snapshot
-	// kept is empty, except for a save.
-	kept journal.Copy
-	// following is held while the journal changes the rest, so that a standby can look in between.
-	following sync.Mutex
+	*replica.History[output]
+	sched    *scheduler.Scheduler
+	refusals *telemetry.Refusals
 }
 
 // newHistory returns a history that has read nothing. Close it after use.
 func newHistory(o Options) *history {
-	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals, Progress: replica.NewProgress()}
-	var state journal.State = h
+	h := &history{sched: scheduler.New(o.Shards), refusals: &o.Metrics.Refusals}
+	h.History = replica.NewHistory(o.Link, h)
 	if o.saving {
-		state = keeping{h}
+		h.Kept, h.Journal.UpToSeal = &journal.Copy{}, true
 	}
-	h.journal = journal.NewReader(o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries, state)
-	h.journal.UpToSeal = o.saving
 	return h
 }
 
@@ -48,7 +34,7 @@ func (h *history) close() {
 	if h.sched != nil {
 		h.sched.Close()
 	}
-	h.sched, h.unpublished = nil, nil
+	h.sched, h.Unpublished = nil, nil
 }
 
 // recoverState returns a history that has read the journal to its end. Damage below a
@@ -69,53 +55,35 @@ func recoverState(ctx context.Context, o Options) (*history, error) {
 func readFromStart(ctx context.Context, o Options) (*history, error) {
 	for {
 		h := newHistory(o)
-		err := h.journal.Follow(ctx, 0)
+		err := h.Read(ctx)
 		if err == nil {
 			return h, nil
 		}
 		h.close()
 		if !errors.Is(err, journal.ErrOvertaken) {
-			return nil, fmt.Errorf("reading %s: %w", o.Link.Name(schemas.TopicJournal), err)
+			return nil, err
 		}
 	}
 }
 
-// Restore is for the journal's Reader.
-func (h *history) Restore(snapshot journal.Snapshot) error {
-	if snapshot.Sum.Router != 0 {
-		return errRouters
-	}
-	h.following.Lock()
-	defer h.following.Unlock()
-	if err := replica.RestorePieces(snapshot, h.sched.Restore); err != nil {
-		return err
-	}
-	h.restored = true
-	return h.AddChecked(&snapshot.Sum, h.sched.Seq())
-}
-
-// Apply is for the journal's Reader.
-func (h *history) Apply(round journal.Round) error {
+func (h *history) Check(round *journal.Round) error {
 	if round.Router != 0 {
 		return errRouters
 	}
-	h.following.Lock()
-	defer h.following.Unlock()
-	result, err := h.sched.Apply(round.Time, round.Effects)
-	if err != nil {
-		return replica.ExplainUnreadable(err)
-	}
-	if err := h.AddChecked(&round, h.sched.Seq()); err != nil {
-		return err
-	}
-	h.refusals.Note(round.Number, round.Time, result.Decisions, round.Invalids)
-	if out := newOutput(&round, result); out.records() > 0 {
-		h.unpublished = append(h.unpublished, out)
-	}
-	done := 0
-	for done < len(h.unpublished) && h.unpublished[done].round <= round.Published {
-		done++
-	}
-	h.unpublished = slices.Delete(h.unpublished, 0, done)
 	return nil
 }
+
+func (h *history) Replay(round *journal.Round) (output, error) {
+	result, err := h.sched.Apply(round.Time, round.Effects)
+	if err != nil {
+		return output{}, err
+	}
+	h.refusals.Note(round.Number, round.Time, result.Decisions, round.Invalids)
+	return newOutput(round, result), nil
+}
+
+func (h *history) Seq() uint64 { return h.sched.Seq() }
+
+func (h *history) BeginSnapshot() func(int) ([]byte, bool) { return h.sched.BeginSnapshot().Next }
+
+func (h *history) RestorePiece(piece []byte) (bool, error) { return h.sched.Restore(piece) }

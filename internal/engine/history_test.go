@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"example.com/allot/internal/journal"
-	"example.com/allot/internal/replica"
-	"example.com/allot/scheduler"
 )
 
 // A repair would cut the journal off at such a round, and all the work since would run again.
@@ -24,7 +22,7 @@ func TestWhatALaterVersionStoredIsNoDamage(t *testing.T) {
 		"a setting": func(h *history) error { return h.Apply(journal.Round{Number: 1, Time: 1, Effects: configured}) },
 		"a record":  func(h *history) error { return h.Restore(journal.Snapshot{Pieces: [][]byte{unknown}}) },
 	} {
-		h := &history{sched: scheduler.New(1), Progress: replica.NewProgress()}
+		h := newHistory(Options{Shards: 1}.withDefaults())
 		if err := read(h); !errors.Is(err, journal.ErrNewer) || isDamage(err) || Repairable(err) {
 			t.Errorf("%s that is unknown gave %v", name, err)
 		}

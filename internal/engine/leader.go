@@ -3,12 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/schemas"
@@ -16,7 +13,7 @@ import (
 
 // leadThroughPanics keeps the lead while it rebuilds, so that one process learns what is to blame.
 func (e *Engine) leadThroughPanics(untilDrained, untilStop context.Context, past *history) error {
-	writer, err := e.claim(untilStop, past)
+	writer, err := past.Claim(untilStop, e.options.NewID(), sequencedTopics()...)
 	if err != nil {
 		return err
 	}
@@ -37,17 +34,6 @@ func (e *Engine) leadThroughPanics(untilDrained, untilStop context.Context, past
 	}
 }
 
-// claim makes this process the journal's writer.
-func (e *Engine) claim(ctx context.Context, past *history) (*journal.Writer, error) {
-	o := e.options
-	writer, err := replica.Claim(ctx, o.Link, past.journal, o.NewID(), sequencedTopics(), func() (uint64, uint64) { return past.LastRound, past.sched.Seq() })
-	if err != nil {
-		return nil, err
-	}
-	writer.PartBytes = o.Sizes.PartBytes
-	return writer, nil
-}
-
 // lead runs the stages. After a *failedRound, all the rounds before it are published and writer is still of use.
 func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, writer *journal.Writer) error {
 	found, err := survey(untilStop, e.options, past)
@@ -58,10 +44,10 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 	if err != nil {
 		return err
 	}
-	e.options.Logger.Info("leading", "rounds", past.LastRound, "seq", past.sched.Seq(), "rounds_to_republish", len(past.unpublished))
-	copier := copies.Options{Link: e.options.Link, Metrics: e.options.Metrics.Copies, Logger: e.options.Logger}
-	copying := replica.NewCopying(untilStop, copier, slices.Sorted(maps.Keys(past.sched.Config().Sources)), past.Copied)
-	loop := e.newLoop(past, writer, found, journalInfo.ID, copying)
+	loop := e.newLoop(untilStop, past, writer, found, journalInfo.ID)
+	publisher := newPublisher(e.options, found.partitions())
+	defer publisher.close()
+
 	stages, work := errgroup.WithContext(untilDrained)
 	deciding, decided := context.WithCancel(work)
 	defer decided()
@@ -82,14 +68,10 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 	})
 	stages.Go(func() error { return loop.in.run(deciding) })
 	stages.Go(func() error { return loop.surveyor.run(deciding) })
-	stages.Go(func() error { return loop.out.commit(work) })
-	stages.Go(func() error { return loop.out.publish(work) })
+	stages.Go(func() error { return loop.out.Commit(work, e.noteCommitted) })
+	stages.Go(func() error { return publisher.run(work, loop.out.Outbox, e.options.Metrics) })
 	stages.Go(func() error {
-		loop.out.Trim(deciding)
-		return nil
-	})
-	stages.Go(func() error {
-		loop.copying.Run(deciding)
+		loop.out.FollowUp(deciding)
 		return nil
 	})
 	if err := stages.Wait(); err != nil || failed == nil {
@@ -99,8 +81,7 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 }
 
 func (e *Engine) setLeading(leading bool) {
-	e.current.Store(leading)
-	e.leading.Store(leading)
+	e.SetLeading(leading)
 	if leading {
 		e.options.Metrics.Leader.Set(1)
 		e.options.Metrics.JournalLag.Set(0)

@@ -31,14 +31,10 @@ type loop struct {
 	*history
 	*Engine
 	in         *reader
-	out        *outbox
+	out        *replica.Leader[output]
 	surveyor   *surveyor
 	aggregator *aggregator.Aggregator
-	clock      replica.Clock
 	hearing    hearing
-	snapshots  replica.Snapshots
-	taking     *scheduler.Snapshot
-	copying    replica.Copying
 
 	// records have arrived since the last round. polled is where they end, and read is where the last round's records ended.
 	records      []consumers.Record
@@ -54,7 +50,6 @@ type loop struct {
 	more         bool         // the last round used up its budget
 	heardInRound schemas.Time // the last round's HeardUntil
 	events       int          // taken since the last journalled round
-	lastOutput   uint64       // the last round whose output a recovery would repeat
 	stale        bool         // something moved since the last checkpoint
 	checkpointAt schemas.Time // the earliest time for the next checkpoint
 	rollupsAt    schemas.Time // the earliest time for rollups, after they failed
@@ -62,24 +57,20 @@ type loop struct {
 	notBefore schemas.Time
 }
 
-func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, journalID string, copying replica.Copying) *loop {
+func (e *Engine) newLoop(ctx context.Context, past *history, writer *journal.Writer, found layout, journalID string) *loop {
 	o := e.options
-	in, out := newReader(o, past.Bookmarks(journalID), found.inputs()), newOutbox(o, writer, &past.Progress)
-	out.onCommit = func(read []consumers.Position) { e.committed.Store(&read) }
-	out.onPublish = func(p *outgoing) {
-		replica.TellCopier(copying.Copier, p.entry, len(p.decisions), len(p.rollups), len(p.invalids))
-	}
-	clock := replica.NewClock(o.Wall(), past.LastTime)
+	out := replica.NewLeader(ctx, past.History, replica.LeaderOptions{
+		Writer: writer, Logger: o.Logger, Metrics: &o.Metrics.Metrics, Sizes: o.Sizes, Wall: o.Wall,
+		Sources: slices.Sorted(maps.Keys(past.sched.Config().Sources)), Survive: e.survive,
+	})
+	in := newReader(o, past.Bookmarks(journalID), found.inputs())
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
 		surveyor:   newSurveyor(o, found, in.layouts),
 		aggregator: aggregator.NewLive(o.Views(past.sched)),
-		clock:      clock,
-		hearing:    newHearing(o.Link.Retries, &out.delivery, clock),
-		snapshots:  replica.NewSnapshots(o.Sizes, past.journal.LastSnapshot(), clock.Base),
+		hearing:    newHearing(o.Link.Retries, out.Outbox, out.Clock),
 		read:       in.positions(),
 		written:    append(found.identities(), journal.Topic{Name: schemas.TopicJournal, ID: journalID}),
-		copying:    copying,
 		stale:      true,
 		ignored:    replica.NewIgnoredFields(o.Link, o.Logger, &o.Metrics.Metrics),
 	}
@@ -87,21 +78,12 @@ func (e *Engine) newLoop(past *history, writer *journal.Writer, found layout, jo
 
 // start republishes, and applies a file that is waiting before any input.
 func (l *loop) start(ctx context.Context, found layout) error {
-	l.out.Inherit(l.journal.LastSnapshot())
-	for _, out := range l.unpublished {
-		l.lastOutput = out.round
-		if err := l.out.submit(ctx, outgoing{output: out}); err != nil {
-			return err
-		}
+	if err := l.out.Start(ctx); err != nil {
+		return err
 	}
-	l.unpublished = nil
 	if len(l.Outputs) == 0 {
 		// Nothing is published until the journal says over how many partitions.
-		round := &journal.Round{Time: l.clock.Now(), Outputs: found.outputs()}
-		for _, out := range round.Outputs {
-			l.out.producer.Pin(out.Topic, out.Partitions)
-		}
-		if err := l.out.submit(ctx, l.numberRound(round, scheduler.Result{})); err != nil {
+		if err := l.record(ctx, &journal.Round{Time: l.out.Clock.Now(), Outputs: found.outputs()}, output{}); err != nil {
 			return err
 		}
 	}
@@ -114,7 +96,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 	defer timer.Stop()
 	for {
 		var err error
-		timer.Reset(l.clock.Until(l.nextDue()))
+		timer.Reset(l.out.Clock.Until(l.nextDue()))
 		if l.polled == nil {
 			timer.Stop() // the first round must see the events that wait: one may cancel what made a round fail
 		}
@@ -126,11 +108,11 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 		case file := <-l.options.Reloads:
 			l.file.change(file)
 			err = l.applyFile(ctx)
-		case visit := <-l.inspections:
+		case visit := <-l.Inspections:
 			l.visit(visit, l.sched)
-			err = l.out.submit(ctx, outgoing{output: output{round: l.LastRound}, committed: visit.committed})
-		case <-l.snapshots.Next():
-			err = l.continueSnapshot(ctx)
+			err = l.out.CloseOnCommit(ctx, visit.Committed)
+		case <-l.out.PieceDue():
+			err = l.out.ContinueSnapshot(ctx)
 		case p := <-l.in.polls:
 			l.take(p)
 			err = l.step(ctx)
@@ -162,7 +144,7 @@ func (l *loop) nextDue() schemas.Time {
 	return due
 }
 
-func (l *loop) checkpointWanted() bool { return l.stale || l.Published < l.lastOutput }
+func (l *loop) checkpointWanted() bool { return l.stale || l.out.WouldRepeat() }
 
 // writeDueAt is when a round must be journalled if a timer is running.
 func (l *loop) writeDueAt() schemas.Time {
@@ -192,7 +174,7 @@ func (l *loop) step(ctx context.Context) error {
 		return l.roundEach(ctx, records)
 	}
 	l.read = l.polled
-	if len(records) == 0 && len(l.losses) == 0 && l.clock.Now() < l.nextDue() {
+	if len(records) == 0 && len(l.losses) == 0 && l.out.Clock.Now() < l.nextDue() {
 		return nil
 	}
 	return l.round(ctx, records, l.hearing.until)
@@ -234,7 +216,7 @@ func inputOf(record *consumers.Record) scheduler.Input {
 // decide runs the scheduler. After an error, which is a *failedRound, the scheduler is unusable.
 func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result scheduler.Result, _ error) {
 	began := time.Now()
-	now := max(l.clock.At(began), l.notBefore)
+	now := max(l.out.Clock.At(began), l.notBefore)
 	batch := scheduler.Batch{Now: now, HeardUntil: heardUntil, Deaf: l.hearing.takeDeaf(now), Relisten: l.hearing.relisten, Inputs: inputs}
 	if err := l.survive("a round", func() { result = l.options.Round(l.sched, batch) }); err != nil {
 		return result, &failedRound{error: err, batch: batch, polled: l.polled}
@@ -243,7 +225,7 @@ func (l *loop) decide(inputs []scheduler.Input, heardUntil schemas.Time) (result
 	l.more, l.heardInRound, l.hearing.relisten = result.More, heardUntil, false
 	if config := l.sched.Config(); config != l.config {
 		l.config = config
-		l.copying.SetSources(slices.Sorted(maps.Keys(config.Sources)))
+		l.out.SetSources(slices.Sorted(maps.Keys(config.Sources)))
 		l.surveyor.wanted.Put(l.wanted())
 	}
 	return result, nil
@@ -263,17 +245,17 @@ func (l *loop) finish(ctx context.Context, result scheduler.Result, round journa
 	if !changed && !checkpoint && !writeDue {
 		return nil
 	}
-	p := l.numberRound(&round, result)
-	p.rollups = append(p.rollups, rollups...)
+	out := newOutput(&round, result)
+	out.rollups = append(out.rollups, rollups...)
 	if checkpoint {
-		p.view = l.capture(l.sched)
+		out.view = l.capture(l.sched)
 		l.reviewSetAside()
 		l.stale, l.checkpointAt = false, round.Time.Add(checkpointInterval)
 	}
-	if err := l.out.submit(ctx, p); err != nil {
+	if err := l.record(ctx, &round, out); err != nil {
 		return err
 	}
-	return l.considerSnapshot(ctx, &round)
+	return l.out.ConsiderSnapshot(ctx, &round)
 }
 
 func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
@@ -290,28 +272,24 @@ func (l *loop) rollups(result scheduler.Result) (rollups []schemas.Rollup) {
 	return rollups
 }
 
-// numberRound numbers a round and adds how far reading and publishing have got.
-func (l *loop) numberRound(round *journal.Round, result scheduler.Result) outgoing {
-	round.Number, round.Seq, round.Published, round.Inputs = l.LastRound+1, l.sched.Seq(), l.out.Published(), l.Moved(l.read)
-	round.Topics = l.changedTopics()
-	l.copying.Mark(round)
-	l.Add(round)
+// record adds to a round how far reading has got, and sends it on to the journal.
+func (l *loop) record(ctx context.Context, round *journal.Round, out output) error {
+	round.Inputs, round.Topics = l.Moved(l.read), l.changedTopics()
+	out.read, out.events = l.read, l.events
+	l.events = 0
+	if err := l.out.Record(ctx, round, out); err != nil {
+		return err
+	}
 	if len(round.Topics) > 0 {
 		l.surveyor.wanted.Put(l.wanted())
 	}
-	p := outgoing{output: newOutput(round, result), entry: round, read: l.read, events: l.events}
-	l.events = 0
-	if p.records() > 0 {
-		l.lastOutput = round.Number
-	}
-	return p
+	return nil
 }
 
 // drain waits until all is published, and journals that it is, so that the next start repeats nothing.
 func (l *loop) drain(ctx context.Context) error {
-	if err := l.out.Flush(ctx); err != nil {
+	if err := l.out.Drain(ctx); err != nil {
 		return err
 	}
-	l.copying.Finish(ctx)
-	return l.out.submit(ctx, l.numberRound(&journal.Round{Time: max(l.sched.Now(), l.LastTime)}, scheduler.Result{}))
+	return l.record(ctx, &journal.Round{Time: max(l.sched.Now(), l.LastTime)}, output{})
 }

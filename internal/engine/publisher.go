@@ -3,66 +3,56 @@ package engine
 import (
 	"context"
 
-	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/replica"
+	"example.com/allot/internal/telemetry"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
 
-// maxWriteBytes is the size at which a batch is written. It also bounds how much output is encoded at a time.
-const maxWriteBytes = 4 << 20
-
-// publisher encodes the output of rounds, and writes it to the topics in batches.
+// publisher encodes the output of rounds, and writes it to the topics.
 type publisher struct {
-	outbox *outbox
+	*replica.Publisher
 	shards *scheduler.Shards
-	batch  producers.Batch
 }
 
 // newPublisher starts the shards that encode decisions. Close it after use.
-func (o *outbox) newPublisher() *publisher {
-	return &publisher{outbox: o, shards: scheduler.NewShards(o.options.Shards)}
+func newPublisher(o Options, partitions map[schemas.Topic]int) *publisher {
+	return &publisher{replica.NewPublisher(o.Link, o.Logger, partitions), scheduler.NewShards(o.Shards)}
 }
 
 func (p *publisher) close() { p.shards.Close() }
 
-// add puts a round's output into the batch, and writes the batch whenever it is full.
-func (p *publisher) add(ctx context.Context, out *output) error {
-	if err := p.addDecisions(ctx, out.decisions); err != nil {
-		return err
-	}
-	for _, rollup := range out.rollups {
-		if err := p.batch.AddRollup(rollup); err != nil {
-			p.outbox.leaveOut(schemas.TopicMetrics, schemas.RollupKey(rollup), err)
-		}
-		if err := p.writeIfFull(ctx); err != nil {
-			return err
-		}
-	}
-	for _, invalid := range out.invalids {
-		if err := p.batch.AddInvalid(invalid); err != nil {
-			return err
-		}
-		if err := p.writeIfFull(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *publisher) addDecisions(ctx context.Context, decisions []schemas.Decision) error {
-	for len(decisions) > 0 {
-		count := countFitting(decisions, maxWriteBytes)
-		for i, value := range p.shards.Encode(decisions[:count]) {
-			if err := p.batch.AddEncoded(decisions[i], value); err != nil {
+// run is the stage that publishes.
+func (p *publisher) run(ctx context.Context, out *replica.Outbox[output], metrics *telemetry.Metrics) error {
+	return out.Publish(ctx, func(waiting []*item) error {
+		records := 0
+		for _, next := range waiting {
+			if err := p.add(ctx, &next.Output); err != nil {
 				return err
 			}
-			if err := p.writeIfFull(ctx); err != nil {
+			records += next.Output.records()
+		}
+		if err := p.Write(ctx); err != nil {
+			return err
+		}
+		metrics.Unpublished.Sub(float64(records))
+		return nil
+	})
+}
+
+// add encodes no more at a time than one write takes.
+func (p *publisher) add(ctx context.Context, out *output) error {
+	for decisions := out.decisions; len(decisions) > 0; {
+		count := countFitting(decisions, replica.MaxWriteBytes)
+		for i, value := range p.shards.Encode(decisions[:count]) {
+			topic, key := schemas.RouteDecision(decisions[i])
+			if err := p.Add(ctx, topic, key, value); err != nil {
 				return err
 			}
 		}
 		decisions = decisions[count:]
 	}
-	return nil
+	return p.AddReports(ctx, out.rollups, out.invalids)
 }
 
 // countFitting returns how many of the first decisions take about so many bytes once they are encoded.
@@ -74,12 +64,14 @@ func countFitting(decisions []schemas.Decision, bytes int) (count int) {
 	return count
 }
 
-func (p *publisher) writeIfFull(ctx context.Context) error {
-	if p.batch.Size() < maxWriteBytes {
-		return nil
+// publishUnpublished is for a repair or a restore, which has no stages.
+func (h *history) publishUnpublished(ctx context.Context, o Options, partitions map[schemas.Topic]int) error {
+	p := newPublisher(o, partitions)
+	defer p.close()
+	for i := range h.Unpublished {
+		if err := p.add(ctx, &h.Unpublished[i].Output); err != nil {
+			return err
+		}
 	}
-	return p.write(ctx)
+	return p.Write(ctx)
 }
-
-// write returns once the broker has acknowledged all that was added.
-func (p *publisher) write(ctx context.Context) error { return p.outbox.producer.Write(ctx, &p.batch) }

@@ -81,11 +81,7 @@ func (r *reader) follow(inputs layout) {
 
 // assign gives the consumer every partition that can be read. A new one starts at offset 0, so that what retention took from it is noticed.
 func (r *reader) assign() {
-	for _, at := range r.consumer.Positions() {
-		mark := r.marks[at.Topic]
-		mark.Offsets[at.Partition] = at.Offset
-		r.marks[at.Topic] = replica.Bookmark{ID: cmp.Or(mark.ID, at.TopicID), Offsets: mark.Offsets}
-	}
+	replica.KeepPositions(r.marks, r.consumer.Positions())
 	r.assigned, r.parked = nil, nil
 	var positions []consumers.Position
 	partitions := map[schemas.Topic]int{}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func (d *diagnosis) claim(ctx context.Context) (_ *journal.Writer, stands bool, 
 		return writer, false, err
 	}
 	diagnosed := d.past.LastRound
-	writer, err := d.past.journal.Claim(ctx, o.NewID())
+	writer, err := d.past.Journal.Claim(ctx, o.NewID())
 	return writer, d.past.LastRound == diagnosed, err
 }
 
@@ -233,18 +234,9 @@ func (h *history) writeSnapshot(ctx context.Context, writer *journal.Writer, pie
 
 // publish sends repeats to the partitions of their first copies, as far as those still exist.
 func (d *diagnosis) publish(ctx context.Context) error {
-	out := newOutbox(d.options, nil, &d.past.Progress)
+	partitions := map[schemas.Topic]int{}
 	for _, now := range d.round.Outputs {
-		if now.Partitions < d.past.Outputs[now.Topic] {
-			out.producer.Pin(now.Topic, now.Partitions)
-		}
+		partitions[now.Topic] = min(now.Partitions, cmp.Or(d.past.Outputs[now.Topic], now.Partitions))
 	}
-	publisher := out.newPublisher()
-	defer publisher.close()
-	for i := range d.past.unpublished {
-		if err := publisher.add(ctx, &d.past.unpublished[i]); err != nil {
-			return err
-		}
-	}
-	return publisher.write(ctx)
+	return d.past.publishUnpublished(ctx, d.options, partitions)
 }

@@ -55,7 +55,7 @@ func (b *Backup) replay() error {
 		}
 		owed.invalids = append(owed.invalids, invalid)
 	}
-	b.past.unpublished = append([]output{owed}, b.past.unpublished...)
+	b.past.Unpublished = append([]item{{Output: owed}}, b.past.Unpublished...)
 	return nil
 }
 
@@ -137,7 +137,7 @@ func (b *Backup) write(ctx context.Context, writer *journal.Writer, stale bool) 
 		Number: past.LastRound, Time: past.LastTime, ConfigFile: past.ConfigFile, FileAsOf: past.FileAsOf, Copied: copies.FromTheStart(),
 	})
 	past.Progress = here
-	if err := (&diagnosis{options: o, past: past}).publish(ctx); err != nil {
+	if err := past.publishUnpublished(ctx, o, nil); err != nil {
 		return err
 	}
 	if stale {

@@ -25,8 +25,8 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 	var bestFrom int64
 	for from := ranges[0].Start; from < ranges[0].End; {
 		h := newHistory(o)
-		h.journal.SkipTo(from)
-		err := h.journal.Follow(ctx, 0)
+		h.Journal.SkipTo(from)
+		err := h.Journal.Follow(ctx, 0)
 		if err == nil {
 			o.Logger.Warn("passed over damage in the journal that a later snapshot replaces, so nothing is lost", "damage", damage)
 			return h, nil, nil
@@ -38,8 +38,8 @@ func salvage(ctx context.Context, o Options) (past *history, damage, err error) 
 		if h.LastRound > 0 {
 			best.round, bestFrom = h.LastRound, from
 		}
-		from = max(h.journal.EntryOffset(), from+1)
-		if h.journal.Adrift() && h.journal.Behind() == 0 {
+		from = max(h.Journal.EntryOffset(), from+1)
+		if h.Journal.Adrift() && h.Journal.Behind() == 0 {
 			break
 		}
 	}

@@ -48,7 +48,7 @@ func Save(ctx context.Context, options Options, final bool) (*Saved, error) {
 			return nil, fmt.Errorf("%w\n%w", err, ErrStopped)
 		}
 		return saved, nil
-	case past.journal.Sealed():
+	case past.Journal.Sealed():
 		return nil, errors.New("this cluster has stopped for good, so save it with --final, which takes its unread events along")
 	}
 	return past.saved(o), nil
@@ -76,17 +76,17 @@ func readWhole(ctx context.Context, o Options) (*history, error) {
 }
 
 func (h *history) saved(o Options) *Saved {
-	return &Saved{State: statefile.State{Prefix: o.Link.Prefix, Journal: h.kept}, Seq: h.sched.Seq()}
+	return &Saved{State: statefile.State{Prefix: o.Link.Prefix, Journal: *h.Kept}, Seq: h.sched.Seq()}
 }
 
 func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecisions) (*Saved, error) {
-	if !past.journal.Sealed() {
+	if !past.Journal.Sealed() {
 		if err := journal.Seal(ctx, o.Link.Log, o.Link.Name(schemas.TopicJournal), o.Link.Retries); err != nil {
 			return nil, err
 		}
 	}
-	for !past.journal.Sealed() {
-		err := past.journal.Follow(ctx, replica.FollowWait)
+	for !past.Journal.Sealed() {
+		err := past.Journal.Follow(ctx, replica.FollowWait)
 		if errors.Is(err, journal.ErrOvertaken) {
 			past.close()
 			past, err = recoverState(ctx, o)
@@ -120,17 +120,4 @@ func saveFinal(ctx context.Context, o Options, past *history, owed *owedDecision
 		}
 	})
 	return saved, err
-}
-
-// keeping is a history that also keeps what it is given.
-type keeping struct{ *history }
-
-func (c keeping) Restore(snapshot journal.Snapshot) error {
-	c.kept.Snapshot = &snapshot
-	return c.history.Restore(snapshot)
-}
-
-func (c keeping) Apply(round journal.Round) error {
-	c.kept.Rounds = append(c.kept.Rounds, round)
-	return c.history.Apply(round)
 }

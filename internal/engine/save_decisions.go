@@ -149,8 +149,8 @@ func readUncopied(ctx context.Context, link connect.Link, past *history, topic s
 // inOrder returns each decision once, but for those that the journal gives again.
 func (d *owedDecisions) inOrder(past *history) (values [][]byte) {
 	repeatedFrom, allocatedAgain := uint64(math.MaxUint64), map[string]bool{}
-	for _, out := range past.unpublished {
-		for _, decision := range out.decisions {
+	for _, waiting := range past.Unpublished {
+		for _, decision := range waiting.Output.decisions {
 			repeatedFrom = min(repeatedFrom, decision.Head().Seq)
 			if allocate, ok := decision.(*schemas.Allocate); ok {
 				allocatedAgain[allocate.Container] = true

@@ -11,7 +11,7 @@ const showInterval = time.Second
 // standBy answers queries, refreshes the metrics and forwards configuration files while the standby follows the journal.
 func (e *Engine) standBy(ctx context.Context, past *history) {
 	e.show(past)
-	e.current.Store(true)
+	e.SetCurrent(true)
 	ticker := time.NewTicker(showInterval)
 	defer ticker.Stop()
 	for {
@@ -24,20 +24,20 @@ func (e *Engine) standBy(ctx context.Context, past *history) {
 		case <-ticker.C:
 			e.show(past)
 			e.forwardFile(ctx, past)
-		case visit := <-e.inspections:
-			past.following.Lock()
+		case visit := <-e.Inspections:
+			past.Following.Lock()
 			e.visit(visit, past.sched)
-			past.following.Unlock()
-			close(visit.committed)
+			past.Following.Unlock()
+			close(visit.Committed)
 		}
 	}
 }
 
 func (e *Engine) show(past *history) {
-	past.following.Lock()
-	defer past.following.Unlock()
+	past.Following.Lock()
+	defer past.Following.Unlock()
 	metrics := e.options.Metrics
 	metrics.StandBy(e.capture(past.sched))
 	metrics.JournalRound.Set(float64(past.LastRound))
-	metrics.JournalLag.Set(float64(past.journal.Behind()))
+	metrics.JournalLag.Set(float64(past.Journal.Behind()))
 }

@@ -147,6 +147,15 @@ func (l layout) outputs() (outputs []journal.Output) {
 	return outputs
 }
 
+// partitions has the number of each sequenced topic.
+func (l layout) partitions() map[schemas.Topic]int {
+	counts := map[schemas.Topic]int{}
+	for _, out := range l.outputs() {
+		counts[out.Topic] = out.Partitions
+	}
+	return counts
+}
+
 func (l layout) identities() (topics []journal.Topic) {
 	for _, topic := range sequencedTopics() {
 		topics = append(topics, journal.Topic{Name: topic, ID: l.of(topic).ID})
@@ -182,11 +191,7 @@ type surveyor struct {
 }
 
 func newSurveyor(options Options, found layout, layouts replica.Latest[layout]) *surveyor {
-	s := &surveyor{options: options, wanted: replica.NewLatest[layout](), layouts: layouts, found: found, outputs: map[schemas.Topic]int{}}
-	for _, out := range found.outputs() {
-		s.outputs[out.Topic] = out.Partitions
-	}
-	return s
+	return &surveyor{options: options, wanted: replica.NewLatest[layout](), layouts: layouts, found: found, outputs: found.partitions()}
 }
 
 func (s *surveyor) run(ctx context.Context) error {

@@ -80,3 +80,11 @@ func (m *Metrics) StepDown() {
 	m.SourcePaused.Reset()
 	m.Leader.Set(0)
 }
+
+// noteRound counts a round that has been committed.
+func (m *Metrics) noteRound(number uint64, count Count) {
+	m.JournalRound.Set(float64(number))
+	m.Events.Add(float64(count.Events))
+	m.Invalid.Add(float64(count.Invalids))
+	m.Decisions.Add(float64(count.Decisions))
+}

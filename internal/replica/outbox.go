@@ -3,7 +3,7 @@ package replica
 import (
 	"context"
 	"fmt"
-	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
@@ -23,67 +24,67 @@ const (
 	maxBacklogRounds = 256
 )
 
+// Output is what one round publishes.
+type Output interface {
+	Count() Count
+	// Size is about its length in bytes, once it is encoded.
+	Size() int
+	// Repeatable reports whether there is anything that a new leader would publish again.
+	Repeatable() bool
+}
+
+// Count has the number of events that a round took, and of the records that it publishes.
+type Count struct{ Events, Decisions, Rollups, Invalids int }
+
 // Item is a round, or a piece of a snapshot, that waits to be committed and published.
-type Item[T any] struct {
+type Item[O Output] struct {
 	// Round is the number of this round, or else of the last one.
 	Round uint64
 	// Entry is nil if there is no round, or an earlier process committed it.
-	Entry *journal.Round
-	Piece *Piece
-	// Output is what is to be published, and Bytes is about its size.
-	Output T
-	Bytes  int
-	// Committed, unless nil, is closed once this and all before it is committed.
-	Committed chan struct{}
+	Entry  *journal.Round
+	Output O
 
-	weight int64 // its part of the backlog
+	piece *piece
+	// committed, unless nil, is closed once this and all before it is committed.
+	committed chan struct{}
+	// weight is its part of the backlog.
+	weight int64
 }
 
-// Store is where an Outbox commits.
-type Store struct {
-	Link      connect.Link
-	Logger    *slog.Logger
-	Writer    *journal.Writer
-	TrimDelay time.Duration
-	// OnEntry hears how many seconds each commit of rounds took, and OnSnapshot of each complete snapshot.
-	OnEntry    func(seconds float64)
-	OnSnapshot func()
-}
-
-// Outbox is the two stages that commit rounds and then publish them, both in order, and the one that trims the journal.
-type Outbox[T any] struct {
-	store               Store
+// Outbox is the two stages that commit rounds and then publish them, both in order, and the work that follows them.
+type Outbox[O Output] struct {
+	link                connect.Link
+	options             LeaderOptions
+	copier              *copies.Copier
 	backlog             *semaphore.Weighted
-	toCommit, toPublish chan Item[T]
-	published           atomic.Uint64
+	toCommit, toPublish chan *Item[O]
+	// published is the last round whose output the broker has acknowledged.
+	published atomic.Uint64
 	// snapshotAt is where the last snapshot starts, and trimTo where the last complete one does.
 	snapshotAt int64
 	trimTo     Latest[int64]
+
+	mu sync.Mutex
+	// submitted has the time of each item that is not yet through, oldest first.
+	submitted []time.Time
 }
 
-// NewOutbox returns an Outbox for a journal whose output is published up to a round.
-func NewOutbox[T any](store Store, published uint64) *Outbox[T] {
-	o := &Outbox[T]{
-		store: store, trimTo: NewLatest[int64](), backlog: semaphore.NewWeighted(maxBacklogBytes),
-		toCommit: make(chan Item[T], maxBacklogRounds), toPublish: make(chan Item[T], maxBacklogRounds),
+func newOutbox[O Output](link connect.Link, options LeaderOptions, copier *copies.Copier, published uint64) *Outbox[O] {
+	o := &Outbox[O]{
+		link: link, options: options, copier: copier, trimTo: NewLatest[int64](), backlog: semaphore.NewWeighted(maxBacklogBytes),
+		toCommit: make(chan *Item[O], maxBacklogRounds), toPublish: make(chan *Item[O], maxBacklogRounds),
 	}
 	o.published.Store(published)
 	return o
 }
 
-// Published is the last round whose output the broker has acknowledged.
-func (o *Outbox[T]) Published() uint64 { return o.published.Load() }
+// submit waits for room in the backlog. A round that is larger than all of it goes alone.
+func (o *Outbox[O]) submit(ctx context.Context, item Item[O]) error {
+	o.mu.Lock()
+	o.submitted = append(o.submitted, time.Now())
+	o.mu.Unlock()
 
-// Inherit has the journal trimmed up to an earlier leader's snapshot, since that one may have died first. Call it before Submit.
-func (o *Outbox[T]) Inherit(last journal.Mark) {
-	if last.Offset > 0 {
-		o.trimTo.Put(last.Offset)
-	}
-}
-
-// Submit waits for room in the backlog. A round that is larger than all of it goes alone.
-func (o *Outbox[T]) Submit(ctx context.Context, item Item[T]) error {
-	size := item.Bytes
+	size := item.Output.Size()
 	if item.Entry != nil {
 		size += item.Entry.Size()
 	}
@@ -92,12 +93,22 @@ func (o *Outbox[T]) Submit(ctx context.Context, item Item[T]) error {
 	if err := o.backlog.Acquire(ctx, item.weight); err != nil {
 		return err
 	}
-	o.toCommit <- item
+	o.toCommit <- &item
 	return nil
 }
 
-// Flush waits until all that was submitted is published.
-func (o *Outbox[T]) Flush(ctx context.Context) error {
+// Oldest says since when the oldest item that is not yet published has waited. It is safe for concurrent use.
+func (o *Outbox[O]) Oldest() (since time.Time, waiting bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.submitted) == 0 {
+		return time.Time{}, false
+	}
+	return o.submitted[0], true
+}
+
+// flush waits until all that was submitted is published.
+func (o *Outbox[O]) flush(ctx context.Context) error {
 	if err := o.backlog.Acquire(ctx, maxBacklogBytes); err != nil {
 		return err
 	}
@@ -106,44 +117,46 @@ func (o *Outbox[T]) Flush(ctx context.Context) error {
 }
 
 // Close lets Commit and Publish end once they are through.
-func (o *Outbox[T]) Close() { close(o.toCommit) }
+func (o *Outbox[O]) Close() { close(o.toCommit) }
 
 // Commit is the first stage. It tells committed of each item.
-func (o *Outbox[T]) Commit(ctx context.Context, committed func(*Item[T])) error {
+func (o *Outbox[O]) Commit(ctx context.Context, committed func(*Item[O])) error {
 	defer close(o.toPublish)
-	return takeAll(ctx, o.toCommit, func(waiting []Item[T]) error {
+	return takeAll(ctx, o.toCommit, func(waiting []*Item[O]) error {
 		if err := o.write(ctx, waiting); err != nil {
-			return fmt.Errorf("committing to %s: %w", o.store.Link.Name(schemas.TopicJournal), err)
+			return fmt.Errorf("committing to %s: %w", o.link.Name(schemas.TopicJournal), err)
 		}
-		for i := range waiting {
-			item := &waiting[i]
+		for _, item := range waiting {
 			committed(item)
-			if item.Committed != nil {
-				close(item.Committed)
+			if item.Entry != nil {
+				o.options.Metrics.noteRound(item.Round, item.Output.Count())
 			}
-			o.toPublish <- *item
+			if item.committed != nil {
+				close(item.committed)
+			}
+			o.toPublish <- item
 		}
 		return nil
 	})
 }
 
 // write stores adjacent rounds as one entry.
-func (o *Outbox[T]) write(ctx context.Context, waiting []Item[T]) error {
+func (o *Outbox[O]) write(ctx context.Context, waiting []*Item[O]) error {
 	var rounds []*journal.Round
 	for i, item := range waiting {
 		if item.Entry != nil {
 			rounds = append(rounds, item.Entry)
 		}
-		if len(rounds) > 0 && (item.Piece != nil || i == len(waiting)-1) {
+		if len(rounds) > 0 && (item.piece != nil || i == len(waiting)-1) {
 			began := time.Now()
-			if err := o.store.Writer.Commit(ctx, rounds...); err != nil {
+			if err := o.options.Writer.Commit(ctx, rounds...); err != nil {
 				return err
 			}
-			o.store.OnEntry(time.Since(began).Seconds())
+			o.options.Metrics.CommitSeconds.Observe(time.Since(began).Seconds())
 			rounds = nil
 		}
-		if item.Piece != nil {
-			if err := o.writePiece(ctx, item.Piece); err != nil {
+		if item.piece != nil {
+			if err := o.writePiece(ctx, item.piece); err != nil {
 				return err
 			}
 		}
@@ -151,54 +164,82 @@ func (o *Outbox[T]) write(ctx context.Context, waiting []Item[T]) error {
 	return nil
 }
 
-func (o *Outbox[T]) writePiece(ctx context.Context, p *Piece) (err error) {
+func (o *Outbox[O]) writePiece(ctx context.Context, p *piece) (err error) {
 	if p.sum != nil {
-		o.snapshotAt, err = o.store.Writer.StartSnapshot(ctx, p.sum)
+		o.snapshotAt, err = o.options.Writer.StartSnapshot(ctx, p.sum)
 		return err
 	}
-	if err := o.store.Writer.AddPiece(ctx, p.data, p.last); err != nil || !p.last {
+	if err := o.options.Writer.AddPiece(ctx, p.data, p.last); err != nil || !p.last {
 		return err
 	}
-	o.store.OnSnapshot()
-	o.store.Logger.Info("wrote a snapshot", "offset", o.snapshotAt)
+	o.options.Metrics.Snapshots.Inc()
+	o.options.Logger.Info("wrote a snapshot", "offset", o.snapshotAt)
 	o.trimTo.Put(o.snapshotAt)
 	return nil
 }
 
-// Publish is the second stage. It has write publish all the items that wait, and then tells published of each.
-func (o *Outbox[T]) Publish(ctx context.Context, write func([]Item[T]) error, published func(*Item[T])) error {
-	return takeAll(ctx, o.toPublish, func(waiting []Item[T]) error {
+// Publish is the second stage. It has write publish all the items that wait.
+func (o *Outbox[O]) Publish(ctx context.Context, write func([]*Item[O]) error) error {
+	return takeAll(ctx, o.toPublish, func(waiting []*Item[O]) error {
 		if err := write(waiting); err != nil {
 			return err
 		}
-		for i := range waiting {
-			item := &waiting[i]
+		for _, item := range waiting {
 			o.published.Store(item.Round)
-			published(item)
+			if item.Entry != nil {
+				o.copier.Published(item.Entry.Seq, item.Entry.Time, item.Output.Count().copiedTopics()...)
+			}
+			o.mu.Lock()
+			o.submitted = o.submitted[1:]
+			o.mu.Unlock()
 			o.backlog.Release(item.weight)
-			if item.Piece != nil && item.Piece.published != nil {
-				close(item.Piece.published)
+			if item.piece != nil && !item.piece.last {
+				close(item.piece.published)
 			}
 		}
 		return nil
 	})
 }
 
-// Trim deletes what complete snapshots replace, until ctx ends. A failure costs only room, and the next snapshot makes up for it.
-func (o *Outbox[T]) Trim(ctx context.Context) {
-	link := o.store.Link
-	for link.Trimmer != nil {
+// copiedTopics lists the topics that the records may be on, of those that sources have copies of.
+func (c Count) copiedTopics() (topics []schemas.Topic) {
+	if c.Decisions > 0 {
+		topics = append(topics, schemas.TopicResults)
+	}
+	if c.Rollups > 0 {
+		topics = append(topics, schemas.TopicMetrics)
+	}
+	if c.Invalids > 0 {
+		topics = append(topics, schemas.TopicRejects)
+	}
+	return topics
+}
+
+// FollowUp copies for the sources and trims the journal, until ctx ends. It outlasts every failure.
+func (o *Outbox[O]) FollowUp(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	group.Go(func() { o.copier.Run(ctx) })
+	if o.link.Trimmer != nil {
+		o.trim(ctx)
+	}
+}
+
+// trim deletes what complete snapshots replace. A failure costs only room, and the next snapshot makes up for it.
+func (o *Outbox[O]) trim(ctx context.Context) {
+	for {
+		var offset int64
 		select {
+		case offset = <-o.trimTo:
+			retry.Pause(ctx, o.options.Sizes.TrimDelay)
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
 			return
-		case offset := <-o.trimTo:
-			retry.Pause(ctx, o.store.TrimDelay)
-			if ctx.Err() != nil {
-				break
-			}
-			if err := link.Trimmer.Trim(ctx, JournalAt(link, offset)); err != nil && ctx.Err() == nil {
-				o.store.Logger.Warn("could not trim the journal", "error", err)
-			}
+		}
+		err := o.link.Trimmer.Trim(ctx, JournalAt(o.link, offset))
+		if err != nil && ctx.Err() == nil {
+			o.options.Logger.Warn("could not trim the journal", "error", err)
 		}
 	}
 }

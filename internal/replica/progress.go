@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -52,15 +51,6 @@ func (p *Progress) Add(round *journal.Round) {
 	}
 }
 
-// AddChecked is Add for a round that has been applied, after which the state's last decision is seq.
-func (p *Progress) AddChecked(round *journal.Round, seq uint64) error {
-	if seq != round.Seq {
-		return fmt.Errorf("%w: its last decision was %d, and is now %d", journal.ErrCorrupt, round.Seq, seq)
-	}
-	p.Add(round)
-	return nil
-}
-
 // Extended returns offsets for at least so many partitions. A new one starts at 0.
 func Extended(offsets []int64, partitions int) []int64 {
 	return append(offsets, make([]int64, max(partitions-len(offsets), 0))...)
@@ -105,38 +95,4 @@ func (p *Progress) Moved(read []consumers.Position) (moved []broker.Position) {
 		}
 	}
 	return moved
-}
-
-// Bookmark is how far one topic has been read.
-type Bookmark struct {
-	// ID is that of the topic in which the offsets were reached, or empty if any will do.
-	ID      string
-	Offsets []int64
-}
-
-// Bookmarks says where reading goes on, in a journal whose topic now has journalID.
-func (p *Progress) Bookmarks(journalID string) map[schemas.Topic]Bookmark {
-	// A journal that is whole but has another identity was restored or copied, and so were its inputs.
-	copied := Differ(p.Topics[schemas.TopicJournal].ID, journalID)
-	marks := map[schemas.Topic]Bookmark{}
-	for topic, offsets := range p.Inputs {
-		mark := Bookmark{ID: p.Topics[topic].ID, Offsets: slices.Clone(offsets)}
-		if copied {
-			mark.ID = ""
-		}
-		marks[topic] = mark
-	}
-	return marks
-}
-
-// Differ reports whether two identities are both known, and are not the same.
-func Differ(id, other string) bool { return id != "" && other != "" && id != other }
-
-// Positions has one for each partition.
-func (b Bookmark) Positions(topic schemas.Topic) []consumers.Position {
-	positions := make([]consumers.Position, len(b.Offsets))
-	for i, offset := range b.Offsets {
-		positions[i] = consumers.Position{Topic: topic, Partition: i, Offset: offset, TopicID: b.ID}
-	}
-	return positions
 }

@@ -7,7 +7,6 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
-	"example.com/allot/internal/journal"
 	"example.com/allot/schemas"
 )
 
@@ -72,27 +71,4 @@ func (p Published) Check(link connect.Link, lastRound, seq uint64) error {
 		return fmt.Errorf("%w: %s ends at seq %d and the output at %d, so it was cut short", ErrJournalBehind, name, seq, p.Seq)
 	}
 	return nil
-}
-
-// Claim makes a process the journal's writer. It compares the journal with the output first, so that a process that cannot lead fences nobody.
-// reached says how far the reader's state is.
-func Claim(ctx context.Context, link connect.Link, reader *journal.Reader, id journal.WriterID, outputs []schemas.Topic, reached func() (round, seq uint64)) (*journal.Writer, error) {
-	// What was published before the journal is read must all be in the journal.
-	out, err := ReadOutputs(ctx, link, outputs, RecordsChecked)
-	if err != nil {
-		return nil, err
-	}
-	var writer *journal.Writer
-	err = reader.Follow(ctx, 0)
-	if err == nil {
-		round, seq := reached()
-		if err := out.Check(link, round, seq); err != nil {
-			return nil, err
-		}
-		writer, err = reader.Claim(ctx, id)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("claiming %s: %w", link.Name(schemas.TopicJournal), err)
-	}
-	return writer, nil
 }

@@ -1,6 +1,6 @@
 // Package replica has what the scheduler's engine and the router have in common, as processes that keep their state in
 // a journal: the election and its terms, the stages that commit and then publish, snapshots, trimming, and the account
-// of how far each input has been read. It knows nothing of the state itself.
+// of how far each input has been read. It knows the state itself only as a State.
 package replica
 
 import (
@@ -157,26 +157,4 @@ func (c Candidate) serve(stop context.Context, term broker.Term) error {
 		return nil
 	}
 	return err
-}
-
-// RestorePieces gives a snapshot's pieces to restore, which reports the last.
-func RestorePieces(snapshot journal.Snapshot, restore func(piece []byte) (last bool, err error)) error {
-	for i, piece := range snapshot.Pieces {
-		last, err := restore(piece)
-		if err != nil {
-			return ExplainUnreadable(err)
-		}
-		if last != (i == len(snapshot.Pieces)-1) {
-			return fmt.Errorf("%w: a snapshot does not end with its last piece", journal.ErrCorrupt)
-		}
-	}
-	return nil
-}
-
-// ExplainUnreadable tells what a later version stored from damage, since a repair would cut it off.
-func ExplainUnreadable(err error) error {
-	if errors.Is(err, schemas.ErrLaterVersion) {
-		return fmt.Errorf("%w: %w", journal.ErrNewer, err)
-	}
-	return fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
 }

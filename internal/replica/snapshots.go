@@ -2,10 +2,10 @@ package replica
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"example.com/allot/internal/journal"
-	"example.com/allot/schemas"
 )
 
 // DefaultPieceBytes is the default of Sizes.PieceBytes.
@@ -35,60 +35,71 @@ func (s Sizes) WithDefaults() Sizes {
 	return s
 }
 
-// Snapshots is a leader's account of the last snapshot, which may be unfinished.
-type Snapshots struct {
-	sizes Sizes
-	mark  journal.Mark
-	// next is nil unless a snapshot is under way.
-	next chan struct{}
+// snapshots is a leader's account of the last snapshot, which may be unfinished.
+type snapshots struct {
+	mark journal.Mark
+	// These are nil unless one is under way. due is closed once its last piece so far is published.
+	next func(size int) (piece []byte, last bool)
+	due  chan struct{}
 }
 
-// Piece is one part of a snapshot. The first has the summary of the rounds so far, and each other has some of the state.
-type Piece struct {
+// piece is one part of a snapshot. The first has the sum of the rounds so far, and each other has some of the state.
+type piece struct {
 	sum       *journal.Round
 	data      []byte
 	last      bool
 	published chan struct{}
 }
 
-// NewSnapshots goes on from the last snapshot in the journal.
-func NewSnapshots(sizes Sizes, last journal.Mark, now schemas.Time) Snapshots {
-	last.Time = cmp.Or(last.Time, now)
-	return Snapshots{sizes: sizes, mark: last}
-}
-
-// Count counts a round, and reports whether a snapshot of the state after it is due. If so, the count starts again.
-func (s *Snapshots) Count(round *journal.Round) (due bool) {
-	m := &s.mark
-	m.Growth += round.Size()
-	grown := m.Growth >= max(s.sizes.SnapshotBytes, snapshotRatio*m.Bytes)
-	old := time.Duration(round.Time-m.Time)*time.Millisecond >= s.sizes.SnapshotAge
+// ConsiderSnapshot counts the round that was just recorded, and begins a snapshot of the state after it if one is due.
+func (l *Leader[O]) ConsiderSnapshot(ctx context.Context, round *journal.Round) error {
+	s, sizes := &l.snapshots, l.options.Sizes
+	s.mark.Growth += round.Size()
+	grown := s.mark.Growth >= max(sizes.SnapshotBytes, snapshotRatio*s.mark.Bytes)
+	old := time.Duration(round.Time-s.mark.Time)*time.Millisecond >= sizes.SnapshotAge
 	if s.next != nil || !grown && !old {
-		return false
+		return nil
 	}
 	s.mark = journal.Mark{Time: round.Time}
+	begun := l.survives(func() { s.next = l.past.state.BeginSnapshot() })
+	if !begun {
+		return nil
+	}
+	sum := l.past.Sum(round.Seq)
+	sum.Router = round.Router
+	return l.submitPiece(ctx, &piece{sum: sum})
+}
+
+// PieceDue is closed when it is time for ContinueSnapshot: once all before the next piece is published.
+// So one piece at most stands before a round, and a complete snapshot leaves no output out.
+func (l *Leader[O]) PieceDue() <-chan struct{} { return l.snapshots.due }
+
+// ContinueSnapshot takes the next piece.
+func (l *Leader[O]) ContinueSnapshot(ctx context.Context) error {
+	s, p := &l.snapshots, &piece{}
+	taken := l.survives(func() { p.data, p.last = s.next(l.options.Sizes.PieceBytes) })
+	if p.last || !taken {
+		s.next, s.due = nil, nil
+	}
+	if !taken { // Readers ignore what was written of the snapshot.
+		return nil
+	}
+	s.mark.Bytes += len(p.data)
+	return l.submitPiece(ctx, p)
+}
+
+func (l *Leader[O]) submitPiece(ctx context.Context, p *piece) error {
+	if !p.last {
+		p.published = make(chan struct{})
+		l.snapshots.due = p.published
+	}
+	return l.submit(ctx, Item[O]{Round: l.past.LastRound, piece: p})
+}
+
+func (l *Leader[O]) survives(step func()) bool {
+	if l.options.Survive != nil {
+		return l.options.Survive("a snapshot", step) == nil
+	}
+	step()
 	return true
 }
-
-// Start returns the first piece.
-func (s *Snapshots) Start(sum *journal.Round) *Piece {
-	s.next = make(chan struct{})
-	return &Piece{sum: sum, published: s.next}
-}
-
-// Next is closed when the next piece is due: once all before it is published. So one
-// piece at most stands before a round, and a complete snapshot leaves no output out.
-func (s *Snapshots) Next() <-chan struct{} { return s.next }
-
-// Add returns a further piece.
-func (s *Snapshots) Add(data []byte, last bool) *Piece {
-	s.mark.Bytes += len(data)
-	s.next = nil
-	if !last {
-		s.next = make(chan struct{})
-	}
-	return &Piece{data: data, last: last, published: s.next}
-}
-
-// Abandon gives up the snapshot. Readers ignore what was written of it.
-func (s *Snapshots) Abandon() { s.next = nil }

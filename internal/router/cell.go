@@ -98,18 +98,11 @@ func (c *cell) isCutOff() bool {
 	return c.troubles.has("read " + schemas.TopicResults.Name(c.TopicPrefix))
 }
 
-// send queues forwards, and never waits. The queues hold no more than the core does, since it keeps each until it is answered.
-func (c *cell) send(forwards []routing.Forward) {
+// send queues a forward, and never waits. The queues hold no more than the core does, since it keeps each until it is answered.
+func (c *cell) send(forward *routing.Forward) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var to *writer
-	for i := range forwards {
-		forward := &forwards[i]
-		if i == 0 || forward.Source != forwards[i-1].Source || forward.Admin != forwards[i-1].Admin {
-			to = c.writerOf(forward)
-		}
-		to.queue(forward)
-	}
+	c.writerOf(forward).queue(forward)
 }
 
 // noteAnswers tells each writer how far the cell has answered a router's forwards.

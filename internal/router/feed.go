@@ -136,7 +136,7 @@ func (f *feed) describe(ctx context.Context, topic schemas.Topic) surveyed {
 
 // follow reads the topics and partitions that a survey has found, and no others.
 func (f *feed) follow(ctx context.Context, found []surveyed) {
-	f.keepPositions()
+	replica.KeepPositions(f.marks, f.consumer.Positions())
 	former := f.reading
 	f.reading = nil
 	for _, t := range found {
@@ -183,14 +183,6 @@ func (f *feed) begin(ctx context.Context, t surveyed) error {
 	return nil
 }
 
-func (f *feed) keepPositions() {
-	for _, at := range f.consumer.Positions() {
-		mark := f.marks[at.Topic]
-		mark.Offsets[at.Partition] = at.Offset
-		f.marks[at.Topic] = replica.Bookmark{ID: cmp.Or(mark.ID, at.TopicID), Offsets: mark.Offsets}
-	}
-}
-
 func (f *feed) assign() {
 	var positions []consumers.Position
 	for _, topic := range f.reading {
@@ -234,7 +226,7 @@ func (f *feed) deliver(ctx context.Context, p poll) {
 // recover goes past a gap, since to stop would end every cell's lease. After any other failure the topic waits for the next survey.
 func (f *feed) recover(ctx context.Context, failure *consumers.ReadError) {
 	topic, former := failure.Topic, f.reading
-	f.keepPositions()
+	replica.KeepPositions(f.marks, f.consumer.Positions())
 	f.reading = slices.DeleteFunc(slices.Clone(former), func(t schemas.Topic) bool { return t == topic })
 	f.assign()
 	var found gap

@@ -45,8 +45,8 @@ func (l *loop) reload(ctx context.Context, file cells.File) (err error) {
 
 // keepFile is a standby's reload. It refuses what the leader would, so that a takeover does not put that in force.
 func (p *Process) keepFile(past *history, file cells.File) {
-	past.following.Lock()
-	defer past.following.Unlock()
+	past.Following.Lock()
+	defer past.Following.Unlock()
 	if refusal := checkReload(past.core, p.File(), file); refusal != nil {
 		p.refuseFile(refusal)
 		return

@@ -16,13 +16,10 @@ import (
 // lead claims the journal, and runs the stages.
 func (p *Process) lead(untilDrained, untilStop context.Context, past *history) error {
 	o, id := p.options, p.options.NewID()
-	reached := func() (round, seq uint64) { return past.LastRound, past.core.Seq() }
-	writer, err := replica.Claim(untilStop, o.Link, past.journal, id, []schemas.Topic{schemas.TopicResults}, reached)
+	writer, err := past.Claim(untilStop, id, schemas.TopicResults)
 	if err != nil {
 		return err
 	}
-	writer.PartBytes = o.Sizes.PartBytes
-	o.Logger.Info("leading", "rounds", past.LastRound, "seq", past.core.Seq(), "rounds_to_republish", len(past.unpublished))
 	l, err := p.newLoop(untilStop, past, writer, journalName(id))
 	if err != nil {
 		return err
@@ -40,8 +37,8 @@ func (p *Process) lead(untilDrained, untilStop context.Context, past *history) e
 		return cancel
 	}
 	l.spawn(l.front.run)
-	l.spawn(l.out.Trim)
-	l.spawn(l.copying.Run)
+	l.spawn(l.out.FollowUp)
+	publisher := replica.NewPublisher(o.Link, o.Logger, map[schemas.Topic]int{schemas.TopicResults: l.partitions})
 	stages.Go(func() error {
 		defer p.setLeading(false)
 		if err := l.start(work); err != nil {
@@ -54,8 +51,8 @@ func (p *Process) lead(untilDrained, untilStop context.Context, past *history) e
 		l.out.Close()
 		return nil
 	})
-	stages.Go(func() error { return l.out.commit(work) })
-	stages.Go(func() error { return l.out.publish(work) })
+	stages.Go(func() error { return l.out.Commit(work, sendForwards) })
+	stages.Go(func() error { return publish(work, l.out.Outbox, publisher) })
 	return stages.Wait()
 }
 
@@ -66,8 +63,7 @@ func journalName(id journal.WriterID) string {
 }
 
 func (p *Process) setLeading(leading bool) {
-	p.current.Store(leading)
-	p.leading.Store(leading)
+	p.SetLeading(leading)
 	metrics := p.options.Metrics
 	if leading {
 		metrics.Leader.Set(1)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/allot/internal/copies"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/router/routing"
@@ -26,12 +25,8 @@ type loop struct {
 	*history
 	*Process
 	intake
-	out       *outbox
-	clock     replica.Clock
-	snapshots replica.Snapshots
-	taking    *routing.Snapshot
-	copying   replica.Copying
-	ignored   replica.IgnoredFields
+	out     *replica.Leader[output]
+	ignored replica.IgnoredFields
 	// spawn starts a goroutine that ends with the term, or sooner if it is cancelled.
 	spawn func(func(context.Context)) context.CancelFunc
 
@@ -49,7 +44,6 @@ type loop struct {
 	// partitions is the number over which results are spread.
 	partitions   int
 	more         bool
-	lastOutput   uint64 // the last round whose output a recovery would repeat
 	checkpointAt schemas.Time
 	// notBefore keeps a round's time above that of rollups before it, so that time alone orders them.
 	notBefore schemas.Time
@@ -67,17 +61,15 @@ func (p *Process) newLoop(ctx context.Context, past *history, writer *journal.Wr
 	}
 	l := &loop{
 		history: past, Process: p, intake: newIntake(&past.Progress, journalInfo.ID), name: name,
-		clock:   replica.NewClock(o.Wall(), past.LastTime),
-		copying: replica.NewCopying(ctx, copies.Options{Link: o.Link, Metrics: o.Metrics.Copies, Logger: o.Logger}, past.core.Sources(), past.Copied),
 		ignored: replica.NewIgnoredFields(o.Link, o.Logger, &o.Metrics.Metrics),
 		polls:   make(chan poll, maxWaitingPolls),
 		places:  &places{front: place{o.Link.Name(schemas.TopicResults), results.ID}, taken: map[place]*cell{}},
 	}
-	l.snapshots = replica.NewSnapshots(o.Sizes, past.journal.LastSnapshot(), l.clock.Base)
-	l.out = newOutbox(o, writer, past.Published, l.copying.Copier)
+	l.out = replica.NewLeader(ctx, past.History, replica.LeaderOptions{
+		Writer: writer, Logger: o.Logger, Metrics: &o.Metrics.Metrics, Sizes: o.Sizes, Wall: o.Wall, Sources: past.core.Sources(),
+	})
 	// A repeat must land in the partition of its first copy, as long as that exists, or no consumer would drop it.
 	l.partitions = min(cmp.Or(past.Outputs[schemas.TopicResults], results.Partitions), results.Partitions)
-	l.out.producer.Pin(schemas.TopicResults, l.partitions)
 	l.front = &feed{options: o, link: o.Link, troubles: newTroubles(o.Logger), polls: l.polls, marks: l.marksOf(""), wanted: replica.NewLatest[[]schemas.Topic]()}
 	l.readSources(past.core.Sources())
 	return l, nil
@@ -94,14 +86,9 @@ func (l *loop) readSources(sources []string) {
 
 // start republishes, and applies the cells file before any input.
 func (l *loop) start(ctx context.Context) error {
-	l.out.Inherit(l.journal.LastSnapshot())
-	for _, waiting := range l.unpublished {
-		l.lastOutput = waiting.Round
-		if err := l.out.submit(ctx, waiting); err != nil {
-			return err
-		}
+	if err := l.out.Start(ctx); err != nil {
+		return err
 	}
-	l.unpublished = nil
 	return l.takeOver(ctx)
 }
 
@@ -110,7 +97,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 	defer timer.Stop()
 	for {
 		var err error
-		timer.Reset(l.clock.Until(l.nextDue()))
+		timer.Reset(l.out.Clock.Until(l.nextDue()))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -118,11 +105,11 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 			return l.drain(ctx)
 		case file := <-l.options.Reloads:
 			err = l.reload(ctx, file)
-		case visit := <-l.inspections:
-			visit.look(l.core)
-			err = l.out.submit(ctx, item{Round: l.LastRound, Committed: visit.committed})
-		case <-l.snapshots.Next():
-			err = l.continueSnapshot(ctx)
+		case visit := <-l.Inspections:
+			visit.Look(l.core)
+			err = l.out.CloseOnCommit(ctx, visit.Committed)
+		case <-l.out.PieceDue():
+			err = l.out.ContinueSnapshot(ctx)
 		case p := <-l.polls:
 			err = l.step(ctx, p)
 		case <-timer.C:
@@ -166,13 +153,13 @@ func (l *loop) step(ctx context.Context, first poll) error {
 // Its input may then be read again after a crash, but only against the same state.
 func (l *loop) round(ctx context.Context) (routing.Result, error) {
 	began := time.Now()
-	l.batch.Now, l.batch.Journal, l.batch.Lease = max(l.clock.At(began), l.notBefore), l.name, l.File().Lease
+	l.batch.Now, l.batch.Journal, l.batch.Lease = max(l.out.Clock.At(began), l.notBefore), l.name, l.File().Lease
 	result := l.core.Round(l.batch)
 	l.options.Metrics.RoundSeconds.Observe(time.Since(began).Seconds())
 	l.more = result.More
 	if sources := l.core.Sources(); !slices.Equal(sources, l.sources) {
 		l.readSources(sources)
-		l.copying.SetSources(l.sources)
+		l.out.SetSources(l.sources)
 	}
 	if len(result.Rollups) > 0 {
 		l.notBefore = result.Time + 1
@@ -184,58 +171,32 @@ func (l *loop) round(ctx context.Context) (routing.Result, error) {
 	out.invalids = l.finishBatch(result)
 
 	changed := len(result.Effects)+len(out.invalids)+len(out.rollups)+len(out.forwards) > 0
-	behind := len(l.moved) > 0 || l.Published < l.lastOutput
+	behind := len(l.moved) > 0 || l.out.WouldRepeat()
 	if !changed && (!behind || result.Time < l.checkpointAt) {
 		return result, nil
 	}
 	round := &journal.Round{Time: result.Time, Effects: result.Effects, Invalids: out.invalids}
-	if err := l.submit(ctx, round, out); err != nil {
+	if err := l.record(ctx, round, out); err != nil {
 		return result, err
 	}
-	return result, l.considerSnapshot(ctx, round)
+	return result, l.out.ConsiderSnapshot(ctx, round)
 }
 
-// submit numbers a round, and adds how far reading and publishing have got.
-func (l *loop) submit(ctx context.Context, round *journal.Round, out output) error {
-	round.Number, round.Seq, round.Published, round.Router = l.LastRound+1, l.core.Seq(), l.out.Published(), routing.Version
+// record adds to a round how far reading has got, and sends it on to the journal.
+func (l *loop) record(ctx context.Context, round *journal.Round, out output) error {
+	round.Router = routing.Version
 	l.addPositions(round, &l.Progress)
 	if l.Outputs[schemas.TopicResults] != l.partitions {
 		round.Outputs = []journal.Output{{Topic: schemas.TopicResults, Partitions: l.partitions}}
 	}
-	l.copying.Mark(round)
-	l.Add(round)
 	l.checkpointAt = round.Time.Add(checkpointInterval)
-	if out.repeatable() {
-		l.lastOutput = round.Number
-	}
-	return l.out.submit(ctx, item{Round: round.Number, Entry: round, Output: out})
-}
-
-// considerSnapshot begins a snapshot of the state after this round, if one is due.
-func (l *loop) considerSnapshot(ctx context.Context, round *journal.Round) error {
-	due := l.snapshots.Count(round)
-	if !due {
-		return nil
-	}
-	l.taking = l.core.BeginSnapshot()
-	sum := l.Sum(round.Seq)
-	sum.Router = routing.Version
-	return l.out.submit(ctx, item{Round: l.LastRound, Piece: l.snapshots.Start(sum)})
-}
-
-func (l *loop) continueSnapshot(ctx context.Context) error {
-	data, last := l.taking.Next(l.options.Sizes.PieceBytes)
-	if last {
-		l.taking = nil
-	}
-	return l.out.submit(ctx, item{Round: l.LastRound, Piece: l.snapshots.Add(data, last)})
+	return l.out.Record(ctx, round, out)
 }
 
 // drain waits until all is published, and journals that it is, so that the next start repeats no result.
 func (l *loop) drain(ctx context.Context) error {
-	if err := l.out.Flush(ctx); err != nil {
+	if err := l.out.Drain(ctx); err != nil {
 		return err
 	}
-	l.copying.Finish(ctx)
-	return l.submit(ctx, &journal.Round{Time: max(l.core.Now(), l.LastTime)}, output{})
+	return l.record(ctx, &journal.Round{Time: max(l.core.Now(), l.LastTime)}, output{})
 }

@@ -2,44 +2,67 @@ package router
 
 import (
 	"context"
-	"slices"
 
-	"example.com/allot/internal/broker/connect"
-	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/replica"
-	"example.com/allot/internal/router/relay"
 	"example.com/allot/internal/router/routing"
 	"example.com/allot/schemas"
 )
 
-// inspector is Process.Inspect.
-type inspector func(context.Context, func(*routing.Router)) error
+// rollupBytes is roughly the size of one.
+const rollupBytes = 512
 
-// newRelay goes on from a stored mark of the cell's output topic.
-func (c *cell) newRelay(link connect.Link, from replica.Bookmark) *relay.Relay {
-	routed := func(ctx context.Context, origins []relay.Origin) ([]bool, error) {
-		owned := make([]bool, len(origins))
-		err := c.inspect(ctx, func(core *routing.Router) {
-			for i, origin := range origins {
-				owned[i] = core.Owns(c.Name, origin.App, origin.AllocatedAt)
+// output is what one round sends.
+type output struct {
+	results  []routing.Record
+	invalids []schemas.Invalid
+	rollups  []schemas.Rollup
+	forwards []routing.Forward
+	// to has the connections that have been given all earlier forwards. Any other cell's are left for its next connection.
+	to     map[string]*cell
+	events int
+}
+
+type item = replica.Item[output]
+
+func (o output) Repeatable() bool { return len(o.results)+len(o.invalids) > 0 }
+
+func (o output) Count() replica.Count {
+	return replica.Count{Events: o.events, Decisions: len(o.results), Rollups: len(o.rollups), Invalids: len(o.invalids)}
+}
+
+// Size leaves the forwards out, since a cell must not hold up a round.
+func (o output) Size() int {
+	size := len(o.rollups) * rollupBytes
+	for _, result := range o.results {
+		size += len(result.Value)
+	}
+	return size
+}
+
+// sendForwards hands those of a committed round to the cells' writers.
+func sendForwards(committed *item) {
+	out := &committed.Output
+	for i := range out.forwards {
+		forward := &out.forwards[i]
+		if to := out.to[forward.Cell]; to != nil {
+			to.send(forward)
+		}
+	}
+}
+
+// publish is the stage that writes to the front.
+func publish(ctx context.Context, out *replica.Outbox[output], p *replica.Publisher) error {
+	return out.Publish(ctx, func(waiting []*item) error {
+		for _, next := range waiting {
+			for _, result := range next.Output.results {
+				if err := p.Add(ctx, schemas.TopicResults, result.Key, result.Value); err != nil {
+					return err
+				}
 			}
-		})
-		return owned, err
-	}
-	options := relay.Options{Cell: link, Front: c.options.Link, Routed: routed, Logger: c.troubles.logger}
-	return relay.New(options, relay.Mark{TopicID: from.ID, Offsets: from.Offsets})
-}
-
-// afterOutput holds a poll back until its ends' output is on the front, and adds how far the output is, for the journal.
-func afterOutput(ctx context.Context, output *relay.Relay, p *poll) {
-	if slices.ContainsFunc(p.records, isRoutedEnd) {
-		output.CatchUp(ctx)
-	}
-	mark := output.Mark()
-	p.positions = slices.Concat(p.positions, replica.Bookmark{ID: mark.TopicID, Offsets: mark.Offsets}.Positions(schemas.TopicOutput))
-}
-
-func isRoutedEnd(record consumers.Record) bool {
-	end, isEnd := record.Decision.(*schemas.End)
-	return isEnd && end.Route != nil
+			if err := p.AddReports(ctx, next.Output.rollups, next.Output.invalids); err != nil {
+				return err
+			}
+		}
+		return p.Write(ctx)
+	})
 }

@@ -12,8 +12,6 @@ package router
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"example.com/allot/internal/replica"
@@ -23,41 +21,20 @@ import (
 
 // Process is one replica of one router. Its methods other than Run are safe for concurrent use.
 type Process struct {
+	// Role is about the front alone, so no cell's outage makes a router unready.
+	*replica.Role[*routing.Router]
 	options Options
-	// current is set while the core is up to date, as a leader's or a standby's.
-	current, leading atomic.Bool
-	inspections      chan inspection
-	file             atomic.Pointer[cells.File]
+	file    atomic.Pointer[cells.File]
 	// connections is nil unless the process leads. The map is replaced, and never changed.
 	connections atomic.Pointer[map[string]*cell]
 }
 
-// inspection is a query that waits to run between two rounds.
-type inspection struct {
-	look      func(*routing.Router)
-	committed chan struct{}
-}
-
 // New returns a Process that has yet to Run.
 func New(options Options) *Process {
-	p := &Process{options: options.withDefaults(), inspections: make(chan inspection)}
+	p := &Process{Role: replica.NewRole[*routing.Router](options.Link.Retries), options: options.withDefaults()}
 	p.file.Store(&options.File)
 	return p
 }
-
-// Ready returns nil while the process leads or could take over at once, or else the reason. No cell has a part in it.
-func (p *Process) Ready() error {
-	if outage := p.options.Link.Retries.Outage(); outage != nil {
-		return fmt.Errorf("calls to the broker fail: %w", outage)
-	}
-	if !p.current.Load() {
-		return errors.New("reading the journal, or stopping")
-	}
-	return nil
-}
-
-// Leading reports whether the process is running rounds.
-func (p *Process) Leading() bool { return p.leading.Load() }
 
 // File returns the cells file that is in force or, on a standby, that would be.
 func (p *Process) File() cells.File { return *p.file.Load() }
@@ -71,26 +48,6 @@ func (p *Process) Trouble(name string) error {
 	return (*connections)[name].trouble()
 }
 
-// Inspect runs look between two rounds, and returns once all that it saw is committed.
-// look must be brief, and after an error may still be running.
-func (p *Process) Inspect(ctx context.Context, look func(*routing.Router)) error {
-	if err := p.Ready(); err != nil {
-		return err
-	}
-	visit := inspection{look: look, committed: make(chan struct{})}
-	select {
-	case p.inspections <- visit:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	select {
-	case <-visit.committed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Run leads or stands by until ctx ends, then publishes what it has decided and returns nil.
 // After an error nothing is lost: another Run carries on from the journal.
 func (p *Process) Run(ctx context.Context) error {
@@ -100,14 +57,14 @@ func (p *Process) Run(ctx context.Context) error {
 // standAndLead builds one copy of the state, stands by with it, and leads with it if elected.
 func (p *Process) standAndLead(ctx context.Context) error {
 	o := p.options
-	defer p.current.Store(false)
-	past, err := recoverState(ctx, o)
-	if err != nil {
+	defer p.SetCurrent(false)
+	past := newHistory(o.Link)
+	if err := past.Read(ctx); err != nil {
 		return err
 	}
-	o.Logger.Info("recovered from the journal", "rounds", past.LastRound, "seq", past.core.Seq(), "from_snapshot", past.restored)
+	past.LogRecovery(o.Logger)
 	return replica.Candidate{
-		Link: o.Link, Logger: o.Logger, ElectionTimeout: o.ElectionTimeout, Journal: past.journal,
+		Link: o.Link, Logger: o.Logger, ElectionTimeout: o.ElectionTimeout, Journal: past.Journal,
 		StandBy: func(ctx context.Context) { p.standBy(ctx, past) },
 		Lead:    func(untilDrained, untilStop context.Context) error { return p.lead(untilDrained, untilStop, past) },
 	}.Stand(ctx)
@@ -115,18 +72,18 @@ func (p *Process) standAndLead(ctx context.Context) error {
 
 // standBy answers queries, and keeps the latest cells file for a takeover.
 func (p *Process) standBy(ctx context.Context, past *history) {
-	p.current.Store(true)
+	p.SetCurrent(true)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case file := <-p.options.Reloads:
 			p.keepFile(past, file)
-		case visit := <-p.inspections:
-			past.following.Lock()
-			visit.look(past.core)
-			past.following.Unlock()
-			close(visit.committed)
+		case visit := <-p.Inspections:
+			past.Following.Lock()
+			visit.Look(past.core)
+			past.Following.Unlock()
+			close(visit.Committed)
 		}
 	}
 }

@@ -11,13 +11,11 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/router/routing"
 	"example.com/allot/schemas"
 )
-
-// maxWriteBytes is the size at which a batch is written.
-const maxWriteBytes = 4 << 20
 
 // writer sends forwards to one topic of a cell. The cell drops an event that comes after a later one, so a writer skips none.
 // All go to the first partition, where a repeat meets its first copy however many partitions the topic comes to have.
@@ -103,7 +101,7 @@ func (w *writer) run(ctx context.Context, link connect.Link) error {
 func (w *writer) write(ctx context.Context, producer *producers.Producer, topic *guard, forwards []*routing.Forward) ([]*routing.Forward, error) {
 	var batch producers.Batch
 	for len(forwards) > 0 {
-		for batch.Len() < len(forwards) && batch.Size() < maxWriteBytes {
+		for batch.Len() < len(forwards) && batch.Size() < replica.MaxWriteBytes {
 			next := forwards[batch.Len()]
 			if err := batch.AddKeyed(w.topic, next.Key, next.Value); err != nil {
 				return forwards, err

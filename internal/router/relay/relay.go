@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
@@ -42,12 +43,6 @@ type Origin struct {
 	AllocatedAt schemas.Time
 }
 
-// Mark says how far a cell's output is copied. It is never changed once it is made.
-type Mark struct {
-	TopicID string
-	Offsets []int64
-}
-
 // Relay is safe for concurrent use.
 type Relay struct {
 	options Options
@@ -57,8 +52,9 @@ type Relay struct {
 	lookAt   time.Time
 	fresh    bool
 
-	mu   sync.Mutex
-	mark Mark
+	mu sync.Mutex
+	// mark says how far the output is copied. It is replaced, and never changed.
+	mark replica.Bookmark
 	// looked is set once the mark has been held against the topic.
 	looked bool
 	// behind is set from a failure, or a wait in vain, until all is copied. Nothing waits for the Relay meanwhile.
@@ -68,7 +64,7 @@ type Relay struct {
 }
 
 // New returns a Relay that goes on from a mark. With an empty one, it passes over what the topic holds.
-func New(options Options, from Mark) *Relay {
+func New(options Options, from replica.Bookmark) *Relay {
 	// Output that cannot be written is no reason for the router not to be ready.
 	options.Front.Retries = retry.NewMonitor(nil)
 	return &Relay{
@@ -77,7 +73,7 @@ func New(options Options, from Mark) *Relay {
 }
 
 // Mark is for New.
-func (r *Relay) Mark() Mark {
+func (r *Relay) Mark() replica.Bookmark {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.mark
@@ -130,9 +126,9 @@ func (r *Relay) step(ctx context.Context) error {
 	}
 	var records []broker.Record
 	var unread error
-	next, all := Mark{TopicID: from.TopicID}, true
+	next, all := replica.Bookmark{ID: from.ID}, true
 	for _, batch := range batches {
-		if isAnother(from.TopicID, batch.TopicID) {
+		if replica.Differ(from.ID, batch.TopicID) {
 			return errors.New("the topic was made anew")
 		}
 		records, next.Offsets = append(records, batch.Records...), append(next.Offsets, batch.Next)
@@ -145,8 +141,6 @@ func (r *Relay) step(ctx context.Context) error {
 	r.change(func() { r.mark, r.behind = next, r.behind && !all })
 	return unread
 }
-
-func isAnother(id, other string) bool { return id != "" && other != "" && id != other }
 
 // look fits the mark to what the cell's topic holds.
 func (r *Relay) look(ctx context.Context) error {
@@ -161,13 +155,13 @@ func (r *Relay) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	from, next := r.Mark(), Mark{TopicID: info.ID}
+	from, next := r.Mark(), replica.Bookmark{ID: info.ID}
 	for i, held := range ranges {
 		at := held.Start
 		switch {
 		case fresh:
 			at = held.End
-		case i >= len(from.Offsets) || isAnother(from.TopicID, info.ID) || from.Offsets[i] > held.End:
+		case i >= len(from.Offsets) || replica.Differ(from.ID, info.ID) || from.Offsets[i] > held.End:
 		case from.Offsets[i] < held.Start:
 			r.options.Logger.Warn("a cell's output was deleted before it was copied", "topic", r.topic, "records", held.Start-from.Offsets[i])
 		default:
@@ -181,7 +175,7 @@ func (r *Relay) look(ctx context.Context) error {
 	return nil
 }
 
-func (r *Relay) positions(from Mark) (positions []broker.Position) {
+func (r *Relay) positions(from replica.Bookmark) (positions []broker.Position) {
 	for i, offset := range from.Offsets {
 		positions = append(positions, broker.Position{Partition: broker.Partition{Topic: r.topic, Index: i}, Offset: offset})
 	}
@@ -246,7 +240,7 @@ func (r *Relay) CatchUp(ctx context.Context) {
 	}
 }
 
-func reaches(mark Mark, ends []broker.Batch) bool {
+func reaches(mark replica.Bookmark, ends []broker.Batch) bool {
 	return slices.EqualFunc(mark.Offsets[:min(len(ends), len(mark.Offsets))], ends, func(offset int64, batch broker.Batch) bool {
 		return batch.Err != nil || offset >= batch.End
 	})

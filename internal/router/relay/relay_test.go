@@ -12,6 +12,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/logs"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/replica"
 	"example.com/allot/internal/router/relay"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
@@ -54,7 +55,7 @@ func (f *fleet) print(app, source, text string) {
 }
 
 // start takes the app etl of the main topic for routed. It is slow to say so, until hold is closed.
-func (f *fleet) start(from relay.Mark, hold <-chan time.Time) (_ *relay.Relay, stop func()) {
+func (f *fleet) start(from replica.Bookmark, hold <-chan time.Time) (_ *relay.Relay, stop func()) {
 	routed := func(_ context.Context, origins []relay.Origin) (routed []bool, _ error) {
 		if hold != nil {
 			<-hold
@@ -95,7 +96,7 @@ func (f *fleet) wantAtTheFront(want ...string) {
 func TestRoutedOutputIsAtTheFrontOnceCaughtUp(t *testing.T) {
 	f := newFleet(t)
 	f.print("etl", "", "from before the cell was added")
-	first, stop := f.start(relay.Mark{}, time.After(50*time.Millisecond))
+	first, stop := f.start(replica.Bookmark{}, time.After(50*time.Millisecond))
 	first.CatchUp(t.Context())
 	f.print("direct", "", "the cell's own")
 	f.print("etl", "web", "a namesake's")
@@ -113,7 +114,7 @@ func TestRoutedOutputIsAtTheFrontOnceCaughtUp(t *testing.T) {
 func TestAMarkOfAnotherTopicStartsItFromTheBeginning(t *testing.T) {
 	f := newFleet(t)
 	f.print("etl", "", "one")
-	r, _ := f.start(relay.Mark{TopicID: "deleted", Offsets: []int64{2, 2}}, nil)
+	r, _ := f.start(replica.Bookmark{ID: "deleted", Offsets: []int64{2, 2}}, nil)
 	r.CatchUp(t.Context())
 	f.wantAtTheFront("one")
 }
@@ -122,7 +123,7 @@ func TestOutputWaitsInItsCellWhileTheFrontHasNoTopic(t *testing.T) {
 	f := newFleet(t)
 	f.must(f.front.Log.(broker.Deleter).DeleteTopics(t.Context(), f.front.Name(schemas.TopicOutput)))
 	f.print("etl", "", "one")
-	r, stop := f.start(relay.Mark{Offsets: []int64{0, 0}}, nil)
+	r, stop := f.start(replica.Bookmark{Offsets: []int64{0, 0}}, nil)
 	r.CatchUp(t.Context())
 	stop()
 	f.must(f.front.Log.EnsureTopics(t.Context(), f.front.OutputTopic(1)))
