@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	batchItems = 4000
 	// shortestRest lets a trickle of records gather into one transaction.
 	shortestRest = 200 * time.Millisecond
 	shortestWait = 50 * time.Millisecond
@@ -54,7 +53,7 @@ func (a *Archive) Run(ctx context.Context) {
 	}
 }
 
-// step takes one batch, and returns how long it spent on the file.
+// step takes one batch, and returns how long it worked.
 func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
 	defer func() {
 		cause := recover()
@@ -68,16 +67,20 @@ func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	items, err := f.feed.Next(ctx, batchItems)
+	began, wasBehind := f.now(), f.feed.Lag() > 0
+	items, err := f.feed.Next(ctx, store.BatchRecords(f.options.MaxBytes))
 	if err != nil {
 		return 0, err
 	}
-	began := f.now()
+	fetched := f.now()
+	if !wasBehind || len(items) == 0 {
+		began = fetched // It has waited for records, which is no work.
+	}
 	err = f.take(ctx, items)
 	if err != nil {
 		return 0, err
 	}
-	f.advance(began)
+	f.advance(fetched)
 	err = f.prune(ctx)
 	return f.now().Sub(began), err
 }
@@ -168,7 +171,7 @@ func (f *follower) advance(fetched time.Time) {
 
 // prune deletes more rows than a batch can add, and leaves the rest to later steps, so that reading goes on meanwhile.
 func (f *follower) prune(ctx context.Context) error {
-	const mostRounds = 16
+	const mostRounds = 64
 	before := schemas.Time(f.now().Add(-f.options.Retention).UnixMilli())
 	for range mostRounds {
 		more, err := f.file.store.Prune(ctx, before, f.options.MaxBytes)

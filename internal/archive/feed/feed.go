@@ -55,11 +55,11 @@ type Cursor struct {
 
 // Feed is not safe for concurrent use.
 type Feed struct {
-	link     connect.Link
-	now      func() time.Time
-	lanes    []*lane
-	latest   schemas.Header
-	surveyed time.Time
+	link       connect.Link
+	now        func() time.Time
+	partitions []*partition
+	latest     schemas.Header
+	surveyed   time.Time
 }
 
 // Open goes on from a Place, or from the start of the topics if that is empty.
@@ -74,8 +74,8 @@ func Open(ctx context.Context, link connect.Link, from Place, now func() time.Ti
 		if err != nil {
 			return nil, err
 		}
-		for partition := range ranges {
-			f.lanes = append(f.lanes, newLane(Cursor{Topic: topic, TopicID: info.ID, Partition: partition}, ranges, from.Cursors))
+		for index := range ranges {
+			f.partitions = append(f.partitions, newPartition(Cursor{Topic: topic, TopicID: info.ID, Partition: index}, ranges, from.Cursors))
 		}
 	}
 	return f, nil
@@ -84,16 +84,16 @@ func Open(ctx context.Context, link connect.Link, from Place, now func() time.Ti
 // Place returns how far Next has come.
 func (f *Feed) Place() Place {
 	place := Place{Latest: f.latest}
-	for _, l := range f.lanes {
-		place.Cursors = append(place.Cursors, l.taken)
+	for _, p := range f.partitions {
+		place.Cursors = append(place.Cursors, p.taken)
 	}
 	return place
 }
 
 // Lag counts the records that Next has yet to hand out, as of the last fetch.
 func (f *Feed) Lag() (records int64) {
-	for _, l := range f.lanes {
-		records += l.end - l.next + int64(len(l.waiting))
+	for _, p := range f.partitions {
+		records += p.end - p.next + int64(len(p.waiting))
 	}
 	return records
 }
@@ -119,8 +119,8 @@ func (f *Feed) Next(ctx context.Context, limit int) ([]Item, error) {
 	}
 	if f.Lag() == 0 {
 		// A partition that was emptied has no later record to show its hole by.
-		for _, l := range f.lanes {
-			items = l.appendHole(items, schemas.Time(f.now().UnixMilli()))
+		for _, p := range f.partitions {
+			items = p.appendHole(items, schemas.Time(f.now().UnixMilli()))
 		}
 	}
 	return items, nil
@@ -133,7 +133,7 @@ func (f *Feed) survey(ctx context.Context) error {
 	}
 	f.surveyed = f.now()
 	fresh, err := Open(ctx, f.link, Place{}, f.now)
-	if err == nil && len(fresh.lanes) != len(f.lanes) {
+	if err == nil && len(fresh.partitions) != len(f.partitions) {
 		return ErrMoved
 	}
 	return err
@@ -141,12 +141,12 @@ func (f *Feed) survey(ctx context.Context) error {
 
 // fetch reads the partitions that have nothing waiting, and reports whether any advanced.
 func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ error) {
-	var empty []*lane
+	var empty []*partition
 	var from []broker.Position
-	for _, l := range f.lanes {
-		if len(l.waiting) == 0 {
-			partition := broker.Partition{Topic: f.link.Name(l.taken.Topic), Index: l.taken.Partition}
-			empty, from = append(empty, l), append(from, broker.Position{Partition: partition, Offset: l.next})
+	for _, p := range f.partitions {
+		if len(p.waiting) == 0 {
+			named := broker.Partition{Topic: f.link.Name(p.taken.Topic), Index: p.taken.Partition}
+			empty, from = append(empty, p), append(from, broker.Position{Partition: named, Offset: p.next})
 		}
 	}
 	began := f.now()
@@ -155,15 +155,15 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 		return false, err
 	}
 	for i, batch := range batches {
-		l := empty[i]
+		p := empty[i]
 		switch {
-		case errors.Is(batch.Err, broker.ErrBelowStart), errors.Is(batch.Err, broker.ErrPastEnd), differ(batch.TopicID, l.topicID):
+		case errors.Is(batch.Err, broker.ErrBelowStart), errors.Is(batch.Err, broker.ErrPastEnd), differ(batch.TopicID, p.topicID):
 			return false, ErrMoved
 		case batch.Err != nil:
 			return false, fmt.Errorf("reading %s: %w", from[i].Partition, batch.Err)
 		}
-		moved = moved || batch.Next != l.next
-		l.add(batch, began)
+		moved = moved || batch.Next != p.next
+		p.add(batch, began)
 	}
 	return moved, nil
 }
@@ -171,10 +171,10 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 // merge appends the records whose turn has come.
 func (f *Feed) merge(items []Item, limit int) []Item {
 	for len(items) < limit {
-		var first *lane
-		for _, l := range f.lanes {
-			if len(l.waiting) > 0 && (first == nil || compare(l.waiting[0].head, first.waiting[0].head) < 0) {
-				first = l
+		var first *partition
+		for _, p := range f.partitions {
+			if len(p.waiting) > 0 && (first == nil || compare(p.waiting[0].head, first.waiting[0].head) < 0) {
+				first = p
 			}
 		}
 		if first == nil || !f.isDue(first.waiting[0]) {
@@ -198,8 +198,8 @@ func (f *Feed) isDue(r record) bool {
 	if r.head.Seq == f.latest.Seq+1 || compare(r.head, f.latest) < 0 {
 		return true
 	}
-	for _, l := range f.lanes {
-		if len(l.waiting) == 0 && l.emptyAt.Sub(r.known) < patience {
+	for _, p := range f.partitions {
+		if len(p.waiting) == 0 && p.emptyAt.Sub(r.known) < patience {
 			return false
 		}
 	}

@@ -86,8 +86,8 @@ func (v *View) filters(q AppQuery) (all []filter) {
 		all = append(all, byIndex(where("user = ?", q.User)))
 	}
 	if q.Source != "" {
-		// SQLite uses the index only if it is told that the rows which that leaves out are not wanted.
-		all = append(all, byIndex(where("source = ? AND source != ''", q.Source)))
+		// SQLite uses these indexes only if it is told that the rows which they leave out are not wanted.
+		all = append(all, byIndex(where("source = ? AND source != '' OR inherited_by = ? AND inherited_by != ''", q.Source, q.Source)))
 	}
 	if q.Queue != "" {
 		// A slash is the character after the dot.

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"example.com/allot/schemas"
 )
@@ -19,8 +17,16 @@ type Batch struct {
 	requests   map[requestKey]*request
 	containers map[containerKey]*container
 	changed    map[int64]row
-	rollups    map[rollupKey]changes
+	// stored has the values that the file holds of each row above, and columns has the names of each table's.
+	stored  map[int64][]any
+	columns map[string][]string
+	meters  map[meterKey]*meter
+	sizes   sizes
 }
+
+// BatchRecords is how many decisions a Batch should have at most, in a file with a bound. A larger one costs less for each,
+// and must still fit in the tenth of the bound that pruning keeps free.
+func BatchRecords(maxBytes int64) int { return int(min(maxBytes>>13, 32_000)) }
 
 type requestKey struct {
 	appID int64
@@ -40,7 +46,7 @@ func (s *Store) Begin(ctx context.Context) *Batch {
 	return &Batch{
 		transaction: t, Progress: progress, storedID: progress.lastID,
 		apps: map[schemas.AppName]*app{}, requests: map[requestKey]*request{}, containers: map[containerKey]*container{},
-		changed: map[int64]row{}, rollups: map[rollupKey]changes{},
+		changed: map[int64]row{}, stored: map[int64][]any{}, columns: map[string][]string{}, meters: map[meterKey]*meter{}, sizes: sizes{},
 	}
 }
 
@@ -54,16 +60,6 @@ func (b *Batch) Commit(place []byte) error {
 
 // Close drops a batch that was not committed.
 func (b *Batch) Close() { b.rollback() }
-
-// flush writes the changed rows, so that a query sees them.
-func (b *Batch) flush() {
-	for _, id := range slices.Sorted(maps.Keys(b.changed)) {
-		b.save(b.changed[id])
-	}
-	b.exec(`INSERT INTO app_names (rowid, folded) SELECT id, folded FROM apps WHERE id > ?`, b.storedID)
-	b.storedID = b.lastID
-	clear(b.changed)
-}
 
 // newID is four times the record's seq where it can be, since a record makes up to three rows.
 // A leader and its standby then give an app the same id.
@@ -83,7 +79,7 @@ func (b *Batch) latestApp(n schemas.AppName) *app {
 		return a
 	}
 	a = new(app)
-	if !b.find(a, "folded = ? AND name = ? AND source = ? ORDER BY id DESC LIMIT 1", foldCase(n.Name), n.Name, n.Source) {
+	if !b.fetch(a, "folded = ? AND name = ? AND source = ? ORDER BY id DESC LIMIT 1", foldCase(n.Name), n.Name, n.Source) {
 		return nil
 	}
 	b.apps[n] = a
@@ -100,11 +96,11 @@ func (b *Batch) latestRequest(a *app, name string) *request {
 	if r != nil || a.ID > b.storedID {
 		return r
 	}
-	r = &request{source: a.Source}
-	if !b.find(r, "app_id = ? AND folded = ? AND name = ? ORDER BY id DESC LIMIT 1", a.ID, foldCase(name), name) {
+	r = &request{payer: a.payer()}
+	if !b.fetch(r, "app_id = ? AND folded = ? AND name = ? ORDER BY id DESC LIMIT 1", a.ID, foldCase(name), name) {
 		return nil
 	}
-	b.decode(r.resources, &r.Resources)
+	r.Resources = b.sizeOf(b.sizes, r.resources)
 	b.requests[key] = r
 	return r
 }
@@ -116,7 +112,7 @@ func (b *Batch) latestContainer(key containerKey) *container {
 		return c
 	}
 	c = new(container)
-	if !b.find(c, "request_id = ? AND number = ? AND attempt = ? ORDER BY id DESC LIMIT 1", key.requestID, key.index, key.attempt) {
+	if !b.fetch(c, "request_id = ? AND number = ? AND attempt = ? ORDER BY id DESC LIMIT 1", key.requestID, key.index, key.attempt) {
 		return nil
 	}
 	b.containers[key] = c
@@ -130,7 +126,7 @@ func (b *Batch) newApp(head schemas.Header, n schemas.AppName) *app {
 }
 
 func (b *Batch) newRequest(head schemas.Header, a *app, name string) *request {
-	r := &request{id: b.newID(head), appID: a.ID, source: a.Source, folded: foldCase(name), resources: "{}", tags: "{}"}
+	r := &request{id: b.newID(head), appID: a.ID, payer: a.payer(), folded: foldCase(name), resources: "{}", tags: "{}"}
 	r.Request, r.State, r.Submitted = name, schemas.JobWaiting, head.Time
 	b.requests[requestKey{a.ID, name}] = r
 	a.count(r, 1)

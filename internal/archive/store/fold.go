@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 
 	"example.com/allot/schemas"
@@ -29,18 +28,6 @@ func (b *Batch) Add(decision schemas.Decision) {
 		b.exec(`REPLACE INTO nodes VALUES (?, ?, ?, ?)`, d.Node, d.State, d.Reason, d.Time)
 	}
 	b.noteHeir(decision)
-}
-
-// noteHeir lets a source find an app that it began before apps had sources.
-func (b *Batch) noteHeir(decision schemas.Decision) {
-	name, source := schemas.AppOf(decision), schemas.SourceOf(decision)
-	if source == name.Source {
-		return
-	}
-	a := b.latestApp(name)
-	if a != nil {
-		a.heir, b.changed[a.ID] = source, a
-	}
 }
 
 func (b *Batch) accept(d *schemas.Accept) {
@@ -185,8 +172,11 @@ func blame(a *app, d *schemas.End) {
 	if d.Status == schemas.StopGang && a.Message != "" {
 		return
 	}
-	cause := cmp.Or(d.Message, string(d.Status))
-	a.Message = strings.ToValidUTF8(cause[:min(len(cause), maxAppMessage)], "")
+	a.Message = shorten(cmp.Or(d.Message, string(d.Status)))
+}
+
+func shorten(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), maxAppMessage)], "")
 }
 
 func (b *Batch) done(d *schemas.Done) {
@@ -206,7 +196,7 @@ func (b *Batch) done(d *schemas.Done) {
 	}
 	// The failure that began it all says more.
 	if d.Cause != "" && !d.Skipped && a.Message == "" {
-		a.Message = strings.ToValidUTF8(d.Cause[:min(len(d.Cause), maxAppMessage)], "")
+		a.Message = shorten(d.Cause)
 	}
 	if d.Expired > 0 {
 		a.Message = "waited longer than max_wait_seconds"
@@ -225,19 +215,19 @@ func (b *Batch) describe(r *request, said terms) {
 	next := *r
 	next.user, next.queue, next.Partition = cmp.Or(r.user, said.user), cmp.Or(r.queue, said.queue), cmp.Or(r.Partition, said.partition)
 	if len(r.Resources) == 0 && len(said.resources) > 0 {
-		next.Resources, next.resources = maps.Clone(said.resources), encode(said.resources)
+		next.Resources, next.resources = said.resources, encode(said.resources)
 	}
 	if r.tags == "{}" && len(said.tags) > 0 {
 		next.tags = encode(said.tags)
 	}
 	if next.Partition != r.Partition || next.tags != r.tags {
 		for _, c := range b.containersOf(r) {
-			b.meter(r, c, -1)
+			b.charge(r, c, -1)
 			if c.lacksEnd() {
 				c.partition = next.Partition
 				b.changed[c.id] = c
 			}
-			b.meter(&next, c, 1)
+			b.charge(&next, c, 1)
 		}
 	}
 	*r = next
@@ -249,6 +239,6 @@ func (b *Batch) tally(r *request, c *container, sign int64) {
 		r.Running += sign
 	}
 	r.Started = earliest(r.Started, c.Started)
-	b.meter(r, c, sign)
+	b.charge(r, c, sign)
 	b.changed[c.id] = c
 }

@@ -269,7 +269,7 @@ func TestTheFileIsPrivateAndHoldsNoPayload(t *testing.T) {
 }
 
 func TestAnotherProgramsOrVersionsFileIsRefusedAndIsNotDamage(t *testing.T) {
-	for pragma, want := range map[string]string{"user_version = 3": "version 3", "application_id = 0": "another program"} {
+	for pragma, want := range map[string]string{"user_version = 99": "version 99", "application_id = 0": "another program"} {
 		path := filepath.Join(t.TempDir(), "history.db")
 		s, err := Open(t.Context(), path)
 		check(t, err)
@@ -291,5 +291,14 @@ func TestTheManualsQuery(t *testing.T) {
 		var attempts, failed, vcoreSeconds float64
 		v.one(string(query), nil, &user, &project, &attempts, &failed, &vcoreSeconds)
 		same(t, []any{user, project, attempts, failed, vcoreSeconds}, "[ana x 3 1 6]")
+	})
+}
+
+func TestAnAppThatFollowsOneLeftOpenIsFoundBySearch(t *testing.T) {
+	s := new(script)
+	s.accept("daily", "a", 1, true)
+	s.accept("daily", "b", 1, true)
+	view(t, add(t, open(t), s.records...), start, func(v *View) {
+		same(t, len(sourcesOf(t, v, AppQuery{Search: "dai"})), 2)
 	})
 }

@@ -30,6 +30,7 @@ func (b *Batch) succeed(earlier *app, head schemas.Header) *app {
 		b.requests[requestKey{later.ID, r.Request}] = r
 		later.count(r, 1)
 		b.change(later, r, head.Time, func() { r.appID = later.ID })
+		b.changePayer(r, later.payer())
 		for _, c := range b.containersOf(r) {
 			c.AppID = later.ID
 			b.changed[c.id] = c
@@ -107,6 +108,7 @@ func (b *Batch) containersOf(r *request) (containers []*container) {
 		c := b.containers[containerKey{r.id, stored.Index, stored.Attempt}]
 		if c == nil || c.id != stored.id {
 			c = new(stored)
+			b.stored[c.id] = valuesOf(c)
 		}
 		containers = append(containers, c)
 	})

@@ -54,12 +54,19 @@ func (c changes) plus(resource string, amount int64, moment float64) changes {
 	return append(c, change{resource, amount, moment})
 }
 
-// plusStep adds containers that took their room some time after the start, or gave it back if held is negative.
-func (c changes) plusStep(size schemas.Resources, held, started int64, after schemas.Time) changes {
+// steps sums containers that took their room some time after a start, or gave it back, which counts as negative.
+type steps struct {
+	held, started int64
+	// after sums each one's milliseconds from the start, with its sign.
+	after int64
+}
+
+// plusSteps adds the steps of containers of one size.
+func (c changes) plusSteps(size schemas.Resources, s steps) changes {
 	for resource, amount := range size {
-		c = c.plus(resource, held*amount, float64(held*amount)*float64(after))
+		c = c.plus(resource, s.held*amount, float64(amount)*float64(s.after))
 	}
-	return c.plus(heldContainers, held, 0).plus(startedContainers, started, 0)
+	return c.plus(heldContainers, s.held, 0).plus(startedContainers, s.started, 0)
 }
 
 func (c changes) encode() (data []byte) {
@@ -92,31 +99,62 @@ func (t *transaction) plusStored(c changes, data []byte, after schemas.Time) cha
 
 func floor(t schemas.Time, span schemas.Duration) schemas.Time { return t - t%schemas.Time(span) }
 
-// meter adds a container to the rollups, or with a sign of -1 takes it out.
-func (b *Batch) meter(r *request, c *container, sign int64) {
-	plain := r.user + accountSeparator + r.queue + accountSeparator + c.partition + accountSeparator
-	var source string
-	if r.source != "" {
-		source = accountSeparator + r.source
-	}
-	for _, key := range []rollupKey{{account: plain + "{}" + source}, {tagged: true, account: plain + r.tags + source}} {
-		if c.Ended == 0 {
-			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, 0, 0)
+// A meter gathers a batch's steps for the containers of one account and size, in one hour.
+type meter struct {
+	steps
+	size schemas.Resources
+}
+
+type meterKey struct {
+	user, queue, partition, tags, source, resources string
+	hour                                            schemas.Time
+}
+
+// charge adds a container to the rollups, or with a sign of -1 takes it out.
+func (b *Batch) charge(r *request, c *container, sign int64) {
+	step := func(at schemas.Time, held, started int64) {
+		key := meterKey{r.user, r.queue, c.partition, r.tags, r.payer, r.resources, floor(at, schemas.Hour)}
+		m := b.meters[key]
+		if m == nil {
+			m = &meter{size: r.Resources}
+			b.meters[key] = m
 		}
-		for _, key.span = range []schemas.Duration{schemas.Hour, schemas.Day} {
-			key.start = floor(c.Started, key.span)
-			b.rollups[key] = b.rollups[key].plusStep(r.Resources, sign, sign, c.Started-key.start)
-			if c.Ended != 0 {
-				key.start = floor(c.Ended, key.span)
-				b.rollups[key] = b.rollups[key].plusStep(r.Resources, -sign, 0, c.Ended-key.start)
+		m.held += held
+		m.started += started
+		m.after += held * int64(at-key.hour)
+	}
+	step(c.Started, sign, sign)
+	if c.Ended != 0 {
+		step(c.Ended, -sign, 0)
+	}
+}
+
+// readMeters returns what the batch adds to each rollup.
+func (b *Batch) readMeters() map[rollupKey]changes {
+	rollups := map[rollupKey]changes{}
+	for of, m := range b.meters {
+		day := floor(of.hour, schemas.Day)
+		inDay := steps{m.held, m.started, m.after + m.held*int64(of.hour-day)}
+		for tagged, tags := range map[bool]string{false: "{}", true: of.tags} {
+			account := strings.TrimSuffix(strings.Join([]string{of.user, of.queue, of.partition, tags, of.source}, accountSeparator), accountSeparator)
+			add := func(span schemas.Duration, start schemas.Time, s steps) {
+				key := rollupKey{tagged, span, start, account}
+				rollups[key] = rollups[key].plusSteps(m.size, s)
 			}
+			add(spanNow, 0, steps{held: m.held})
+			add(schemas.Hour, of.hour, m.steps)
+			add(schemas.Day, day, inDay)
 		}
 	}
+	return rollups
 }
 
 func (b *Batch) saveRollups() {
 	const which = ` FROM rollups WHERE tagged = ? AND span = ? AND start = ? AND account = ?`
-	for key, added := range b.rollups {
+	for key, added := range b.readMeters() {
+		if len(added.encode()) == 0 {
+			continue
+		}
 		args := []any{key.tagged, key.span, key.start, key.account}
 		var stored []byte
 		b.one(`SELECT changes`+which, args, &stored)

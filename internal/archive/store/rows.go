@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/cases"
 
@@ -12,6 +14,7 @@ import (
 type row interface {
 	table() string
 	fields() []any
+	key() int64
 }
 
 func (t *transaction) find(into row, rest string, args ...any) bool {
@@ -25,13 +28,13 @@ func (t *transaction) load(into row, id int64) {
 	}
 }
 
-func (t *transaction) save(r row) {
-	fields := r.fields()
-	t.exec("REPLACE INTO "+r.table()+" VALUES (?"+strings.Repeat(",?", len(fields)-1)+")", fields...)
-}
-
 // foldCase gives the same text for every letter case of a name.
-func foldCase(name string) string { return cases.Fold().String(name) }
+func foldCase(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.ToLower(name)
+	}
+	return cases.Fold().String(name)
+}
 
 type app struct {
 	schemas.HistoryApp
@@ -43,7 +46,11 @@ type app struct {
 
 func (a *app) name() schemas.AppName { return schemas.AppName{Source: a.Source, Name: a.Name} }
 
+// payer is the source whose usage includes the app.
+func (a *app) payer() string { return cmp.Or(a.Source, a.heir) }
+
 func (*app) table() string { return "apps" }
+func (a *app) key() int64  { return a.ID }
 
 func (a *app) fields() []any {
 	return []any{
@@ -104,14 +111,15 @@ type request struct {
 	id, appID           int64
 	folded, user, queue string
 	resources, tags     string
-	// source is its app's, and has no column.
-	source string
+	// payer is its app's, and has no column.
+	payer string
 	// accepted is false for a request that is known only from later records. Its count is then 0.
 	accepted bool
 	count    int64
 }
 
 func (*request) table() string { return "requests" }
+func (r *request) key() int64  { return r.id }
 
 func (r *request) fields() []any {
 	return []any{
@@ -145,6 +153,7 @@ func (c *container) lacksEnd() bool {
 }
 
 func (*container) table() string { return "containers" }
+func (c *container) key() int64  { return c.id }
 
 func (c *container) fields() []any {
 	return []any{

@@ -185,17 +185,42 @@ func BenchmarkQueries(b *testing.B) {
 	}
 }
 
-// BenchmarkFold times how fast history takes containers in, without its rests.
-func BenchmarkFold(b *testing.B) {
-	const containers = 100_000
-	records := oneDay(containers)
-	for b.Loop() {
-		s := open(b)
-		for batch := range slices.Chunk(records, 4000) {
-			add(b, s, batch...)
+// busyCluster has requests of one container, in apps of 100, on 1,000 nodes. Each ends when 2,000 more have started.
+func busyCluster(containers int) []schemas.Decision {
+	const running = 2000
+	s := new(script)
+	names := func(n int) (app, request string) { return fmt.Sprint("app", n/100), fmt.Sprint("r", n%100) }
+	ends := make([]func(schemas.End), containers)
+	for n := range containers + running {
+		if n < containers {
+			app, request := names(n)
+			s.accept(app, request, 1, n%100 == 0)
+			ends[n] = s.allocate(app, request, 0, 0, fmt.Sprint("node", n*13%1000))
+		}
+		if n >= running {
+			app, request := names(n - running)
+			ends[n-running](schemas.End{Status: "succeeded"})
+			s.done(app, request, schemas.Done{Succeeded: 1})
 		}
 	}
-	b.ReportMetric(containers*float64(b.N)/b.Elapsed().Seconds(), "containers/s")
+	return s.records
+}
+
+// BenchmarkFold times how fast history takes containers in when it is behind, without its rests.
+func BenchmarkFold(b *testing.B) {
+	const containers = 100_000
+	for name, load := range map[string]func(int) []schemas.Decision{"count_1": busyCluster, "count_10": oneDay} {
+		b.Run(name, func(b *testing.B) {
+			records := load(containers)
+			for b.Loop() {
+				s := open(b)
+				for batch := range slices.Chunk(records, BatchRecords(4<<30)) {
+					add(b, s, batch...)
+				}
+			}
+			b.ReportMetric(containers*float64(b.N)/b.Elapsed().Seconds(), "containers/s")
+		})
+	}
 }
 
 // The file has no statistics, so a plan does not depend on its size.
@@ -209,6 +234,7 @@ func TestNoQueryReadsAWholeTableOrSortsAllApps(t *testing.T) {
 				check(t, err)
 			}
 		}
+		sourcesOf(t, v, AppQuery{Source: "team"})
 		var asked []string
 		for query := range v.statements {
 			asked = append(asked, query)

@@ -124,3 +124,48 @@ func TestAFileOfVersion1KeepsItsAppsForTheMainTopic(t *testing.T) {
 		same(t, sourcesOf(t, v, AppQuery{}), "[ red blue]")
 	})
 }
+
+// inherited has an app of the main topic, which has already used some room when a record names its heir.
+func inherited() []schemas.Decision {
+	s := new(script)
+	s.accept("etl", "a", 1, true)
+	s.allocate("etl", "a", 0, 0, "n1")(schemas.End{Status: "succeeded"})
+	s.done("etl", "a", schemas.Done{Succeeded: 1})
+	s.accept("etl", "b", 2, false)
+	s.allocate("etl", "b", 0, 0, "n1")(schemas.End{Status: "succeeded", Source: "green", Inherited: true})
+	s.allocate("etl", "b", 1, 0, "n1")(schemas.End{Status: "succeeded", Source: "green", Inherited: true})
+	return s.records
+}
+
+func wantAllOfTheHeir(t *testing.T, s *Store) {
+	t.Helper()
+	view(t, s, start+7200*second, func(v *View) {
+		same(t, len(sourcesOf(t, v, AppQuery{Source: "green"})), 1)
+		same(t, usageBySource(t, v, UsageQuery{From: start, To: start + 20*second}), "[[green] 6]")
+		same(t, usageBySource(t, v, UsageQuery{From: start}), "[[green] 6]")
+	})
+}
+
+func TestAnInheritedAppIsListedAndSummedInItsSource(t *testing.T) {
+	wantAllOfTheHeir(t, add(t, open(t), inherited()...))
+	apart := open(t)
+	for _, d := range inherited() {
+		add(t, apart, d)
+	}
+	wantAllOfTheHeir(t, apart)
+}
+
+func TestAFileOfVersion2GivesInheritedUseToItsSource(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	old, err := Open(t.Context(), path)
+	check(t, err)
+	records := inherited()
+	add(t, old, records[:6]...)
+	_, err = old.writer.ExecContext(t.Context(), `UPDATE apps SET inherited_by = 'green'; DROP INDEX apps_inherited_by; PRAGMA user_version = 2`)
+	check(t, errors.Join(err, old.Close()))
+
+	s, err := Open(t.Context(), path)
+	check(t, err)
+	defer s.Close()
+	wantAllOfTheHeir(t, add(t, s, records[6:]...))
+}

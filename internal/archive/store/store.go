@@ -19,7 +19,7 @@ import (
 
 const (
 	// Version is the file's user_version.
-	Version = 2
+	Version = 3
 	// applicationID spells "alot".
 	applicationID = 0x616c6f74
 	// Queries take turns on few connections, so that they leave the cores to the scheduler.
@@ -113,7 +113,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return err
 	case tables == 0:
 		const create = `PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal; BEGIN; %s PRAGMA application_id = %d; COMMIT`
-		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema+toVersion2, applicationID))
+		_, err = s.writer.ExecContext(ctx, fmt.Sprintf(create, schema+toVersion2+toVersion3, applicationID))
 		return err
 	case id != applicationID:
 		return errors.New("the file is a database of another program")
@@ -125,7 +125,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err != nil || version == Version {
 		return err
 	}
-	return s.upgrade(ctx)
+	return s.upgrade(ctx, version)
 }
 
 // Close waits for queries that have begun.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/allot/schemas"
+
 	"github.com/go-json-experiment/json"
 )
 
@@ -102,6 +104,18 @@ func (t *transaction) decode(text string, into any) {
 	if err != nil {
 		t.fail(errors.Join(ErrDamaged, err))
 	}
+}
+
+// sizes has the columns of resources that have been decoded, of which few differ.
+type sizes map[string]schemas.Resources
+
+func (t *transaction) sizeOf(known sizes, text string) schemas.Resources {
+	if known[text] == nil {
+		var size schemas.Resources
+		t.decode(text, &size)
+		known[text] = size
+	}
+	return known[text]
 }
 
 // encode writes a map of names or amounts the same way each time.

@@ -143,30 +143,24 @@ func (u *usage) eachRollup(span schemas.Duration, from, to schemas.Time, visit f
 
 // readContainers adds the containers that started, or that ended, in part of a step.
 func (u *usage) readContainers(step int, column string, from, to schemas.Time) {
-	query := `SELECT concat_ws(char(31), user, queue, charged, iif(?, tags, '{}'), (SELECT nullif(source, '') FROM apps WHERE apps.id = app_id)),
+	query := `SELECT concat_ws(char(31), user, queue, charged, iif(?, tags, '{}'), (SELECT coalesce(nullif(source, ''), nullif(inherited_by, '')) FROM apps WHERE apps.id = app_id)),
 			resources, containers, after
 		FROM (SELECT request_id, partition AS charged, count(*) AS containers, sum(` + column + ` - ?) AS after
 			FROM containers INDEXED BY containers_` + column + ` WHERE ` + column + ` >= ? AND ` + column + ` < ? GROUP BY request_id, partition)
 		CROSS JOIN requests ON requests.id = request_id`
 	var account, resources string
 	var containers, after int64
-	sizes := map[string]schemas.Resources{}
+	known := sizes{}
 	u.each(query, []any{u.tagged, u.bounds[step], from, to}, []any{&account, &resources, &containers, &after}, func() {
 		g := u.groupOf(account)
 		if g == nil {
 			return
 		}
-		size := sizes[resources]
-		if size == nil {
-			u.decode(resources, &size)
-			sizes[resources] = size
-		}
-		sign, started := int64(1), containers
+		taken := steps{containers, containers, after}
 		if column == "ended" {
-			sign, started = -1, 0
+			taken = steps{-containers, 0, -after}
 		}
-		// One container carries the sum of the times, and the others none.
-		g.steps[step] = g.steps[step].plusStep(size, sign, started, schemas.Time(after)).plusStep(size, sign*(containers-1), 0, 0)
+		g.steps[step] = g.steps[step].plusSteps(u.sizeOf(known, resources), taken)
 	})
 }
 

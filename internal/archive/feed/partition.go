@@ -18,8 +18,8 @@ type record struct {
 	known time.Time
 }
 
-// lane is one partition, and the records from it that wait for their turn.
-type lane struct {
+// partition is how far one has been read, and the records from it that wait for their turn.
+type partition struct {
 	taken   Cursor
 	waiting []record
 	// fetched is the latest record that was taken or waits.
@@ -29,14 +29,15 @@ type lane struct {
 	// emptyAt is when the partition last had nothing more to read.
 	emptyAt time.Time
 	// While there is a hole, taken does not move, so the hole is found again after a crash.
-	hole       bool
-	partitions int
+	hole bool
+	// ofTopic is how many partitions its topic has.
+	ofTopic int
 }
 
-// newLane finds where to go on in the partition that fresh names.
-func newLane(fresh Cursor, ranges []broker.Range, stored []Cursor) *lane {
+// newPartition finds where to go on in the partition that fresh names.
+func newPartition(fresh Cursor, ranges []broker.Range, stored []Cursor) *partition {
 	held := ranges[fresh.Partition]
-	l := &lane{taken: fresh, topicID: fresh.TopicID, end: held.End, partitions: len(ranges)}
+	p := &partition{taken: fresh, topicID: fresh.TopicID, end: held.End, ofTopic: len(ranges)}
 	var topicLatest schemas.Header
 	for _, old := range stored {
 		if old.Topic != fresh.Topic {
@@ -46,37 +47,37 @@ func newLane(fresh Cursor, ranges []broker.Range, stored []Cursor) *lane {
 			topicLatest = old.Latest
 		}
 		if old.Partition == fresh.Partition || differ(old.TopicID, fresh.TopicID) {
-			l.taken.TopicID, l.taken.Offset, l.taken.Latest = old.TopicID, old.Offset, old.Latest
+			p.taken.TopicID, p.taken.Offset, p.taken.Latest = old.TopicID, old.Offset, old.Latest
 		}
 	}
-	l.next, l.fetched = l.taken.Offset, l.taken.Latest
-	remade := differ(l.taken.TopicID, fresh.TopicID)
+	p.next, p.fetched = p.taken.Offset, p.taken.Latest
+	remade := differ(p.taken.TopicID, fresh.TopicID)
 	if remade {
 		// The new topic may have other partitions, so a repeat may come on any of them.
-		l.fetched = topicLatest
+		p.fetched = topicLatest
 	}
-	if remade || held.Check(l.next) != nil {
+	if remade || held.Check(p.next) != nil {
 		// An end says all that its allocate did, so only missing results leave a hole.
-		l.next, l.hole = held.Start, fresh.Topic == schemas.TopicResults
+		p.next, p.hole = held.Start, fresh.Topic == schemas.TopicResults
 	}
-	return l
+	return p
 }
 
 // add takes in a batch whose fetch began at a time. Nothing may be waiting.
-func (l *lane) add(batch broker.Batch, began time.Time) {
+func (p *partition) add(batch broker.Batch, began time.Time) {
 	for _, raw := range batch.Records {
 		r := decode(raw)
-		if r.head.Seq <= l.fetched.Seq && r.head.Time <= l.fetched.Time {
+		if r.head.Seq <= p.fetched.Seq && r.head.Time <= p.fetched.Time {
 			continue
 		}
 		r.known = time.UnixMilli(min(int64(r.head.Time), began.UnixMilli()))
-		l.waiting, l.fetched = append(l.waiting, r), r.head
+		p.waiting, p.fetched = append(p.waiting, r), r.head
 	}
-	l.next, l.end = batch.Next, batch.End
-	if l.next == l.end {
-		l.emptyAt = began
+	p.next, p.end = batch.Next, batch.End
+	if p.next == p.end {
+		p.emptyAt = began
 	}
-	l.settle()
+	p.settle()
 }
 
 // decode gives what is not allot's record an empty head, so that it is dropped like a repeat.
@@ -92,26 +93,26 @@ func decode(raw broker.Record) record {
 	return record{head: head, offset: raw.Offset}
 }
 
-func (l *lane) pop() {
-	l.taken.TopicID, l.taken.Offset, l.taken.Latest = l.topicID, l.waiting[0].offset+1, l.waiting[0].head
-	l.waiting = l.waiting[1:]
-	l.settle()
+func (p *partition) pop() {
+	p.taken.TopicID, p.taken.Offset, p.taken.Latest = p.topicID, p.waiting[0].offset+1, p.waiting[0].head
+	p.waiting = p.waiting[1:]
+	p.settle()
 }
 
 // settle moves the cursor past repeats once nothing waits.
-func (l *lane) settle() {
-	if len(l.waiting) == 0 && !l.hole {
-		l.taken.TopicID, l.taken.Offset, l.taken.Latest = l.topicID, l.next, l.fetched
+func (p *partition) settle() {
+	if len(p.waiting) == 0 && !p.hole {
+		p.taken.TopicID, p.taken.Offset, p.taken.Latest = p.topicID, p.next, p.fetched
 	}
 }
 
-func (l *lane) appendHole(items []Item, before schemas.Time) []Item {
-	if !l.hole {
+func (p *partition) appendHole(items []Item, before schemas.Time) []Item {
+	if !p.hole {
 		return items
 	}
-	l.hole = false
-	l.settle()
-	partitioner := broker.NewPartitioner(l.partitions)
-	affects := func(app string) bool { return partitioner.Index([]byte(app)) == l.taken.Partition }
+	p.hole = false
+	p.settle()
+	partitioner := broker.NewPartitioner(p.ofTopic)
+	affects := func(app string) bool { return partitioner.Index([]byte(app)) == p.taken.Partition }
 	return append(items, Item{Hole: &Hole{Before: before, Affects: affects}})
 }
