@@ -29,7 +29,7 @@ type Index struct {
 	filter Filter
 	// candidates and bins are reused, since a gang that needs several nodes looks at all that have room.
 	candidates []candidate
-	bins   []compact.Bin[*node]
+	bins       []compact.Bin[*node]
 	// prefetched is a sum that means nothing. It is kept so that the compiler keeps the reads.
 	prefetched int64
 	// crowded counts the containers of each user, on the nodes that have come near their limit on containers.
