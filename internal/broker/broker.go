@@ -78,6 +78,12 @@ type Trimmer interface {
 	Trim(ctx context.Context, below Position) error
 }
 
+// Sealer closes topics to writers. NATS has one, and Kafka has none.
+type Sealer interface {
+	// Seal makes one attempt to have a topic refuse every later append, for good. It can still be read.
+	Seal(ctx context.Context, topic string) error
+}
+
 // Topic describes a topic to create.
 type Topic struct {
 	Name string
@@ -168,6 +174,16 @@ const (
 
 // Size is what the record counts for towards MaxAppendBytes and FetchLimits.MaxBytes.
 func (r Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Traceparent) + RecordOverhead }
+
+// Fitting returns how many of the first records fit in limit, but at least one, and their size.
+func Fitting(records []Record, limit int) (count, size int) {
+	count, size = 1, records[0].Size()
+	for count < len(records) && size+records[count].Size() <= limit {
+		size += records[count].Size()
+		count++
+	}
+	return count, size
+}
 
 // FetchLimits bounds one Fetch.
 type FetchLimits struct {

@@ -21,5 +21,8 @@ func (p Partitioner) Partitions() int { return len(p.indexes) }
 
 // Index returns the partition for key. Records with no key all go to the same one.
 func (p Partitioner) Index(key []byte) int {
+	if len(p.indexes) == 1 {
+		return 0
+	}
 	return kafka.Murmur2Balancer{Consistent: true}.Balance(kafka.Message{Key: key}, p.indexes...)
 }

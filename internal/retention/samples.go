@@ -94,11 +94,7 @@ func (s *sampler) store(ctx context.Context, samples []broker.Record) error {
 		return err
 	}
 	for len(samples) > 0 {
-		count, size := 0, 0
-		for count < len(samples) && size+samples[count].Size() <= broker.MaxAppendBytes {
-			size += samples[count].Size()
-			count++
-		}
+		count, _ := broker.Fitting(samples, broker.MaxAppendBytes)
 		if _, err := s.link.Log.Append(ctx, broker.Partition{Topic: name}, samples[:count]); err != nil {
 			return err
 		}

@@ -57,15 +57,10 @@ func (l *Log) appendInBatches(ctx context.Context, to broker.Partition, records 
 }
 
 // nextBatch returns as many records as the topic is thought to take, and at least one.
-func (l *Log) nextBatch(topic string, records []broker.Record) (_ []broker.Record, size int) {
+func (l *Log) nextBatch(topic string, records []broker.Record) ([]broker.Record, int) {
 	limit, _ := l.batchLimits.LoadOrStore(topic, broker.MaxAppendBytes)
-	for i, record := range records {
-		if i > 0 && size+record.Size() > limit.(int) {
-			return records[:i], size
-		}
-		size += record.Size()
-	}
-	return records, size
+	count, size := broker.Fitting(records, limit.(int))
+	return records[:count], size
 }
 
 // produceStamped leaves the timestamp out if the broker refuses it, which by
@@ -88,12 +83,15 @@ func (l *Log) produce(ctx context.Context, to broker.Partition, records []broker
 	if err != nil {
 		return 0, err
 	}
+	batch := l.spareBatches.Get().(*[]byte)
+	defer l.spareBatches.Put(batch)
+	*batch = encodeBatch(*batch, records, timestamp)
 	response, err := l.sendToLeader(ctx, topic, to.Index, &kmsg.ProduceRequest{
 		Acks:          int16(kafkago.RequireAll),
 		TimeoutMillis: milliseconds(requestTimeout / 2),
 		Topics: []kmsg.ProduceRequestTopic{{
 			Topic:      to.Topic,
-			Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(to.Index), Records: encodeBatch(records, timestamp)}},
+			Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(to.Index), Records: *batch}},
 		}},
 	})
 	if err != nil {

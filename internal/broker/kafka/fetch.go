@@ -10,10 +10,14 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/kafka/wire"
 )
+
+// maxAskedAgain is how many partitions of one leader ask again at a time. Each takes a connection.
+const maxAskedAgain = 4
 
 // fetcher is one call of Fetch. A group is the indexes, into from and batches,
 // of partitions that share a leader and so a request.
@@ -148,7 +152,7 @@ func watchKey(sources []source) string {
 }
 
 // read fills a group's batches. Kafka sends a batch that is larger than its
-// share only to the first partition with records, so the others ask again.
+// share only to the first partition with records, so each of the others asks again by itself.
 func (f *fetcher) read(ctx context.Context, group []int, wait time.Duration) {
 	settled := f.settle(ctx, group)
 	if len(settled) < len(group) {
@@ -160,13 +164,18 @@ func (f *fetcher) read(ctx context.Context, group []int, wait time.Duration) {
 		f.request(ctx, settled, wait)
 		return
 	}
-	for group = settled; len(group) > 0; {
-		passedOver := f.request(ctx, group, wait)
-		if len(passedOver) == len(group) {
-			return
-		}
-		group, wait = passedOver, 0
+	if len(settled) == 0 {
+		return
 	}
+	var again errgroup.Group
+	again.SetLimit(maxAskedAgain)
+	for _, i := range f.request(ctx, settled, wait) {
+		again.Go(func() error {
+			f.request(ctx, []int{i}, 0)
+			return nil
+		})
+	}
+	_ = again.Wait() // Each failure is in its batch.
 }
 
 // settle fails the partitions whose leader does not yet know their end, and returns the others.

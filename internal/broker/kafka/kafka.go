@@ -60,6 +60,8 @@ type Log struct {
 	lookups singleflight.Group
 	watches singleflight.Group
 	now     func() time.Time // stamps records
+	// spareBatches has buffers, each a *[]byte, into which batches are encoded.
+	spareBatches sync.Pool
 
 	// What the brokers' refusals have taught this client.
 	batchLimits    sync.Map // by topic, the bytes that a batch should stay within
@@ -85,7 +87,7 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 	options.ClientID = cmp.Or(options.ClientID, fmt.Sprintf("allot-%s-%d", host, os.Getpid()))
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	l := &Log{
-		options: options, now: time.Now,
+		options: options, now: time.Now, spareBatches: sync.Pool{New: func() any { return new([]byte) }},
 		cluster: cluster{seeds: options.addresses(), doubted: map[string]bool{}, topics: map[string]*topicState{}},
 		epochs:  epochs{seen: map[broker.Partition]leadership{}},
 	}

@@ -26,6 +26,7 @@ const (
 	magicAt     = 16
 	checksumAt  = 17
 	checksumEnd = 21 // the checksum covers the bytes from here
+	countAt     = 57
 	headerBytes = 61
 
 	logAppendTime protocol.Attributes = 1 << 3
@@ -40,8 +41,8 @@ func checksum(batch []byte) uint32 {
 	return crc32.Checksum(batch[checksumEnd:], crc32.MakeTable(crc32.Castagnoli))
 }
 
-// encodeBatch returns records as one batch, with a timestamp in milliseconds.
-func encodeBatch(records []broker.Record, timestamp int64) []byte {
+// encodeBatch returns records as one batch, with a timestamp in milliseconds. It writes over buffer if that has room.
+func encodeBatch(buffer []byte, records []broker.Record, timestamp int64) []byte {
 	capacity := headerBytes
 	for i := range records {
 		capacity += records[i].Size()
@@ -52,7 +53,7 @@ func encodeBatch(records []broker.Record, timestamp int64) []byte {
 		ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1,
 		NumRecords: int32(len(records)), LastOffsetDelta: int32(len(records) - 1),
 	}
-	batch := header.AppendTo(make([]byte, 0, capacity))
+	batch := header.AppendTo(slices.Grow(buffer[:0], capacity))
 	for i := range records {
 		batch = appendRecord(batch, i, &records[i])
 	}
@@ -80,24 +81,40 @@ func appendRecord(out []byte, offsetDelta int, r *broker.Record) []byte {
 
 // decodePartition returns the committed records from offset on. They point into answer.
 func decodePartition(answer *kmsg.FetchResponseTopicPartition, offset int64) broker.Batch {
-	out := broker.Batch{Next: offset}
+	batches, count := wholeBatches(answer.RecordBatches)
+	out := broker.Batch{Next: offset, Records: slices.Grow([]broker.Record(nil), count)}
 	aborted := newAborts(answer.AbortedTransactions)
-	rest, inflated := answer.RecordBatches, 0
-	for len(rest) > magicAt && inflated < maxInflatedBytes/8 {
-		size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthAt:]))
-		if size > len(rest) {
-			break // the byte bound cut this batch short
-		}
-		n, err := decodeBatch(&out, rest[:size], &aborted, maxInflatedBytes)
+	inflated := 0
+	for _, batch := range batches {
+		size, err := decodeBatch(&out, batch, &aborted, maxInflatedBytes)
 		if err != nil && out.Next == offset {
 			return broker.Batch{Next: offset, Err: fmt.Errorf("unreadable record batch: %w", err)}
-		} else if err != nil {
-			break // deliver what came before; the next fetch reports it
 		}
-		rest, inflated = rest[size:], inflated+n
+		inflated += size
+		// After an error, what came before is delivered, and the next fetch reports it.
+		if err != nil || inflated >= maxInflatedBytes/8 {
+			break
+		}
 	}
 	out.End = max(answer.HighWatermark, out.Next)
 	return out
+}
+
+// wholeBatches leaves out a last batch that the bound on bytes cut short. It also estimates the number of records.
+func wholeBatches(rest []byte) (batches [][]byte, records int) {
+	// A record that is not compressed takes at least this much, so a damaged count cannot ask for much memory.
+	const leastRecordBytes = 7
+	for len(rest) > magicAt {
+		size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthAt:]))
+		if size > len(rest) {
+			break
+		}
+		if size >= headerBytes {
+			records += min(int(binary.BigEndian.Uint32(rest[countAt:])), size/leastRecordBytes)
+		}
+		batches, rest = append(batches, rest[:size]), rest[size:]
+	}
+	return batches, records
 }
 
 // decodeBatch adds a whole batch to out, or nothing, and returns its uncompressed size.

@@ -15,7 +15,7 @@ import (
 )
 
 func gzipBatch(t *testing.T, records ...broker.Record) []byte {
-	plain := encodeBatch(records, time.Now().UnixMilli())
+	plain := encodeBatch(nil, records, time.Now().UnixMilli())
 	packed := bytes.NewBuffer(bytes.Clone(plain[:headerBytes]))
 	writer := gzip.NewWriter(packed)
 	_, err := writer.Write(plain[headerBytes:])

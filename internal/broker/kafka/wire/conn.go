@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,7 +24,8 @@ var errNotKafka = errors.New("the answer is not Kafka's: does this port need TLS
 type conn struct {
 	socket    net.Conn
 	formatter *kmsg.RequestFormatter
-	sent      int32 // the number of requests, by which answers are matched
+	sent      int32  // the number of requests, by which answers are matched
+	request   []byte // the latest, whose room the next one uses
 
 	// A goroutine reads all the time, so an idle connection notices that the broker closed it.
 	answers chan []byte
@@ -105,8 +107,10 @@ func (c *conn) usable(now time.Time) bool {
 func (c *conn) expiring(now time.Time) bool { return !c.expires.IsZero() && !now.Before(c.expires) }
 
 func (c *conn) readAnswers() error {
+	// With a buffer, a short answer takes one read.
+	socket := bufio.NewReader(c.socket)
 	for {
-		answer, err := readFrame(c.socket)
+		answer, err := readFrame(socket)
 		if err != nil {
 			return err
 		}
@@ -130,8 +134,9 @@ func (c *conn) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Respon
 	stop := context.AfterFunc(ctx, func() { c.end(ctx.Err()) })
 	defer stop()
 	c.sent++
+	c.request = c.formatter.AppendRequest(c.request[:0], request, c.sent)
 	// A write that fails also fails the reader, which knows the cause better, as of a TLS alert.
-	_, _ = c.socket.Write(c.formatter.AppendRequest(nil, request, c.sent))
+	_, _ = c.socket.Write(c.request)
 	select {
 	case answer := <-c.answers:
 		return decode(answer, request, c.sent)
