@@ -13,15 +13,18 @@ import (
 const (
 	// leaveTimeout bounds the wait for the broker at the end of a drain.
 	leaveTimeout = 10 * time.Second
-	// gatherTime is how long after a launch outcomes wait for the containers that still run. Very short ones
-	// then share a write and a round, which cost the broker several times what one such container does.
-	gatherTime = 10 * time.Millisecond
+	// Until gatherTime after a launch, outcomes wait for the containers that still run. Very short ones then share a write
+	// and a round, which cost more than one such container does. But they wait only until there are gatherCount
+	// of them, so that the node starts and runs some containers while the broker syncs the ends of others.
+	gatherTime  = 10 * time.Millisecond
+	gatherCount = 4
 )
 
 // outbox has the containers whose outcomes the broker has yet to acknowledge. One batch is on its way at a time.
 type outbox struct {
 	queued, sending []*container
 	sendingSince    time.Time // zero while nothing is on its way
+	launchedAt      time.Time // of the latest container
 	// gathering is nil unless outcomes are being gathered, and then says when to stop.
 	gathering <-chan time.Time
 	// behindOutput counts those that wait for their output to be sent first.
@@ -32,8 +35,12 @@ type outbox struct {
 }
 
 func (n *node) outputSent(c *container) error {
-	n.outbox.behindOutput--
-	n.outbox.queued = append(n.outbox.queued, c)
+	o := &n.outbox
+	o.behindOutput--
+	if len(o.queued) == 0 {
+		o.gathering = time.After(gatherTime - time.Since(o.launchedAt))
+	}
+	o.queued = append(o.queued, c)
 	return nil
 }
 
@@ -42,7 +49,7 @@ func (n *node) sendOutcomes(ctx context.Context) {
 	if len(o.queued) == 0 || len(o.sending) > 0 {
 		return
 	}
-	if o.gathering != nil && n.running+o.behindOutput > 0 {
+	if o.gathering != nil && len(o.queued) < gatherCount && n.running+o.behindOutput > 0 {
 		return
 	}
 	o.gathering = nil

@@ -145,9 +145,7 @@ func (n *node) startNext(ctx context.Context) error {
 		return err
 	}
 	n.steps.toStart = n.steps.toStart[count:]
-	if n.outbox.gathering == nil {
-		n.outbox.gathering = time.After(gatherTime)
-	}
+	n.outbox.launchedAt = time.Now()
 	for _, c := range batch {
 		n.own.Launch(c.Handover.Ticket, c.Decision, n.limitMB(c))
 		n.entrust(c, n.own)

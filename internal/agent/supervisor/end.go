@@ -43,8 +43,8 @@ func (s *supervisor) killBy(c *container, deadline time.Time) {
 	}
 }
 
-// reap collects every child that has ended, so that none stays a zombie.
-func (s *supervisor) reap() {
+// reap collects every child that has ended, so that none stays a zombie. It reports whether any may be left.
+func (s *supervisor) reap() (hasChildren bool) {
 	for {
 		var status unix.WaitStatus
 		var usage unix.Rusage
@@ -53,7 +53,7 @@ func (s *supervisor) reap() {
 			continue
 		}
 		if pid <= 0 {
-			return
+			return !errors.Is(err, unix.ECHILD)
 		}
 		delete(s.orphans, pid)
 		c := s.sessions[pid]
@@ -70,13 +70,16 @@ func (s *supervisor) reap() {
 // sweep takes each ending container a step further. The last process of one is always
 // a child of the supervisor, so its end brings another sweep at once.
 func (s *supervisor) sweep() {
-	s.reap()
+	hasChildren := s.reap()
 	if len(s.ending) == 0 {
 		return
 	}
 	s.noteShutdown()
-	orphans := s.findOrphans()
-	s.assignStrays(orphans)
+	var orphans map[*container][]int
+	if hasChildren { // The search reads a file for each of the supervisor's threads.
+		orphans = s.findOrphans()
+		s.assignStrays(orphans)
+	}
 	for _, c := range s.ending {
 		switch {
 		case c.outcome != nil:
