@@ -27,6 +27,7 @@ func (s *Service) embed() (err error) {
 	}
 	s.closers = append(s.closers, s.embedded.Close)
 	o.Broker.NATS, o.Broker.Credentials = s.embedded.URL(), s.embedded.Credentials()
+	o.Broker.InProcess = s.embedded
 	switch {
 	case !o.SaveToken:
 	case configured:

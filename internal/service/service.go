@@ -174,7 +174,11 @@ func Repair(ctx context.Context, options Options, dryRun bool) (findings []strin
 }
 
 // Broker is what producers and consumers dial to reach this service.
-func (s *Service) Broker() connect.Options { return s.options.Broker }
+func (s *Service) Broker() connect.Options {
+	options := s.options.Broker
+	options.InProcess = nil // They may outlast this service, and go on with the next at its address.
+	return options
+}
 
 // HTTPAddress is the host:port that HTTP is on, or empty.
 func (s *Service) HTTPAddress() string {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"log/slog"
 
+	natsgo "github.com/nats-io/nats.go"
+
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/kafka"
 	"example.com/allot/internal/broker/nats"
@@ -36,6 +38,8 @@ type Options struct {
 	Kafka []string
 	// NATS is the URL of a server with JetStream.
 	NATS string
+	// InProcess, unless nil, is that server, if it runs in this process.
+	InProcess natsgo.InProcessConnProvider
 	// NodeNATS, beside Kafka, is the URL of a NATS server that has a subject for each node's
 	// decisions. Only serve and the agent use it. It gets TLS, the Token and NATSCreds.
 	NodeNATS    string
@@ -110,7 +114,9 @@ func (o Options) nats() nats.Options {
 		o.Credentials = broker.Credentials{Token: o.Credentials.Token}
 	}
 	url := cmp.Or(o.NodeNATS, o.NATS, "nats://"+EmbeddedAddress)
-	return nats.Options{URL: url, TLS: o.TLS, Credentials: o.Credentials, Renewal: o.Renewal, CredsFile: o.NATSCreds, Logger: o.Logger}
+	return nats.Options{
+		URL: url, InProcess: o.InProcess, TLS: o.TLS, Credentials: o.Credentials, Renewal: o.Renewal, CredsFile: o.NATSCreds, Logger: o.Logger,
+	}
 }
 
 // Dial connects, and fails if the broker does not answer or turns the client

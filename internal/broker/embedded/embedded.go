@@ -21,6 +21,7 @@ import (
 	natsgo "github.com/nats-io/nats.go"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 	"example.com/allot/internal/broker/proof"
 )
 
@@ -114,10 +115,11 @@ func (s *Server) open(address netip.AddrPort) (err error) {
 		return err
 	}
 	s.settings = &server.Options{
-		ServerName: "allot", Host: address.Addr().String(), Port: cmp.Or(int(address.Port()), server.RANDOM_PORT),
+		ServerName: subjects.EmbeddedServer, Host: address.Addr().String(), Port: cmp.Or(int(address.Port()), server.RANDOM_PORT),
 		JetStream: true, StoreDir: s.options.Dir, SyncAlways: true, NoSigs: true,
 		// By default the server would set a limit of its own, from the room that there is at the start.
 		JetStreamMaxStore: math.MaxInt64,
+		JetStreamLimits:   server.JSLimitOpts{MaxBatchSize: subjects.EmbeddedBatchMessages},
 		TLSTimeout:        loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
 	}
 	// A secret that the user chose may be sent in plain text on loopback, as any NATS client can do.
@@ -237,14 +239,12 @@ func (s *Server) Credentials() broker.Credentials { return s.options.Credentials
 // Connect returns a connection within the process, which comes back after a restart of the server. The caller closes it.
 func (s *Server) Connect() (*natsgo.Conn, error) {
 	login := s.options.Credentials
-	return natsgo.Connect("", natsgo.InProcessServer(inProcess{s}), natsgo.UserInfo(login.User, login.Password), natsgo.Token(login.Token),
+	return natsgo.Connect("", natsgo.InProcessServer(s), natsgo.UserInfo(login.User, login.Password), natsgo.Token(login.Token),
 		natsgo.MaxReconnects(-1), natsgo.ReconnectWait(diskInterval), natsgo.ReconnectBufSize(-1), natsgo.Timeout(loginTimeout))
 }
 
-// inProcess connects to whichever NATS server runs at the time.
-type inProcess struct{ *Server }
-
-func (p inProcess) InProcessConn() (net.Conn, error) { return p.nats.Load().InProcessConn() }
+// InProcessConn connects to whichever NATS server runs at the time.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
 // Close stops the server, and then frees its data folder.
 func (s *Server) Close() (err error) {

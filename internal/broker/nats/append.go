@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 	batchIDHeader       = "Nats-Batch-Id"
 	batchSequenceHeader = "Nats-Batch-Sequence"
 	batchCommitHeader   = "Nats-Batch-Commit"
+	// An id need only differ from those of the batches under way, and is stored with every message.
+	batchIDLength = 12
 	// maxBatchMessages is a server's default limit on an atomic batch.
 	maxBatchMessages = 1000
 
@@ -50,17 +53,44 @@ func (l *Log) AppendAt(ctx context.Context, to broker.Partition, expected int64,
 	return offset, nil
 }
 
+// message is a record on its way to a subject.
+type message struct {
+	subject, escapedKey, traceparent string
+	data                             []byte
+	// expected, unless it is empty, is the offset at which it must land. That is also the sequence of the last message.
+	expected string
+}
+
+// fill makes a message of nats.go's into this one. It keeps any further headers, so that one map serves a whole batch.
+func (m *message) fill(out *natsgo.Msg) {
+	out.Subject, out.Data = m.subject, m.data
+	setHeader(out, keyHeader, m.escapedKey)
+	setHeader(out, broker.TraceparentHeader, m.traceparent)
+	setHeader(out, jetstream.ExpectedLastSeqHeader, m.expected)
+}
+
+// setHeader takes the header out if the value is empty.
+func setHeader(out *natsgo.Msg, name, value string) {
+	if value == "" {
+		out.Header.Del(name)
+		return
+	}
+	out.Header[name] = append(out.Header[name][:0], value)
+}
+
 func (l *Log) write(ctx context.Context, to broker.Partition, records []broker.Record, expected *int64) (int64, error) {
 	if err := errors.Join(ctx.Err(), broker.CheckAppend(records), checkPartition(to)); err != nil {
 		return 0, err
 	}
-	messages := asMessages(to.Topic, records)
+	messages := make([]message, len(records))
+	for i, record := range records {
+		messages[i] = message{subject: to.Topic, escapedKey: url.PathEscape(string(record.Key)), traceparent: record.Traceparent, data: record.Value}
+	}
 	if expected != nil {
 		if *expected < 0 {
 			return 0, broker.ErrWrongOffset
 		}
-		// The sequence of the last message is the offset of the next.
-		messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatInt(*expected, 10))
+		messages[0].expected = strconv.FormatInt(*expected, 10)
 	}
 	if err := l.checkPayloads(messages); err != nil {
 		return 0, err
@@ -75,8 +105,7 @@ func (l *Log) write(ctx context.Context, to broker.Partition, records []broker.R
 	}
 	first := chained.first
 	for sent := chained.count; sent < len(messages); {
-		batch := messages[sent:min(len(messages), sent+l.session.batchLimit())]
-		makeAtomic(batch)
+		batch := messages[sent:min(len(messages), sent+l.batchLimit())]
 		end, err := requestOn(ctx, l, to.Topic, func(ctx context.Context) (int64, error) { return l.publish(ctx, batch) })
 		switch {
 		case code(err) == codeBatchTooLarge && len(batch) > 1:
@@ -93,48 +122,22 @@ func (l *Log) write(ctx context.Context, to broker.Partition, records []broker.R
 	return first, nil
 }
 
-func asMessages(subject string, records []broker.Record) []natsgo.Msg {
-	messages := make([]natsgo.Msg, len(records))
-	for i, record := range records {
-		messages[i] = natsgo.Msg{Subject: subject, Data: record.Value, Header: natsgo.Header{}}
-		if len(record.Key) > 0 {
-			messages[i].Header.Set(keyHeader, url.PathEscape(string(record.Key)))
-		}
-		if record.Traceparent != "" {
-			messages[i].Header.Set(broker.TraceparentHeader, record.Traceparent)
-		}
+func (l *Log) batchLimit() int {
+	if l.onEmbedded() {
+		return l.session.batchLimit(subjects.EmbeddedBatchMessages)
 	}
-	return messages
-}
-
-// makeAtomic marks messages as one batch, in place of any that they were part of.
-func makeAtomic(batch []natsgo.Msg) {
-	for i := range batch {
-		delete(batch[i].Header, batchIDHeader)
-		delete(batch[i].Header, batchSequenceHeader)
-		delete(batch[i].Header, batchCommitHeader)
-	}
-	if len(batch) == 1 {
-		return // atomic as it is, and cheaper
-	}
-	id := []string{rand.Text()}
-	for i := range batch {
-		batch[i].Header[batchIDHeader] = id
-		batch[i].Header.Set(batchSequenceHeader, strconv.Itoa(i+1))
-	}
-	batch[len(batch)-1].Header.Set(batchCommitHeader, "1")
+	return l.session.batchLimit(maxBatchMessages)
 }
 
 // checkPayloads comes before any publish, so that an append refused as too large leaves nothing.
-func (l *Log) checkPayloads(messages []natsgo.Msg) error {
+func (l *Log) checkPayloads(messages []message) error {
 	return checkSizes(messages, "max_payload", int(l.conn.MaxPayload()))
 }
 
-func checkSizes(messages []natsgo.Msg, setting string, limit int) error {
+func checkSizes(messages []message, setting string, limit int) error {
 	const framingBytes = 256 // the other headers, at most
-	for i := range messages {
-		header := messages[i].Header
-		size := len(messages[i].Data) + len(header.Get(keyHeader)) + len(header.Get(broker.TraceparentHeader)) + framingBytes
+	for _, m := range messages {
+		size := len(m.data) + len(m.escapedKey) + len(m.traceparent) + framingBytes
 		if size > limit {
 			return fmt.Errorf("%w: a message of %d bytes, where %s is %d", broker.ErrTooLarge, size, setting, limit)
 		}
@@ -142,15 +145,24 @@ func checkSizes(messages []natsgo.Msg, setting string, limit int) error {
 	return nil
 }
 
-// publish sends one batch, and returns the offset after it.
-func (l *Log) publish(ctx context.Context, batch []natsgo.Msg) (int64, error) {
+// publish sends one atomic batch, and returns the offset after it. A single message is atomic as it is, and cheaper.
+func (l *Log) publish(ctx context.Context, batch []message) (int64, error) {
+	out := &natsgo.Msg{Header: natsgo.Header{}}
 	last := len(batch) - 1
-	for i := range last {
-		if err := l.conn.PublishMsg(&batch[i]); err != nil {
-			return 0, err
+	if last > 0 {
+		setHeader(out, batchIDHeader, rand.Text()[:batchIDLength])
+		for i := range last {
+			batch[i].fill(out)
+			setHeader(out, batchSequenceHeader, strconv.Itoa(i+1))
+			if err := l.conn.PublishMsg(out); err != nil {
+				return 0, err
+			}
 		}
+		setHeader(out, batchSequenceHeader, strconv.Itoa(len(batch)))
+		setHeader(out, batchCommitHeader, "1")
 	}
-	reply, err := l.conn.RequestMsgWithContext(ctx, &batch[last])
+	batch[last].fill(out)
+	reply, err := l.conn.RequestMsgWithContext(ctx, out)
 	if err != nil {
 		return 0, err
 	}
@@ -174,7 +186,7 @@ func readAck(reply *natsgo.Msg, messages int) (int64, error) {
 
 // explain asks the stream for the cause of an error that has several. Neither a missing
 // stream nor one out of reach answers, and a batch is incomplete for any message refused.
-func (l *Log) explain(ctx context.Context, p broker.Partition, batch []natsgo.Msg, err error) error {
+func (l *Log) explain(ctx context.Context, p broker.Partition, batch []message, err error) error {
 	if !errors.Is(err, natsgo.ErrNoResponders) && !errors.Is(err, context.DeadlineExceeded) && code(err) != codeBatchIncomplete {
 		return classifyWrite(err)
 	}

@@ -3,7 +3,6 @@ package nats
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"strconv"
 
 	natsgo "github.com/nats-io/nats.go"
@@ -22,7 +21,7 @@ type landed struct {
 
 // publishChain sends messages without waiting between them. Each names the one before as the stream's last, so
 // those that land are the first few. The chain breaks at a message that is refused, and at another writer's.
-func (l *Log) publishChain(ctx context.Context, messages []natsgo.Msg) (part landed, _ error) {
+func (l *Log) publishChain(ctx context.Context, messages []message) (part landed, _ error) {
 	replies := make(chan *natsgo.Msg, len(messages))
 	subscription, err := l.conn.ChanSubscribe(l.conn.NewInbox(), replies)
 	if err != nil {
@@ -30,13 +29,14 @@ func (l *Log) publishChain(ctx context.Context, messages []natsgo.Msg) (part lan
 	}
 	defer subscription.Unsubscribe() //nolint:errcheck // fails only on a closed connection
 	chain := rand.Text()
-	for i, message := range messages {
-		link := natsgo.Msg{Subject: message.Subject, Reply: subscription.Subject, Data: message.Data, Header: maps.Clone(message.Header)}
+	link := &natsgo.Msg{Reply: subscription.Subject, Header: natsgo.Header{}}
+	for i := range messages {
+		messages[i].fill(link)
 		link.Header.Set(jetstream.MsgIDHeader, chain+strconv.Itoa(i))
 		if i > 0 {
 			link.Header.Set(jetstream.ExpectedLastMsgIDHeader, chain+strconv.Itoa(i-1))
 		}
-		if err := l.conn.PublishMsg(&link); err != nil {
+		if err := l.conn.PublishMsg(link); err != nil {
 			return part, err
 		}
 	}

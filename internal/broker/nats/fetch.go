@@ -2,30 +2,32 @@ package nats
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	natsgo "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats/subjects"
 )
 
-// Bounds on one read, well under what a server buffers before it drops a client as slow.
-const (
-	maxReadBytes    = 4 << 20
-	maxReadMessages = 8192
-	// announcedMessages is the most to read after an announcement, which does not say how many have followed.
-	announcedMessages = 256
-)
+// fewStreams is how many streams a fetch from an outside server asks for their state in any case, since that costs little.
+const fewStreams = 16
+
+// fetcher is one call of Fetch. Its slices have an element for each position.
+type fetcher struct {
+	log     *Log
+	from    []broker.Position
+	limits  broker.FetchLimits
+	batches []broker.Batch
+	watches []*watch
+	// embedded is set on the embedded broker. It announces a message before it acknowledges it, and has no replica
+	// that could trail. So a watch that has heard nothing by the answer to a ping proves that its stream has not grown.
+	embedded bool
+	// woken is nudged by each watch that hears an announcement.
+	woken chan struct{}
+}
 
 // Fetch implements broker.Log. It reads streams directly, by sequence. A
 // consumer would keep a position of its own, and skip in silence what is gone.
@@ -33,123 +35,188 @@ func (l *Log) Fetch(ctx context.Context, from []broker.Position, limits broker.F
 	if err := broker.CheckFetch(from); err != nil {
 		return nil, err
 	}
-	share := min(max(1, limits.MaxBytes/len(from)), maxReadBytes)
 	// What is stored while the connection is down is never announced.
 	connected, leave := l.session.within(ctx)
 	defer leave()
 	waiting, cancel := context.WithTimeout(connected, limits.MaxWait)
 	defer cancel()
-	for {
-		// Listening starts before reading, so that no message falls in between.
-		watches, stored := l.watchAll(waiting, from, limits)
-		batches, news := l.readAll(ctx, from, watches, share)
-		again := false
-		if !news {
-			select {
-			case first := <-stored:
-				again = !l.readAnnounced(ctx, from, batches, share, first, stored)
-			case <-waiting.Done():
-			}
+	f := &fetcher{
+		log: l, from: from, limits: limits, batches: make([]broker.Batch, len(from)), watches: make([]*watch, len(from)),
+		embedded: l.onEmbedded(), woken: make(chan struct{}, 1),
+	}
+	f.takeWatches(ctx)
+	defer f.leaveWatches()
+	f.readAll(ctx)
+	for !f.news() && f.wait(waiting) {
+		f.readAll(ctx)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return f.batches, nil
+}
+
+func (f *fetcher) mayTrail(i int) bool {
+	return len(f.from) > fewStreams && f.limits.MayTrail != nil && f.limits.MayTrail(i)
+}
+
+// follows reports whether every stream's watch may be passed from one fetch to the next.
+func (f *fetcher) follows() bool { return f.embedded && f.limits.MaxWait > 0 }
+
+// takeWatches goes on with those of an earlier fetch, which saves asking their streams for their state.
+func (f *fetcher) takeWatches(ctx context.Context) {
+	pingDue := false
+	for i, p := range f.from {
+		if f.mayTrail(i) || f.follows() {
+			f.watches[i] = f.log.kept.take(p, f.woken)
 		}
-		l.quiet.release(from, watches, limits)
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		} else if !again {
-			return batches, nil
-		}
+		pingDue = pingDue || f.watches[i] != nil && !f.mayTrail(i)
+	}
+	if !pingDue || f.log.ping(ctx) == nil {
+		return
+	}
+	for i, w := range f.watches {
+		w.stop()
+		f.watches[i] = nil
 	}
 }
 
-// readAnnounced adds to batches, which were all at their ends, from just the streams that have announced a message.
-// That saves asking every stream for its state again. It reports false if anything is amiss, which a full read then explains.
-func (l *Log) readAnnounced(ctx context.Context, from []broker.Position, batches []broker.Batch, share int, first *natsgo.Msg, more <-chan *natsgo.Msg) bool {
-	announcements := []*natsgo.Msg{first}
-	for range len(more) {
-		announcements = append(announcements, <-more)
-	}
-	for _, announcement := range announcements {
-		i := slices.IndexFunc(from, func(p broker.Position) bool { return subjects.Stored(p.Topic) == announcement.Subject })
-		p := from[i]
-		// A stream that was made anew announces its first message.
-		isNext := p.Offset > 0 && serverHeader(announcement, jetstream.SequenceHeader) == strconv.FormatInt(p.Offset+1, 10)
-		if !isNext {
-			return false
+// leaveWatches keeps few after a fetch that found nothing. An idle reader has the time to ask, and then learns of a deleted topic.
+func (f *fetcher) leaveWatches() {
+	busy := f.follows() && f.news()
+	for i, w := range f.watches {
+		if w.knowsEnd() && (busy || f.mayTrail(i)) {
+			f.log.kept.put(f.from[i].Partition, w)
+		} else {
+			w.stop()
 		}
-		records, err := requestOn(ctx, l, subjects.DirectGet+subjects.Stream(p.Topic), func(ctx context.Context) ([]broker.Record, error) {
-			return l.get(ctx, p, announcedMessages, share)
-		})
-		count := int64(len(records))
-		if err != nil || count == 0 || records[count-1].Offset != p.Offset+count-1 {
-			return false
-		}
-		batches[i].Records, batches[i].Next, batches[i].End = records, p.Offset+count, p.Offset+count
 	}
-	return true
+	f.log.kept.dropExpired()
 }
 
-func (l *Log) readAll(ctx context.Context, from []broker.Position, watches []*watch, share int) (batches []broker.Batch, news bool) {
-	batches = make([]broker.Batch, len(from))
+func (f *fetcher) news() bool {
+	for i, batch := range f.batches {
+		// A replica that trails may give nothing, and no announcement will follow.
+		if batch.News(f.from[i].Offset) || batch.Next < batch.End {
+			return true
+		}
+	}
+	return false
+}
+
+// wait reports whether a stream has announced a message in time.
+func (f *fetcher) wait(ctx context.Context) bool {
+	select {
+	case <-f.woken:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (f *fetcher) readAll(ctx context.Context) {
 	var reads sync.WaitGroup
-	for i, p := range from {
-		if watches[i].quiet() {
-			batches[i] = watches[i].atEnd
+	for i, p := range f.from {
+		if f.watches[i].quiet() {
+			f.batches[i] = f.watches[i].end.batch()
 			continue
 		}
 		reads.Go(func() {
-			var err error
-			if batches[i], err = l.read(ctx, p, watches[i], share); err != nil {
-				batches[i] = broker.Batch{Next: p.Offset, Err: fmt.Errorf("fetch from %s: %w", p.Partition, err)}
+			batch, err := f.read(ctx, i)
+			if err != nil {
+				batch = broker.Batch{Next: p.Offset, Err: fmt.Errorf("fetch from %s: %w", p.Partition, err)}
 			}
+			f.batches[i] = batch
 		})
 	}
 	reads.Wait()
-	for i, batch := range batches {
-		// A replica that trails may give nothing, and no announcement will follow.
-		news = news || batch.News(from[i].Offset) || batch.Next < batch.End
-	}
-	return batches, news
 }
 
-// read tells w, which may be nil, if the stream is at its end and will announce its next message.
-func (l *Log) read(ctx context.Context, p broker.Position, w *watch, share int) (broker.Batch, error) {
-	info, err := l.streamHolding(ctx, p)
+func (f *fetcher) read(ctx context.Context, i int) (broker.Batch, error) {
+	if err := checkPartition(f.from[i].Partition); err != nil {
+		return broker.Batch{}, err
+	}
+	before := f.watches[i]
+	before.stop()
+	// Listening starts before reading, so that no message falls in between.
+	if f.limits.MaxWait > 0 || f.mayTrail(i) {
+		f.watches[i] = f.log.watch(f.from[i].Topic, f.woken)
+	}
+	if before.heardNext() {
+		batch, whole := f.readAnnounced(ctx, i, before.end)
+		if whole {
+			return batch, nil
+		}
+	}
+	return f.askAndRead(ctx, i)
+}
+
+// readAnnounced reads on from where a stream ended. It reports false if anything is amiss, which askAndRead then explains.
+func (f *fetcher) readAnnounced(ctx context.Context, i int, end streamEnd) (_ broker.Batch, whole bool) {
+	got, err := f.log.get(ctx, f.from[i], f.share())
+	count := int64(len(got.records))
+	end.offset += count
+	if err != nil || count == 0 || got.left == unknown || got.records[count-1].Offset != end.offset-1 {
+		return broker.Batch{}, false
+	}
+	if got.left == 0 && f.embedded {
+		f.watches[i].setEnd(end)
+	}
+	return broker.Batch{Records: got.records, Next: end.offset, End: end.offset + got.left, TopicID: end.topicID}, true
+}
+
+// askAndRead asks for the stream's state first.
+func (f *fetcher) askAndRead(ctx context.Context, i int) (broker.Batch, error) {
+	p := f.from[i]
+	info, err := f.log.streamHolding(ctx, p)
 	if err != nil {
 		return broker.Batch{}, err
 	}
 	batch := broker.Batch{Next: p.Offset, End: offsets(info).End, TopicID: identity(info)}
-	if batch.Next == batch.End {
-		if w != nil && announces(info.Config, p.Topic) {
-			w.foundAtEnd(batch)
+	atEnd := batch.Next == batch.End
+	if !atEnd {
+		got, err := f.log.get(ctx, p, f.share())
+		if err != nil {
+			return broker.Batch{}, classify(err)
 		}
-		return batch, nil
-	}
-	batch.Records, err = requestOn(ctx, l, subjects.DirectGet+info.Config.Name, func(ctx context.Context) ([]broker.Record, error) {
-		return l.get(ctx, p, int(min(batch.End-p.Offset, maxReadMessages)), share)
-	})
-	if err != nil {
-		return broker.Batch{}, classify(err)
-	}
-	if len(batch.Records) == 0 || batch.Records[0].Offset != p.Offset {
-		// The server skips what is gone, and the start may just have moved.
-		if _, err := l.streamHolding(ctx, p); err != nil {
+		batch.Records, err = f.log.accountForHoles(ctx, p, info, got.records)
+		if err != nil {
 			return broker.Batch{}, err
 		}
-	}
-	batch.Records = markHoles(batch.Records, p.Offset)
-	// With several replicas, an empty answer may be from one that trails.
-	if len(batch.Records) == 0 && info.Config.Replicas == 1 {
-		batch.Records = []broker.Record{standIn(p.Offset, batch.End-1, info.State.LastTime)}
+		atEnd = got.left == 0 && f.embedded
 	}
 	if n := len(batch.Records); n > 0 {
 		batch.Next = batch.Records[n-1].Offset + 1
 		batch.End = max(batch.End, batch.Next)
 	}
+	if atEnd && batch.Next == batch.End && announces(info.Config, p.Topic) {
+		f.watches[i].setEnd(newStreamEnd(batch))
+	}
 	return batch, nil
 }
+
+func (f *fetcher) share() int { return min(max(1, f.limits.MaxBytes/len(f.from)), maxReadBytes) }
 
 // announces is false for a stream that somebody else made without allot's settings.
 func announces(config jetstream.StreamConfig, topic string) bool {
 	return config.RePublish != nil && config.RePublish.Destination == subjects.Stored(topic)
+}
+
+// accountForHoles returns the records that were read from p on, with a stand-in for those that the server passed over.
+func (l *Log) accountForHoles(ctx context.Context, p broker.Position, info *jetstream.StreamInfo, records []broker.Record) ([]broker.Record, error) {
+	count := int64(len(records))
+	if count > 0 && records[count-1].Offset == p.Offset+count-1 {
+		return records, nil
+	}
+	// The server skips what is gone, and the start may just have moved.
+	if _, err := l.streamHolding(ctx, p); err != nil {
+		return nil, err
+	}
+	// With several replicas, an empty answer may be from one that trails.
+	if count == 0 && info.Config.Replicas == 1 {
+		return []broker.Record{standIn(p.Offset, offsets(info).End-1, info.State.LastTime)}, nil
+	}
+	return markHoles(records, p.Offset), nil
 }
 
 // markHoles puts a stand-in wherever messages are missing from next on.
@@ -178,89 +245,4 @@ func (l *Log) streamHolding(ctx context.Context, p broker.Position) (*jetstream.
 		return nil, err
 	}
 	return info, offsets(info).Check(p.Offset)
-}
-
-// get reads up to count messages, and stops after the one that passes share bytes.
-func (l *Log) get(ctx context.Context, p broker.Position, count, share int) ([]broker.Record, error) {
-	replies := make(chan *natsgo.Msg, count+1) // a status follows the messages
-	subscription, err := l.conn.ChanSubscribe(l.conn.NewInbox(), replies)
-	if err != nil {
-		return nil, err
-	}
-	defer subscription.Unsubscribe() //nolint:errcheck // fails only on a closed connection
-	query := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, p.Offset+1, count, share)
-	if err := l.conn.PublishRequest(subjects.DirectGet+subjects.Stream(p.Topic), subscription.Subject, query); err != nil {
-		return nil, err
-	}
-	var records []broker.Record
-	for previous := int64(0); ; {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case reply := <-replies:
-			if reply.Header == nil {
-				// A publisher's malformed headers hide the server's too. Such a
-				// message comes alone, where its offset is known, and has no time.
-				if len(records) == 0 {
-					records = append(records, broker.Record{Value: reply.Data, Offset: p.Offset})
-				}
-				return records, nil
-			}
-			if serverHeader(reply, jetstream.StreamHeader) == "" {
-				return records, statusError(reply)
-			}
-			if serverHeader(reply, jetstream.LastSequenceHeader) != strconv.FormatInt(previous, 10) {
-				return nil, errors.New("a message was lost on the way")
-			}
-			record, err := decode(reply)
-			if err != nil {
-				return nil, err
-			}
-			records, previous = append(records, record), record.Offset+1
-		}
-	}
-}
-
-// statusError returns nil for the statuses that end a read: end of batch, and none found.
-func statusError(reply *natsgo.Msg) error {
-	if status := reply.Header.Get("Status"); status != "204" && status != "404" {
-		return fmt.Errorf("the stream cannot be read: status %q %s", status, reply.Header.Get("Description"))
-	}
-	return nil
-}
-
-// serverHeader takes the last value, since a publisher may have sent the same header.
-func serverHeader(message *natsgo.Msg, name string) string {
-	values := message.Header.Values(name)
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
-}
-
-func decode(message *natsgo.Msg) (broker.Record, error) {
-	sequence, err := strconv.ParseInt(serverHeader(message, jetstream.SequenceHeader), 10, 64)
-	if err != nil {
-		return broker.Record{}, fmt.Errorf("a message's sequence: %w", err)
-	}
-	stamp, err := time.Parse(time.RFC3339Nano, serverHeader(message, jetstream.TimeStampHeaer))
-	if err != nil {
-		return broker.Record{}, fmt.Errorf("a message's time: %w", err)
-	}
-	record := broker.Record{Value: message.Data, Offset: sequence - 1, Time: stamp, Traceparent: traceparent(message.Header)}
-	// Another client's key that is not well encoded counts as none.
-	if key, _ := url.PathUnescape(message.Header.Get(keyHeader)); key != "" {
-		record.Key = []byte(key)
-	}
-	return record, nil
-}
-
-// traceparent allows for Go's tracing libraries, which write the name with a capital.
-func traceparent(header natsgo.Header) string {
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		if strings.EqualFold(name, broker.TraceparentHeader) {
-			return header.Get(name)
-		}
-	}
-	return ""
 }

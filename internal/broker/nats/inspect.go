@@ -93,8 +93,7 @@ func (l *Log) judgeRight(ctx context.Context, list *broker.Checklist, check stri
 			return err
 		}
 		// The server's refusal comes before its answer to this.
-		_, err := request(ctx, l.session, func(ctx context.Context) (any, error) { return nil, l.conn.FlushWithContext(ctx) })
-		if err != nil {
+		if err := l.ping(ctx); err != nil {
 			return err
 		}
 		if l.denialSince(before, subject) != nil {

@@ -40,6 +40,8 @@ func (o Options) connect(settings ...natsgo.Option) (*natsgo.Conn, error) {
 	secret := o.secret(servers)
 	proved := o.requireProof(func() (string, error) { return login.toProve(secret), nil })
 	switch {
+	case o.InProcess != nil:
+		return dial(natsgo.InProcessServer(o.InProcess))
 	case o.SavedToken != "":
 		return dial(o.sendSavedToken()...)
 	case proof.Required(secret):

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	natsgo "github.com/nats-io/nats.go"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/broker/nats/subjects"
 )
 
 const (
@@ -42,6 +44,8 @@ type Options struct {
 	// SavedToken, in place of those, is the path of a file with a token that an embedded broker made.
 	SavedToken string
 	Renewal    broker.Renewal
+	// InProcess, unless nil, is a server within this process. It is reached with neither a socket nor TLS.
+	InProcess natsgo.InProcessConnProvider
 	// Logger hears what the server objects to, and may be nil.
 	Logger *slog.Logger
 }
@@ -52,7 +56,9 @@ type Log struct {
 	js      jetstream.JetStream
 	session *session
 	logger  *slog.Logger
-	quiet   *quietStreams
+	kept    keptWatches
+	// spareInboxes has channels for the replies to a get, which are too large to make for each.
+	spareInboxes sync.Pool
 }
 
 var _ broker.Log = (*Log)(nil)
@@ -76,12 +82,14 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 		natsgo.ReconnectErrHandler(func(_ *natsgo.Conn, err error) {
 			objections.Do(func() { logger.Warn("cannot connect to NATS again", "error", options.explainLogin(err)) })
 		}),
-		natsgo.ErrorHandler(func(_ *natsgo.Conn, _ *natsgo.Subscription, err error) {
-			logger.Warn("NATS connection", "error", options.explainLogin(err))
-		}))
+		// A refusal of the first login is the error that is returned, and is not logged as well.
+		natsgo.ErrorHandler(func(*natsgo.Conn, *natsgo.Subscription, error) {}))
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach NATS at %s: %w", hosts(options.URL), options.explainLogin(err))
 	}
+	conn.SetErrorHandler(func(_ *natsgo.Conn, _ *natsgo.Subscription, err error) {
+		logger.Warn("NATS connection", "error", options.explainLogin(err))
+	})
 	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err == nil {
 		_, err = js.AccountInfo(ctx)
@@ -90,7 +98,18 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 		conn.Close()
 		return nil, fmt.Errorf("cannot use JetStream at %s: %w", hosts(options.URL), err)
 	}
-	return &Log{conn, js, session, logger, &quietStreams{watches: map[string]*watch{}}}, nil
+	return &Log{conn: conn, js: js, session: session, logger: logger, kept: keptWatches{watches: map[broker.Position]*watch{}}}, nil
+}
+
+// onEmbedded reports whether the server is the one that allot embeds.
+func (l *Log) onEmbedded() bool {
+	return l.conn.ConnectedServerName() == subjects.EmbeddedServer && l.conn.ConnectedClusterName() == ""
+}
+
+// ping returns once all that the server had sent to this client has arrived.
+func (l *Log) ping(ctx context.Context) error {
+	_, err := request(ctx, l.session, func(ctx context.Context) (any, error) { return nil, l.conn.FlushWithContext(ctx) })
+	return err
 }
 
 // Close implements broker.Log.

@@ -92,13 +92,12 @@ func (l *Log) OpenNodeStream(ctx context.Context, prefix string) (*NodeStream, e
 // If the stream does not end at end, it fails with broker.ErrWrongOffset. If the
 // server takes fewer messages in a batch, it fails with broker.ErrTooLarge.
 func (s *NodeStream) Append(ctx context.Context, end int64, records []broker.Record, checkpoint []byte) (int64, error) {
-	batch := make([]natsgo.Msg, 0, len(records)+1)
+	batch := make([]message, 0, len(records)+1)
 	for _, record := range records {
-		batch = append(batch, natsgo.Msg{Subject: NodeSubject(s.prefix, string(record.Key)), Data: record.Value, Header: natsgo.Header{}})
+		batch = append(batch, message{subject: NodeSubject(s.prefix, string(record.Key)), data: record.Value})
 	}
-	batch = append(batch, natsgo.Msg{Subject: nodesSubject(s.prefix), Data: checkpoint, Header: natsgo.Header{}})
-	batch[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatInt(end, 10))
-	makeAtomic(batch)
+	batch = append(batch, message{subject: nodesSubject(s.prefix), data: checkpoint})
+	batch[0].expected = strconv.FormatInt(end, 10)
 	if err := s.log.checkPayloads(batch); err != nil {
 		return 0, err
 	}
@@ -138,11 +137,6 @@ func (s *NodeStream) get(ctx context.Context, ask func(context.Context) (*jetstr
 // What is stored during an outage is not signalled.
 func (s *NodeStream) Watch(node string) (<-chan struct{}, error) {
 	stored := make(chan struct{}, 1)
-	_, err := s.log.conn.Subscribe(subjects.Stored(NodeSubject(s.prefix, node)), func(*natsgo.Msg) {
-		select {
-		case stored <- struct{}{}:
-		default:
-		}
-	})
+	_, err := s.log.conn.Subscribe(subjects.Stored(NodeSubject(s.prefix, node)), func(*natsgo.Msg) { nudge(stored) })
 	return stored, classify(err)
 }

@@ -44,10 +44,11 @@ func (s *session) connection() context.Context {
 	return s.current
 }
 
-func (s *session) batchLimit() int {
+// batchLimit returns usual until the server has refused a batch.
+func (s *session) batchLimit(usual int) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.batch, maxBatchMessages)
+	return cmp.Or(s.batch, usual)
 }
 
 func (s *session) lowerBatchLimit(messages int) {

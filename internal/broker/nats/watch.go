@@ -7,123 +7,49 @@ import (
 	"time"
 
 	natsgo "github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats/subjects"
 )
 
-const (
-	// fewStreams is how many streams a fetch asks for their state in any case, since that costs little.
-	fewStreams = 16
-	// A quiet stream is asked again after one to two times quietFor, since nothing announces that it was deleted.
-	quietFor = 2 * time.Second
-)
+// A watched stream is asked again after one to two times askAfter, since nothing announces that it was deleted.
+const askAfter = 2 * time.Second
 
-// watch listens for the next message that one stream stores.
+// streamEnd is where a stream was found to end.
+type streamEnd struct {
+	offset  int64
+	topicID string
+	// askAt is when to ask the stream for its state again.
+	askAt time.Time
+}
+
+// newStreamEnd spreads the times, so that no one fetch has to ask every stream.
+func newStreamEnd(batch broker.Batch) streamEnd {
+	return streamEnd{batch.End, batch.TopicID, time.Now().Add(askAfter + rand.N(askAfter))}
+}
+
+func (e streamEnd) batch() broker.Batch {
+	return broker.Batch{Next: e.offset, End: e.offset, TopicID: e.topicID}
+}
+
+// watch listens for the next message that one stream stores. A nil watch knows nothing.
 type watch struct {
 	subscription *natsgo.Subscription
 	// connected ends with the connection, since what is stored while that is down is never announced.
 	connected context.Context
-	// atEnd is the empty batch that stands for the stream until a time. That is zero unless the stream was found at its end.
-	atEnd broker.Batch
-	until time.Time
+	// end is zero unless the stream has been read to its end since the watch began.
+	end streamEnd
 
-	mu        sync.Mutex
-	announced bool
-	listener  chan<- *natsgo.Msg
-}
-
-func (w *watch) announce(message *natsgo.Msg) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.announced {
-		w.announced = true
-		w.listener <- message
-	}
-}
-
-// resume passes the announcement to a new listener, and reports false if atEnd no longer stands for a read from offset.
-func (w *watch) resume(offset int64, listener chan<- *natsgo.Msg) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.announced || w.atEnd.Next != offset || w.connected.Err() != nil || time.Now().After(w.until) {
-		return false
-	}
-	w.listener = listener
-	return true
-}
-
-func (w *watch) quiet() bool { return w != nil && !w.until.IsZero() }
-
-func (w *watch) stop() {
-	_ = w.subscription.Unsubscribe() // fails if it has had its one message
-}
-
-// quietStreams holds watches from one fetch to the next, by topic. A fetch takes out those that it uses.
-type quietStreams struct {
-	mu      sync.Mutex
-	watches map[string]*watch
-}
-
-func (q *quietStreams) take(p broker.Position, listener chan<- *natsgo.Msg) *watch {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	w := q.watches[p.Topic]
-	delete(q.watches, p.Topic)
-	if w != nil && !w.resume(p.Offset, listener) {
-		w.stop()
-		return nil
-	}
-	return w
-}
-
-// release keeps the watches of quiet streams that may trail, and stops the others.
-func (q *quietStreams) release(from []broker.Position, watches []*watch, limits broker.FetchLimits) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for i, w := range watches {
-		switch {
-		case w.quiet() && mayTrail(from, i, limits) && q.watches[from[i].Topic] == nil:
-			q.watches[from[i].Topic] = w
-		case w != nil:
-			w.stop()
-		}
-	}
-	now := time.Now()
-	for topic, w := range q.watches {
-		if now.After(w.until) {
-			w.stop()
-			delete(q.watches, topic)
-		}
-	}
-}
-
-func mayTrail(from []broker.Position, i int, limits broker.FetchLimits) bool {
-	return len(from) > fewStreams && limits.MayTrail != nil && limits.MayTrail(i)
-}
-
-// watchAll passes on the announcement of the next message that each stream stores. A stream has no watch if none would be of use.
-func (l *Log) watchAll(waiting context.Context, from []broker.Position, limits broker.FetchLimits) ([]*watch, <-chan *natsgo.Msg) {
-	watches, announcements := make([]*watch, len(from)), make(chan *natsgo.Msg, len(from))
-	for i, p := range from {
-		if checkPartition(p.Partition) != nil {
-			continue
-		}
-		trails := mayTrail(from, i, limits)
-		if trails {
-			watches[i] = l.quiet.take(p, announcements)
-		}
-		if watches[i] == nil && (trails || waiting.Err() == nil) {
-			watches[i] = l.watch(p.Topic, announcements)
-		}
-	}
-	return watches, announcements
+	mu    sync.Mutex
+	heard *natsgo.Msg
+	woken chan<- struct{}
 }
 
 // watch returns nil if it fails. The read that follows then fails too.
-func (l *Log) watch(topic string, listener chan<- *natsgo.Msg) *watch {
-	w := &watch{connected: l.session.connection(), listener: listener}
-	subscription, err := l.conn.Subscribe(subjects.Stored(topic), w.announce)
+func (l *Log) watch(topic string, woken chan<- struct{}) *watch {
+	w := &watch{connected: l.session.connection(), woken: woken}
+	subscription, err := l.conn.Subscribe(subjects.Stored(topic), w.hear)
 	if err != nil {
 		return nil
 	}
@@ -132,7 +58,99 @@ func (l *Log) watch(topic string, listener chan<- *natsgo.Msg) *watch {
 	return w
 }
 
-// foundAtEnd spreads the times, so that no one fetch has to ask every stream again.
-func (w *watch) foundAtEnd(batch broker.Batch) {
-	w.atEnd, w.until = batch, time.Now().Add(quietFor+rand.N(quietFor))
+func (w *watch) hear(announcement *natsgo.Msg) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.heard = announcement
+	nudge(w.woken)
+}
+
+// nudge wakes the reader of a channel with room for one, and never waits.
+func nudge(woken chan<- struct{}) {
+	select {
+	case woken <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watch) announcement() *natsgo.Msg {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.heard
+}
+
+func (w *watch) setEnd(end streamEnd) {
+	if w != nil {
+		w.end = end
+	}
+}
+
+func (w *watch) knowsEnd() bool { return w != nil && !w.end.askAt.IsZero() }
+
+// quiet reports whether the stream still ends where it did, by all that the connection has received.
+func (w *watch) quiet() bool {
+	if !w.knowsEnd() {
+		return false
+	}
+	// nats.go counts a message as pending until its handler has returned, so this must be asked first.
+	pending, _, err := w.subscription.Pending()
+	return err == nil && pending == 0 && w.announcement() == nil
+}
+
+// heardNext reports whether the message just after the known end was announced.
+func (w *watch) heardNext() bool {
+	// A stream that was made anew announces its first message too.
+	if !w.knowsEnd() || w.end.offset == 0 {
+		return false
+	}
+	announcement := w.announcement()
+	return announcement != nil && serverNumber(announcement, jetstream.SequenceHeader) == w.end.offset+1
+}
+
+func (w *watch) expired() bool { return w.connected.Err() != nil || time.Now().After(w.end.askAt) }
+
+func (w *watch) stop() {
+	if w != nil {
+		_ = w.subscription.Unsubscribe() // It fails if the one message has come.
+	}
+}
+
+// keptWatches holds watches from one fetch to the next, by where their streams end.
+type keptWatches struct {
+	mu      sync.Mutex
+	watches map[broker.Position]*watch
+}
+
+// take returns nil unless there is a watch for the position.
+func (k *keptWatches) take(p broker.Position, woken chan<- struct{}) *watch {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	w := k.watches[p]
+	if w == nil || w.expired() {
+		return nil
+	}
+	delete(k.watches, p)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.woken = woken
+	return w
+}
+
+func (k *keptWatches) put(p broker.Partition, w *watch) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	at := broker.Position{Partition: p, Offset: w.end.offset}
+	k.watches[at].stop()
+	k.watches[at] = w
+}
+
+func (k *keptWatches) dropExpired() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for at, w := range k.watches {
+		if w.expired() {
+			w.stop()
+			delete(k.watches, at)
+		}
+	}
 }

@@ -59,3 +59,34 @@ func TestNATSLeavesQuietStreamsAloneAndStillHearsThem(t *testing.T) {
 	from[quiet].Offset = 0
 	same(t, values(fetch(0)[quiet].Records), "a", "b")
 }
+
+func TestABusyReaderOfTheEmbeddedBrokerSeldomAsksAndMissesNothing(t *testing.T) {
+	const fetches = 40
+	f, js := natsFixture(t)
+	from := []broker.Position{at(f.create(1), 0), at(f.create(1), 0)}
+	questions, err := js.Conn().SubscribeSync(subjects.Info + "*")
+	must(t, err)
+	must(t, js.Conn().Flush())
+
+	for round := range fetches {
+		// The second stream has a record only now and then, and another connection writes it.
+		written := from[:1+round%4/3]
+		for _, p := range written {
+			_, err := js.Publish(t.Context(), p.Topic, []byte("x"))
+			must(t, err)
+		}
+		batches, err := f.log.Fetch(t.Context(), from, broker.FetchLimits{MaxWait: forever, MaxBytes: 1 << 20})
+		must(t, err)
+		for i := range written {
+			same(t, values(batches[i].Records), "x")
+			from[i].Offset = batches[i].Next
+		}
+	}
+
+	must(t, js.Conn().Flush())
+	asked, _, err := questions.Pending()
+	must(t, err)
+	if asked >= fetches {
+		t.Errorf("two streams were asked %d times in %d fetches", asked, fetches)
+	}
+}

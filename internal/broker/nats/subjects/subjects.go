@@ -8,6 +8,13 @@ import (
 	"example.com/allot/internal/broker"
 )
 
+const (
+	// EmbeddedServer is the name by which a client knows the embedded broker.
+	EmbeddedServer = "allot"
+	// EmbeddedBatchMessages is its limit on an atomic batch. For each batch a server makes a folder of files and syncs about six times.
+	EmbeddedBatchMessages = 8192
+)
+
 // AccountInfo is what every client asks when it connects.
 const AccountInfo = "$JS.API.INFO"
 
