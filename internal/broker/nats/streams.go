@@ -25,11 +25,10 @@ func (l *Log) stream(ctx context.Context, p broker.Partition) (*jetstream.Stream
 	if err := checkPartition(p); err != nil {
 		return nil, err
 	}
-	stream, err := l.open(ctx, p.Topic)
+	info, err := l.askLeader(ctx, p.Topic)
 	if err != nil {
 		return nil, classify(err)
 	}
-	info := stream.CachedInfo()
 	if !slices.Equal(info.Config.Subjects, []string{p.Topic}) {
 		return nil, fmt.Errorf("%w: stream %s holds the subjects %q instead", broker.ErrNoTopic, info.Config.Name, info.Config.Subjects)
 	}
