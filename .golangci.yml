@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [kafka, shared, hadoop, browser, examples, deploy, root]
+  build-tags: [kafka, shared, hadoop, browser, examples, deploy, root, nats, soak]
   allow-parallel-runners: true
 linters:
   default: standard

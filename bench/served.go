@@ -135,7 +135,7 @@ func (s *session) served(on connect.Options, load pipeline.Load, flags ...string
 	_, stop := s.serve(&on, flags)
 	defer stop()
 	measured := s.play(on, load)
-	report := value(audit.Topics(s.ctx, on)).Report
+	report := value(audit.Topics(s.ctx, on, audit.Sources{})).Report
 	if must(report.Err()); report.Succeeded != load.Tasks {
 		log.Panicf("%d of %d tasks succeeded", report.Succeeded, load.Tasks)
 	}

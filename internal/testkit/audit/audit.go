@@ -34,18 +34,13 @@ type Sources struct {
 	Inherited []string
 }
 
-// Topics reads every shared topic but the journal from its start, and judges a run whose
+// Topics reads every shared topic but the journal, and those of the sources, from its start, and judges a run whose
 // work is over. allot must still be running, since Topics waits for the rollups
 // that follow the last decision: up to two rollup intervals.
 //
 // It fetches for itself, because a Consumer drops repeated decisions, and the
 // checker must see that each is the same as the first.
-func Topics(ctx context.Context, options connect.Options) (Findings, error) {
-	return TopicsWith(ctx, options, Sources{})
-}
-
-// TopicsWith is Topics for a run with sources.
-func TopicsWith(ctx context.Context, options connect.Options, sources Sources) (Findings, error) {
+func Topics(ctx context.Context, options connect.Options, sources Sources) (Findings, error) {
 	link, err := connect.Dial(ctx, options)
 	if err != nil {
 		return Findings{}, err

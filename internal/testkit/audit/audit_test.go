@@ -15,15 +15,9 @@ import (
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func job(name, queue string, submit schemas.Duration) workload.Job {
 	stage := func(id string, count int) workload.Stage {
@@ -65,17 +59,17 @@ func TestARunThroughRestartsPassesItsAudit(t *testing.T) {
 	defer cancel()
 	options := connect.Options{Kafka: []string{brokertest.FakeKafka(t)}}
 	link, err := connect.Dial(ctx, options)
-	must(t, err)
+	must.OK(t, err)
 	defer link.Log.Close()
-	must(t, service.CreateTopics(ctx, link, 2))
+	must.OK(t, service.CreateTopics(ctx, link, 2))
 	producer, config := producers.New(link), schemas.DefaultConfig()
 	config.RollupInterval = 50
-	must(t, producer.Send(ctx, &schemas.Configure{Config: config}))
+	must.OK(t, producer.Send(ctx, &schemas.Configure{Config: config}))
 	restarts := make(chan struct{}, 3)
 	serve(t, options, restarts)
 
 	nodes, err := workload.Nodes("3:vcores=4")
-	must(t, err)
+	must.OK(t, err)
 	var jobs []workload.Job
 	for i := range 20 {
 		jobs = append(jobs, job(fmt.Sprint("job", i), fmt.Sprint("q", i%3), schemas.Duration(i)*schemas.Second))
@@ -83,26 +77,27 @@ func TestARunThroughRestartsPassesItsAudit(t *testing.T) {
 	launched := 0
 	tally, err := fleet.Run(ctx, options,
 		fleet.Workers{Nodes: nodes, HeartbeatEvery: 100 * time.Millisecond, Speedup: 1000, Fails: func(a *schemas.Allocate) bool {
-			if launched++; launched%50 == 0 {
+			launched++
+			if launched%50 == 0 {
 				restarts <- struct{}{}
 			}
 			return a.Index == 0 && a.Attempt == 0
 		}},
 		fleet.Submitters{Jobs: slices.Values(jobs), Speedup: 1000, Amend: func(r *schemas.Request) { r.Retries = 1 }})
-	must(t, err)
-	found, err := Topics(ctx, options)
-	must(t, err)
-	must(t, found.Report.Err())
+	must.OK(t, err)
+	found, err := Topics(ctx, options, Sources{})
+	must.OK(t, err)
+	must.OK(t, found.Report.Err())
 	if tally != (fleet.Tally{Succeeded: 20}) || found.Allocated["map"] != 20*6 || found.Allocated["reduce"] != 20*3 || found.AppStates["job19"] != "succeeded" {
 		t.Errorf("%+v, and %+v", tally, found)
 	}
 
 	// A Consumer would drop this as a repeat.
 	var changed producers.Batch
-	must(t, changed.AddDecision(&schemas.NodeChange{Header: schemas.Header{Seq: 1, Time: found.First}, Node: nodes[0].Node, State: schemas.NodeLost}))
-	must(t, producer.Write(ctx, &changed))
-	found, err = Topics(ctx, options)
-	must(t, err)
+	must.OK(t, changed.AddDecision(&schemas.NodeChange{Header: schemas.Header{Seq: 1, Time: found.First}, Node: nodes[0].Node, State: schemas.NodeLost}))
+	must.OK(t, producer.Write(ctx, &changed))
+	found, err = Topics(ctx, options, Sources{})
+	must.OK(t, err)
 	if found.Report.Broken[check.Final] == 0 {
 		t.Errorf("a changed decision passed: %v", found.Report)
 	}

@@ -13,7 +13,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// Memory is a broker for testing/synctest, which makes topics with one partition. Its maps go by LogName, and are changed within Change.
+// Memory is a broker for testing/synctest, which makes topics with one partition. Its maps go by the name of a partition, which for the first is that of its topic, and are changed within Change.
 type Memory struct {
 	mu      sync.Mutex
 	Records map[string][]broker.Record
@@ -29,8 +29,7 @@ type Memory struct {
 	changed chan struct{}
 }
 
-// LogName is the topic's name for its first partition.
-func LogName(p broker.Partition) string { return strings.TrimSuffix(p.String(), "/0") }
+func logName(p broker.Partition) string { return strings.TrimSuffix(p.String(), "/0") }
 
 // NewMemory returns a broker with no topics.
 func NewMemory() *Memory {
@@ -43,7 +42,7 @@ func NewMemory() *Memory {
 // Remove deletes a topic, within a Change.
 func (l *Memory) Remove(topic string) {
 	for i := range l.Partitions[topic] {
-		name := LogName(broker.Partition{Topic: topic, Index: i})
+		name := logName(broker.Partition{Topic: topic, Index: i})
 		delete(l.Records, name)
 		delete(l.Start, name)
 	}
@@ -112,7 +111,7 @@ func (l *Memory) Offsets(_ context.Context, topic string) (ranges []broker.Range
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range l.Partitions[topic] {
-		name := LogName(broker.Partition{Topic: topic, Index: i})
+		name := logName(broker.Partition{Topic: topic, Index: i})
 		ranges = append(ranges, broker.Range{Start: l.Start[name], End: int64(len(l.Records[name]))})
 	}
 	if ranges == nil {
@@ -128,7 +127,7 @@ func (l *Memory) Append(_ context.Context, to broker.Partition, records []broker
 			err = broker.ErrTooLarge
 			return
 		}
-		name := LogName(to)
+		name := logName(to)
 		first = int64(len(l.Records[name]))
 		for i, record := range records {
 			l.Records[name] = append(l.Records[name], broker.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Offset: first + int64(i), Time: time.Now()})
@@ -173,12 +172,12 @@ func (l *Memory) read(at broker.Position, share int) broker.Batch {
 	if err := l.Refused[at.Topic]; err != nil {
 		return broker.Batch{Next: at.Offset, Err: err}
 	}
-	records := l.Records[LogName(at.Partition)]
+	records := l.Records[logName(at.Partition)]
 	batch := broker.Batch{Next: at.Offset, End: int64(len(records)), TopicID: strconv.Itoa(l.Lives[at.Topic])}
-	if batch.Err = (broker.Range{Start: l.Start[LogName(at.Partition)], End: batch.End}).Check(at.Offset); batch.Err != nil {
+	if batch.Err = (broker.Range{Start: l.Start[logName(at.Partition)], End: batch.End}).Check(at.Offset); batch.Err != nil {
 		return batch
 	}
-	visible, held := l.Held[LogName(at.Partition)]
+	visible, held := l.Held[logName(at.Partition)]
 	if !held {
 		visible = batch.End
 	}

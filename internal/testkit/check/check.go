@@ -27,7 +27,6 @@ package check
 import (
 	"cmp"
 	"hash/maphash"
-	"maps"
 	"slices"
 	"sync"
 
@@ -66,9 +65,10 @@ type Checker struct {
 	shapes    table[shape]
 	devices   table[device]
 
-	counts   map[id][]int // by request: each count that an event gave it
-	largest  map[id]shape // by node: the most that a heartbeat gave it of each resource
-	resizes  []resize
+	counts map[id][]int // by request: each count that an event gave it
+	// largest is by node: the most that a heartbeat gave it of each resource. A node is held to that,
+	// since the topics do not say between which decisions a heartbeat was read.
+	largest  map[id]shape
 	records  []record
 	counters map[seriesName][]sample
 
@@ -129,13 +129,6 @@ type outcome struct {
 	status    id
 }
 
-// resize gives a node a capacity for the decisions after a seq.
-type resize struct {
-	after    uint64
-	node     id
-	capacity shape
-}
-
 // New returns a Checker that has seen nothing.
 func New() *Checker {
 	return &Checker{
@@ -175,10 +168,33 @@ func (c *Checker) appOf(from, named, app string) schemas.AppName {
 	return schemas.AppName{Source: cmp.Or(from, named), Name: app}
 }
 
+// orderOf reports whether an event is an order, which gets an answer.
+func (c *Checker) orderOf(source string, event schemas.Event) (_ order, isOrder bool) {
+	switch e := event.(type) {
+	case *schemas.Cancel:
+		return order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}, true
+	case *schemas.Update:
+		return order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}, true
+	case *schemas.Finish:
+		return order{event: e.Type(), app: c.appOf(source, e.Source, e.App)}, true
+	case *schemas.Drain:
+		return order{event: e.Type(), node: e.Node}, true
+	case *schemas.Resume:
+		return order{event: e.Type(), node: e.Node}, true
+	case *schemas.Evacuate:
+		return order{event: e.Type(), node: e.Cell}, true
+	}
+	return order{}, false
+}
+
 func (c *Checker) event(source string, event schemas.Event) {
 	c.events++
 	if c.forwardedAgain(schemas.RouteOf(event)) {
 		return
+	}
+	o, isOrder := c.orderOf(source, event)
+	if isOrder {
+		c.orders[o]++
 	}
 	switch e := event.(type) {
 	case *schemas.Request:
@@ -191,18 +207,6 @@ func (c *Checker) event(source string, event schemas.Event) {
 		if !slices.Contains(c.counts[request], count) {
 			c.counts[request] = append(c.counts[request], count)
 		}
-	case *schemas.Cancel:
-		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}]++
-	case *schemas.Update:
-		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}]++
-	case *schemas.Finish:
-		c.orders[order{event: e.Type(), app: c.appOf(source, e.Source, e.App)}]++
-	case *schemas.Drain:
-		c.orders[order{event: e.Type(), node: e.Node}]++
-	case *schemas.Resume:
-		c.orders[order{event: e.Type(), node: e.Node}]++
-	case *schemas.Evacuate:
-		c.orders[order{event: e.Type(), node: e.Cell}]++
 	case *schemas.Configure:
 		c.leastStartTimeout = min(cmp.Or(c.leastStartTimeout, schemas.Never), e.Config.StartsWithin())
 	case *schemas.Outcome:
@@ -218,22 +222,12 @@ func (c *Checker) event(source string, event schemas.Event) {
 	}
 }
 
-// Capacity says that a node has this capacity for the decisions after a seq.
-// Without it, a node is held to the most that any of its heartbeats stated,
-// since the topics do not say between which decisions a heartbeat was read.
-func (c *Checker) Capacity(afterSeq uint64, node string, capacity schemas.Resources) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.resizes = append(c.resizes, resize{afterSeq, c.names.id(node), c.shapeOf(capacity)})
-}
-
 // Check judges all that was seen so far. More records, and more calls, may follow.
 func (c *Checker) Check(options Options) Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Of the copies of a decision, one that consumers take comes first.
 	slices.SortFunc(c.records, func(a, b record) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.delivery, b.delivery)) })
-	slices.SortStableFunc(c.resizes, func(a, b resize) int { return cmp.Compare(a.after, b.after) })
 
 	a := &audit{
 		seen:     c,
@@ -246,7 +240,6 @@ func (c *Checker) Check(options Options) Report {
 		window:     cmp.Or(options.DedupeWindow, schemas.DefaultConfig().DedupeWindow),
 		progress:   make([]progress, len(c.requests.values)),
 		nodes:      map[id]*node{},
-		capacity:   maps.Clone(c.largest),
 		running:    map[string]*record{},
 		queues:     map[id]*tally{},
 		held:       map[device]int64{},

@@ -144,9 +144,6 @@ func TestWhatIsAllowedPasses(t *testing.T) {
 			h.decisions = append(h.decisions, &schemas.Accept{App: "a", Request: "r"}, allocate(0, 0))
 			h.options = check.Options{DedupeWindow: 1}
 		},
-		"capacity below what is in use": func(h *history) {
-			h.tamper = func(c *check.Checker) { c.Capacity(second+1, "n", cores(1)) }
-		},
 		"a queue's second life": func(h *history) {
 			again := queue("root.q", 20, schemas.QueueTotals{})
 			again.Since, h.rollups = 15, append(h.rollups, again)
@@ -216,9 +213,6 @@ func TestEachRuleCanFail(t *testing.T) {
 		{check.DeviceOnce, "a device too many", func(h *history) { h.giveCores([]string{"0", "1"}, nil) }},
 		{check.WithinCapacity, "a small node", func(h *history) { h.heartbeat.Capacity = cores(1) }},
 		{check.WithinCapacity, "a resource it lacks", func(h *history) { h.heartbeat.Capacity = schemas.Resources{"gpu": 9} }},
-		{check.WithinCapacity, "a node that shrank", func(h *history) {
-			h.tamper = func(c *check.Checker) { c.Capacity(first+1, "n", cores(1)) }
-		}},
 		{check.OnlyReady, "unannounced", func(h *history) { h.decisions = h.decisions[accepted:] }},
 		{check.OnlyReady, "silent", func(h *history) { h.insert(retry, &schemas.NodeChange{Node: "n", State: schemas.NodeSilent}) }},
 		{check.CountersRise, "a total", func(h *history) { h.rollups[0] = queue("root.q", 4, schemas.QueueTotals{Lost: 1}) }},

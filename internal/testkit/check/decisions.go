@@ -22,7 +22,6 @@ type audit struct {
 	stopped    map[string]bool
 	lostUnseen map[string]bool // until their ends
 	nodes      map[id]*node
-	capacity   map[id]shape
 	running    map[string]*record // the allocate of each container that has not ended
 	queues     map[id]*tally
 	held       map[device]int64
@@ -51,7 +50,7 @@ type node struct {
 }
 
 func (a *audit) decisions() {
-	last, resizes := &record{}, a.seen.resizes
+	last := &record{}
 	for i := range a.seen.records {
 		r := &a.seen.records[i]
 		if i > 0 && r.seq == last.seq {
@@ -73,9 +72,6 @@ func (a *audit) decisions() {
 		// A result on the front keeps the time that its cell gave it.
 		if r.time < last.time && !a.seen.isFront {
 			a.report.fail(TimeRises, "seq %d is %d ms earlier than seq %d", r.seq, last.time-r.time, last.seq)
-		}
-		for ; len(resizes) > 0 && resizes[0].after < r.seq; resizes = resizes[1:] {
-			a.capacity[resizes[0].node] = resizes[0].capacity
 		}
 		a.decision(r)
 		last = r
@@ -176,13 +172,14 @@ func (a *audit) startIndex(r *record) {
 }
 
 func (a *audit) occupyNode(r *record) {
-	n, capacity := entry(a.nodes, r.node), a.capacity[r.node]
+	n, capacity := entry(a.nodes, r.node), a.seen.largest[r.node]
 	n.allocated++
 	if n.state != schemas.NodeReady {
 		a.report.fail(OnlyReady, "seq %d allocates %s on %s, whose state is %q", r.seq, r.container, a.name(r.node), n.state)
 	}
 	for i, amount := range &a.seen.shapes.values[r.shape] {
-		if n.used[i] += amount; n.used[i] > capacity[i] {
+		n.used[i] += amount
+		if n.used[i] > capacity[i] {
 			a.report.fail(WithinCapacity, "seq %d takes %s to %d %s, of %d",
 				r.seq, a.name(r.node), n.used[i], a.seen.resources.values[i], capacity[i])
 		}

@@ -63,12 +63,8 @@ func (c *Checker) noteRoutedOrder(at Place, event schemas.Event) {
 		return
 	}
 	source, _ := at.Topic.Source()
-	switch e := event.(type) {
-	case *schemas.Cancel:
-		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}
-	case *schemas.Update:
-		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App), request: e.ID}
-	case *schemas.Finish:
-		c.routedOrders[at.String()] = order{event: e.Type(), app: c.appOf(source, e.Source, e.App)}
+	o, isOrder := c.orderOf(source, event)
+	if isOrder {
+		c.routedOrders[at.String()] = o
 	}
 }

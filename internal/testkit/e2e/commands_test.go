@@ -15,6 +15,7 @@ import (
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -46,16 +47,16 @@ func newCommands(ctx context.Context, t *testing.T, options connect.Options) *co
 // start submits the long job, and then ten short ones a second.
 func (c *commands) start(failed func(error)) {
 	producer, err := producers.Dial(c.ctx, c.options)
-	must(c.t, err)
+	must.OK(c.t, err)
 	c.results, err = consumers.Dial(c.ctx, c.options, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}})
-	must(c.t, err)
+	must.OK(c.t, err)
 	sending, stop := context.WithCancel(c.ctx)
 	c.stopSending = stop
 	c.t.Cleanup(func() {
 		stop()
 		c.sending.Wait()
-		must(c.t, producer.Close())
-		must(c.t, c.results.Close())
+		must.OK(c.t, producer.Close())
+		must.OK(c.t, c.results.Close())
 	})
 	c.nodes.prolong("long")
 	c.sendLongJob()
@@ -74,10 +75,10 @@ func (c *commands) start(failed func(error)) {
 
 func (c *commands) sendLongJob() {
 	producer, err := producers.Dial(c.ctx, c.options)
-	must(c.t, err)
+	must.OK(c.t, err)
 	defer producer.Close()
 	producer.Source = source
-	must(c.t, producer.Send(c.ctx, job("long", "long")))
+	must.OK(c.t, producer.Send(c.ctx, job("long", "long")))
 }
 
 // awaitNewWork returns once a job that was accepted after the call has succeeded.
@@ -124,13 +125,13 @@ func (c *commands) audit() {
 	for c.done < c.jobs {
 		c.poll()
 	}
-	found, err := audit.TopicsWith(c.ctx, c.options, audit.Sources{
+	found, err := audit.Topics(c.ctx, c.options, audit.Sources{
 		Topics:    []schemas.Topic{schemas.TopicRequests.Of(source), schemas.TopicResults.Of(source)},
 		Inherited: []string{"long"},
 	})
-	must(c.t, err)
+	must.OK(c.t, err)
 	c.t.Log(found.Report)
-	must(c.t, found.Report.Err())
+	must.OK(c.t, found.Report.Err())
 	if found.Invalid > 0 || found.Report.Copies == 0 {
 		c.t.Errorf("%d events were invalid, and %d results reached the source's own topic", found.Invalid, found.Report.Copies)
 	}

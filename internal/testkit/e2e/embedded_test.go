@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"flag"
 	"math/rand/v2"
 	"os"
@@ -18,11 +17,7 @@ var kills = flag.Int("kills", 3, "how often to kill allot on the embedded broker
 // The broker dies with allot here, so what it acknowledged must be on disk.
 func TestKillsOnTheEmbeddedBroker(t *testing.T) {
 	binary := build(t)
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute+time.Duration(*kills)*20*time.Second)
-	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
+	ctx, fail := beginRun(t, time.Minute+time.Duration(*kills)*20*time.Second)
 	address := freeAddress(t)
 	args := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t), "--election-timeout", "1s"}
 

@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/audit"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -33,12 +34,12 @@ var speedup = flag.Float64("speedup", 20_000, "play the trace this many times fa
 func freshTopics(t *testing.T) connect.Options {
 	options := connect.Options{Kafka: []string{brokertest.RealKafka(t)}, TopicPrefix: brokertest.Prefix()}
 	link, err := connect.Dial(t.Context(), options)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() {
 		defer link.Log.Close()
-		must(t, link.Log.(broker.Deleter).DeleteTopics(context.Background(), fleet.TopicNames(link.Prefix)...))
+		must.OK(t, link.Log.(broker.Deleter).DeleteTopics(context.Background(), fleet.TopicNames(link.Prefix)...))
 	})
-	must(t, service.CreateTopics(t.Context(), link, service.DefaultPartitions))
+	must.OK(t, service.CreateTopics(t.Context(), link, service.DefaultPartitions))
 	return options
 }
 
@@ -53,9 +54,9 @@ func describeUsage(state *os.ProcessState) string {
 
 func TestAFacebookDayThroughServeOnKafka(t *testing.T) {
 	trace, err := workload.Load(facebookDay)
-	must(t, err)
+	must.OK(t, err)
 	nodes, err := workload.Nodes("600:vcores=8,memory_mb=16384")
-	must(t, err)
+	must.OK(t, err)
 	speed := fleet.Speedup(*speedup)
 	arrivals := speed.Real(trace.Jobs[len(trace.Jobs)-1].Submit)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*arrivals+8*time.Minute)
@@ -71,8 +72,8 @@ func TestAFacebookDayThroughServeOnKafka(t *testing.T) {
 	if err != nil {
 		t.Fatalf("after %+v: %v", tally, err)
 	}
-	found, err := audit.Topics(ctx, options)
-	must(t, err)
+	found, err := audit.Topics(ctx, options, audit.Sources{})
+	must.OK(t, err)
 	state := allot.end(syscall.SIGTERM)
 
 	report, seconds := found.Report, float64(found.Last-found.First)/float64(schemas.Second)
@@ -82,7 +83,7 @@ func TestAFacebookDayThroughServeOnKafka(t *testing.T) {
 		report.Decisions, float64(report.Decisions)/seconds, slices.Max(slices.Collect(maps.Values(found.BySecond))))
 	t.Logf("allot took %s", describeUsage(state))
 
-	must(t, report.Err())
+	must.OK(t, report.Err())
 	succeeded := 0
 	for _, state := range found.AppStates {
 		if state == string(schemas.StatusSucceeded) {

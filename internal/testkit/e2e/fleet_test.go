@@ -23,6 +23,7 @@ import (
 	"example.com/allot/internal/testkit/audit"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -51,11 +52,7 @@ type routedFleet struct {
 
 func TestFleetOnKafka(t *testing.T) {
 	f := &routedFleet{t: t, binary: build(t)}
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(2+*outages)*time.Minute)
-	defer cancel()
-	f.ctx, f.fail = context.WithCancelCause(ctx)
-	defer f.fail(nil)
+	f.ctx, f.fail = beginRun(t, time.Duration(2+*outages)*time.Minute)
 	f.open(brokertest.RealKafka(t))
 	finish := f.startLoad()
 
@@ -74,12 +71,12 @@ func TestFleetOnKafka(t *testing.T) {
 		sites[p.name] = p.options
 	}
 	report, err := audit.Fleet(f.ctx, sites, 30*time.Second)
-	must(t, err)
+	must.OK(t, err)
 	t.Logf("%d requests moved; the front: %v", report.Moved, report.Report)
 	for _, cell := range f.cells {
 		t.Logf("%s: %v", cell.name, report.Cells[cell.name])
 	}
-	must(t, report.Err())
+	must.OK(t, report.Err())
 	jobs := tally.Succeeded
 	if report.Moved == 0 || tally != (fleet.Tally{Succeeded: jobs}) || report.Succeeded != 5*jobs {
 		t.Errorf("want requests to move, and every job to succeed with five containers; got %+v", tally)
@@ -102,7 +99,7 @@ func (f *routedFleet) open(kafka string) {
 		f.cells = append(f.cells, cell)
 		text += fmt.Sprintf("  %s: {topic_prefix: %s}\n", name, cell.options.TopicPrefix)
 	}
-	must(f.t, os.WriteFile(file, []byte(text), 0o600))
+	must.OK(f.t, os.WriteFile(file, []byte(text), 0o600))
 	f.front = newPair(check.Front, "route", "--cells", file)
 	f.start(append(f.cells, f.front)...)
 }
@@ -154,7 +151,7 @@ func (f *routedFleet) evacuate(cell *pair) {
 	order := exec.CommandContext(f.ctx, f.binary, "route", "evacuate", cell.name, "--kafka", strings.Join(front.Kafka, ","), "--topic-prefix", front.TopicPrefix)
 	var said strings.Builder
 	order.Stdout, order.Stderr = &said, &said
-	must(f.t, order.Start())
+	must.OK(f.t, order.Start())
 	// The router has most likely read the order by the time that the other cells have been given this much.
 	for range 10 {
 		f.awaitLaunch(f.cells[(slices.Index(f.cells, cell)+1)%3], false)
@@ -220,7 +217,7 @@ func (f *routedFleet) startLoad() (finish func() fleet.Tally) {
 	return func() fleet.Tally {
 		enough.Store(true)
 		tally := <-tallies
-		must(f.t, context.Cause(f.ctx))
+		must.OK(f.t, context.Cause(f.ctx))
 		return tally
 	}
 }

@@ -14,13 +14,14 @@ import (
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 // configFile has timeouts that a run with faults outlasts many times over.
 func configFile(t *testing.T, more ...string) string {
 	path := filepath.Join(t.TempDir(), "allot.yaml")
-	must(t, os.WriteFile(path, []byte(`
+	must.OK(t, os.WriteFile(path, []byte(`
 root: {create_queues: true}
 silent_after: 10s
 node_timeout: 25s
@@ -64,7 +65,7 @@ func newSubmitters(runTime time.Duration, enough *atomic.Bool) fleet.Submitters 
 // newWorkers fail one container of each job once, and tell whoever listens the app of each that they launch.
 func newWorkers(t *testing.T, spec string, launches chan<- string) fleet.Workers {
 	nodes, err := workload.Nodes(spec)
-	must(t, err)
+	must.OK(t, err)
 	return fleet.Workers{Nodes: nodes, HeartbeatEvery: 500 * time.Millisecond, Speedup: 1, Fails: func(a *schemas.Allocate) bool {
 		select {
 		case launches <- a.App:
@@ -81,7 +82,8 @@ func startLoad(ctx context.Context, t *testing.T, failed func(error), options co
 	go func() {
 		defer close(l.ended)
 		var err error
-		if l.tally, err = fleet.Run(ctx, options, workers, submitters); err != nil {
+		l.tally, err = fleet.Run(ctx, options, workers, submitters)
+		if err != nil {
 			failed(fmt.Errorf("the load, after %+v: %w", l.tally, err))
 		}
 	}()
@@ -102,15 +104,17 @@ func (l *load) awaitWork(ctx context.Context, t *testing.T) {
 // audit lets the open jobs finish, and judges the run by its topics.
 func (l *load) audit(ctx context.Context, t *testing.T) {
 	t.Helper()
+	began := time.Now()
 	l.enough.Store(true)
 	<-l.ended
-	must(t, context.Cause(ctx))
-	found, err := audit.Topics(ctx, l.options)
+	t.Logf("the open jobs took %.0f s more", time.Since(began).Seconds())
+	must.OK(t, context.Cause(ctx))
+	found, err := audit.Topics(ctx, l.options, audit.Sources{})
 	if err != nil {
 		t.Fatalf("%v (%v)", err, context.Cause(ctx))
 	}
 	t.Log(found.Report)
-	must(t, found.Report.Err())
+	must.OK(t, found.Report.Err())
 	jobs := l.tally.Succeeded
 	if jobs == 0 || l.tally != (fleet.Tally{Succeeded: jobs}) || found.Report.Succeeded != 5*jobs || found.Report.Allocated != 6*jobs {
 		t.Errorf("want every job to succeed, with five containers and one retry; got %+v", l.tally)

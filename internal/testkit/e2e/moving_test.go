@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -52,12 +53,8 @@ func TestMovingToAnotherDataFolder(t *testing.T) {
 func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags, agentFlags []string) {
 	m := &move{T: t, binary: build(t), checker: check.New()}
 	m.nodes = nodes{t: t, folder: t.TempDir(), capacity: "vcores=8,outlasts=1,ends-between=1,unread=1", seconds: "0.05"}
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("ALLOT_TOPIC_PREFIX", to.TopicPrefix)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
+	ctx, fail := beginRun(t, 2*time.Minute)
 	m.ctx, m.fail = ctx, fail
 
 	address, config, file := freeAddress(t), configFile(t), filepath.Join(t.TempDir(), "move.state")
@@ -71,12 +68,12 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	// Each of these apps has one container on each node.
 	for _, app := range []string{"outlasts", "ends-between"} {
 		m.nodes.prolong(app)
-		must(t, m.submit(oldLink, app, app))
+		must.OK(t, m.submit(oldLink, app, app))
 	}
 	m.awaitStarts(4)
 	// One agent is away from now on, so it has decisions to read after the move.
 	m.kill(away)
-	must(t, m.submit(oldLink, "unread", "unread"))
+	must.OK(t, m.submit(oldLink, "unread", "unread"))
 	m.awaitStarts(5)
 	refused := make(chan error)
 	go func() {
@@ -107,7 +104,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	m.run(1, "stopped for good", append([]string{"serve", "--http", ""}, oldFlags...)...)
 
 	newLink := m.dial(to)
-	must(t, m.submit(newLink, "after", schemas.VCores))
+	must.OK(t, m.submit(newLink, "after", schemas.VCores))
 	m.await(staying, `msg="still running" container=outlasts/`)
 	m.await(away, `msg="still running" container=outlasts/`)
 	m.nodes.letEnd("outlasts")
@@ -119,7 +116,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 
 func (m *move) dial(options connect.Options) connect.Link {
 	link, err := connect.Dial(m.ctx, options)
-	must(m.T, err)
+	must.OK(m.T, err)
 	m.Cleanup(func() { link.Log.Close() })
 	return link
 }
@@ -133,7 +130,7 @@ func (m *move) kill(agent *server) {
 	agent.mu.Lock()
 	agent.doomed = true
 	agent.mu.Unlock()
-	must(m.T, agent.cmd.Process.Kill())
+	must.OK(m.T, agent.cmd.Process.Kill())
 	for agent.cmd.Process.Signal(os.Kill) == nil {
 		retry.Pause(m.ctx, time.Millisecond)
 	}
@@ -169,7 +166,7 @@ func (m *move) awaitStarts(count int) {
 	m.Helper()
 	for len(m.nodes.started()) < count {
 		retry.Pause(m.ctx, 10*time.Millisecond)
-		must(m.T, context.Cause(m.ctx))
+		must.OK(m.T, context.Cause(m.ctx))
 	}
 }
 
@@ -177,13 +174,13 @@ func (m *move) awaitStarts(count int) {
 func (m *move) record(link connect.Link, topics ...schemas.Topic) {
 	for _, topic := range topics {
 		ranges, err := link.Offsets(m.ctx, topic)
-		must(m.T, err)
+		must.OK(m.T, err)
 		for i, held := range ranges {
 			for at := held.Start; at < held.End; {
 				from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: at}
 				batches, err := link.Log.Fetch(m.ctx, []broker.Position{from}, broker.FetchLimits{MaxBytes: 1 << 20})
-				must(m.T, err)
-				must(m.T, batches[0].Err)
+				must.OK(m.T, err)
+				must.OK(m.T, batches[0].Err)
 				for _, record := range batches[0].Records {
 					m.recordOne(topic, record.Value)
 				}
@@ -197,12 +194,12 @@ func (m *move) record(link connect.Link, topics ...schemas.Topic) {
 func (m *move) recordOne(topic schemas.Topic, value []byte) {
 	if topic == schemas.TopicDecisions || topic == schemas.TopicResults {
 		decision, err := schemas.DecodeDecision(value)
-		must(m.T, err)
+		must.OK(m.T, err)
 		m.checker.Decision(decision)
 		return
 	}
 	event, err := schemas.DecodeEventOn(topic, value)
-	must(m.T, err)
+	must.OK(m.T, err)
 	m.checker.Event(event)
 }
 
@@ -210,11 +207,11 @@ func (m *move) recordOne(topic schemas.Topic, value []byte) {
 func (m *move) judge(link connect.Link) {
 	m.awaitStarts(containersPerJob * len(m.sent))
 	rollups, err := consumers.New(m.ctx, link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicMetrics}, FromEnd: true})
-	must(m.T, err)
+	must.OK(m.T, err)
 	// The last results may be written beside the first rollup of an idle cluster, but not after the second.
 	for idle := 0; idle < 2; {
 		records, err := rollups.Poll(m.ctx)
-		must(m.T, err)
+		must.OK(m.T, err)
 		for _, record := range records {
 			cluster, ok := record.Rollup.(*schemas.ClusterRollup)
 			if ok && !slices.ContainsFunc(slices.Collect(maps.Values(cluster.Used)), func(used int64) bool { return used > 0 }) {
@@ -225,7 +222,7 @@ func (m *move) judge(link connect.Link) {
 	m.record(link, schemas.TopicDecisions, schemas.TopicResults, schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats)
 	report := m.checker.Check(check.Options{Drained: true, Healthy: true})
 	m.Log(report)
-	must(m.T, report.Err())
+	must.OK(m.T, report.Err())
 
 	var want []string
 	for _, app := range m.sent {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -40,9 +41,11 @@ func (n nodes) agentArguments(node string, brokerFlags []string) []string {
 }
 
 // prolong keeps an app's containers running until letEnd.
-func (n nodes) prolong(app string) { must(n.t, os.WriteFile(filepath.Join(n.folder, app), nil, 0o600)) }
+func (n nodes) prolong(app string) {
+	must.OK(n.t, os.WriteFile(filepath.Join(n.folder, app), nil, 0o600))
+}
 
-func (n nodes) letEnd(app string) { must(n.t, os.Remove(filepath.Join(n.folder, app))) }
+func (n nodes) letEnd(app string) { must.OK(n.t, os.Remove(filepath.Join(n.folder, app))) }
 
 // started has a container's id for each time that it started.
 func (n nodes) started() []string {

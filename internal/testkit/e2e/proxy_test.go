@@ -1,15 +1,12 @@
-//go:build kafka
+//go:build kafka || nats
 
 package e2e
 
 import (
-	"bytes"
+	"bufio"
 	"context"
-	"encoding/binary"
 	"io"
 	"net"
-	"net/netip"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,12 +14,12 @@ import (
 	"example.com/allot/internal/retry"
 )
 
-// proxy is the way from one allot to all the brokers, which the test can cut or slow.
+// proxy is a way to some brokers, which the test can cut or slow.
 type proxy struct {
-	// address is what to give allot for --kafka.
-	address string
-	// renames has each broker's address as Kafka's replies spell it, and the proxy's for it.
-	renames [][2][]byte
+	t *testing.T
+	// addresses has the proxy's own for each broker.
+	addresses []string
+	next      nextMessage
 
 	mu sync.Mutex
 	// open ends at each cut, and with it all connections.
@@ -31,17 +28,17 @@ type proxy struct {
 	cutUntil, stallUntil, slowUntil time.Time
 }
 
-func newProxy(t *testing.T, brokers []string) *proxy {
-	p := &proxy{}
+// nextMessage reads what a proxy is to pass on next.
+type nextMessage func(p *proxy, from *bufio.Reader, isReply bool) ([]byte, error)
+
+func newProxy(t *testing.T, brokers []string, next nextMessage) *proxy {
+	p := &proxy{t: t, next: next}
 	p.open, p.cutAll = context.WithCancel(t.Context())
 	var listeners []net.Listener
-	var addresses []string
-	for _, broker := range brokers {
+	for range brokers {
 		listener := listen(t)
-		listeners, addresses = append(listeners, listener), append(addresses, listener.Addr().String())
-		p.renames = append(p.renames, [2][]byte{spell(broker), spell(listener.Addr().String())})
+		listeners, p.addresses = append(listeners, listener), append(p.addresses, listener.Addr().String())
 	}
-	p.address = strings.Join(addresses, ",")
 	for i, listener := range listeners {
 		go func() {
 			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -52,18 +49,12 @@ func newProxy(t *testing.T, brokers []string) *proxy {
 	return p
 }
 
-// spell gives a host and port as they follow each other in a reply that names a broker.
-func spell(address string) []byte {
-	parsed := netip.MustParseAddrPort(address)
-	return binary.BigEndian.AppendUint32([]byte(parsed.Addr().String()), uint32(parsed.Port()))
-}
-
 // cut resets every connection, and those that are made for a time.
-func (p *proxy) cut(t *testing.T, length time.Duration) {
+func (p *proxy) cut(length time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cutAll()
-	p.open, p.cutAll = context.WithCancel(t.Context())
+	p.open, p.cutAll = context.WithCancel(p.t.Context())
 	p.cutUntil = time.Now().Add(length)
 }
 
@@ -104,32 +95,25 @@ func (p *proxy) join(client net.Conn, address string) {
 	defer hangUp()
 	go func() {
 		defer hangUp()
-		p.forward(open, client, broker, p.renames)
+		p.forward(open, client, broker, true)
 	}()
 	go func() {
 		defer hangUp()
-		p.forward(open, broker, client, nil)
+		p.forward(open, broker, client, false)
 	}()
 	<-open.Done()
 }
 
-// forward copies Kafka's messages. A client goes on to the brokers that the first one names,
-// so without the renames it would leave the proxy behind.
-func (p *proxy) forward(ctx context.Context, to io.Writer, from io.Reader, renames [][2][]byte) {
+func (p *proxy) forward(ctx context.Context, to io.Writer, from io.Reader, isReply bool) {
+	buffered := bufio.NewReaderSize(from, 256<<10)
 	for {
-		message := make([]byte, 4)
-		if _, err := io.ReadFull(from, message); err != nil {
+		message, err := p.next(p, buffered, isReply)
+		if err != nil {
 			return
-		}
-		message = append(message, make([]byte, binary.BigEndian.Uint32(message))...)
-		if _, err := io.ReadFull(from, message[4:]); err != nil {
-			return
-		}
-		for _, rename := range renames {
-			message = bytes.ReplaceAll(message, rename[0], rename[1])
 		}
 		retry.Pause(ctx, p.delay())
-		if _, err := to.Write(message); err != nil {
+		_, err = to.Write(message)
+		if err != nil {
 			return
 		}
 	}

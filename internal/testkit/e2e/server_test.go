@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 // What allot logs when it starts to follow the journal, and when it starts to decide.
@@ -21,16 +23,26 @@ const (
 	leading    = "msg=leading"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+// linesShown is how much of the end of each log a test that fails prints.
+const linesShown = 100
+
+// beginRun keeps allot's tokens and history out of the user's folders. Its context ends at the limit, or when any goroutine fails the run.
+func beginRun(t *testing.T, limit time.Duration) (_ context.Context, fail context.CancelCauseFunc) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	t.Cleanup(cancel)
+	return context.WithCancelCause(ctx)
 }
 
 func build(t *testing.T) (binary string) {
-	binary = filepath.Join(t.TempDir(), "allot")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "example.com/allot/cmd/allot").CombinedOutput(); err != nil {
+	return buildProgram(t, "allot", "example.com/allot/cmd/allot")
+}
+
+func buildProgram(t *testing.T, name, importPath string) (binary string) {
+	binary = filepath.Join(t.TempDir(), name)
+	// Leaving out the debugging tables makes linking quicker.
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, importPath).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return binary
@@ -38,18 +50,18 @@ func build(t *testing.T) (binary string) {
 
 func listen(t *testing.T) net.Listener {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
 
 func freeAddress(t *testing.T) string {
 	port := listen(t)
-	must(t, port.Close())
+	must.OK(t, port.Close())
 	return port.Addr().String()
 }
 
-// server is one life of `allot serve` or `allot agent`.
+// server is one life of a process: `allot serve`, `allot agent` or a NATS server.
 type server struct {
 	cmd   *exec.Cmd
 	ended chan struct{}
@@ -67,6 +79,10 @@ type line struct {
 	text string
 }
 
+func (s *server) String() string {
+	return fmt.Sprint(filepath.Base(s.cmd.Path), " ", s.cmd.Process.Pid)
+}
+
 func serve(t *testing.T, halted func(error), binary string, args ...string) *server {
 	return launch(t, halted, binary, append([]string{"serve", "--http", "127.0.0.1:0"}, args...)...)
 }
@@ -78,7 +94,7 @@ func launch(t *testing.T, halted func(error), binary string, args ...string) *se
 	log, logWriter := io.Pipe()
 	// An agent's supervisor inherits the log, and keeps it open after the agent has ended.
 	s.cmd.Stderr, s.cmd.WaitDelay = logWriter, time.Second
-	must(t, s.cmd.Start())
+	must.OK(t, s.cmd.Start())
 	go func() { logWriter.CloseWithError(s.cmd.Wait()) }()
 	go func() {
 		defer close(s.ended)
@@ -92,14 +108,14 @@ func launch(t *testing.T, halted func(error), binary string, args ...string) *se
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !s.doomed {
-			halted(fmt.Errorf("allot %d halted: %v", s.cmd.Process.Pid, s.cmd.ProcessState))
+			halted(fmt.Errorf("%s halted: %v", s, s.cmd.ProcessState))
 		}
 	}()
 	t.Cleanup(func() {
 		<-s.ended
 		if t.Failed() {
-			t.Logf("allot %d ended with %v:", s.cmd.Process.Pid, s.cmd.ProcessState)
-			for _, l := range s.log {
+			t.Logf("%s ended with %v:", s, s.cmd.ProcessState)
+			for _, l := range s.log[max(0, len(s.log)-linesShown):] {
 				fmt.Fprintln(t.Output(), l.text)
 			}
 		}
@@ -164,7 +180,7 @@ func (s *server) awaitLead(ctx context.Context, t *testing.T) time.Time {
 	t.Helper()
 	at, ok := s.wait(ctx, leading)
 	if !ok {
-		t.Fatalf("allot %d did not come to lead (%v); it last logged: %s", s.cmd.Process.Pid, context.Cause(ctx), s.lastLine())
+		t.Fatalf("%s did not come to lead (%v); it last logged: %s", s, context.Cause(ctx), s.lastLine())
 	}
 	return at
 }

@@ -1,17 +1,17 @@
-//go:build kafka
+//go:build kafka || nats
 
 package e2e
 
 import (
 	"context"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 )
 
 // storm strikes at the processes, the connections and the brokers, all at once.
@@ -24,7 +24,7 @@ func (c *cell) storm() {
 	others.Go(c.strikeBrokers)
 	c.strikeProcesses()
 	others.Wait()
-	must(c.t, context.Cause(c.ctx))
+	must.OK(c.t, context.Cause(c.ctx))
 }
 
 // another counts a fault that is about to be struck, unless there have been enough.
@@ -34,7 +34,11 @@ func (c *cell) another(name string) bool {
 	if c.storming.Err() != nil {
 		return false
 	}
-	if c.total++; c.total >= *faults {
+	c.total++
+	if c.total%100 == 0 {
+		c.t.Logf("fault %d of %d", c.total, *faults)
+	}
+	if c.total >= *faults {
 		c.calm()
 	}
 	c.struck[name]++
@@ -50,10 +54,7 @@ func (c *cell) strikeProcesses() {
 	}
 	freeze := func(least time.Duration) func(int) {
 		return func(slot int) {
-			process := c.servers[slot].cmd.Process
-			must(c.t, process.Signal(syscall.SIGSTOP))
-			retry.Pause(c.ctx, least+rand.N(2*time.Second))
-			must(c.t, process.Signal(syscall.SIGCONT))
+			must.OK(c.t, c.servers[slot].freeze(c.ctx, least+rand.N(2*time.Second)))
 		}
 	}
 	blows := []struct {
@@ -86,7 +87,7 @@ func (c *cell) strikeConnections() {
 		name   string
 		strike func(*proxy, time.Duration)
 	}{
-		{"connections cut", func(p *proxy, length time.Duration) { p.cut(c.t, length) }},
+		{"connections cut", (*proxy).cut},
 		{"connections stalled", (*proxy).stall},
 		{"connections slowed", (*proxy).slow},
 	}
@@ -100,19 +101,24 @@ func (c *cell) strikeConnections() {
 	}
 }
 
-// strikeBrokers kills one at a time, since each is also one of three controllers.
+// strikeBrokers takes out one at a time, since two of the three must agree on everything.
 func (c *cell) strikeBrokers() {
-	port := strconv.Itoa(*clusterPort)
-	for i := rand.N(3); c.another("SIGKILL of a broker"); i++ {
-		victim := strconv.Itoa(i % 3)
-		_, err := kafkaScript("kill", port, victim)
-		if err == nil {
-			retry.Pause(c.storming, rand.N(12*time.Second))
-			_, err = kafkaScript("restart", port, victim)
-		}
+	blows := c.brokers.blows
+	for i := 0; c.another(blows[i%len(blows)].name); i++ {
+		err := blows[i%len(blows)].strike(c.storming, rand.N(3), rand.N(12*time.Second))
 		if err != nil {
 			c.fail(err)
 		}
-		retry.Pause(c.storming, 25*time.Second) // for it to catch up, and for work to be done on three
+		retry.Pause(c.storming, c.brokers.rest)
 	}
+}
+
+// freeze stops a process for a time, or until ctx ends.
+func (s *server) freeze(ctx context.Context, length time.Duration) error {
+	err := s.cmd.Process.Signal(syscall.SIGSTOP)
+	if err != nil {
+		return err
+	}
+	retry.Pause(ctx, length)
+	return s.cmd.Process.Signal(syscall.SIGCONT)
 }

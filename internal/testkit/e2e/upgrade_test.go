@@ -16,6 +16,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 const (
@@ -47,14 +48,10 @@ type upgrade struct {
 
 func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	release, present := buildRelease(t), build(t)
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	for name, steps := range map[string]func(*upgrade){"Kafka": (*upgrade).onKafka, "embedded": (*upgrade).onTheEmbeddedBroker} {
 		t.Run(name, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
-			defer cancel()
 			u := &upgrade{t: t, release: release, present: present}
-			u.ctx, u.fail = context.WithCancelCause(ctx)
-			defer u.fail(nil)
+			u.ctx, u.fail = beginRun(t, 4*time.Minute)
 			steps(u)
 		})
 	}
@@ -72,7 +69,7 @@ func (u *upgrade) onKafka() {
 	standby := u.standBy(u.fail, u.release, flags)
 	// The operator overlooks this standby. It is frozen, so that it cannot win before a new one has led.
 	overlooked := u.standBy(func(error) {}, u.release, flags)
-	must(t, overlooked.cmd.Process.Signal(syscall.SIGSTOP))
+	must.OK(t, overlooked.cmd.Process.Signal(syscall.SIGSTOP))
 	u.startWork(options)
 
 	u.stop(standby)
@@ -84,7 +81,7 @@ func (u *upgrade) onKafka() {
 
 	// With no other candidate, only the journal can keep the old standby from leading.
 	u.stop(standby)
-	must(t, overlooked.cmd.Process.Signal(syscall.SIGCONT))
+	must.OK(t, overlooked.cmd.Process.Signal(syscall.SIGCONT))
 	u.wantRefusal(overlooked)
 	u.wantRefusal(launch(t, func(error) {}, u.release, append([]string{"repair"}, u.clientFlags...)...))
 

@@ -60,7 +60,8 @@ func (p *process) act(do func()) {
 }
 
 func (p *process) wrote() {
-	if p.writesLeft--; p.writesLeft == 0 {
+	p.writesLeft--
+	if p.writesLeft == 0 {
 		p.onWrite()
 	}
 }

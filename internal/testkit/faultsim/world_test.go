@@ -110,6 +110,10 @@ func (w *world) runUntil(patience time.Duration, done func() bool) bool {
 			timer.Reset(next - now)
 			select {
 			case <-timer.C:
+				// Time moves only while every engine is at rest, so this need not wait for them again.
+				if next < deadline {
+					heap.Pop(&w.agenda).(item).do()
+				}
 			case <-w.wake:
 			}
 		}

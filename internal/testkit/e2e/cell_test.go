@@ -1,18 +1,13 @@
-//go:build kafka
+//go:build kafka || nats
 
 package e2e
 
 import (
 	"context"
 	"flag"
-	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net"
-	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -24,39 +19,27 @@ import (
 
 //nolint:gochecknoglobals // a test's flags must exist before it starts
 var (
-	faults      = flag.Int("faults", 8, "the least number of overlapping faults on the three brokers")
-	takeovers   = flag.Int("takeovers", 1, "how many takeovers to time before them, after each of SIGKILL and SIGTERM")
-	clusterPort = flag.Int("cluster-port", 19492, "the first port of the three brokers that the test starts")
+	faults    = flag.Int("faults", 8, "the least number of overlapping faults on the three brokers")
+	takeovers = flag.Int("takeovers", 1, "how many takeovers to time before them, after each of SIGKILL and SIGTERM")
 )
 
-func kafkaScript(args ...string) (string, error) {
-	var complaints strings.Builder
-	// It is never cut short, which could leave a broker behind.
-	cmd := exec.CommandContext(context.Background(), "../../../scripts/kafka.sh", args...)
-	cmd.Stderr = &complaints
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("kafka.sh %v: %w: %s", args, err, &complaints)
-	}
-	return strings.TrimSpace(string(out)), nil
+// brokers is a cluster of three, of Kafka or of NATS.
+type brokers struct {
+	options connect.Options
+	// newProxy opens a way to all three, and returns the flags that send allot through it.
+	newProxy func() (*proxy, []string)
+	blows    []brokerBlow
+	// rest follows each blow, for the victim to catch up and for work to be done on three.
+	rest time.Duration
 }
 
-func startCluster(t *testing.T) (brokers []string) {
-	port := strconv.Itoa(*clusterPort)
-	// The script would adopt a cluster that runs there, and the test must kill only its own.
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port)
-	if err != nil {
-		t.Fatalf("%v; give another -cluster-port", err)
-	}
-	must(t, free.Close())
-	addresses, err := kafkaScript("start", "--cluster", port)
-	must(t, err)
-	t.Cleanup(func() {
-		_, err := kafkaScript("stop", port)
-		must(t, err)
-	})
-	return strings.Split(addresses, ",")
+type brokerBlow struct {
+	name   string
+	strike brokerStrike
 }
+
+// brokerStrike takes one broker out for a time, or until ctx ends, and returns once it is back.
+type brokerStrike func(ctx context.Context, victim int, length time.Duration) error
 
 // cell is two of allot on three brokers, each behind a proxy of its own.
 type cell struct {
@@ -64,7 +47,9 @@ type cell struct {
 	ctx            context.Context
 	fail           context.CancelCauseFunc
 	binary, config string
+	brokers        brokers
 	proxies        [2]*proxy
+	brokerFlags    [2][]string
 	servers        [2]*server
 	work           *load
 
@@ -76,17 +61,16 @@ type cell struct {
 	total    int
 }
 
-func TestFaultsOnThreeBrokers(t *testing.T) {
-	c := &cell{t: t, binary: build(t), config: configFile(t), struck: map[string]int{}}
-	brokers := startCluster(t)
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute+time.Duration(*faults+4**takeovers)*5*time.Second)
-	defer cancel()
-	c.ctx, c.fail = context.WithCancelCause(ctx)
-	defer c.fail(nil)
-	c.proxies = [2]*proxy{newProxy(t, brokers), newProxy(t, brokers)}
+// runFaults times some takeovers, raises a storm, and judges the run.
+func runFaults(t *testing.T, on brokers) {
+	c := &cell{t: t, binary: build(t), config: configFile(t), brokers: on, struck: map[string]int{}}
+	c.ctx, c.fail = beginRun(t, 4*time.Minute+time.Duration(*faults+4**takeovers)*8*time.Second)
+	for slot := range c.proxies {
+		c.proxies[slot], c.brokerFlags[slot] = on.newProxy()
+	}
 	c.start(0)
 	c.servers[0].awaitLead(c.ctx, t)
-	c.work = startLoad(c.ctx, t, c.fail, connect.Options{Kafka: brokers}, time.Second)
+	c.work = startLoad(c.ctx, t, c.fail, on.options, time.Second)
 	c.start(1)
 
 	c.timeTakeovers()
@@ -98,7 +82,8 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 	}
 	c.work.audit(c.ctx, t)
 	for _, s := range c.servers {
-		if state := s.end(syscall.SIGTERM); !state.Success() {
+		state := s.end(syscall.SIGTERM)
+		if !state.Success() {
 			t.Errorf("the last stop: %v", state)
 		}
 	}
@@ -108,8 +93,9 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 func (c *cell) start(slot int) {
 	for c.ctx.Err() == nil {
 		ended := make(chan error, 1)
-		s := serve(c.t, func(err error) { ended <- err }, c.binary, "--kafka", c.proxies[slot].address, "--config", c.config)
-		if _, ok := s.wait(c.ctx, standingBy); ok {
+		s := serve(c.t, func(err error) { ended <- err }, c.binary, append([]string{"--config", c.config}, c.brokerFlags[slot]...)...)
+		_, ok := s.wait(c.ctx, standingBy)
+		if ok {
 			c.servers[slot] = s
 			go func() {
 				<-s.ended
@@ -148,7 +134,8 @@ func (c *cell) timeTakeovers() {
 			c.t.Fatal("a standby that joined has disturbed the leader")
 		}
 		signal, sent := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[i%2], time.Now()
-		if state := old.end(signal); signal == syscall.SIGTERM && !state.Success() {
+		state := old.end(signal)
+		if signal == syscall.SIGTERM && !state.Success() {
 			c.t.Errorf("after SIGTERM: %v", state)
 		}
 		took[signal] = append(took[signal], standby.awaitLead(c.ctx, c.t).Sub(sent).Round(10*time.Millisecond))
