@@ -43,6 +43,7 @@ func TestAgentKeepsASuccessThatCannotBeWritten(t *testing.T) {
 
 // Each case makes the writes of one process fail, once the node has been given work.
 func TestAgentHoldsWhatIsPlacedOnAFullDiskAndThenRunsItOnce(t *testing.T) {
+	t.Parallel()
 	for _, full := range []string{"agent", "supervisor"} {
 		t.Run(full, func(t *testing.T) {
 			r := agentRigOnNATS(t)

@@ -24,20 +24,6 @@ import (
 	"example.com/allot/schemas"
 )
 
-// TestMain lets the test binary be an agent or a supervisor, so that these are real processes. Under the name allot it is any command.
-func TestMain(m *testing.M) {
-	if os.Args[0] == "allot" || len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == superviseCommand) {
-		main()
-	}
-	// The embedded broker's tokens must not go to the home folder of whoever runs the tests.
-	state := checked(os.MkdirTemp("", "allot-state-"))
-	defer os.RemoveAll(state)
-	if err := os.Setenv("XDG_STATE_HOME", state); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
 // waitingHandler has a child, and succeeds at SIGUSR1.
 const waitingHandler = `trap 'exit 0' USR1; sleep 100 & echo "run $ALLOT_CONTAINER_ID $$ $PPID"; wait`
 

@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/allot/schemas"
 )
@@ -65,40 +63,22 @@ APP/ID names a request too. If it is also the name of an app, cancel sends nothi
 func (c *client) cancelEither(cancel *schemas.Cancel, kill *schemas.Finish) (*schemas.Answer, error) {
 	plainly := fmt.Sprintf("For the request: allot cancel %s %s%s\nFor the app: allot cancel --whole-app %s%[3]s",
 		shellWord(cancel.App), shellWord(cancel.ID), c.sourceWords(), shellWord(kill.App))
-	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
-	defer stop()
-	var isRequest, isApp, isContainer bool
-	searches, ctx := errgroup.WithContext(ctx)
-	searches.Go(func() (err error) {
-		isRequest, err = c.hasResults(ctx, c.app(cancel.App), cancel.ID)
-		return err
-	})
-	searches.Go(func() (err error) {
-		isApp, err = c.hasResults(ctx, c.app(kill.App), "")
-		return err
-	})
-	app, id, likeContainer := splitContainer(c.app(kill.App))
-	if likeContainer {
-		searches.Go(func() (err error) {
-			isContainer, err = c.hasResults(ctx, app, id)
-			return err
-		})
-	}
-	err := searches.Wait()
+	is, err := c.lookUp(kill.App)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("nothing was sent, since it is unknown whether %s is a request or an app: %w\n%s", kill.App, err, plainly)
-	case isRequest && isApp:
+		return nil, fmt.Errorf("%w\n%s", err, plainly)
+	case is.request && is.app:
 		return nil, fmt.Errorf("nothing was sent, since %s is both a request and an app.\n%s", kill.App, plainly)
-	case isApp:
+	case is.app:
 		return c.order(kill.App, kill)
-	case isContainer && !isRequest:
+	case is.container && !is.request:
+		app, id, _ := splitContainer(c.app(kill.App))
 		index, _, _ := strings.Cut(cancel.ID, ".")
 		return nil, fmt.Errorf("nothing was sent, since %s is a container. For it and any retry: allot cancel %s %s --indexes %s%s",
 			kill.App, shellWord(app.Name), shellWord(id), index, cmp.Or(c.sourceWords(), flagWords("of-source", app.Source)))
 	}
 	answer, err := c.order(cancel.App, cancel)
-	if isRequest || err != nil || answer.Result != schemas.AnswerKept {
+	if is.request || err != nil || answer.Result != schemas.AnswerKept {
 		return answer, err
 	}
 	// It is no request, but it may be an app that has yet to come, or one that is older than the topic's retention.

@@ -37,7 +37,7 @@ func (c *clientFlags) addSource(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.source, "source", "", "act as the tenant of the source `NAME`, through that source's own topics")
 }
 
-// client is a command's connection. The caller closes the Link's Log.
+// client is a command's connection.
 type client struct {
 	*clientFlags
 	cmd      *cobra.Command
@@ -45,20 +45,22 @@ type client struct {
 	producer *producers.Producer
 }
 
-func (c *clientFlags) connect(cmd *cobra.Command) (*client, error) {
+// withClient connects, and lends the connection to use.
+func (c *clientFlags) withClient(cmd *cobra.Command, use func(*client) error) error {
 	if c.timeout <= 0 {
-		return nil, usagef("--timeout must be above 0")
+		return usagef("--timeout must be above 0")
 	}
 	if err := checkSources(cmd, "source", "of-source"); err != nil {
-		return nil, err
+		return err
 	}
 	link, err := c.dial(cmd)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer link.Log.Close()
 	producer := producers.New(link)
 	producer.Source = c.source
-	return &client{c, cmd, link, producer}, nil
+	return use(&client{c, cmd, link, producer})
 }
 
 // checkEvent refuses here what allot would refuse on the rejects topic.

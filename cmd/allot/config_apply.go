@@ -56,7 +56,8 @@ allot. If that is out of reach, the command says so, and sends the file all the 
 			err = display.Changes(out, result.Changes)
 		}
 		if err == nil && !*dryRun {
-			err, result.Applied = flags.configure(cmd, next), true
+			err = flags.withClient(cmd, func(c *client) error { return c.configure(next) })
+			result.Applied = true
 		}
 		switch {
 		case err != nil:
@@ -87,13 +88,8 @@ func (a *apiFlag) changesTo(ctx context.Context, next *schemas.Config) ([]displa
 }
 
 // configure returns once this very configuration has taken effect, or has been refused.
-func (c *clientFlags) configure(cmd *cobra.Command, next *schemas.Config) error {
-	client, err := c.connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer client.link.Log.Close()
-	return client.ask("", func(ctx context.Context, results *consumers.Consumer) error {
-		return results.Configure(ctx, client.producer, next)
+func (c *client) configure(next *schemas.Config) error {
+	return c.ask("", func(ctx context.Context, results *consumers.Consumer) error {
+		return results.Configure(ctx, c.producer, next)
 	})
 }

@@ -18,33 +18,25 @@ import (
 	"example.com/allot/internal/testkit/brokertest"
 )
 
-func wantLines(t *testing.T, output string, patterns ...string) {
-	t.Helper()
-	for _, pattern := range patterns {
-		if !regexp.MustCompile(pattern).MatchString(output) {
-			t.Errorf("no line matches %s:\n%s", pattern, output)
-		}
-	}
-}
-
 func TestDoctorWritesNothing(t *testing.T) {
+	t.Parallel()
 	url := brokertest.NATS(t)
-	wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), `ok +allot.journal +account +it is missing`, `0 failed`)
-	wantLines(t, toEnd(t, "", exitFailure, "3 of 8 checks failed", "doctor", "--nats", url, "--role", "worker"),
+	wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), `ok +allot.journal +account +it is missing`, `0 failed`)
+	wantOutput(t, toEnd(t, "", exitFailure, "3 of 8 checks failed", "doctor", "--nats", url, "--role", "worker"),
 		"failed +allot.decisions +exists +.*has `allot serve` run", "warning +allot.output +exists")
 
 	link := connect.Link{Log: brokertest.DialNATS(t, url), Prefix: connect.DefaultPrefix}
 	if err := service.CreateTopics(t.Context(), link, 1); err != nil {
 		t.Fatal(err)
 	}
-	wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", "submitter"), "warning +allot.output +exists")
+	wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", "submitter"), "warning +allot.output +exists")
 	err := link.Log.EnsureTopics(t.Context(), link.OutputTopic(1))
 	if err != nil {
 		t.Fatal(err)
 	}
 	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
 	for _, role := range rights.Roles() {
-		wantLines(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
+		wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
 	}
 	for _, topic := range append(link.Topics(1), link.OutputTopic(1)) {
 		want := broker.Range{}
@@ -71,6 +63,7 @@ func TestDoctorKnowsARoutersTopics(t *testing.T) {
 }
 
 func TestDoctorFailsOnWhatServeRefuses(t *testing.T) {
+	t.Parallel()
 	// These are topics that the broker made with its own defaults.
 	address := brokertest.FakeCluster(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "allot.journal")).ListenAddrs()[0]
 	var report doctor.Report

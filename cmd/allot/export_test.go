@@ -43,6 +43,7 @@ func contendedJobs() (jobs []workload.Job, containers int) {
 }
 
 func TestSimulateReadsAnExportOfALiveRun(t *testing.T) {
+	t.Parallel()
 	t.Run("embedded", func(t *testing.T) {
 		t.Parallel()
 		server := inBackground(t, nil, "serve", "--http=", "--listen=127.0.0.1:0", "--data", t.TempDir())
@@ -89,7 +90,7 @@ func exportAndSimulate(t *testing.T, server *background, options connect.Options
 
 func simulateExport(t *testing.T, name, trace string) (got sim.Summary) {
 	path := filepath.Join(t.TempDir(), "trace")
-	saveConfig(t, path, trace)
+	writeFile(t, path, trace)
 	err := json.Unmarshal([]byte(toEnd(t, "", 0, "^$", "simulate", "--trace", path, "--json")), &got)
 	if err != nil || len(got.Skipped) > 0 || got.RecordedWaitMS == nil {
 		t.Fatalf("%s: %v: got %+v", name, err, got)

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -30,12 +28,7 @@ func TestJobsAreFoundAgain(t *testing.T) {
 	toEnd(t, "", 1, "the request failed", e.line("wait broken")...)
 	toEnd(t, "", 1, "the request failed", e.line("wait broken/r/0.0")...)
 	e.want("is accepted", "submit --app Huge --id r --user bo --vcores 9", "--", "true")
-	// History follows the topics, so it is asked until it has got to the last event.
-	caughtUp := regexp.MustCompile(`(?s)Huge .*waiting.*service .*running.*broken .*failed`)
-	for out := new(strings.Builder); !caughtUp.MatchString(out.String()) && t.Context().Err() == nil; {
-		out.Reset()
-		run(t.Context(), ask("jobs"), nil, out, io.Discard)
-	}
+	untilPrinted(t, `(?s)Huge .*waiting.*service .*running.*broken .*failed`, ask("jobs")...)
 
 	onlyRow := func(row string) string { return `^APP +USER .*\n` + row + `.*\n$` }
 	want(onlyRow(`broken +ana +root.default +failed .* 1 failed`), "jobs --user ana")

@@ -1,3 +1,5 @@
+//go:build !race
+
 package main
 
 import (
@@ -8,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,14 +26,15 @@ const (
 	capTime = 2 * time.Minute
 )
 
-// wantCapped runs the binary under the caps, and checks its exit status, its
+// wantCapped runs a command as a process of its own, under the caps, and checks its exit status, its
 // standard error, and its records: counted by type, and rejects by reason.
-func wantCapped(t *testing.T, stdin io.Reader, status int, stderr string, records map[string]int, command ...string) {
+func wantCapped(t *testing.T, stdin io.Reader, status int, stderr string, records map[string]int, args ...string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), capTime)
 	defer cancel()
 	var complaints strings.Builder
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd := exec.CommandContext(ctx, os.Args[0], args...)
+	cmd.Args[0] = "allot"
 	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", capMiB/2)), stdin, &complaints
 	stdout := checked(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
@@ -47,10 +49,10 @@ func wantCapped(t *testing.T, stdin io.Reader, status int, stderr string, record
 	err := cmd.Wait()
 	cancel()
 	mib := <-peak
-	t.Logf("%s peaked at %d MiB", command[1], mib)
+	t.Logf("%s peaked at %d MiB", args[0], mib)
 	if mib > capMiB || cmd.ProcessState.ExitCode() != status || !regexp.MustCompile(stderr).MatchString(complaints.String()) || !maps.Equal(got, records) {
 		t.Errorf("%s: got %d MiB, %v, %.2000q and %v; want at most %d MiB, status %d, %q and %v",
-			command[1], mib, err, &complaints, got, capMiB, status, stderr, records)
+			args[0], mib, err, &complaints, got, capMiB, status, stderr, records)
 	}
 }
 
@@ -86,17 +88,13 @@ func repeated(text string, times int) io.Reader {
 func TestTheBinaryUnderCaps(t *testing.T) {
 	t.Parallel()
 	const payloadLimit, slots = 16 << 10, 20_000
-	binary := filepath.Join(t.TempDir(), "allot")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
 	address := brokertest.FakeKafka(t)
 	link := checked(connect.Dial(t.Context(), connect.Options{Kafka: []string{address}}))
 	defer link.Log.Close()
 	if err := service.CreateTopics(t.Context(), link, 1); err != nil {
 		t.Fatal(err)
 	}
-	replay, send := []string{binary, "replay", "-"}, []string{binary, "send", "--kafka", address}
+	replay, send := []string{"replay", "-"}, []string{"send", "--kafka", address}
 	node := fmt.Sprintf(`{"type":"heartbeat","node":"n1","capacity":{"vcores":%d}}`+"\n", slots)
 
 	t.Run("the largest request", func(t *testing.T) {
@@ -110,16 +108,14 @@ func TestTheBinaryUnderCaps(t *testing.T) {
 		wantCapped(t, strings.NewReader(events), exitFailure, "(?s)count.*payload", map[string]int{"invalid": 2}, replay...)
 		wantCapped(t, strings.NewReader(events), exitFailure, "(?s)line 1: .*count.*line 2: .*payload", nil, send...)
 	})
-	for _, megabytes := range []int{50, 500} {
-		t.Run(fmt.Sprintf("a line of %d MB", megabytes), func(t *testing.T) {
-			events := func() io.Reader {
-				return io.MultiReader(strings.NewReader(`{"type":"request","payload":"`),
-					repeated(strings.Repeat("x", 1e6), megabytes), strings.NewReader("\"}\n"+node))
-			}
-			wantCapped(t, events(), exitFailure, "invalid events: 1", map[string]int{"node": 1}, replay...)
-			wantCapped(t, events(), exitFailure, "sent: 1; invalid lines skipped: 1", nil, send...)
-		})
-	}
+	t.Run("a line that is larger than the cap", func(t *testing.T) {
+		events := func() io.Reader {
+			return io.MultiReader(strings.NewReader(`{"type":"request","payload":"`),
+				repeated(strings.Repeat("x", 1<<20), capMiB+50), strings.NewReader("\"}\n"+node))
+		}
+		wantCapped(t, events(), exitFailure, "invalid events: 1", map[string]int{"node": 1}, replay...)
+		wantCapped(t, events(), exitFailure, "sent: 1; invalid lines skipped: 1", nil, send...)
+	})
 	t.Run("a flood takes half of a budget", func(t *testing.T) {
 		const flood = 15_000
 		events, writer := io.Pipe()

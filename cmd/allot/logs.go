@@ -43,7 +43,7 @@ containers. Control characters, and bytes that are not UTF-8, are printed as esc
 	cmd.Flags().BoolVar(&v.json, "json", false, "print the topic's records")
 	cmd.Flags().BoolVar(&v.raw, "raw", false, "write one container's standard output byte for byte, to a file or a pipe; it fails if a part is missing")
 	cmd.MarkFlagsMutuallyExclusive("json", "raw")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if slices.Contains(args, "") {
 			return usagef("a name is empty")
 		}
@@ -52,12 +52,10 @@ containers. Control characters, and bytes that are not UTF-8, are printed as esc
 			return usagef("--raw does not write to a terminal, which would obey what it is sent")
 		}
 		v.name, v.names = strings.Join(args, "/"), readNames(flags.app("").Source, args)
-		v.client, err = flags.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer v.client.link.Log.Close()
-		err = v.run(cmd.Context())
+		err := flags.withClient(cmd, func(c *client) error {
+			v.client = c
+			return v.run(cmd.Context())
+		})
 		if v.follow && errors.Is(err, context.Canceled) {
 			return nil // That is a usual way to end.
 		}

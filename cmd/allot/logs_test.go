@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -52,20 +51,6 @@ func (p printing) print(record *schemas.Output, text string) {
 
 func (p printing) end(container, status string) {
 	p.send(`{"type":"outcome","container":%q,"status":%q}`, container, status)
-}
-
-// rest returns what a command prints until it ends by itself.
-func (b *background) rest(wantStatus int) string {
-	b.t.Helper()
-	var lines strings.Builder
-	for line := range b.lines {
-		lines.WriteString(line + "\n")
-	}
-	status := <-b.status
-	if status != wantStatus {
-		b.t.Fatalf("got status %d after:\n%s", status, &lines)
-	}
-	return lines.String()
 }
 
 func TestOutputReachesTheSubmitter(t *testing.T) {
@@ -168,7 +153,7 @@ func TestAllWorksWithNoRightToTheOutputTopic(t *testing.T) {
 	p.end(p.started("a/r/0.0").Container, "succeeded")
 	wantOutput(t, waiting.rest(0), `(?s)output cannot be shown.*allot_output.*1 succeeded`)
 	toEnd(t, "", exitFailure, "refused.*allot_output", p.line("logs a")...)
-	wantLines(t, toEnd(t, "", 0, "", p.line("doctor --role worker")...), `warning +allot.output +write`)
+	wantOutput(t, toEnd(t, "", 0, "", p.line("doctor --role worker")...), `warning +allot.output +write`)
 }
 
 func TestWhatIsPrintedWhileNoAgentRunsArrivesOnce(t *testing.T) {

@@ -1,16 +1,13 @@
 package main
 
 import (
-	"context"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"example.com/allot/internal/testkit/brokertest"
 )
@@ -65,17 +62,9 @@ func (n namesakes) overHTTP(words string) []string {
 	return append(strings.Fields(words), "--http", n.page)
 }
 
-// wantOverHTTP asks until the answer fits, since history follows the topics.
 func (n namesakes) wantOverHTTP(pattern, words string) {
 	n.t.Helper()
-	ctx, cancel := context.WithTimeout(n.t.Context(), time.Minute)
-	defer cancel()
-	out := new(strings.Builder)
-	for !regexp.MustCompile(pattern).MatchString(out.String()) && ctx.Err() == nil {
-		out.Reset()
-		run(n.t.Context(), n.overHTTP(words), nil, out, out)
-	}
-	wantOutput(n.t, out.String(), pattern)
+	untilPrinted(n.t, pattern, n.overHTTP(words)...)
 }
 
 func TestCommandsTellAppsOfOneNameApart(t *testing.T) {

@@ -28,16 +28,14 @@ func (c *clientFlags) giveToNodes(cmd *cobra.Command, nodes []string, orderFor f
 			return err
 		}
 	}
-	client, err := c.connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer client.link.Log.Close()
+	return c.withClient(cmd, func(c *client) error { return c.orderEach(nodes, orderFor) })
+}
 
+func (c *client) orderEach(nodes []string, orderFor func(node string) schemas.Event) error {
 	var failures []error
 	for i, node := range nodes {
-		answer, err := client.order(node, orderFor(node))
-		err = c.tell(cmd, node, answer, err)
+		answer, err := c.order(node, orderFor(node))
+		err = c.tell(node, answer, err)
 		if err == nil {
 			failures = append(failures, checkNotAList(answer))
 			continue

@@ -37,27 +37,24 @@ func (c *clientFlags) give(cmd *cobra.Command, order schemas.Event, send func(*c
 	if err := checkEvent(order); err != nil {
 		return err
 	}
-	client, err := c.connect(cmd)
-	if err != nil {
+	return c.withClient(cmd, func(c *client) error {
+		answer, err := send(c)
+		err = c.tell("", answer, err)
+		hint := sourceHint(c.app("").Source, "--source or --of-source")
+		// Without its source, a cancel succeeds and leaves a source's app running.
+		if err == nil && !c.json && answer.Result == schemas.AnswerKept && hint != "" {
+			cmd.PrintErrln(strings.TrimSpace(hint))
+		}
 		return err
-	}
-	defer client.link.Log.Close()
-	answer, err := send(client)
-	hint := sourceHint(c.app("").Source, "--source or --of-source")
-	err = c.tell(cmd, "", answer, err)
-	// Without its source, a cancel succeeds and leaves a source's app running.
-	if err == nil && !c.json && answer.Result == schemas.AnswerKept && hint != "" {
-		cmd.PrintErrln(strings.TrimSpace(hint))
-	}
-	return err
+	})
 }
 
 // tell prints what came of an order, which may be for a node. It returns the error that it is given, and any of its own.
-func (c *clientFlags) tell(cmd *cobra.Command, node string, answer *schemas.Answer, err error) error {
+func (c *client) tell(node string, answer *schemas.Answer, err error) error {
 	if refused, ok := errors.AsType[consumers.RefusedError](err); ok {
 		answer = refused.Answer
 	}
-	out := cmd.OutOrStdout()
+	out := c.cmd.OutOrStdout()
 	switch {
 	case c.json && answer != nil:
 		return errors.Join(err, display.JSON(out, orderReport{answer.Result == schemas.AnswerApplied, answer.Result, answer.Message, node}))

@@ -51,7 +51,6 @@ func leadingEmbedded(t *testing.T, serve []string) (server *background, nats str
 // damagedFolder returns the flags for an embedded broker that has accepted eight requests,
 // and then had four bytes changed in the middle of a topic's block.
 func damagedFolder(t *testing.T, topic string, at func(block []byte) int) (serve, repair []string) {
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	data := t.TempDir()
 	serve = []string{"serve", "--http=", "--listen=127.0.0.1:0", "--data=" + data}
 	server, nats := leadingEmbedded(t, serve)
@@ -72,6 +71,7 @@ func damagedFolder(t *testing.T, topic string, at func(block []byte) int) (serve
 }
 
 func TestOneRepairIsEnoughForADamagedBlockOfTheJournal(t *testing.T) {
+	t.Parallel()
 	serve, repair := damagedFolder(t, "journal", func(block []byte) int { return bytes.Index(block, []byte("r4")) })
 	toEnd(t, "", 1, "allot repair", serve...)
 	toEnd(t, "", 0, "Repaired", repair...)
@@ -81,6 +81,7 @@ func TestOneRepairIsEnoughForADamagedBlockOfTheJournal(t *testing.T) {
 }
 
 func TestDamageToRequestsThatWereReadNeedsNoRepair(t *testing.T) {
+	t.Parallel()
 	// The eight records are of one size, so this is the length of the fifth.
 	serve, repair := damagedFolder(t, "requests", func(block []byte) int { return len(block) / 2 })
 	server, nats := leadingEmbedded(t, serve)

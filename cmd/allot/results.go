@@ -33,6 +33,9 @@ func judge(done *schemas.Done) (schemas.Status, error) {
 }
 
 func describeDone(d *schemas.Done) string {
+	if d.Skipped {
+		return fmt.Sprintf("%s/%s is skipped: %s", d.App, d.Request, d.Cause)
+	}
 	failed := fmt.Sprintf("%d failed", d.Failed)
 	if d.Expired > 0 {
 		failed += fmt.Sprintf(" (%d expired)", d.Expired)
@@ -45,7 +48,11 @@ func describeDone(d *schemas.Done) string {
 }
 
 func describeEnd(end *schemas.End) string {
-	words := fmt.Sprintf("%s %s on %s after %s", end.Container, end.Status, end.Node, display.Span(end.RunMS))
+	how := string(end.Status)
+	if end.Status == schemas.StopGang {
+		how = "was stopped with its gang"
+	}
+	words := fmt.Sprintf("%s %s on %s after %s", end.Container, how, end.Node, display.Span(end.RunMS))
 	if end.Status == schemas.StopDeadline {
 		words += ", at its time limit"
 	}

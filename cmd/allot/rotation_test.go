@@ -40,7 +40,7 @@ func dialWithFlags(t *testing.T, log io.Writer, flags ...string) connect.Link {
 func mount(t *testing.T, folder string, files map[string]string) {
 	version, next := t.TempDir(), filepath.Join(folder, "..next")
 	for name, from := range files {
-		saveConfig(t, filepath.Join(version, name), string(checked(os.ReadFile(from))))
+		writeFile(t, filepath.Join(version, name), string(checked(os.ReadFile(from))))
 		if err := os.Symlink(filepath.Join("..data", name), filepath.Join(folder, name)); err != nil && !errors.Is(err, os.ErrExist) {
 			t.Fatal(err)
 		}

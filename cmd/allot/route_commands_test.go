@@ -23,8 +23,8 @@ func TestEverydayCommandsAtARouter(t *testing.T) {
 	address, dir := brokertest.NATS(t), t.TempDir()
 	config := filepath.Join(dir, "allot.yaml")
 	f := &front{everyday: everyday{t, []string{"--nats", address}}, cells: filepath.Join(dir, "cells.yaml")}
-	saveConfig(t, config, "root: {queues: {default: {}, team: {}}}\nsources: {team: {queues: [team], users: [ana]}}\nrollup_interval: 200ms\n")
-	saveConfig(t, f.cells, "cells: {eu: {topic_prefix: eu, url: 'http://eu.example/'}, us: {topic_prefix: us}}\n")
+	writeFile(t, config, "root: {queues: {default: {}, team: {}}}\nsources: {team: {queues: [team], users: [ana]}}\nrollup_interval: 200ms\n")
+	writeFile(t, f.cells, "cells: {eu: {topic_prefix: eu, url: 'http://eu.example/'}, us: {topic_prefix: us}}\n")
 	f.eu.everyday = everyday{t, []string{"--nats", address, "--topic-prefix", "eu"}}
 	inBackground(t, nil, f.eu.line("serve --no-history", "--config", config, "--http", "")...).await("leading")
 	f.eu.producer = checked(producers.Dial(t.Context(), connect.Options{NATS: address, TopicPrefix: "eu"}))

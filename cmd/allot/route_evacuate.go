@@ -44,23 +44,19 @@ max_losses: 0 stays, and so does one that no other cell could run.`,
 		if err := checkEvent(order); err != nil {
 			return err
 		}
-		client, err := flags.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer client.link.Log.Close()
-		cmd.PrintErrf("Evacuating %s. The router first waits out that cell's lease, which is a minute by default.\n", order.Cell)
-		// It reads every key, since a cell that gets the order by mistake refuses it under none.
-		answer, err := client.order("", order)
-		if errors.Is(err, broker.ErrNoTopic) {
-			return fmt.Errorf("nothing was sent: the front's topics are missing (has `allot route` run on this broker, with the prefix %q?)", client.link.Prefix)
-		}
-		return flags.tellEvacuation(cmd, order.Cell, answer, err)
+		return flags.withClient(cmd, func(c *client) error { return c.evacuate(order) })
 	}
 	return cmd
 }
 
-func (c *clientFlags) tellEvacuation(cmd *cobra.Command, cell string, answer *schemas.Answer, err error) error {
+func (c *client) evacuate(order *schemas.Evacuate) error {
+	cmd, cell := c.cmd, order.Cell
+	cmd.PrintErrf("Evacuating %s. The router first waits out that cell's lease, which is a minute by default.\n", cell)
+	// It reads every key, since a cell that gets the order by mistake refuses it under none.
+	answer, err := c.order("", order)
+	if errors.Is(err, broker.ErrNoTopic) {
+		return fmt.Errorf("nothing was sent: the front's topics are missing (has `allot route` run on this broker, with the prefix %q?)", c.link.Prefix)
+	}
 	if refused, ok := errors.AsType[consumers.RefusedError](err); ok {
 		answer = refused.Answer
 	}

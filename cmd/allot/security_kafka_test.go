@@ -83,7 +83,7 @@ func outliveLogins(t *testing.T, k securedKafka) {
 	file := fileWith(t, "old")
 	link := dialWithFlags(t, t.Output(), k.login("scram-sha-256", "rotating", file)...)
 	k.setPassword(t, "rotating", "new")
-	saveConfig(t, file, "new")
+	writeFile(t, file, "new")
 	journal := broker.Partition{Topic: "allot.journal"}
 	end := checked(link.Log.Offsets(t.Context(), journal.Topic))[0].End
 	const calls, wait = 20, 200 * time.Millisecond

@@ -9,7 +9,6 @@ import (
 	"encoding/pem"
 	"log/slog"
 	"net"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,20 +27,6 @@ const sesame = "sesame"
 
 // noTopics is what a client that was let in hears from a broker that allot has not run on.
 const noTopics = "no such topic"
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func fileWith(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	saveConfig(t, path, text)
-	return path
-}
 
 // wantLogin connects with some flags, and checks the outcome and that no secret is shown.
 func wantLogin(t *testing.T, status int, want string, flags ...string) {
@@ -191,6 +176,7 @@ func TestNATSOverTLS(t *testing.T) {
 }
 
 func TestTheEmbeddedBrokerRequiresItsCredentials(t *testing.T) {
+	t.Parallel()
 	login := []string{"--broker-user", "ana", "--broker-password-file", fileWith(t, sesame)}
 	serve := inBackground(t, nil, append([]string{"serve", "--http", "", "--listen", "127.0.0.1:0", "--data", t.TempDir()}, login...)...)
 	url := serve.await(`embedded broker.* url=(\S+)`)

@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"io"
-	"net/http"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/allot/internal/testkit/brokertest"
 )
@@ -20,96 +14,11 @@ const (
 	servedRequest   = `{"type":"request","app":"a","id":"r","user":"ana","queue":"etl","count":2,"resources":{"vcores":1}}`
 )
 
-// background is a command that runs until it is stopped.
-type background struct {
-	t      *testing.T
-	lines  chan string // of both its outputs
-	cancel context.CancelFunc
-	status chan int
-}
-
-func inBackground(t *testing.T, stdin io.Reader, args ...string) *background {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	b := &background{t, make(chan string, 1000), cancel, make(chan int, 1)}
-	reader, writer := io.Pipe()
-	go func() {
-		defer close(b.status)
-		defer writer.Close()
-		b.status <- run(ctx, args, stdin, writer, writer)
-	}()
-	go func() {
-		defer close(b.lines)
-		for scanner := bufio.NewScanner(reader); scanner.Scan(); {
-			b.lines <- scanner.Text()
-		}
-	}()
-	t.Cleanup(func() {
-		cancel()
-		<-b.status
-	})
-	return b
-}
-
-// await skips to the line that matches pattern, and returns its last group.
-func (b *background) await(pattern string) string {
-	b.t.Helper()
-	var skipped []string
-	for line := range b.lines {
-		if match := regexp.MustCompile(pattern).FindStringSubmatch(line); match != nil {
-			return match[len(match)-1]
-		}
-		skipped = append(skipped, line)
-	}
-	b.t.Fatalf("no line matches %s:\n%s", pattern, strings.Join(skipped, "\n"))
-	return ""
-}
-
-func (b *background) stop() {
-	b.t.Helper()
-	b.cancel()
-	if status := <-b.status; status != 0 {
-		b.t.Fatalf("exit status %d: %s", status, b.await("^allot: .*"))
-	}
-}
-
-// toEnd runs a command, checks its exit status and standard error, and returns its output.
-func toEnd(t *testing.T, stdin string, wantStatus int, wantError string, args ...string) string {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	var stdout, stderr strings.Builder
-	if status := run(ctx, args, strings.NewReader(stdin), &stdout, &stderr); status != wantStatus || !regexp.MustCompile(wantError).MatchString(stderr.String()) {
-		t.Fatalf("%v: got status %d and %q, want %d and %q", args, status, stderr.String(), wantStatus, wantError)
-	}
-	return stdout.String()
-}
-
-func fetchPage(t *testing.T, url string) string {
-	t.Helper()
-	response, err := http.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		t.Fatalf("%s: %s: %s %v", url, response.Status, body, err)
-	}
-	return string(body)
-}
-
-func saveConfig(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestServeSendAndTailOnTheEmbeddedBroker(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	config := filepath.Join(dir, "allot.yaml")
-	saveConfig(t, config, "root: {queues: {etl: {}}}\n")
+	writeFile(t, config, "root: {queues: {etl: {}}}\n")
 	start := func() (server *background, page, url string) {
 		server = inBackground(t, nil, "serve", "--config", config, "--data", filepath.Join(dir, "data"), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
 		page, url = server.await(`url=(http\S+)`), server.await(`url=(nats\S+)`)
@@ -124,7 +33,7 @@ func TestServeSendAndTailOnTheEmbeddedBroker(t *testing.T) {
 	if metrics := fetchPage(t, page+"/metrics"); !strings.Contains(metrics, `queue="root.etl"`) {
 		t.Errorf("the queue is not in /metrics:\n%s", metrics)
 	}
-	saveConfig(t, config, "root: {queues: {etl: {}, adhoc: {}}}\n")
+	writeFile(t, config, "root: {queues: {etl: {}, adhoc: {}}}\n")
 	tail.await(`"type":"configured"`)
 	tail.stop()
 	server.stop()
@@ -180,7 +89,7 @@ func TestASourceSpeaksOnlyForItsOwnUsers(t *testing.T) {
 func TestServeSendAndTailRefuseMistakes(t *testing.T) {
 	t.Parallel()
 	broken := filepath.Join(t.TempDir(), "broken.yaml")
-	saveConfig(t, broken, "root:\n  polcy: drf\n")
+	writeFile(t, broken, "root:\n  polcy: drf\n")
 	toEnd(t, "", 1, "broken.yaml: line 2", "serve", "--config", broken)
 	toEnd(t, "", 1, "no such file", "send", broken+".missing")
 	toEnd(t, "", 2, "--shards", "serve", "--shards", "0")

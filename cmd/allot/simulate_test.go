@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,40 +8,6 @@ import (
 
 	"example.com/allot/internal/sim"
 )
-
-// offlineRun is what a command that needs no broker gave.
-type offlineRun struct {
-	status         int
-	stdout, stderr string
-}
-
-func runOffline(t *testing.T, stdin string, args ...string) offlineRun {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	status := run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
-	return offlineRun{status, stdout.String(), stderr.String()}
-}
-
-// enterDirWith moves the test to a new directory that holds these files.
-func enterDirWith(t *testing.T, files map[string]string) {
-	t.Helper()
-	dir := t.TempDir()
-	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	t.Chdir(dir)
-}
-
-func textOfFile(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
 const twoSwimJobs = "a\t1\t1\t200000000\t5000\t10\nb\t2\t1\t0\t0\t0\n"
 

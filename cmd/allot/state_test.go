@@ -7,6 +7,7 @@ import (
 )
 
 func TestStateIsSavedFromAServerOrItsFolderAndRestoredToANewOne(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	serving := func(data string) (*background, string) {

@@ -46,15 +46,10 @@ With --source, show that source's open apps and its own queues, as of its latest
 	flags := addClientFlags(cmd)
 	flags.addSource(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		client, err := flags.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer client.link.Log.Close()
 		if flags.source != "" {
-			return client.sourceStatus()
+			return flags.withClient(cmd, (*client).sourceStatus)
 		}
-		return client.status()
+		return flags.withClient(cmd, (*client).status)
 	}
 	return cmd
 }

@@ -51,23 +51,10 @@ A TIME is like 90s, 1h30m or 2d. Ctrl-C or --timeout ends only this command: the
 		if request.Payload == nil {
 			_ = display.Linef(cmd.ErrOrStderr(), "Warning: there is no command after --, so only a worker that needs none can run this.")
 		}
-		client, err := flags.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer client.link.Log.Close()
-		s := &submission{client: client, request: request, ownsApp: described.App == ""}
-		if *wait && !s.json {
-			s.openOutput()
-		}
-		if err := s.submit(); err != nil {
-			return err
-		}
-		if *wait {
-			return s.follow()
-		}
-		s.showFirstProgress()
-		return nil
+		return flags.withClient(cmd, func(c *client) error {
+			s := &submission{client: c, request: request, ownsApp: described.App == ""}
+			return s.run(*wait)
+		})
 	}
 	return cmd
 }
@@ -82,6 +69,20 @@ type submission struct {
 	// output is nil unless it is to be printed. If it cannot be, noOutput says why.
 	output   *logs.Reader
 	noOutput error
+}
+
+func (s *submission) run(wait bool) error {
+	if wait && !s.json {
+		s.openOutput()
+	}
+	if err := s.submit(); err != nil {
+		return err
+	}
+	if wait {
+		return s.follow()
+	}
+	s.showFirstProgress()
+	return nil
 }
 
 func (s *submission) submit() error {

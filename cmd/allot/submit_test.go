@@ -6,43 +6,16 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/schemas"
 )
-
-// everyday runs commands on one broker.
-type everyday struct {
-	t      *testing.T
-	broker []string
-}
-
-func (e everyday) line(words string, rest ...string) []string {
-	return slices.Concat(strings.Fields(words), e.broker, rest)
-}
-
-// want runs a command that is to succeed, and checks its output.
-func (e everyday) want(pattern, words string, rest ...string) {
-	e.t.Helper()
-	wantOutput(e.t, toEnd(e.t, "", 0, "", e.line(words, rest...)...), pattern)
-}
-
-func wantOutput(t *testing.T, got, pattern string) {
-	t.Helper()
-	if !regexp.MustCompile(pattern).MatchString(got) {
-		t.Fatalf("want %s in:\n%s", pattern, got)
-	}
-}
-
-func (e everyday) send(format string, args ...any) {
-	toEnd(e.t, fmt.Sprintf(format, args...), 0, "", e.line("send")...)
-}
 
 func TestEverydayCommands(t *testing.T) {
 	t.Parallel()
@@ -60,10 +33,23 @@ func TestEverydayCommands(t *testing.T) {
 			e.cancelByName(page)
 			e.overfillResources(page)
 			server.stop()
-			toEnd(t, "", 1, `(?s)no answer.*is on the broker.*allot cancel late r`, e.line("submit --app late --id r --timeout 2s")...)
-			wantOutput(t, toEnd(t, "", 1, "no answer.*is on the broker", e.line("drain n1 --json --timeout 1s")...), `^\{"confirmed":false,"node":"n1"\}`)
+			e.wantNoAnswer("submit --app late --id r", `(?s)is on the broker.*allot cancel late r`)
+			e.wantNoAnswer("drain n1 --json", `(?s)^\{"confirmed":false,"node":"n1"\}.*is on the broker`)
 		})
 	}
+}
+
+// wantNoAnswer lengthens the timeout until it lasts for the sending, however slow the machine is.
+func (e everyday) wantNoAnswer(words, pattern string) {
+	e.t.Helper()
+	var got offlineRun
+	for timeout := 200 * time.Millisecond; timeout < time.Minute && !strings.Contains(got.stderr, "no answer"); timeout *= 2 {
+		got = runOffline(e.t, "", e.line(words+" --timeout "+timeout.String())...)
+		if got.status != exitFailure {
+			e.t.Fatalf("%s: got %+v", words, got)
+		}
+	}
+	wantOutput(e.t, got.stdout+got.stderr, pattern)
 }
 
 func (e everyday) configure(page string) {
@@ -116,7 +102,7 @@ func (e everyday) waitForOthers(failed string) {
 	e.want("^a/r is done: 1 succeeded", "wait a r")
 	e.want(`^\{"type":"done".*"succeeded":1`, "wait a/r --json")
 	wantOutput(e.t, toEnd(e.t, "", 1, "the request failed", e.line("wait", failed)...), "is done: 0 succeeded, 1 failed")
-	toEnd(e.t, "", 1, `no request of "typo"`, e.line("wait typo --timeout 1s")...)
+	toEnd(e.t, "", 1, `no request of "typo"`, e.line("wait typo --timeout 10ms")...)
 
 	e.want("is accepted", "submit -q etl --app two --id x --vcores 9")
 	e.want("is accepted", "submit -q etl --app two --id y --vcores 9")

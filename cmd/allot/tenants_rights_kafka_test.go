@@ -78,7 +78,7 @@ func tenantsUnderACLs(t *testing.T, k securedKafka) {
 	config := fileWith(t, twoTenants)
 	login := k.withPrintedACLs(t, "apart", config)
 	server := everyday{t, login("serve")}
-	untilAllIsInOrder(t, server.line("doctor --config "+config)...)
+	untilPrinted(t, allInOrder, server.line("doctor --config "+config)...)
 	inBackground(t, nil, server.line("serve --http= --partitions 2 --config "+config)...).await("leading")
 	tenantsWorkApart(t, config, login)
 	for _, role := range []string{"operator", "analytics"} {
@@ -130,11 +130,11 @@ func serveWithoutASourcesTopics(t *testing.T, k securedKafka) {
 	})
 	login := k.withPrintedACLs(t, "denied", config)
 	server := everyday{t, login("serve")}
-	untilAllIsInOrder(t, server.line("doctor")...)
+	untilPrinted(t, allInOrder, server.line("doctor")...)
 	serve := inBackground(t, nil, server.line("serve --http= --partitions 1 --config "+config)...)
 	ana, bo := newTenants(t, login)
-	untilAllIsInOrder(t, ana.own("doctor")...)
-	untilAllIsInOrder(t, bo.own("doctor")...)
+	untilPrinted(t, allInOrder, ana.own("doctor")...)
+	untilPrinted(t, allInOrder, bo.own("doctor")...)
 	toEnd(t, strings.Replace(servedRequest, `"etl"`, `"a"`, 1), 0, "sent: 1", ana.own("send")...)
 	serve.await(`WARN.*denied\.results\.team\b`)
 	inBackground(t, nil, everyday{t, login("operator")}.line("tail results")...).await(`"accept".*"source":"team"`)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -9,10 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"example.com/allot/internal/broker"
-	"example.com/allot/internal/retry"
 	"example.com/allot/schemas"
 )
 
@@ -38,24 +35,6 @@ func (l tenantLogin) submit(words, script string) []string {
 	return l.own("submit -m 1Mi --id main --user "+l.user+" -q "+l.queue+" "+words, "--", "sh", "-c", script)
 }
 
-// untilAllIsInOrder repeats a doctor command, since serve creates a source's topics in its own time.
-func untilAllIsInOrder(t *testing.T, args ...string) string {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	for {
-		var output strings.Builder
-		run(t.Context(), args, nil, &output, &output)
-		switch {
-		case strings.Contains(output.String(), allInOrder):
-			return output.String()
-		case ctx.Err() != nil:
-			t.Fatalf("%v: %s", args, &output)
-		}
-		retry.Pause(ctx, 50*time.Millisecond)
-	}
-}
-
 // startAgentWith returns a call that drains the agent, for which its broker must still run.
 func startAgentWith(t *testing.T, flags []string) (drain func()) {
 	agent := exec.Command(os.Args[0], everyday{t, flags}.line("agent --node n1 --capacity vcores=8 --state "+t.TempDir())...)
@@ -75,7 +54,7 @@ func startAgentWith(t *testing.T, flags []string) (drain func()) {
 func tenantsWorkApart(t *testing.T, config string, login func(name string) []string) {
 	ana, bo := newTenants(t, login)
 	for _, tenant := range []tenantLogin{ana, bo} {
-		wantLines(t, untilAllIsInOrder(t, tenant.own("doctor --config "+config)...), "ok +other topics +closed .* 15 topics")
+		wantOutput(t, untilPrinted(t, allInOrder, tenant.own("doctor --config "+config)...), "ok +other topics +closed .* 15 topics")
 	}
 	worker := everyday{t, login("worker")}
 	worker.want(allInOrder, "doctor --role worker")

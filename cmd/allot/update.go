@@ -1,9 +1,6 @@
 package main
 
 import (
-	"context"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"example.com/allot/schemas"
@@ -94,13 +91,11 @@ func sendsUpdate(cmd *cobra.Command, describe func(*schemas.Update) error) *cobr
 
 // updateEither takes a name like a/b for an app if the results topic knows one, and otherwise for a request.
 func (c *client) updateEither(ofApp, ofRequest *schemas.Update) (*schemas.Answer, error) {
-	ctx, stop := context.WithTimeout(c.cmd.Context(), c.timeout)
-	defer stop()
-	isApp, err := c.hasResults(ctx, c.app(ofApp.App), "")
+	is, err := c.lookUp(ofApp.App)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was sent, since it is unknown whether %s is a request or an app: %w", ofApp.App, err)
+		return nil, err
 	}
-	if isApp {
+	if is.app {
 		return c.order(ofApp.App, ofApp)
 	}
 	return c.order(ofRequest.App, ofRequest)

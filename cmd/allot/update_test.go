@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"example.com/allot/internal/testkit/brokertest"
@@ -25,11 +23,7 @@ func TestWhatWaitsCanBeHeldChangedAndPartlyCancelled(t *testing.T) {
 	e.want("^etl/maps: applied", "cancel etl/maps --indexes 0,2-4")
 	e.want("^etl/maps: applied: 1 waiting container is changed", "update etl maps --priority 0 --max-run 1s")
 	wantOutput(t, toEnd(t, "", 0, "", "explain", "etl", "--http", page), "held")
-	// History follows the topics, so it is asked until it has got there.
-	for out := new(strings.Builder); !strings.Contains(out.String(), "1 waiting, 4 cancelled") && t.Context().Err() == nil; {
-		out.Reset()
-		run(t.Context(), []string{"jobs", "etl", "--http", page}, nil, out, io.Discard)
-	}
+	untilPrinted(t, "1 waiting, 4 cancelled", "jobs", "etl", "--http", page)
 	e.want("^etl: applied: 1 waiting container is released", "release etl")
 	waiting := inBackground(t, nil, e.line("tail decisions")...)
 	waiting.await(`"type":"stop".*"container":"etl/maps/1.0".*"deadline"`)

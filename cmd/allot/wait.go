@@ -35,16 +35,7 @@ What has already ended is found in the results topic. For older work, use allot 
 		if args[0] == "" || len(args) == 2 && args[1] == "" {
 			return usagef("a name is empty")
 		}
-		client, err := flags.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer client.link.Log.Close()
-		watch, err := client.findWork(args)
-		if err != nil {
-			return err
-		}
-		return client.awaitWork(watch, args)
+		return flags.withClient(cmd, func(c *client) error { return c.awaitWork(args) })
 	}
 	return cmd
 }
@@ -69,7 +60,11 @@ func (c *client) findWork(args []string) (*consumers.Watch, error) {
 	return watch, err
 }
 
-func (c *client) awaitWork(watch *consumers.Watch, args []string) error {
+func (c *client) awaitWork(args []string) error {
+	watch, err := c.findWork(args)
+	if err != nil {
+		return err
+	}
 	defer watch.Close()
 	if !watch.Found() {
 		_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
@@ -88,7 +83,7 @@ func (c *client) awaitWork(watch *consumers.Watch, args []string) error {
 		}
 	}
 	var failure error
-	err := watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
+	err = watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
 		_, unsuccessful := judge(done)
 		switch {
 		case done.Skipped:

@@ -97,7 +97,8 @@ func (w *writer) connectAndCopy(ctx context.Context) error {
 	err = w.copy(ctx, link)
 	if errors.Is(err, consumers.ErrDeleted) || errors.Is(err, consumers.ErrPastEnd) {
 		w.options.Logger.Error("Kafka no longer has the next decision to deliver; going on from the oldest that it has", "error", err)
-		if err = w.passGap(ctx, link); err == nil {
+		err = w.passGap(ctx, link)
+		if err == nil {
 			err = w.store(ctx, nil, w.last.Positions, true)
 		}
 	}
@@ -195,7 +196,8 @@ func after(positions []consumers.Position, records []consumers.Record) []consume
 			positions = append(positions, consumers.Position{Topic: record.Topic, Partition: len(positions)})
 		}
 		at := &positions[record.Partition]
-		if at.Offset = record.Offset + 1; record.Decision != nil {
+		at.Offset = record.Offset + 1
+		if record.Decision != nil {
 			at.Seq = record.Decision.Head().Seq
 		}
 	}

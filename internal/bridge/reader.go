@@ -49,7 +49,8 @@ func OpenReader(ctx context.Context, options connect.Options, prefix, node strin
 	}
 	r := &Reader{node: node, log: log, retries: retry.NewMonitor(options.Logger), pulseOffset: -1}
 	err = r.retries.Do(ctx, func() (err error) {
-		if r.stream, err = log.OpenNodeStream(ctx, prefix); errors.Is(err, broker.ErrNoTopic) {
+		r.stream, err = log.OpenNodeStream(ctx, prefix)
+		if errors.Is(err, broker.ErrNoTopic) {
 			return errNoBridge
 		}
 		return err

@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -23,19 +21,14 @@ const maxBytes = 16 << 20
 // Load reads and validates the configuration file at path. It refuses an empty file,
 // which is what a save leaves halfway, and would drop every limit and access list.
 func Load(path string) (*schemas.Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	file := read(path)
+	if file.err != nil {
+		return nil, file.err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(bytes.Trim(data, "\uFEFF \t\r\n")) == 0 {
+	if len(bytes.Trim(file.data, "\uFEFF \t\r\n")) == 0 {
 		return nil, fmt.Errorf("%s: the file is empty; for the defaults, write {} in it", path)
 	}
-	return Parse(path, data)
+	return Parse(path, file.data)
 }
 
 // Parse reads and validates a configuration. An error begins with name and the line.

@@ -117,7 +117,8 @@ func checkShape(tokens token.Tokens, lines []string) error {
 			return errorAt(t.Position.Line, "this key is too long; a name's limit is %d bytes", schemas.MaxNameBytes)
 		case t.Type == token.MappingValueType && brackets == 0:
 			open = enter(open, before.Position.Column)
-			if open[len(open)-1].keys++; open[len(open)-1].keys > maxKeys {
+			open[len(open)-1].keys++
+			if open[len(open)-1].keys > maxKeys {
 				return errorAt(t.Position.Line, "passes the limit of %d keys in one mapping, which is also the limit on queues", maxKeys)
 			}
 		}

@@ -41,7 +41,8 @@ func (v *value) add(m member) error {
 		m.key = strconv.Itoa(len(v.members))
 	}
 	v.members = append(v.members, m)
-	if v.size += len(m.key) + len(`"":,`) + m.value.size; v.size > maxBytes {
+	v.size += len(m.key) + len(`"":,`) + m.value.size
+	if v.size > maxBytes {
 		return errorAt(m.line, "with its aliases written out, the file passes the limit of %d MiB", maxBytes>>20)
 	}
 	return nil
@@ -77,7 +78,8 @@ func (v *value) lineOf(path []string) int {
 				line, next = m.line, m.value
 			}
 		}
-		if v = next; v == nil {
+		v = next
+		if v == nil {
 			break
 		}
 	}

@@ -11,11 +11,9 @@ import (
 	"example.com/allot/internal/retry"
 )
 
-const (
-	// QuietTime is how long a file must stay the same to count as written. The
-	// first half of a configuration is often a valid one.
-	QuietTime = time.Second
-)
+// QuietTime is how long a file must stay the same to count as written. The
+// first half of a configuration is often a valid one.
+const QuietTime = time.Second
 
 // Watcher follows a file of settings. It polls, which also sees a file
 // that is replaced by a rename or through a symbolic link.
@@ -51,11 +49,12 @@ func (w *Watcher[T]) Changes() <-chan T { return w.changes }
 
 // First returns the file at the start, once it is quiet.
 func (w *Watcher[T]) First(ctx context.Context) (file T, _ error) {
-	for w.handled = w.read(); w.handled.err == nil && !w.handled.settled; {
-		if retry.Pause(ctx, QuietTime); ctx.Err() != nil {
+	for w.handled = read(w.path); w.handled.err == nil && !w.handled.settled; {
+		retry.Pause(ctx, QuietTime)
+		if ctx.Err() != nil {
 			return file, ctx.Err()
 		}
-		again := w.read()
+		again := read(w.path)
 		again.settled = again.same(w.handled)
 		w.handled = again
 	}
@@ -73,7 +72,7 @@ func (w *Watcher[T]) Run(ctx context.Context) {
 			signalled = true
 		case <-time.After(QuietTime):
 		}
-		now := w.read()
+		now := read(w.path)
 		if signalled || now.same(last) && !now.same(w.handled) {
 			w.handle(ctx, now)
 		}
@@ -94,8 +93,8 @@ func (w *Watcher[T]) handle(ctx context.Context, now reading) {
 	}
 }
 
-func (w *Watcher[T]) read() reading {
-	file, err := os.Open(w.path)
+func read(path string) reading {
+	file, err := os.Open(path)
 	if err != nil {
 		return reading{err: err}
 	}

@@ -104,7 +104,8 @@ func (b *builder) merge(object *value, sources []member, lines map[string]int) e
 		if source.value.kind != '{' {
 			return errorAt(source.line, "<< takes a mapping, or a list of mappings")
 		}
-		if b.merged += 1 + len(source.value.members); b.merged > maxMerged {
+		b.merged += 1 + len(source.value.members)
+		if b.merged > maxMerged {
 			return errorAt(object.line, "merge keys pass the limit of %d entries", maxMerged)
 		}
 		for _, m := range source.value.members {

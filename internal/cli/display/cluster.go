@@ -78,7 +78,8 @@ func share(amounts, capacity schemas.Resources) string {
 // bound is the share of a max, in the resources that it bounds.
 func bound(most, capacity schemas.Resources) string {
 	bounded := maps.Clone(capacity)
-	if maps.DeleteFunc(bounded, func(name string, whole int64) bool { return most[name] >= whole }); len(bounded) == 0 {
+	maps.DeleteFunc(bounded, func(name string, whole int64) bool { return most[name] >= whole })
+	if len(bounded) == 0 {
 		return "-"
 	}
 	return share(most, bounded)

@@ -65,7 +65,8 @@ func Send(ctx context.Context, producer *producers.Producer, in io.Reader, unkno
 				err = errors.Join(s.flush(ctx), readErr)
 				return s.Sent, err
 			}
-			if err = s.add(ctx, next); err == nil && s.batch.Size() >= maxBatchBytes {
+			err = s.add(ctx, next)
+			if err == nil && s.batch.Size() >= maxBatchBytes {
 				err = s.flush(ctx)
 			}
 		}
@@ -107,7 +108,8 @@ func (l *line) read(text []byte, unknown schemas.UnknownFields) {
 		return
 	}
 	other, invalid := refusal.Lenient.(*schemas.EventError)
-	switch ignore := unknown == schemas.UnknownFieldsIgnore; {
+	ignore := unknown == schemas.UnknownFieldsIgnore
+	switch {
 	case ignore && invalid:
 		l.err = other
 	case ignore:

@@ -28,7 +28,9 @@ func Tail(ctx context.Context, consumer *consumers.Consumer, out io.Writer, done
 		slices.SortStableFunc(records, func(a, b consumers.Record) int { return cmp.Compare(seqOrLast(&a), seqOrLast(&b)) })
 		for _, record := range records {
 			// Another program's event may span several lines.
-			if value = append(value[:0], schemas.Unframe(record.Value)...); value.Compact() != nil {
+			value = append(value[:0], schemas.Unframe(record.Value)...)
+			err := value.Compact()
+			if err != nil {
 				skipped(record)
 				continue
 			}

@@ -24,7 +24,8 @@ func (c *Consumer) Assign(positions []Position) {
 	for _, at := range positions {
 		key := Position{Topic: at.Topic, Partition: at.Partition}
 		cur := former[key]
-		if delete(former, key); cur == nil {
+		delete(former, key)
+		if cur == nil {
 			cur = c.newCursor(at, at.Offset)
 		}
 		c.cursors = append(c.cursors, cur)

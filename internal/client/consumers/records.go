@@ -32,7 +32,8 @@ func (c *Consumer) recordsUntil(ctx context.Context, done func() bool) iter.Seq2
 			}
 			for len(c.unread) > 0 {
 				record := c.unread[0]
-				if c.unread = c.unread[1:]; !yield(record, nil) {
+				c.unread = c.unread[1:]
+				if !yield(record, nil) {
 					return
 				}
 			}

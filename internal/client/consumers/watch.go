@@ -66,7 +66,8 @@ func (w *Watch) readUntil(ctx context.Context, enough func() bool, ended func(*s
 		if err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
-		if done := w.follow(record.Decision); done != nil && ended != nil {
+		done := w.follow(record.Decision)
+		if done != nil && ended != nil {
 			ended(done)
 		}
 		if enough() {

@@ -76,12 +76,6 @@ func (b *Batch) AddDecision(decision schemas.Decision) error {
 	return b.add(topic, key, schemas.AppendDecision(b.room(), decision))
 }
 
-// AddEncoded is AddDecision for a decision whose JSON is made already. The batch keeps value.
-func (b *Batch) AddEncoded(decision schemas.Decision, value []byte) error {
-	topic, name := schemas.RouteDecision(decision)
-	return b.AddKeyed(topic, name, value)
-}
-
 // AddRollup adds a record of the metrics topic.
 func (b *Batch) AddRollup(rollup schemas.Rollup) error {
 	return b.add(schemas.TopicMetrics, schemas.RollupKey(rollup), schemas.AppendRollup(b.room(), rollup))

@@ -187,7 +187,8 @@ func (f *capacityFile) readState(q, parent *capacityQueue) {
 			f.refuse(s, "a queue cannot be RUNNING while its parent is STOPPED")
 		}
 	case "STOPPED":
-		if q.stopped = true; !parent.stopped {
+		q.stopped = true
+		if !parent.stopped {
 			q.State = schemas.QueueStopped
 		}
 	default:

@@ -71,7 +71,8 @@ func (f *capacityFile) readMaxApps(q *capacityQueue) {
 		most = f.whole(s)
 	}
 	if part, known := q.largestPart(); most < 0 && known && !q.flexible {
-		if most = int64(float64(f.systemApps)*part + 1e-6); most == 0 {
+		most = int64(float64(f.systemApps)*part + 1e-6)
+		if most == 0 {
 			f.note(q.setting(), "takes no apps, as in YARN, since its part of maximum-applications is 0: raise its max_apps to use it")
 		}
 	}

@@ -191,7 +191,8 @@ func commaList(text string) []string {
 	var items []string
 	seen := map[string]bool{"": true}
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); !seen[item] {
+		item = strings.TrimSpace(item)
+		if !seen[item] {
 			items, seen[item] = append(items, item), true
 		}
 	}

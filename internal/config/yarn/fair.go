@@ -48,7 +48,10 @@ func readFair(d *draft, top *element) {
 	for _, e := range queues {
 		if !strings.EqualFold(e.attrs["name"], "root") {
 			f.declareChild(d.root, e)
-		} else if f.declare(d.root, e); len(queues) > 1 {
+			continue
+		}
+		f.declare(d.root, e)
+		if len(queues) > 1 {
 			d.refuse(e.setting(), "once root is declared, every other queue must be inside it")
 		}
 	}
@@ -96,9 +99,11 @@ func (f *fairFile) readUser(e *element) {
 
 func (f *fairFile) declareChild(parent *queue, e *element) {
 	name := strings.TrimSpace(e.attrs["name"])
-	if q := parent.byName[name]; q != nil {
-		f.declare(q, e)
-	} else if q := f.addChild(parent, name, e.line); q != nil {
+	q := parent.byName[name]
+	if q == nil {
+		q = f.addChild(parent, name, e.line)
+	}
+	if q != nil {
 		f.declare(q, e)
 	}
 }
@@ -133,7 +138,8 @@ func (f *fairFile) declare(q *queue, e *element) {
 
 func (f *fairFile) readSettings() {
 	s := f.global["defaultQueueSchedulingPolicy"]
-	if f.defaultPolicy = f.policy(s, schemas.PolicyFair); f.defaultPolicy == schemas.PolicyFIFO {
+	f.defaultPolicy = f.policy(s, schemas.PolicyFair)
+	if f.defaultPolicy == schemas.PolicyFIFO {
 		f.refuse(s, "fifo is for leaves only, and cannot be the default")
 	}
 	if limit := f.appLimit(f.global.take("userMaxAppsDefault")); limit != nil {
@@ -177,7 +183,8 @@ func (f *fairFile) readQueue(q, parent *queue, parentMax amounts, createdMax set
 	}
 	f.readPreemption(q, own)
 	policy := own.take("schedulingPolicy")
-	if q.Policy = f.policy(policy, f.defaultPolicy); q.Policy == schemas.PolicyFIFO && q.isParent() {
+	q.Policy = f.policy(policy, f.defaultPolicy)
+	if q.Policy == schemas.PolicyFIFO && q.isParent() {
 		q.Policy = f.defaultPolicy
 		f.note(policy, "fifo is for leaves only, so this parent uses %s", q.Policy)
 	}

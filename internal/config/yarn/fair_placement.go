@@ -139,7 +139,8 @@ func (f *fairFile) createAlong(q *queue, r rule, path []string) {
 			next = append(next, q.createQueues())
 		}
 	case child == nil && (last || r.createParent):
-		if child = f.addChild(q, step, r.line); child != nil {
+		child = f.addChild(q, step, r.line)
+		if child != nil {
 			next = append(next, child)
 		}
 	case child != nil && (child.isParent() || f.declaredParents[child]):

@@ -74,7 +74,8 @@ func percent(fraction float64) *schemas.Percent {
 
 // resourceName returns allot's name for one of YARN's resources.
 func resourceName(name string) string {
-	switch name = strings.TrimSpace(name); name {
+	name = strings.TrimSpace(name)
+	switch name {
 	case "memory", "memory-mb":
 		return schemas.MemoryMB
 	case "yarn.io/gpu", "yarn.io/fpga":
@@ -88,7 +89,8 @@ func (r *report) pairs(s setting, text string) map[string]setting {
 	values := map[string]setting{}
 	for _, pair := range commaList(text) {
 		name, value, found := strings.Cut(pair, "=")
-		if name = resourceName(name); !found || name == "" {
+		name = resourceName(name)
+		if !found || name == "" {
 			r.refuse(s, "%.64q is not of the form name=value", pair)
 		} else if len(values) > schemas.MaxResources {
 			r.refuse(s, "passes the limit of %d resources", schemas.MaxResources)

@@ -82,7 +82,8 @@ func (p *properties) getFull(name string) setting {
 	if found == nil {
 		return setting{}
 	}
-	if found.used = true; !found.expanded {
+	found.used = true
+	if !found.expanded {
 		found.value, found.expanded = p.expand(found.setting), true
 	}
 	return found.setting
@@ -100,7 +101,8 @@ func (p *properties) expand(s setting) string {
 			p.report.refuse(s, "%.64s is not set in this file: write its value in", s.value[at[0]:at[1]])
 			return ""
 		}
-		if p.grown += len(source.value); p.grown > MaxBytes {
+		p.grown += len(source.value)
+		if p.grown > MaxBytes {
 			p.report.stop(s, "with its variables filled in, the file passes the limit of %d MiB", MaxBytes>>20)
 			return ""
 		}
