@@ -72,10 +72,6 @@ func (f *front) followAJobThroughATakeover() {
 
 func (f *front) changeAndCancel() {
 	f.want("accepted in root.default, in the cell eu", "submit --app wide --id main -n 3 --vcores 7", "--", "true")
-	// A set that the router made while the accept was on its way is late enough for status, but does not show it.
-	rollups := inBackground(f.t, nil, f.line("tail metrics")...)
-	rollups.await(`"name":"root.default".*"running":2,"pending":2`)
-	rollups.await(`"name":"root.team"`)
 	f.want(`(?s)1 node, 1 ready.*8 of 8 used.* default .* 2 +2 +\S+ +\S+ +\S+\n`, "status")
 	f.want("applied", "hold wide")
 	f.want("applied", "update wide --priority 3")

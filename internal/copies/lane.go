@@ -206,7 +206,8 @@ func (l *lane) follow(ctx context.Context) {
 	var wait time.Duration
 	for l.awaitSources(ctx) {
 		c, err := l.advance(ctx, r, wait, nil)
-		if l.trouble.note(ctx, err) {
+		failed := l.trouble.note(ctx, err)
+		if failed {
 			continue
 		}
 		announce()

@@ -357,6 +357,34 @@ func TestUnreadEventsKeepTheirOrderAndTracesOnAnotherBroker(t *testing.T) {
 	})
 }
 
+// One fetch does not hold all of the backlog, and the rest of it must not wait behind the other partitions.
+func TestNoEventOnTheNewBrokerOvertakesTheUnreadOnes(t *testing.T) {
+	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
+		p := old.start()
+		elapse(time.Second)
+		p.stop()
+		for range 200 {
+			old.sendRaw(schemas.TopicRequests, strings.Repeat("x", 60_000))
+		}
+		old.send(request("a", 1))
+		saved := old.save(true)
+
+		log := brokertest.NewMemory()
+		log.Partitions["p.requests"] = 2
+		next := newCell(old.T, log, time.Hour)
+		next.must(next.restoreThrough(next.link, &saved.State))
+		finish := broker.Record{Value: []byte(`{"type":"finish","app":"a"}`)}
+		_, err := log.Append(next.ctx, broker.Partition{Topic: "p.requests", Index: 1}, []broker.Record{finish})
+		next.must(err)
+		next.start()
+		elapse(time.Second)
+		next.wantTold("accept a")
+		if answers := seen[*schemas.Answer](next); len(answers) != 1 || answers[0].Result != schemas.AnswerApplied {
+			t.Errorf("the finish got %+v", answers)
+		}
+	})
+}
+
 func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))

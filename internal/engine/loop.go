@@ -63,7 +63,7 @@ func (e *Engine) newLoop(ctx context.Context, past *history, writer *journal.Wri
 		Writer: writer, Logger: o.Logger, Metrics: &o.Metrics.Metrics, Sizes: o.Sizes, Wall: o.Wall,
 		Sources: slices.Sorted(maps.Keys(past.sched.Config().Sources)), Survive: e.survive,
 	})
-	in := newReader(o, past.Bookmarks(journalID), found.inputs())
+	in := newReader(o, past.Bookmarks(journalID), past.Restored, found.inputs())
 	return &loop{
 		history: past, Engine: e, in: in, out: out,
 		surveyor:   newSurveyor(o, found, in.layouts),

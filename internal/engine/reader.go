@@ -43,15 +43,24 @@ type reader struct {
 	// assigned are the topics that the consumer has, and failed those that it gets again after the next survey.
 	assigned []schemas.Topic
 	failed   map[schemas.Topic]bool
+	// restored has the topics in whose first partition a restore has put events that are still unread.
+	// The other partitions wait meanwhile, so that no later event overtakes them.
+	restored map[schemas.Topic]bool
 	sources  sourceStates
 	layouts  replica.Latest[layout]
 	polls    chan poll
 }
 
-func newReader(options Options, marks map[schemas.Topic]replica.Bookmark, inputs layout) *reader {
+func newReader(options Options, marks map[schemas.Topic]replica.Bookmark, restored []broker.Position, inputs layout) *reader {
 	r := &reader{
-		options: options, consumer: consumers.Unassigned(options.Link), marks: marks,
+		options: options, consumer: consumers.Unassigned(options.Link), marks: marks, restored: map[schemas.Topic]bool{},
 		sources: newSourceStates(options), layouts: replica.NewLatest[layout](), polls: make(chan poll, maxWaitingPolls),
+	}
+	for _, end := range restored {
+		topic := schemas.Topic(end.Topic)
+		if read := marks[topic].Offsets; len(read) == 0 || read[0] < end.Offset {
+			r.restored[topic] = true
+		}
 	}
 	r.follow(inputs)
 	return r
@@ -95,6 +104,9 @@ func (r *reader) assign() {
 		count := len(mark.Offsets)
 		for count > input.Partitions && mark.Offsets[count-1] == 0 {
 			count--
+		}
+		if r.restored[input.topic] {
+			count = min(count, 1)
 		}
 		if sourceOf(input.topic) != "" {
 			r.consumer.Isolate(input.topic)
@@ -149,8 +161,10 @@ func (r *reader) read(ctx context.Context) (*poll, error) {
 	if err != nil {
 		return nil, err
 	}
-	replica.InterleaveRequests(records)
-	p := &poll{records: records, positions: r.positions(), heardUntil: r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}
+	r.passRestored()
+	p := &poll{positions: r.positions(), heardUntil: r.consumer.ReadUntil(schemas.TopicHeartbeats, schemas.TopicOutcomes)}
+	p.records = replica.WithoutVoidForwards(records, p.positions)
+	replica.InterleaveRequests(p.records)
 	for _, topic := range r.assigned {
 		r.options.Metrics.Lag.WithLabelValues(r.options.Link.Name(topic)).Set(float64(r.consumer.Lag(topic)))
 		reading := true
@@ -162,6 +176,16 @@ func (r *reader) read(ctx context.Context) (*poll, error) {
 		}
 	}
 	return p, nil
+}
+
+// passRestored lets the other partitions of a topic be read, once its first has been read to an end.
+func (r *reader) passRestored() {
+	for _, topic := range r.assigned {
+		if r.restored[topic] && !r.consumer.ReadUntil(topic).IsZero() {
+			delete(r.restored, topic)
+			r.assign()
+		}
+	}
 }
 
 // recover deals with a topic that cannot be read any further. Only a gap in requests, outcomes or admin stops allot.

@@ -126,15 +126,22 @@ func (b *Backup) write(ctx context.Context, writer *journal.Writer, stale bool) 
 	if err := o.Link.Log.EnsureTopics(ctx, o.Link.Topics(o.Partitions)...); err != nil {
 		return err
 	}
+	var restored []broker.Position
 	for _, input := range b.state.Unread {
 		if err := b.writeInput(ctx, input); err != nil {
 			return err
 		}
+		held, err := o.Link.Offsets(ctx, input.Topic)
+		if err != nil {
+			return err
+		}
+		restored = append(restored, broker.Position{Partition: broker.Partition{Topic: string(input.Topic)}, Offset: held[0].End})
 	}
 	// Offsets, identities and numbers of partitions were the old broker's.
 	here := replica.NewProgress()
 	here.Add(&journal.Round{
-		Number: past.LastRound, Time: past.LastTime, ConfigFile: past.ConfigFile, FileAsOf: past.FileAsOf, Copied: copies.FromTheStart(),
+		Number: past.LastRound, Time: past.LastTime, ConfigFile: past.ConfigFile, FileAsOf: past.FileAsOf,
+		Copied: copies.FromTheStart(), Restored: restored,
 	})
 	past.Progress = here
 	if err := past.publishUnpublished(ctx, o, nil); err != nil {
@@ -151,7 +158,7 @@ func (b *Backup) write(ctx context.Context, writer *journal.Writer, stale bool) 
 }
 
 // writeInput adds the events that the topic lacks, since an unfinished restore may have written some.
-// All go to the first partition, because only one partition keeps their order.
+// All go to the first partition, because only one partition keeps their order. A leader reads them before the other partitions.
 func (b *Backup) writeInput(ctx context.Context, input statefile.Input) error {
 	link := b.options.Link
 	if sourceOf(input.Topic) != "" {

@@ -15,7 +15,7 @@ import (
 	"example.com/allot/schemas"
 )
 
-// stamp builds a record as doc.go describes it.
+// stamp builds a record by hand, as the format has it.
 func stamp(version, kind, writer byte, expected uint64, part, parts uint32, body []byte) []byte {
 	id := journal.WriterID{writer}
 	data := append([]byte{'A', 'L', 'J', version, kind}, id[:]...)
@@ -69,6 +69,13 @@ func TestFormatOfATopicsIdentity(t *testing.T) {
 		t.Fatalf("wrote %x\nwant %x", got, want)
 	}
 	f.wantRounds(round)
+}
+
+func TestFormatOfTheEndOfRestoredEvents(t *testing.T) {
+	round := &journal.Round{Number: 1, Restored: []broker.Position{{Partition: broker.Partition{Topic: "t"}, Offset: 9}}}
+	if got, want := hex.EncodeToString(round.Encode()), "010401000000"+editionField+"420401740009"; got != want {
+		t.Errorf("wrote %s, want %s", got, want)
+	}
 }
 
 func TestADamagedJournalIsNeitherReadNorClaimed(t *testing.T) {

@@ -207,7 +207,8 @@ func (r *Reader) take(stored broker.Record) error {
 		r.entry = entry{kind: rec.kind, offset: stored.Offset}
 	}
 	r.entry.data = append(r.entry.data, rec.body...)
-	if r.entry.partsRead++; r.entry.partsRead < rec.parts {
+	r.entry.partsRead++
+	if r.entry.partsRead < rec.parts {
 		return nil
 	}
 	whole := r.entry
@@ -230,7 +231,8 @@ func (r *Reader) takeEntry(e entry) error {
 		return r.startDraft(e.offset, rounds)
 	}
 	for _, round := range rounds {
-		if r.mark.Growth += round.Size(); r.draft != nil {
+		r.mark.Growth += round.Size()
+		if r.draft != nil {
 			r.draft.mark.Growth += round.Size()
 		}
 		if r.seeking {

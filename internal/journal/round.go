@@ -33,6 +33,8 @@ type Round struct {
 	Topics []Topic
 	// Copied, unless it is empty, replaces what earlier rounds said of the sources' own topics.
 	Copied []Copied
+	// Restored says where the events end that a restore has put into the first partition of each input. Their topics have no prefix.
+	Restored []broker.Position
 	// Router is the version of a router's effects and snapshots, and 0 in a scheduler's journal.
 	Router uint64
 }
@@ -85,6 +87,7 @@ const (
 	firstOptionalTag = 64
 	tagTopic         = 64
 	tagCopied        = 65
+	tagRestored      = 66
 )
 
 // edition is in every round, so that an earlier version stops at the first one that this version
@@ -100,7 +103,7 @@ func appendRound(entry []byte, r *Round) []byte {
 		entry = appendField(entry, tagRouter, appendNumbers(value[:0], r.Router))
 	}
 	for _, at := range r.Inputs {
-		value = appendNumbers(appendBytes(value[:0], at.Topic), uint64(at.Index), uint64(at.Offset))
+		value = appendPosition(value[:0], at)
 		entry = appendField(entry, tagInput, value)
 	}
 	if len(r.Effects) > 0 {
@@ -131,7 +134,14 @@ func appendRound(entry []byte, r *Round) []byte {
 		}
 		entry = appendField(entry, tagCopied, value)
 	}
+	for _, at := range r.Restored {
+		entry = appendField(entry, tagRestored, appendPosition(value[:0], at))
+	}
 	return entry
+}
+
+func appendPosition(dst []byte, at broker.Position) []byte {
+	return appendNumbers(appendBytes(dst, at.Topic), uint64(at.Index), uint64(at.Offset))
 }
 
 func appendField(dst []byte, tag uint64, value []byte) []byte {
@@ -160,7 +170,8 @@ func decodeRounds(entry []byte) ([]Round, error) {
 		if fields.short || len(rounds) == 0 {
 			return nil, fmt.Errorf("%w: an entry is malformed", ErrCorrupt)
 		}
-		if known := rounds[len(rounds)-1].setField(tag, &value); !known && tag < firstOptionalTag {
+		known := rounds[len(rounds)-1].setField(tag, &value)
+		if !known && tag < firstOptionalTag {
 			return nil, fmt.Errorf("%w: a round has field %d", ErrNewer, tag)
 		}
 		if value.short {
@@ -175,8 +186,9 @@ func (r *Round) setField(tag uint64, value *cursor) (known bool) {
 	case tagRound:
 		r.Number, r.Time, r.Seq, r.Published = value.number(), schemas.Time(value.number()), value.number(), value.number()
 	case tagInput:
-		partition := broker.Partition{Topic: value.text(), Index: value.partition()}
-		r.Inputs = append(r.Inputs, broker.Position{Partition: partition, Offset: int64(value.number())})
+		r.Inputs = append(r.Inputs, value.position())
+	case tagRestored:
+		r.Restored = append(r.Restored, value.position())
 	case tagEffects:
 		r.Effects = value.rest
 	case tagInvalid:
@@ -239,6 +251,10 @@ func (c *cursor) partition() int {
 		return 0
 	}
 	return int(index)
+}
+
+func (c *cursor) position() broker.Position {
+	return broker.Position{Partition: broker.Partition{Topic: c.text(), Index: c.partition()}, Offset: int64(c.number())}
 }
 
 func (c *cursor) text() string { return string(c.bytes()) }

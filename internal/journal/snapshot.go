@@ -50,13 +50,15 @@ func (r *Reader) takePiece(e entry) error {
 	if d == nil {
 		return fmt.Errorf("%w: a piece belongs to no snapshot", ErrCorrupt)
 	}
-	if d.mark.Bytes += len(e.data); r.seeking {
+	d.mark.Bytes += len(e.data)
+	if r.seeking {
 		d.Pieces = append(d.Pieces, e.data)
 	}
 	if e.kind != kindLastPiece {
 		return nil
 	}
-	if r.mark, r.draft = d.mark, nil; !r.seeking {
+	r.mark, r.draft = d.mark, nil
+	if !r.seeking {
 		return nil
 	}
 	if err := r.state.Restore(d.Snapshot); err != nil {

@@ -92,7 +92,8 @@ func (r *Reader) Next() (Line, error) {
 			r.rest = r.text
 		}
 		var text []byte
-		if text, r.rest, _ = bytes.Cut(r.rest, []byte{'\r'}); len(bytes.TrimSpace(text)) > 0 {
+		text, r.rest, _ = bytes.Cut(r.rest, []byte{'\r'})
+		if len(bytes.TrimSpace(text)) > 0 {
 			return Line{Number: r.number, Text: text, Err: refuseIndented(text)}, nil
 		}
 	}

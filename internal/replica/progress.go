@@ -18,10 +18,11 @@ type Progress struct {
 	ConfigFile string
 	FileAsOf   uint64
 	// Inputs has, for each topic that was ever read, the next offset of each partition.
-	Inputs  map[schemas.Topic][]int64
-	Topics  map[schemas.Topic]journal.Topic
-	Outputs map[schemas.Topic]int
-	Copied  []journal.Copied
+	Inputs   map[schemas.Topic][]int64
+	Topics   map[schemas.Topic]journal.Topic
+	Outputs  map[schemas.Topic]int
+	Copied   []journal.Copied
+	Restored []broker.Position
 }
 
 // NewProgress is that of an empty journal.
@@ -49,6 +50,7 @@ func (p *Progress) Add(round *journal.Round) {
 	if len(round.Copied) > 0 {
 		p.Copied = round.Copied
 	}
+	p.Restored = append(p.Restored, round.Restored...)
 }
 
 // Extended returns offsets for at least so many partitions. A new one starts at 0.
@@ -59,7 +61,7 @@ func Extended(offsets []int64, partitions int) []int64 {
 // Sum returns one round that stands for all the rounds so far, with all of their output published. A snapshot starts with it.
 func (p *Progress) Sum(seq uint64) *journal.Round {
 	round := &journal.Round{Number: p.LastRound, Time: p.LastTime, Seq: seq, Published: p.LastRound, ConfigFile: p.ConfigFile, FileAsOf: p.FileAsOf}
-	round.Copied = p.Copied
+	round.Copied, round.Restored = p.Copied, p.Restored
 	for _, topic := range slices.Sorted(maps.Keys(p.Inputs)) {
 		for i, offset := range p.Inputs[topic] {
 			round.Inputs = append(round.Inputs, positionOf(topic, i, offset))

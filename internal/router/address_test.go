@@ -2,6 +2,7 @@ package router_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -101,4 +102,42 @@ func TestACellThatIsRenamedGetsNoLeaseForAppsThatHaveMoved(t *testing.T) {
 			w.Errorf("the cell that still has the app got %d more leases", more)
 		}
 	})
+}
+
+func TestAnEvacuatedDeadCellCannotComeBackUnderAnotherName(t *testing.T) {
+	const us = `us: {topic_prefix: us}`
+	for name, meanwhile := range map[string]string{
+		"removed":              us,
+		"replaced":             us + `, eu: {topic_prefix: new}`,
+		"about to be replaced": us + `, eu: {topic_prefix: unmade}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			inVirtualTime(t, func(w *world) {
+				stopCell := w.startCell("eu", `{}`)
+				w.startCell("new", `{}`)
+				w.startCell("us", `{}`)
+				options := w.options(fileOf("eu", "us"))
+				options.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
+				_, stop := w.startRouter(options)
+				stopCell()
+				w.send(request("a", "eu", "us"))
+				w.wantOnly("eu.requests", `"app":"a"`)
+				w.failForwardsToEU(errors.New("timed out"))
+				w.send(&schemas.Evacuate{Cell: "eu"})
+				elapse(90 * time.Second)
+				w.wantOnly("us.requests", `"app":"a"`)
+				w.reloads <- w.parse(`cells: {` + meanwhile + `}`)
+				elapse(30 * time.Second)
+				stop()
+
+				w.startCell("eu", `{}`)
+				options.File = w.parse(`cells: {` + meanwhile + `, europe: {topic_prefix: eu}}`)
+				p, _ := w.startRouter(options)
+				w.wantTrouble(p, "europe", "the cell eu")
+				if started := strings.Join(w.values("eu.decisions"), "\n"); strings.Contains(started, `"allocate"`) {
+					w.Errorf("the app that has moved runs in its old cell too: %s", started)
+				}
+			})
+		})
+	}
 }

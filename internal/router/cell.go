@@ -14,7 +14,6 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
-	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/router/cells"
@@ -103,30 +102,6 @@ func (c *cell) send(forward *routing.Forward) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writerOf(forward).queue(forward)
-}
-
-// noteAnswers tells each writer how far the cell has answered a router's forwards.
-func (c *cell) noteAnswers(journal string, records []consumers.Record) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var to *writer
-	var source string
-	for i := range records {
-		result := records[i].Decision
-		if result == nil {
-			continue
-		}
-		via := schemas.ViaOf(result)
-		if via == nil || via.Route == nil || via.Route.Seq == 0 || via.Route.Router != journal {
-			continue
-		}
-		if of := schemas.AppOf(result).Source; to == nil || of != source {
-			to, source = c.writers[schemas.SourceTopic(of)], of
-		}
-		if to != nil && via.Route.Seq > to.answered.Load() {
-			to.answered.Store(via.Route.Seq)
-		}
-	}
 }
 
 func (c *cell) writerOf(forward *routing.Forward) *writer {

@@ -107,10 +107,9 @@ func (l *loop) apply(ctx context.Context, file cells.File, settings []routing.Ce
 func (l *loop) connect(settings cells.Cell) {
 	c, marks := newCell(l.options, l.Inspect, settings), l.marksOf(settings.Name)
 	c.occupied = l.occupied()
-	if !hasApps(l.core, c.Name) {
-		// It may be given some before it is reached, and those are for this address.
+	if !slices.Contains(l.core.Occupied(), c.Name) {
+		// It may be given apps before it is reached, and those are for this address.
 		l.noteAddress(settings)
-		c.occupied = slices.DeleteFunc(c.occupied, func(seen lastSeen) bool { return seen.cell == c.Name })
 	}
 	c.stop = l.spawn(func(ctx context.Context) { c.run(ctx, marks, l.polls, l.places) })
 	l.setCells(with(l.cells, c))
@@ -130,8 +129,8 @@ func (l *loop) setCells(all map[string]*cell) {
 
 // open lets the next round write to a connection, beginning with all that the cell has not answered.
 // That round also journals where the cell's results are read from, so that no answer can be missed.
-func (l *loop) open(c *cell) {
-	l.noteAddress(c.Cell)
+func (l *loop) open(c *cell, resultsID string) {
+	l.noteReached(c, resultsID)
 	l.writable = with(l.writable, c)
 	l.owed = append(l.owed, l.core.Unanswered(c.Name)...)
 }

@@ -113,10 +113,9 @@ func (l *loop) takeFromCell(c *cell, p poll) {
 	for _, at := range p.positions {
 		l.advance(storedTopic(c.Name, at.Topic), at)
 		if at.Topic == schemas.TopicResults && l.writable[c.Name] == nil {
-			l.open(c)
+			l.open(c, at.TopicID)
 		}
 	}
-	c.noteAnswers(l.core.Journal(), p.records)
 	cutOff := c.isCutOff()
 	for i := range p.records {
 		record := &p.records[i]

@@ -97,13 +97,26 @@ func TestWhatACellsTopicHasLostIsSentAgain(t *testing.T) {
 		w.log.Change(func() { w.log.Remake("eu.requests") })
 		elapse(3 * time.Second)
 		w.wantOnly("eu.requests", `"app":"lost"`)
+	})
+}
 
-		// If a later event came first, the cell would drop the lost one.
-		w.log.Change(func() { w.log.Remake("eu.requests") })
+// Were the later event taken first, the cell would drop the lost one as a repeat.
+func TestAForwardDoesNotOvertakeThoseThatWereLostWithTheirTopic(t *testing.T) {
+	inVirtualTime(t, func(w *world) {
+		stopCell := w.startCell("eu", `{}`)
+		w.startRouter(w.options(fileOf("eu")))
+		stopCell()
+		w.send(request("lost"))
+		w.mu.Lock()
+		w.beforeForward = func() { w.log.Change(func() { w.log.Remake("eu.requests") }) }
+		w.mu.Unlock()
 		w.send(request("later"))
-		if sent := w.values("eu.requests"); len(sent) != 2 || !strings.Contains(sent[0], `"app":"lost"`) {
-			w.Errorf("the new topic has %q", sent)
-		}
+
+		_, err := engine.Repair(w.Context(), engine.Options{Link: w.link("eu"), Logger: slog.New(slog.DiscardHandler), Shards: 1}, false)
+		w.must(err)
+		w.startCell("eu", `{}`)
+		elapse(5 * time.Second)
+		w.wantResults("front.results", "1 accept lost eu", "2 accept later eu")
 	})
 }
 
@@ -267,6 +280,42 @@ func TestAJournalOfAnotherKindOrVersionIsRefused(t *testing.T) {
 		w.must(writer.Commit(w.Context(), &journal.Round{Number: 1, Time: schemas.Time(1), Router: routing.Version + 1}))
 		if err := router.New(options).Run(w.Context()); !errors.Is(err, journal.ErrNewer) {
 			w.Errorf("a router on a newer one's journal ended with %v", err)
+		}
+	})
+}
+
+// A client that has read a result waits for rollups of that time, and takes it that they show the result.
+func TestRollupsAreOlderThanAnAcceptThatIsOnItsWay(t *testing.T) {
+	inVirtualTime(t, func(w *world) {
+		w.startCell("eu", `{}`)
+		w.startCell("us", `{"rollup_interval":"1s"}`)
+		w.startRouter(w.options(fileOf("eu", "us")))
+		elapse(time.Second / 2)
+		w.log.Change(func() {
+			w.log.Held["eu.results"], w.log.Held["eu.metrics"] = 0, int64(len(w.log.Records["eu.metrics"]))
+		})
+		w.send(request("a", "eu"))
+		elapse(3 * time.Second)
+		w.log.Change(func() { clear(w.log.Held) })
+		elapse(10 * time.Second)
+
+		accept, err := schemas.DecodeDecision([]byte(w.values("front.results")[0]))
+		w.must(err)
+		shown := 0
+		for _, value := range w.values("front.metrics") {
+			rollup, err := schemas.DecodeRollup([]byte(value))
+			w.must(err)
+			root, isQueue := rollup.(*schemas.QueueRollup)
+			if !isQueue || root.Name != "root" || root.Time < accept.Head().Time {
+				continue
+			}
+			shown++
+			if root.AppTotals.Submitted != 1 {
+				w.Errorf("the rollup of %v lacks the app that was accepted at %v", root.Time, accept.Head().Time)
+			}
+		}
+		if shown == 0 {
+			w.Error("no rollup followed the accept")
 		}
 	})
 }

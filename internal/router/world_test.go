@@ -33,6 +33,8 @@ type world struct {
 	logged strings.Builder
 	// unwritable has the error of the router's appends to a cell's topic.
 	unwritable map[string]error
+	// beforeForward, unless it is nil, runs once, just before the next append to eu.requests.
+	beforeForward func()
 }
 
 func inVirtualTime(t *testing.T, test func(*world)) {
@@ -117,6 +119,10 @@ type faulty struct {
 func (f faulty) Append(ctx context.Context, to broker.Partition, records []broker.Record) (int64, error) {
 	f.w.mu.Lock()
 	err := f.w.unwritable[to.Topic]
+	if before := f.w.beforeForward; before != nil && to.Topic == "eu.requests" {
+		f.w.beforeForward = nil
+		before()
+	}
 	f.w.mu.Unlock()
 	if err != nil {
 		return 0, err

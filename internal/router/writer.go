@@ -1,11 +1,11 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/allot/internal/broker/connect"
@@ -25,8 +25,8 @@ type writer struct {
 	// retries has this topic's outages, apart from those of the cell's other topics.
 	retries *retry.Monitor
 	wake    chan struct{}
-	// answered is the seq of the last forward that the cell has answered.
-	answered atomic.Uint64
+	// topicID is the identity of the topic that run writes to, once that is known.
+	topicID string
 
 	mu      sync.Mutex
 	waiting []*routing.Forward
@@ -59,8 +59,7 @@ func (w *writer) take() []*routing.Forward {
 
 // run writes until ctx ends, or until the topic has been made anew and so has lost what was written.
 func (w *writer) run(ctx context.Context, link connect.Link) error {
-	topic := &guard{Log: link.Log, answered: &w.answered}
-	link.Log, link.Retries = topic, w.retries
+	link.Retries = w.retries
 	producer := producers.New(link)
 	producer.Pin(w.topic, 1)
 	producer.Oversized = func(schemas.Topic, string, error) bool { return false }
@@ -70,10 +69,10 @@ func (w *writer) run(ctx context.Context, link connect.Link) error {
 	for doubt := true; ctx.Err() == nil; {
 		var err error
 		if doubt {
-			err = w.retries.Do(ctx, func() error { return topic.check(ctx, link.Name(w.topic)) })
+			err = w.retries.Do(ctx, func() error { return w.checkTopic(ctx, link) })
 		}
 		if err == nil {
-			unsent, err = w.write(ctx, producer, topic, append(unsent, w.take()...))
+			unsent, err = w.write(ctx, producer, append(unsent, w.take()...))
 		}
 		if errors.Is(err, consumers.ErrMadeAnew) {
 			return fmt.Errorf("%s: %w", link.Name(w.topic), err)
@@ -97,13 +96,26 @@ func (w *writer) run(ctx context.Context, link connect.Link) error {
 	return ctx.Err()
 }
 
+// checkTopic makes one attempt to see that the topic is still the same one.
+func (w *writer) checkTopic(ctx context.Context, link connect.Link) error {
+	info, err := link.Log.Describe(ctx, link.Name(w.topic))
+	if err != nil {
+		return err
+	}
+	if replica.Differ(w.topicID, info.ID) {
+		return consumers.ErrMadeAnew
+	}
+	w.topicID = cmp.Or(w.topicID, info.ID)
+	return nil
+}
+
 // write returns the forwards that may not have landed.
-func (w *writer) write(ctx context.Context, producer *producers.Producer, topic *guard, forwards []*routing.Forward) ([]*routing.Forward, error) {
+func (w *writer) write(ctx context.Context, producer *producers.Producer, forwards []*routing.Forward) ([]*routing.Forward, error) {
 	var batch producers.Batch
+	key := replica.ForwardKey(w.topicID)
 	for len(forwards) > 0 {
 		for batch.Len() < len(forwards) && batch.Size() < replica.MaxWriteBytes {
-			next := forwards[batch.Len()]
-			if err := batch.AddKeyed(w.topic, next.Key, next.Value); err != nil {
+			if err := batch.AddKeyed(w.topic, key, forwards[batch.Len()].Value); err != nil {
 				return forwards, err
 			}
 		}
@@ -111,7 +123,7 @@ func (w *writer) write(ctx context.Context, producer *producers.Producer, topic 
 		if err := producer.Write(ctx, &batch); err != nil {
 			return forwards, err
 		}
-		topic.written, forwards = forwards[count-1].Seq, forwards[count:]
+		forwards = forwards[count:]
 	}
 	return nil, nil
 }

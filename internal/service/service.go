@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -113,11 +113,11 @@ func (s *Service) open(ctx context.Context) (err error) {
 		settings.ConfigFile, settings.Reloads = &file, s.watcher.Changes()
 	}
 	if o.HTTP != "" {
-		if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.HTTP); err != nil {
-			return fmt.Errorf("cannot serve HTTP: %w", err)
+		s.listener, err = site.Listen(ctx, o.HTTP, s.logger)
+		if err != nil {
+			return err
 		}
 		s.closers = append(s.closers, s.listener.Close)
-		s.logger.Info("serving HTTP", "url", "http://"+s.HTTPAddress())
 	}
 	if err := s.connect(ctx, &settings); err != nil {
 		return err
@@ -143,34 +143,22 @@ func (s *Service) engineOptions() engine.Options {
 }
 
 // connect starts the embedded broker if the options name no other, and sets the engine's Link.
-func (s *Service) connect(ctx context.Context, settings *engine.Options) (err error) {
-	o := &s.options
-	if o.Embeds() {
+func (s *Service) connect(ctx context.Context, settings *engine.Options) error {
+	if s.options.Embeds() {
 		if err := s.embed(); err != nil {
 			return err
 		}
 	}
-	if settings.Link, err = connect.Dial(ctx, o.Broker); err != nil {
+	return s.dial(ctx, settings)
+}
+
+func (s *Service) dial(ctx context.Context, settings *engine.Options) (err error) {
+	settings.Link, err = connect.Dial(ctx, s.options.Broker)
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, settings.Link.Log.Close)
 	return nil
-}
-
-// Repair is engine.Repair on the broker that options name.
-func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, err error) {
-	if options.Embeds() {
-		if _, err := os.Stat(options.DataDir); err != nil {
-			return nil, fmt.Errorf("the embedded broker has no data here: %w", err)
-		}
-	}
-	s := newService(options)
-	defer func() { err = errors.Join(err, s.Close()) }()
-	settings := s.engineOptions()
-	if err := s.connect(ctx, &settings); err != nil {
-		return nil, err
-	}
-	return engine.Repair(ctx, settings, dryRun)
 }
 
 // Broker is what producers and consumers dial to reach this service.
@@ -190,53 +178,38 @@ func (s *Service) HTTPAddress() string {
 
 // Run leads or stands by until ctx ends, then drains and returns nil. Call it once.
 func (s *Service) Run(ctx context.Context) error {
-	// HTTP goes on answering while the engine drains.
+	// Helpers outlast every failure of their own.
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	// They and HTTP go on while the engine drains.
 	running, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
 	group, ctx := errgroup.WithContext(ctx)
 	if s.listener != nil {
 		ahead := outlook.New(s.engine.Inspect, s.notePanic)
 		s.metrics.ExportDemand(func() (*schemas.Demand, error) { return ahead.Demand(running) })
-		group.Go(func() error {
-			ahead.Run(running)
-			return nil
-		})
+		helpers.Go(func() { ahead.Run(running) })
 		handler := web.Handler(web.Source{
 			Metrics: s.metrics, Outlook: ahead, History: s.history, Healthy: s.healthy, Ready: s.ready, Leading: s.engine.Leading, Inspect: web.ReadOnly(s.engine.Inspect),
 		})
 		group.Go(func() error { return site.Serve(running, s.listener, handler, s.options.HTTPHosts...) })
 	}
 	if s.watcher != nil {
-		group.Go(func() error {
-			s.watcher.Run(running)
-			return nil
-		})
+		helpers.Go(func() { s.watcher.Run(running) })
 	}
 	if s.history != nil {
-		group.Go(func() error {
-			s.history.Run(running)
-			return nil
-		})
+		helpers.Go(func() { s.history.Run(running) })
 	}
 	if s.embedded != nil {
-		group.Go(func() error {
-			s.followSources(running)
-			return nil
-		})
+		helpers.Go(func() { s.followSources(running) })
 	}
 	keeping, stopKeeper := context.WithCancel(running)
 	defer stopKeeper()
 	if s.keeper != nil {
-		group.Go(func() error {
-			s.keeper.Run(keeping)
-			return nil
-		})
+		helpers.Go(func() { s.keeper.Run(keeping) })
 	}
 	if s.options.Broker.NodeNATS != "" {
-		group.Go(func() error {
-			bridge.Run(running, s.options.Broker, s.engine.Leading)
-			return nil
-		})
+		helpers.Go(func() { bridge.Run(running, s.options.Broker, s.engine.Leading) })
 	}
 	group.Go(func() error {
 		defer stopped()

@@ -39,11 +39,9 @@ func Save(ctx context.Context, options Options, path string, final bool) (_ *eng
 		}
 	}
 	settings := s.engineOptions()
-	settings.Link, err = connect.Dial(ctx, s.options.Broker)
-	if err != nil {
+	if err := s.dial(ctx, &settings); err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, settings.Link.Log.Close)
 	ctx, stop := untilOutage(ctx, settings.Link.Retries)
 	defer stop()
 	saved, err := engine.Save(ctx, settings, final)
@@ -79,6 +77,22 @@ func Restore(ctx context.Context, options Options, state *statefile.State, stale
 	ctx, stop := untilOutage(ctx, settings.Link.Retries)
 	defer stop()
 	return backup.Restore(ctx, settings.Link, stale)
+}
+
+// Repair is engine.Repair on the broker that options name.
+func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, err error) {
+	if options.Embeds() {
+		if _, err := os.Stat(options.DataDir); err != nil {
+			return nil, fmt.Errorf("the embedded broker has no data here: %w", err)
+		}
+	}
+	s := newService(options)
+	defer func() { err = errors.Join(err, s.Close()) }()
+	settings := s.engineOptions()
+	if err := s.connect(ctx, &settings); err != nil {
+		return nil, err
+	}
+	return engine.Repair(ctx, settings, dryRun)
 }
 
 // untilOutage returns a context that ends once an outage has lasted outagePatience.

@@ -23,6 +23,11 @@ func Problemf(status int, format string, args ...any) *Problem {
 	return &Problem{status, fmt.Sprintf(format, args...)}
 }
 
+// NotReady is the answer of a process that cannot read its state now.
+func NotReady(cause error) *Problem {
+	return Problemf(http.StatusServiceUnavailable, "not ready: %v", cause)
+}
+
 // Endpoint answers with what is to be sent as JSON.
 type Endpoint func(*http.Request) (any, *Problem)
 

@@ -3,25 +3,17 @@
 package site
 
 import (
-	"context"
 	"embed"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-const (
-	// maxScrapes bounds the memory that scrapes of a large queue tree take at once.
-	maxScrapes    = 8
-	shutdownGrace = 2 * time.Second
-)
+// maxScrapes bounds the memory that scrapes of a large queue tree take at once.
+const maxScrapes = 8
 
 //go:embed page
 var shared embed.FS
@@ -80,32 +72,4 @@ func probe(verdict string, check func() error) http.HandlerFunc {
 		}
 		_, _ = io.WriteString(w, "ok\n") // The client has gone: there is nobody to tell.
 	}
-}
-
-// Serve answers on the listener until ctx ends, then closes it and returns nil. hosts are the domain names that it answers to.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, hosts ...string) error {
-	server := &http.Server{
-		Handler:           onlyKnownNames(hosts, handler),
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       10 * time.Second,
-		WriteTimeout:      time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
-		return errors.Join(fmt.Errorf("serving HTTP on %s: %w", listener.Addr(), err), server.Close())
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close() // A slow reader is cut off; that is no failure of ours.
-	}
-	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 // stateCollector makes its series afresh at each scrape, so that those of a queue that went away go too.
 type stateCollector struct {
-	view ledger
+	shown exposition
 
 	clusterResources []resourceSeries[*schemas.ClusterRollup]
 	queueResources   []resourceSeries[*schemas.QueueRollup]
@@ -43,7 +43,7 @@ func (c *stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends the series of the View that was last shown.
 func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
-	figures := c.view.figures()
+	figures := c.shown.figures()
 	if figures == nil {
 		return
 	}
@@ -82,7 +82,7 @@ func (c *stateCollector) collectCluster(out chan<- prometheus.Metric, cluster *s
 	}
 }
 
-func (c *stateCollector) collectGauges(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, capacity schemas.Resources) {
+func (c *stateCollector) collectGauges(out chan<- prometheus.Metric, at queueKey, queue *schemas.QueueRollup, capacity schemas.Resources) {
 	for _, series := range c.queueResources {
 		eachResource(series.value(queue).Decimals(), capacity, func(resource string, amount float64) {
 			send(out, series.desc, prometheus.GaugeValue, amount, at.queue, at.partition, resource)
@@ -91,7 +91,7 @@ func (c *stateCollector) collectGauges(out chan<- prometheus.Metric, at lane, qu
 	c.collectNumbers(out, at, queue, prometheus.GaugeValue)
 }
 
-func (c *stateCollector) collectCounters(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, capacity schemas.Resources) {
+func (c *stateCollector) collectCounters(out chan<- prometheus.Metric, at queueKey, queue *schemas.QueueRollup, capacity schemas.Resources) {
 	eachResource(queue.ResourceSeconds, capacity, func(resource string, amount float64) {
 		send(out, c.resourceSeconds, prometheus.CounterValue, amount, at.queue, at.partition, resource)
 	})
@@ -121,7 +121,7 @@ func (c *stateCollector) collectCounters(out chan<- prometheus.Metric, at lane, 
 }
 
 // collectNumbers sends the series of one kind that are not by resource.
-func (c *stateCollector) collectNumbers(out chan<- prometheus.Metric, at lane, queue *schemas.QueueRollup, kind prometheus.ValueType) {
+func (c *stateCollector) collectNumbers(out chan<- prometheus.Metric, at queueKey, queue *schemas.QueueRollup, kind prometheus.ValueType) {
 	for _, series := range c.queueNumbers {
 		if series.kind == kind {
 			send(out, series.desc, kind, series.value(queue), at.queue, at.partition)

@@ -38,7 +38,7 @@ func (c *demandCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends nothing if the demand is not known, since 0 would tell an autoscaler to shrink.
 func (c *demandCollector) Collect(out chan<- prometheus.Metric) {
-	partitions := c.metrics.state.view.labelled()
+	partitions := c.metrics.state.shown.labelled()
 	if partitions == nil {
 		return
 	}
@@ -63,13 +63,13 @@ func (c *demandCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 // labelled returns the partitions that have series of their own, or nil unless this process leads.
-func (l *ledger) labelled() partitionLabels {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.view == nil {
+func (x *exposition) labelled() partitionLabels {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.view == nil {
 		return nil
 	}
-	return maps.Clone(l.labels)
+	return maps.Clone(x.labels)
 }
 
 // labelsText writes what a node must have, as in "model=A100|H100,zone=a".

@@ -65,7 +65,7 @@ func NewMetrics() *Metrics {
 // Show replaces the View that scrapes see. Call it once the View's round is committed.
 func (m *Metrics) Show(view *aggregator.View) {
 	m.view.Store(view)
-	m.state.view.Store(view)
+	m.state.shown.replace(view)
 	m.Timeline.add(view)
 }
 
@@ -73,7 +73,7 @@ func (m *Metrics) Show(view *aggregator.View) {
 // leader exports: a sum over replicas would count a standby's queues again.
 func (m *Metrics) StandBy(view *aggregator.View) {
 	m.view.Store(view)
-	m.state.view.Store(nil)
+	m.state.shown.replace(nil)
 	m.Timeline.add(view)
 	m.StepDown()
 	m.SetAside.Set(0)

@@ -31,10 +31,10 @@ type Timeline struct {
 
 type moment struct {
 	at      schemas.Time
-	samples map[lane]schemas.QueueSample
+	samples map[queueKey]schemas.QueueSample
 }
 
-type lane struct{ partition, queue string }
+type queueKey struct{ partition, queue string }
 
 func (t *Timeline) add(view *aggregator.View) {
 	if view == nil || len(view.Queues) == 0 {
@@ -51,9 +51,9 @@ func (t *Timeline) add(view *aggregator.View) {
 	if len(t.moments) == maxMoments {
 		t.makeRoom()
 	}
-	samples := map[lane]schemas.QueueSample{}
+	samples := map[queueKey]schemas.QueueSample{}
 	for _, q := range followed(view.Queues) {
-		samples[lane{q.Partition, q.Name}] = schemas.QueueSample{Time: at, Used: q.Used, Running: q.Containers.Running, Pending: q.Containers.Pending}
+		samples[queueKey{q.Partition, q.Name}] = schemas.QueueSample{Time: at, Used: q.Used, Running: q.Containers.Running, Pending: q.Containers.Pending}
 	}
 	t.moments = append(t.moments, moment{at, samples})
 }

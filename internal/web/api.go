@@ -142,7 +142,7 @@ func (s Source) inspect(r *http.Request, look func(State)) *site.Problem {
 	ctx, cancel := context.WithTimeout(r.Context(), inspectTimeout)
 	defer cancel()
 	if err := s.Inspect(ctx, look); err != nil {
-		return site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
+		return site.NotReady(err)
 	}
 	return nil
 }

@@ -33,11 +33,11 @@ func (s Source) explanation(r *http.Request) (any, *site.Problem) {
 func (s Source) demand(r *http.Request) (any, *site.Problem) {
 	// A process that is not ready may still have an earlier count, on which nobody should act.
 	if err := s.Ready(); err != nil {
-		return nil, site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
+		return nil, site.NotReady(err)
 	}
 	demand, err := s.Outlook.Demand(r.Context())
 	if err != nil {
-		return nil, site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
+		return nil, site.NotReady(err)
 	}
 	return demand, nil
 }

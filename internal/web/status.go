@@ -15,7 +15,8 @@ func (s Source) status(*http.Request) (any, *site.Problem) {
 		status.Ready, status.Problem = false, err.Error()
 	}
 	var err error
-	if status.Lag, status.JournalLag, err = s.Metrics.Lags(); err != nil {
+	status.Lag, status.JournalLag, err = s.Metrics.Lags()
+	if err != nil {
 		return nil, site.Problemf(http.StatusInternalServerError, "reading the lag: %v", err)
 	}
 	if view := s.Metrics.View(); view != nil {

@@ -36,7 +36,7 @@ func TestEachObstacleHasItsWords(t *testing.T) {
 	for fields, want := range map[string]string{
 		one + `"queue":"deep"`:                                 "only eu could run it: eu has room",
 		one + `"queue":"teams.new"`:                            "only eu could run it: eu has room",
-		one + `"cells":["us"]`:                                 "no cell could run it: eu is not among the request's cells",
+		one + `"cells":["us"]`:                                 "no cell could run it: eu is not among the request's cells; us is not in the cells file",
 		one + `"queue":"typo"`:                                 "every cell would reject it, so eu was to answer: eu has no such leaf queue",
 		one + `"queue":"org"`:                                  "eu has no such leaf queue",
 		one + `"queue":"stopped"`:                              "eu has stopped the queue",

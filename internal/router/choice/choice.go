@@ -72,10 +72,22 @@ func (c *Chooser) Choose(app App, cells []Candidate) (string, Reason) {
 		}
 	}
 	if best == nil {
+		c.addUnlisted(app)
 		return "", c.reason()
 	}
 	best.Chosen = true
 	return best.Cell, c.reason()
+}
+
+// addUnlisted gives a verdict to each name in the app's cells that has none, so that a misspelling shows.
+func (c *Chooser) addUnlisted(app App) {
+	for _, request := range app.Requests {
+		for _, name := range request.Cells {
+			if !slices.ContainsFunc(c.verdicts, func(v Verdict) bool { return v.Cell == name }) {
+				c.verdicts = append(c.verdicts, Verdict{Cell: name, Obstacle: Unlisted})
+			}
+		}
+	}
 }
 
 // judge adds one request to a cell's verdict. An app's wait is that of its slowest request.

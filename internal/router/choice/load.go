@@ -7,7 +7,7 @@ import (
 const (
 	// transit is about how long a request takes to reach a cell, and a rollup to come back.
 	// A rollup is taken to show all that was sent more than this before it arrived.
-	transit = 100 * schemas.Duration(1)
+	transit = schemas.Second / 10
 	// memory is about how many of the latest containers to end make up the mean run time.
 	memory = 100
 )

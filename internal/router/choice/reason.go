@@ -48,6 +48,9 @@ const (
 	AllAvoided
 	GangTooLarge
 	NoDomain
+
+	// A request names the cell, and the router has none by that name.
+	Unlisted
 )
 
 func (o Obstacle) rejects() bool { return o >= SourceForbidden && o <= AboveMaxRun }
@@ -80,6 +83,7 @@ func (o Obstacle) String() string {
 		AllAvoided:             "has no node that suits it outside its avoid_nodes",
 		GangTooLarge:           "has too few nodes that suit it for the whole gang",
 		NoDomain:               "has no place for the whole gang that meets its within",
+		Unlisted:               "is not in the cells file",
 	}
 	if int(o) >= len(words) {
 		return fmt.Sprintf("has obstacle %d, which this version does not know", uint8(o))
@@ -168,39 +172,38 @@ func (r Reason) CouldRun() bool {
 	return slices.ContainsFunc(r.Verdicts(), func(v Verdict) bool { return v.Chosen && v.Obstacle == None })
 }
 
-// String says in one line why the app went where it did, or why it waits.
-func (r Reason) String() string {
-	var chosen Verdict
-	var clauses []string
-	tied := false
+// Summary says why the app went where it did, or why it waits.
+func (r Reason) Summary() string {
 	verdicts := r.Verdicts()
-	for _, v := range verdicts {
-		if v.Chosen {
-			chosen = v
-		}
+	at := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Chosen })
+	if at < 0 {
+		return "no cell could run it"
 	}
-	able := 0
-	for _, v := range verdicts {
-		clauses = append(clauses, v.String())
-		if v.Obstacle == None {
-			able++
-			tied = tied || !v.Chosen && v.Wait == chosen.Wait
-		}
-	}
-	var head string
+	chosen := verdicts[at]
+	rivals := slices.DeleteFunc(verdicts, func(v Verdict) bool { return v.Chosen || v.Obstacle != None })
 	switch {
-	case len(verdicts) == 0:
-		return "there are no cells"
-	case !chosen.Chosen:
-		head = "no cell could run it"
 	case chosen.Obstacle != None:
-		head = "every cell would reject it, so " + chosen.Cell + " was to answer"
-	case able == 1:
-		head = "only " + chosen.Cell + " could run it"
-	case tied:
-		head = chosen.Cell + " was the emptiest of those with the least expected wait"
-	default:
-		head = chosen.Cell + " had the least expected wait"
+		return "every cell would reject it, so " + chosen.Cell + " was to answer"
+	case len(rivals) == 0:
+		return "only " + chosen.Cell + " could run it"
+	case slices.ContainsFunc(rivals, func(v Verdict) bool { return v.Wait == chosen.Wait }):
+		return chosen.Cell + " was the emptiest of those with the least expected wait"
 	}
-	return head + ": " + strings.Join(clauses, "; ")
+	return chosen.Cell + " had the least expected wait"
+}
+
+// Clauses has the words of each verdict.
+func (r Reason) Clauses() (clauses []string) {
+	for _, v := range r.Verdicts() {
+		clauses = append(clauses, v.String())
+	}
+	return clauses
+}
+
+// String gives the summary and the clauses in one line.
+func (r Reason) String() string {
+	if r == "" {
+		return "there are no cells"
+	}
+	return r.Summary() + ": " + strings.Join(r.Clauses(), "; ")
 }

@@ -81,7 +81,6 @@ type Result struct {
 type Forward struct {
 	Cell, Source string
 	Admin        bool
-	Key          string
 	Seq          uint64
 	Value        []byte
 }

@@ -253,7 +253,7 @@ func (r *Router) sendFinish(c *cell, name schemas.AppName) {
 func (r *Router) finishFor(c *cell, seq uint64) Forward {
 	name := c.finishes[seq]
 	finish := &schemas.Finish{App: name.Name, Source: name.Source, Status: schemas.StatusKilled, Route: &schemas.Route{Router: r.journal, Seq: seq}}
-	return Forward{Cell: c.name, Key: name.Name, Seq: seq, Value: r.encode(finish)}
+	return Forward{Cell: c.name, Seq: seq, Value: r.encode(finish)}
 }
 
 // finishAnswered says that a cell has killed an app that left it.

@@ -232,7 +232,8 @@ func changesWork(event schemas.Event) bool {
 func (r *Router) takeAgain(a *app, p pending) {
 	switch e := p.event.(type) {
 	case *schemas.Request:
-		if !r.answerFromMemory(a.fullName(), a, e, p.digest) {
+		answered := r.answerFromMemory(a.fullName(), a, e, p.digest)
+		if !answered {
 			r.admit(a, e, p.digest)
 		}
 	case *schemas.EventError:

@@ -32,7 +32,11 @@ type goldenRound struct {
 
 func outputOf(forwards []routing.Forward, results []routing.Record) (lines []string) {
 	for _, f := range forwards {
-		lines = append(lines, fmt.Sprintf("to %s, source %q, admin %v, key %q, seq %d: %s", f.Cell, f.Source, f.Admin, f.Key, f.Seq, f.Value))
+		var event struct{ App string }
+		if err := json.Unmarshal(f.Value, &event); err != nil {
+			panic(err)
+		}
+		lines = append(lines, fmt.Sprintf("to %s, source %q, admin %v, key %q, seq %d: %s", f.Cell, f.Source, f.Admin, event.App, f.Seq, f.Value))
 	}
 	for _, r := range results {
 		lines = append(lines, fmt.Sprintf("result %d, source %q, key %q: %s", r.Seq, r.Source, r.Key, r.Value))

@@ -129,7 +129,7 @@ func TestAnAppThatNoCellCouldRunWaitsForOne(t *testing.T) {
 		"progress fit withdrawn", "cancel fit applied", "update held applied", "done dropped 0/0/1", "cancel dropped applied",
 		"finish applied", "reject late app_finished")
 	status, _ := f.router.App(schemas.AppName{Name: "a"})
-	f.expectIn(status.Why, "eu")
+	f.expectIn(status.Reason.String(), "eu")
 	if status.Cell != "" || f.router.Waiting() != 1 {
 		t.Fatalf("%+v", status)
 	}

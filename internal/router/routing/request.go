@@ -177,7 +177,7 @@ func (f *forward) code(c *wire.Codec) {
 }
 
 func (f *forward) output() Forward {
-	out := Forward{Cell: f.app.home.name, Key: f.app.name, Seq: f.seq, Value: f.value}
+	out := Forward{Cell: f.app.home.name, Seq: f.seq, Value: f.value}
 	if !f.onMain {
 		out.Source = f.app.source.name
 	}

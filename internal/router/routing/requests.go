@@ -15,7 +15,8 @@ func (r *Router) takeInput(index int, input Input) {
 	if e, invalid := event.(*schemas.EventError); invalid && e.Lenient != nil && r.ignoresUnknownFields(input.Source) {
 		event, r.out.Lenient = e.Lenient, append(r.out.Lenient, index)
 	}
-	if problem := r.takeEvent(event, input.Source); problem != "" {
+	problem := r.takeEvent(event, input.Source)
+	if problem != "" {
 		r.out.Refusals = append(r.out.Refusals, Refusal{index, problem})
 	}
 }
@@ -73,7 +74,8 @@ func (r *Router) answerInvalid(e *schemas.EventError, source string) {
 func (r *Router) takeRequest(e *schemas.Request, source string) {
 	name := schemas.AppName{Source: source, Name: e.App}
 	a, digest := r.findApp(name), r.digest(e)
-	if r.answerFromMemory(name, a, e, digest) {
+	answered := r.answerFromMemory(name, a, e, digest)
+	if answered {
 		return
 	}
 	if problem := r.checkRoom(source, 0); problem != "" {

@@ -37,7 +37,7 @@ func (r *Router) sumRollups() {
 	cells := make([]sums.Cell, 0, len(r.cells))
 	for _, c := range r.cells {
 		if !c.removed {
-			cells = append(cells, sums.Cell{Name: c.name, Silent: c.silent})
+			cells = append(cells, sums.Cell{Name: c.name, Silent: c.silent, Unanswered: len(c.unanswered) > 0})
 		}
 	}
 	r.out.Rollups = append(r.out.Rollups, r.sums.Due(r.now, cells)...)

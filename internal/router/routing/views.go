@@ -25,7 +25,7 @@ const (
 type CellStatus struct {
 	Name                  string
 	State                 CellState
-	Drain, Silent         bool
+	Silent                bool
 	LastHeard, LeaseUntil schemas.Time
 	// Apps counts those with an open request or an unanswered event.
 	Apps, OpenRequests, Unanswered int
@@ -38,7 +38,7 @@ func (r *Router) Cells() (cells []CellStatus) {
 	for _, c := range r.cells {
 		if !c.removed {
 			cells = append(cells, CellStatus{
-				Name: c.name, State: c.state(), Drain: c.drain, Silent: c.silent, LastHeard: c.lastHeard, LeaseUntil: c.leaseEnds,
+				Name: c.name, State: c.state(), Silent: c.silent, LastHeard: c.lastHeard, LeaseUntil: c.leaseEnds,
 				Apps: c.busy.Len(), OpenRequests: c.openRequests, Unanswered: len(c.unanswered) + len(c.finishes),
 				Routed: c.routed, Moved: c.moved,
 			})
@@ -74,15 +74,11 @@ func (c *cell) state() CellState {
 // AppStatus says where an app lives, and why.
 type AppStatus struct {
 	// Cell is empty while the app waits for one. An idle app keeps the last that it had.
-	Cell        string
-	User, Queue string
+	Cell string
 	// Since is when it went there, or began to wait.
-	Since schemas.Time
-	// Why is Reason in plain words.
-	Why                 string
+	Since               schemas.Time
 	Reason              choice.Reason
 	Moves, OpenRequests int
-	Finished            bool
 }
 
 // App describes an app, for as long as the router remembers it.
@@ -91,10 +87,7 @@ func (r *Router) App(name schemas.AppName) (AppStatus, bool) {
 	if a == nil {
 		return AppStatus{}, false
 	}
-	status := AppStatus{
-		User: a.user, Queue: shownQueue(a.queue), Since: a.since, Why: a.why.String(), Reason: a.why,
-		Moves: a.moves, OpenRequests: len(a.open), Finished: a.finished,
-	}
+	status := AppStatus{Since: a.since, Reason: a.why, Moves: a.moves, OpenRequests: len(a.open)}
 	if a.home != nil {
 		status.Cell = a.home.name
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -69,11 +68,10 @@ func (s *Service) open(ctx context.Context) error {
 		return err
 	}
 	if o.HTTP != "" {
-		s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.HTTP)
+		s.listener, err = site.Listen(ctx, o.HTTP, logger)
 		if err != nil {
-			return fmt.Errorf("cannot serve HTTP: %w", err)
+			return err
 		}
-		logger.Info("serving HTTP", "url", "http://"+s.HTTPAddress())
 	}
 	s.link, err = connect.Dial(ctx, o.Broker)
 	if err != nil {

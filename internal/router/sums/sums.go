@@ -24,7 +24,11 @@ const (
 type Cell struct {
 	Name   string
 	Silent bool
+	// Unanswered says that it has forwards to answer, so answers that its latest set does not show may be on their way.
+	Unanswered bool
 }
+
+func countsAlike(a, b Cell) bool { return a.Name == b.Name && a.Silent == b.Silent }
 
 // Sums is not safe for concurrent use.
 type Sums struct {
@@ -82,7 +86,7 @@ func (s *Sums) Due(now schemas.Time, cells []Cell) []schemas.Rollup {
 	}
 	at := s.horizon(now, cells)
 	awaited := s.wanted != 0 && at >= s.wanted
-	if at <= s.last || !s.fresh && !awaited && now < s.periodAt && slices.Equal(cells, s.summed) {
+	if at <= s.last || !s.fresh && !awaited && now < s.periodAt && slices.EqualFunc(cells, s.summed, countsAlike) {
 		return nil
 	}
 	maps.DeleteFunc(s.feeds, func(name string, _ *feed) bool {
@@ -108,6 +112,8 @@ func (s *Sums) horizon(now schemas.Time, cells []Cell) schemas.Time {
 		case cell.Silent:
 		case f.latest == nil:
 			return 0
+		case cell.Unanswered:
+			at = min(at, f.latest.at)
 		case f.owedTo != 0:
 			at = min(at, f.owedFrom-1)
 		}

@@ -66,13 +66,9 @@ func (v View) status(*http.Request) (any, *site.Problem) {
 func (v View) cells(r *http.Request) (any, *site.Problem) {
 	fleet, err := v.Fleet(r.Context())
 	if err != nil {
-		return nil, notReady(err)
+		return nil, site.NotReady(err)
 	}
 	return fleet, nil
-}
-
-func notReady(err error) *site.Problem {
-	return site.Problemf(http.StatusServiceUnavailable, "not ready: %v", err)
 }
 
 // Fleet describes the cells.
@@ -138,7 +134,7 @@ func (v View) explain(r *http.Request) (any, *site.Problem) {
 	err := v.inspect(r.Context(), func(core *routing.Router) { home = v.home(core, name) })
 	switch {
 	case err != nil:
-		return nil, notReady(err)
+		return nil, site.NotReady(err)
 	case home == nil:
 		return nil, site.Problemf(http.StatusNotFound, "the router knows no app named %q", name.Name)
 	}
@@ -152,10 +148,7 @@ func (v View) home(core *routing.Router, name schemas.AppName) *api.Home {
 		return nil
 	}
 	home := &api.Home{App: name.Name, Source: name.Source, Since: app.Since, Moves: app.Moves, OpenRequests: app.OpenRequests}
-	home.Why, _, _ = strings.Cut(app.Why, ": ")
-	for _, verdict := range app.Reason.Verdicts() {
-		home.Verdicts = append(home.Verdicts, verdict.String())
-	}
+	home.Why, home.Verdicts = app.Reason.Summary(), app.Reason.Clauses()
 	if app.Cell == "" {
 		return home
 	}

@@ -2,7 +2,8 @@
 
 import { update } from "./dom.js";
 import { empty } from "./parts.js";
-import { current, refiltered } from "./route.js";
+import { keepFresh } from "./refresh.js";
+import { current } from "./route.js";
 import { noteAnswer, noteQuestion, watchService } from "./status.js";
 import app from "./view-app.js";
 import apps from "./view-apps.js";
@@ -14,34 +15,28 @@ import service from "./view-service.js";
 import usage from "./view-usage.js";
 import users from "./view-users.js";
 
-const refreshMS = 1000;
-const typingMS = 150;
 // A view that is slow to get is got less often, since the scheduler answers between its rounds.
 const restFactor = 4;
 
 const views = new Map(Object.entries({ queues, apps, app, users, nodes, node, usage, rejects, service }));
 const [main, pause] = ["main", "#pause"].map((selector) => document.querySelector(selector));
 
-let timer, paused = false, shownSubject;
-// turn tells an answer that a later question has overtaken it.
-let turn = 0;
+let paused = false, shownSubject;
 
-function refreshIn(ms) {
-  turn++;
-  clearTimeout(timer);
-  timer = setTimeout(refresh, ms);
-}
+const refreshNow = keepFresh(ask, show, () => paused);
 
-async function refresh() {
-  const mine = turn, began = performance.now(), { view, params } = current();
+async function ask() {
+  const began = performance.now(), { view, params } = current();
   const draw = views.get(view) ?? (async () => empty("There is no such view."));
   noteQuestion();
   const [content] = await Promise.allSettled([draw(params)]);
-  if (mine !== turn) return;
+  return { view, params, content, began };
+}
+
+function show({ view, params, content, began }) {
   noteAnswer(content.reason);
   showContent(view, params, content.value);
-  const rest = content.reason ? 0 : restFactor * Math.min(performance.now() - began, 3000);
-  if (!paused && !document.hidden) refreshIn(Math.max(refreshMS, rest));
+  return content.reason ? 0 : restFactor * Math.min(performance.now() - began, 3000);
 }
 
 // showContent keeps what it has if there is no content, unless that was about something else.
@@ -61,14 +56,6 @@ function showContent(view, params, content) {
   shownSubject = subject;
 }
 
-addEventListener("hashchange", () => refreshIn(0));
-document.addEventListener("visibilitychange", () => document.hidden || paused || refreshIn(0));
-
-main.addEventListener("input", ({ target }) => {
-  history.replaceState(null, "", refiltered({ [target.name]: target.value }));
-  refreshIn(typingMS);
-});
-
 addEventListener("keydown", (event) => {
   const box = main.querySelector("input[type=search]");
   if (event.key !== "/" || event.ctrlKey || event.metaKey || !box || event.target instanceof HTMLInputElement) return;
@@ -80,8 +67,7 @@ pause.addEventListener("click", () => {
   paused = !paused;
   update(pause, paused ? "Resume" : "Pause");
   pause.classList.toggle("paused", paused);
-  refreshIn(0);
+  refreshNow();
 });
 
 watchService();
-refreshIn(0);

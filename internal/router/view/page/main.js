@@ -4,38 +4,31 @@ import { get } from "./api.js";
 import { update } from "./dom.js";
 import { clock } from "./format.js";
 import { badge } from "./parts.js";
-import { current, refiltered } from "./route.js";
+import { keepFresh } from "./refresh.js";
+import { current } from "./route.js";
 import cells from "./view-cells.js";
 
-const refreshMS = 1000;
-const typingMS = 150;
 // A router that is stalled neither answers nor refuses.
 const patienceMS = 2500;
 
 const [main, statusLine, alertLine] = ["main", "#status", "#alert"].map((selector) => document.querySelector(selector));
 
-let timer, shownAt;
-// turn tells an answer that a later question has overtaken it.
-let turn = 0;
+let shownAt;
 
-function refreshIn(ms) {
-  turn++;
-  clearTimeout(timer);
-  timer = setTimeout(refresh, ms);
+async function ask() {
+  const slow = setTimeout(() => warn("the router is slow to answer"), patienceMS);
+  const answers = await Promise.allSettled([get("status"), cells(current().params)]);
+  clearTimeout(slow);
+  return answers;
 }
 
-async function refresh() {
-  const mine = turn, slow = setTimeout(() => warn("the router is slow to answer"), patienceMS);
-  const [{ value: status }, content] = await Promise.allSettled([get("status"), cells(current().params)]);
-  clearTimeout(slow);
-  if (mine !== turn) return;
+function show([{ value: status }, content]) {
   if (content.value) {
     update(main, content.value);
     shownAt = Date.now();
   }
   update(statusLine, role(status));
   warn(status?.problem || content.reason?.message);
-  if (!document.hidden) refreshIn(refreshMS);
 }
 
 function role(status) {
@@ -45,12 +38,4 @@ function role(status) {
 
 const warn = (problem) => update(alertLine, problem && [`This may be out of date: ${problem}.`, shownAt && ` It is from ${clock(shownAt)}.`]);
 
-addEventListener("hashchange", () => refreshIn(0));
-document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
-
-main.addEventListener("input", ({ target }) => {
-  history.replaceState(null, "", refiltered({ [target.name]: target.value }));
-  refreshIn(typingMS);
-});
-
-refreshIn(0);
+keepFresh(ask, show);

@@ -20,15 +20,15 @@ const (
 	otherPartitions = "(others)"
 )
 
-// ledger turns Views into what Prometheus is shown. Tenants make queues and partitions come and go,
+// exposition turns Views into what Prometheus is shown. Tenants make queues and partitions come and go,
 // and it keeps that from hiding their counters or from multiplying the series. It is safe for concurrent use.
-type ledger struct {
+type exposition struct {
 	mu   sync.Mutex
 	view *aggregator.View
 	// finals have come since view.
 	finals   []*schemas.QueueRollup
 	labels   partitionLabels
-	departed map[lane]departure
+	departed map[queueKey]departure
 }
 
 // departure has the counters of the queues that have left a series.
@@ -43,24 +43,24 @@ type partitionLabels map[string]bool
 
 // NoteFinals takes the rollups of a committed round, before any View of that round or a later one is shown.
 func (m *Metrics) NoteFinals(rollups []schemas.Rollup) {
-	l := &m.state.view
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	x := &m.state.shown
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for _, rollup := range rollups {
 		if queue, ok := rollup.(*schemas.QueueRollup); ok && queue.Final {
-			l.finals = append(l.finals, queue)
+			x.finals = append(x.finals, queue)
 		}
 	}
 }
 
-// Store replaces the View. With nil, nothing is shown or remembered.
-func (l *ledger) Store(view *aggregator.View) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	former, finals := l.view, l.finals
-	l.view, l.finals = view, nil
+// replace takes another View. With nil, nothing is shown or remembered.
+func (x *exposition) replace(view *aggregator.View) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	former, finals := x.view, x.finals
+	x.view, x.finals = view, nil
 	if view == nil || former == nil {
-		l.labels, l.departed = partitionLabels{}, map[lane]departure{}
+		x.labels, x.departed = partitionLabels{}, map[queueKey]departure{}
 	}
 	if view == nil || len(view.Clusters) == 0 {
 		return
@@ -68,21 +68,21 @@ func (l *ledger) Store(view *aggregator.View) {
 	now := view.Clusters[0].Time
 	if former == nil {
 		// No partition has a label yet, and its finals would be counted among the others.
-		l.labels.assign(view)
+		x.labels.assign(view)
 	}
 	for _, final := range finals {
-		l.depart(final, l.labels.of(final.Partition), now)
+		x.depart(final, x.labels.of(final.Partition), now)
 	}
-	promoted := l.labels.assign(view)
+	promoted := x.labels.assign(view)
 	if former != nil {
 		// What a partition has added to the others stays there, or their counters would fall.
 		for _, queue := range former.Queues {
 			if promoted[queue.Partition] && !slices.ContainsFunc(finals, sameQueue(queue)) {
-				l.depart(queue, otherPartitions, now)
+				x.depart(queue, otherPartitions, now)
 			}
 		}
 	}
-	l.expire(view, now)
+	x.expire(view, now)
 }
 
 func sameQueue(q *schemas.QueueRollup) func(*schemas.QueueRollup) bool {
@@ -134,37 +134,37 @@ func hasNodes(cluster *schemas.ClusterRollup) bool {
 	return false
 }
 
-func (l *ledger) depart(queue *schemas.QueueRollup, label string, now schemas.Time) {
-	at := lane{label, queue.Name}
-	l.departed[at] = departure{withCounters(l.departed[at].counters, queue), now}
+func (x *exposition) depart(queue *schemas.QueueRollup, label string, now schemas.Time) {
+	at := queueKey{label, queue.Name}
+	x.departed[at] = departure{withCounters(x.departed[at].counters, queue), now}
 }
 
 // expire drops the counters of series that have had no queue for long enough, and frees the labels that nothing uses.
-func (l *ledger) expire(view *aggregator.View, now schemas.Time) {
+func (x *exposition) expire(view *aggregator.View, now schemas.Time) {
 	inUse := map[string]bool{}
 	for _, queue := range view.Queues {
 		inUse[queue.Partition] = true
-		at := lane{l.labels.of(queue.Partition), queue.Name}
-		if left, found := l.departed[at]; found {
-			l.departed[at] = departure{left.counters, now}
+		at := queueKey{x.labels.of(queue.Partition), queue.Name}
+		if left, found := x.departed[at]; found {
+			x.departed[at] = departure{left.counters, now}
 		}
 	}
-	var gone []lane
-	for at, left := range l.departed {
+	var gone []queueKey
+	for at, left := range x.departed {
 		if left.usedAt < now {
 			gone = append(gone, at)
 		}
 	}
-	slices.SortFunc(gone, func(a, b lane) int { return int(l.departed[b].usedAt - l.departed[a].usedAt) })
+	slices.SortFunc(gone, func(a, b queueKey) int { return int(x.departed[b].usedAt - x.departed[a].usedAt) })
 	for i, at := range gone {
-		if i >= maxDeparted || l.departed[at].usedAt.Add(departedFor) < now {
-			delete(l.departed, at)
+		if i >= maxDeparted || x.departed[at].usedAt.Add(departedFor) < now {
+			delete(x.departed, at)
 		}
 	}
-	for at := range l.departed {
+	for at := range x.departed {
 		inUse[at.partition] = true
 	}
-	maps.DeleteFunc(l.labels, func(partition string, _ bool) bool { return !inUse[partition] })
+	maps.DeleteFunc(x.labels, func(partition string, _ bool) bool { return !inUse[partition] })
 }
 
 // figures are what one scrape shows.
@@ -172,20 +172,20 @@ type figures struct {
 	view     *aggregator.View
 	clusters []*schemas.ClusterRollup
 	// gauges has the queues that exist, and counters also those that lately did.
-	gauges, counters map[lane]*schemas.QueueRollup
+	gauges, counters map[queueKey]*schemas.QueueRollup
 }
 
 // figures returns nil if there is no View.
-func (l *ledger) figures() *figures {
-	l.mu.Lock()
-	view := l.view
+func (x *exposition) figures() *figures {
+	x.mu.Lock()
+	view := x.view
 	// Adding up takes a while with many queues, and the commits of rounds must not wait for it.
-	labels, departed := maps.Clone(l.labels), maps.Clone(l.departed)
-	l.mu.Unlock()
+	labels, departed := maps.Clone(x.labels), maps.Clone(x.departed)
+	x.mu.Unlock()
 	if view == nil {
 		return nil
 	}
-	f := &figures{view: view, gauges: map[lane]*schemas.QueueRollup{}, counters: map[lane]*schemas.QueueRollup{}}
+	f := &figures{view: view, gauges: map[queueKey]*schemas.QueueRollup{}, counters: map[queueKey]*schemas.QueueRollup{}}
 	for at, left := range departed {
 		f.counters[at] = left.counters
 	}
@@ -202,7 +202,7 @@ func (l *ledger) figures() *figures {
 		others.Pending = sum(others.Pending, cluster.Pending)
 	}
 	for _, queue := range view.Queues {
-		at := lane{labels.of(queue.Partition), queue.Name}
+		at := queueKey{labels.of(queue.Partition), queue.Name}
 		f.counters[at] = withCounters(f.counters[at], queue)
 		f.gauges[at] = withWaiting(f.gauges[at], queue)
 	}
