@@ -74,7 +74,8 @@ func (j *jobState) fail(fate Fate, reason string) {
 
 // closeRequest returns what the submitter sends when a request is over: nothing, a wave, or a finish.
 func (j *jobState) closeRequest(id string, at schemas.Time) []schemas.Event {
-	if delete(j.wave, id); len(j.wave) > 0 {
+	delete(j.wave, id)
+	if len(j.wave) > 0 {
 		return nil
 	}
 	j.needs, j.waveNeeds = j.needs+j.waveNeeds, 0

@@ -29,7 +29,7 @@ const (
 func Routings() []Routing { return []Routing{ByWait, ByWaitWithoutHistory, ByHash, ByFreeMemory} }
 
 // rollupDelay is how long a rollup takes to reach the router.
-const rollupDelay = 100 * schemas.Duration(1)
+const rollupDelay = schemas.Second / 10
 
 // router stands in front of the cells. Like a real one, it knows them only by the rollups that have reached it.
 type router struct {

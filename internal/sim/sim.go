@@ -40,7 +40,7 @@ type simulation struct {
 	router    *router
 	now       schemas.Time
 	agenda    agenda
-	ledger    *ledger
+	recorder  *recorder
 	events    *jsonl.Writer[schemas.Event]
 	decisions *jsonl.Writer[schemas.Decision]
 	progress  func(int)
@@ -61,7 +61,7 @@ func Run(ctx context.Context, options Options) (*Summary, error) {
 	}
 	s := &simulation{
 		cells:     cells,
-		ledger:    newLedger(options.Trace, options.Nodes, cells),
+		recorder:  newRecorder(options.Trace, options.Nodes, cells),
 		running:   map[string]*schemas.Outcome{},
 		open:      len(options.Trace.Jobs),
 		events:    jsonl.NewFallibleWriter(options.Events, schemas.AppendEvent),
@@ -88,7 +88,7 @@ func Run(ctx context.Context, options Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary := s.ledger.summary(cells)
+	summary := s.recorder.summary(cells)
 	if s.router != nil {
 		summary.Routing = cmp.Or(options.Routing, ByWait)
 	}
@@ -121,7 +121,7 @@ func (s *simulation) plan(ctx context.Context, options Options) error {
 		}
 	}
 	for i := range options.Trace.Jobs {
-		job := s.ledger.jobs[options.Trace.Jobs[i].Name]
+		job := s.recorder.jobs[options.Trace.Jobs[i].Name]
 		s.agenda.add(job.startWave(schemas.Time(job.Submit))...)
 	}
 	return nil
@@ -183,7 +183,7 @@ func (s *simulation) next() (schemas.Time, bool) {
 	at, found := s.agenda.next()
 	for _, c := range s.cells {
 		timer, hasTimer := c.scheduler.NextDue()
-		if hasTimer && timer < schemas.Time(schemas.Never) && s.open > 0 && (!found || timer < at) {
+		if hasTimer && s.open > 0 && (!found || timer < at) {
 			at, found = timer, true
 		}
 	}
@@ -223,13 +223,13 @@ func (s *simulation) deal(ctx context.Context, at schemas.Time, events []schemas
 			if err := s.router.catchUp(ctx, at); err != nil {
 				return err
 			}
-			job = s.ledger.jobs[e.App]
+			job = s.recorder.jobs[e.App]
 			s.router.route(at, job, e)
 		case *schemas.Finish:
-			job = s.ledger.jobs[e.App]
+			job = s.recorder.jobs[e.App]
 		case *schemas.Outcome:
 			container, _ := schemas.ParseContainerID(e.Container)
-			job = s.ledger.jobs[container.App]
+			job = s.recorder.jobs[container.App]
 		}
 		if job != nil && job.home != nil {
 			job.home.events = append(job.home.events, event)
@@ -242,16 +242,16 @@ func (s *simulation) deal(ctx context.Context, at schemas.Time, events []schemas
 func (s *simulation) followShares(at schemas.Time, events []schemas.Event) {
 	for _, event := range events {
 		if finish, ok := event.(*schemas.Finish); ok {
-			s.ledger.countApps(s.ledger.jobs[finish.App], -1)
+			s.recorder.countApps(s.recorder.jobs[finish.App], -1)
 		}
 	}
 	// A limit on running apps moves them too, and no decision says so.
-	if s.ledger.sharesStale || at-s.sharesAt > at/maxSteps {
+	if s.recorder.sharesStale || at-s.sharesAt > at/maxSteps {
 		var queues []*schemas.QueueRollup
 		for _, c := range s.cells {
 			queues = append(queues, c.scheduler.Queues()...)
 		}
-		s.ledger.setShares(at, queues)
+		s.recorder.setShares(at, queues)
 		s.sharesAt = at
 	}
 }
@@ -260,7 +260,7 @@ func (s *simulation) followShares(at schemas.Time, events []schemas.Event) {
 func (s *simulation) react(result scheduler.Result) error {
 	ended := 0
 	for _, decision := range result.Decisions {
-		s.ledger.record(decision)
+		s.recorder.record(decision)
 		switch d := decision.(type) {
 		case *schemas.Allocate:
 			s.start(d)
@@ -270,7 +270,8 @@ func (s *simulation) react(result scheduler.Result) error {
 				s.report(d.Container, d.Time.Add(reaction), schemas.StatusKilled)
 			}
 		case *schemas.End:
-			if delete(s.running, d.Container); !d.WillRetry {
+			delete(s.running, d.Container)
+			if !d.WillRetry {
 				ended++
 			}
 		case *schemas.Done:
@@ -286,7 +287,7 @@ func (s *simulation) react(result scheduler.Result) error {
 }
 
 func (s *simulation) start(allocate *schemas.Allocate) {
-	runTime := s.ledger.jobs[allocate.App].runTime(allocate)
+	runTime := s.recorder.jobs[allocate.App].runTime(allocate)
 	if runTime == 0 {
 		s.instant = append(s.instant, allocate.Container)
 		return
@@ -300,8 +301,9 @@ func (s *simulation) report(container string, at schemas.Time, status schemas.St
 }
 
 func (s *simulation) closeRequest(app, id string, at schemas.Time) {
-	job := s.ledger.jobs[app]
-	if s.agenda.add(job.closeRequest(id, at)...); job.ended() {
+	job := s.recorder.jobs[app]
+	s.agenda.add(job.closeRequest(id, at)...)
+	if job.ended() {
 		s.open--
 	}
 }

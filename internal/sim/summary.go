@@ -74,6 +74,15 @@ type QueueSummary struct {
 	jobWaitsMS []int64 // sorted
 }
 
+// CellSummary says how the jobs that went to one cell fared.
+type CellSummary struct {
+	Cell        string                 `json:"cell"`
+	Nodes       int                    `json:"nodes"`
+	Jobs        int                    `json:"jobs"`
+	JobWaitMS   Distribution           `json:"job_wait_ms"`
+	Utilisation map[string]Utilisation `json:"utilisation"`
+}
+
 // Distribution describes lengths of time. Its percentiles are by nearest rank.
 type Distribution struct {
 	Mean int64 `json:"mean"`

@@ -145,7 +145,8 @@ func remarks(runs []*Summary) (all []remark) {
 	all = appendRemark(all, "Rows of the trace that were skipped", runs[0].Skipped, func(row workload.Skipped) string {
 		return fmt.Sprintf("line %d: %s", row.Line, row.Reason)
 	})
-	if slices.Sort(notes); len(notes) > 0 {
+	slices.Sort(notes)
+	if len(notes) > 0 {
 		all = append(all, remark{"Notes", slices.Compact(notes)})
 	}
 	return all

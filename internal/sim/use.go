@@ -2,7 +2,7 @@ package sim
 
 import "example.com/allot/schemas"
 
-// pool follows how much of some nodes is allocated: the whole cluster's, or a partition's.
+// pool follows how much of some nodes is allocated: the whole cluster's, a partition's or a cell's.
 type pool struct {
 	// These two count GPUs in thousandths.
 	capacity, held schemas.Resources
@@ -34,4 +34,20 @@ func (p *pool) close(end schemas.Time) map[string]Utilisation {
 		all[resource] = Utilisation{used.mean, used.peak, used}
 	}
 	return all
+}
+
+// poolsByNode gives each node the pool of its cell. It returns nil for a single cluster.
+func poolsByNode(cells []*cell) map[string]*pool {
+	if len(cells) == 1 {
+		return nil
+	}
+	pools := map[string]*pool{}
+	for _, c := range cells {
+		whole := newPool()
+		for _, node := range c.nodes {
+			whole.addNode(node.Capacity)
+			pools[node.Node] = whole
+		}
+	}
+	return pools
 }

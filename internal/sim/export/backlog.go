@@ -9,7 +9,7 @@ import (
 
 // addBacklog adds the containers that waited in the period and have not run in it or since.
 // Those that were given up at max_wait_seconds count too, since another cluster might have started them.
-func (h *history) addBacklog(r *request, p *part, held bool) {
+func (h *history) addBacklog(r *request, p *part) {
 	orders, over := h.orders[r.key], r.moved().Over
 	waiting, kept := 0, 0
 	for index := range max(r.event.Count, 1) {
@@ -27,7 +27,7 @@ func (h *history) addBacklog(r *request, p *part, held bool) {
 	switch {
 	case r.done != nil:
 		kept = min(kept, r.done.Expired)
-	case orders.cancelled || held:
+	case orders.cancelled || r.held:
 		kept = 0
 	}
 	h.Backlog, h.Withdrawn = h.Backlog+kept, h.Withdrawn+waiting-kept

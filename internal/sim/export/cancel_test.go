@@ -13,7 +13,9 @@ func TestACancelOfSomeIndexesLeavesTheRestInTheBacklog(t *testing.T) {
 	h.takeResult(&consumers.Record{Decision: &schemas.Answer{Event: "cancel", App: "a", Request: "r", Result: schemas.AnswerApplied}})
 	h.takeEvent(&consumers.Record{Event: &schemas.Request{App: "a", ID: "r", Count: 5}})
 	h.takeEvent(&consumers.Record{Event: &schemas.Cancel{App: "a", ID: "r", Indexes: []int{1, 3}}})
-	h.describe(h.requests[requestKey{"a", "r"}], false)
+	r := h.requests[requestKey{schemas.AppName{Name: "a"}, "r"}]
+	h.applyUpdates(r)
+	h.describe(r)
 	if h.Backlog != 3 || h.Withdrawn != 2 {
 		t.Errorf("%d containers are kept, and %d withdrawn", h.Backlog, h.Withdrawn)
 	}

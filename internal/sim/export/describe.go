@@ -17,12 +17,12 @@ type part struct {
 
 // describe returns what is left of a request at the period's start. What ran then is a part
 // of its own, a millisecond earlier, so that it has its room before anything that waited.
-func (h *history) describe(r *request, held bool) []part {
+func (h *history) describe(r *request) []part {
 	if r.event == nil {
 		h.Unseen++
 		return nil
 	}
-	running, waiting := r.partAt(h.From-1), r.partAt(max(r.accept.Time, h.From))
+	running, waiting := r.partAt(*r.event, h.From-1), r.partAt(r.updated, max(r.accept.Time, h.From))
 	running.request.After, running.request.NotBefore = nil, 0
 	var latestStart schemas.Time
 	for _, index := range slices.Sorted(maps.Keys(r.attempts)) {
@@ -40,8 +40,7 @@ func (h *history) describe(r *request, held bool) []part {
 			p.times.WaitsMS = append(p.times.WaitsMS, min(a.waitMS, int64(max(a.started-h.From, 0))))
 		}
 	}
-	h.applyUpdates(r, &waiting.request)
-	h.addBacklog(r, &waiting, held)
+	h.addBacklog(r, &waiting)
 	if expected := cmp.Or(r.event.ExpectedSeconds, r.event.MaxRunSeconds); expected > 0 {
 		running.request.ExpectedSeconds = max(expected-int64(h.From-latestStart)/int64(schemas.Second), 1)
 	}
@@ -53,8 +52,7 @@ func (h *history) describe(r *request, held bool) []part {
 
 // partAt leaves out the payload, which may hold secrets, the tags and meta. None has a part in scheduling.
 // A simulation has no router to send leases, so the route and the cells go too.
-func (r *request) partAt(at schemas.Time) part {
-	event := *r.event
+func (r *request) partAt(event schemas.Request, at schemas.Time) part {
 	event.Time, event.Queue, event.Count, event.Payload, event.Tags, event.Meta = &at, r.accept.Queue, 0, nil, nil, nil
 	event.Route, event.Cells = nil, nil
 	return part{request: event}

@@ -121,10 +121,15 @@ func (h *history) write(out io.Writer) error {
 			}
 		}
 	}
+	for _, r := range h.requests {
+		if r.event != nil {
+			h.applyUpdates(r)
+		}
+	}
+	h.holdChildren()
 	partsOf := map[requestKey][]part{}
-	held := h.heldOrBehindAHold()
 	for key, r := range h.requests {
-		partsOf[key] = h.describe(r, held[key])
+		partsOf[key] = h.describe(r)
 	}
 	bySeq := func(a, b requestKey) int { return cmp.Compare(h.requests[a].accept.Seq, h.requests[b].accept.Seq) }
 	for _, key := range slices.SortedFunc(maps.Keys(h.requests), bySeq) {
@@ -144,7 +149,8 @@ func (h *history) write(out io.Writer) error {
 }
 
 func writeLine(out *bufio.Writer, event schemas.Event, line workload.Exported) (err error) {
-	if line.Event, err = schemas.AppendEvent(nil, event); err != nil {
+	line.Event, err = schemas.AppendEvent(nil, event)
+	if err != nil {
 		return err
 	}
 	if err := json.MarshalWrite(out, line); err != nil {

@@ -16,8 +16,8 @@ type history struct {
 	Tally
 	requests map[requestKey]*request
 	nodes    map[string]node
-	// apps has the key of every app that a result names.
-	apps map[string]bool
+	// apps has every app that a result names.
+	apps map[schemas.AppName]bool
 	// orders has those for a whole app under an empty id.
 	orders map[requestKey]orders
 	// highest has the seq of the last forwarded event that counted.
@@ -28,14 +28,24 @@ type history struct {
 	typicalMS int64
 }
 
-// requestKey has the key of an app, as keyOf makes it.
-type requestKey struct{ app, id string }
+type requestKey struct {
+	app schemas.AppName
+	id  string
+}
+
+// requestOf returns the key of a request that a decision names.
+func requestOf(decision schemas.Decision, id string) requestKey {
+	return requestKey{schemas.AppOf(decision), id}
+}
 
 type request struct {
 	key    requestKey
 	accept *schemas.Accept
 	event  *schemas.Request
 	sent   schemas.Time
+	// updated is the event with its updates, and held says that it is still held, or waits for a request that is.
+	updated schemas.Request
+	held    bool
 	// done is nil while the request is open.
 	done *schemas.Done
 	// ends is by container, and attempts by index.
@@ -64,7 +74,7 @@ type node struct {
 
 func newHistory(options Options) *history {
 	return &history{
-		Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, apps: map[string]bool{},
+		Options: options, requests: map[requestKey]*request{}, nodes: map[string]node{}, apps: map[schemas.AppName]bool{},
 		orders: map[requestKey]orders{}, highest: map[routedInput]uint64{},
 	}
 }
@@ -76,7 +86,7 @@ func (h *history) takeResult(record *consumers.Record) {
 	}
 	at := record.Decision.Head().Time
 	h.last = max(h.last, at)
-	h.apps[keyOf(schemas.AppOf(record.Decision))] = true
+	h.apps[schemas.AppOf(record.Decision)] = true
 	// An app's results are in order, since they share a key. Of a name that is used again, the first use counts.
 	switch d := record.Decision.(type) {
 	case *schemas.Accept:

@@ -54,15 +54,16 @@ func (h *history) takeUpdate(key requestKey, event *schemas.Update, sent schemas
 	}
 }
 
-// applyUpdates writes a request's updates into the part that waited, since a trace has none. It returns whether the request is still held.
-func (h *history) applyUpdates(r *request, waiting *schemas.Request) (held bool) {
+// applyUpdates sets a request's updated and held, since a trace has no updates.
+func (h *history) applyUpdates(r *request) {
+	r.updated, r.held = *r.event, r.moved().Held
 	updates := slices.Concat(h.orders[r.key].updates, h.orders[requestKey{app: r.key.app}].updates)
-	held = r.moved().Held
 	if len(updates) == 0 {
-		return held
+		return
 	}
 	slices.SortStableFunc(updates, func(a, b update) int { return cmp.Compare(a.sent, b.sent) })
 	firstStart, lastStart := h.startsOf(r)
+	waiting := &r.updated
 	for _, u := range updates {
 		// An update changes only a request that is open, and only what of it has yet to start.
 		if u.sent < r.sent || r.done != nil && u.sent > lastStart {
@@ -81,12 +82,11 @@ func (h *history) applyUpdates(r *request, waiting *schemas.Request) (held bool)
 		if u.Held == nil {
 			continue
 		}
-		if held && !*u.Held && u.sent <= firstStart {
+		if r.held && !*u.Held && u.sent <= firstStart {
 			waiting.NotBefore = max(waiting.NotBefore, u.sent)
 		}
-		held = *u.Held
+		r.held = *u.Held
 	}
-	return held
 }
 
 // startsOf returns a request's first start from the period on, or MaxTime, and its last start of all.

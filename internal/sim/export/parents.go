@@ -4,7 +4,7 @@ import "example.com/allot/schemas"
 
 // parentsInTrace rewrites a request's after in terms of the trace, given the parts that each request became.
 // A parent that has none has ended or is unknown, and would keep its child waiting for ever.
-func parentsInTrace(app string, after []schemas.Parent, started bool, partsOf map[requestKey][]part) (parents []schemas.Parent) {
+func parentsInTrace(app schemas.AppName, after []schemas.Parent, started bool, partsOf map[requestKey][]part) (parents []schemas.Parent) {
 	for _, parent := range after {
 		// Nothing fails in a simulation, so a child that really followed a failure would be skipped.
 		if started && parent.On == schemas.OnFailed {
@@ -17,28 +17,27 @@ func parentsInTrace(app string, after []schemas.Parent, started bool, partsOf ma
 	return parents
 }
 
-// heldOrBehindAHold returns the requests that are still held, and all that wait for those. Nothing in the trace would let them start.
-func (h *history) heldOrBehindAHold() map[requestKey]bool {
-	children := map[requestKey][]requestKey{}
-	var found []requestKey
-	for key, r := range h.requests {
+// holdChildren marks as held all that waits for a request which is. Nothing in the trace would let those start.
+func (h *history) holdChildren() {
+	children := map[requestKey][]*request{}
+	var held []*request
+	for _, r := range h.requests {
 		if r.event == nil || r.done != nil {
 			continue
 		}
-		if h.applyUpdates(r, new(*r.event)) {
-			found = append(found, key)
+		if r.held {
+			held = append(held, r)
 		}
 		for _, parent := range r.event.After {
-			parentKey := requestKey{key.app, parent.ID}
-			children[parentKey] = append(children[parentKey], key)
+			key := requestKey{r.key.app, parent.ID}
+			children[key] = append(children[key], r)
 		}
 	}
-	held := map[requestKey]bool{}
-	for i := 0; i < len(found); i++ {
-		if !held[found[i]] {
-			held[found[i]] = true
-			found = append(found, children[found[i]]...)
+	for ; len(held) > 0; held = held[1:] {
+		for _, child := range children[held[0].key] {
+			if !child.held {
+				child.held, held = true, append(held, child)
+			}
 		}
 	}
-	return held
 }

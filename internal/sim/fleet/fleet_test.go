@@ -82,7 +82,8 @@ func job(name, queue string, submit schemas.Duration) workload.Job {
 func TestSubmittersSkipJobsOfAFullQueue(t *testing.T) {
 	jobs := []workload.Job{job("a", "q", 0), job("b", "q", 0), job("c", "other", 0), job("d", "q", schemas.Minute)}
 	s := newTenants(Submitters{Speedup: 60, MaxOpenPerQueue: 1}, func() (next workload.Job, more bool) {
-		if more = len(jobs) > 0; more {
+		more = len(jobs) > 0
+		if more {
 			next, jobs = jobs[0], jobs[1:]
 		}
 		return next, more

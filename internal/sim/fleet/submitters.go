@@ -98,7 +98,7 @@ func (t *tenants) take(_ time.Duration, decision schemas.Decision) (schemas.Even
 }
 
 func (t *tenants) after(job workload.Job, done *schemas.Done) schemas.Event {
-	event := job.After(done, nil)
+	event := job.After(done)
 	switch e := event.(type) {
 	case *schemas.Request:
 		t.Amend(e)

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	gpu        = "gpu"
 	modelLabel = "model"
 	milli      = 1000
 )
@@ -46,7 +45,7 @@ func alibabaJob(cells map[string]string) (Job, error) {
 	case gpus == 1 && part > 0 && part < milli:
 		stage.Resources[schemas.GPUMilli] = part
 	case gpus > 0:
-		stage.Resources[gpu] = gpus
+		stage.Resources[schemas.GPU] = gpus
 	}
 	created := n.whole("creation_time", cells["creation_time"], 0, maxSeconds)
 	// A pod that never started runs for as long as it existed.
@@ -62,7 +61,7 @@ func alibabaJob(cells map[string]string) (Job, error) {
 }
 
 func (t *table) appendAlibabaNode(nodes []*schemas.Heartbeat, row string) ([]*schemas.Heartbeat, error) {
-	cells, err := t.cells(row, "sn", "cpu_milli", "memory_mib", gpu, modelLabel)
+	cells, err := t.cells(row, "sn", "cpu_milli", "memory_mib", "gpu", modelLabel)
 	if cells == nil || err != nil {
 		return nodes, err
 	}
@@ -71,8 +70,8 @@ func (t *table) appendAlibabaNode(nodes []*schemas.Heartbeat, row string) ([]*sc
 	node := &schemas.Heartbeat{Node: cells["sn"], Capacity: schemas.Resources{
 		schemas.VCores: amount("cpu_milli") / milli, schemas.MemoryMB: amount("memory_mib"),
 	}}
-	if gpus := amount(gpu); gpus > 0 {
-		node.Capacity[gpu] = gpus
+	if gpus := amount("gpu"); gpus > 0 {
+		node.Capacity[schemas.GPU] = gpus
 	}
 	if model := cells[modelLabel]; model != "" {
 		node.Labels = map[string]string{modelLabel: model}

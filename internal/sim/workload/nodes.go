@@ -35,7 +35,8 @@ func Nodes(spec string) ([]*schemas.Heartbeat, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if nodes, err = readNodes(file); err != nil {
+	nodes, err = readNodes(file)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", spec, err)
 	}
 	return nodes, nil

@@ -113,7 +113,8 @@ func (r rumenReader) wave(kind string, tasks []rumenTask, size schemas.Resources
 func (t rumenTask) runMS() (ms int64) {
 	for _, attempt := range t.Attempts {
 		if attempt.StartMS > 0 && attempt.FinishMS > attempt.StartMS && attempt.FinishMS <= maxSeconds*milli {
-			if ms = attempt.FinishMS - attempt.StartMS; attempt.Result == "SUCCESS" {
+			ms = attempt.FinishMS - attempt.StartMS
+			if attempt.Result == "SUCCESS" {
 				break
 			}
 		}

@@ -202,7 +202,7 @@ func (s slurmSize) stage() (Stage, error) {
 		return Stage{}, fmt.Errorf("it would be a gang of %d, and the most is %d", members, schemas.MaxGangCount)
 	}
 	each := schemas.Resources{}
-	for resource, amount := range map[string]int64{schemas.VCores: s.cpus, schemas.MemoryMB: s.memoryMB, gpu: s.gpus} {
+	for resource, amount := range map[string]int64{schemas.VCores: s.cpus, schemas.MemoryMB: s.memoryMB, schemas.GPU: s.gpus} {
 		if amount > 0 {
 			each[resource] = (amount + members - 1) / members
 		}

@@ -74,22 +74,17 @@ func (j *Job) WaveEnd(first int) int {
 	return end
 }
 
-// After returns what the submitter sends when a stage is done, if each wave is one stage:
-// the next *schemas.Request, or a *schemas.Finish. The event gets the given time, which may be nil.
-func (j *Job) After(done *schemas.Done, at *schemas.Time) schemas.Event {
-	finish := &schemas.Finish{Timed: schemas.Timed{Time: at}, App: j.Name}
+// After returns what the submitter sends when a stage is done, if each wave is one stage: the next *schemas.Request, or a *schemas.Finish.
+func (j *Job) After(done *schemas.Done) schemas.Event {
 	if done.Failed+done.Cancelled > 0 {
-		finish.Status = schemas.StatusFailed
-		return finish
+		return &schemas.Finish{App: j.Name, Status: schemas.StatusFailed}
 	}
 	for i := 1; i < len(j.Stages); i++ {
 		if j.Stages[i-1].ID == done.Request {
-			request := j.Request(i)
-			request.Time = at
-			return request
+			return j.Request(i)
 		}
 	}
-	return finish
+	return &schemas.Finish{App: j.Name}
 }
 
 // RunTime says how long a container runs: at least 1 ms, and the same for every attempt.

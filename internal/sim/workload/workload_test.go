@@ -130,7 +130,7 @@ func TestStagesFollowOneAnother(t *testing.T) {
 		{Request: "maps", Failed: 1}:       &schemas.Finish{App: "sort", Status: schemas.StatusFailed},
 		{Request: "reduces", Succeeded: 3}: &schemas.Finish{App: "sort"},
 	} {
-		if got := job.After(done, nil); !reflect.DeepEqual(got, want) {
+		if got := job.After(done); !reflect.DeepEqual(got, want) {
 			t.Errorf("after %+v: got %+v", done, got)
 		}
 	}
