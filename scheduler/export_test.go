@@ -29,7 +29,7 @@ func (s *Scheduler) RestoreNoting(part []byte, note func(int)) error {
 // Audit recomputes every sum of the ledger from its rows, and compares the order and the node index with it. It changes nothing.
 func (s *Scheduler) Audit() error {
 	err := audit.Ledger(s.ledger)
-	// The rooms have yet to read the changes of a new scheduler, and those of SetAside.
+	// The rooms have yet to read the changes of a new scheduler, and those of SetAsideApps.
 	if err != nil || s.ledger.HasChanges() {
 		return err
 	}
@@ -37,6 +37,9 @@ func (s *Scheduler) Audit() error {
 	// The index is first, since the order may search it, which would sort it again.
 	return errors.Join(s.index.Check(), s.order.Check(!s.mustPlace))
 }
+
+// PlaceInNextRound has the next round search for what can start, even if nothing has changed.
+func (s *Scheduler) PlaceInNextRound() { s.mustPlace = true }
 
 // Ledger lets a test damage the state.
 func (s *Scheduler) Ledger() *ledger.Ledger { return s.ledger }

@@ -104,7 +104,7 @@ func (x *Health) NextDue() schemas.Time {
 	config := x.l.Config
 	return min(x.heard.Next(config.SilentAfter), x.mostSilent.next(config.NodeTimeout), x.noneHeard.next(x.longTimeout()),
 		x.down.Next(0), x.lost.Next(config.DedupeWindow), x.doubts.Next(config.MissingTimeout),
-		x.awaited.Next(config.StartsWithin()), x.evidence.Next(config.Faults.Memory), x.drains.Next(0))
+		x.awaited.Next(config.StartsWithin()), x.late.Next(config.MissingTimeout), x.evidence.Next(config.Faults.Memory), x.drains.Next(0))
 }
 
 // FireTimers acts on what falls due by the clock alone: drains, old evidence, and nodes that have long been lost.
