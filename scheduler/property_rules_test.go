@@ -51,13 +51,15 @@ func (a *audited) round(b scheduler.Batch) {
 		a.checker.Decision(d)
 	}
 	b.Inputs, result.Decisions, result.Finals = inputsForTwin(b.Inputs), recordsForTwin(result.Decisions), recordsForTwin(result.Finals)
-	if a.err = a.twin.round(b, result); a.err == nil {
+	a.err = a.twin.round(b, result)
+	if a.err == nil {
 		a.err = errors.Join(a.twin.checkRollups(recordsForTwin(rollupsOf(a.s))), a.twin.checkBounds(result.Decisions), a.s.Audit())
 	}
 	if len(b.Inputs) == 0 && !b.Relisten && len(result.Effects) > 0 && (!anyDue || b.Now < due) {
 		a.err = errors.Join(a.err, fmt.Errorf("a round without events did something before NextDue, %d", due))
 	}
-	if due, anyDue = a.s.NextDue(); result.More || anyDue && due <= b.HeardUntil {
+	due, anyDue = a.s.NextDue()
+	if result.More || anyDue && due <= b.HeardUntil {
 		a.err = errors.Join(a.err, errors.New("the round left work that was due"))
 	}
 	if a.err != nil {
@@ -93,7 +95,7 @@ func (t *twin) checkBounds(decisions []schemas.Decision) error {
 			return fmt.Errorf("%s has the wrong size, or overfills %s", c.name, d.Node)
 		}
 		for _, q := range c.request.app.queue.lineage() {
-			if !size.fits(t.headroom(c.partition, q, promisesOf(false, false)).plus(size, 1)) {
+			if !size.fits(t.headroom(c.partition, q, heldRoomOf(false, false)).plus(size, 1)) {
 				return fmt.Errorf("%s takes %s past its max", c.name, q.path)
 			}
 		}
@@ -117,7 +119,8 @@ func (a *audited) workOff() {
 		for _, r := range t.routers {
 			outcomes = append(outcomes, &schemas.Lease{Router: r.name, From: t.now, Until: t.now.Add(8 * schemas.Second)})
 		}
-		if a.after(7*schemas.Second, outcomes...); len(t.containers) > 0 || t.anyDelayed() {
+		a.after(7*schemas.Second, outcomes...)
+		if len(t.containers) > 0 || t.anyDelayed() {
 			quiet = 0
 		}
 	}
@@ -133,7 +136,7 @@ func (t *twin) anyDelayed() bool {
 }
 
 // nextToEnd lets masters outlive their apps' work. If they are all that runs, none of that work may be
-// waiting for a mere promise, which would be a deadlock. Masters that fill the cluster are the users' doing.
+// waiting for room that is merely held, which would be a deadlock. Masters that fill the cluster are the users' doing.
 func (t *twin) nextToEnd() ([]*twinContainer, error) {
 	directs := func(c *twinContainer) []*twinRequest {
 		return filter(t.waitingOf(c.request.app), func(r *twinRequest) bool { return c.request.master() && !c.stopping && !r.master() })
@@ -142,16 +145,16 @@ func (t *twin) nextToEnd() ([]*twinContainer, error) {
 		return free, nil
 	}
 	for _, c := range t.containers {
-		if r := find(directs(c), t.fitsButForPromises); r != nil {
-			return nil, fmt.Errorf("deadlock: only masters run, and %s waits for %s, which a promise keeps out (%s)", c.name, r.ID, t.waitReason(r))
+		if r := find(directs(c), t.fitsButForHeldRoom); r != nil {
+			return nil, fmt.Errorf("deadlock: only masters run, and %s waits for %s, which held room keeps out (%s)", c.name, r.ID, t.waitReason(r))
 		}
 	}
 	return t.containers[:min(len(t.containers), 1)], nil
 }
 
-func (t *twin) fitsButForPromises(r *twinRequest) bool {
+func (t *twin) fitsButForHeldRoom(r *twinRequest) bool {
 	p, q := r.Partition, r.app.queue
-	return t.eligible(r) && !t.passesCap(r, t.used) && t.blocker(p, r, promisesOf(false, false)) == nil &&
+	return t.eligible(r) && !t.passesCap(r, t.used) && t.blocker(p, r, heldRoomOf(false, false)) == nil &&
 		t.standing(p, q, r.User, t.used(userIn(p, q, r.User)), false) < pastFactor &&
 		slices.ContainsFunc(t.sites(r, p), func(x twinSite) bool {
 			return x.fitsIn(filter(t.nodes, t.open), t.free)

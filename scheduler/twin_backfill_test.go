@@ -46,13 +46,14 @@ func (t *twin) backfill(r *twinRequest) *twinMove {
 		var start schemas.Time
 		for _, member := range t.together(res) {
 			at, known := t.readyAt(member.node)
-			if start = max(start, at); !known {
+			start = max(start, at)
+			if !known {
 				return false
 			}
 		}
 		return res.request != r && (!r.master() || res.request.app != r.app) && !res.claimed && t.now.Add(r.expected) <= start
 	}
-	move := t.moveDespite(r, promises{endsBefore, func(*twinRequest) bool { return false }}, true)
+	move := t.moveDespite(r, heldRoom{endsBefore, func(*twinRequest) bool { return false }}, true)
 	contested := func(q *twinQueue) bool {
 		return !r.total().fits(t.headroom(r.Partition, q, t.ahead(r))) &&
 			slices.ContainsFunc(t.reservations, func(res *twinReservation) bool { return queueIn(r.Partition, q).asks(res.request) && !endsBefore(res) })
@@ -94,17 +95,19 @@ func (a amounts) overlaps(b amounts) bool {
 	return slices.ContainsFunc([]int{0, 1, 2, 3, 4}, func(i int) bool { return a[i] > 0 && b[i] > 0 })
 }
 
+// inReservedRoom reports whether a request that holds no room moves into room that is reserved for another.
+func (t *twin) inReservedRoom(move *twinMove) bool {
+	r := move.site.request
+	return !t.holdsRoom(r) && slices.ContainsFunc(move.nodes, func(n *twinNode) bool {
+		members := len(filter(move.nodes, func(other *twinNode) bool { return other == n }))
+		return len(t.reservationsOn(n)) > 0 && !amounts{}.plus(r.size, members).fits(t.roomFor(n, r.size))
+	})
+}
+
 // shortestBackfill replaces a move into reserved room by that of a request of its leaf that is at most half as long, for as long as there is one.
 func (t *twin) shortestBackfill(order []twinTurn, move *twinMove) *twinMove {
 	than := move.site.request
-	inReservedRoom := func(move *twinMove) bool {
-		r := move.site.request
-		return !t.promised(r) && slices.ContainsFunc(move.nodes, func(n *twinNode) bool {
-			members := len(filter(move.nodes, func(other *twinNode) bool { return other == n }))
-			return len(t.reservationsOn(n)) > 0 && !amounts{}.plus(r.size, members).fits(t.roomFor(n, r.size))
-		})
-	}
-	if !than.app.queue.betweenUsers() || !inReservedRoom(move) {
+	if !than.app.queue.betweenUsers() || !t.inReservedRoom(move) {
 		return move
 	}
 	for _, turn := range order {
@@ -112,7 +115,7 @@ func (t *twin) shortestBackfill(order []twinTurn, move *twinMove) *twinMove {
 		if r.app.queue != than.app.queue || r.expected > than.expected/2 || r.priorityInLeaf() < than.priorityInLeaf() || turn.standing == pastFactor {
 			continue
 		}
-		if shorter := t.backfill(r); shorter != nil && inReservedRoom(shorter) {
+		if shorter := t.backfill(r); shorter != nil && t.inReservedRoom(shorter) {
 			return t.shortestBackfill(order, shorter)
 		}
 	}

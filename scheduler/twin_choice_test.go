@@ -71,10 +71,10 @@ func (t *twin) best(x twinSite) *twinNode {
 	})
 }
 
-// berths returns the node for the container, or one for each of its gang, or nil. It may use reservations that yield.
-func (t *twin) berths(x twinSite, yields func(*twinReservation) bool, eager bool) []*twinNode {
+// slotsFor returns the node for the container, or one for each of its gang, or nil. It may use reservations that yield.
+func (t *twin) slotsFor(x twinSite, yields func(*twinReservation) bool, eager bool) []*twinNode {
 	if x.request.Gang {
-		return t.gangBerths(x, yields, eager)
+		return t.gangNodes(x, yields, eager)
 	}
 	n := t.best(x)
 	if n == nil {
@@ -83,8 +83,8 @@ func (t *twin) berths(x twinSite, yields func(*twinReservation) bool, eager bool
 	return filter([]*twinNode{n}, func(n *twinNode) bool { return n != nil })
 }
 
-func (t *twin) freeBerths(x twinSite) []*twinNode {
-	return t.berths(x, func(*twinReservation) bool { return false }, true)
+func (t *twin) freeSlots(x twinSite) []*twinNode {
+	return t.slotsFor(x, func(*twinReservation) bool { return false }, true)
 }
 
 // nearest returns the node to reserve, or nil.

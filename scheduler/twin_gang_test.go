@@ -21,9 +21,9 @@ func (t *twin) gangSlots(x twinSite, yields func(*twinReservation) bool) (onRese
 	return onReserved, slots
 }
 
-// gangBerths puts members on nodes with reservations, as many as it can if eager and else as few, and lays out the rest.
+// gangNodes puts members on nodes with reservations, as many as it can if eager and else as few, and lays out the rest.
 // Of the domains that hold them, it takes the best for that, then the one with the best tier, and then the tightest.
-func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager bool) (best []*twinNode) {
+func (t *twin) gangNodes(x twinSite, yields func(*twinReservation) bool, eager bool) (best []*twinNode) {
 	r := x.request
 	allReserved, allSlots := t.gangSlots(x, yields)
 	var bestRank []int
@@ -43,7 +43,8 @@ func (t *twin) gangBerths(x twinSite, yields func(*twinReservation) bool, eager 
 		if len(laid) > 0 {
 			worst = t.tier(x, laid[len(laid)-1])
 		}
-		if rank = append(append(rank, worst...), total); best == nil || slices.Compare(rank, bestRank) < 0 {
+		rank = append(append(rank, worst...), total)
+		if best == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = slices.Concat(onReserved[:used], laid), rank
 		}
 	}

@@ -117,31 +117,31 @@ func (t *twin) min(p string, q *twinQueue) (least amounts) {
 	return least
 }
 
-// headroom is what q's own max leaves, beside what runs and the promises that count.
-func (t *twin) headroom(p string, q *twinQueue, counts promises) amounts {
+// headroom is what q's own max leaves, beside what runs and the held room that counts.
+func (t *twin) headroom(p string, q *twinQueue, counts heldRoom) amounts {
 	who := queueIn(p, q)
 	return t.ownMax(p, q).plus(t.used(who), -1).
 		plus(t.reserved(func(res *twinReservation) bool { return who.asks(res.request) && counts.reservation(res) }), -1).
 		plus(t.asked(who, func(r *twinRequest) int { return r.unit() * count(r.holdsAt != nil && counts.hold(r)) }), -1)
 }
 
-// promises picks out some reservations, and some requests that hold headroom.
-type promises struct {
+// heldRoom picks out some reservations, and some requests that hold headroom.
+type heldRoom struct {
 	reservation func(*twinReservation) bool
 	hold        func(*twinRequest) bool
 }
 
-func promisesOf(reservations, holds bool) promises {
-	return promises{func(*twinReservation) bool { return reservations }, func(*twinRequest) bool { return holds }}
+func heldRoomOf(reservations, holds bool) heldRoom {
+	return heldRoom{func(*twinReservation) bool { return reservations }, func(*twinRequest) bool { return holds }}
 }
 
-// ahead returns the promises that r must leave headroom for. A reservation outranks a hold.
-func (t *twin) ahead(r *twinRequest) promises {
-	return promisesOf(len(t.reservationsOf(r)) == 0, !t.promised(r))
+// ahead returns the held room that r must leave headroom for. A reservation outranks a hold.
+func (t *twin) ahead(r *twinRequest) heldRoom {
+	return heldRoomOf(len(t.reservationsOf(r)) == 0, !t.holdsRoom(r))
 }
 
 // blocker returns the lowest queue under whose max a container of r, or its gang, does not fit, or nil.
-func (t *twin) blocker(p string, r *twinRequest, counts promises) *twinQueue {
+func (t *twin) blocker(p string, r *twinRequest, counts heldRoom) *twinQueue {
 	return find(r.app.queue.lineage(), func(q *twinQueue) bool {
 		return boundsOf(p, q).Max != nil && !r.total().fits(t.headroom(p, q, counts))
 	})
@@ -199,7 +199,8 @@ func (s scale) measure(a amounts) int64 { return s.inUnits(s.largest(a)) }
 func (s scale) measureUnder(room, ceiling amounts) int64 {
 	var named amounts
 	for i := range room {
-		if room[i] = min(room[i], s.total[i]); ceiling[i] < unbounded {
+		room[i] = min(room[i], s.total[i])
+		if ceiling[i] < unbounded {
 			named[i] = room[i]
 		}
 	}
@@ -251,7 +252,8 @@ func (t *twin) standing(p string, q *twinQueue, user string, holds amounts, borr
 	var all, active amounts
 	for _, other := range t.usersOf(q) {
 		held := t.held(userIn(p, q, other))
-		if all = all.plus(s.largest(held), 1); t.active(q, other) {
+		all = all.plus(s.largest(held), 1)
+		if t.active(q, other) {
 			active = active.plus(held, 1)
 			activeWeight.Add(activeWeight, q.userWeight(other))
 		}
@@ -266,10 +268,12 @@ func (t *twin) standing(p string, q *twinQueue, user string, holds amounts, borr
 	if activeWeight.Sign() > 0 {
 		limit = max(limit, ceilOf(product(s.measure(active)+s.step, activeWeight.Inv(activeWeight))))
 	}
-	most, binds := s.measureUnder(ceiling, ceiling)/s.step*s.step, false
-	if factor := q.settings.UserLimitFactor; borrowing {
+	most := s.measureUnder(ceiling, ceiling) / s.step * s.step
+	factor := q.settings.UserLimitFactor
+	binds := !borrowing && factor != nil && least > 0
+	if borrowing {
 		most = s.measure(s.total)
-	} else if binds = factor != nil && least > 0; binds && len(s.counted) > 1 {
+	} else if binds && len(s.counted) > 1 {
 		most = ceilOf(product(guaranteed, exactly(*factor)))
 	} else if binds {
 		most = floorOf(product(guaranteed, exactly(*factor)))

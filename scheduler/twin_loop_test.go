@@ -10,7 +10,8 @@ func (t *twin) place() {
 				again = true
 			}
 			for t.step(p) {
-				if again = true; len(t.predicted) > 5000 {
+				again = true
+				if len(t.predicted) > 5000 {
 					panic("placing does not end")
 				}
 			}

@@ -51,7 +51,8 @@ func (t *twin) rank(p string, policy schemas.Policy, c claimant) twinRank {
 	case policy == schemas.PolicyFair && c.used[memoryAt] < owed:
 		rank = twinRank{tierNeedy, []*big.Rat{fraction(c.used[memoryAt], owed)}}
 	case policy == schemas.PolicyFair:
-		if rank.terms = []*big.Rat{product(c.used[memoryAt], perWeight)}; c.memoryDemand == 0 {
+		rank.terms = []*big.Rat{product(c.used[memoryAt], perWeight)}
+		if c.memoryDemand == 0 {
 			rank.tier = tierWithoutDemand
 		}
 	default:

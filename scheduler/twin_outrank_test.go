@@ -25,18 +25,18 @@ func (t *twin) outranks(r, holder *twinRequest) bool {
 	return !t.needy(holder) && (t.needy(r) || weightless(branch(holder, r)) && !weightless(branch(r, holder)))
 }
 
-func (t *twin) outranked(r *twinRequest) promises {
-	return promises{
+func (t *twin) outranked(r *twinRequest) heldRoom {
+	return heldRoom{
 		func(res *twinReservation) bool { return !res.claimed && t.outranks(r, res.request) },
 		func(holder *twinRequest) bool { return t.outranks(r, holder) },
 	}
 }
 
-// yieldToOutranking starts a container in what is promised to requests that it outranks.
+// yieldToOutranking starts a container in room that is held for requests that it outranks.
 func (t *twin) yieldToOutranking(order []twinTurn) bool {
 	return slices.ContainsFunc(order, func(turn twinTurn) bool {
 		r := turn.twinRequest
-		return (turn.standing < pastFactor || t.promised(r)) && t.startDespite(r, t.outranked(r))
+		return (turn.standing < pastFactor || t.holdsRoom(r)) && t.startDespite(r, t.outranked(r))
 	})
 }
 
@@ -51,7 +51,7 @@ func precedes(order []twinTurn, a, b *twinRequest) bool {
 func (t *twin) giveWay(order []twinTurn, res *twinReservation) bool {
 	return !res.claimed && slices.ContainsFunc(order, func(turn twinTurn) bool {
 		r := turn.twinRequest
-		if turn.standing == pastFactor && !t.promised(r) || !t.outranks(r, res.request) {
+		if turn.standing == pastFactor && !t.holdsRoom(r) || !t.outranks(r, res.request) {
 			return false
 		}
 		return t.startDespite(r, t.outranked(r)) ||
@@ -68,7 +68,7 @@ func (t *twin) reserveGangBefore(order, earlier []twinTurn) bool {
 		return false
 	}
 	gang := earlier[at].twinRequest
-	holds := func(r *twinRequest) bool { return r.Partition == gang.Partition && t.promised(r) }
+	holds := func(r *twinRequest) bool { return r.Partition == gang.Partition && t.holdsRoom(r) }
 	return slices.ContainsFunc(t.requests, holds) && t.reserveInPlace(gang, nil, func(res *twinReservation) bool {
 		return !res.claimed && res.request.arrival().serial > gang.arrival().serial && !t.outranks(res.request, gang) && precedes(order, gang, res.request)
 	})

@@ -44,34 +44,35 @@ func (t *twin) step(p string) bool {
 // defers does something for a request that has a better right to a move's room, and reports whether there was one.
 func (t *twin) defers(order []twinTurn, move *twinMove) bool {
 	r := move.site.request
-	if move.fills != nil || t.promised(r) {
+	if move.fills != nil || t.holdsRoom(r) {
 		return move.fills != nil && t.giveWay(order, move.fills)
 	}
 	earlier := order[:slices.IndexFunc(order, func(turn twinTurn) bool { return turn.twinRequest == r })]
 	lastStarted := ensure(&t.startedIn, r.Partition)
 	firstOfRound := *lastStarted != t.rounds
 	*lastStarted = t.rounds
-	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !move.backfills && t.moveStalled(r, move.nodes[0], false)
+	needsBackfill := move.backfills && (t.inReservedRoom(move) || t.blocker(r.Partition, r, t.ahead(r)) != nil)
+	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !needsBackfill && t.moveStalled(r, move.nodes[0], false)
 }
 
-// withinLimits lets a user who is past the factor use only what was promised.
+// withinLimits lets a user who is past the factor use only room that is held for them.
 func (t *twin) withinLimits(turn twinTurn) bool {
 	r := turn.twinRequest
-	return (turn.standing < pastFactor || t.promised(r)) && t.blocker(r.Partition, r, t.ahead(r)) == nil
+	return (turn.standing < pastFactor || t.holdsRoom(r)) && t.blocker(r.Partition, r, t.ahead(r)) == nil
 }
 
-// mayAskMore reports whether the limits allow one container beyond all that is promised.
+// mayAskMore reports whether the limits allow one container beyond all the room that is held.
 func (t *twin) mayAskMore(turn twinTurn) bool {
-	return turn.standing < pastFactor && t.blocker(turn.Partition, turn.twinRequest, promisesOf(true, true)) == nil
+	return turn.standing < pastFactor && t.blocker(turn.Partition, turn.twinRequest, heldRoomOf(true, true)) == nil
 }
 
 func (t *twin) move(turn twinTurn) *twinMove {
 	r := turn.twinRequest
-	if turn.standing == pastFactor && !t.promised(r) {
+	if turn.standing == pastFactor && !t.holdsRoom(r) {
 		return nil
 	}
 	backfill := t.backfill(r)
-	if backfill != nil && r.Gang && !t.promised(r) {
+	if backfill != nil && r.Gang && !t.holdsRoom(r) {
 		return backfill
 	}
 	if move := t.moveOnNodes(r); move != nil && t.withinLimits(turn) {
@@ -82,16 +83,16 @@ func (t *twin) move(turn twinTurn) *twinMove {
 
 func (t *twin) moveOnNodes(r *twinRequest) *twinMove {
 	sites := t.sites(r, r.Partition)
-	ripe := filter(t.reservationsOf(r), func(res *twinReservation) bool { return t.open(res.node) && r.size.fits(t.freeFor(res.node, r.size)) })
-	if len(ripe) > 0 && !r.Gang {
-		res := slices.MinFunc(ripe, func(a, b *twinReservation) int { return a.node.number - b.node.number })
+	fillable := filter(t.reservationsOf(r), func(res *twinReservation) bool { return t.open(res.node) && r.size.fits(t.freeFor(res.node, r.size)) })
+	if len(fillable) > 0 && !r.Gang {
+		res := slices.MinFunc(fillable, func(a, b *twinReservation) int { return a.node.number - b.node.number })
 		if at := slices.IndexFunc(sites, func(x twinSite) bool { return x.takes(res.node) }); at >= 0 {
 			return &twinMove{site: sites[at], nodes: []*twinNode{res.node}, fills: res}
 		}
 		return &twinMove{fills: res}
 	}
 	for _, x := range sites {
-		if nodes := t.freeBerths(x); nodes != nil {
+		if nodes := t.freeSlots(x); nodes != nil {
 			return &twinMove{site: x, nodes: nodes, fills: find(t.reservationsOf(r), func(*twinReservation) bool { return r.Gang })}
 		}
 	}
@@ -147,7 +148,7 @@ func (t *twin) holdHeadroom(earlier []twinTurn, overtaker *twinRequest) bool {
 		}
 		for _, turn := range earlier {
 			r := turn.twinRequest
-			if turn.standing < pastFactor && !t.promised(r) && t.couldFitIn(p, r) && t.blocker(p, r, promisesOf(true, true)) == q && t.couldHold(r) {
+			if turn.standing < pastFactor && !t.holdsRoom(r) && t.couldFitIn(p, r) && t.blocker(p, r, heldRoomOf(true, true)) == q && t.couldHold(r) {
 				r.holdsAt = q
 				return true
 			}
@@ -160,7 +161,7 @@ func (t *twin) holdHeadroom(earlier []twinTurn, overtaker *twinRequest) bool {
 func (t *twin) couldHold(r *twinRequest) bool {
 	return !slices.ContainsFunc(r.app.queue.lineage(), func(q *twinQueue) bool {
 		who := queueIn(r.Partition, q)
-		return !r.total().fits(t.headroom(r.Partition, q, promisesOf(true, true)).plus(t.used(who), 1).plus(t.mastersRunning(who), -1))
+		return !r.total().fits(t.headroom(r.Partition, q, heldRoomOf(true, true)).plus(t.used(who), 1).plus(t.mastersRunning(who), -1))
 	})
 }
 

@@ -85,7 +85,8 @@ func (t *twin) takePlan(x twinPlan) bool {
 			if t.request(d.App, d.Request) != x.request {
 				return false
 			}
-			if x.slots = append(x.slots, t.node(d.Node)); len(x.slots) == x.request.unit() {
+			x.slots = append(x.slots, t.node(d.Node))
+			if len(x.slots) == x.request.unit() {
 				return t.isLegal(x) && t.carryOut(x)
 			}
 		default:
@@ -124,10 +125,10 @@ func (t *twin) lackingOn(x twinPlan, n *twinNode, slots int) twinResources {
 }
 
 // lackingUnder returns what the request lacks under each max, once the plan's victims have ended.
-// Only a starved queue, or a request with a promise, passes holds.
+// Only a starved queue, or a request that holds room, passes holds.
 func (t *twin) lackingUnder(x twinPlan) (lacking []twinResources) {
 	r, p := x.request, x.request.Partition
-	firm := promises{
+	firm := heldRoom{
 		func(res *twinReservation) bool { return !t.displaced(x)(res) },
 		func(*twinRequest) bool { return x.entitled == nil && len(t.unclaimed(r)) == 0 && r.holdsAt == nil },
 	}
@@ -152,7 +153,7 @@ func (t *twin) lacks(x twinPlan) []twinResources {
 	return lacking
 }
 
-func (t *twin) headroomAfter(x twinPlan, p string, q *twinQueue, counts promises) amounts {
+func (t *twin) headroomAfter(x twinPlan, p string, q *twinQueue, counts heldRoom) amounts {
 	return t.headroom(p, q, counts).plus(t.used(queueIn(p, q)), 1).plus(t.staying(queueIn(p, q), x.victims), -1)
 }
 
@@ -289,8 +290,8 @@ func (t *twin) carryOut(x twinPlan) bool {
 		}
 	}
 	for _, q := range r.app.queue.lineage() {
-		t.yieldHeadroom(queueIn(p, q), promises{t.displaced(x), func(*twinRequest) bool { return false }}, func() bool {
-			return !r.total().fits(t.headroomAfter(x, p, q, promisesOf(true, false)).plus(r.total(), 1))
+		t.yieldHeadroom(queueIn(p, q), heldRoom{t.displaced(x), func(*twinRequest) bool { return false }}, func() bool {
+			return !r.total().fits(t.headroomAfter(x, p, q, heldRoomOf(true, false)).plus(r.total(), 1))
 		})
 	}
 	return true

@@ -28,7 +28,7 @@ func (t *twin) behindAtUserMax(r *twinRequest) bool {
 		return false
 	}
 	first := find(t.orderInLeaf(p, q), func(other *twinRequest) bool { return other.User == r.User })
-	if first == nil || !t.eligible(first) || t.promised(first) || !t.passesUserMax(p, first, t.held) {
+	if first == nil || !t.eligible(first) || t.holdsRoom(first) || !t.passesUserMax(p, first, t.held) {
 		return false
 	}
 	stays := func(who party) amounts {

@@ -248,7 +248,8 @@ func (t *twin) dropWaiting(r *twinRequest, is func(*twinTask) bool) {
 	r.waiting, r.kept = slices.DeleteFunc(r.waiting, is), slices.DeleteFunc(r.kept, is)
 	r.held = slices.DeleteFunc(r.held, is)
 	t.topUp(r)
-	if r.permits = min(r.permits, len(r.waiting)); len(r.waiting) == 0 {
+	r.permits = min(r.permits, len(r.waiting))
+	if len(r.waiting) == 0 {
 		r.holdsAt = nil
 	}
 }
@@ -269,7 +270,8 @@ func (t *twin) follow() schemas.Decision {
 	switch d := decision.(type) {
 	case *schemas.NodeChange:
 		n := t.node(d.Node)
-		if n.state, n.lost = d.State, d.State == schemas.NodeLost; n.lost {
+		n.state, n.lost = d.State, d.State == schemas.NodeLost
+		if n.lost {
 			n.down, n.strays = false, nil
 		}
 	case *schemas.Lost:
@@ -318,7 +320,8 @@ func (t *twin) end(c *twinContainer, d *schemas.End) {
 		failure := count(d.Status == schemas.StatusFailed)
 		r.app.blame[c.node] = twinBlame{b.failures + failure, b.connectionErrors + 1 - failure, t.now, t.rounds}
 	}
-	if r.app.queue.learn(c, d); r.Gang {
+	r.app.queue.learn(c, d)
+	if r.Gang {
 		t.endMember(c, d)
 		return
 	}
@@ -354,7 +357,7 @@ func (t *twin) forget(finals []schemas.Rollup) {
 	}
 }
 
-// review settles who may run, and checks that exactly the promises that have become vain are gone.
+// review settles who may run, and checks that exactly the room that it has become vain to hold is given up.
 func (t *twin) review() error {
 	for _, r := range t.requests {
 		if r.permits > 0 && (r.app.queue.paused() || !t.couldStart(r)) {

@@ -9,7 +9,7 @@ import (
 )
 
 // twin states the rules of placement in the slowest and plainest way. It keeps only facts
-// (who waits, what runs where, what was promised) and works everything else out anew each time.
+// (who waits, what runs where, what room is held) and works everything else out anew each time.
 // It takes the life cycle from the scheduler's decisions, and predicts all the rest, but for
 // the nodes that a gang reserves and the victims of a plan: those it judges, and then takes.
 type twin struct {
@@ -120,7 +120,8 @@ func (q *twinQueue) configure(c *schemas.Config) {
 		return
 	}
 	above := q.parent.settings
-	if q.removed = q.parent.removed || above.Queues[q.name] == nil && !above.CreateQueues; !q.removed {
+	q.removed = q.parent.removed || above.Queues[q.name] == nil && !above.CreateQueues
+	if !q.removed {
 		q.settings = cmp.Or(above.Queues[q.name], above.Template, &schemas.Queue{})
 	}
 }
@@ -354,7 +355,9 @@ func (t *twin) containersOf(r *twinRequest) []*twinContainer {
 	return filter(t.containers, func(c *twinContainer) bool { return c.request == r })
 }
 
-func (t *twin) promised(r *twinRequest) bool { return r.holdsAt != nil || len(t.reservationsOf(r)) > 0 }
+func (t *twin) holdsRoom(r *twinRequest) bool {
+	return r.holdsAt != nil || len(t.reservationsOf(r)) > 0
+}
 
 func count(condition bool) int {
 	if condition {

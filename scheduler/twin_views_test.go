@@ -114,7 +114,7 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 		return schemas.WaitMasterLimit
 	case t.blocker(r.Partition, r, t.ahead(r)) != nil:
 		return schemas.WaitQueueMax
-	case t.passesCap(r, t.used) || !t.promised(r) && (t.passesCap(r, t.held) || t.behindAtUserMax(r) || t.heldByUserLimit(r)):
+	case t.passesCap(r, t.used) || !t.holdsRoom(r) && (t.passesCap(r, t.held) || t.behindAtUserMax(r) || t.heldByUserLimit(r)):
 		return schemas.WaitUserLimit
 	}
 	for _, x := range t.sites(r, r.Partition) {
@@ -122,17 +122,18 @@ func (t *twin) waitReason(r *twinRequest) schemas.WaitReason {
 		faultyWithRoom := func(n *twinNode) bool {
 			return n.state == schemas.NodeFaulty && x.takes(n) && r.size.fits(t.freeFor(n, r.size))
 		}
-		if t.freeBerths(x) != nil || slices.ContainsFunc(t.nodes, faultyWithRoom) {
+		if t.freeSlots(x) != nil || slices.ContainsFunc(t.nodes, faultyWithRoom) {
 			return schemas.WaitFaultyNodes
 		}
-		if x.reach = x.widest; t.freeBerths(x) != nil {
+		x.reach = x.widest
+		if t.freeSlots(x) != nil {
 			return schemas.WaitLocality
 		}
 	}
 	if t.isScattered(r) {
 		return schemas.WaitScattered
 	}
-	if t.freeBerths(t.unhindered(r, r.Partition)) != nil {
+	if t.freeSlots(t.unhindered(r, r.Partition)) != nil {
 		return schemas.WaitMaintenance
 	}
 	return schemas.WaitBusy

@@ -23,7 +23,7 @@ func (t *twin) yieldToMasters(p string) bool {
 			continue
 		}
 		for _, r := range filter(t.orderInLeaf(p, a.queue), func(r *twinRequest) bool { return r.app == a && t.eligible(r) && !t.passesCap(r, t.used) }) {
-			yielding := promises{
+			yielding := heldRoom{
 				func(res *twinReservation) bool { return res.request != r && behindMaster(res) },
 				func(*twinRequest) bool { return false },
 			}
@@ -35,7 +35,7 @@ func (t *twin) yieldToMasters(p string) bool {
 	return false
 }
 
-// yieldInStall starts a container that a master waits for, despite all promises to others, if only masters run.
+// yieldInStall starts a container that a master waits for, despite all room that is held for others, if only masters run.
 func (t *twin) yieldInStall(p string, order []twinTurn) bool {
 	if find(t.containers, func(c *twinContainer) bool { return c.partition == p && !c.request.master() }) != nil {
 		return false
@@ -43,28 +43,28 @@ func (t *twin) yieldInStall(p string, order []twinTurn) bool {
 	return slices.ContainsFunc(order, func(turn twinTurn) bool {
 		r, q := turn.twinRequest, turn.app.queue
 		master := find(t.containers, func(c *twinContainer) bool { return c.request.app == r.app && c.request.master() })
-		others := promises{func(res *twinReservation) bool { return res.request != r }, func(other *twinRequest) bool { return other != r }}
+		others := heldRoom{func(res *twinReservation) bool { return res.request != r }, func(other *twinRequest) bool { return other != r }}
 		return master != nil && !r.master() && t.standing(p, q, r.User, t.used(userIn(p, q, r.User)), false) < pastFactor && t.startDespite(r, others)
 	})
 }
 
-// moveDespite returns where r could start if the promises that yield were gone, or nil.
-func (t *twin) moveDespite(r *twinRequest, yielding promises, eager bool) *twinMove {
+// moveDespite returns where r could start if the held room that yields were free, or nil.
+func (t *twin) moveDespite(r *twinRequest, yielding heldRoom, eager bool) *twinMove {
 	ahead := t.ahead(r)
-	firm := promises{
+	firm := heldRoom{
 		func(res *twinReservation) bool { return ahead.reservation(res) && !yielding.reservation(res) },
 		func(other *twinRequest) bool { return ahead.hold(other) && !yielding.hold(other) },
 	}
 	for _, x := range t.sites(r, r.Partition) {
-		if nodes := t.berths(x, yielding.reservation, eager); nodes != nil && t.blocker(r.Partition, r, firm) == nil {
+		if nodes := t.slotsFor(x, yielding.reservation, eager); nodes != nil && t.blocker(r.Partition, r, firm) == nil {
 			return &twinMove{site: x, nodes: nodes}
 		}
 	}
 	return nil
 }
 
-// startDespite starts r if only yielding promises are in its way, and ends as few of them as it takes, newest first.
-func (t *twin) startDespite(r *twinRequest, yielding promises) bool {
+// startDespite starts r if only held room that yields is in its way, and frees as little of that as it takes, newest first.
+func (t *twin) startDespite(r *twinRequest, yielding heldRoom) bool {
 	move := t.moveDespite(r, yielding, false)
 	if move == nil {
 		return false
@@ -86,7 +86,7 @@ func (t *twin) startDespite(r *twinRequest, yielding promises) bool {
 	return true
 }
 
-func (t *twin) yieldHeadroom(who party, yielding promises, blocked func() bool) {
+func (t *twin) yieldHeadroom(who party, yielding heldRoom, blocked func() bool) {
 	for _, other := range reversed(filter(t.requests, who.asks)) {
 		if other.holdsAt != nil && yielding.hold(other) && blocked() {
 			other.holdsAt = nil
@@ -104,7 +104,7 @@ func (t *twin) lend(lender string) bool {
 	for _, turn := range t.order("", lender) {
 		r := turn.twinRequest
 		for _, x := range t.sites(r, lender) {
-			if nodes := t.freeBerths(x); nodes != nil && !r.master() && !t.passesUserMax(lender, r, t.used) && t.blocker(lender, r, promisesOf(true, true)) == nil {
+			if nodes := t.freeSlots(x); nodes != nil && !r.master() && !t.passesUserMax(lender, r, t.used) && t.blocker(lender, r, heldRoomOf(true, true)) == nil {
 				t.start(twinMove{site: x, nodes: nodes})
 				return true
 			}

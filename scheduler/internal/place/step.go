@@ -44,7 +44,13 @@ func (x *Placer) defers(c *choice) bool {
 	p := x.l.Owner(c.request).Queue.Partition
 	firstOfRound := !x.started.Has(p.ID)
 	x.started.Add(p.ID)
-	return x.holdHeadroomBefore(c.request) || firstOfRound && x.reserveGangBefore(c.request) || !c.backfills && x.moveStalledBefore(c)
+	return x.holdHeadroomBefore(c.request) || firstOfRound && x.reserveGangBefore(c.request) || !x.needsBackfill(c) && x.moveStalledBefore(c)
+}
+
+// needsBackfill reports whether a choice to start takes room or headroom that is reserved for another.
+// A gang tries backfill first, so its choice may be marked as one and yet take only what is free.
+func (x *Placer) needsBackfill(c *choice) bool {
+	return c.backfills && (x.usesReservedRoom(c) || x.shares.BlockingRequest(c.request) != nil)
 }
 
 // start places a whole gang, or else one container. That takes the place of one of its request's reservations, wherever that was.
