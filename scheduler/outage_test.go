@@ -176,11 +176,11 @@ func TestWorkThatIsSetAsideIsKept(t *testing.T) {
 	patient := requestOf("aside", "ana", 1)
 	patient.MaxWaitSeconds = 5
 	x.send(1, requestOf("kept", "ana", 1), patient, requestOf("other", "bo", 1))
-	x.s.SetAside("kept", "aside", "unknown")
+	x.s.SetAsideApps(schemas.AppName{Name: "kept"}, schemas.AppName{Name: "aside"}, schemas.AppName{Name: "unknown"})
 	x.want(x.send(10, nodeOf("n", 8)), "node n ready (registered)", "allocate other/r/0.0 on n")
 	if reason := x.s.Explain("kept").Waiting[0].Reason; reason != schemas.WaitSetAside {
 		t.Errorf("it waits as %s", reason)
 	}
-	x.s.SetAside()
+	x.s.SetAsideApps()
 	x.want(x.send(11), "done aside/r: 0 succeeded, 1 failed, 0 cancelled (1 expired)", "allocate kept/r/0.0 on n")
 }

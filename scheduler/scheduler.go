@@ -90,20 +90,10 @@ func (s *Scheduler) Config() *schemas.Config { return s.ledger.Config }
 
 // NextDue returns the earliest time at which a round without events would do something.
 // A timer that measures silence also needs Batch.HeardUntil to reach that time.
-// Showing a container as unseen decides nothing, so that waits for whichever round comes next.
 func (s *Scheduler) NextDue() (schemas.Time, bool) {
 	due := min(s.health.NextDue(), s.lifecycle.NextDue(), s.dependencies.NextDue(), s.admission.NextDue(), s.placer.NextDue(), s.preemption.NextDue())
 	due = min(due, s.routers.NextDue())
 	return due, due < timer.Never
-}
-
-// SetAside is SetAsideApps for apps of no source.
-func (s *Scheduler) SetAside(names ...string) {
-	apps := make([]schemas.AppName, len(names))
-	for i, name := range names {
-		apps[i].Name = name
-	}
-	s.SetAsideApps(apps...)
 }
 
 // SetAsideApps names the apps whose waiting work may not start, reserve or preempt, and whose time limits are

@@ -18,10 +18,18 @@ const (
 	notBefore   schemas.WaitReason = "not_before"
 )
 
-type setsAside interface{ SetAside(apps ...string) }
-
 func canSetAside() bool {
-	return reflect.TypeFor[*scheduler.Scheduler]().Implements(reflect.TypeFor[setsAside]())
+	_, exists := reflect.TypeFor[*scheduler.Scheduler]().MethodByName("SetAsideApps")
+	return exists
+}
+
+func setAsideApps(s *scheduler.Scheduler, apps []string) {
+	method := reflect.ValueOf(s).MethodByName("SetAsideApps")
+	names := reflect.MakeSlice(method.Type().In(0), len(apps), len(apps))
+	for i, app := range apps {
+		names.Index(i).FieldByName("Name").SetString(app)
+	}
+	method.CallSlice([]reflect.Value{names})
 }
 
 func hasField[T any](name string) bool {

@@ -145,7 +145,7 @@ func (r *Run) putAside(apps []string, requests []schemas.Event) {
 	paused.Root.Queues["backlog"].State = schemas.QueuePaused
 	r.feed(0, &schemas.Configure{Config: paused})
 	r.feed(0, requests...)
-	any(r.Scheduler).(setsAside).SetAside(apps...)
+	setAsideApps(r.Scheduler, apps)
 	r.feed(0, &schemas.Configure{Config: r.load.config()})
 }
 

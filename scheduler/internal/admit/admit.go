@@ -8,6 +8,7 @@ import (
 	"example.com/allot/scheduler/internal/fair"
 	"example.com/allot/scheduler/internal/fit"
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/resource"
 	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
@@ -120,11 +121,10 @@ func (x *Admission) EndRound() {
 // A gang must be within the user_limit_factor too, unless it borrows.
 func (x *Admission) CouldStart(r *ledger.Request) bool {
 	owner, sh := x.l.Owner(r), x.l.Shape(r)
-	leaf, total := owner.App.Queue, sh.Total
 	return slices.ContainsFunc(x.l.Partitions, func(p *ledger.Partition) bool {
-		if p == owner.Queue.Partition && sh.Members > 1 && x.shares.PastCap(owner.User, total) {
+		if p == owner.Queue.Partition && !x.shares.WithinCap(owner.User, resource.Vector{}, sh) {
 			return false
 		}
-		return x.index.Serves(p, r) && x.index.CouldFitIn(p, r) && x.shares.WithinMaxes(x.l.QueueIn(leaf, p), total)
+		return x.index.Serves(p, r) && x.index.CouldFitIn(p, r) && x.shares.WithinMaxes(x.l.QueueIn(owner.App.Queue, p), sh.Total)
 	})
 }

@@ -166,20 +166,10 @@ func (x *Admission) nextMaster(q *ledger.PartitionQueue) (next *ledger.Request) 
 	if leaves == nil || leaves.all[q] == nil {
 		return nil
 	}
-	waiting, most, gauge := leaves.all[q], x.shares.MasterLimits(q), x.shares.Gauge(q.Partition)
-	// A leaf's own limits always allow one master, or a small one could run nothing.
-	fits := func(held, size resource.Vector, limit int64) bool {
-		return q.MasterUse.IsZero() || gauge.Measure(held.Plus(size)) <= limit
-	}
-	fitsLeaf := func(size resource.Vector) bool {
-		_, crowded := x.Crowded(q, size)
-		return !crowded && fits(q.MasterUse, size, most.All)
-	}
-	if fitsLeaf(waiting.all.Summary().Size()) {
+	waiting, most := leaves.all[q], x.masterLimits(q)
+	if most.allowInLeaf(waiting.all.Summary().Size()) {
 		for u, requests := range waiting.byUser {
-			r := x.oldestThatFits(requests, func(size resource.Vector) bool {
-				return fitsLeaf(size) && fits(u.MasterUse, size, most.Of(u.User)) && x.shares.MastersWithinUserMax(u, size)
-			})
+			r := x.oldestThatFits(requests, func(size resource.Vector) bool { return most.allow(u, size) })
 			if r != nil && (next == nil || x.compareMasters(r, next) < 0) {
 				next = r
 			}

@@ -18,7 +18,7 @@ type Dependencies struct {
 	stale bool
 
 	// An edge holds the parent's position in the child's gate.
-	graph dag.Graph[task, int]
+	graph dag.Graph[named, int]
 	// nodes has the requests that wait for a parent, and the names that they wait for.
 	nodes map[recent.Key]*node
 	// ended has the parents whose children have yet to hear of their end, in the order in which they ended.
@@ -33,12 +33,12 @@ type Dependencies struct {
 }
 
 type (
-	node = dag.Node[task, int]
-	edge = dag.Edge[task, int]
+	node = dag.Node[named, int]
+	edge = dag.Edge[named, int]
 )
 
-// task is a name in an app.
-type task struct {
+// named is the name of a request in an app. No request need have it yet.
+type named struct {
 	key recent.Key
 	// waiter is its request, while that waits for a parent.
 	waiter *ledger.Request
@@ -106,7 +106,7 @@ func (x *Dependencies) node(key recent.Key) *node {
 		if x.nodes == nil {
 			x.nodes = map[recent.Key]*node{}
 		}
-		n = &node{Value: task{key: key}}
+		n = &node{Value: named{key: key}}
 		x.nodes[key] = n
 	}
 	return n

@@ -58,7 +58,6 @@ func (r *Record) CodeUsers(c *wire.Codec, all *Streaks) {
 	}
 	byAge := func(a, b string) int { return cmp.Compare(byUser[a].failedAt, byUser[b].failedAt) }
 	for _, user := range slices.SortedFunc(maps.Keys(byUser), byAge) {
-		s := byUser[user]
-		all.add(r, user, s)
+		all.add(r, user, byUser[user])
 	}
 }

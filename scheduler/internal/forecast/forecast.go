@@ -141,6 +141,14 @@ func (f *Forecast) ExpectedEnd(c *ledger.Container) (end schemas.Time, estimated
 	return c.Since.Add(expected), expected > 0
 }
 
+// endedBy returns a test of whether its estimate says that a container will have ended by a time.
+func (f *Forecast) endedBy(at schemas.Time) func(*ledger.Container) bool {
+	return func(c *ledger.Container) bool {
+		end, estimated := f.ExpectedEnd(c)
+		return estimated && end <= at
+	}
+}
+
 // HasEndings reports whether any container of a partition has an estimate.
 func (f *Forecast) HasEndings(p *ledger.Partition) bool {
 	f.CatchUp()
@@ -224,11 +232,7 @@ func (f *Forecast) workOut(of *ledger.Node) node {
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	for _, e := range endings {
 		free.Add(f.l.Shape(f.l.Request(e.request)).Size, 1)
-		ended := func(c *ledger.Container) bool {
-			end, estimated := f.ExpectedEnd(c)
-			return estimated && end <= e.at
-		}
-		if of.Reserved.Fits(free) && gpus.HoldsReserved(f.l, of, ended) {
+		if of.Reserved.Fits(free) && gpus.HoldsReserved(f.l, of, f.endedBy(e.at)) {
 			n.firstEnd, n.ready = endings[0].at, e.at
 			break
 		}
@@ -250,6 +254,12 @@ func (f *Forecast) FreeWithout(n *ledger.Node, ended func(*ledger.Container) boo
 // FreeAfterStops is FreeWithout the containers that have been told to stop.
 func (f *Forecast) FreeAfterStops(n *ledger.Node) resource.Vector {
 	return f.FreeWithout(n, gpus.IsStopping)
+}
+
+// HeldAfter returns what a node's containers keep from those of a size, but for the ones that estimates say will have ended by a time.
+func (f *Forecast) HeldAfter(n *ledger.Node, size resource.Vector, at schemas.Time) resource.Vector {
+	ended := f.endedBy(at)
+	return n.Capacity.Minus(gpus.Case{Gone: ended}.Usable(f.l, n, size, f.FreeWithout(n, ended)))
 }
 
 // Version rises whenever the start of a holder may have moved, or a node has gained room.

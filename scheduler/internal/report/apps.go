@@ -45,16 +45,19 @@ func (x *Reporter) ListApps(f Filter, by Sort) (schemas.Page[*schemas.ListedApp]
 
 func (x *Reporter) requestsOfWaiting(matches func(*ledger.App) bool) (count int) {
 	for a := range x.l.Apps().All {
-		if a.Waiting+a.Delayed+keptOf(a) > 0 && matches(a) {
+		if anyUnstarted(a) && matches(a) {
 			count += a.Open
 		}
 	}
 	return count
 }
 
+// anyUnstarted reports whether an app has containers that wait, pause before a retry, or are kept back.
+func anyUnstarted(a *ledger.App) bool { return a.Waiting+a.Delayed+keptOf(a) > 0 }
+
 // firstReason is the first, by name, of the reasons that an app waits for.
 func (x *Reporter) firstReason(a *ledger.App, known contested) string {
-	if a.Waiting+a.Delayed+keptOf(a) == 0 {
+	if !anyUnstarted(a) {
 		return ""
 	}
 	return string(slices.Min(slices.Collect(maps.Keys(x.waitingByReason(a, known)))))

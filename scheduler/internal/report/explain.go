@@ -75,12 +75,19 @@ func (x *Reporter) explainRequest(r *ledger.Request, nodes *tally, c *Census, kn
 }
 
 func (x *Reporter) describeWait(r *ledger.Request, known contested) schemas.Wait {
-	l, owner, sh := x.l, x.l.Owner(r), x.l.Shape(r)
+	l, owner := x.l, x.l.Owner(r)
+	w := x.newWait(r, int(r.Waiting), x.waitReason(r, known))
+	w.Within, w.WaitedMS, w.Reserved = l.Shape(r).Within, int64(l.Now-r.WaitingSince), len(l.Reservations(r))
+	w.RecentShare, w.QueueRecentShare = x.recentShare(owner.User.Tenant()), x.recentShare(owner.Queue.Tenant())
+	return w
+}
+
+// newWait returns what an explanation says of some of a request's containers, whatever their reason.
+func (x *Reporter) newWait(r *ledger.Request, containers int, reason schemas.WaitReason) schemas.Wait {
+	leaf, sh := x.l.Owner(r).Queue, x.l.Shape(r)
 	return schemas.Wait{
-		Request: l.RequestName(r), Partition: owner.Queue.Partition.Name, Containers: int(r.Waiting), Gang: r.Gang, Within: sh.Within,
-		Resources: maps.Clone(sh.Resources), WaitedMS: int64(l.Now - r.WaitingSince), Reserved: len(l.Reservations(r)),
-		Reason: x.waitReason(r, known), SameSize: sh.Latest.Summary(), SameQueue: owner.Queue.Counters.Latest.Summary(),
-		RecentShare: x.recentShare(owner.User.Tenant()), QueueRecentShare: x.recentShare(owner.Queue.Tenant()),
+		Request: x.l.RequestName(r), Partition: leaf.Partition.Name, Containers: containers, Gang: r.Gang, Resources: maps.Clone(sh.Resources),
+		Reason: reason, SameSize: sh.Latest.Summary(), SameQueue: leaf.Counters.Latest.Summary(),
 	}
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 
 	"example.com/allot/scheduler/internal/gate"
@@ -23,11 +22,8 @@ func keptOf(a *ledger.App) int {
 
 // DescribeKept explains the containers of a request that are kept back. There must be some.
 func (x *Reporter) DescribeKept(r *ledger.Request) schemas.Wait {
-	l, leaf, sh, g := x.l, x.l.Owner(r).Queue, x.l.Shape(r), x.l.Gate(r)
-	w := schemas.Wait{
-		Request: l.RequestName(r), Partition: leaf.Partition.Name, Containers: int(g.Kept), Gang: r.Gang, Resources: maps.Clone(sh.Resources),
-		Reason: g.Reason(), SameSize: sh.Latest.Summary(), SameQueue: leaf.Counters.Latest.Summary(),
-	}
+	l, g := x.l, x.l.Gate(r)
+	w := x.newWait(r, int(g.Kept), g.Reason())
 	switch w.Reason {
 	case schemas.WaitHeld:
 		w.Because, w.Remedy = fmt.Sprintf("it has been held since %v", g.HeldSince()), "allot release, or an update with held: false"

@@ -109,8 +109,8 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 		PreemptedResourceSeconds: schemas.ResourceSeconds{}, MasterUsed: x.named(in.Masters), RunningAppsByAge: in.StartedApps.At(x.l.Now),
 		Preemptable: !q.Preemption.Protected, MaximumAllocation: x.maximumAllocation(q),
 		CreateQueues: q.Settings.CreateQueues && !q.Removed, State: queueState(q), Partitions: usablePartitions(q),
+		MaxRunSeconds: limitInSeconds(q.MaxRun), DefaultMaxRunSeconds: limitInSeconds(q.DefaultMaxRun()), UserMax: maps.Clone(q.UserMax),
 	}
-	addLimits(&activity, q)
 	if most := q.Settings.MaxRunningApps; most != nil {
 		activity.MaxRunningApps = new(*most)
 	}
@@ -123,6 +123,14 @@ func (x *Reporter) queueActivity(in *ledger.PartitionQueue) schemas.QueueActivit
 		activity.MasterLimit = x.named(x.shares.LimitAmounts(in.Partition, x.shares.MasterLimits(in).All))
 	}
 	return activity
+}
+
+// limitInSeconds returns 0 for no limit.
+func limitInSeconds(limit schemas.Duration) int64 {
+	if limit == schemas.Never {
+		return 0
+	}
+	return int64(limit / schemas.Second)
 }
 
 // maximumAllocation returns the lowest that covers a queue, in each resource. It is nil if none does.

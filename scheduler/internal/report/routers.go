@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -75,9 +74,4 @@ func namedDevices(n *ledger.Node) []string {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(named))
-}
-
-func (x *Reporter) spellOutNoLease(a *ledger.App) (because, remedy string) {
-	because = fmt.Sprintf("its app came through a router, and this cell has had no lease from it for %v", schemas.Duration(x.l.Now-a.Router.Lapsed))
-	return because, "a lease, which allot route sends while it reads this cell's rollups and is not evacuating it"
 }

@@ -1,7 +1,10 @@
 package report
 
 import (
+	"fmt"
+
 	"example.com/allot/scheduler/internal/ledger"
+	"example.com/allot/scheduler/internal/timer"
 	"example.com/allot/schemas"
 )
 
@@ -73,4 +76,18 @@ func (x *Reporter) explainSidelined(a *ledger.App, s *sidelined, e *schemas.Expl
 			e.Waiting = append(e.Waiting, x.DescribeKept(r))
 		}
 	}
+}
+
+func (x *Reporter) describeDelay(r *ledger.Request) schemas.Wait {
+	l := x.l
+	ends, failures := timer.Never, int32(0)
+	for c := range l.Containers(r) {
+		if c.Delayed && c.Since < ends {
+			ends, failures = c.Since, l.Past(c).Failures
+		}
+	}
+	w := x.newWait(r, l.Delayed(r), schemas.WaitRetryDelay)
+	w.Because = fmt.Sprintf("it has failed %d times, and pauses before its next attempt", failures)
+	w.Remedy = fmt.Sprintf("time: it is queued again in %v; a request's retry_delay_seconds sets the pauses", schemas.Duration(ends-l.Now))
+	return w
 }

@@ -2,11 +2,9 @@ package report
 
 import (
 	"fmt"
-	"maps"
 
 	"example.com/allot/scheduler/internal/ledger"
 	"example.com/allot/scheduler/internal/resource"
-	"example.com/allot/schemas"
 )
 
 // heldBeside returns what counts against the cap of a request's user. Room that is held for the request is its own.
@@ -49,16 +47,4 @@ func spellOutMastersAtUserMax(u *ledger.PartitionUser) (because, remedy string) 
 	leaf := u.Queue.Queue
 	return fmt.Sprintf("%s's masters may hold only %v of the user_max in %s, and the rest is kept for their work", u.User.User.Name, leaf.MasterShare, leaf.Path),
 		"a master that ends, or a higher user_max or max_master_share in " + leaf.Path
-}
-
-// addLimits adds those that are in force in a queue.
-func addLimits(activity *schemas.QueueActivity, q *ledger.Queue) {
-	inSeconds := func(limit schemas.Duration) int64 {
-		if limit == schemas.Never {
-			return 0
-		}
-		return int64(limit / schemas.Second)
-	}
-	activity.MaxRunSeconds, activity.DefaultMaxRunSeconds = inSeconds(q.MaxRun), inSeconds(q.DefaultMaxRun())
-	activity.UserMax = maps.Clone(q.UserMax)
 }

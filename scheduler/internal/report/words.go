@@ -61,6 +61,11 @@ func (x *Reporter) spellOut(r *ledger.Request, w *schemas.Wait, nodes *tally) (b
 	return x.spellOutBusy(r, w)
 }
 
+func (x *Reporter) spellOutNoLease(a *ledger.App) (because, remedy string) {
+	because = fmt.Sprintf("its app came through a router, and this cell has had no lease from it for %v", schemas.Duration(x.l.Now-a.Router.Lapsed))
+	return because, "a lease, which allot route sends while it reads this cell's rollups and is not evacuating it"
+}
+
 func (x *Reporter) spellOutNoNode(r *ledger.Request, w *schemas.Wait, nodes *tally) (because, remedy string) {
 	// The nodes go uncounted once an explanation has looked at too many.
 	if len(w.Nodes) > 0 || x.l.NodeCount() == 0 {

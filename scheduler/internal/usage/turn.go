@@ -92,8 +92,9 @@ func (r *Rivals) waitedBeside(a *Account) schemas.Duration {
 // Code stores or reads all but the count of those who wait.
 func (r *Rivals) Code(c *wire.Codec) {
 	r.turn.code(c)
-	var spare schemas.Time
-	wire.Ints(c, &r.at, &spare)
+	// The layout has a second time, which nothing reads.
+	var unused schemas.Time
+	wire.Ints(c, &r.at, &unused)
 	wire.Ints(c, &r.anyWaited, &r.twoWaited)
 }
 
