@@ -25,7 +25,8 @@ func TestAReportInPartsHasEachChangeOnceAndEnds(t *testing.T) {
 		for _, rollup := range rollups {
 			seen[rollup.Head().Name]++
 		}
-		if resize(part + 2); more != (part < 2) || len(seen) != min(70*int(part+1), 200) {
+		resize(part + 2)
+		if more != (part < 2) || len(seen) != min(70*int(part+1), 200) {
 			t.Fatalf("after part %d, %d nodes were described, and more is %v", part, len(seen), more)
 		}
 	}

@@ -24,8 +24,9 @@ func TestLargestGangIsWholeAndLinear(t *testing.T) {
 	}
 	t.Parallel()
 	// A search of a slice is a loop too, so the packages that do those are counted as well.
+	// The mode is that of TestWaitingCostsOthersNothing, so that the two builds share their compiled packages.
 	counting := filepath.Join(t.TempDir(), "counting.exe")
-	mustRun(t, "go", "test", "-c", "-vet=off", "-o", counting, "-covermode=count", "-coverpkg=./...,slices,maps,sort", ".")
+	mustRun(t, "go", "test", "-c", "-vet=off", "-o", counting, "-covermode=atomic", "-coverpkg=./...,slices,maps,sort", ".")
 
 	const small = schemas.MaxGangCount / 10
 	tenth, whole := countStatements(t, counting, small), countStatements(t, counting, schemas.MaxGangCount)

@@ -160,12 +160,14 @@ func forEachTenancy(t *testing.T, property func(*tenancy) (trials int, err error
 		}
 		c.addNodes(int(nodes), schemas.Resources{"vcores": 8, "memory_mb": 16384, "gpu": 2})
 		trials, err := property(c)
-		if c.s.Close(); err != nil {
+		c.s.Close()
+		if err != nil {
 			t.Fatalf("-seed %d -seeds 1: at %d s: %v", seed, c.now, err)
 		}
 		total += trials
 	}
-	if t.Logf("%d trials", total); total == 0 && *seedCount >= 10 {
+	t.Logf("%d trials", total)
+	if total == 0 && *seedCount >= 10 {
 		t.Error("no run put the property to the test")
 	}
 }
@@ -382,7 +384,8 @@ func TestAFailedPlanIsTriedAgainAmongManyHopeless(t *testing.T) {
 	if due, _ := c.s.NextDue(); stops == 0 && due > c.s.Now().Add(schemas.Second) {
 		t.Errorf("the next round is due at %d", due)
 	}
-	if stops += stopsIn(c.second()); stops != 7 {
+	stops += stopsIn(c.second())
+	if stops != 7 {
 		t.Errorf("%d containers are stopped within a second, want the guest's 7 on n0", stops)
 	}
 }

@@ -29,7 +29,8 @@ func TestAGangDoesNotPassItsUsersCap(t *testing.T) {
 				t.Fatalf("a gang of %d takes %s past %d", j.Count, j.User, most)
 			}
 		}
-		if c.runFor(schemas.Hour); gangs < 50 {
+		c.runFor(schemas.Hour)
+		if gangs < 50 {
 			t.Errorf("only %d members of gangs have started", gangs)
 		}
 	})
@@ -46,7 +47,8 @@ func TestOneUserCannotFillMaxApps(t *testing.T) {
 			c.runFor(schemas.Minute)
 		}
 		mine := c.submit(newJob("", "ana", 1, schemas.Minute))
-		if c.runFor(schemas.Second); mine.rejected {
+		c.runFor(schemas.Second)
+		if mine.rejected {
 			t.Errorf("with %s, another user's flood has ana's app rejected", limit)
 		}
 	})

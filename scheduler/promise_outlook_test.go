@@ -260,7 +260,8 @@ func TestAStartHasATimeOrItsReason(t *testing.T) {
 			if start.AllAt != nil {
 				got += fmt.Sprint(" to ", schemas.Duration(*start.AllAt-s.Now()))
 			}
-			if got += ": " + start.Note; !strings.HasPrefix(got, c.want) {
+			got += ": " + start.Note
+			if !strings.HasPrefix(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})

@@ -13,7 +13,8 @@ const service = 1000 * schemas.Day
 
 func mustStartWithin(t *testing.T, c *endless, bound schemas.Duration, j *endlessJob) {
 	t.Helper()
-	if c.runFor(bound, j); j.started == 0 {
+	c.runFor(bound, j)
+	if j.started == 0 {
 		t.Errorf("%d x %d vcores have not started after %v", j.Count, j.Resources["vcores"], bound)
 	}
 }

@@ -29,6 +29,20 @@ func (s checked) Apply(at schemas.Time, effects []byte) (scheduler.Result, error
 	return result, s.audit("Apply")
 }
 
+// applyAll applies a whole journal. It audits only after the rounds from some on, since an earlier scheduler has passed through the states before.
+func (s checked) applyAll(journal []scheduler.Result, auditedFrom int) error {
+	for i, stored := range journal {
+		apply := s.Apply
+		if i < auditedFrom {
+			apply = s.Scheduler.Apply
+		}
+		if _, err := apply(stored.Time, stored.Effects); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s checked) Restore(part []byte) (last bool, err error) {
 	last, err = s.Scheduler.Restore(part)
 	if err != nil || !last {

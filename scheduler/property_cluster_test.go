@@ -54,12 +54,14 @@ func forEachCluster(t *testing.T, property func(*cluster) (trials int, err error
 			defer panicAsError(&err)
 			return property(c)
 		}()
-		if c.s.Close(); err != nil {
+		c.s.Close()
+		if err != nil {
 			t.Fatalf("-seed %d -seeds 1: at tick %d: %v", seed, c.now/schemas.Time(tick), err)
 		}
 		total += trials
 	}
-	if t.Logf("%d trials", total); total == 0 && *seedCount >= 10 {
+	t.Logf("%d trials", total)
+	if total == 0 && *seedCount >= 10 {
 		t.Error("no run put the property to the test")
 	}
 }
@@ -162,7 +164,8 @@ func (c *cluster) round() error {
 	c.inputs = nil
 	err := c.gangs.check(result.Decisions)
 	for _, d := range result.Decisions {
-		if c.follow(d); c.watch != nil {
+		c.follow(d)
+		if c.watch != nil {
 			err = errors.Join(err, c.watch(d))
 		}
 	}

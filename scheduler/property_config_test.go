@@ -89,7 +89,8 @@ func ifValid(c *schemas.Config, q *schemas.Queue, change func()) {
 		panic(err)
 	}
 	before := *q
-	if change(); c.Validate() != nil {
+	change()
+	if c.Validate() != nil {
 		*q = before
 	}
 }

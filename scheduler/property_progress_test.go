@@ -50,7 +50,8 @@ func (c *cluster) submitLargest(queue string) *job {
 	}
 	size := oneOf(c.dice, 1, 4, 8)
 	j := c.submit(queue, int(most)/size, size, 2)
-	if j.User, j.Gang = "dee", c.chance(75); !j.Gang {
+	j.User, j.Gang = "dee", c.chance(75)
+	if !j.Gang {
 		j.Count, j.Resources["vcores"] = 1, 8
 	}
 	return j
@@ -156,7 +157,8 @@ func TestPreemptionStopsUnderSteadyDemand(t *testing.T) {
 		round := 0
 		c.watch = func(decision schemas.Decision) error {
 			d, stops := decision.(*schemas.Stop)
-			if victims += count(stops); stops && round >= settled {
+			victims += count(stops)
+			if stops && round >= settled {
 				return fmt.Errorf("%s is stopped, after %d others", d.Container, victims-1)
 			}
 			return nil
@@ -185,7 +187,8 @@ func TestNoVictimIsTakenInVain(t *testing.T) {
 			case *schemas.Reserve:
 				owed[d.App], claims, victim = owed[d.App]+count(victim != ""), claims+count(victim != ""), ""
 			case *schemas.Allocate:
-				if owed[d.App]--; owed[d.App] <= 0 {
+				owed[d.App]--
+				if owed[d.App] <= 0 {
 					delete(owed, d.App)
 				}
 			}
@@ -195,7 +198,8 @@ func TestNoVictimIsTakenInVain(t *testing.T) {
 			for range min(30-c.waiting(), c.IntN(3)) {
 				c.submitAny(oneOf(c.dice, 2, 5, 20, forever))
 			}
-			if err = c.round(); victim != "" {
+			err = c.round()
+			if victim != "" {
 				return 0, fmt.Errorf("%s was stopped for nobody", victim)
 			}
 			for app, containers := range owed {

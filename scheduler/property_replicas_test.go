@@ -52,27 +52,20 @@ func sameLines(what string, b scheduler.Batch, got, want []string) error {
 	return fmt.Errorf("at %d, %s gives\n\t%s\nand not\n\t%s", b.Now, what, from(got), from(want))
 }
 
+// TestRunsKeepTheRules audits a plain scheduler on the same runs. So here, and in the next test, only what is compared with one is audited.
 func TestShardsAndViewsChangeNothing(t *testing.T) {
-	forEachRun(t, true, func(_ int, batches run) error {
-		plain := newChecked(1)
+	forEachRun(t, true, func(seed int, batches run) error {
+		shards := []int{2, 3, 8}[seed/3%3]
+		plain, viewed := scheduler.New(1), newChecked(shards)
 		defer plain.Close()
-		var want [][]string
+		defer viewed.Close()
 		for _, b := range batches {
-			want = append(want, wholeOutput(plain.Round(b)))
-		}
-		for _, shards := range []int{2, 3, 8} {
-			s := newChecked(shards)
-			defer s.Close()
-			for i, b := range batches {
-				if err := sameLines(fmt.Sprint(shards, " shards"), b, wholeOutput(s.Round(b)), want[i]); err != nil {
-					return err
-				}
-				if shards == 3 {
-					rollupsOf(s.Scheduler)
-					s.Changed(3)
-					explanationsOf(s.Scheduler)
-				}
+			if err := sameLines(fmt.Sprint(shards, " shards"), b, wholeOutput(viewed.Round(b)), wholeOutput(plain.Round(b))); err != nil {
+				return err
 			}
+			rollupsOf(viewed.Scheduler)
+			viewed.Changed(3)
+			explanationsOf(viewed.Scheduler)
 		}
 		return nil
 	})
@@ -80,7 +73,7 @@ func TestShardsAndViewsChangeNothing(t *testing.T) {
 
 func TestFollowerSeesTheSame(t *testing.T) {
 	forEachRun(t, true, func(_ int, batches run) error {
-		leader, follower := newChecked(2), newChecked(1)
+		leader, follower := scheduler.New(2), newChecked(1)
 		defer leader.Close()
 		defer follower.Close()
 		for _, b := range batches {
@@ -89,8 +82,8 @@ func TestFollowerSeesTheSame(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			got, want := append(published(followed), rollupLines(rollupsOf(follower.Scheduler))...), append(published(led), rollupLines(rollupsOf(leader.Scheduler))...)
-			got, want = append(got, explanationsOf(follower.Scheduler)...), append(want, explanationsOf(leader.Scheduler)...)
+			got, want := append(published(followed), rollupLines(rollupsOf(follower.Scheduler))...), append(published(led), rollupLines(rollupsOf(leader))...)
+			got, want = append(got, explanationsOf(follower.Scheduler)...), append(want, explanationsOf(leader)...)
 			if err := sameLines("the follower", b, got, want); err != nil {
 				return err
 			}
@@ -103,19 +96,19 @@ func TestPromotedFollowerDecidesTheSame(t *testing.T) {
 	forEachRun(t, false, func(seed int, batches run) error {
 		// Many takeovers in one run: each successor has followed everything before it.
 		takesOver := func(b scheduler.Batch) bool { return (int(b.Now/1000)+seed)%5 == 0 }
-		steady, current := newChecked(1), newChecked(1)
+		steady, current := scheduler.New(1), newChecked(1)
 		defer steady.Close()
 		defer func() { current.Close() }()
 		var journal []scheduler.Result
+		audited := 0
 		for _, b := range batches {
 			if takesOver(b) {
 				current.Close()
 				current, b.Relisten = newChecked(1), true
-				for _, stored := range journal {
-					if _, err := current.Apply(stored.Time, stored.Effects); err != nil {
-						return err
-					}
+				if err := current.applyAll(journal, audited); err != nil {
+					return err
 				}
+				audited = len(journal)
 			}
 			result := current.Round(b)
 			if err := sameLines("the successor", b, published(result), published(steady.Round(b))); err != nil {

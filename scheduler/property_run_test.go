@@ -212,7 +212,8 @@ func (w *world) request() {
 	if w.chance(w.masters) {
 		r.Kind, r.Count = schemas.KindMaster, oneOf(w.dice, 1, 1, 1, 2)
 	}
-	if r.Gang = w.chance(w.gangs); r.Gang {
+	r.Gang = w.chance(w.gangs)
+	if r.Gang {
 		r.Count = oneOf(w.dice, 1, 2, 2, 3, 4, r.Count)
 		r.Within = oneOf(w.dice, "", "", "", "node", "rack", "rack", "model")
 	}

@@ -2,6 +2,7 @@ package scheduler_test
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -26,12 +27,14 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected output"
 
 // TestScenarios runs the files in testdata/scenarios. See the README there for their format.
 func TestScenarios(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("testdata/scenarios/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scenarios: %v", err)
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
+			t.Parallel()
 			text, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)
@@ -99,6 +102,8 @@ type player struct {
 	decided  []schemas.Decision // in the block
 	shownAt  schemas.Time
 	restarts int
+	// applied counts the rounds that an earlier restart has applied.
+	applied int
 	// sources has the source of each event of the block, if any has one.
 	sources map[int]string
 }
@@ -111,28 +116,34 @@ func newPlayer(t *testing.T) *player {
 
 // restart recovers from the whole journal, or every other time from a snapshot.
 func (p *player) restart() {
-	before, rounds := p.s, p.rounds
+	before := p.s
 	p.s = scheduler.New(2)
 	p.t.Cleanup(p.s.Close)
-	if p.restarts++; p.restarts%2 == 0 {
-		whole, _ := before.BeginSnapshot().Next(math.MaxInt)
-		if last, err := p.s.Restore(whole); err != nil || !last {
-			p.t.Fatalf("restoring: %v", err)
-		}
-		p.audit("Restore")
-		rounds = nil
+	p.restarts++
+	var err error
+	if p.restarts%2 == 0 {
+		err = p.restore(before)
+	} else {
+		err = checked{p.s}.applyAll(p.rounds, p.applied)
+		p.applied = len(p.rounds)
 	}
-	for _, round := range rounds {
-		if _, err := p.s.Apply(round.Time, round.Effects); err != nil {
-			p.t.Fatal(err)
-		}
-		p.audit("Apply")
+	if err != nil {
+		p.t.Fatal(err)
 	}
 	p.driver = replay.NewDriver(p.s, replay.Sink{Round: p.record})
 	if len(p.rounds) > 0 {
 		// As serve does, and so that timers which only placement sets are set again.
 		_ = p.record(p.s.Round(scheduler.Batch{Now: p.s.Now(), Relisten: true, Inputs: p.leasesAgain()}))
 	}
+}
+
+func (p *player) restore(from *scheduler.Scheduler) error {
+	whole, _ := from.BeginSnapshot().Next(math.MaxInt)
+	last, err := checked{p.s}.Restore(whole)
+	if err == nil && !last {
+		return errors.New("a whole snapshot has left the scheduler waiting for more")
+	}
+	return err
 }
 
 // leasesAgain returns what the routers send a new leader, so that a restart changes nothing.
@@ -143,14 +154,10 @@ func (p *player) leasesAgain() (leases []scheduler.Input) {
 	return leases
 }
 
-func (p *player) audit(after string) {
-	if err := p.s.Audit(); err != nil {
-		p.t.Fatalf("after %s at %d: %v", after, p.s.Now(), err)
-	}
-}
-
 func (p *player) record(result scheduler.Result) error {
-	p.audit("Round")
+	if err := (checked{p.s}).audit("Round"); err != nil {
+		p.t.Fatal(err)
+	}
 	p.rounds = append(p.rounds, result)
 	if len(result.Decisions)+len(result.Finals) > 0 && result.Time != p.shownAt {
 		p.shownAt = result.Time

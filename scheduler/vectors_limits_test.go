@@ -181,7 +181,8 @@ func (p *player) expectHeldOnTheWay(want map[string]int64, atEnd bool) {
 		held[app] = 0
 	}
 	for i, a := range all {
-		if held[a.App] += a.Resources[schemas.MemoryMB]; maps.Equal(held, want) && (!atEnd || i == len(all)-1) {
+		held[a.App] += a.Resources[schemas.MemoryMB]
+		if maps.Equal(held, want) && (!atEnd || i == len(all)-1) {
 			return
 		}
 	}

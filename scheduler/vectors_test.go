@@ -157,11 +157,13 @@ func TestVectorsFairScenarios(t *testing.T) {
 			if s := step.Submit; s != nil {
 				events = append(events, &schemas.Request{App: s.App, ID: "r", User: s.User, Queue: s.Queue, Count: s.Count, Resources: memoryAndCores(s.Size)})
 			}
-			if addNodes(step.AddNode); step.Expect == nil {
+			addNodes(step.AddNode)
+			if step.Expect == nil {
 				continue
 			}
 			p.round(0, events...)
-			if events = nil; step.Heartbeat != "" {
+			events = nil
+			if step.Heartbeat != "" {
 				heartbeats++
 			}
 			for measure, byName := range step.Expect {
