@@ -33,8 +33,8 @@ func newStatusCommand() *cobra.Command {
   OLDEST                the longest present wait
   WAIT P50, WAIT P99    percentiles of the last 100 waits
 
-The figures include all that allot had answered when the command began, which may take about
-5 seconds on a busy cluster. If they cannot after 10 seconds, it prints the old ones, and fails.
+It waits for rollups that include all that allot had answered when the command began: up to about
+5 seconds on a busy cluster. If none come in 10 seconds, it prints the old figures, and fails.
 
 With --source, show that source's open apps and its own queues, as of its latest rollups.`,
 		Example: `  allot status

@@ -19,9 +19,10 @@ import (
 
 const (
 	// shortestRest lets a trickle of records gather into one transaction.
-	shortestRest = 200 * time.Millisecond
-	shortestWait = 50 * time.Millisecond
-	longestWait  = 5 * time.Second
+	shortestRest    = 200 * time.Millisecond
+	longestDecoding = 500 * time.Millisecond
+	shortestWait    = 50 * time.Millisecond
+	longestWait     = 5 * time.Second
 )
 
 // follower is the state of Run.
@@ -67,14 +68,15 @@ func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	began, wasBehind := f.now(), f.feed.Lag() > 0
+	asked, wasBehind := f.now(), f.feed.Lag() > 0
 	items, err := f.feed.Next(ctx, store.BatchRecords(f.options.MaxBytes))
 	if err != nil {
 		return 0, err
 	}
 	fetched := f.now()
-	if !wasBehind || len(items) == 0 {
-		began = fetched // It has waited for records, which is no work.
+	// Reading is work only if the records were there already, and no more of it than decoding could take.
+	if wasBehind && len(items) > 0 {
+		worked = min(fetched.Sub(asked), longestDecoding)
 	}
 	err = f.take(ctx, items)
 	if err != nil {
@@ -82,7 +84,7 @@ func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
 	}
 	f.advance(fetched)
 	err = f.prune(ctx)
-	return f.now().Sub(began), err
+	return worked + f.now().Sub(fetched), err
 }
 
 // prepare opens whatever is not open, and checks that the file can take more.
