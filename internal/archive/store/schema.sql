@@ -1,8 +1,9 @@
 -- Users may query the tables apps, requests, containers and nodes. The others are allot's own.
 -- PRAGMA user_version rises if a column of those four changes. This is version 1, and upgrade.go
--- makes it version 2, in which apps has two more columns:
+-- brings it up to date, which gives apps two more columns:
 --   source        the app's source, or empty. Two sources may use one name.
 --   inherited_by  for an app from before apps had sources, the source that its later records name.
+--                 The app is listed and summed in that source.
 --
 -- Times are Unix milliseconds, and 0 until they have come. folded is a name with its letter case folded.
 -- waiting, running, succeeded, failed and cancelled count containers, each once however many attempts
