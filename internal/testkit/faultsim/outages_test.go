@@ -1,10 +1,13 @@
 package faultsim
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	"example.com/allot/internal/broker"
 	"example.com/allot/schemas"
 )
 
@@ -37,7 +40,15 @@ func (f *fleet) planOutage() {
 		length := f.between(0, 3*f.lease)
 		f.calmAt = max(f.calmAt, f.now()+length+time.Millisecond)
 		f.after(length, end)
-		if f.chance(0.4) { // Any cell may be next, so that apps move twice, or have nowhere to go.
+		switch {
+		case !evacuated:
+			f.after(f.between(0, length), cell.loseForwards)
+			for i := range 3 { // Some are lost with the topic, and some reach the new one before the router knows.
+				sent := job(fmt.Sprint("for the dead", i), "r", 1)
+				sent.Cells = []string{cell.prefix}
+				f.submitters.sometime(length, sent)
+			}
+		case f.chance(0.5): // Any cell may be next, so that apps move twice, or have nowhere to go.
 			f.evacuate(pick(f.world, f.cells...), length)
 		}
 	})
@@ -80,6 +91,19 @@ func (f *fleet) takeOut(cell *run) (end func()) {
 			cell.open()
 		}
 	}
+}
+
+// loseForwards makes a dead cell's requests topic anew, whatever it has read. The router has all of that, and must send it again.
+func (r *run) loseForwards() {
+	isDirect := func(record broker.Record) bool { return !bytes.Contains(record.Value, []byte(`"route":`)) }
+	hasDirect := func(p *partition) bool { return slices.ContainsFunc(p.records, isDirect) }
+	if len(r.living()) > 0 || slices.ContainsFunc(r.topics[schemas.TopicRequests.Name(r.prefix)], hasDirect) {
+		return
+	}
+	r.tell("the requests of %s are made anew", r.prefix)
+	r.counts["forwards lost with their topic"]++
+	r.remake(schemas.TopicRequests)
+	r.requestsRemade = true
 }
 
 // outlast sees that an outage stops only its cell, and then ends it.
