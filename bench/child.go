@@ -9,7 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/nats-io/nats-server/v2/server"
+	natsserver "github.com/nats-io/nats-server/v2/server"
 
 	"example.com/allot/bench/pipeline"
 	"example.com/allot/internal/broker/connect"
@@ -36,10 +36,10 @@ func runChild(kind string, job []byte) error {
 			return err
 		}
 	case "nats":
-		var options server.Options
+		var options natsserver.Options
 		must(json.Unmarshal(job, &options.StoreDir))
-		options.Host, options.Port, options.JetStream, options.NoSigs = "127.0.0.1", natsPort, true, true
-		value(server.NewServer(&options)).Start()
+		options.Host, options.Port, options.JetStream, options.NoSigs = "127.0.0.1", outsidePort, true, true
+		value(natsserver.NewServer(&options)).Start()
 		<-ctx.Done()
 	}
 	return nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/allot/bench/core"
-	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 )
 
@@ -26,30 +23,28 @@ const (
 )
 
 // commands compares the rate of /bin/true, from submit to done.
-func (s *session) commands() {
-	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "commands")))
+func (s *session) commands() []line {
 	python := filepath.Join(s.scratch, "python")
 	must(s.command("python3", "-m", "venv", python).Run())
 	must(s.command(python+"/bin/pip", "install", "--quiet", "--disable-pip-version-check", "hyperqueue==0.27.*").Run())
 
-	names := []string{"allot", "HyperQueue", "Slurm", "xargs"}
-	var measurements []measurement
-	for _, rate := range []func() float64{
-		s.allotRate,
-		func() float64 {
-			return s.peerRate(timedCommands, python+"/bin/python", "bench/commands/hyperqueue_rate.py")
-		},
-		func() float64 { return s.peerRate(slurmCommands, "bench/commands/slurm_rate.sh") },
-		s.xargsRate,
-	} {
-		measurements = append(measurements, func() core.Report { return core.Report{Figures: figures{"rate": rate()}} })
+	const rate = "commands/s"
+	timed := func(name string, measure func() float64) measurement {
+		return logged(name, func() figures { return figures{rate: measure()} })
 	}
-	measured := s.alternate(usualRuns, measurements...)
-	table("/bin/true on eight slots", "commands/s", "allot against it")
-	for i, name := range names {
-		row("%s | %v | %v", name, measured[i].figures["rate"], measured[0].figures["rate"].over(measured[i].figures["rate"]))
+	count := s.tasks(timedCommands)
+	m := s.alternate(usualRuns,
+		timed("allot", func() float64 { return s.allotRate(count) }),
+		timed("HyperQueue", func() float64 { return s.peerRate(count, python+"/bin/python", "bench/commands/hyperqueue_rate.py") }),
+		timed("Slurm", func() float64 { return s.peerRate(s.tasks(slurmCommands), "bench/commands/slurm_rate.sh") }),
+		timed("xargs", func() float64 { return s.xargsRate(count) }))
+	const what = "/bin/true on eight slots, commands/s"
+	return []line{
+		{what: what, ours: m[0].figures[rate], against: "HyperQueue", theirs: m[1].figures[rate], goal: atLeast(1)},
+		{what: what, ours: m[0].figures[rate], against: "Slurm", theirs: m[2].figures[rate], goal: atLeast(10)},
+		{what: what, ours: m[0].figures[rate], against: "xargs", theirs: m[3].figures[rate]},
+		{what: "the agent's memory for each running container, KiB", ours: series{s.agentMemory()}},
 	}
-	fmt.Printf("\nThe agent's memory for each running container: %.0f KiB\n", s.agentMemory())
 }
 
 // peerRate runs a script in a network namespace of its own, since both peers listen on every address.
@@ -70,16 +65,16 @@ func (s *session) peerRate(count int, script ...string) float64 {
 	return value(strconv.ParseFloat(words[len(words)-1], 64))
 }
 
-func (s *session) xargsRate() float64 {
+func (s *session) xargsRate(count int) float64 {
 	cmd := s.command("xargs", "-n", "1", "-P", strconv.Itoa(commandSlots), "/bin/true")
-	cmd.Stdin = strings.NewReader(strings.Repeat("x\n", timedCommands))
-	return rateOfRunning(cmd)
+	cmd.Stdin = strings.NewReader(strings.Repeat("x\n", count))
+	return rateOfRunning(cmd, count)
 }
 
-func rateOfRunning(cmd *exec.Cmd) float64 {
+func rateOfRunning(cmd *exec.Cmd, count int) float64 {
 	began := time.Now()
 	must(cmd.Run())
-	return timedCommands / time.Since(began).Seconds()
+	return float64(count) / time.Since(began).Seconds()
 }
 
 // node is serve on the embedded broker, and one agent.
@@ -91,23 +86,24 @@ type node struct {
 }
 
 func (s *session) startNode(slots int) node {
-	address, on := fmt.Sprint("127.0.0.1:", natsPort), connect.Options{}
-	_, stopServe := s.serve(&on, []string{"--listen", address, "--data", filepath.Join(s.scratch, rand.Text())})
+	v := embedding(present, embeddedPort)
+	v.name = "commands"
+	serve := s.lead(v)
 	allot := func(name string, args ...string) *exec.Cmd {
-		cmd := s.command(s.build(s.present, "cmd/allot"), append([]string{name, "--nats", "nats://" + address, "--topic-prefix", on.TopicPrefix}, args...)...)
+		cmd := s.command(s.build(present, "cmd/allot"), append([]string{name, "--nats", serve.on.NATS, "--topic-prefix", serve.on.TopicPrefix}, args...)...)
 		cmd.Stderr = nil
 		return cmd
 	}
 	agent := allot("agent", "--capacity", fmt.Sprintf("vcores=%d,memory_mb=%d", slots, slots<<10))
 	stopAgent := start(agent)
 	must(allot("submit", "--wait", "-n", strconv.Itoa(commandSlots), "--", "/bin/true").Run())
-	return node{allot, agent.Process.Pid, func() { stopAgent(); stopServe() }}
+	return node{allot, agent.Process.Pid, func() { stopAgent(); serve.stop() }}
 }
 
-func (s *session) allotRate() float64 {
+func (s *session) allotRate(count int) float64 {
 	n := s.startNode(commandSlots)
 	defer n.stop()
-	return rateOfRunning(n.allot("submit", "--wait", "-n", strconv.Itoa(timedCommands), "--", "/bin/true"))
+	return rateOfRunning(n.allot("submit", "--wait", "-n", strconv.Itoa(count), "--", "/bin/true"), count)
 }
 
 // agentMemory returns by how many KiB each further container makes the agent and its helper processes grow.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -58,25 +59,22 @@ func (s *samples) add(report core.Report) error {
 	return nil
 }
 
-// medians is alternate for measurements that have no digests, and of which only the medians are wanted.
-func (s *session) medians(unchecked ...func() figures) []figures {
-	var measurements []measurement
-	for _, measure := range unchecked {
-		measurements = append(measurements, func() core.Report {
-			measured := measure()
-			log.Print(measured)
-			return core.Report{Figures: measured}
-		})
+// logged makes a measurement of one that has no digests.
+func logged(name string, measure func() figures) measurement {
+	return func() core.Report {
+		measured := measure()
+		logFigures(name, measured)
+		return core.Report{Figures: measured}
 	}
-	var results []figures
-	for _, sampled := range s.alternate(usualRuns, measurements...) {
-		medians := figures{}
-		for name, all := range sampled.figures {
-			medians[name] = all.median()
+}
+
+func logFigures(name string, measured figures) {
+	for _, figure := range slices.Sorted(maps.Keys(measured)) {
+		if measured[figure] != 0 {
+			name += fmt.Sprintf(" | %s: %s", figure, rounded(measured[figure]))
 		}
-		results = append(results, medians)
 	}
-	return results
+	log.Print(name)
 }
 
 func (s series) median() float64 {
@@ -108,17 +106,13 @@ func rounded(figure float64) string {
 	return strconv.FormatFloat(value(strconv.ParseFloat(fmt.Sprintf("%.3g", figure), 64)), 'f', -1, 64)
 }
 
-// agreement says how alike two measurements decided. It is empty if either was not made.
+// agreement says how alike two measurements decided.
 func agreement(a, b samples) string {
 	switch {
-	case a.digests.Bytes == "" || b.digests.Bytes == "":
-		return ""
 	case a.digests.Bytes == b.digests.Bytes:
-		return "same"
-	case a.digests.Placements == "" || b.digests.Placements == "":
-		return "OTHER BYTES"
+		return "the same decisions"
 	case a.digests.Placements == b.digests.Placements:
-		return "OTHER BYTES, same placements"
+		return "the same placements"
 	}
-	return "OTHER PLACEMENTS"
+	return "other placements"
 }

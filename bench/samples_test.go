@@ -40,11 +40,9 @@ func TestRunsOfOneMeasurementMustDecideAlike(t *testing.T) {
 func TestAgreement(t *testing.T) {
 	ours := samples{digests: core.Digests{Bytes: "a", Placements: "p"}}
 	for theirs, want := range map[core.Digests]string{
-		{}:                            "",
-		{Bytes: "a", Placements: "p"}: "same",
-		{Bytes: "b"}:                  "OTHER BYTES",
-		{Bytes: "b", Placements: "p"}: "OTHER BYTES, same placements",
-		{Bytes: "b", Placements: "q"}: "OTHER PLACEMENTS",
+		{Bytes: "a", Placements: "p"}: "the same decisions",
+		{Bytes: "b", Placements: "p"}: "the same placements",
+		{Bytes: "b", Placements: "q"}: "other placements",
 	} {
 		if got := agreement(ours, samples{digests: theirs}); got != want {
 			t.Errorf("%v: got %q, want %q", theirs, got, want)

@@ -4,112 +4,102 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"example.com/allot/bench/pipeline"
+	"example.com/allot/bench/profiler"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
-	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/audit"
 )
 
+// The names of the figures of a run on a broker.
 const (
-	kafkaPort, natsPort = "29292", 29322
-	// window is enough tasks under way to keep every stage busy, and fewer than the nodes have room for.
-	window = 20_000
+	tasksRate = "tasks/s"
+	p99       = "p99, ms"
+	taskCPU   = "µs of processor time for a task"
 )
 
-func (s *session) startKafka() (_ connect.Options, stop func()) {
-	script := s.command("scripts/kafka.sh", "start", kafkaPort)
-	script.Env = append(os.Environ(), "KAFKA_JVM_FLAGS=-Xms1g -Xmx1g")
-	on := connect.Options{Kafka: strings.Fields(string(value(script.Output())))}
-	return on, func() {
-		must((&session{ctx: context.WithoutCancel(s.ctx)}).command("scripts/kafka.sh", "stop", kafkaPort).Run())
+// server is a way to run allot serve or allot route.
+type server struct {
+	// name is for the log, and for the files of its profiles.
+	name          string
+	tree, command string
+	on            connect.Options
+	flags         []string
+	// embeds says that it is its own broker.
+	embeds bool
+	// sources counts those of its configuration.
+	sources int
+}
+
+func (v server) with(flags ...string) server {
+	v.flags = slices.Concat(v.flags, flags)
+	return v
+}
+
+func (v server) withoutHistory() server {
+	v.name += " without history"
+	return v.with("--no-history")
+}
+
+// withConfig gives a server a configuration file.
+func (s *session) withConfig(v server, config string) server {
+	file := filepath.Join(s.scratch, rand.Text()+".yaml")
+	must(os.WriteFile(file, []byte(config), 0o600))
+	return v.with("--config", file)
+}
+
+// leader is a server that runs, on new topics.
+type leader struct {
+	pid  int
+	on   connect.Options
+	link connect.Link
+	stop func()
+}
+
+// lead starts a server, and returns once it leads.
+func (s *session) lead(v server) leader {
+	v.on.TopicPrefix = rand.Text()
+	data := filepath.Join(s.scratch, v.on.TopicPrefix)
+	if v.embeds {
+		v = v.with("--data", data)
 	}
-}
-
-func (s *session) kafka() {
-	on, stop := s.startKafka()
-	defer stop()
-	flags := []string{"--kafka", on.Kafka[0]}
-	both := func(load pipeline.Load) []figures {
-		return s.medians(func() figures { return s.relayed(on, load) }, func() figures { return s.served(on, load, flags...) })
-	}
-	// The broker's compiler needs a few of each kind of request.
-	s.relayed(on, pipeline.Load{Tasks: 2_000_000, Count: 1, Window: window})
-	s.relayed(on, pipeline.Load{Tasks: 30_000, Count: 1, Window: 1000, Unbatched: true})
-	s.relayed(on, pipeline.Load{Tasks: 400_000, Count: 1, Rate: 40_000})
-
-	table("on Apache Kafka", "relay", "allot", "ratio")
-	compare := func(what, name string, m []figures) {
-		row("%s | %.6g | %.6g | %.2f", what, m[0][name], m[1][name], m[1][name]/m[0][name])
-	}
-	single := both(pipeline.Load{Tasks: 400_000, Count: 1, Window: window})
-	compare("tasks/s, count 1", "rate", single)
-	compare("tasks/s, count 100", "rate", both(pipeline.Load{Tasks: 800_000, Count: 100, Window: window}))
-	half := int(single[1]["rate"] / 2)
-	compare(fmt.Sprintf("p99 in ms, at %d tasks/s", half), "p99", both(pipeline.Load{Tasks: 4 * half, Count: 1, Rate: half}))
-	compare("tasks/s, unbatched producers", "rate", both(pipeline.Load{Tasks: 15_000, Count: 1, Window: 1000, Unbatched: true}))
-	row("share of a core for 100,000 heartbeats in 10 s | | %.3f |", s.heartbeats(on, flags...))
-}
-
-func onNATS() connect.Options {
-	return connect.Options{NATS: fmt.Sprint("nats://127.0.0.1:", natsPort)}
-}
-
-// embeddedFlags give serve a new data folder each time.
-func (s *session) embeddedFlags() []string {
-	return []string{"--listen", fmt.Sprint("127.0.0.1:", natsPort), "--data", filepath.Join(s.scratch, rand.Text())}
-}
-
-func (s *session) nats() {
-	on := onNATS()
-	measure := func(name string, flags func() []string) {
-		run := func(count int) func() figures {
-			return func() figures {
-				return s.served(on, pipeline.Load{Tasks: 30_000, Count: count, Window: 5000}, flags()...)
-			}
-		}
-		m := s.medians(run(1), run(100))
-		row("%s | %.0f | %.0f", name, m[0]["rate"], m[1]["rate"])
-	}
-	// The embedded broker saves its token here, and clients that find one refuse any other server at that address.
-	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "embedded")))
-	table("tasks/s", "count 1", "count 100")
-	measure("the embedded broker, which syncs every write", s.embeddedFlags)
-	must(os.Setenv("XDG_STATE_HOME", filepath.Join(s.scratch, "outside")))
-	defer start(s.child("nats", filepath.Join(s.scratch, "nats")))()
-	for link, err := connect.Dial(s.ctx, on); err != nil || link.Log.Close() != nil; link, err = connect.Dial(s.ctx, on) {
-		must(s.ctx.Err())
-		retry.Pause(s.ctx, 50*time.Millisecond)
-	}
-	measure("an outside NATS, as it is by default", func() []string { return []string{"--nats", on.NATS} })
-}
-
-// serve starts allot on new topics, and returns once it leads.
-func (s *session) serve(on *connect.Options, flags []string) (pid int, stop func()) {
-	on.TopicPrefix = rand.Text()
-	return s.lead("serve", *on, flags)
-}
-
-// lead starts `allot serve` or `allot route`, and returns once it leads.
-func (s *session) lead(command string, on connect.Options, flags []string) (pid int, stop func()) {
-	binary := s.build(s.present, "cmd/allot")
-	cmd := s.command(binary, append([]string{command, "--topic-prefix", on.TopicPrefix, "--http", ""}, flags...)...)
-	cmd.Stderr = nil
+	cmd := s.command(s.build(v.tree, "cmd/allot"), append([]string{v.command, "--topic-prefix", v.on.TopicPrefix, "--http", ""}, v.flags...)...)
+	profile := s.profilePath(v)
+	cmd.Env, cmd.Stderr = append(os.Environ(), profiler.Variable+"="+profile), nil
 	lines := bufio.NewScanner(value(cmd.StderrPipe()))
-	stop = start(cmd)
+	stop := start(cmd)
+	awaitLeading(lines)
+	link, err := connect.Dial(s.ctx, v.on)
+	if err != nil {
+		stop()
+		panic(err)
+	}
+	return leader{cmd.Process.Pid, v.on, link, func() {
+		defer os.RemoveAll(data)
+		defer link.Log.Close()
+		s.finishProfile(cmd, profile)
+		stop()
+		s.deleteTopics(link, v.sources)
+	}}
+}
+
+// awaitLeading reads a server's log until it leads, and from then on passes on its warnings and errors.
+func awaitLeading(lines *bufio.Scanner) {
 	var said []string
 	for !strings.Contains(lines.Text(), "msg=leading") {
-		if said = append(said, lines.Text()); !lines.Scan() {
-			log.Panic("allot did not come to lead: ", said)
+		said = append(said, lines.Text())
+		if !lines.Scan() {
+			panic(fmt.Sprint("allot did not come to lead: ", said))
 		}
 	}
 	go func() {
@@ -119,53 +109,85 @@ func (s *session) lead(command string, on connect.Options, flags []string) (pid 
 			}
 		}
 	}()
-	return cmd.Process.Pid, stop
 }
 
-func (s *session) play(on connect.Options, load pipeline.Load) figures {
+// profilePath returns how the paths of a run's profiles begin, or "" if it is to have none.
+func (s *session) profilePath(v server) string {
+	if s.profiles == "" || v.tree != present {
+		return ""
+	}
+	must(os.MkdirAll(s.profiles, 0o700))
+	for run := 1; ; run++ {
+		path := filepath.Join(s.profiles, fmt.Sprint(strings.ReplaceAll(v.name, " ", "-"), ".", run))
+		if !exists(path + profiler.CPUSuffix) {
+			return path
+		}
+	}
+}
+
+func (s *session) finishProfile(cmd *exec.Cmd, path string) {
+	if path == "" || cmd.Process.Signal(profiler.StopSignal) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
+	defer cancel()
+	for !exists(path+profiler.AllocationsSuffix) && ctx.Err() == nil {
+		retry.Pause(ctx, 20*time.Millisecond)
+	}
+}
+
+// play runs a load against whatever serves the link's topics, and gives the processor time of one process.
+func (s *session) play(link connect.Link, load pipeline.Load, pid int) figures {
 	ctx, cancel := context.WithTimeout(s.ctx, 2*time.Minute)
 	defer cancel()
-	link := value(connect.Dial(ctx, on))
-	defer link.Log.Close()
-	figure := value(load.Run(ctx, link))
-	return figures{"rate": figure.PerSecond, "p99": figure.P99.Seconds() * 1000}
+	used := meterCPU(pid)
+	return figuresOf(value(load.Run(ctx, link)), used, load)
 }
 
-func (s *session) served(on connect.Options, load pipeline.Load, flags ...string) figures {
-	_, stop := s.serve(&on, flags)
-	defer stop()
-	measured := s.play(on, load)
-	report := value(audit.Topics(s.ctx, on, audit.Sources{})).Report
-	if must(report.Err()); report.Succeeded != load.Tasks {
-		log.Panicf("%d of %d tasks succeeded", report.Succeeded, load.Tasks)
-	}
-	return measured
+func figuresOf(measured pipeline.Figure, used cpuMeter, load pipeline.Load) figures {
+	return figures{tasksRate: measured.PerSecond, p99: measured.P99.Seconds() * 1000, taskCPU: used.microsecondsEach(load.Tasks)}
 }
 
-func (s *session) relayed(on connect.Options, load pipeline.Load) figures {
-	on.TopicPrefix = rand.Text()
-	link := value(connect.Dial(s.ctx, on))
-	must(errors.Join(service.CreateTopics(s.ctx, link, service.DefaultPartitions), link.Log.Close()))
-	defer start(s.child("relay", relayJob{on.Kafka, on.TopicPrefix, load.Count}))()
-	return s.play(on, load)
+// served returns a measurement of a load on a new server.
+func (s *session) served(v server, load pipeline.Load) measurement {
+	v.name += " " + load.String()
+	return logged(v.name, func() figures {
+		l := s.lead(v)
+		defer l.stop()
+		return s.play(l.link, load, l.pid)
+	})
 }
 
-// heartbeats returns allot's share of a core, once the nodes have registered and their first rollups are out.
-func (s *session) heartbeats(on connect.Options, flags ...string) float64 {
-	const nodes, period = 100_000, 10 * time.Second
-	pid, stop := s.serve(&on, flags)
-	defer stop()
-	link := value(connect.Dial(s.ctx, on))
-	defer link.Log.Close()
-	must(pipeline.Heartbeats(s.ctx, link, nodes, time.Second))
-	must(pipeline.Heartbeats(s.ctx, link, nodes, period+2*time.Second))
-	before, began := cpuOf(pid), time.Now()
-	must(pipeline.Heartbeats(s.ctx, link, nodes, period))
-	return float64(cpuOf(pid)-before) / float64(time.Since(began))
+// audit has the checker judge all the topics of a tenth of a load. That takes longer than the run, so a timed run only counts its successes.
+func (s *session) audit(v server, load pipeline.Load) {
+	load.Tasks = max(load.Tasks/load.Count/10, 1) * load.Count
+	v.name = "audit"
+	// The audit waits for two rollups.
+	l := s.lead(s.withConfig(v, "rollup_interval: 1s"))
+	defer l.stop()
+	s.play(l.link, load, l.pid)
+	must(value(audit.Topics(s.ctx, l.on, audit.Sources{})).Report.Err())
 }
 
-func cpuOf(pid int) time.Duration {
+// tasks shrinks a number of them, to whole requests of a hundred.
+func (s *session) tasks(usual int) int { return max(usual/s.shrink/100, 1) * 100 }
+
+// cpuMeter returns the processor time that some processes have used since it was made.
+type cpuMeter func() time.Duration
+
+func meterCPU(pids ...int) cpuMeter {
 	const tick = 10 * time.Millisecond
-	fields := strings.Fields(string(value(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))))
-	return time.Duration(value(strconv.Atoi(fields[13]))+value(strconv.Atoi(fields[14]))) * tick
+	sum := func() (used time.Duration) {
+		for _, pid := range pids {
+			fields := strings.Fields(string(value(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))))
+			used += time.Duration(value(strconv.Atoi(fields[13]))+value(strconv.Atoi(fields[14]))) * tick
+		}
+		return used
+	}
+	before := sum()
+	return func() time.Duration { return sum() - before }
+}
+
+func (used cpuMeter) microsecondsEach(tasks int) float64 {
+	return float64(used().Microseconds()) / float64(tasks)
 }

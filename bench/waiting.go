@@ -14,24 +14,22 @@ import (
 const mostGrowth = 2
 
 // waiting prints a row for each cause of waiting, with the worst of its loads.
-func (s *session) waiting() {
+func (s *session) waiting() []line {
 	var rows []string
 	for _, cause := range waiting.Causes() {
 		flags := []string{"-load", "waiting", "-named", cause.String() + ";", "-backlog", strconv.Itoa(max(core.UsualBacklog/s.shrink, core.LeastBacklog))}
-		m := s.alternate(usualRuns, s.trial(s.present, flags...), s.trial(s.earlier, flags...))
-		rows = append(rows, fmt.Sprint(cause, " | ", worstLoad(cause, m[0]), " | ", worstLoad(cause, m[1])))
+		m := s.alternate(usualRuns, s.trial(flags...))
+		rows = append(rows, fmt.Sprint(cause, " | ", worstLoad(cause, m[0])))
 	}
-	table("what waits", "ten times as much costs, at worst", "with", fmt.Sprint("loads within ", mostGrowth), "the earlier commit, at worst", "with", "within")
+	table("what waits", "ten times as much costs, at worst", "with", fmt.Sprint("loads within ", mostGrowth))
 	for _, cells := range rows {
 		row("%s", cells)
 	}
+	return nil
 }
 
 // worstLoad returns three cells: the highest ratio among a cause's loads, that load, and how many loads meet the goal.
 func worstLoad(cause waiting.Cause, measured samples) string {
-	if len(measured.figures) == 0 {
-		return " | | "
-	}
 	loads := slices.DeleteFunc(waiting.Loads(), func(l waiting.Load) bool { return l.Cause.String() != cause.String() })
 	ratio := func(l waiting.Load) float64 { return measured.figures[l.String()].median() }
 	worst := slices.MaxFunc(loads, func(a, b waiting.Load) int { return cmp.Compare(ratio(a), ratio(b)) })

@@ -1,7 +1,7 @@
 // Package core holds the loads by which the scheduler alone is measured: no broker, no JSON and no journal.
 // Only the time inside Round counts, and only allocations count as work.
 //
-// The benchmark also builds this package in earlier commits, so it may use only what they have too.
+// The benchmark also builds core.go, flow.go, mixed.go and report.go in the first release, so they may use only what that has too.
 package core
 
 import (

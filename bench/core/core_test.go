@@ -13,6 +13,7 @@ func TestEveryLoadIsSoundAndRepeats(t *testing.T) {
 		{Load: "uniform", Nodes: 100, Apps: 20, Count: 1},
 		{Load: "uniform", Nodes: 100, Apps: 20, Count: 50},
 		{Load: "mixed", Nodes: 200},
+		{Load: "reduced", Nodes: 200},
 		{Load: "contended", Nodes: 20},
 		{Load: "backlog", Nodes: 100},
 	} {

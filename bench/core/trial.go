@@ -2,14 +2,10 @@ package core
 
 import (
 	"fmt"
-
-	"example.com/allot/scheduler"
 )
 
-// The names of figures. A backlog has all but the first, and other loads have the first two.
+// The names of the figures that a backlog has beside CPUEach.
 const (
-	Rate          = "allocations/s"
-	CPUEach       = "CPU per allocation, µs"
 	PeakMemory    = "peak resident memory, MiB"
 	IdleWithout   = "an idle round with nothing waiting, ns"
 	IdleWith      = "an idle round over the backlog, ns"
@@ -20,7 +16,7 @@ const (
 	ScrapePause   = "pause for the view that scrapes read, ms"
 )
 
-// Trial is one measurement of a load: "uniform", "mixed", "contended", "backlog" or "waiting". It wants a process to itself.
+// Trial is one measurement of a load: "uniform", "mixed", "reduced", "contended", "backlog" or "waiting". It wants a process to itself.
 type Trial struct {
 	Load string
 	// Nodes is the size of the cluster. With 0 it is the load's usual one.
@@ -33,15 +29,9 @@ type Trial struct {
 	Named   string
 }
 
-// Report is the result of a trial.
-type Report struct {
-	Figures map[string]float64 `json:"figures"`
-	Digests Digests            `json:"digests"`
-}
-
 // UsualNodes returns the size at which a load is measured, or 0 if there is no such load.
 func UsualNodes(load string) int {
-	return map[string]int{"uniform": 1000, "mixed": 10_000, "contended": 200, "backlog": 100_000}[load]
+	return map[string]int{"uniform": 1000, "mixed": 10_000, "reduced": 10_000, "contended": 200, "backlog": 100_000}[load]
 }
 
 // Run runs the load.
@@ -49,16 +39,7 @@ func (t Trial) Run(o Options) (Report, error) {
 	if t.Nodes == 0 {
 		t.Nodes = UsualNodes(t.Load)
 	}
-	digester := newDigester()
-	digesting := o
-	digesting.Watch = func(inputs []scheduler.Input, result scheduler.Result) {
-		digester.add(result.Decisions)
-		if o.Watch != nil {
-			o.Watch(inputs, result)
-		}
-	}
-	figures, err := t.figures(digesting)
-	return Report{figures, digester.digests()}, err
+	return Reported(o, t.figures)
 }
 
 func (t Trial) figures(o Options) (map[string]float64, error) {
@@ -67,7 +48,9 @@ func (t Trial) figures(o Options) (map[string]float64, error) {
 	case "uniform":
 		measured = t.uniform(o)
 	case "mixed":
-		measured = Mixed(o, t.Nodes, 15*t.Nodes)
+		measured = Mixed(o, t.Nodes)
+	case "reduced":
+		return Reduced(t.Nodes).figures(o)
 	case "contended":
 		measured = Contended(o, t.Nodes, cycle)
 	case "backlog":
@@ -77,7 +60,7 @@ func (t Trial) figures(o Options) (map[string]float64, error) {
 	default:
 		return nil, fmt.Errorf("there is no load %q", t.Load)
 	}
-	return map[string]float64{Rate: measured.PerSecond(), CPUEach: measured.CPUEach().Seconds() * 1e6}, nil
+	return measured.Named(), nil
 }
 
 func (t Trial) uniform(o Options) Figure {

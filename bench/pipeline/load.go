@@ -38,6 +38,19 @@ type Load struct {
 	Submitters int
 	// AppEach gives every request an app of its own.
 	AppEach bool
+	// Rich requests have tags, meta, a time limit, a label that they require and a payload. Their outcomes have a message, an exit code and a run time.
+	Rich bool
+}
+
+func (l Load) String() string {
+	name := fmt.Sprint("count ", l.Count)
+	if l.Rich {
+		name += " rich"
+	}
+	if l.Rate > 0 {
+		name += " steady"
+	}
+	return name
 }
 
 // Figure is what a Load measured. P99 is from when a request was due to be sent until its allocation was read, and needs a Rate.
@@ -112,7 +125,8 @@ func Register(ctx context.Context, link connect.Link) error {
 
 func (o *outlet) heartbeat(n int) {
 	name := fmt.Append(nil, "n", n)
-	o.put(`{"type":"heartbeat","node":"`, name).putNumber(`","capacity":{"memory_mb":`, 1024*perNode).putNumber(`,"vcores":`, perNode).end(`}}`, name)
+	o.put(`{"type":"heartbeat","node":"`, name).putNumber(`","capacity":{"memory_mb":`, 1024*perNode).putNumber(`,"vcores":`, perNode).
+		end(`},"labels":{"os":"linux"}}`, name)
 }
 
 func (r *run) batch() int {
@@ -154,11 +168,22 @@ func (r *run) submit(ctx context.Context) error {
 				app = request
 			}
 			out.putNumber(`{"type":"request","app":"app`, app).putNumber(`","id":"`, request).put(`","user":"ana","queue":"`, queue).
-				putNumber(`","count":`, r.Count).end(`,"resources":{"memory_mb":1024,"vcores":1}}`, queue)
+				putNumber(`","count":`, r.Count).put(`,"resources":{"memory_mb":1024,"vcores":1}`, nil)
+			if r.Rich {
+				out.enrich(app, request)
+			}
+			out.end(`}`, queue)
 		}
 		err = errors.Join(ctx.Err(), topics.write(ctx, r.batch()))
 	}
 	return err
+}
+
+// enrich adds to a request. Its meta and payload are its own, and its tags are its app's.
+func (o *outlet) enrich(app, request int) {
+	o.putNumber(`,"tags":{"team":"search","project":"index-`, app).putNumber(`"},"meta":{"correlation_id":"7f3c9a1e-52b4-4d08-a6f1-`, 1e11+request).
+		put(`"},"max_run_seconds":3600,"require":{"os":["linux"]}`, nil).
+		putNumber(`,"payload":{"command":["python","index.py","--shard","`, request).put(`"],"env":{"LOG_LEVEL":"info"}}`, nil)
 }
 
 // work goes on reading while its outcomes are written. With a Rate it returns how long each task waited.
@@ -185,7 +210,11 @@ func (r *run) work(ctx context.Context, cell connect.Link) (waits []time.Duratio
 				}
 				waits = append(waits, now.Sub(r.dueAt(number(after(decision, `"request":"`)))))
 			}
-			out.put(`{"type":"outcome","container":"`, after(decision, `"container":"`)).end(`","status":"succeeded"}`, after(decision, `"node":"`))
+			out.put(`{"type":"outcome","container":"`, after(decision, `"container":"`)).put(`","status":"succeeded"`, nil)
+			if r.Rich {
+				out.putNumber(`,"message":"indexed `, allocated).put(` documents\nwrote \"part-0\"","exit_code":0,"run_ms":1`, nil)
+			}
+			out.end(`}`, after(decision, `"node":"`))
 		})
 		full := out
 		writes.Go(func() error { return full.write(ctx, r.batch()) })
@@ -198,12 +227,15 @@ func (r *run) work(ctx context.Context, cell connect.Link) (waits []time.Duratio
 func (r *run) watch(ctx context.Context) (perSecond float64, _ error) {
 	in, err := newReader(ctx, r.link, schemas.TopicResults)
 	var warm time.Time
-	var ended, endedWhenWarm int
+	var ended, succeeded, endedWhenWarm int
 	for ended < r.Tasks && err == nil {
 		before := ended
 		err = in.each(ctx, func(result []byte) {
 			if bytes.HasPrefix(result, []byte(`{"type":"end"`)) {
 				ended++
+				if string(after(result, `"status":"`)) == "succeeded" {
+					succeeded++
+				}
 			}
 		})
 		if r.Rate == 0 {
@@ -212,6 +244,9 @@ func (r *run) watch(ctx context.Context) (perSecond float64, _ error) {
 		if warm.IsZero() && ended >= r.Tasks/5 {
 			warm, endedWhenWarm = time.Now(), ended
 		}
+	}
+	if err == nil && succeeded != r.Tasks {
+		err = fmt.Errorf("%d of %d tasks succeeded", succeeded, r.Tasks)
 	}
 	return float64(ended-endedWhenWarm) / time.Since(warm).Seconds(), err
 }

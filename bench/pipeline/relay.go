@@ -79,7 +79,8 @@ func (r *relay) answer(event []byte) {
 	const resources = `","resources":{"memory_mb":1024,"vcores":1}`
 	if bytes.HasPrefix(event, []byte(`{"type":"request"`)) {
 		app, id, queue := after(event, `"app":"`), after(event, `"id":"`), after(event, `"queue":"`)
-		r.begin(r.results, "accept").put(`,"app":"`, app).put(`","request":"`, id).put(`","queue":"root.`, queue).end(`"}`, app)
+		r.begin(r.results, "accept").put(`,"app":"`, app).put(`","request":"`, id).put(`","queue":"root.`, queue).
+			putNumber(`","user":"ana","count":`, r.count).end(`,"resources":{"memory_mb":1024,"vcores":1}}`, app)
 		for index := range r.count {
 			r.begin(r.decisions, "allocate").put(`,"container":"`, app).put(`/`, id).putNumber(`/`, index).put(`.0","app":"`, app).
 				put(`","request":"`, id).putNumber(`","index":`, index).put(`,"attempt":0,"queue":"root.`, queue).
@@ -91,8 +92,9 @@ func (r *relay) answer(event []byte) {
 	app, rest, _ := bytes.Cut(container, []byte("/"))
 	id, attempt, _ := bytes.Cut(rest, []byte("/"))
 	r.begin(r.results, "end").put(`,"container":"`, container).put(`","app":"`, app).put(`","request":"`, id).
-		put(`","queue":"root.q10","user":"ana","node":"`, r.node()).end(resources+`,"status":"succeeded","run_ms":10,"will_retry":false}`, app)
+		put(`","queue":"root.q10","user":"ana","node":"`, r.node()).end(resources+`,"status":"succeeded","run_ms":10,"will_retry":false,"held_ms":10,"wait_ms":0,"partition":"","kind":"task"}`, app)
 	if string(attempt) == "0.0" {
-		r.begin(r.results, "done").put(`,"app":"`, app).put(`","request":"`, id).putNumber(`","succeeded":`, r.count).end(`,"failed":0,"cancelled":0}`, app)
+		r.begin(r.results, "done").put(`,"app":"`, app).put(`","request":"`, id).putNumber(`","succeeded":`, r.count).
+			end(`,"failed":0,"cancelled":0,"expired":0,"queue":"root.q10","user":"ana"}`, app)
 	}
 }

@@ -6,10 +6,8 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
@@ -48,27 +46,8 @@ func (r *Recorder) Watch(inputs []scheduler.Input, result scheduler.Result) {
 
 func (r *Recorder) write(event schemas.Event) {
 	line, err := schemas.AppendEvent(r.line[:0], event)
-	if _, configures := event.(*schemas.Configure); configures && err == nil {
-		line, err = withoutDefaults(line)
-	}
 	r.line, r.err = append(line, '\n'), cmp.Or(r.err, err)
 	_, _ = r.out.Write(r.line) // The writer keeps its first error for Flush.
-}
-
-// withoutDefaults drops the settings of a config event that have their defaults. An earlier commit may not know them, and would refuse the event.
-func withoutDefaults(line []byte) ([]byte, error) {
-	var event struct {
-		Type   string                     `json:"type"`
-		Time   json.RawMessage            `json:"time"`
-		Config map[string]json.RawMessage `json:"config"`
-	}
-	var defaults map[string]json.RawMessage
-	err := cmp.Or(json.Unmarshal(line, &event), json.Unmarshal(schemas.DefaultConfig().JSON(), &defaults))
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(event.Config, func(key string, setting json.RawMessage) bool { return bytes.Equal(setting, defaults[key]) })
-	return json.Marshal(event)
 }
 
 // Flush returns the first error of the recording.
@@ -105,22 +84,11 @@ func Read(lines []byte) (*Recording, error) {
 		if len(r.rounds) == 0 || r.rounds[len(r.rounds)-1].at != at {
 			r.rounds = append(r.rounds, round{at: at})
 		}
-		start, key := len(r.text), keyOf(event)
+		start := len(r.text)
+		_, key := schemas.RouteEvent(event)
 		r.text = append(append(r.text, key...), line...)
 		last := &r.rounds[len(r.rounds)-1]
 		last.records = append(last.records, record{start, start + len(key), len(r.text)})
 	}
 	return r, nil
-}
-
-func keyOf(event schemas.Event) string {
-	switch e := event.(type) {
-	case *schemas.Request:
-		return e.Queue
-	case *schemas.Outcome:
-		return e.Container
-	case *schemas.Heartbeat:
-		return e.Node
-	}
-	return ""
 }

@@ -1,6 +1,4 @@
 // Command trial runs one load of the benchmark once, and prints its figures and the digests of its decisions as JSON.
-//
-// The benchmark also builds this file in earlier commits. What they may lack is in present.go, which it replaces there.
 package main
 
 import (
@@ -12,12 +10,14 @@ import (
 	"sync"
 
 	"example.com/allot/bench/core"
+	"example.com/allot/internal/heap"
 )
 
 func main() {
 	log.SetFlags(0)
+	heap.Pace()
 	var trial core.Trial
-	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, contended, backlog, waiting or bytes")
+	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, reduced, contended, backlog, waiting or bytes")
 	flag.IntVar(&trial.Nodes, "nodes", 0, "nodes, if not the load's usual number")
 	flag.IntVar(&trial.Backlog, "backlog", core.UsualBacklog, "requests in the shorter backlog of the waiting loads")
 	flag.StringVar(&trial.Named, "named", "", "run only the waiting loads whose names contain this `text`")
@@ -25,7 +25,11 @@ func main() {
 	flag.IntVar(&trial.Count, "count", 1, "containers in a request of the uniform load")
 	flag.BoolVar(&trial.Warm, "warm", false, "measure many fills of the uniform load, after one to warm up")
 	profile := flag.String("cpuprofile", "", "write a profile of all that follows the warm-up to this `file`")
-	run := prepare()
+	var w way
+	flag.BoolVar(&w.checked, "check", false, "have the checker judge the run, whose times then mean little")
+	flag.StringVar(&w.events, "events", "", "the `file` that the bytes load plays, and to which any other load writes its events")
+	flag.IntVar(&w.stages.Shards, "shards", 1, "shards of the bytes load")
+	flag.BoolVar(&w.stages.Overlap, "overlap", true, "let the stages of the bytes load overlap")
 	flag.Parse()
 	if trial.Nodes < 0 || trial.Apps < 1 || trial.Count < 1 || trial.Backlog < 1 {
 		log.Fatal("-nodes, -apps, -count and -backlog must be positive")
@@ -39,7 +43,7 @@ func main() {
 		defer pprof.StopCPUProfile()
 		options.Measuring = sync.OnceFunc(func() { must(pprof.StartCPUProfile(file)) })
 	}
-	report, err := run(trial, options)
+	report, err := w.run(trial, options)
 	must(err)
 	must(json.NewEncoder(os.Stdout).Encode(report))
 }

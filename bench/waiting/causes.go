@@ -12,8 +12,6 @@ type Cause struct {
 	// Reason is what the scheduler must say of it. Detail tells the causes with one reason apart.
 	Reason schemas.WaitReason
 	Detail string
-	// missing is set in a commit that cannot have the cause.
-	missing bool
 
 	// The rest may be nil. onlyIn says in which spreads the cause can arise.
 	onlyIn    func(Spread) bool
@@ -37,34 +35,30 @@ func (c Cause) String() string {
 
 // Causes returns at least one for each reason.
 func Causes() []Cause {
-	all := slices.Concat([]Cause{{Reason: setAside, missing: !canSetAside()}}, misfits(), limits(), crowds(), keptBack(), []Cause{pausing(), closing(), atUserMax()})
-	return slices.DeleteFunc(all, func(c Cause) bool { return c.missing })
+	return slices.Concat([]Cause{{Reason: schemas.WaitSetAside}}, misfits(), limits(), crowds(), keptBack(), []Cause{pausing(), closing(), atUserMax()})
 }
 
 func keptBack() []Cause {
-	missing := !hasField[schemas.Request]("After")
 	return []Cause{
-		{Reason: dependency, missing: missing, ask: func(r *schemas.Request, i int) { setJSON(r, fmt.Sprintf(`{"after":[{"id":"absent%d"}]}`, i)) }},
-		{Reason: notBefore, missing: missing, ask: func(r *schemas.Request, _ int) { setField(r, "NotBefore", schemas.MaxTime) }},
+		{Reason: schemas.WaitDependency, ask: func(r *schemas.Request, i int) { r.After = []schemas.Parent{{ID: fmt.Sprint("absent", i)}} }},
+		{Reason: schemas.WaitNotBefore, ask: func(r *schemas.Request, _ int) { r.NotBefore = schemas.MaxTime }},
 	}
 }
 
 func pausing() Cause {
-	return Cause{Reason: retryDelay, missing: !hasField[schemas.Request]("RetryDelaySeconds"), ask: func(r *schemas.Request, _ int) {
+	return Cause{Reason: schemas.WaitRetryDelay, ask: func(r *schemas.Request, _ int) {
 		pin(r, smallNode)
 		r.Retries, r.Resources = 2, size(1, 0)
-		setField(r, "RetryDelaySeconds", new(int64(300)))
+		r.RetryDelaySeconds = new(int64(300))
 	}}
 }
 
 // closing has a drain planned for the tenant's node, by which only the tenant's jobs would end.
 func closing() Cause {
-	drain := &schemas.Drain{Node: smallNode}
-	setField(drain, "From", new(schemas.Time(schemas.Day)))
 	return Cause{
-		Reason: maintenance, missing: !hasField[schemas.Drain]("From"), order: drain,
+		Reason: schemas.WaitMaintenance, order: &schemas.Drain{Node: smallNode, From: new(schemas.Time(schemas.Day))},
 		configure: func(config *schemas.Config, _ *schemas.Queue) {
-			setField(config.Root.Queues["tenant"], "DefaultMaxRun", new(schemas.Minute))
+			config.Root.Queues["tenant"].DefaultMaxRun = new(schemas.Minute)
 		},
 		ask: func(r *schemas.Request, i int) {
 			r.Require = map[string][]string{poolLabel: {"a"}}
@@ -76,8 +70,8 @@ func closing() Cause {
 func atUserMax() Cause {
 	const mostMB = 1 << 20
 	return Cause{
-		Reason: schemas.WaitUserLimit, Detail: "user_max", missing: !hasField[schemas.Queue]("UserMax"), shelf: size(mostMB, 0),
-		configure: func(_ *schemas.Config, backlog *schemas.Queue) { setField(backlog, "UserMax", size(2, 0)) },
+		Reason: schemas.WaitUserLimit, Detail: "user_max", shelf: size(mostMB, 0),
+		configure: func(_ *schemas.Config, backlog *schemas.Queue) { backlog.UserMax = size(2, 0) },
 		hold:      func(r *schemas.Request) string { return r.Queue + " " + r.User },
 		ask:       func(r *schemas.Request, i int) { r.Resources = size(1, 1+i%200) },
 	}
@@ -96,10 +90,7 @@ func misfits() []Cause {
 		misfit("one size", tooLarge),
 		misfit("distinct sizes", func(r *schemas.Request, i int) { r.Resources = beyond(large<<10, large, i) }),
 		misfit("gangs of 200 counts", func(r *schemas.Request, i int) { r.Gang, r.Count = true, largeNodes*large+i%200 }),
-		{Reason: schemas.WaitNoNodeFits, Detail: "gangs within one row", missing: !hasField[schemas.Request]("Within"), ask: func(r *schemas.Request, i int) {
-			r.Gang, r.Count = true, 2*large+1+i%200
-			setField(r, "Within", rowLabel)
-		}},
+		misfit("gangs within one row", func(r *schemas.Request, i int) { r.Gang, r.Count, r.Within = true, 2*large+1+i%200, rowLabel }),
 		misfit("distinct labels", func(r *schemas.Request, i int) { r.Require = map[string][]string{poolLabel: {fmt.Sprint(i)}} }),
 		misfit("absent nodes", absentNode),
 		misfit("an unknown resource", func(r *schemas.Request, _ int) { r.Resources["fpga"] = 1 }),
@@ -165,8 +156,7 @@ func crowds() []Cause {
 	inPool := func(r *schemas.Request) { r.Require = map[string][]string{poolLabel: {"a"}} }
 	crowded := busy("node_containers", func(r *schemas.Request, _ int) { pin(r, smallNode) })
 	crowded.onlyIn = func(s Spread) bool { return s != ManyUsers }
-	crowded.configure = func(config *schemas.Config, _ *schemas.Queue) { setField(&config.Budgets, "NodeContainers", int64(4)) }
-	crowded.missing = !hasField[schemas.Budgets]("NodeContainers")
+	crowded.configure = func(config *schemas.Config, _ *schemas.Queue) { config.Budgets.NodeContainers = 4 }
 	crowded.hold = func(r *schemas.Request) string { pin(r, smallNode).Count = 2; return "" }
 	return []Cause{
 		{
@@ -197,10 +187,10 @@ func crowds() []Cause {
 // scattered returns a cause for gangs that are a little larger than the most room in one domain.
 // The shelf has that much too, and is too small to be reserved. So they would have room if they could use two domains.
 func scattered(within string, most int) Cause {
-	c := Cause{Reason: "scattered", Detail: "within one " + within, missing: !hasField[schemas.Request]("Within"), shelf: cores(most)}
+	c := Cause{Reason: schemas.WaitScattered, Detail: "within one " + within, shelf: cores(most)}
 	c.ask = func(r *schemas.Request, i int) {
 		r.Gang, r.Count, r.Resources = true, most+1+i%2, cores(1)
-		setField(r, "Within", within)
+		r.Within = within
 	}
 	return c
 }

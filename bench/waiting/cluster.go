@@ -49,7 +49,7 @@ func (l Load) config() *schemas.Config {
 	config := schemas.DefaultConfig()
 	config.SilentAfter, config.NodeTimeout = schemas.Never, schemas.Never
 	config.Budgets.CreatedQueues = 1_000_000
-	setField(&config.Budgets, "NodeContainers", int64(1_000_000))
+	config.Budgets.NodeContainers = 1_000_000
 	backlog := &schemas.Queue{CreateQueues: true, Template: &schemas.Queue{}}
 	config.Root = schemas.Queue{Queues: map[string]*schemas.Queue{
 		"backlog": backlog, "service": {Preemptable: new(false)}, "tenant": {Preemptable: new(false)},

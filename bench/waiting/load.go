@@ -2,7 +2,6 @@
 // waits for one cause, while another tenant runs small jobs, one to a round.
 //
 // It reads no clock: the benchmark times the rounds, and a test of the scheduler counts their statements.
-// The benchmark also builds this package in earlier commits, so it may use only what they have too.
 package waiting
 
 import "fmt"

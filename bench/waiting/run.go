@@ -103,11 +103,11 @@ func (r *Run) sendBacklog(backlog int) {
 		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.fail(fitting)
 		}
-	case retryDelay:
+	case schemas.WaitRetryDelay:
 		for fitting := range slices.Chunk(events, failingAtOnce) {
 			r.failAll(r.failAll(r.feed(0, fitting...)))
 		}
-	case setAside:
+	case schemas.WaitSetAside:
 		r.putAside(apps, events)
 	default:
 		r.feed(0, events...)
@@ -145,7 +145,11 @@ func (r *Run) putAside(apps []string, requests []schemas.Event) {
 	paused.Root.Queues["backlog"].State = schemas.QueuePaused
 	r.feed(0, &schemas.Configure{Config: paused})
 	r.feed(0, requests...)
-	setAsideApps(r.Scheduler, apps)
+	var names []schemas.AppName
+	for _, app := range apps {
+		names = append(names, schemas.AppName{Name: app})
+	}
+	r.SetAsideApps(names...)
 	r.feed(0, &schemas.Configure{Config: r.load.config()})
 }
 

@@ -6,8 +6,40 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
+
+// The names of the figures that most loads have.
+const (
+	Rate    = "allocations/s"
+	CPUEach = "CPU per allocation, µs"
+)
+
+// Report is the result of a trial.
+type Report struct {
+	Figures map[string]float64 `json:"figures"`
+	Digests Digests            `json:"digests"`
+}
+
+// Reported runs a load, and adds the digests of its decisions to its figures.
+func Reported(o Options, load func(Options) (map[string]float64, error)) (Report, error) {
+	digester := newDigester()
+	digesting := o
+	digesting.Watch = func(inputs []scheduler.Input, result scheduler.Result) {
+		digester.add(result.Decisions)
+		if o.Watch != nil {
+			o.Watch(inputs, result)
+		}
+	}
+	figures, err := load(digesting)
+	return Report{figures, digester.digests()}, err
+}
+
+// Named returns the figure's parts by their names.
+func (f Figure) Named() map[string]float64 {
+	return map[string]float64{Rate: f.PerSecond(), CPUEach: f.CPUEach().Seconds() * 1e6}
+}
 
 // Digests stand for all that a run decided.
 type Digests struct {

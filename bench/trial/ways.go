@@ -2,37 +2,33 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"os"
 
 	"example.com/allot/bench/core"
 	"example.com/allot/bench/stream"
-	"example.com/allot/internal/heap"
 	"example.com/allot/internal/testkit/check"
 	"example.com/allot/scheduler"
 )
 
-// prepare sets the process up as allot does its own, adds flags, and returns the function that runs a trial.
-func prepare() func(core.Trial, core.Options) (core.Report, error) {
-	heap.Pace()
-	checked := flag.Bool("check", false, "have the checker judge the run, whose times then mean little")
-	events := flag.String("events", "", "the `file` that the bytes load plays, and to which any other load writes its events")
-	var stages stream.Stages
-	flag.IntVar(&stages.Shards, "shards", 1, "shards of the bytes load")
-	flag.BoolVar(&stages.Overlap, "overlap", true, "let the stages of the bytes load overlap")
-	return func(trial core.Trial, o core.Options) (core.Report, error) {
-		switch {
-		case trial.Load == "bytes":
-			return play(*events, stages, o)
-		case *events != "" && *checked:
-			return core.Report{}, errors.New("give -events or -check, and not both")
-		case *events != "":
-			return record(*events, trial, o)
-		case *checked:
-			return judge(trial, o)
-		}
-		return trial.Run(o)
+// way says how a trial is run: plainly, judged, recorded, or from a recording.
+type way struct {
+	checked bool
+	events  string
+	stages  stream.Stages
+}
+
+func (w way) run(trial core.Trial, o core.Options) (core.Report, error) {
+	switch {
+	case trial.Load == "bytes":
+		return play(w.events, w.stages, o)
+	case w.events != "" && w.checked:
+		return core.Report{}, errors.New("give -events or -check, and not both")
+	case w.events != "":
+		return record(w.events, trial, o)
+	case w.checked:
+		return judge(trial, o)
 	}
+	return trial.Run(o)
 }
 
 func judge(trial core.Trial, o core.Options) (core.Report, error) {
