@@ -197,6 +197,8 @@ type FetchLimits struct {
 	// lack a record that was only just acknowledged, and an error may show some
 	// seconds late. NATS then need not ask each quiet stream at every Fetch.
 	MayTrail func(position int) bool
+	// ValuesOnly lets records come with just their Value and Offset. NATS then does much less work for each.
+	ValuesOnly bool
 }
 
 // Batch is what one Fetch found in one partition.

@@ -122,6 +122,7 @@ func (r *rig) wantCounts(want map[schemas.Topic]int64) {
 }
 
 func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{Age: 2 * day})
 	for _, topic := range []schemas.Topic{"requests", "heartbeats", "results", "journal"} {
 		r.must(r.append(topic, "a", "b"))
@@ -146,6 +147,7 @@ func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
 }
 
 func TestAnOffsetInAFormerTopicDeletesNothing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{})
 	r.must(r.append("requests", "read"))
 	r.markRead("requests")
@@ -157,6 +159,7 @@ func TestAnOffsetInAFormerTopicDeletesNothing(t *testing.T) {
 }
 
 func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{Age: time.Nanosecond})
 	for _, rollup := range []string{"first", "second", "latest"} {
 		r.must(r.append("metrics", rollup))
@@ -168,6 +171,7 @@ func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
 }
 
 func TestRollupsAreKeptForSixHours(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{})
 	r.must(errors.Join(r.append("metrics", "older"), r.append("metrics", "six hours old"), r.append("metrics", "newer")))
 	topics, _, err := r.keeper.list(t.Context())
@@ -182,6 +186,7 @@ func TestRollupsAreKeptForSixHours(t *testing.T) {
 }
 
 func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{})
 	beat := func(node, more string) string {
 		return `{"type":"heartbeat","node":"` + node + `","capacity":{"vcores":1}` + more + `}`
@@ -205,6 +210,7 @@ func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
 }
 
 func TestAnIdleNodeIsSampledEveryFiveMinutes(t *testing.T) {
+	t.Parallel()
 	var samples []broker.Record
 	last, idle := map[string]sample{}, []byte(`{"type":"heartbeat","node":"a","capacity":{"vcores":1}}`)
 	for second := int64(0); second < 3600; second += 3 {
@@ -216,6 +222,7 @@ func TestAnIdleNodeIsSampledEveryFiveMinutes(t *testing.T) {
 }
 
 func TestAtTheBoundTheLargestTopicsLoseTheirOldestRecords(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{MaxBytes: MinMaxBytes})
 	r.must(errors.Join(r.fill("journal", 50), r.fill("rejects", 10), r.fill("results", 150), r.fill("requests", 100)))
 	r.markRead("requests")
@@ -229,6 +236,7 @@ func TestAtTheBoundTheLargestTopicsLoseTheirOldestRecords(t *testing.T) {
 }
 
 func TestUnreadEventsBeyondTheirShareAreRefusedUntilSomeAreRead(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{MaxBytes: MinMaxBytes})
 	if err := r.fill("requests", 1000); !errors.Is(err, broker.ErrFull) {
 		t.Fatalf("100 MB of unread events gave %v", err)
@@ -244,6 +252,7 @@ func TestUnreadEventsBeyondTheirShareAreRefusedUntilSomeAreRead(t *testing.T) {
 }
 
 func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
+	t.Parallel()
 	r := newBroker(t, Options{})
 	r.createTopics()
 	r.must(r.append("heartbeats", "a", "b"))
@@ -261,6 +270,7 @@ func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
 }
 
 func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
+	t.Parallel()
 	r := newBroker(t, Options{})
 	r.keeper = checked(New(t.Context(), r.options))
 	r.createTopics()
@@ -282,6 +292,7 @@ func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
 }
 
 func TestOutputKeepsToAnEighthOfTheBoundAndGoesByAge(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, Options{Age: day, MaxBytes: MinMaxBytes})
 	r.must(r.options.Link.Log.EnsureTopics(r.Context(), r.options.Link.OutputTopic(1)))
 	r.pass(0)

@@ -150,7 +150,7 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 		}
 	}
 	began := f.now()
-	batches, err := f.link.Log.Fetch(ctx, from, broker.FetchLimits{MaxWait: wait, MaxBytes: fetchBytes})
+	batches, err := f.link.Log.Fetch(ctx, from, broker.FetchLimits{MaxWait: wait, MaxBytes: fetchBytes, ValuesOnly: true})
 	if err != nil {
 		return false, err
 	}

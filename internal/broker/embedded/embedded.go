@@ -31,6 +31,8 @@ const (
 	loginTimeout = 10 * time.Second
 	// maxRecoveries allows for a missing checksum, a wrong one and a damaged block, each of which hides the next.
 	maxRecoveries = 4
+	// maxBatchesUnderWay is the server's limit for one stream.
+	maxBatchesUnderWay = 50
 )
 
 // Options says where a server keeps its data and listens, and whom it lets in.
@@ -120,7 +122,9 @@ func (s *Server) open(address netip.AddrPort) (err error) {
 		// By default the server would set a limit of its own, from the room that there is at the start.
 		JetStreamMaxStore: math.MaxInt64,
 		JetStreamLimits:   server.JSLimitOpts{MaxBatchSize: subjects.EmbeddedBatchMessages},
-		TLSTimeout:        loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
+		// By default the server would drop messages when a dozen writers each send a stream a full batch.
+		StreamMaxBufferedMsgs: maxBatchesUnderWay * subjects.EmbeddedBatchMessages,
+		TLSTimeout:            loginTimeout.Seconds(), AuthTimeout: loginTimeout.Seconds(),
 	}
 	// A secret that the user chose may be sent in plain text on loopback, as any NATS client can do.
 	secret := cmp.Or(login.Password, login.Token)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"golang.org/x/time/rate"
 )
 
@@ -75,6 +76,11 @@ func (l *logger) Errorf(format string, args ...any) {
 	}
 	if !aboutStorage(message) && strings.Contains(message, " Violation - ") {
 		l.refusals.Do(func() { l.to.Warn("the embedded broker refused what a login may not do", "message", message) })
+		return
+	}
+	if !aboutStorage(message) && strings.Contains(message, " - "+server.ErrAuthentication.Error()) {
+		client, _, _ := strings.Cut(message, " ")
+		l.refusals.Do(func() { l.to.Warn("the embedded broker refused a wrong password or token", "client", client) })
 		return
 	}
 	l.to.Error("embedded broker", "message", message)

@@ -106,6 +106,7 @@ func records(count int) []broker.Record {
 }
 
 func TestEachLoginHasJustTheRightsOfItsRole(t *testing.T) {
+	t.Parallel()
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	for login, want := range map[string]string{
 		"agent":       "write outcomes, write heartbeats, read decisions, write output",
@@ -130,6 +131,7 @@ func TestEachLoginHasJustTheRightsOfItsRole(t *testing.T) {
 }
 
 func TestATenantWritesAndFollowsItsTopics(t *testing.T) {
+	t.Parallel()
 	for name, chosen := range map[string]broker.Credentials{"made": {}, "token": {Token: "sesame"}, "password": {User: "ana", Password: "sesame"}} {
 		t.Run(name, func(t *testing.T) {
 			options := loginOptions(t.TempDir())
@@ -162,6 +164,7 @@ func TestATenantWritesAndFollowsItsTopics(t *testing.T) {
 }
 
 func TestATenantHearsOfItsOwnRecordsAndOfNoOthersReplies(t *testing.T) {
+	t.Parallel()
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	owner := b.owner("allot.results", "allot.results.team", "allot.results.team-b")
 	conn, _ := b.plainClient("source-team")
@@ -193,6 +196,7 @@ func TestATenantHearsOfItsOwnRecordsAndOfNoOthersReplies(t *testing.T) {
 }
 
 func TestAReplyReachesNoTopicThatTheLoginMayNotWrite(t *testing.T) {
+	t.Parallel()
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	owner := b.owner("allot.admin", "allot.requests.team", "allot.results.team")
 	_, err := owner.Append(t.Context(), broker.Partition{Topic: "allot.results.team"}, records(1))
@@ -211,6 +215,7 @@ func TestAReplyReachesNoTopicThatTheLoginMayNotWrite(t *testing.T) {
 }
 
 func TestATenantMayUseNoOtherPartOfJetStream(t *testing.T) {
+	t.Parallel()
 	conn, _ := startTenanted(t, loginOptions(t.TempDir())).plainClient("source-team")
 	for _, call := range []string{
 		"STREAM.LIST", "STREAM.NAMES", "STREAM.CREATE.mirror", "STREAM.UPDATE.allot_results_team", "STREAM.SNAPSHOT.allot_results_team",
@@ -227,6 +232,7 @@ func TestATenantMayUseNoOtherPartOfJetStream(t *testing.T) {
 }
 
 func TestALoginEndsAloneAndWithItsConnections(t *testing.T) {
+	t.Parallel()
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	bystander, _ := b.plainClient("source-team-b")
 	remove := func() { noError(t, b.KeepLogins([]string{"team-b"})) }
@@ -249,6 +255,7 @@ func TestALoginEndsAloneAndWithItsConnections(t *testing.T) {
 }
 
 func TestLoginsArePrivateAndWorkAsSoonAsTheBrokerIsBack(t *testing.T) {
+	t.Parallel()
 	options := loginOptions(t.TempDir())
 	first := startTenanted(t, options)
 	tokens := []string{first.token("agent"), first.token("source-team")}
@@ -277,6 +284,7 @@ func TestLoginsArePrivateAndWorkAsSoonAsTheBrokerIsBack(t *testing.T) {
 }
 
 func TestAChosenOrCopiedTokenIsNoLogin(t *testing.T) {
+	t.Parallel()
 	b := startTenanted(t, loginOptions(t.TempDir()))
 	for token, want := range map[string]string{"$(guess)": "no token that allot made", b.token("agent"): "the same token as agent"} {
 		noError(t, os.WriteFile(b.loginFile("source-team", TokenFile), []byte(token), 0o600))
@@ -289,9 +297,39 @@ func TestAChosenOrCopiedTokenIsNoLogin(t *testing.T) {
 }
 
 func TestALoginsTokenIsSentToNoOtherBroker(t *testing.T) {
+	t.Parallel()
 	token := startTenanted(t, loginOptions(t.TempDir())).token("agent")
 	err := startWith(t, loginOptions(t.TempDir())).tryToken(token)
 	if !errors.Is(err, proof.ErrUnproved) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// lines is a log that a test can wait on.
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestARefusedLoginIsExplainedOnceOnEachSide(t *testing.T) {
+	t.Parallel()
+	ofServer, ofClient := make(lines, 100), make(lines, 100)
+	b := startWith(t, Options{
+		Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{Token: "sesame"}, Logger: slog.New(slog.NewTextHandler(ofServer, nil)),
+	})
+	_, err := nats.Dial(t.Context(), nats.Options{
+		URL: b.URL(), Credentials: broker.Credentials{Token: "barley"}, Logger: slog.New(slog.NewTextHandler(ofClient, nil)),
+	})
+	if err == nil || !strings.Contains(err.Error(), "wrong user or password, token") {
+		t.Fatalf("the login gave %v", err)
+	}
+	if line := <-ofServer; !strings.Contains(line, `refused a wrong password or token" client=127.0.0.1:`) {
+		t.Errorf("the broker logged %s", line)
+	}
+	b.dial(b.Credentials())
+	if len(ofClient) > 0 {
+		t.Errorf("the client logged %s", <-ofClient)
 	}
 }

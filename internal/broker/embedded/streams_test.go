@@ -71,6 +71,7 @@ func (s *stored) wantSame(id string, start int64) {
 }
 
 func TestATopicOutlastsAChangeThatWasHalfWritten(t *testing.T) {
+	t.Parallel()
 	for _, blocked := range []string{"meta.inf.tmp", "meta.sum.tmp"} {
 		t.Run(blocked, func(t *testing.T) {
 			s := store(t)
@@ -89,6 +90,7 @@ func TestATopicOutlastsAChangeThatWasHalfWritten(t *testing.T) {
 }
 
 func TestATopicOutlastsACrashBetweenWrites(t *testing.T) {
+	t.Parallel()
 	cutIndex := func(s *stored) error { return os.Truncate(s.file("msgs/index.db"), 10) }
 	for name, c := range map[string]struct {
 		start int64
@@ -114,6 +116,7 @@ func TestATopicOutlastsACrashBetweenWrites(t *testing.T) {
 }
 
 func TestDamagedSettingsStopTheStart(t *testing.T) {
+	t.Parallel()
 	s := store(t)
 	id := s.id()
 	s.stop()

@@ -153,7 +153,7 @@ func (f *fetcher) read(ctx context.Context, i int) (broker.Batch, error) {
 
 // readAnnounced reads on from where a stream ended. It reports false if anything is amiss, which askAndRead then explains.
 func (f *fetcher) readAnnounced(ctx context.Context, i int, end streamEnd) (_ broker.Batch, whole bool) {
-	got, err := f.log.get(ctx, f.from[i], f.share())
+	got, err := f.get(ctx, i)
 	count := int64(len(got.records))
 	end.offset += count
 	if err != nil || count == 0 || got.left == unknown || got.records[count-1].Offset != end.offset-1 {
@@ -175,7 +175,7 @@ func (f *fetcher) askAndRead(ctx context.Context, i int) (broker.Batch, error) {
 	batch := broker.Batch{Next: p.Offset, End: offsets(info).End, TopicID: identity(info)}
 	atEnd := batch.Next == batch.End
 	if !atEnd {
-		got, err := f.log.get(ctx, p, f.share())
+		got, err := f.get(ctx, i)
 		if err != nil {
 			return broker.Batch{}, classify(err)
 		}
@@ -195,7 +195,10 @@ func (f *fetcher) askAndRead(ctx context.Context, i int) (broker.Batch, error) {
 	return batch, nil
 }
 
-func (f *fetcher) share() int { return min(max(1, f.limits.MaxBytes/len(f.from)), maxReadBytes) }
+func (f *fetcher) get(ctx context.Context, i int) (page, error) {
+	share := min(max(1, f.limits.MaxBytes/len(f.from)), maxReadBytes)
+	return f.log.get(ctx, f.from[i], share, f.limits.ValuesOnly)
+}
 
 // announces is false for a stream that somebody else made without allot's settings.
 func announces(config jetstream.StreamConfig, topic string) bool {

@@ -35,9 +35,18 @@ type page struct {
 }
 
 // get reads from a position on, and stops after the message that passes share bytes.
-func (l *Log) get(ctx context.Context, p broker.Position, share int) (page, error) {
+func (l *Log) get(ctx context.Context, p broker.Position, share int, valuesOnly bool) (page, error) {
+	got, err := l.getPage(ctx, p, share, valuesOnly)
+	if err == nil && valuesOnly && got.left == unknown {
+		// Some messages are missing, and only the headers of the others say which.
+		return l.getPage(ctx, p, share, false)
+	}
+	return got, err
+}
+
+func (l *Log) getPage(ctx context.Context, p broker.Position, share int, valuesOnly bool) (page, error) {
 	subject := subjects.DirectGet + subjects.Stream(p.Topic)
-	query := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, p.Offset+1, maxReadMessages, share)
+	query := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d,"no_hdr":%t}`, p.Offset+1, maxReadMessages, share, valuesOnly)
 	return requestOn(ctx, l, subject, func(ctx context.Context) (page, error) {
 		replies, reused := l.spareInboxes.Get().(chan *natsgo.Msg)
 		if !reused {
@@ -51,7 +60,7 @@ func (l *Log) get(ctx context.Context, p broker.Position, share int) (page, erro
 		if err := l.conn.PublishRequest(subject, subscription.Subject, query); err != nil {
 			return page{}, err
 		}
-		got, err := readPage(ctx, replies, p.Offset)
+		got, err := readPage(ctx, replies, p.Offset, valuesOnly)
 		if err == nil && got.left != unknown {
 			l.spareInboxes.Put(replies) // The last reply has come.
 		}
@@ -59,7 +68,7 @@ func (l *Log) get(ctx context.Context, p broker.Position, share int) (page, erro
 	})
 }
 
-func readPage(ctx context.Context, replies <-chan *natsgo.Msg, from int64) (page, error) {
+func readPage(ctx context.Context, replies <-chan *natsgo.Msg, from int64, valuesOnly bool) (page, error) {
 	got := page{left: unknown}
 	for previous := int64(0); ; {
 		var reply *natsgo.Msg
@@ -67,6 +76,11 @@ func readPage(ctx context.Context, replies <-chan *natsgo.Msg, from int64) (page
 		case <-ctx.Done():
 			return page{}, ctx.Err()
 		case reply = <-replies:
+		}
+		if reply.Header == nil && valuesOnly {
+			offset := from + int64(len(got.records))
+			got.records, previous = append(got.records, broker.Record{Value: reply.Data, Offset: offset}), offset+1
+			continue
 		}
 		if reply.Header == nil {
 			// A publisher's malformed headers hide the server's too. Such a
@@ -77,7 +91,7 @@ func readPage(ctx context.Context, replies <-chan *natsgo.Msg, from int64) (page
 			return got, nil
 		}
 		if serverHeader(reply, jetstream.StreamHeader) == "" {
-			// A page whose last messages were lost on the way says nothing of what follows those that came.
+			// The status names the last message sent. If that is not the last one counted, it says nothing of what follows.
 			if serverNumber(reply, jetstream.LastSequenceHeader) == previous {
 				got.left = serverNumber(reply, pendingHeader)
 			}

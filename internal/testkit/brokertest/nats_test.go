@@ -166,3 +166,21 @@ func TestNATSRestart(t *testing.T) {
 	equal(t, f.append(p, "c"), 2)
 	same(t, values(f.readAll(p, 0)), "a", "b", "c")
 }
+
+func TestNATSValuesKeepTheirOffsetsWithoutHeaders(t *testing.T) {
+	f, js := natsFixture(t)
+	p := f.create(1)
+	f.append(p, "a", "deleted", "c", "", "e")
+	stream, err := js.Stream(t.Context(), strings.ReplaceAll(p.Topic, ".", "_"))
+	must(t, err)
+	must(t, stream.DeleteMsg(t.Context(), 2))
+	for _, from := range []int64{0, 2} {
+		batches, err := f.log.Fetch(t.Context(), []broker.Position{at(p, from)}, broker.FetchLimits{MaxBytes: 1 << 20, ValuesOnly: true})
+		must(t, err)
+		got := batches[0].Records
+		same(t, values(got), values(f.readAll(p, from))...)
+		equal(t, got[len(got)-1].Offset, 4)
+		// Only a read across the hole needs the headers.
+		equal(t, got[0].Time.IsZero(), from == 2)
+	}
+}
