@@ -69,7 +69,7 @@ type slurmRun struct {
 // One that is not yet eligible, or that ended without starting, is left out.
 func readSacct(in io.Reader, trace *Trace) error {
 	r := &sacctReader{Trace: trace, table: table{isHeader: isSacctHeader}, lineOf: map[string]int{}, runs: map[string]int{}, copies: map[slurmRun]int{}}
-	steps := 0
+	firstStep := ""
 	err := eachLine(in, func(line jsonl.Line) error {
 		cells, err := r.cells(line)
 		id := cmp.Or(cells["jobid"], cells["jobidraw"])
@@ -79,7 +79,7 @@ func readSacct(in io.Reader, trace *Trace) error {
 		case cells == nil:
 			return r.checkHeader()
 		case isSlurmStep(id):
-			steps++
+			firstStep = cmp.Or(firstStep, id)
 		default:
 			r.readRow(line.Number, id, cells)
 		}
@@ -89,8 +89,11 @@ func readSacct(in io.Reader, trace *Trace) error {
 		return err
 	}
 	r.addJobs()
-	if len(trace.Jobs)+len(trace.Skipped) == 0 && steps+r.leftOut > 0 {
-		return errors.New("the file has only steps, or jobs that neither ran nor could start")
+	switch empty := len(trace.Jobs)+len(trace.Skipped) == 0; {
+	case empty && r.leftOut > 0:
+		return errors.New("the file has only jobs that neither ran nor could start")
+	case empty && firstStep != "":
+		return fmt.Errorf("the file has only steps, such as %.40q: a job's own JobID has no dot", firstStep)
 	}
 	trace.adapts = true
 	r.addNotes()

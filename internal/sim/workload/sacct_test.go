@@ -97,7 +97,7 @@ func TestSacctRefusalsSayWhatToRun(t *testing.T) {
 		"JobID    JobName  State\n-------- -------- -----\n1 a COMPLETED":    "bars between its columns: run sacct -P",
 		"JobID|Submit|Start|Elapsed|NCPUS\n1|1900000000||01:00|1":            "it ran, but has no Start",
 		"1|ana|1900000000|1900000000|1900000060|1":                           "needs its header",
-		"JobID|Submit|Start|End|NCPUS\n1.0|1900000000|1900000000|Unknown|1":  "only steps",
+		"JobID|Submit|Start|End|NCPUS\n1.0|1900000000|1900000000|Unknown|1":  `only steps, such as "1.0"`,
 		"JobID|Submit|Start|End|NCPUS\n1|1900000000|1900000009|1900000001|1": "its End is before its Start",
 	} {
 		if _, err := workload.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
