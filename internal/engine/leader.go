@@ -54,10 +54,10 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 	var failed *failedRound
 	stages.Go(func() error {
 		defer decided()
-		defer e.setLeading(false)
+		defer e.showLeading(false)
 		err := loop.start(work, found)
 		if err == nil {
-			e.setLeading(true)
+			e.showLeading(true)
 			err = loop.run(work, untilStop.Done())
 		}
 		if err != nil && !errors.As(err, &failed) {
@@ -80,7 +80,8 @@ func (e *Engine) lead(untilDrained, untilStop context.Context, past *history, wr
 	return failed
 }
 
-func (e *Engine) setLeading(leading bool) {
+// showLeading tells the probes and the metrics.
+func (e *Engine) showLeading(leading bool) {
 	e.SetLeading(leading)
 	if leading {
 		e.options.Metrics.Leader.Set(1)

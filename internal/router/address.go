@@ -36,7 +36,7 @@ func (l *loop) noteAddress(c cells.Cell) {
 	l.marks[stored], l.moved[stored] = replica.Bookmark{ID: c.Address()}, true
 }
 
-// noteReached has the next round store that a cell's name is now with the topics that it has been found at.
+// noteReached is noteAddress for a cell whose topics have been found. Any others that its name had are abandoned with that.
 func (l *loop) noteReached(c *cell, resultsID string) {
 	l.noteAddress(c.Cell)
 	for _, seen := range c.occupied {

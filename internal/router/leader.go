@@ -40,11 +40,11 @@ func (p *Process) lead(untilDrained, untilStop context.Context, past *history) e
 	l.spawn(l.out.FollowUp)
 	publisher := replica.NewPublisher(o.Link, o.Logger, map[schemas.Topic]int{schemas.TopicResults: l.partitions})
 	stages.Go(func() error {
-		defer p.setLeading(false)
+		defer p.showLeading(false)
 		if err := l.start(work); err != nil {
 			return err
 		}
-		p.setLeading(true)
+		p.showLeading(true)
 		if err := l.run(work, untilStop.Done()); err != nil {
 			return err
 		}
@@ -62,7 +62,8 @@ func journalName(id journal.WriterID) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-func (p *Process) setLeading(leading bool) {
+// showLeading tells the probes and the metrics.
+func (p *Process) showLeading(leading bool) {
 	p.SetLeading(leading)
 	metrics := p.options.Metrics
 	if leading {

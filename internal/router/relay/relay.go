@@ -72,7 +72,7 @@ func New(options Options, from replica.Bookmark) *Relay {
 	}
 }
 
-// Mark is for New.
+// Mark says how far the output is copied, for New.
 func (r *Relay) Mark() replica.Bookmark {
 	r.mu.Lock()
 	defer r.mu.Unlock()
