@@ -40,15 +40,17 @@ type watch struct {
 	connected context.Context
 	// end is zero unless the stream has been read to its end since the watch began.
 	end streamEnd
+	// The announcement passes through arrived, and is then heard.
+	arrived chan *natsgo.Msg
+	heard   *natsgo.Msg
 
 	mu    sync.Mutex
-	heard *natsgo.Msg
 	woken chan<- struct{}
 }
 
 // watch returns nil if it fails. The read that follows then fails too.
 func (l *Log) watch(topic string, woken chan<- struct{}) *watch {
-	w := &watch{connected: l.session.connection(), woken: woken}
+	w := &watch{connected: l.session.connection(), arrived: make(chan *natsgo.Msg, 1), woken: woken}
 	subscription, err := l.conn.Subscribe(subjects.Stored(topic), w.hear)
 	if err != nil {
 		return nil
@@ -59,9 +61,12 @@ func (l *Log) watch(topic string, woken chan<- struct{}) *watch {
 }
 
 func (w *watch) hear(announcement *natsgo.Msg) {
+	select {
+	case w.arrived <- announcement:
+	default: // A second may come before the subscription is limited to one.
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.heard = announcement
 	nudge(w.woken)
 }
 
@@ -73,12 +78,6 @@ func nudge(woken chan<- struct{}) {
 	}
 }
 
-func (w *watch) announcement() *natsgo.Msg {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.heard
-}
-
 func (w *watch) setEnd(end streamEnd) {
 	if w != nil {
 		w.end = end
@@ -87,24 +86,27 @@ func (w *watch) setEnd(end streamEnd) {
 
 func (w *watch) knowsEnd() bool { return w != nil && !w.end.askAt.IsZero() }
 
-// quiet reports whether the stream still ends where it did, by all that the connection has received.
+// quiet reports whether the stream still ends where it did, by all that the connection has received. If not, it sets heard.
 func (w *watch) quiet() bool {
-	if !w.knowsEnd() {
+	if !w.knowsEnd() || w.heard != nil {
 		return false
 	}
 	// nats.go counts a message as pending until its handler has returned, so this must be asked first.
 	pending, _, err := w.subscription.Pending()
-	return err == nil && pending == 0 && w.announcement() == nil
+	if pending <= 0 && len(w.arrived) == 0 {
+		return err == nil
+	}
+	select {
+	case w.heard = <-w.arrived:
+	case <-w.connected.Done():
+	}
+	return false
 }
 
 // heardNext reports whether the message just after the known end was announced.
 func (w *watch) heardNext() bool {
 	// A stream that was made anew announces its first message too.
-	if !w.knowsEnd() || w.end.offset == 0 {
-		return false
-	}
-	announcement := w.announcement()
-	return announcement != nil && serverNumber(announcement, jetstream.SequenceHeader) == w.end.offset+1
+	return w.knowsEnd() && w.end.offset > 0 && w.heard != nil && serverNumber(w.heard, jetstream.SequenceHeader) == w.end.offset+1
 }
 
 func (w *watch) expired() bool { return w.connected.Err() != nil || time.Now().After(w.end.askAt) }
