@@ -110,6 +110,13 @@ func checkName(name string) *FieldError {
 	return cmp.Or(refuseIf(name == "", "must not be empty"), checkNameOrEmpty(name))
 }
 
+// plainNameBytes are safe in a topic's name on every broker.
+const plainNameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+
+func isPlainName(name string, mostBytes int) bool {
+	return name != "" && len(name) <= mostBytes && strings.Trim(name, plainNameBytes) == ""
+}
+
 func checkPresent(text string) *FieldError {
 	return refuseIf(text == "", "is required and must not be empty")
 }

@@ -84,7 +84,8 @@ func (from inherited) below(q *Queue, shares map[string]shareBounds) inherited {
 }
 
 func (t *treeCheck) checkChildren(q *Queue, from inherited) *FieldError {
-	if t.queues += len(q.Queues); t.queues > MaxQueues {
+	t.queues += len(q.Queues)
+	if t.queues > MaxQueues {
 		return at("queues", problemf("passes the limit of %d queues", MaxQueues))
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.Queues)) {
@@ -199,7 +200,8 @@ func (t *treeCheck) checkMaximum(maximum, covering Resources) *FieldError {
 // countResources adds the names of amounts to those seen so far.
 func countResources[V any](seen map[string]bool, amounts map[string]V) *FieldError {
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
-		if seen[name] = true; len(seen) > MaxResources {
+		seen[name] = true
+		if len(seen) > MaxResources {
 			return at(name, problemf("passes the limit of %d resources, of which two are %s and %s", MaxResources, MemoryMB, VCores))
 		}
 	}

@@ -18,11 +18,8 @@ func (c *Config) checkSources() *FieldError {
 	})
 }
 
-const plainNameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
-
-// checkSourceName allows only what is safe in a topic's name on every broker.
 func checkSourceName(name string) *FieldError {
-	if name == "" || len(name) > MaxSourceBytes || strings.Trim(name, plainNameBytes) != "" {
+	if !isPlainName(name, MaxSourceBytes) {
 		return problemf("a source's name is part of a topic's, so must be 1 to %d letters, digits, - and _", MaxSourceBytes)
 	}
 	return nil

@@ -67,13 +67,10 @@ func checkDeviceNames(names []string) *FieldError {
 
 // checkDeviceName keeps a name to what can stand in a variable's list, between commas.
 func checkDeviceName(name string) *FieldError {
-	forbidden := func(r rune) bool {
-		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && !strings.ContainsRune("-_.:/", r)
-	}
 	return cmp.Or(
 		refuseIf(name == "", "must not be empty"),
 		checkText(name, MaxDeviceBytes),
-		refuseIf(strings.ContainsFunc(name, forbidden), "may hold only letters, digits and -_.:/"),
+		refuseIf(strings.Trim(name, plainNameBytes+".:/") != "", "may hold only letters, digits and -_.:/"),
 	)
 }
 

@@ -249,11 +249,7 @@ func (w *outcomeWire) settle() (Event, *FieldError) {
 func (e *Exit) check() *FieldError {
 	// Windows has exit codes of 32 bits, which some runtimes give with a sign.
 	code := func(code int64) *FieldError { return inRange(code, math.MinInt32, math.MaxUint32) }
-	var signal *FieldError
-	if e.Signal != "" {
-		signal = checkName(e.Signal)
-	}
-	return cmp.Or(at("exit_code", ifSet(e.ExitCode, code)), at("signal", signal), at("peak_memory_mb", inRange(e.PeakMemoryMB, 0, MaxAmount)))
+	return cmp.Or(at("exit_code", ifSet(e.ExitCode, code)), at("signal", checkNameOrEmpty(e.Signal)), at("peak_memory_mb", inRange(e.PeakMemoryMB, 0, MaxAmount)))
 }
 
 func checkRunMS(ms int64) *FieldError { return inRange(ms, 0, int64(MaxDuration)) }

@@ -3,6 +3,8 @@ package schemas
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +17,35 @@ func DecodeEvent(data []byte) (Event, error) { return decoding{needsTime: true}.
 // DecodeLiveEvent is DecodeEvent as allot serve does it. That reads no event's time, so a wrong one is left out.
 // The event's maps may be shared with other events, so do not change them.
 func DecodeLiveEvent(data []byte) (Event, error) { return decoding{sharedMaps: true}.record(data) }
+
+// DecodeEventOn is DecodeEvent for a record of topic. It leaves out a wrong time, and refuses an event that belongs elsewhere.
+//
+// Such a refusal names no app, id or node, so it has no effect but its record on the
+// rejects topic. A reject would read as the fate of the same request sent properly,
+// which may be running, and would let whoever can write one topic speak on another.
+func DecodeEventOn(topic Topic, data []byte) (Event, error) {
+	if _, takesRequests := topic.Source(); takesRequests {
+		topic = TopicRequests
+	}
+	event, err := decoding{}.record(data)
+	if err == nil && topic != "" && topicOf(event.Type()) == topic {
+		return event, nil
+	}
+	data, _, _ = unwrap(data) // A fault in that is err.
+	found := survey(data)
+	switch home := topicOf(found.eventType); {
+	case found.eventType == "tick":
+		return nil, &EventError{Message: "type: a tick belongs on no topic; only replay reads it"}
+	case home != "" && home != topic:
+		return nil, &EventError{Message: fmt.Sprintf("type: %q belongs on the %s topic, not on %s", found.eventType, home, topic)}
+	case home == "" && topic != TopicOutcomes:
+		// A record without a type counts as an outcome only where nothing else belongs.
+		if refusal, ok := errors.AsType[*EventError](err); ok && refusal.Outcome != nil {
+			return nil, &EventError{Message: "type: is required"}
+		}
+	}
+	return nil, err
+}
 
 // decoding is a way to read events.
 type decoding struct{ needsTime, sharedMaps bool }

@@ -45,6 +45,5 @@ func checkAddress(address string) *FieldError {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Zone() == "" {
 		return refuseIf(ip.IsUnspecified(), "must be one at which other nodes reach this one")
 	}
-	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	return refuseIf(strings.Trim(address, letters) != "" || address[0] == '-', "must be a host name or an IP address, without a port")
+	return refuseIf(strings.Trim(address, plainNameBytes+".") != "" || address[0] == '-', "must be a host name or an IP address, without a port")
 }

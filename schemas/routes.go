@@ -2,7 +2,6 @@ package schemas
 
 import (
 	"cmp"
-	"strings"
 )
 
 // Route marks an event that a router has forwarded to a cell, and the cell's results for it.
@@ -105,7 +104,7 @@ func RouteOf(e Event) *Route {
 func ValidCellName(name string) bool { return checkCellName(name) == nil }
 
 func checkCellName(name string) *FieldError {
-	if name == "" || len(name) > MaxCellBytes || strings.Trim(name, plainNameBytes) != "" {
+	if !isPlainName(name, MaxCellBytes) {
 		return problemf("a cell's name must be 1 to %d letters, digits, - and _", MaxCellBytes)
 	}
 	return nil

@@ -82,7 +82,8 @@ func readWhole[N int | int64](dec *jsontext.Decoder, into *N) error {
 		return err
 	}
 	n, err := parseWhole(value)
-	if *into = N(n); int64(*into) != n {
+	*into = N(n)
+	if int64(*into) != n {
 		return errTooLarge
 	}
 	return err

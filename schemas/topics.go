@@ -2,8 +2,6 @@ package schemas
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -26,25 +24,6 @@ const (
 
 // Name returns the topic's name on the broker.
 func (t Topic) Name(prefix string) string { return prefix + "." + string(t) }
-
-// SourceTopic returns the topic of one of the configuration's sources. The empty source has the requests topic.
-func SourceTopic(source string) Topic {
-	if source == "" {
-		return TopicRequests
-	}
-	return TopicRequests + "." + Topic(source)
-}
-
-// Source undoes SourceTopic. It reports false for a topic that takes no requests.
-func (t Topic) Source() (source string, takesRequests bool) {
-	if t == TopicRequests {
-		return "", true
-	}
-	if source, takesRequests = strings.CutPrefix(string(t), string(TopicRequests)+"."); !takesRequests {
-		return "", false
-	}
-	return source, true
-}
 
 // RouteEvent returns the topic and the key to send e with. The topic is empty for
 // a tick, which belongs on none.
@@ -141,33 +120,4 @@ func inPartition(key, partition string) string {
 		return key
 	}
 	return key + "/" + partition
-}
-
-// DecodeEventOn is DecodeLiveEvent for a record of topic, and refuses an event that belongs elsewhere. The event shares no maps.
-//
-// Such a refusal names no app, id or node, so it has no effect but its record on the
-// rejects topic. A reject would read as the fate of the same request sent properly,
-// which may be running, and would let whoever can write one topic speak on another.
-func DecodeEventOn(topic Topic, data []byte) (Event, error) {
-	if _, takesRequests := topic.Source(); takesRequests {
-		topic = TopicRequests
-	}
-	event, err := decoding{}.record(data)
-	if err == nil && topic != "" && topicOf(event.Type()) == topic {
-		return event, nil
-	}
-	data, _, _ = unwrap(data) // A fault in that is err.
-	found := survey(data)
-	switch home := topicOf(found.eventType); {
-	case found.eventType == "tick":
-		return nil, &EventError{Message: "type: a tick belongs on no topic; only replay reads it"}
-	case home != "" && home != topic:
-		return nil, &EventError{Message: fmt.Sprintf("type: %q belongs on the %s topic, not on %s", found.eventType, home, topic)}
-	case home == "" && topic != TopicOutcomes:
-		// A record without a type counts as an outcome only where nothing else belongs.
-		if refusal, ok := errors.AsType[*EventError](err); ok && refusal.Outcome != nil {
-			return nil, &EventError{Message: "type: is required"}
-		}
-	}
-	return nil, err
 }

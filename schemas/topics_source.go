@@ -36,3 +36,17 @@ func SourceAt(prefix, place string) string {
 	source, _ := Topic(topic).Source()
 	return source
 }
+
+// SourceTopic returns the topic of one of the configuration's sources. The empty source has the requests topic.
+func SourceTopic(source string) Topic { return TopicRequests.Of(source) }
+
+// Source undoes SourceTopic. It reports false for a topic that takes no requests.
+func (t Topic) Source() (source string, takesRequests bool) {
+	if t == TopicRequests {
+		return "", true
+	}
+	if source, takesRequests = strings.CutPrefix(string(t), string(TopicRequests)+"."); !takesRequests {
+		return "", false
+	}
+	return source, true
+}

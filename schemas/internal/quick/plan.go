@@ -149,7 +149,7 @@ func (begun planner) fields(t reflect.Type, offset uintptr, depth int) (fields [
 		if embedded || has[interface{ IsZero() bool }](f.typ) || !slices.Contains([]string{"", "omitzero", "omitempty"}, option) {
 			panic(fmt.Sprintf("quick: %v.%s is declared in a way that only the JSON library knows", t, declared.Name))
 		}
-		if option == "omitzero" || f.omitEmpty && f.kind >= kindStringMap || f.omitEmpty && f.kind == kindSlice {
+		if option == "omitzero" || f.omitEmpty && f.isCollection() {
 			f.omitIfZero = f
 		}
 		if needed, found := t.FieldByName(declared.Tag.Get("needs")); found {
@@ -175,6 +175,11 @@ func (p *plan) setFields(all []*field) {
 		p.fields = append(p.fields, f)
 		p.byInitial[f.name[0]%initials] = append(p.byInitial[f.name[0]%initials], f)
 	}
+}
+
+// isCollection reports whether the zero value is written as an empty list or object.
+func (p *plan) isCollection() bool {
+	return slices.Contains([]kind{kindSlice, kindStringMap, kindInt64Map, kindFloatMap, kindListMap}, p.kind)
 }
 
 // field returns nil if the struct has none of that name.

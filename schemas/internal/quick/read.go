@@ -12,7 +12,7 @@ import (
 
 // Reading says how to read.
 type Reading struct {
-	// Options are for the values that go to the library. They must not change how it reads a value that is spelt in the usual way.
+	// Options, which may be nil, are for the values that go to the library. They must not change how it reads a value that is spelt in the usual way.
 	Options json.Options
 	// SharedMaps lets a result have the same maps as other results, so that nobody may change them.
 	SharedMaps bool
@@ -60,7 +60,7 @@ func (r *reader) fields(p *plan, into unsafe.Pointer, unknown func(name []byte))
 			}
 			return r.skip(0)
 		}
-		if f.bit&^seen == 0 {
+		if f.bit == 0 || seen&f.bit != 0 {
 			return false
 		}
 		seen |= f.bit
