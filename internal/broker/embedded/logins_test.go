@@ -313,23 +313,32 @@ func (l lines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func TestARefusedLoginIsExplainedOnceOnEachSide(t *testing.T) {
+func TestAWrongTokenIsLoggedInPlainWords(t *testing.T) {
 	t.Parallel()
-	ofServer, ofClient := make(lines, 100), make(lines, 100)
+	logged := make(lines, 100)
 	b := startWith(t, Options{
-		Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{Token: "sesame"}, Logger: slog.New(slog.NewTextHandler(ofServer, nil)),
+		Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{Token: "sesame"}, Logger: slog.New(slog.NewTextHandler(logged, nil)),
 	})
-	_, err := nats.Dial(t.Context(), nats.Options{
-		URL: b.URL(), Credentials: broker.Credentials{Token: "barley"}, Logger: slog.New(slog.NewTextHandler(ofClient, nil)),
-	})
-	if err == nil || !strings.Contains(err.Error(), "wrong user or password, token") {
-		t.Fatalf("the login gave %v", err)
+	if b.tryToken("barley") == nil {
+		t.Fatal("the login worked")
 	}
-	if line := <-ofServer; !strings.Contains(line, `refused a wrong password or token" client=127.0.0.1:`) {
+	if line := <-logged; !strings.Contains(line, `refused a wrong password or token" client=127.0.0.1:`) {
 		t.Errorf("the broker logged %s", line)
 	}
-	b.dial(b.Credentials())
-	if len(ofClient) > 0 {
-		t.Errorf("the client logged %s", <-ofClient)
+}
+
+func TestARefusalThatIsReturnedIsNotLoggedToo(t *testing.T) {
+	t.Parallel()
+	b, logged := startTenanted(t, loginOptions(t.TempDir())), make(lines, 100)
+	log, err := nats.Dial(t.Context(), nats.Options{
+		URL: b.URL(), Credentials: broker.Credentials{Token: b.token(AgentLogin)}, Logger: slog.New(slog.NewTextHandler(logged, nil)),
+	})
+	noError(t, err)
+	defer log.Close()
+	if _, err := log.Offsets(t.Context(), "allot.results"); !errors.Is(err, broker.ErrRefused) {
+		t.Fatalf("an agent's read of the results gave %v", err)
+	}
+	if len(logged) > 0 {
+		t.Errorf("the client logged %s", <-logged)
 	}
 }

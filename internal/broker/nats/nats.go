@@ -82,14 +82,12 @@ func Dial(ctx context.Context, options Options) (*Log, error) {
 		natsgo.ReconnectErrHandler(func(_ *natsgo.Conn, err error) {
 			objections.Do(func() { logger.Warn("cannot connect to NATS again", "error", options.explainLogin(err)) })
 		}),
-		// A refusal of the first login is the error that is returned, and is not logged as well.
-		natsgo.ErrorHandler(func(*natsgo.Conn, *natsgo.Subscription, error) {}))
+		natsgo.ErrorHandler(func(conn *natsgo.Conn, _ *natsgo.Subscription, err error) {
+			session.unlessReturned(conn, err, func() { logger.Warn("NATS connection", "error", options.explainLogin(err)) })
+		}))
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach NATS at %s: %w", hosts(options.URL), options.explainLogin(err))
 	}
-	conn.SetErrorHandler(func(_ *natsgo.Conn, _ *natsgo.Subscription, err error) {
-		logger.Warn("NATS connection", "error", options.explainLogin(err))
-	})
 	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err == nil {
 		_, err = js.AccountInfo(ctx)

@@ -42,5 +42,21 @@ func (l *Log) denialSince(before error, subject string) error {
 	if errors.Is(latest, before) || !errors.Is(latest, natsgo.ErrPermissionViolation) || !strings.Contains(latest.Error(), strconv.Quote(subject)) {
 		return nil
 	}
+	l.session.returned.Store(latest.Error(), true)
 	return fmt.Errorf("%w: %w", broker.ErrRefused, latest)
+}
+
+// unlessReturned calls report for an error of the connection. It holds back the refusal
+// of a subject, and drops that if a call returns it, so that the user does not read it twice.
+func (s *session) unlessReturned(conn *natsgo.Conn, err error, report func()) {
+	if !errors.Is(err, natsgo.ErrPermissionViolation) {
+		report()
+		return
+	}
+	time.AfterFunc(requestTimeout/2, func() {
+		_, returned := s.returned.Load(err.Error())
+		if !returned && !conn.IsClosed() {
+			report()
+		}
+	})
 }

@@ -20,6 +20,8 @@ type session struct {
 	current context.Context
 	end     context.CancelFunc
 	batch   int // the most messages in a batch, or 0 until the server has refused one
+	// returned has the text of each refusal of a subject that a call has returned.
+	returned sync.Map
 }
 
 func newSession() *session {
