@@ -40,10 +40,14 @@ func (s *session) uniformBesideYuniKorn() []line {
 
 // mixedBesideYuniKorn has only two runs, since each must first fill the cluster.
 func (s *session) mixedBesideYuniKorn() []line {
-	m := s.alternate(2, s.checked(s.load("reduced")...), s.yuniKorn(core.Reduced(s.nodes("reduced"))))
-	return []line{{
-		what: "what YuniKorn can express of the mixed load, allocations/s", ours: m[0].figures[core.Rate], against: "YuniKorn", theirs: m[1].figures[core.Rate],
-	}}
+	compare := func(load string, gangs bool, what string) line {
+		m := s.alternate(2, s.checked(s.load(load)...), s.yuniKorn(core.Reduced(s.nodes(load), gangs)))
+		return line{what: what, ours: m[0].figures[core.Rate], against: "YuniKorn", theirs: m[1].figures[core.Rate]}
+	}
+	return []line{
+		compare("reduced", true, "what YuniKorn can express of the mixed load, allocations/s"),
+		compare("gangless", false, "the same without gangs, allocations/s"),
+	}
 }
 
 // uniformBesideHadoop gives all three a request for each app, in a warm process. The goal is for Hadoop's faster scheduler.

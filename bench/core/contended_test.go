@@ -68,6 +68,7 @@ func (y *tally) countIf(is bool, what string) {
 }
 
 func TestTheContendedLoadIsContended(t *testing.T) {
+	t.Parallel()
 	const nodes = 100
 	y := &tally{count: map[string]int{}, free: map[string]int64{}, reservations: map[string]map[string]int64{}}
 	Contended(Options{Watch: y.watch}, nodes, cycle)

@@ -8,12 +8,14 @@ import (
 )
 
 func TestEveryLoadIsSoundAndRepeats(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
 	for _, trial := range []Trial{
 		{Load: "uniform", Nodes: 100, Apps: 20, Count: 1},
 		{Load: "uniform", Nodes: 100, Apps: 20, Count: 50},
-		{Load: "mixed", Nodes: 200},
-		{Load: "reduced", Nodes: 200},
+		{Load: "mixed", Nodes: 100},
+		{Load: "reduced", Nodes: 100},
+		{Load: "gangless", Nodes: 100},
 		{Load: "contended", Nodes: 20},
 		{Load: "backlog", Nodes: 100},
 	} {

@@ -16,8 +16,11 @@ import (
 //   - A user's limit is a fixed amount, and not a part of what competing users share. Each allocation is checked against it, and none is held back.
 //   - Each gang has an app of its own, since YuniKorn forms a gang only when an app begins.
 //   - Which requests end is drawn beforehand, so that it does not depend on a scheduler's decisions.
-//   - Less is measured, after a shorter warm-up, since YuniKorn takes long to fill the cluster.
-func Reduced(nodes int) *Script {
+//   - Less is measured, after a shorter warm-up, and gangs come only once the cluster is full. YuniKorn would otherwise take minutes.
+//
+// While a gang has placeholders, YuniKorn sorts all its waiting queues for each allocation. So the load is also run
+// without gangs, and has one container in the place of each.
+func Reduced(nodes int, gangs bool) *Script {
 	s := &Script{}
 	var cores int64
 	for n := range nodes {
@@ -35,6 +38,7 @@ func Reduced(nodes int) *Script {
 	for w.free > 0 {
 		w.step(0)
 	}
+	w.gangs = gangs
 	churn := func(allocations int) {
 		for goal := w.allocations + allocations; w.allocations < goal; {
 			w.step(roundEvents / 2)
@@ -51,6 +55,7 @@ type scriptWriter struct {
 	random                *rand.Rand
 	running               []*schemas.Request
 	requests, allocations int
+	gangs                 bool
 	// free counts the vcores that may still be asked for.
 	free int64
 }
@@ -70,8 +75,10 @@ func (w *scriptWriter) step(ending int) {
 	for ; w.free > 0 && events < roundEvents; events++ {
 		r := mixedRequest(w.random, w.requests, len(w.Nodes))
 		r.Nodes = nil
-		if r.Gang {
+		if r.Gang && w.gangs {
 			r.App = fmt.Sprint("gang", w.requests)
+		} else {
+			r.Gang, r.Count = false, 1
 		}
 		step.Ask, w.running = append(step.Ask, r), append(w.running, r)
 		w.free -= r.Resources[schemas.VCores] * int64(r.Count)

@@ -16,7 +16,7 @@ const (
 	ScrapePause   = "pause for the view that scrapes read, ms"
 )
 
-// Trial is one measurement of a load: "uniform", "mixed", "reduced", "contended", "backlog" or "waiting". It wants a process to itself.
+// Trial is one measurement of a load: "uniform", "mixed", "reduced", "gangless", "contended", "backlog" or "waiting". It wants a process to itself.
 type Trial struct {
 	Load string
 	// Nodes is the size of the cluster. With 0 it is the load's usual one.
@@ -31,7 +31,7 @@ type Trial struct {
 
 // UsualNodes returns the size at which a load is measured, or 0 if there is no such load.
 func UsualNodes(load string) int {
-	return map[string]int{"uniform": 1000, "mixed": 10_000, "reduced": 10_000, "contended": 200, "backlog": 100_000}[load]
+	return map[string]int{"uniform": 1000, "mixed": 10_000, "reduced": 10_000, "gangless": 10_000, "contended": 200, "backlog": 100_000}[load]
 }
 
 // Run runs the load.
@@ -49,8 +49,8 @@ func (t Trial) figures(o Options) (map[string]float64, error) {
 		measured = t.uniform(o)
 	case "mixed":
 		measured = Mixed(o, t.Nodes)
-	case "reduced":
-		return Reduced(t.Nodes).figures(o)
+	case "reduced", "gangless":
+		return Reduced(t.Nodes, t.Load == "reduced").figures(o)
 	case "contended":
 		measured = Contended(o, t.Nodes, cycle)
 	case "backlog":

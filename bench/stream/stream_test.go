@@ -13,7 +13,7 @@ import (
 func TestARecordingDecidesAsItsLoadHoweverItIsPlayed(t *testing.T) {
 	var file bytes.Buffer
 	recorder := NewRecorder(&file)
-	load, err := core.Trial{Load: "mixed", Nodes: 200}.Run(core.Options{Watch: recorder.Watch})
+	load, err := core.Trial{Load: "mixed", Nodes: 60}.Run(core.Options{Watch: recorder.Watch})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ func main() {
 	log.SetFlags(0)
 	heap.Pace()
 	var trial core.Trial
-	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, reduced, contended, backlog, waiting or bytes")
+	flag.StringVar(&trial.Load, "load", "mixed", "uniform, mixed, reduced, gangless, contended, backlog, waiting or bytes")
 	flag.IntVar(&trial.Nodes, "nodes", 0, "nodes, if not the load's usual number")
 	flag.IntVar(&trial.Backlog, "backlog", core.UsualBacklog, "requests in the shorter backlog of the waiting loads")
 	flag.StringVar(&trial.Named, "named", "", "run only the waiting loads whose names contain this `text`")
