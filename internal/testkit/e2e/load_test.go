@@ -79,6 +79,8 @@ func newWorkers(t *testing.T, spec string, launches chan<- string) fleet.Workers
 func startLoad(ctx context.Context, t *testing.T, failed func(error), options connect.Options, runTime time.Duration) *load {
 	l := &load{options: options, ended: make(chan struct{}), launches: make(chan string)}
 	workers, submitters := newWorkers(t, "2:vcores=64", l.launches), newSubmitters(runTime, &l.enough)
+	// A storm lets less work through than comes, so without a bound a long run's backlog would keep growing.
+	submitters.MaxOpenPerQueue = 100
 	go func() {
 		defer close(l.ended)
 		var err error
@@ -116,7 +118,7 @@ func (l *load) audit(ctx context.Context, t *testing.T) {
 	t.Log(found.Report)
 	must.OK(t, found.Report.Err())
 	jobs := l.tally.Succeeded
-	if jobs == 0 || l.tally != (fleet.Tally{Succeeded: jobs}) || found.Report.Succeeded != 5*jobs || found.Report.Allocated != 6*jobs {
+	if jobs == 0 || l.tally != (fleet.Tally{Succeeded: jobs, Skipped: l.tally.Skipped}) || found.Report.Succeeded != 5*jobs || found.Report.Allocated != 6*jobs {
 		t.Errorf("want every job to succeed, with five containers and one retry; got %+v", l.tally)
 	}
 }

@@ -71,6 +71,7 @@ func playSeeds(t *testing.T, simulate simulation, usual uint64, expected ...stri
 	count := cmp.Or(*seeds, usual)
 	results := playHere(t, simulate, *firstSeed, count)
 	if *child {
+		runtime.MemProfileRate = 0 // Nobody reads its samples, which take a fiftieth of the time.
 		printResults(t, results)
 		return
 	}
