@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/config/yarn"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -27,7 +28,7 @@ func imported(t *testing.T, s scene) *schemas.Config {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, s.xml())
 	}
-	return must(config.Parse("case.yaml", text))
+	return must.Value(config.Parse("case.yaml", text))
 }
 
 // showLimits spells out the default percentage, since a leaf that sets no limit reports none.

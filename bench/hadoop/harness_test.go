@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"slices"
 	"testing"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 // snapshot is Snapshot.java.
@@ -41,11 +43,11 @@ func startHarness(t *testing.T, mainClass string) *harness {
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the harness: %v\n%s", err, output)
 	}
-	jars := must(os.ReadFile("target/classpath"))
+	jars := must.Value(os.ReadFile("target/classpath"))
 	java := exec.Command("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", //nolint:noctx,gosec // It ends with its input.
 		"-cp", "target/classes"+string(os.PathListSeparator)+string(jars), mainClass)
 	java.Stderr = os.Stderr
-	stdin, stdout := must(java.StdinPipe()), must(java.StdoutPipe())
+	stdin, stdout := must.Value(java.StdinPipe()), must.Value(java.StdoutPipe())
 	if err := java.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -68,13 +70,6 @@ func (h *harness) play(t *testing.T, s scene) (a answer) {
 		t.Fatalf("the harness: %v\n%s", err, s.xml())
 	}
 	return a
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func (s snapshot) user(at seat) hadoopUser {

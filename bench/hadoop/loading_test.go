@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/config/yarn"
+	"example.com/allot/internal/testkit/must"
 )
 
 var copies = flag.Uint64("copies", 4, "changed copies of each shared file") //nolint:gochecknoglobals // A test's flags must be.
@@ -68,7 +69,7 @@ func TestLoadingAgainstHadoop(t *testing.T) {
 	}
 	counts := map[string]int{}
 	for number, path := range paths {
-		kind, original := filepath.Base(filepath.Dir(path)), string(must(os.ReadFile(path)))
+		kind, original := filepath.Base(filepath.Dir(path)), string(must.Value(os.ReadFile(path)))
 		change := map[string]func(generator, string) (string, string){capacityScheduler: changeCapacity, fairScheduler: changeFair}[kind]
 		// ask reports whether Hadoop loads the file.
 		ask := func(xml, changes string) bool {

@@ -13,6 +13,7 @@ import (
 
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/config/yarn"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -49,7 +50,7 @@ func (h *harness) load(t *testing.T, kind, xml string, submissions []submission)
 // placeInAllot returns each submission's queue, or "" if it is rejected.
 func placeInAllot(t *testing.T, yaml []byte, submissions []submission) (queues []string) {
 	t.Helper()
-	c := must(config.Parse("case.yaml", yaml))
+	c := must.Value(config.Parse("case.yaml", yaml))
 	c.Users = map[string]schemas.User{}
 	for user, own := range groups() {
 		c.Users[user] = schemas.User{Groups: own}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestExamplesHandlerRunsACommandAsAShellWould(t *testing.T) {
@@ -28,9 +30,9 @@ func TestExamplesHandlerRunsACommandAsAShellWould(t *testing.T) {
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		cmd := exec.CommandContext(ctx, "python3", checked(filepath.Abs("../../examples/handler.py")))
+		cmd := exec.CommandContext(ctx, "python3", must.Value(filepath.Abs("../../examples/handler.py")))
 		cmd.Dir, cmd.Env, cmd.WaitDelay = t.TempDir(), []string{"PATH=" + os.Getenv("PATH")}, time.Second
-		cmd.Stdin = strings.NewReader(`{"payload":{"command":` + string(checked(json.Marshal(test.command))) + `}}`)
+		cmd.Stdin = strings.NewReader(`{"payload":{"command":` + string(must.Value(json.Marshal(test.command))) + `}}`)
 		output, _ := cmd.CombinedOutput()
 		if status := cmd.ProcessState.ExitCode(); status != test.status || string(output) != test.output {
 			t.Errorf("%q: got %d and %.200q, want %d and %q", test.command, status, output, test.status, test.output)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +20,7 @@ func TestExamplesTwoGangsTrainOnTwoAgents(t *testing.T) {
 	var agents []*exec.Cmd
 	for _, node := range []string{"n1", "n2"} {
 		agents = append(agents, r.startWith("--node", node, "--state", t.TempDir(), "--address", "127.0.0.1", "--capacity", "vcores=3",
-			"--", "sh", "-c", script, checked(filepath.Abs("../../examples/train.py"))))
+			"--", "sh", "-c", script, must.Value(filepath.Abs("../../examples/train.py"))))
 		r.decision(`"type":"node".*"node":"` + node + `","state":"ready"`)
 	}
 	gang := func(app string, count int) schemas.Event {

@@ -14,6 +14,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestAgentReadsItsOwnSubjectBesideApacheKafka(t *testing.T) {
@@ -25,14 +26,14 @@ func TestAgentsContainersOutgrowAHeartbeatOnApacheKafka(t *testing.T) {
 	kafka := brokertest.RealKafka(t)
 	options := connect.Options{Kafka: strings.Split(kafka, ","), TopicPrefix: brokertest.KafkaPrefix(t, kafka)}
 	r := newAgentRig(t, options, "n1", "--kafka", kafka, "--topic-prefix", options.TopicPrefix)
-	client := checked(kgo.NewClient(kgo.SeedBrokers(options.Kafka...)))
+	client := must.Value(kgo.NewClient(kgo.SeedBrokers(options.Kafka...)))
 	defer client.Close()
 	limit := kmsg.NewPtrIncrementalAlterConfigsRequest()
 	limit.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: options.TopicPrefix + ".heartbeats",
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "max.message.bytes", Value: new("1000")}},
 	}}
-	r.must(kerr.ErrorForCode(checked(limit.RequestWith(r.ctx, client)).Resources[0].ErrorCode))
+	r.must(kerr.ErrorForCode(must.Value(limit.RequestWith(r.ctx, client)).Resources[0].ErrorCode))
 
 	agent := r.start(waitingHandler)
 	var containers []string

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -67,7 +68,7 @@ func TestRootAgentAsPID1(t *testing.T) {
 		count) set -- /proc/[0-9]*; echo "$# processes";;
 		esac`)
 	// A stop that waited for a zombie would outlast the test.
-	r.must(r.producer.Send(r.ctx, &schemas.Configure{Config: checked(schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"stop_grace":"1h"}`)))}))
+	r.must(r.producer.Send(r.ctx, &schemas.Configure{Config: must.Value(schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"stop_grace":"1h"}`)))}))
 	r.decision(`"configured"`)
 	r.submit("orphans", "1")
 	r.line("^began$")
@@ -98,7 +99,7 @@ func TestRootAgentHoldsAContainerThatItMayNotKill(t *testing.T) {
 	r.line("no right to kill process " + other)
 	r.must(agent.Process.Signal(syscall.SIGTERM))
 	r.line("draining.* running=1")
-	r.must(syscall.Kill(checked(strconv.Atoi(other)), syscall.SIGKILL))
+	r.must(syscall.Kill(must.Value(strconv.Atoi(other)), syscall.SIGKILL))
 	r.ends("a/r/0.0", "succeeded")
 	r.must(agent.Wait())
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -18,10 +19,10 @@ func TestExamplesSandboxHidesTheNodeAndKeepsTheGrace(t *testing.T) {
 	}
 	r := agentRigOnNATS(t)
 	// The sandbox's output goes to the rig's pipe, and it has a secret to keep from the command.
-	agent := r.start(`SECRET=hush exec python3 ` + checked(filepath.Abs("../../examples/sandbox.py")))
+	agent := r.start(`SECRET=hush exec python3 ` + must.Value(filepath.Abs("../../examples/sandbox.py")))
 	submit := func(id, script string) {
 		env := map[string]string{"FILE": os.Args[0], "ALLOT_CONTAINER_USER": "root"}
-		r.submit(id, string(checked(json.Marshal(schemas.Command{Command: []string{"sh", "-c", script}, Env: env}))))
+		r.submit(id, string(must.Value(json.Marshal(schemas.Command{Command: []string{"sh", "-c", script}, Env: env}))))
 	}
 	submit("look", `
 		test -n "$FILE" -a ! -e "$FILE" && test ! -w /usr && test ! -w /proc/sys/kernel/hostname && touch here || exit 1

@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -47,12 +48,12 @@ type agentRig struct {
 func newAgentRig(t *testing.T, options connect.Options, node string, flags ...string) *agentRig {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	config := fileWith(t, "root: {create_queues: true}\nstop_grace: 1s\n")
-	s := checked(service.Open(ctx, service.Options{Broker: options, ConfigPath: config, Partitions: 2}))
+	s := must.Value(service.Open(ctx, service.Options{Broker: options, ConfigPath: config, Partitions: 2}))
 	stopped := make(chan error)
 	go func() { stopped <- s.Run(ctx) }()
 	r := &agentRig{T: t, ctx: ctx, node: node, flags: append(flags, "--node", node, "--state", t.TempDir(), "--heartbeat", "200ms")}
-	r.producer = checked(producers.Dial(ctx, options))
-	r.consumer = checked(consumers.Dial(ctx, options, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults}}))
+	r.producer = must.Value(producers.Dial(ctx, options))
+	r.consumer = must.Value(consumers.Dial(ctx, options, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults}}))
 	var err error
 	r.in, r.out, err = os.Pipe()
 	r.must(err)
@@ -111,7 +112,7 @@ func (r *agentRig) submit(id, payload string) {
 }
 
 func (r *agentRig) setMissingTimeout(timeout string) {
-	config := checked(schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"missing_timeout":"` + timeout + `"}`)))
+	config := must.Value(schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"missing_timeout":"` + timeout + `"}`)))
 	r.must(r.producer.Send(r.ctx, &schemas.Configure{Config: config}))
 }
 
@@ -142,7 +143,7 @@ func (r *agentRig) line(pattern string) []string {
 func (r *agentRig) running(container string) (handler, supervisor int) {
 	r.Helper()
 	match := r.line(`^run ` + regexp.QuoteMeta(container) + ` (\d+) (\d+)$`)
-	return checked(strconv.Atoi(match[1])), checked(strconv.Atoi(match[2]))
+	return must.Value(strconv.Atoi(match[1])), must.Value(strconv.Atoi(match[2]))
 }
 
 // decision takes the first decision that matches as JSON, and that no earlier call took.
@@ -314,7 +315,7 @@ func TestAgentDrainsAndAtASecondSignalStops(t *testing.T) {
 func TestAgentKeepsAnOutcomeThroughAnOutageAndACrash(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
-	nats := checked(embedded.Start(embedded.Options{Dir: data, Listen: "127.0.0.1:0"}))
+	nats := must.Value(embedded.Start(embedded.Options{Dir: data, Listen: "127.0.0.1:0"}))
 	t.Cleanup(func() { nats.Close() })
 	url := nats.URL()
 	r := newAgentRig(t, connect.Options{NATS: url}, "n1", "--nats", url)
@@ -325,7 +326,7 @@ func TestAgentKeepsAnOutcomeThroughAnOutageAndACrash(t *testing.T) {
 	r.must(syscall.Kill(handler, syscall.SIGUSR1))
 	r.line("ended container=a/r/0.0")
 	r.kill(agent)
-	nats = checked(embedded.Start(embedded.Options{Dir: data, Listen: strings.TrimPrefix(url, "nats://")}))
+	nats = must.Value(embedded.Start(embedded.Options{Dir: data, Listen: strings.TrimPrefix(url, "nats://")}))
 	agent = r.start(waitingHandler)
 	r.ends("a/r/0.0", "succeeded")
 	r.finish(agent, "a/r/0.0")
@@ -378,7 +379,7 @@ func agentReadsItsOwnSubject(t *testing.T, kafka, prefix string) {
 func TestAgentsNATSBeingDownHoldsUpNoScheduling(t *testing.T) {
 	t.Parallel()
 	// This port is the test's own, and never answers.
-	mute := checked(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	mute := must.Value(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
 	defer mute.Close()
 	r := newAgentRig(t, connect.Options{Kafka: []string{brokertest.FakeKafka(t)}, NodeNATS: "nats://" + mute.Addr().String()}, "n1")
 	r.must(r.producer.Send(r.ctx, &schemas.Heartbeat{Node: r.node, Capacity: schemas.Resources{"memory_mb": 8}}))

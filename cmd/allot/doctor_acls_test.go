@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 // twoTenants has a source whose name begins with the other's.
@@ -28,7 +30,7 @@ func runACLs(t *testing.T, args ...string) (calls [][]string) {
 	}
 	shell := exec.Command("sh", "-e", fileWith(t, script), "--command-config", "admin file")
 	shell.Env = []string{"PATH=" + bin}
-	for line := range strings.Lines(string(checked(shell.Output()))) {
+	for line := range strings.Lines(string(must.Value(shell.Output()))) {
 		calls = append(calls, strings.Split(strings.TrimSuffix(line, "\t\n"), "\t"))
 	}
 	return calls

@@ -16,6 +16,7 @@ import (
 	"example.com/allot/internal/router"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestDoctorWritesNothing(t *testing.T) {
@@ -34,7 +35,7 @@ func TestDoctorWritesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
+	must.Value(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.journal"}, []broker.Record{{Value: []byte("kept")}}))
 	for _, role := range rights.Roles() {
 		wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url, "--role", string(role)), `0 with a warning, 0 skipped, 0 failed`)
 	}
@@ -43,7 +44,7 @@ func TestDoctorWritesNothing(t *testing.T) {
 		if topic.Journal {
 			want.End = 1
 		}
-		if got := checked(link.Log.Offsets(t.Context(), topic.Name))[0]; got != want {
+		if got := must.Value(link.Log.Offsets(t.Context(), topic.Name))[0]; got != want {
 			t.Errorf("%s holds %v, want %v", topic.Name, got, want)
 		}
 	}
@@ -54,7 +55,7 @@ func TestDoctorKnowsARoutersTopics(t *testing.T) {
 	url := brokertest.NATS(t)
 	link := connect.Link{Log: brokertest.DialNATS(t, url), Prefix: connect.DefaultPrefix}
 	wantOutput(t, toEnd(t, "", 0, "^$", "doctor", "--nats", url), "As serve:")
-	checked(0, link.Log.EnsureTopics(t.Context(), router.Topics(link, 1)...))
+	must.Value(0, link.Log.EnsureTopics(t.Context(), router.Topics(link, 1)...))
 	report := toEnd(t, "", 0, "^$", "doctor", "--nats", url)
 	if !strings.Contains(report, "As router:") || strings.Contains(report, "allot.decisions") {
 		t.Errorf("got:\n%s", report)

@@ -8,14 +8,16 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestExamplesForSlurmsUsersRunAsWritten(t *testing.T) {
 	r := agentRigOnNATS(t)
 	agent := r.startWith("--capacity", "vcores=2", "--address", "127.0.0.1")
 	bin := t.TempDir()
-	r.must(os.Symlink(checked(os.Executable()), filepath.Join(bin, "allot")))
-	page := string(checked(os.ReadFile("../../docs/migrating.md")))
+	r.must(os.Symlink(must.Value(os.Executable()), filepath.Join(bin, "allot")))
+	page := string(must.Value(os.ReadFile("../../docs/migrating.md")))
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page, -1)
 	for i, want := range []string{`rank 1 of 2, local rank 1: y = 3.00x \+ 1.00`, `(?m)^285$`} {
 		shell := exec.CommandContext(r.ctx, "sh", "-ec", blocks[i][1])

@@ -18,6 +18,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 const (
@@ -36,7 +37,7 @@ func wantCapped(t *testing.T, stdin io.Reader, status int, stderr string, record
 	cmd := exec.CommandContext(ctx, os.Args[0], args...)
 	cmd.Args[0] = "allot"
 	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), fmt.Sprintf("GOMEMLIMIT=%dMiB", capMiB/2)), stdin, &complaints
-	stdout := checked(cmd.StdoutPipe())
+	stdout := must.Value(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +90,7 @@ func TestTheBinaryUnderCaps(t *testing.T) {
 	t.Parallel()
 	const payloadLimit, slots = 16 << 10, 20_000
 	address := brokertest.FakeKafka(t)
-	link := checked(connect.Dial(t.Context(), connect.Options{Kafka: []string{address}}))
+	link := must.Value(connect.Dial(t.Context(), connect.Options{Kafka: []string{address}}))
 	defer link.Log.Close()
 	if err := service.CreateTopics(t.Context(), link, 1); err != nil {
 		t.Fatal(err)

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -26,7 +27,7 @@ type printing struct {
 func newPrinting(t *testing.T, options connect.Options, flags ...string) (p printing, serve *background) {
 	p.everyday = everyday{t, flags}
 	serve = inBackground(t, nil, p.line("serve", "--http", "")...)
-	p.producer = checked(producers.Dial(t.Context(), options))
+	p.producer = must.Value(producers.Dial(t.Context(), options))
 	t.Cleanup(func() { p.producer.Close() })
 	return p, serve
 }
@@ -38,14 +39,14 @@ func (p *printing) join() {
 
 // started waits for a container, and returns the first record of its standard output, with no text yet.
 func (p printing) started(container string) schemas.Output {
-	d := checked(schemas.DecodeDecision([]byte(p.decisions.await(`.*"allocate".*"` + container + `".*`)))).(*schemas.Allocate)
+	d := must.Value(schemas.DecodeDecision([]byte(p.decisions.await(`.*"allocate".*"` + container + `".*`)))).(*schemas.Allocate)
 	return schemas.Output{App: d.App, Request: d.Request, Container: container, AllocatedAt: d.Time, Stream: schemas.Stdout}
 }
 
 func (p printing) print(record *schemas.Output, text string) {
 	record.SetBytes([]byte(text))
 	var batch producers.Batch
-	checked(0, cmp.Or(batch.AddOutput(record.App, schemas.AppendOutput(nil, record)), p.producer.Write(p.t.Context(), &batch)))
+	must.Value(0, cmp.Or(batch.AddOutput(record.App, schemas.AppendOutput(nil, record)), p.producer.Write(p.t.Context(), &batch)))
 	record.Offset += int64(len(text))
 }
 
@@ -167,7 +168,7 @@ func TestWhatIsPrintedWhileNoAgentRunsArrivesOnce(t *testing.T) {
 	waiting.await("^one$")
 	r.kill(agent)
 	r.must(os.WriteFile(proceed, []byte("\n"), 0))
-	checked(os.ReadFile(printed))
+	must.Value(os.ReadFile(printed))
 	agent = r.startWith()
 	wantOutput(t, waiting.rest(exitFailure), `(?m)\A(.* starts on .*\n)?two\na/r/0.0 failed`)
 	e.want(`^one\ntwo\n$`, "logs a")

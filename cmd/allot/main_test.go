@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 )
 
 // TestMain lets the test binary be an agent or a supervisor, so that these are real processes. Under the name allot it is any command.
@@ -24,21 +25,14 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	// The embedded broker's tokens must not go to the home folder of whoever runs the tests.
-	state := checked(os.MkdirTemp("", "allot-state-"))
+	state := must.Value(os.MkdirTemp("", "allot-state-"))
 	defer os.RemoveAll(state)
 	if err := os.Setenv("XDG_STATE_HOME", state); err != nil {
 		panic(err)
 	}
 	// These tests mostly wait for servers, so more run at once than there are cores. A -parallel that is given overrides this.
-	checked(0, flag.Set("test.parallel", "6"))
+	must.Value(0, flag.Set("test.parallel", "6"))
 	m.Run()
-}
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func fileWith(t *testing.T, text string) string {

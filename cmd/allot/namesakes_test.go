@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // namesakes is a served broker with a real agent, on which the main topic, red and blue each run the request etl/r.
@@ -30,7 +31,7 @@ func startNamesakes(t *testing.T) namesakes {
 	server.await("reading a source's topic")
 	n.agent = exec.Command(os.Args[0], n.line("agent --node n1 --capacity vcores=3,memory_mb=4096", "--state", t.TempDir())...)
 	n.agent.Env = append(os.Environ(), tokenVariable+"="+sesame)
-	checked(0, n.agent.Start())
+	must.Value(0, n.agent.Start())
 	return n
 }
 
@@ -39,13 +40,13 @@ func (n namesakes) stop() {
 	for _, flag := range []string{"", "--source red", "--source blue"} {
 		run(n.t.Context(), n.line("cancel etl "+flag), nil, io.Discard, io.Discard)
 	}
-	checked(0, n.agent.Process.Signal(os.Interrupt))
-	checked(0, n.agent.Wait())
+	must.Value(0, n.agent.Process.Signal(os.Interrupt))
+	must.Value(0, n.agent.Wait())
 }
 
 // submit returns once the container has printed its source and its id.
 func (n namesakes) submit(source, flag string) *background {
-	checked(0, syscall.Mkfifo(filepath.Join(n.pipes, "from-"+source), 0o600))
+	must.Value(0, syscall.Mkfifo(filepath.Join(n.pipes, "from-"+source), 0o600))
 	script := `echo "from [$ALLOT_CONTAINER_SOURCE] in $ALLOT_CONTAINER_ID"; read status <"$0/from-$ALLOT_CONTAINER_SOURCE"; exit $status`
 	waiting := inBackground(n.t, nil, n.line("submit --wait --app etl --id r --user ana "+flag, "--", "sh", "-c", script, n.pipes)...)
 	if got := waiting.await(`^from \[(.*)\]`); got != source {
@@ -55,7 +56,7 @@ func (n namesakes) submit(source, flag string) *background {
 }
 
 func (n namesakes) exit(source, status string) {
-	checked(0, os.WriteFile(filepath.Join(n.pipes, "from-"+source), []byte(status+"\n"), 0o600))
+	must.Value(0, os.WriteFile(filepath.Join(n.pipes, "from-"+source), []byte(status+"\n"), 0o600))
 }
 
 func (n namesakes) overHTTP(words string) []string {

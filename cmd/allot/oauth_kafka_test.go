@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/internal/wholefile"
 )
 
@@ -21,7 +22,7 @@ func outliveTokens(t *testing.T, k securedKafka) {
 	const mint = "../../scripts/kafka.sh token oauth 4"
 	k.grant(t, "oauth", kmsg.ACLResourceTypeTopic, "oauth.", kmsg.ACLOperationAll)
 	k.grant(t, "oauth", kmsg.ACLResourceTypeGroup, "oauth.", kmsg.ACLOperationRead)
-	token := func() []byte { return checked(exec.Command("sh", "-c", mint).Output()) }
+	token := func() []byte { return must.Value(exec.Command("sh", "-c", mint).Output()) }
 	login := func(more ...string) []string {
 		return append(more, "--kafka", k.sasl, "--tls-ca", k.file("ca.pem"), "--topic-prefix", "oauth", "--sasl", "oauthbearer",
 			"--sasl-extension", "logicalCluster=lkc-1,identityPoolId=pool-1,pool-2")
@@ -29,7 +30,7 @@ func outliveTokens(t *testing.T, k securedKafka) {
 	byCommand := login("--oauth-token-command", mint)
 	serve := []string{"serve", "--http", "", "--config", fileWith(t, "root: {create_queues: true}\n")}
 	rebalances := func() int {
-		return strings.Count(string(checked(os.ReadFile(k.file("0/kafka.log")))), "Stabilized group oauth.journal")
+		return strings.Count(string(must.Value(os.ReadFile(k.file("0/kafka.log")))), "Stabilized group oauth.journal")
 	}
 	pause := func() { retry.Pause(t.Context(), 250*time.Millisecond) }
 

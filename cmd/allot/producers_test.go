@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestServeAndSendTakeEventsAsProducersWriteThem(t *testing.T) {
@@ -27,10 +28,10 @@ func TestServeAndSendTakeEventsAsProducersWriteThem(t *testing.T) {
 		extra,
 		`{"specversion":"1.0","id":"1","source":"ci","type":"job","data":` + request("cloud", `"time":"yesterday"`) + `}`,
 	}, "\n"), 0, "sent: 4", "send", "--nats", url, "--unknown-fields", "ignore")
-	link := checked(connect.Dial(t.Context(), connect.Options{NATS: url}))
+	link := must.Value(connect.Dial(t.Context(), connect.Options{NATS: url}))
 	defer link.Log.Close()
 	framed := broker.Record{Value: []byte("\x00\x00\x00\x00\x0a" + request("framed", `"time":1.5`))}
-	checked(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.requests"}, []broker.Record{framed}))
+	must.Value(link.Log.Append(t.Context(), broker.Partition{Topic: "allot.requests"}, []broker.Record{framed}))
 
 	decisions := inBackground(t, nil, "tail", "--nats", url, "decisions")
 	for _, id := range []string{"extra", "cloud", "framed"} {

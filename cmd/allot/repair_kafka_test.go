@@ -18,6 +18,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -30,8 +31,8 @@ type kafkaCell struct {
 }
 
 func newKafkaCell(t *testing.T, address, prefix string) kafkaCell {
-	link := checked(connect.Dial(t.Context(), connect.Options{Kafka: strings.Split(address, ","), TopicPrefix: prefix}))
-	admin := checked(kgo.NewClient(kgo.SeedBrokers(strings.Split(address, ",")...)))
+	link := must.Value(connect.Dial(t.Context(), connect.Options{Kafka: strings.Split(address, ","), TopicPrefix: prefix}))
+	admin := must.Value(kgo.NewClient(kgo.SeedBrokers(strings.Split(address, ",")...)))
 	t.Cleanup(func() {
 		link.Log.Close()
 		admin.Close()
@@ -102,7 +103,7 @@ func (c kafkaCell) set(topic schemas.Topic, setting, value string) {
 		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: c.link.Name(topic),
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: setting, Value: &value}},
 	}}}
-	c.must(kerr.ErrorForCode(checked(request.RequestWith(c.Context(), c.admin)).Resources[0].ErrorCode))
+	c.must(kerr.ErrorForCode(must.Value(request.RequestWith(c.Context(), c.admin)).Resources[0].ErrorCode))
 }
 
 func TestRequestsThatAreMadeAnewOnKafkaAreNotSkipped(t *testing.T) {
@@ -129,7 +130,7 @@ func TestOrdinaryChangesToTopicsOnKafkaStopNothing(t *testing.T) {
 	c.set(schemas.TopicJournal, "max.message.bytes", "131072")
 	for _, topic := range []schemas.Topic{schemas.TopicMetrics, schemas.TopicRejects} {
 		request := kmsg.CreatePartitionsRequest{TimeoutMillis: 10_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: c.link.Name(topic), Count: 3}}}
-		c.must(kerr.ErrorForCode(checked(request.RequestWith(t.Context(), c.admin)).Topics[0].ErrorCode))
+		c.must(kerr.ErrorForCode(must.Value(request.RequestWith(t.Context(), c.admin)).Topics[0].ErrorCode))
 	}
 	c.submit("", "burst", 100, 10_000)
 	c.awaitAccepts("burst", 100)
@@ -183,7 +184,7 @@ func TestADeadNodeIsLostUnderAQuotaAndExpiringLoginsOnKafka(t *testing.T) {
 	k.grant(t, "allot", kmsg.ACLResourceTypeTopic, "allot.", kmsg.ACLOperationAll)
 	k.grant(t, "allot", kmsg.ACLResourceTypeGroup, "allot.", kmsg.ACLOperationRead)
 	c, user := newKafkaCell(t, k.plain, "allot"), "allot"
-	checked((&kmsg.AlterClientQuotasRequest{Entries: []kmsg.AlterClientQuotasRequestEntry{{
+	must.Value((&kmsg.AlterClientQuotasRequest{Entries: []kmsg.AlterClientQuotasRequestEntry{{
 		Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "user", Name: &user}},
 		Ops:    []kmsg.AlterClientQuotasRequestEntryOp{{Key: "consumer_byte_rate", Value: 20_000}},
 	}}}).RequestWith(t.Context(), c.admin))
@@ -201,11 +202,11 @@ func TestADeadNodeIsLostUnderAQuotaAndExpiringLoginsOnKafka(t *testing.T) {
 		c.must(producer.Send(t.Context(), &schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 1}}))
 	}
 	beat("dead")
-	decisions := checked(consumers.New(t.Context(), c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}}))
+	decisions := must.Value(consumers.New(t.Context(), c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}}))
 	for began := time.Now(); ; {
 		beat("healthy")
 		fetchPage(t, page+"/readyz") // this also ends the test once serve's time is up
-		for _, record := range checked(decisions.Poll(t.Context())) {
+		for _, record := range must.Value(decisions.Poll(t.Context())) {
 			if change, ok := record.Decision.(*schemas.NodeChange); ok && change.State == schemas.NodeLost {
 				if change.Node != "dead" {
 					t.Errorf("%s is lost", change.Node)

@@ -11,6 +11,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestServeNamesTheRepairThatLetsItGoOn(t *testing.T) {
@@ -25,7 +26,7 @@ func TestServeNamesTheRepairThatLetsItGoOn(t *testing.T) {
 	server.stop()
 	toEnd(t, "", 0, "nothing to repair", onNATS("repair")...)
 
-	checked(brokertest.DialNATS(t, url).Append(t.Context(), broker.Partition{Topic: "cell.journal"}, []broker.Record{{Value: []byte("stray")}}))
+	must.Value(brokertest.DialNATS(t, url).Append(t.Context(), broker.Partition{Topic: "cell.journal"}, []broker.Record{{Value: []byte("stray")}}))
 	stopped := "(?s)the journal is corrupt.*\n  allot " + strings.Join(onNATS("repair"), " ") + "\n"
 	toEnd(t, "", 1, stopped, serve...)
 	if findings := toEnd(t, "", 0, "Nothing was changed", onNATS("repair", "--dry-run")...); !strings.Contains(findings, "allot did not write the record") {
@@ -61,8 +62,8 @@ func damagedFolder(t *testing.T, topic string, at func(block []byte) int) (serve
 	}
 	results.cancel()
 	server.stop()
-	path := checked(filepath.Glob(filepath.Join(data, "jetstream/*/streams/allot_"+topic+"/msgs/1.blk")))[0]
-	block := checked(os.ReadFile(path))
+	path := must.Value(filepath.Glob(filepath.Join(data, "jetstream/*/streams/allot_"+topic+"/msgs/1.blk")))[0]
+	block := must.Value(os.ReadFile(path))
 	copy(block[at(block):], "XXXX")
 	if err := os.WriteFile(path, block, 0o600); err != nil {
 		t.Fatal(err)

@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // dialWithFlags connects as a command would, until the test ends.
@@ -31,7 +32,7 @@ func dialWithFlags(t *testing.T, log io.Writer, flags ...string) connect.Link {
 	if err := cmd.ParseFlags(flags); err != nil {
 		t.Fatal(err)
 	}
-	link := checked(connect.Dial(t.Context(), checked(brokers.options(cmd))))
+	link := must.Value(connect.Dial(t.Context(), must.Value(brokers.options(cmd))))
 	t.Cleanup(func() { link.Log.Close() })
 	return link
 }
@@ -40,7 +41,7 @@ func dialWithFlags(t *testing.T, log io.Writer, flags ...string) connect.Link {
 func mount(t *testing.T, folder string, files map[string]string) {
 	version, next := t.TempDir(), filepath.Join(folder, "..next")
 	for name, from := range files {
-		writeFile(t, filepath.Join(version, name), string(checked(os.ReadFile(from))))
+		writeFile(t, filepath.Join(version, name), string(must.Value(os.ReadFile(from))))
 		if err := os.Symlink(filepath.Join("..data", name), filepath.Join(folder, name)); err != nil && !errors.Is(err, os.ErrExist) {
 			t.Fatal(err)
 		}
@@ -73,7 +74,7 @@ func securedNATS(login func(*server.Options, string)) securedServer {
 			TLSConfig: config, TLSVerify: true, TLSTimeout: 60, AuthTimeout: 60,
 		}
 		login(options, secret)
-		s := checked(server.NewServer(options))
+		s := must.Value(server.NewServer(options))
 		s.Start()
 		if !s.ReadyForConnections(time.Minute) {
 			t.Fatal("NATS did not start")

@@ -7,6 +7,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // front runs commands against a router. Its cell eu has one node, whose worker is the test, and its cell us never answers.
@@ -27,7 +28,7 @@ func TestEverydayCommandsAtARouter(t *testing.T) {
 	writeFile(t, f.cells, "cells: {eu: {topic_prefix: eu, url: 'http://eu.example/'}, us: {topic_prefix: us}}\n")
 	f.eu.everyday = everyday{t, []string{"--nats", address, "--topic-prefix", "eu"}}
 	inBackground(t, nil, f.eu.line("serve --no-history", "--config", config, "--http", "")...).await("leading")
-	f.eu.producer = checked(producers.Dial(t.Context(), connect.Options{NATS: address, TopicPrefix: "eu"}))
+	f.eu.producer = must.Value(producers.Dial(t.Context(), connect.Options{NATS: address, TopicPrefix: "eu"}))
 	defer f.eu.producer.Close()
 	f.eu.join()
 	f.startRouter()

@@ -25,6 +25,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // securedKafka is an Apache Kafka of the test's own, since the shared one asks for nothing.
@@ -35,11 +36,11 @@ type securedKafka struct {
 
 func startSecuredKafka(t *testing.T) securedKafka {
 	shared, _, _ := strings.Cut(brokertest.RealKafka(t), ",")
-	port := checked(netip.ParseAddrPort(shared)).Port() + 10
+	port := must.Value(netip.ParseAddrPort(shared)).Port() + 10
 	script := func(args ...string) string {
 		cmd := exec.Command("../../scripts/kafka.sh", append(args, fmt.Sprint(port))...)
 		cmd.Stderr = os.Stderr
-		return strings.TrimSpace(string(checked(cmd.Output())))
+		return strings.TrimSpace(string(must.Value(cmd.Output())))
 	}
 	t.Cleanup(func() { script("stop") })
 	at := func(n uint16) string { return fmt.Sprint("127.0.0.1:", port+n) }
@@ -59,15 +60,15 @@ func (k securedKafka) dial(t *testing.T) connect.Link {
 
 // setPassword returns once the broker takes it.
 func (k securedKafka) setPassword(t *testing.T, user, password string) {
-	client := checked(kgo.NewClient(kgo.SeedBrokers(k.plain)))
+	client := must.Value(kgo.NewClient(kgo.SeedBrokers(k.plain)))
 	defer client.Close()
 	const sha256Mechanism, iterations = 1, 4096
 	salt := []byte(rand.Text())
 	request := kmsg.AlterUserSCRAMCredentialsRequest{Upsertions: []kmsg.AlterUserSCRAMCredentialsRequestUpsertion{{
 		Name: user, Mechanism: sha256Mechanism, Iterations: iterations, Salt: salt,
-		SaltedPassword: checked(pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)),
+		SaltedPassword: must.Value(pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)),
 	}}}
-	if err := kerr.ErrorForCode(checked(request.RequestWith(t.Context(), client)).Results[0].ErrorCode); err != nil {
+	if err := kerr.ErrorForCode(must.Value(request.RequestWith(t.Context(), client)).Results[0].ErrorCode); err != nil {
 		t.Fatal(err)
 	}
 	try := append([]string{"tail", "--no-follow"}, k.login("scram-sha-256", user, fileWith(t, password))...)
@@ -85,7 +86,7 @@ func outliveLogins(t *testing.T, k securedKafka) {
 	k.setPassword(t, "rotating", "new")
 	writeFile(t, file, "new")
 	journal := broker.Partition{Topic: "allot.journal"}
-	end := checked(link.Log.Offsets(t.Context(), journal.Topic))[0].End
+	end := must.Value(link.Log.Offsets(t.Context(), journal.Topic))[0].End
 	const calls, wait = 20, 200 * time.Millisecond
 	for range calls {
 		batches, err := link.Log.Fetch(t.Context(), []broker.Position{{Partition: journal, Offset: end}}, broker.FetchLimits{MaxWait: wait, MaxBytes: 1})
@@ -97,7 +98,7 @@ func outliveLogins(t *testing.T, k securedKafka) {
 
 // grant lets a user do things to the resources whose names begin with prefix.
 func (k securedKafka) grant(t *testing.T, user string, kind kmsg.ACLResourceType, prefix string, operations ...kmsg.ACLOperation) {
-	client := checked(kgo.NewClient(kgo.SeedBrokers(k.plain)))
+	client := must.Value(kgo.NewClient(kgo.SeedBrokers(k.plain)))
 	defer client.Close()
 	var request kmsg.CreateACLsRequest
 	for _, operation := range operations {
@@ -106,7 +107,7 @@ func (k securedKafka) grant(t *testing.T, user string, kind kmsg.ACLResourceType
 			Principal: "User:" + user, Host: "*", Operation: operation, PermissionType: kmsg.ACLPermissionTypeAllow,
 		})
 	}
-	for _, result := range checked(request.RequestWith(t.Context(), client)).Results {
+	for _, result := range must.Value(request.RequestWith(t.Context(), client)).Results {
 		if err := kerr.ErrorForCode(result.ErrorCode); err != nil {
 			t.Fatal(err)
 		}

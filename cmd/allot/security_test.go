@@ -20,6 +20,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"example.com/allot/internal/broker/secrets"
+	"example.com/allot/internal/testkit/must"
 )
 
 // Every secret in these tests, right or wrong, has this in it.
@@ -41,7 +42,7 @@ func startNATS(t *testing.T, options *server.Options) (address string) {
 	t.Helper()
 	options.Host, options.Port, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true
 	options.JetStream, options.StoreDir = true, t.TempDir()
-	s := checked(server.NewServer(options))
+	s := must.Value(server.NewServer(options))
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
 	if !s.ReadyForConnections(time.Minute) {
@@ -52,21 +53,21 @@ func startNATS(t *testing.T, options *server.Options) (address string) {
 
 // selfSigned returns the files of a certificate for loopback that is its own authority.
 func selfSigned(t *testing.T) (cert, key string) {
-	private := checked(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	private := must.Value(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	save := func(kind string, der []byte) string {
 		// As Notepad saves it.
 		return fileWith(t, "\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})), "\n", "\r\n"))
 	}
-	return save("CERTIFICATE", checked(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))),
-		save("PRIVATE KEY", checked(x509.MarshalPKCS8PrivateKey(private)))
+	return save("CERTIFICATE", must.Value(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))),
+		save("PRIVATE KEY", must.Value(x509.MarshalPKCS8PrivateKey(private)))
 }
 
 // mutualTLS is for a server that trusts only clients with its own certificate.
 func mutualTLS(cert, key string) *tls.Config {
 	logger := slog.New(slog.DiscardHandler)
-	pair := checked(secrets.KeyPair(secrets.File{Path: cert}, secrets.File{Path: key}, logger))()
-	authorities := checked(secrets.Authorities(secrets.File{Path: cert}, logger))()
+	pair := must.Value(secrets.KeyPair(secrets.File{Path: cert}, secrets.File{Path: key}, logger))()
+	authorities := must.Value(secrets.Authorities(secrets.File{Path: cert}, logger))()
 	return &tls.Config{Certificates: []tls.Certificate{*pair}, ClientCAs: authorities, ClientAuth: tls.RequireAndVerifyClientCert}
 }
 
@@ -142,23 +143,23 @@ func TestNATSPasswordAndToken(t *testing.T) {
 }
 
 func TestNATSCredsFile(t *testing.T) {
-	operator, system, account := checked(nkeys.CreateOperator()), checked(nkeys.CreateAccount()), checked(nkeys.CreateAccount())
+	operator, system, account := must.Value(nkeys.CreateOperator()), must.Value(nkeys.CreateAccount()), must.Value(nkeys.CreateAccount())
 	resolver := &server.MemAccResolver{}
 	for _, keys := range []nkeys.KeyPair{system, account} {
-		claims := jwt.NewAccountClaims(checked(keys.PublicKey()))
+		claims := jwt.NewAccountClaims(must.Value(keys.PublicKey()))
 		if keys == account {
 			claims.Limits.DiskStorage = jwt.NoLimit
 		}
-		if err := resolver.Store(claims.Subject, checked(claims.Encode(operator))); err != nil {
+		if err := resolver.Store(claims.Subject, must.Value(claims.Encode(operator))); err != nil {
 			t.Fatal(err)
 		}
 	}
 	address := startNATS(t, &server.Options{
-		TrustedKeys: []string{checked(operator.PublicKey())}, AccountResolver: resolver, SystemAccount: checked(system.PublicKey()),
+		TrustedKeys: []string{must.Value(operator.PublicKey())}, AccountResolver: resolver, SystemAccount: must.Value(system.PublicKey()),
 	})
-	for want, issuer := range map[string]nkeys.KeyPair{noTopics: account, "wrong .* creds file": checked(nkeys.CreateAccount())} {
-		user := checked(nkeys.CreateUser())
-		creds := checked(jwt.FormatUserConfig(checked(jwt.NewUserClaims(checked(user.PublicKey())).Encode(issuer)), checked(user.Seed())))
+	for want, issuer := range map[string]nkeys.KeyPair{noTopics: account, "wrong .* creds file": must.Value(nkeys.CreateAccount())} {
+		user := must.Value(nkeys.CreateUser())
+		creds := must.Value(jwt.FormatUserConfig(must.Value(jwt.NewUserClaims(must.Value(user.PublicKey())).Encode(issuer)), must.Value(user.Seed())))
 		wantLogin(t, exitFailure, want, "--nats", address, "--nats-creds", fileWith(t, strings.ReplaceAll(string(creds), "\n", "\r\n")))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestStateIsSavedFromAServerOrItsFolderAndRestoredToANewOne(t *testing.T) {
@@ -24,7 +26,7 @@ func TestStateIsSavedFromAServerOrItsFolderAndRestoredToANewOne(t *testing.T) {
 	server.stop()
 	toEnd(t, "", 0, "Saved the state up to seq [1-9]", "state", "save", in("stopped"), "--data", in("old"), "--topic-prefix", "p")
 
-	content := checked(os.ReadFile(in("stopped")))
+	content := must.Value(os.ReadFile(in("stopped")))
 	toEnd(t, "", 1, "damaged or cut short", "state", "restore", fileWith(t, string(content[:len(content)-1])), "--data", in("new"))
 	toEnd(t, "", 2, `had the prefix "p"`, "state", "restore", in("stopped"), "--data", in("new"))
 	toEnd(t, "", 1, "no data here", "state", "save", in("none"), "--data", in("new"))

@@ -18,6 +18,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/rights"
+	"example.com/allot/internal/testkit/must"
 )
 
 // asCreations reads the arguments of kafka-acls.sh, since to start that program for each line would take a minute.
@@ -40,8 +41,8 @@ func asCreations(t *testing.T, arguments []string) (creations []kmsg.CreateACLsR
 		for _, name := range names {
 			for _, operation := range *operations {
 				creations = append(creations, kmsg.CreateACLsRequestCreation{
-					ResourceType: kind, ResourceName: name, ResourcePatternType: checked(kmsg.ParseACLResourcePatternType(*pattern)),
-					Principal: *principal, Host: "*", Operation: checked(kmsg.ParseACLOperation(operation)), PermissionType: kmsg.ACLPermissionTypeAllow,
+					ResourceType: kind, ResourceName: name, ResourcePatternType: must.Value(kmsg.ParseACLResourcePatternType(*pattern)),
+					Principal: *principal, Host: "*", Operation: must.Value(kmsg.ParseACLOperation(operation)), PermissionType: kmsg.ACLPermissionTypeAllow,
 				})
 			}
 		}
@@ -50,11 +51,11 @@ func asCreations(t *testing.T, arguments []string) (creations []kmsg.CreateACLsR
 }
 
 func (k securedKafka) createACLs(t *testing.T, creations ...kmsg.CreateACLsRequestCreation) {
-	client := checked(kgo.NewClient(kgo.SeedBrokers(k.plain)))
+	client := must.Value(kgo.NewClient(kgo.SeedBrokers(k.plain)))
 	defer client.Close()
 	request := kmsg.CreateACLsRequest{Creations: creations}
-	for _, result := range checked(request.RequestWith(t.Context(), client)).Results {
-		checked(0, kerr.ErrorForCode(result.ErrorCode))
+	for _, result := range must.Value(request.RequestWith(t.Context(), client)).Results {
+		must.Value(0, kerr.ErrorForCode(result.ErrorCode))
 	}
 }
 
@@ -66,7 +67,7 @@ func (k securedKafka) withPrintedACLs(t *testing.T, prefix, config string) (logi
 	}
 	k.createACLs(t, creations...)
 	return func(name string) []string {
-		token := checked(exec.Command("../../scripts/kafka.sh", "token", prefix+"-"+name, "3600").Output())
+		token := must.Value(exec.Command("../../scripts/kafka.sh", "token", prefix+"-"+name, "3600").Output())
 		return []string{
 			"--kafka", k.sasl, "--tls-ca", k.file("ca.pem"), "--topic-prefix", prefix, "--sasl", "oauthbearer", "--oauth-token-file", fileWith(t, string(token)),
 		}
@@ -101,7 +102,7 @@ func wantRefusedAllBut(t *testing.T, flags, allowed []string) {
 		partition := broker.Partition{Topic: link.Name(need.Topic)}
 		for verb, try := range map[string]func() error{
 			"read": func() error {
-				return checked(link.Log.Fetch(t.Context(), []broker.Position{{Partition: partition}}, broker.FetchLimits{MaxBytes: 1}))[0].Err
+				return must.Value(link.Log.Fetch(t.Context(), []broker.Position{{Partition: partition}}, broker.FetchLimits{MaxBytes: 1}))[0].Err
 			},
 			"write": func() error {
 				_, err := link.Log.Append(t.Context(), partition, []broker.Record{{Value: []byte("{}")}})

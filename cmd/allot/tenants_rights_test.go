@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -40,9 +41,9 @@ func startAgentWith(t *testing.T, flags []string) (drain func()) {
 	agent := exec.Command(os.Args[0], everyday{t, flags}.line("agent --node n1 --capacity vcores=8 --state "+t.TempDir())...)
 	var log strings.Builder
 	agent.Stderr = &log
-	checked(0, agent.Start())
+	must.Value(0, agent.Start())
 	return func() {
-		checked(0, agent.Process.Signal(syscall.SIGTERM))
+		must.Value(0, agent.Process.Signal(syscall.SIGTERM))
 		err := agent.Wait()
 		if err != nil || t.Failed() {
 			t.Errorf("the agent ended with %v:\n%s", err, &log)
@@ -70,7 +71,7 @@ func tenantsWorkApart(t *testing.T, config string, login func(name string) []str
 	bos.await("^of-bo$")
 	toEnd(t, "", 0, "", ana.own("cancel etl")...)
 	wantOutput(t, anas.rest(exitFailure), "cancelled")
-	checked(0, os.Remove(gate))
+	must.Value(0, os.Remove(gate))
 	wantOutput(t, bos.rest(0), "succeeded")
 
 	ana.readsItsOwn(bo)
@@ -85,7 +86,7 @@ func (l tenantLogin) readsItsOwn(other tenantLogin) {
 	toEnd(t, "", exitFailure, "forbidden", l.own("submit --app theirs --user "+l.user+" -q "+other.queue, "--", "true")...)
 	link := dialWithFlags(t, io.Discard, l.broker...)
 	requests := broker.Partition{Topic: link.Name(schemas.TopicRequests.Of(l.source))}
-	checked(link.Log.Append(t.Context(), requests, []broker.Record{{Value: []byte("junk of-" + l.user)}}))
+	must.Value(link.Log.Append(t.Context(), requests, []broker.Record{{Value: []byte("junk of-" + l.user)}}))
 	for topic, want := range map[string]string{"results": `"done".*"etl"`, "rejects": "junk of-" + l.user, "metrics": `"scope":"app".*"name":"etl"`} {
 		tail := inBackground(t, nil, l.line("tail "+topic+"."+l.source)...)
 		tail.await(want)
@@ -97,7 +98,7 @@ func (l tenantLogin) findsNothingOf(other tenantLogin) {
 	t, link := l.t, dialWithFlags(l.t, io.Discard, l.broker...)
 	for _, kind := range schemas.CopiedTopics() {
 		from := broker.Position{Partition: broker.Partition{Topic: link.Name(kind.Of(l.source))}}
-		batch := checked(link.Log.Fetch(t.Context(), []broker.Position{from}, broker.FetchLimits{MaxBytes: 1 << 20}))[0]
+		batch := must.Value(link.Log.Fetch(t.Context(), []broker.Position{from}, broker.FetchLimits{MaxBytes: 1 << 20}))[0]
 		if len(batch.Records) == 0 {
 			t.Errorf("%s is empty: %v", from.Topic, batch.Err)
 		}
@@ -145,7 +146,7 @@ func TestTenantsOfTheEmbeddedBroker(t *testing.T) {
 	// A client that names a token's file follows a change.
 	following = inBackground(t, nil, ana.line("tail results.team")...)
 	following.await(`"done"`)
-	checked(0, os.Remove(filepath.Join(data, "logins/source-team/token")))
+	must.Value(0, os.Remove(filepath.Join(data, "logins/source-team/token")))
 	serve.await("new login.*source-team ")
 	toEnd(t, "", 0, "", ana.submit("--app later", "true")...)
 	following.await(`"accept".*"later"`)

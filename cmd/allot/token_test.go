@@ -11,6 +11,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/testkit/must"
 )
 
 // serveEmbedded returns once serve leads, with its broker's address.
@@ -38,7 +39,7 @@ func TestOnlyItsOwnerGetsIntoTheEmbeddedBrokerUntilOthersAreGivenTheLine(t *test
 		wantLogin(t, 0, "^$", "--nats", url)
 	}
 	for _, name := range []string{"token", "join", "ca.seed"} {
-		if mode := checked(os.Stat(filepath.Join(data, name))).Mode(); mode != 0o600 {
+		if mode := must.Value(os.Stat(filepath.Join(data, name))).Mode(); mode != 0o600 {
 			t.Errorf("%s has the mode %v", name, mode)
 		}
 	}
@@ -47,7 +48,7 @@ func TestOnlyItsOwnerGetsIntoTheEmbeddedBrokerUntilOthersAreGivenTheLine(t *test
 	wantLogin(t, exitFailure, "needs credentials.*`join`", "--nats", address)
 	wantLogin(t, 0, "^$", "--nats", address, "--nats-token-file", filepath.Join(data, "token"))
 	wantLogin(t, exitFailure, "not the broker that it is for", "--nats", second, "--nats-token-file", filepath.Join(data, "token"))
-	pasted := checked(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS; printenv `+tokenVariable, filepath.Join(data, "join")).Output())
+	pasted := must.Value(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS; printenv `+tokenVariable, filepath.Join(data, "join")).Output())
 	url, token, _ := strings.Cut(strings.TrimSpace(string(pasted)), "\n")
 	if url != "nats://"+address {
 		t.Fatalf("the line names %q", url)
@@ -62,21 +63,21 @@ func TestClientsFollowTheirOwnBrokerThroughRestartsAndRefuseAnother(t *testing.T
 	server, address := serveEmbedded(t, data, "127.0.0.1:0")
 	server.stop()
 	toEnd(t, "", 0, "nothing to repair", "repair", "--data", data)
-	if left := checked(filepath.Glob(filepath.Join(home, ".local/state/allot-tokens/*"))); len(left) > 0 {
+	if left := must.Value(filepath.Glob(filepath.Join(home, ".local/state/allot-tokens/*"))); len(left) > 0 {
 		t.Errorf("brokers on ports of no lasting use left %q", left)
 	}
-	token := string(checked(os.ReadFile(filepath.Join(data, "token"))))
+	token := string(must.Value(os.ReadFile(filepath.Join(data, "token"))))
 
 	server, _ = serveEmbedded(t, data, address)
-	if again := string(checked(os.ReadFile(filepath.Join(data, "token")))); again != token {
+	if again := string(must.Value(os.ReadFile(filepath.Join(data, "token")))); again != token {
 		t.Error("a restart changed the token")
 	}
-	link := checked(connect.Dial(t.Context(), connect.Options{NATS: address}))
+	link := must.Value(connect.Dial(t.Context(), connect.Options{NATS: address}))
 	defer link.Log.Close()
 	server.stop()
 
 	for _, makesToken := range []bool{false, true} {
-		other := checked(embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: address, MakeToken: makesToken}))
+		other := must.Value(embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: address, MakeToken: makesToken}))
 		wantLogin(t, exitFailure, "not the embedded broker that you ran.*delete .*"+address, "--nats", address)
 		other.Close()
 	}
@@ -84,7 +85,7 @@ func TestClientsFollowTheirOwnBrokerThroughRestartsAndRefuseAnother(t *testing.T
 	serveEmbedded(t, t.TempDir(), address) // as after the data folder was deleted
 	wantLogin(t, 0, "^$", "--nats", address)
 	// This retries until the old connection is back, and fails if the broker refuses it.
-	checked(link.Offsets(t.Context(), "requests"))
+	must.Value(link.Offsets(t.Context(), "requests"))
 }
 
 func TestAChosenTokenReplacesTheMadeOneAndNeedsNoTLSOnLoopback(t *testing.T) {
@@ -96,7 +97,7 @@ func TestAChosenTokenReplacesTheMadeOneAndNeedsNoTLSOnLoopback(t *testing.T) {
 	server.stop()
 	t.Setenv(tokenVariable, sesame)
 	serveEmbedded(t, data, address)
-	checked(nats.Connect(address, nats.Token(sesame))).Close()
+	must.Value(nats.Connect(address, nats.Token(sesame))).Close()
 	wantLogin(t, 0, "^$", "--nats", address)
 	t.Setenv(tokenVariable, "")
 	wantLogin(t, exitFailure, "needs credentials", "--nats", address)
@@ -126,9 +127,9 @@ func TestServeGivenItsOwnMadeTokenLocksNobodyOut(t *testing.T) {
 	data := t.TempDir()
 	server, address := serveEmbedded(t, data, "127.0.0.1:0")
 	server.stop()
-	t.Setenv(tokenVariable, strings.TrimSpace(string(checked(os.ReadFile(filepath.Join(data, "token"))))))
+	t.Setenv(tokenVariable, strings.TrimSpace(string(must.Value(os.ReadFile(filepath.Join(data, "token"))))))
 	serveEmbedded(t, data, address)
 	t.Setenv(tokenVariable, "")
 	wantLogin(t, 0, "^$", "--nats", address)
-	checked(os.Stat(filepath.Join(data, "join")))
+	must.Value(os.Stat(filepath.Join(data, "join")))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestReleaseArchiveRunsTheDemo(t *testing.T) {
@@ -63,7 +64,7 @@ func TestInstallFromAGitURLRunsTheDemo(t *testing.T) {
 	commit := run(t, clone, "git", "describe", "--tags", "--always", "--abbrev=12")
 	t.Setenv("GOBIN", bin)
 	run(t, clone, "go", "install", "-buildvcs=true", "./cmd/allot")
-	must(t, os.RemoveAll(clone))
+	must.OK(t, os.RemoveAll(clone))
 
 	if got := run(t, bin, "./allot", "--version"); !strings.Contains(got, commit) {
 		t.Errorf("--version prints %q, want %s in it", got, commit)
@@ -74,9 +75,9 @@ func TestInstallFromAGitURLRunsTheDemo(t *testing.T) {
 func TestOutsideModuleHasClientsWithoutTheServer(t *testing.T) {
 	const server = "github.com/nats-io/nats-server"
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/client")))
+	must.OK(t, os.CopyFS(dir, os.DirFS("testdata/client")))
 	// With allot's checksums and the module cache, the build needs no network.
-	must(t, os.WriteFile(filepath.Join(dir, "go.sum"), []byte(read(t, "go.sum")), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(dir, "go.sum"), []byte(read(t, "go.sum")), 0o600))
 	run(t, dir, "go", "mod", "init", "client")
 	run(t, dir, "go", "mod", "edit", "-require=example.com/allot@v0.0.0", "-replace=example.com/allot="+path(t, "."))
 	run(t, dir, "go", "build", "-mod=mod", ".")

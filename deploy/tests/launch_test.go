@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // TestEachFileStartsAllot runs each file's command line, with its addresses and paths moved to this machine.
@@ -53,11 +54,11 @@ func TestKubernetesAnswersToTheNamesOfItsService(t *testing.T) {
 		name: 200, name + ".batch": 200, name + ".batch.svc:8088": 200, name + ".batch.svc.cluster.local:8088": 200, "rebound.example": 403,
 	} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil)
-		must(t, err)
+		must.OK(t, err)
 		request.Host = host
 		response, err := http.DefaultClient.Do(request)
-		must(t, err)
-		must(t, response.Body.Close())
+		must.OK(t, err)
+		must.OK(t, response.Body.Close())
 		if response.StatusCode != want {
 			t.Errorf("as %s: got %s, want %d", host, response.Status, want)
 		}
@@ -99,7 +100,7 @@ func composeServices(t *testing.T) map[string]service {
 
 func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	must(t, yaml.Unmarshal([]byte(text), &value))
+	must.OK(t, yaml.Unmarshal([]byte(text), &value))
 	return value
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"example.com/allot/internal/telemetry"
+	"example.com/allot/internal/testkit/must"
 )
 
 type rule struct{ Alert, Expr string }
@@ -25,7 +26,7 @@ type rule struct{ Alert, Expr string }
 func rules(t *testing.T) []rule {
 	t.Helper()
 	var file struct{ Groups []struct{ Rules []rule } }
-	must(t, yaml.Unmarshal([]byte(read(t, "deploy/prometheus/alerts.yaml")), &file))
+	must.OK(t, yaml.Unmarshal([]byte(read(t, "deploy/prometheus/alerts.yaml")), &file))
 	return file.Groups[0].Rules
 }
 
@@ -70,7 +71,7 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 	t.Run("promtool accepts the metrics", func(t *testing.T) {
 		for _, page := range []string{demo, router} {
 			metrics, err := get(t.Context(), page+"/metrics")
-			must(t, err)
+			must.OK(t, err)
 			check := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
 			check.Stdin = strings.NewReader(metrics)
 			if out, err := check.CombinedOutput(); err != nil {
@@ -87,7 +88,7 @@ func sourceSeries(t *testing.T) (names []string) {
 	metrics.SourcePaused.WithLabelValues("team")
 	metrics.Copies.Failing.WithLabelValues("team", "allot.results.team")
 	families, err := metrics.Gatherer().Gather()
-	must(t, err)
+	must.OK(t, err)
 	for _, family := range families {
 		labels := family.GetMetric()[0].GetLabel()
 		if len(labels) > 0 && labels[0].GetName() == "source" {
@@ -110,7 +111,7 @@ func startPrometheus(t *testing.T, target, router string) string {
 		t.Fatal("prometheus.yml has other targets than this test replaces")
 	}
 	text += fmt.Sprintf("  - {job_name: allot-router, static_configs: [{targets: [%q]}]}\n", router)
-	must(t, os.WriteFile(config, []byte(text), 0o600))
+	must.OK(t, os.WriteFile(config, []byte(text), 0o600))
 	return "http://" + start(t, `Listening on.* address=(\S+)`,
 		"prometheus", "--config.file="+config, "--storage.tsdb.path=data", "--web.listen-address="+anyPort)
 }
@@ -129,7 +130,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	}
 	text := strings.NewReplacer("$job", "allot", "$queue", "root.+", "$resource", "memory_mb", "$__rate_interval", "1m").
 		Replace(read(t, "deploy/grafana/dashboard.json"))
-	must(t, json.Unmarshal([]byte(text), &dashboard))
+	must.OK(t, json.Unmarshal([]byte(text), &dashboard))
 	labelValues := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`)
 	for _, variable := range dashboard.Templating.List {
 		if variable.Type == "query" {

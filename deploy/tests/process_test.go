@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 const (
@@ -44,9 +46,9 @@ func start(t *testing.T, pattern string, command ...string) string {
 	cmd.Env = append(os.Environ(), "XDG_STATE_HOME="+t.TempDir())
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	out, err := cmd.StdoutPipe()
-	must(t, err)
+	must.OK(t, err)
 	cmd.Stderr = cmd.Stdout
-	must(t, cmd.Start())
+	must.OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 
@@ -123,20 +125,13 @@ func get(ctx context.Context, url string) (string, error) {
 func path(t *testing.T, name string) string {
 	t.Helper()
 	absolute, err := filepath.Abs(filepath.Join(repository, name))
-	must(t, err)
+	must.OK(t, err)
 	return absolute
 }
 
 func read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(path(t, name))
-	must(t, err)
+	must.OK(t, err)
 	return string(text)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

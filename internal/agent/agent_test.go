@@ -24,27 +24,17 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 // The tests in cmd/allot kill real agents. These make by hand what a crash at an exact step would leave.
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "supervise" {
-		must(supervisor.Run(os.Args[2], os.Args[3:]))
+		must.Do(supervisor.Run(os.Args[2], os.Args[3:]))
 		return
 	}
 	m.Run()
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func checked[T any](value T, err error) T {
-	must(err)
-	return value
 }
 
 // rig plays allot to the node n1.
@@ -62,19 +52,19 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t, ctx, checked(connect.Dial(ctx, connect.Options{NATS: brokertest.NATS(t)})), checked(openState(t.TempDir())), "", []string{os.Args[0], "supervise"}}
-	r.worker = checked(r.state.worker())
-	must(r.state.openSlots(nil))
+	r := &rig{t, ctx, must.Value(connect.Dial(ctx, connect.Options{NATS: brokertest.NATS(t)})), must.Value(openState(t.TempDir())), "", []string{os.Args[0], "supervise"}}
+	r.worker = must.Value(r.state.worker())
+	must.Do(r.state.openSlots(nil))
 	t.Cleanup(r.state.close)
 	t.Cleanup(func() { r.link.Log.Close() })
-	must(r.state.lock.Close())
+	must.Do(r.state.lock.Close())
 	r.createTopics()
 	return r
 }
 
 func (r *rig) createTopics() {
 	for _, topic := range []string{"decisions", "outcomes", "heartbeats"} {
-		must(r.link.Log.EnsureTopics(r.ctx, broker.Topic{Name: "allot." + topic, Partitions: 1}))
+		must.Do(r.link.Log.EnsureTopics(r.ctx, broker.Topic{Name: "allot." + topic, Partitions: 1}))
 	}
 }
 
@@ -85,15 +75,15 @@ func allocate(seq uint64, name string) *schemas.Allocate {
 func (r *rig) publish(decisions ...schemas.Decision) {
 	var batch producers.Batch
 	for _, d := range decisions {
-		must(batch.AddDecision(d))
+		must.Do(batch.AddDecision(d))
 	}
-	must(producers.New(r.link).Write(r.ctx, &batch))
+	must.Do(producers.New(r.link).Write(r.ctx, &batch))
 }
 
 func after(seq uint64) bookmark { return bookmark{Node: "n1", Prefix: "allot", Time: 1000, Seq: seq} }
 
 func (r *rig) writeLog(at bookmark, entries ...entry) {
-	must(r.state.log.replace(group{Bookmark: at, Entries: entries}))
+	must.Do(r.state.log.replace(group{Bookmark: at, Entries: entries}))
 }
 
 func accepted(d *schemas.Allocate) entry {
@@ -103,10 +93,10 @@ func accepted(d *schemas.Allocate) entry {
 // handedOver makes the entry of a container whose supervisor is gone. With a progress, that had come to it.
 func (r *rig) handedOver(d *schemas.Allocate, progress *supervisor.Progress) entry {
 	e := accepted(d)
-	e.Handover = &handover{Ticket: checked(r.state.slots.Take()), Supervisor: "gone", Worker: cmp.Or(d.Worker, r.worker)}
+	e.Handover = &handover{Ticket: must.Value(r.state.slots.Take()), Supervisor: "gone", Worker: cmp.Or(d.Worker, r.worker)}
 	if progress != nil {
 		progress.ID = e.Handover.ID
-		must(r.state.slots.Write(e.Handover.Slot, *progress))
+		must.Do(r.state.slots.Write(e.Handover.Slot, *progress))
 	}
 	return e
 }
@@ -118,7 +108,7 @@ func (r *rig) succeeded(d *schemas.Allocate) entry {
 // await returns once a record of a topic, past or to come, matches.
 func (r *rig) await(topic schemas.Topic, pattern string) {
 	r.Helper()
-	consumer := checked(consumers.New(r.ctx, r.link, consumers.Subscription{Topics: []schemas.Topic{topic}}))
+	consumer := must.Value(consumers.New(r.ctx, r.link, consumers.Subscription{Topics: []schemas.Topic{topic}}))
 	for matcher := regexp.MustCompile(pattern); ; {
 		records, err := consumer.Poll(r.ctx)
 		if err != nil {
@@ -134,9 +124,9 @@ func (r *rig) await(topic schemas.Topic, pattern string) {
 
 // written returns all that a topic holds.
 func (r *rig) written(topic schemas.Topic) (values []string) {
-	consumer := checked(consumers.New(r.ctx, r.link, consumers.Subscription{Topics: []schemas.Topic{topic}}))
+	consumer := must.Value(consumers.New(r.ctx, r.link, consumers.Subscription{Topics: []schemas.Topic{topic}}))
 	for consumer.ReadUntil(topic).IsZero() {
-		for _, record := range checked(consumer.Poll(r.ctx)) {
+		for _, record := range must.Value(consumer.Poll(r.ctx)) {
 			values = append(values, string(record.Value))
 		}
 	}
@@ -158,12 +148,12 @@ func (r *rig) start() (finish func(wantRuns string)) {
 		r.publish(allocate(99, "last"), &schemas.NodeChange{Header: schemas.Header{Seq: 100, Time: 1000}, Node: "n1", State: schemas.NodeDraining})
 		r.await(schemas.TopicOutcomes, `"last"`)
 		drain()
-		must(<-stopped)
-		if got := strings.Join(slices.Sorted(strings.FieldsSeq(string(checked(os.ReadFile(log))))), " "); got != want {
+		must.Do(<-stopped)
+		if got := strings.Join(slices.Sorted(strings.FieldsSeq(string(must.Value(os.ReadFile(log))))), " "); got != want {
 			r.Errorf("ran %q, want %q", got, want)
 		}
 		for _, pattern := range []string{"*.json*", "slots", "supervisors/*", oldFoldersName} {
-			if left := checked(filepath.Glob(r.state.path(pattern))); len(left) > 0 {
+			if left := must.Value(filepath.Glob(r.state.path(pattern))); len(left) > 0 {
 				r.Errorf("left %v", left)
 			}
 		}
@@ -183,8 +173,8 @@ func (r *rig) expectRuns(want string, more ...schemas.Decision) {
 func sleeper(t *testing.T) (*exec.Cmd, process.Identity) {
 	cmd := exec.CommandContext(t.Context(), "sleep", "100")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(cmd.Start())
-	return cmd, checked(process.Inspect(cmd.Process.Pid)).Identity
+	must.Do(cmd.Start())
+	return cmd, must.Value(process.Inspect(cmd.Process.Pid)).Identity
 }
 
 // wasKilled ends a sleeper, and reports whether SIGKILL had come first.
@@ -201,8 +191,8 @@ func TestACrashAtAnyStepNeitherRepeatsNorForgets(t *testing.T) {
 	stoppedEntry, rebootedEntry := r.handedOver(stopped, nil), r.handedOver(rebooted, nil)
 	stoppedEntry.Stopped, rebootedEntry.Handover.Worker = true, "of an earlier boot"
 	r.writeLog(after(7), r.handedOver(started, &supervisor.Progress{}), r.succeeded(ended), accepted(saved), r.handedOver(handed, nil), stoppedEntry, rebootedEntry, accepted(gone))
-	must(r.state.log.append(group{Bookmark: after(8), Entries: []entry{accepted(torn)}}))
-	must(os.Truncate(r.state.log.path, int64(r.state.log.size-10)))
+	must.Do(r.state.log.append(group{Bookmark: after(8), Entries: []entry{accepted(torn)}}))
+	must.Do(os.Truncate(r.state.log.path, int64(r.state.log.size-10)))
 	r.expectRuns("handed last saved torn")
 	sent := strings.Join(r.written(schemas.TopicOutcomes), "\n")
 	if !strings.Contains(sent, `"ended"`) || !strings.Contains(sent, `"stopped","status":"killed"`) || strings.Contains(sent, `"gone"`) {
@@ -212,28 +202,28 @@ func TestACrashAtAnyStepNeitherRepeatsNorForgets(t *testing.T) {
 
 func TestDamageBeforeTheEndOfTheLogIsRefused(t *testing.T) {
 	log := stateLog{path: filepath.Join(t.TempDir(), "log")}
-	must(os.WriteFile(log.path, []byte("{}\n{\x00\n{}\n"), 0o600))
+	must.Do(os.WriteFile(log.path, []byte("{}\n{\x00\n{}\n"), 0o600))
 	if _, _, err := log.read(); err == nil || !strings.Contains(err.Error(), "is damaged") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTheLogStaysSmallAndKeepsWhatIsOpen(t *testing.T) {
-	s := checked(openState(t.TempDir()))
+	s := must.Value(openState(t.TempDir()))
 	defer s.close()
 	n := newNode(Options{}, slog.New(slog.DiscardHandler), s, after(1))
 	large := bytes.Repeat([]byte("x"), 60_000)
 	for seq := range uint64(100) {
 		d := allocate(seq, "c")
 		n.accept(d, large)
-		must(n.save())
+		must.Do(n.save())
 		if seq != 3 {
 			n.forget(n.containers[keyOf(d)])
 		}
 	}
-	must(n.save())
+	must.Do(n.save())
 	_, entries, err := s.log.read()
-	size := checked(os.Stat(s.log.path)).Size()
+	size := must.Value(os.Stat(s.log.path)).Size()
 	if err != nil || len(entries) != 1 || entries["1000-3"].Decision != string(large) || size > 2*logSlack {
 		t.Errorf("got %d entries in %d bytes, and %v", len(entries), size, err)
 	}
@@ -284,35 +274,35 @@ func TestAProcessThatOnlyHasTheSameIDIsSpared(t *testing.T) {
 // The files are as the first release wrote them, with no worker, reserved room or run time.
 func TestAFolderOfTheFirstReleaseOpensWhole(t *testing.T) {
 	r := newRig(t)
-	write := func(path, text string) { must(os.WriteFile(path, []byte(text), 0o600)) }
+	write := func(path, text string) { must.Do(os.WriteFile(path, []byte(text), 0o600)) }
 	write(r.state.path("bookmark.json"), `{"node":"n1","prefix":"allot","time":1000,"seq":4,`+
 		`"topic":[{"Topic":"decisions","Partition":0,"Offset":0,"Seq":0,"RollupTime":"1970-01-01T00:00:00.000Z"}],"subject":{"created":"0001-01-01T00:00:00Z","offset":0}}`)
 	folders := map[string]string{}
 	for i, name := range []string{"ended", "running", "waiting", "vanished"} {
 		folder := filepath.Join(r.state.folder, "allot-containers", fmt.Sprint("1000-", i+1))
 		folders[name] = folder
-		must(os.MkdirAll(folder, 0o700))
-		must(syscall.Mkfifo(folder+"/orders", 0o600))
+		must.Do(os.MkdirAll(folder, 0o700))
+		must.Do(syscall.Mkfifo(folder+"/orders", 0o600))
 		write(folder+"/decision.json", fmt.Sprintf(`{"type":"allocate","seq":%d,"time":"1970-01-01T00:00:01.000Z","container":%q,"node":"n1"}`+"\n", i+1, name))
 		r.publish(allocate(uint64(i+1), name))
 	}
 	write(folders["ended"]+"/outcome.json", `{"container":"ended","status":"failed","message":"exit status 3"}`)
 	write(folders["running"]+"/started.json", `{"pid":0,"birth":""}`)
 	cmd, leader := sleeper(t)
-	write(folders["vanished"]+"/started.json", fmt.Sprintf(`{"pid":%d,"birth":"%s/%d"}`, leader.PID, checked(bootID()), leader.Birth))
-	orders := checked(os.OpenFile(folders["running"]+"/orders", os.O_RDWR, 0))
+	write(folders["vanished"]+"/started.json", fmt.Sprintf(`{"pid":%d,"birth":"%s/%d"}`, leader.PID, must.Value(bootID()), leader.Birth))
+	orders := must.Value(os.OpenFile(folders["running"]+"/orders", os.O_RDWR, 0))
 	defer orders.Close()
-	oldSupervisor := checked(lock(folders["running"]+"/lock", syscall.LOCK_EX))
+	oldSupervisor := must.Value(lock(folders["running"]+"/lock", syscall.LOCK_EX))
 
 	finish := r.start()
 	r.await(schemas.TopicOutcomes, `"ended","status":"failed","message":"exit status 3","allocated_at":"1970-01-01T00:00:01.000Z"}`)
 	r.await(schemas.TopicHeartbeats, `"ready","running":\["running"\]`)
 	r.publish(&schemas.Stop{Header: schemas.Header{Seq: 5, Time: 1000}, Container: "running", Node: "n1", GraceSeconds: 7})
-	if order := checked(bufio.NewReader(orders).ReadString('\n')); order != "7000\n" {
+	if order := must.Value(bufio.NewReader(orders).ReadString('\n')); order != "7000\n" {
 		t.Errorf("the old supervisor got the order %q", order)
 	}
 	write(folders["running"]+"/outcome.json", `{"container":"running","status":"succeeded"}`)
-	must(oldSupervisor.Close())
+	must.Do(oldSupervisor.Close())
 	r.await(schemas.TopicOutcomes, `"running","status":"succeeded"`)
 	finish("last waiting")
 	if !wasKilled(cmd) {
@@ -330,5 +320,5 @@ func TestASupervisorThatEndsAtOnceFailsAContainer(t *testing.T) {
 	r.await(schemas.TopicOutcomes, `"failed","message":"two supervisors ended before they started it"`)
 	close(abort)
 	drain()
-	must(<-stopped)
+	must.Do(<-stopped)
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -21,7 +22,7 @@ func TestHeartbeatsGoOnWhileALaunchHangs(t *testing.T) {
 	r := newRig(t)
 	// This supervisor reads no order until the pipe has a writer, and the orders are more than its socket holds.
 	pipe := filepath.Join(t.TempDir(), "pipe")
-	must(syscall.Mkfifo(pipe, 0o600))
+	must.Do(syscall.Mkfifo(pipe, 0o600))
 	r.supervisor = slices.Concat([]string{"sh", "-c", `cat "$0"; exec "$@"`, pipe}, r.supervisor)
 	var entries []entry
 	for seq := range uint64(40) {
@@ -35,7 +36,7 @@ func TestHeartbeatsGoOnWhileALaunchHangs(t *testing.T) {
 	for len(r.written(schemas.TopicHeartbeats)) < 10 {
 		continue
 	}
-	must(os.WriteFile(pipe, nil, 0o600))
+	must.Do(os.WriteFile(pipe, nil, 0o600))
 	finish("last" + strings.Repeat(" slow", 40))
 }
 
@@ -47,15 +48,15 @@ func TestAHeartbeatThatIsTooLargeGoesWithoutItsList(t *testing.T) {
 		containers = append(containers, &container{decision: allocate(1, fmt.Sprintf("%0520d", i))})
 		h.list(containers[i])
 	}
-	must(h.beat(r.ctx, schemas.NodeReady))
-	must(h.beat(r.ctx, schemas.NodeReady))
+	must.Do(h.beat(r.ctx, schemas.NodeReady))
+	must.Do(h.beat(r.ctx, schemas.NodeReady))
 	if started := strings.Count(strings.Join(r.written(schemas.TopicOutcomes), ""), `"started"`); started != len(containers) {
 		t.Errorf("%d outcomes say started, want one for each of %d containers", started, len(containers))
 	}
 	for _, c := range containers[1000:] {
 		h.unlist(c)
 	}
-	must(h.beat(r.ctx, schemas.NodeReady))
+	must.Do(h.beat(r.ctx, schemas.NodeReady))
 	sent := r.written(schemas.TopicHeartbeats)
 	if len(sent) != 3 || strings.Contains(sent[0], "running") || strings.Count(sent[2], `"0000`) != 1000 {
 		t.Errorf("got %.200q, want two with no list and one that lists 1,000", sent)
@@ -119,7 +120,7 @@ func TestTopicsThatAreMadeAnewDoNotEndTheAgent(t *testing.T) {
 	r.await(schemas.TopicHeartbeats, `"ready"`)
 	r.publish(allocate(1, "before"))
 	r.await(schemas.TopicOutcomes, `"before"`)
-	must(r.link.Log.(broker.Deleter).DeleteTopics(r.ctx, "allot.decisions", "allot.heartbeats"))
+	must.Do(r.link.Log.(broker.Deleter).DeleteTopics(r.ctx, "allot.decisions", "allot.heartbeats"))
 	for failures := uint64(0); failures < 3 && r.ctx.Err() == nil; failures, _ = r.link.Retries.State() {
 		r.written(schemas.TopicOutcomes)
 	}

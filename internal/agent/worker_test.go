@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"example.com/allot/internal/agent/supervisor"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 func workerOf(folder string) string {
-	s := checked(openState(folder))
+	s := must.Value(openState(folder))
 	defer s.lock.Close()
-	return checked(s.worker())
+	return must.Value(s.worker())
 }
 
 func allocateTo(worker string, seq uint64, name string) *schemas.Allocate {
@@ -25,7 +26,7 @@ func allocateTo(worker string, seq uint64, name string) *schemas.Allocate {
 func TestAWorkerKeepsItsNameAndACopyHasAnother(t *testing.T) {
 	original, copied := t.TempDir(), t.TempDir()
 	first := workerOf(original)
-	must(os.CopyFS(copied, os.DirFS(original)))
+	must.Do(os.CopyFS(copied, os.DirFS(original)))
 	if again, other := workerOf(original), workerOf(copied); again != first || other == first {
 		t.Errorf("the worker was %s, and then %s; that of the copy is %s", first, again, other)
 	}

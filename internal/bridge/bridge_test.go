@@ -17,15 +17,9 @@ import (
 	"example.com/allot/internal/broker/nats"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // rig has the two brokers, and remembers what each node should get.
 type rig struct {
@@ -41,7 +35,7 @@ func newRig(t *testing.T, natsURL string) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{T: t, ctx: ctx, options: connect.Options{Kafka: []string{brokertest.FakeKafka(t)}, NodeNATS: natsURL}, want: map[string][]string{}}
-	r.link = checked(connect.Dial(ctx, r.options))
+	r.link = must.Value(connect.Dial(ctx, r.options))
 	t.Cleanup(func() { r.link.Log.Close() })
 	r.must(r.link.Log.EnsureTopics(ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
 	return r
@@ -81,7 +75,7 @@ func (r *rig) startBridge() (stop func()) {
 // expect reads a node's subject from a position, until it has the node's last decision.
 func (r *rig) expect(node string, at *Position) {
 	r.Helper()
-	reader := checked(OpenReader(r.ctx, r.options, "allot", node))
+	reader := must.Value(OpenReader(r.ctx, r.options, "allot", node))
 	defer reader.Close()
 	var got []string
 	for want := r.want[node]; !slices.Contains(got, want[len(want)-1]); {
@@ -111,7 +105,7 @@ func TestEveryNameHasASubjectOfItsOwn(t *testing.T) {
 
 func TestDeliveryIsExactThroughRivalsRestartsAndOutages(t *testing.T) {
 	data := t.TempDir()
-	server := checked(embedded.Start(embedded.Options{Dir: data, Listen: "127.0.0.1:0"}))
+	server := must.Value(embedded.Start(embedded.Options{Dir: data, Listen: "127.0.0.1:0"}))
 	t.Cleanup(func() { server.Close() })
 	r := newRig(t, server.URL())
 	r.publish(600, "n1", "n2") // more than one batch
@@ -122,7 +116,7 @@ func TestDeliveryIsExactThroughRivalsRestartsAndOutages(t *testing.T) {
 	r.must(server.Close())
 	r.publish(5, "n1", "n2")
 	r.startBridge()
-	server = checked(embedded.Start(embedded.Options{Dir: data, Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
+	server = must.Value(embedded.Start(embedded.Options{Dir: data, Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
 	r.publish(5, "n1", "n2")
 	stopRival()
 	var at Position
@@ -131,17 +125,17 @@ func TestDeliveryIsExactThroughRivalsRestartsAndOutages(t *testing.T) {
 
 	// A NATS that has lost everything is filled again, and an old position does not hide that.
 	r.must(server.Close())
-	server = checked(embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
+	server = must.Value(embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
 	r.publish(1, "n1")
 	r.expect("n1", &at)
 }
 
 func TestAStaleWriterStoresNothing(t *testing.T) {
-	log := checked(nats.Dial(t.Context(), nats.Options{URL: brokertest.NATS(t)}))
+	log := must.Value(nats.Dial(t.Context(), nats.Options{URL: brokertest.NATS(t)}))
 	defer log.Close()
-	stream := checked(log.CreateNodeStream(t.Context(), "allot"))
+	stream := must.Value(log.CreateNodeStream(t.Context(), "allot"))
 	records := []broker.Record{{Key: []byte("n1"), Value: []byte("1")}}
-	end := checked(stream.Append(t.Context(), 0, records, []byte("{}")))
+	end := must.Value(stream.Append(t.Context(), 0, records, []byte("{}")))
 	if _, err := stream.Append(t.Context(), 0, records, []byte("{}")); !errors.Is(err, broker.ErrWrongOffset) {
 		t.Errorf("got %v", err)
 	}
@@ -158,7 +152,7 @@ func TestDeliveryGoesOnPastWhatKafkaDeleted(t *testing.T) {
 	stop()
 	r.publish(1, "n1")
 	r.want["n1"] = r.want["n1"][:1]
-	for i, held := range checked(r.link.Offsets(r.ctx, schemas.TopicDecisions)) {
+	for i, held := range must.Value(r.link.Offsets(r.ctx, schemas.TopicDecisions)) {
 		r.must(r.link.Trimmer.Trim(r.ctx, broker.Position{Partition: broker.Partition{Topic: "allot.decisions", Index: i}, Offset: held.End}))
 	}
 	r.publish(1, "n1")
@@ -180,7 +174,7 @@ func TestDeliveryStartsAgainInATopicThatWasMadeAnew(t *testing.T) {
 }
 
 func TestBatchesShrinkToWhatTheServerTakes(t *testing.T) {
-	limited := checked(natsserver.NewServer(&natsserver.Options{
+	limited := must.Value(natsserver.NewServer(&natsserver.Options{
 		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, NoSigs: true,
 		JetStream: true, StoreDir: t.TempDir(), JetStreamLimits: natsserver.JSLimitOpts{MaxBatchSize: 100},
 	}))

@@ -15,17 +15,11 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 const day = 24 * time.Hour
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // rig is an embedded broker with allot's topics, of which the test says how much has been read.
 type rig struct {
@@ -39,11 +33,11 @@ func newBroker(t *testing.T, options Options) *rig {
 	r := &rig{T: t, options: options}
 	o := &r.options
 	o.Dir, o.Logger = t.TempDir(), slog.Default()
-	server := checked(embedded.Start(embedded.Options{Dir: o.Dir, Listen: "127.0.0.1:0", MakeToken: true}))
+	server := must.Value(embedded.Start(embedded.Options{Dir: o.Dir, Listen: "127.0.0.1:0", MakeToken: true}))
 	t.Cleanup(func() { server.Close() })
-	o.Conn = checked(server.Connect())
+	o.Conn = must.Value(server.Connect())
 	t.Cleanup(o.Conn.Close)
-	o.Link = checked(connect.Dial(t.Context(), connect.Options{NATS: server.URL(), Credentials: server.Credentials()}))
+	o.Link = must.Value(connect.Dial(t.Context(), connect.Options{NATS: server.URL(), Credentials: server.Credentials()}))
 	t.Cleanup(func() { o.Link.Log.Close() })
 	o.Committed = func() []consumers.Position { return r.committed }
 	return r
@@ -51,7 +45,7 @@ func newBroker(t *testing.T, options Options) *rig {
 
 func newRig(t *testing.T, options Options) *rig {
 	r := newBroker(t, options)
-	r.keeper = checked(New(t.Context(), r.options))
+	r.keeper = must.Value(New(t.Context(), r.options))
 	r.createTopics()
 	r.pass(0)
 	return r
@@ -94,16 +88,16 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) held(topic schemas.Topic) broker.Range {
-	return checked(r.options.Link.Offsets(r.Context(), topic))[0]
+	return must.Value(r.options.Link.Offsets(r.Context(), topic))[0]
 }
 
 func (r *rig) records(topic schemas.Topic) []broker.Record {
 	from := []broker.Position{{Partition: r.partition(topic), Offset: r.held(topic).Start}}
-	return checked(r.options.Link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxBytes: 1 << 20}))[0].Records
+	return must.Value(r.options.Link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxBytes: 1 << 20}))[0].Records
 }
 
 func (r *rig) markRead(topic schemas.Topic) {
-	id := checked(r.options.Link.Log.Describe(r.Context(), r.options.Link.Name(topic))).ID
+	id := must.Value(r.options.Link.Log.Describe(r.Context(), r.options.Link.Name(topic))).ID
 	r.committed = append(r.committed, consumers.Position{Topic: topic, Offset: r.held(topic).End, TopicID: id})
 }
 
@@ -201,9 +195,9 @@ func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
 		t.Fatalf("the samples are %v", samples)
 	}
 	for i, original := range []broker.Record{originals[0], originals[1], originals[4]} {
-		want := checked(schemas.DecodeEvent(original.Value)).(*schemas.Heartbeat)
+		want := must.Value(schemas.DecodeEvent(original.Value)).(*schemas.Heartbeat)
 		want.Time = new(schemas.Time(original.Time.UnixMilli()))
-		if want := checked(schemas.AppendEvent(nil, want)); string(samples[i].Value) != string(want) {
+		if want := must.Value(schemas.AppendEvent(nil, want)); string(samples[i].Value) != string(want) {
 			t.Errorf("got %s, want %s", samples[i].Value, want)
 		}
 	}
@@ -258,7 +252,7 @@ func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
 	r.must(r.append("heartbeats", "a", "b"))
 	r.markRead("heartbeats")
 	for range 2 { // and through a restart
-		r.keeper = checked(New(t.Context(), r.options))
+		r.keeper = must.Value(New(t.Context(), r.options))
 		r.pass(6 * day)
 		r.wantCounts(map[schemas.Topic]int64{"heartbeats": 2})
 	}
@@ -272,7 +266,7 @@ func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
 func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
 	t.Parallel()
 	r := newBroker(t, Options{})
-	r.keeper = checked(New(t.Context(), r.options))
+	r.keeper = must.Value(New(t.Context(), r.options))
 	r.createTopics()
 	settings := filepath.Join(r.options.Dir, "jetstream", "$G", "streams", "allot_outcomes", "meta.inf")
 	// A folder in the place of the server's draft fails the write.
@@ -286,7 +280,7 @@ func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.pass(0)
-	if stored := string(checked(os.ReadFile(settings))); !strings.Contains(stored, `"max_age":0,`) {
+	if stored := string(must.Value(os.ReadFile(settings))); !strings.Contains(stored, `"max_age":0,`) {
 		t.Errorf("the broker still deletes unread events by age: %s", stored)
 	}
 }

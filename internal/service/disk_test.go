@@ -17,15 +17,9 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // served is a service on its embedded broker, with one client.
 type served struct {
@@ -49,14 +43,14 @@ func serve(t *testing.T, options Options) *served {
 	s.start()
 	t.Cleanup(func() { s.stop() })
 	s.options.Listen = strings.TrimPrefix(s.service.Broker().NATS, "nats://")
-	s.link = checked(connect.Dial(ctx, connect.Options{NATS: s.options.Listen}))
+	s.link = must.Value(connect.Dial(ctx, connect.Options{NATS: s.options.Listen}))
 	t.Cleanup(func() { s.link.Log.Close() })
 	s.awaitAnswer("/readyz", "200 ok")
 	return s
 }
 
 func (s *served) start() {
-	service := checked(Open(s.ctx, s.options))
+	service := must.Value(Open(s.ctx, s.options))
 	running, cancel := context.WithCancel(s.ctx)
 	ended := make(chan error, 1)
 	go func() { ended <- service.Run(running) }()
@@ -84,7 +78,7 @@ func (s *served) answer(path string) string {
 		return err.Error()
 	}
 	defer response.Body.Close()
-	return fmt.Sprintf("%d %s", response.StatusCode, checked(io.ReadAll(response.Body)))
+	return fmt.Sprintf("%d %s", response.StatusCode, must.Value(io.ReadAll(response.Body)))
 }
 
 func (s *served) awaitAnswer(path, want string) {
@@ -133,7 +127,7 @@ func (s *served) awaitRecovery() {
 	for i := range s.sent {
 		missing[fmt.Sprint("a", i)] = true
 	}
-	results := checked(consumers.New(s.ctx, s.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}}))
+	results := must.Value(consumers.New(s.ctx, s.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}}))
 	for record, err := range results.Records(s.ctx) {
 		if err != nil {
 			s.Fatalf("%d of %d requests have no accept: %v", len(missing), s.sent, err)
@@ -179,7 +173,7 @@ func TestRetentionDeletesEventsOnceTheyAreRead(t *testing.T) {
 	}
 	for _, topic := range []schemas.Topic{schemas.TopicRequests, schemas.TopicHeartbeats, schemas.TopicResults, schemas.TopicDecisions} {
 		s.await("an emptied "+string(topic), func() (string, bool) {
-			held := checked(s.link.Offsets(s.ctx, topic))[0]
+			held := must.Value(s.link.Offsets(s.ctx, topic))[0]
 			return fmt.Sprint(held), held.End > 0 && held.Start == held.End
 		})
 	}

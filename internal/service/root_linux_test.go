@@ -18,13 +18,14 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/testkit/must"
 )
 
 // isolated reports whether the test runs with mounts and a network of its own. If not, it runs the test so.
 func isolated(t *testing.T) bool {
 	const mark = "TEST_ISOLATED"
 	if os.Getenv(mark) != "" {
-		checked(exec.Command("ip", "link", "set", "lo", "up").Output())
+		must.Value(exec.Command("ip", "link", "set", "lo", "up").Output())
 		return true
 	}
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
@@ -49,10 +50,10 @@ func TestRootARealDiskFillsUnderLoad(t *testing.T) {
 
 	// Another program leaves the broker no room at all, or a little that the requests then use up.
 	for _, left := range []int64{0, 30_000, 1_500_000} {
-		filler := checked(os.Create(filepath.Join(disk, "filler")))
+		filler := must.Value(os.Create(filepath.Join(disk, "filler")))
 		filled := make(chan error, 1)
 		go func() {
-			size, _ := io.Copy(filler, checked(os.Open("/dev/zero")))
+			size, _ := io.Copy(filler, must.Value(os.Open("/dev/zero")))
 			filled <- errors.Join(filler.Truncate(size-left), filler.Close())
 		}()
 		// A write can fail while there is room again: the filler gives some back, and a restart frees
@@ -79,7 +80,7 @@ func TestRootAnotherMachineJoinsOverTLS(t *testing.T) {
 		return
 	}
 	const outside = "192.0.2.9"
-	checked(exec.Command("ip", "address", "add", outside+"/32", "dev", "lo").Output())
+	must.Value(exec.Command("ip", "address", "add", outside+"/32", "dev", "lo").Output())
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	dial := func(url, token string) error {
 		link, err := connect.Dial(t.Context(), connect.Options{NATS: url, Credentials: broker.Credentials{Token: token}})
@@ -89,16 +90,16 @@ func TestRootAnotherMachineJoinsOverTLS(t *testing.T) {
 		return link.Log.Close()
 	}
 	options := Options{DataDir: t.TempDir(), Listen: "0.0.0.0:4222", SaveToken: true}
-	s := checked(Open(t.Context(), options))
-	pasted := checked(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS ALLOT_NATS_TOKEN`, filepath.Join(options.DataDir, embedded.JoinFile)).Output())
+	s := must.Value(Open(t.Context(), options))
+	pasted := must.Value(exec.Command("sh", "-c", `. "$0"; printenv ALLOT_NATS ALLOT_NATS_TOKEN`, filepath.Join(options.DataDir, embedded.JoinFile)).Output())
 	url, token, _ := strings.Cut(strings.TrimSpace(string(pasted)), "\n")
-	agents := strings.TrimSpace(string(checked(os.ReadFile(filepath.Join(options.DataDir, "logins/agent/token")))))
+	agents := strings.TrimSpace(string(must.Value(os.ReadFile(filepath.Join(options.DataDir, "logins/agent/token")))))
 	if err := errors.Join(dial("", ""), dial(outside, ""), dial(url, token), dial(url, agents), s.Close()); err != nil || url != "nats://"+outside+":4222" {
 		t.Errorf("with the made token, at %s: %v", url, err)
 	}
 
 	options.Broker.Credentials.Token = "chosen"
-	s = checked(Open(t.Context(), options))
+	s = must.Value(Open(t.Context(), options))
 	defer s.Close()
 	if err := errors.Join(dial("", "chosen"), dial(url, "chosen"), dial("", agents), dial(url, agents)); err != nil {
 		t.Errorf("with a chosen token: %v", err)
@@ -107,7 +108,7 @@ func TestRootAnotherMachineJoinsOverTLS(t *testing.T) {
 		t.Error("a client without the chosen token got in")
 	}
 	// A client that knows nothing of allot's TLS works on loopback, and elsewhere stops before it sends the token.
-	checked(natsgo.Connect("127.0.0.1", natsgo.Token("chosen"))).Close()
+	must.Value(natsgo.Connect("127.0.0.1", natsgo.Token("chosen"))).Close()
 	if _, err := natsgo.Connect(net.JoinHostPort(outside, "4222"), natsgo.Token("chosen")); !errors.Is(err, natsgo.ErrTLS) {
 		t.Errorf("a plain client from outside got %v", err)
 	}

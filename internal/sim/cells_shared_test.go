@@ -10,6 +10,7 @@ import (
 
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -56,8 +57,8 @@ func TestFacebookDayInCells(t *testing.T) {
 // facebookWait returns the mean job wait in seconds. With no routing, the nodes are one cluster.
 func facebookWait(t *testing.T, load float64, by sim.Routing) float64 {
 	options := sim.Options{
-		Trace: must(workload.Load(traces + "swim-facebook/FB-2009_samples_24_times_1hr_0.tsv")),
-		Nodes: must(workload.Nodes(workload.DefaultNodes)), Config: schemas.DefaultConfig(), Routing: by,
+		Trace: must.Value(workload.Load(traces + "swim-facebook/FB-2009_samples_24_times_1hr_0.tsv")),
+		Nodes: must.Value(workload.Nodes(workload.DefaultNodes)), Config: schemas.DefaultConfig(), Routing: by,
 	}
 	if by != "" {
 		options.Cells = []int{4, 3, 2, 1}
@@ -66,7 +67,7 @@ func facebookWait(t *testing.T, load float64, by sim.Routing) float64 {
 		t.Fatal(err)
 	}
 	options.Trace.Fit(options.Config)
-	total := must(sim.Run(t.Context(), options)).Total
+	total := must.Value(sim.Run(t.Context(), options)).Total
 	t.Logf("routed by %q: %d jobs, waits in ms %+v", by, total.Succeeded, total.JobWaitMS)
 	if total.Succeeded != 5894 {
 		t.Errorf("%d jobs succeeded", total.Succeeded)

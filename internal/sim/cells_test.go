@@ -7,6 +7,7 @@ import (
 
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -22,8 +23,8 @@ func route(t *testing.T, by sim.Routing, gang bool, jobs ...[2]int) *sim.Summary
 			Name: fmt.Sprint("job", i), User: "ana", Queue: "a", Submit: schemas.Duration(job[0]), Stages: []workload.Stage{stage},
 		})
 	}
-	return must(sim.Run(t.Context(), sim.Options{
-		Trace: trace, Nodes: must(workload.Nodes("4:vcores=2,memory_mb=2")), Config: schemas.DefaultConfig(), Cells: []int{3, 1}, Routing: by,
+	return must.Value(sim.Run(t.Context(), sim.Options{
+		Trace: trace, Nodes: must.Value(workload.Nodes("4:vcores=2,memory_mb=2")), Config: schemas.DefaultConfig(), Cells: []int{3, 1}, Routing: by,
 	}))
 }
 

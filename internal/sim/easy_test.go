@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -91,7 +92,7 @@ func (e *easy) lookAhead(now schemas.Duration) map[string]schemas.Duration {
 func TestSharedStartTimesOfEASY(t *testing.T) {
 	t.Parallel()
 	var coming []easyJob
-	for _, job := range must(workload.Load(traces + "swf/KTH-SP2.swf.gz")).Jobs {
+	for _, job := range must.Value(workload.Load(traces + "swf/KTH-SP2.swf.gz")).Jobs {
 		r, runs := job.Request(0), job.Stages[0].RunTime(new(schemas.Allocate))
 		coming = append(coming, easyJob{name: job.Name, size: max(r.Count, 1), submit: job.Submit, runs: runs, says: schemas.Duration(r.ExpectedSeconds) * schemas.Second})
 	}

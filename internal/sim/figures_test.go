@@ -8,21 +8,22 @@ import (
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 const traces = "../../../shared/traces/"
 
 func run(t *testing.T, trace workload.Trace, nodes []*schemas.Heartbeat, yaml string) *sim.Summary {
-	parsed := must(config.Parse("test", []byte(yaml)))
+	parsed := must.Value(config.Parse("test", []byte(yaml)))
 	trace.Fit(parsed)
-	return must(sim.Run(t.Context(), sim.Options{Trace: &trace, Nodes: nodes, Config: parsed}))
+	return must.Value(sim.Run(t.Context(), sim.Options{Trace: &trace, Nodes: nodes, Config: parsed}))
 }
 
 func TestSharedKTHAgainstEASY(t *testing.T) {
 	t.Parallel()
 	const easyMeanMS, easyWorstMS = 6_835_000, 262_194_000
-	trace := must(workload.Load(traces + "swf/KTH-SP2.swf.gz"))
+	trace := must.Value(workload.Load(traces + "swf/KTH-SP2.swf.gz"))
 	for name, c := range map[string]struct {
 		yaml  string
 		meets func(meanMS, slowdown float64) bool
@@ -33,7 +34,7 @@ func TestSharedKTHAgainstEASY(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			total := run(t, *trace, must(workload.Nodes("100:vcores=1")), c.yaml).Total
+			total := run(t, *trace, must.Value(workload.Nodes("100:vcores=1")), c.yaml).Total
 			t.Logf("%d jobs, waits in ms %+v, slowdown %.1f", total.Succeeded, total.JobWaitMS, total.Slowdown)
 			if total.Succeeded != 28_481 || !c.meets(float64(total.JobWaitMS.Mean), total.Slowdown) || total.JobWaitMS.Max >= 1.7*easyWorstMS {
 				t.Error("a bound is missed")
@@ -46,12 +47,12 @@ func TestSharedKTHAgainstEASY(t *testing.T) {
 func TestSharedFragmentation(t *testing.T) {
 	t.Parallel()
 	const seeds, target = 2, 0.95
-	all := must(workload.Nodes(traces + "alibaba-gpu-2023/openb_node_list_all_node.csv"))
-	recorded := must(workload.Load(traces + "alibaba-gpu-2023/openb_pod_list_default.csv"))
+	all := must.Value(workload.Nodes(traces + "alibaba-gpu-2023/openb_node_list_all_node.csv"))
+	recorded := must.Value(workload.Load(traces + "alibaba-gpu-2023/openb_pod_list_default.csv"))
 	var sum float64
 	for seed := range uint64(seeds) {
 		trace := *recorded
-		nodes := must(trace.Fragment(all, seed+1))
+		nodes := must.Value(trace.Fragment(all, seed+1))
 		allocated := run(t, trace, nodes, "{}").Utilisation["gpu"].Peak
 		t.Logf("seed %d: %d pods on %d nodes, %.2f%% of the GPUs allocated", seed+1, len(trace.Jobs), len(nodes), 100*allocated)
 		sum += allocated

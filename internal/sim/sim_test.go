@@ -13,19 +13,13 @@ import (
 	"example.com/allot/internal/sim/replay"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/check"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func feed[R any](lines *bytes.Buffer, decode func([]byte) (R, error), take func(R)) {
 	for line := range bytes.Lines(lines.Bytes()) {
-		take(must(decode(line)))
+		take(must.Value(decode(line)))
 	}
 }
 
@@ -36,15 +30,15 @@ func simulate(t *testing.T, trace *workload.Trace, nodes, yaml string) (*sim.Sum
 	var events, decisions, replayed, rollups bytes.Buffer
 	ended := 0
 	options := sim.Options{
-		Trace: trace, Nodes: must(workload.Nodes(nodes)), Config: must(config.Parse("test", []byte(yaml))),
+		Trace: trace, Nodes: must.Value(workload.Nodes(nodes)), Config: must.Value(config.Parse("test", []byte(yaml))),
 		Events: &events, Decisions: &decisions, Progress: func(n int) { ended += n },
 	}
 	trace.Fit(options.Config)
-	summary := must(sim.Run(t.Context(), options))
+	summary := must.Value(sim.Run(t.Context(), options))
 
 	checker := check.New()
 	feed(&events, schemas.DecodeEvent, checker.Event)
-	invalid := must(replay.Run(t.Context(), replay.Options{Events: &events, Shards: 3, Decisions: &replayed, Rollups: &rollups}))
+	invalid := must.Value(replay.Run(t.Context(), replay.Options{Events: &events, Shards: 3, Decisions: &replayed, Rollups: &rollups}))
 	if invalid > 0 || !bytes.Equal(replayed.Bytes(), decisions.Bytes()) {
 		t.Fatalf("the replay has %d invalid events and %d bytes of decisions, against %d", invalid, replayed.Len(), decisions.Len())
 	}
@@ -130,7 +124,7 @@ func busyTrace() *workload.Trace {
 	for i := range int64(60) {
 		fmt.Fprintf(&rows, "job%d\t%d\t0\t%d\t%d\t%d\n", i, i/2*7, i*i%37<<26, i%3<<29, i<<20)
 	}
-	return must(workload.Read(strings.NewReader(rows.String())))
+	return must.Value(workload.Read(strings.NewReader(rows.String())))
 }
 
 func TestABusyClusterFinishesEveryJob(t *testing.T) {
@@ -150,7 +144,7 @@ func TestAnInterruptEndsTheRun(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	_, err := sim.Run(ctx, sim.Options{
-		Trace: busyTrace(), Nodes: must(workload.Nodes(workload.DefaultNodes)), Config: schemas.DefaultConfig(),
+		Trace: busyTrace(), Nodes: must.Value(workload.Nodes(workload.DefaultNodes)), Config: schemas.DefaultConfig(),
 		Progress: func(int) { interrupt() },
 	})
 	if !errors.Is(err, context.Canceled) {

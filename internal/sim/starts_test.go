@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/replay"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -50,9 +51,9 @@ func (a *asker) follow(result scheduler.Result) error {
 	}
 	var copied scheduler.Copy
 	for done := false; !done; {
-		done = must(a.s.ContinueCopy(&copied))
+		done = must.Value(a.s.ContinueCopy(&copied))
 	}
-	outlook := must(copied.LookAhead(func() bool { return true }))
+	outlook := must.Value(copied.LookAhead(func() bool { return true }))
 	for app := range a.unasked {
 		if start := outlook.Start(schemas.AppName{Name: app}, &a.s.Explain(app).Waiting[0], a.s.Now()); start.At != nil {
 			a.promised[app] = *start.At
@@ -67,9 +68,9 @@ func (a *asker) follow(result scheduler.Result) error {
 // askThroughout simulates a trace, and then plays the same events again with questions between the rounds.
 func askThroughout(t *testing.T, trace workload.Trace, yaml string) *asker {
 	var lines bytes.Buffer
-	parsed := must(config.Parse("test", []byte(yaml)))
+	parsed := must.Value(config.Parse("test", []byte(yaml)))
 	trace.Fit(parsed)
-	must(sim.Run(t.Context(), sim.Options{Trace: &trace, Nodes: must(workload.Nodes("100:vcores=1")), Config: parsed, Events: &lines}))
+	must.Value(sim.Run(t.Context(), sim.Options{Trace: &trace, Nodes: must.Value(workload.Nodes("100:vcores=1")), Config: parsed, Events: &lines}))
 
 	a := &asker{s: scheduler.New(1), unasked: map[string]bool{}, promised: map[string]schemas.Time{}}
 	defer a.s.Close()
@@ -78,7 +79,7 @@ func askThroughout(t *testing.T, trace workload.Trace, yaml string) *asker {
 	var roundAt schemas.Time
 	feed(&lines, schemas.DecodeEvent, func(event schemas.Event) {
 		if at, _ := event.At(); at != roundAt {
-			must(driver.Round(t.Context(), roundAt, round))
+			must.Value(driver.Round(t.Context(), roundAt, round))
 			round, roundAt = nil, at
 		}
 		round = append(round, event)
@@ -88,7 +89,7 @@ func askThroughout(t *testing.T, trace workload.Trace, yaml string) *asker {
 
 func TestSharedStartTimesOnKTH(t *testing.T) {
 	t.Parallel()
-	trace := must(workload.Load(traces + "swf/KTH-SP2.swf.gz"))
+	trace := must.Value(workload.Load(traces + "swf/KTH-SP2.swf.gz"))
 	if *startJobs > 0 {
 		trace.Jobs = trace.Jobs[:*startJobs]
 	}

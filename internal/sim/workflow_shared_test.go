@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 )
 
 // The figures are those of the traces' README, which were worked out from the files.
@@ -18,7 +19,7 @@ func TestSharedWorkflowsTakeTheirCriticalPaths(t *testing.T) {
 		"rnaseq-dirt02-001":                       {759_454, 2_580_360},
 	} {
 		t.Run(file, func(t *testing.T) {
-			holdWorkflow(t, func() *workload.Trace { return must(workload.Load(traces + "workflows/" + file + ".json")) }, want.pathMS, want.workMS)
+			holdWorkflow(t, func() *workload.Trace { return must.Value(workload.Load(traces + "workflows/" + file + ".json")) }, want.pathMS, want.workMS)
 		})
 	}
 }

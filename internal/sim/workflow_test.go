@@ -7,6 +7,7 @@ import (
 
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 )
 
 // holdWorkflow runs a workflow of one core a task, whose critical path and total work are known.
@@ -14,7 +15,7 @@ func holdWorkflow(t *testing.T, read func() *workload.Trace, pathMS, workMS int6
 	t.Helper()
 	for _, cores := range []int64{1, 2, 4, 16, 1000} {
 		trace, nodes := read(), fmt.Sprintf("%d:vcores=1", cores)
-		trace.FitNodes(must(workload.Nodes(nodes)))
+		trace.FitNodes(must.Value(workload.Nodes(nodes)))
 		summary, _ := simulate(t, trace, nodes, anyQueue)
 		took := summary.Total.JobMS.Max
 		t.Logf("%d cores: %d ms", cores, took)
@@ -41,14 +42,14 @@ const smallWorkflow = `{"name":"a small/one","schemaVersion":"1.5","workflow":{
  {"id":"event","runtimeInSeconds":4.75}, {"id":"join","runtimeInSeconds":0}, {"id":"report","runtimeInSeconds":0.5}]}}}`
 
 func TestAWorkflowTakesItsCriticalPath(t *testing.T) {
-	holdWorkflow(t, func() *workload.Trace { return must(workload.Read(strings.NewReader(smallWorkflow))) }, 6250, 13_000)
+	holdWorkflow(t, func() *workload.Trace { return must.Value(workload.Read(strings.NewReader(smallWorkflow))) }, 6250, 13_000)
 
 	longer := strings.Replace(smallWorkflow, `"runtimeInSeconds":4}`, `"runtimeInSeconds":5}`, 1)
-	holdWorkflow(t, func() *workload.Trace { return must(workload.Read(strings.NewReader(longer))) }, 7000, 14_000)
+	holdWorkflow(t, func() *workload.Trace { return must.Value(workload.Read(strings.NewReader(longer))) }, 7000, 14_000)
 }
 
 func TestAWorkflowWithACycleIsRejected(t *testing.T) {
-	trace := must(workload.Read(strings.NewReader(strings.Replace(smallWorkflow, `"parents":[]`, `"parents":["report"]`, 1))))
+	trace := must.Value(workload.Read(strings.NewReader(strings.Replace(smallWorkflow, `"parents":[]`, `"parents":["report"]`, 1))))
 	summary, _ := simulate(t, trace, "4:vcores=1,memory_mb=1", anyQueue)
 	if len(summary.Unfinished) != 1 || summary.Unfinished[0].Fate != sim.Rejected || !strings.Contains(summary.Unfinished[0].Reason, "cycle") {
 		t.Errorf("got %+v", summary.Unfinished)

@@ -13,14 +13,8 @@ import (
 	"testing"
 
 	"example.com/allot/internal/journal"
+	"example.com/allot/internal/testkit/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func written(t *testing.T) (path string, state *State) {
 	state = &State{
@@ -32,17 +26,17 @@ func written(t *testing.T) (path string, state *State) {
 		Unread: []Input{{Topic: "requests", Events: []Event{{Key: []byte{0xff}, Value: []byte{0, 0xfe}, Traceparent: []byte{0xfd}}}}},
 	}
 	path = filepath.Join(t.TempDir(), "state")
-	must(t, os.WriteFile(path, []byte("an earlier file that all may read"), 0o644))
-	must(t, Write(path, state))
+	must.OK(t, os.WriteFile(path, []byte("an earlier file that all may read"), 0o644))
+	must.OK(t, Write(path, state))
 	return path, state
 }
 
 func TestAFileIsPrivateAndGivesItsStateBack(t *testing.T) {
 	path, want := written(t)
 	got, err := Read(path)
-	must(t, err)
+	must.OK(t, err)
 	info, err := os.Stat(path)
-	must(t, err)
+	must.OK(t, err)
 	if !reflect.DeepEqual(got, want) || info.Mode() != 0o600 {
 		t.Errorf("a file of mode %v gives %+v, want %+v", info.Mode(), got, want)
 	}
@@ -56,7 +50,7 @@ func readBytes(content []byte) error {
 func TestAFileThatIsCutOrChangedAnywhereIsRefused(t *testing.T) {
 	path, _ := written(t)
 	content, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	for i := range content {
 		changed := bytes.Clone(content)
 		changed[i] ^= 1
@@ -73,7 +67,7 @@ func TestAFileOfANewerVersionIsNotCalledDamaged(t *testing.T) {
 		var body bytes.Buffer
 		compressed := gzip.NewWriter(&body)
 		_, err := compressed.Write([]byte(text))
-		must(t, errors.Join(err, compressed.Close()))
+		must.OK(t, errors.Join(err, compressed.Close()))
 		content := fmt.Appendf(nil, "allot state %d %x\n%s", version, sha256.Sum256(body.Bytes()), &body)
 		if err := readBytes(content); !errors.Is(err, ErrNewer) {
 			t.Errorf("version %d with %s: got %v", version, text, err)

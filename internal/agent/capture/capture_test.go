@@ -19,19 +19,9 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func checked[T any](value T, err error) T {
-	must(err)
-	return value
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // container stands for a process, with the write ends of its pipes.
 type container struct {
@@ -45,9 +35,9 @@ func start(t *testing.T, folder *Folder, app string) container {
 	var pipes [2]*os.File
 	var err error
 	pipes[0], c.out, err = os.Pipe()
-	must(err)
+	must.Do(err)
 	pipes[1], c.err, err = os.Pipe()
-	must(err)
+	must.Do(err)
 	t.Cleanup(func() {
 		c.out.Close()
 		c.err.Close()
@@ -58,21 +48,21 @@ func start(t *testing.T, folder *Folder, app string) container {
 
 func run(t *testing.T, folder *Folder, app, stdout string) *schemas.Allocate {
 	c := start(t, folder, app)
-	checked(c.out.WriteString(stdout))
-	must(c.Close())
+	must.Value(c.out.WriteString(stdout))
+	must.Do(c.Close())
 	return c.decision
 }
 
 func newFolder(t *testing.T) *Folder { return NewFolder(filepath.Join(t.TempDir(), "output")) }
 
 func filesIn(folder *Folder, part string) []string {
-	return checked(filepath.Glob(filepath.Join(folder.path, part, "*")))
+	return must.Value(filepath.Glob(filepath.Join(folder.path, part, "*")))
 }
 
 func recorded(folder *Folder) (records []*schemas.Output) {
 	for _, path := range filesIn(folder, liveFolder) {
-		for line := range bytes.Lines(checked(os.ReadFile(path))) {
-			records = append(records, checked(schemas.DecodeOutput(line)))
+		for line := range bytes.Lines(must.Value(os.ReadFile(path))) {
+			records = append(records, must.Value(schemas.DecodeOutput(line)))
 		}
 	}
 	return records
@@ -116,7 +106,7 @@ func TestAQuietContainerTakesLittleMemory(t *testing.T) {
 	for i := range count {
 		c := start(t, folder, fmt.Sprint(i))
 		defer c.Close()
-		checked(c.out.WriteString("started\n"))
+		must.Value(c.out.WriteString("started\n"))
 	}
 	each := (inUse() - before) / count
 	if each > 32<<10 {
@@ -129,9 +119,9 @@ func TestAnyBytesAreKeptInPrivateFiles(t *testing.T) {
 	c := start(t, folder, "../a")
 	stdout := "x" + strings.Repeat("é", 40_000) + strings.Repeat("\x00", 100_000) + "\xff\xfe"
 	c.Say("a note")
-	checked(c.out.WriteString(stdout))
-	checked(c.err.WriteString("oops"))
-	must(c.Close()) // The write ends are still open, as if a process had escaped.
+	must.Value(c.out.WriteString(stdout))
+	must.Value(c.err.WriteString("oops"))
+	must.Do(c.Close()) // The write ends are still open, as if a process had escaped.
 	records := recorded(folder)
 	if joined(records, schemas.Stdout) != stdout || joined(records, schemas.Stderr) != "allot: a note\noops" {
 		t.Errorf("got %d bytes, and %q", len(joined(records, schemas.Stdout)), joined(records, schemas.Stderr))
@@ -142,7 +132,7 @@ func TestAnyBytesAreKeptInPrivateFiles(t *testing.T) {
 			t.Errorf("a record has %d bytes", size)
 		}
 	}
-	must(filepath.Walk(folder.path, func(path string, info fs.FileInfo, err error) error {
+	must.Do(filepath.Walk(folder.path, func(path string, info fs.FileInfo, err error) error {
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is %v", path, info.Mode())
 		}
@@ -158,10 +148,10 @@ func TestAFloodLosesItsMiddleAndSparesTheOtherStream(t *testing.T) {
 		fmt.Fprintln(&flood, i)
 	}
 	c := start(t, folder, "a")
-	checked(c.out.WriteString(flood.String()[:3<<20]))
-	checked(c.err.WriteString("the cause\n"))
-	checked(c.out.WriteString(flood.String()[3<<20:]))
-	must(c.Close())
+	must.Value(c.out.WriteString(flood.String()[:3<<20]))
+	must.Value(c.err.WriteString("the cause\n"))
+	must.Value(c.out.WriteString(flood.String()[3<<20:]))
+	must.Do(c.Close())
 	records := recorded(folder)
 	head, rest, _ := strings.Cut(joined(records, schemas.Stdout), "<")
 	skipped, tail, _ := strings.Cut(rest, ">")
@@ -192,7 +182,7 @@ func TestALongLivedContainerKeepsItsFirstFileAndItsLastTwo(t *testing.T) {
 	f := files{folder: folder, name: fileName{stem: "a"}}
 	defer f.close()
 	for range 6 {
-		must(f.append([]byte("line\n")))
+		must.Do(f.append([]byte("line\n")))
 	}
 	want := []string{folder.live(fileName{"a", 0}), folder.live(fileName{"a", 4}), folder.live(fileName{"a", 5})}
 	if !slices.Equal(filesIn(folder, liveFolder), want) {
@@ -205,9 +195,9 @@ func TestASweepKeepsTheUnsentAndTheNewest(t *testing.T) {
 	folder.limits.folderBytes = 4 * leastFileBytes
 	for name, hours := range map[string]time.Duration{"live/expired": 25, "live/unsent": 9, "sent/new": 1, "sent/old": 2} {
 		path := filepath.Join(folder.path, name)
-		must(os.MkdirAll(filepath.Dir(path), 0o700))
-		must(os.WriteFile(path, nil, 0o600))
-		must(os.Chtimes(path, now, now.Add(-hours*time.Hour)))
+		must.Do(os.MkdirAll(filepath.Dir(path), 0o700))
+		must.Do(os.WriteFile(path, nil, 0o600))
+		must.Do(os.Chtimes(path, now, now.Add(-hours*time.Hour)))
 	}
 	folder.sweep(now)
 	want := []string{filepath.Join(folder.path, "live/unsent"), filepath.Join(folder.path, "sent/new")}
@@ -235,10 +225,10 @@ func TestAContainerGoesOnAfterItsFileIsSwept(t *testing.T) {
 	folder := newFolder(t)
 	f := files{folder: folder, name: fileName{stem: "a"}}
 	defer f.close()
-	must(f.append([]byte("one\n")))
+	must.Do(f.append([]byte("one\n")))
 	folder.sweep(time.Now().Add(48 * time.Hour))
-	must(f.append([]byte("two\n")))
-	got := string(checked(os.ReadFile(folder.live(fileName{"a", 1}))))
+	must.Do(f.append([]byte("two\n")))
+	got := string(must.Value(os.ReadFile(folder.live(fileName{"a", 1}))))
 	if got != "two\n" {
 		t.Errorf("the next file has %q", got)
 	}
@@ -246,9 +236,9 @@ func TestAContainerGoesOnAfterItsFileIsSwept(t *testing.T) {
 
 func TestADiskThatRefusesDoesNotHoldTheContainer(t *testing.T) {
 	folder := newFolder(t)
-	must(os.WriteFile(folder.path, nil, 0o600))
+	must.Do(os.WriteFile(folder.path, nil, 0o600))
 	c := start(t, folder, "a")
-	checked(c.out.Write(make([]byte, 1<<20)))
+	must.Value(c.out.Write(make([]byte, 1<<20)))
 	err := c.Close()
 	if err == nil || len(c.stdout.held) > folder.limits.tailBytes {
 		t.Errorf("it holds %d bytes, and Close gives %v", len(c.stdout.held), err)
@@ -269,7 +259,7 @@ func newRig(t *testing.T) *rig {
 	return &rig{T: t, folder: newFolder(t), link: link}
 }
 
-func (r *rig) createTopic() { must(r.link.Log.EnsureTopics(r.Context(), r.link.OutputTopic(1))) }
+func (r *rig) createTopic() { must.Do(r.link.Log.EnsureTopics(r.Context(), r.link.OutputTopic(1))) }
 
 // shipper never runs out of patience, so a test hangs if an outcome waits in vain.
 func (r *rig) shipper() *Shipper {
@@ -299,11 +289,11 @@ func await(s *Shipper, decision *schemas.Allocate) {
 // fetch returns the topic's next records.
 func (r *rig) fetch(wait time.Duration) (records []*schemas.Output) {
 	from := []broker.Position{{Partition: broker.Partition{Topic: "allot.output"}, Offset: r.next}}
-	batch := checked(r.link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxWait: wait, MaxBytes: 4 << 20}))[0]
-	must(batch.Err)
+	batch := must.Value(r.link.Log.Fetch(r.Context(), from, broker.FetchLimits{MaxWait: wait, MaxBytes: 4 << 20}))[0]
+	must.Do(batch.Err)
 	r.next = batch.Next
 	for _, stored := range batch.Records {
-		record := checked(schemas.DecodeOutput(stored.Value))
+		record := must.Value(schemas.DecodeOutput(stored.Value))
 		if string(stored.Key) != record.App {
 			r.Errorf("the key of %s is %q", record.App, stored.Key)
 		}
@@ -326,13 +316,13 @@ func TestOutputArrivesAsItComesAndThroughARestart(t *testing.T) {
 	s := r.shipper()
 	stop := r.run(s)
 	c := start(t, r.folder, "a")
-	checked(c.out.WriteString("one\n"))
+	must.Value(c.out.WriteString("one\n"))
 	r.want(time.Minute, "one\n")
 	await(s, c.decision)
 	stop()
 
-	checked(c.out.WriteString("two\n"))
-	must(c.Close())
+	must.Value(c.out.WriteString("two\n"))
+	must.Do(c.Close())
 	s = r.shipper()
 	stop = r.run(s)
 	await(s, c.decision)
@@ -367,8 +357,8 @@ func TestLinesThatACrashDamagedArePassedOver(t *testing.T) {
 	r.createTopic()
 	decision := run(t, r.folder, "a", "whole\n")
 	path := filesIn(r.folder, liveFolder)[0]
-	line := checked(os.ReadFile(path))
-	must(os.WriteFile(path, slices.Concat(make([]byte, 2*turnBytes+1), []byte("\n"), line, line[:20]), 0o600))
+	line := must.Value(os.ReadFile(path))
+	must.Do(os.WriteFile(path, slices.Concat(make([]byte, 2*turnBytes+1), []byte("\n"), line, line[:20]), 0o600))
 	s := r.shipper()
 	r.run(s)
 	await(s, decision)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/agent/process"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -22,11 +23,11 @@ import (
 func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == "supervise":
-		must(Run(os.Args[2], os.Args[3:]))
+		must.Do(Run(os.Args[2], os.Args[3:]))
 	case len(os.Args) > 2 && os.Args[1] == "hold":
 		release := make(chan os.Signal, 1)
 		signal.Notify(release, syscall.SIGUSR1)
-		checked(syscall.Mmap(-1, 0, checked(strconv.Atoi(os.Args[2]))<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE))
+		must.Value(syscall.Mmap(-1, 0, must.Value(strconv.Atoi(os.Args[2]))<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE))
 		fmt.Println(os.Getpid())
 		select {
 		case <-release:
@@ -35,17 +36,6 @@ func TestMain(m *testing.M) {
 	default:
 		m.Run()
 	}
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func checked[T any](value T, err error) T {
-	must(err)
-	return value
 }
 
 // rig plays the agent.
@@ -62,13 +52,13 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	// The path is longer than the address of a socket can be.
 	state := filepath.Join(t.TempDir(), strings.Repeat("s", 120))
-	must(os.Mkdir(state, 0o700))
-	must(syscall.Mkfifo(state+"/said", 0o600))
-	said := checked(os.OpenFile(state+"/said", os.O_RDWR, 0))
-	r := &rig{t, checked(Start(state, []string{os.Args[0], "supervise"}, nil)), checked(OpenSlots(state, nil)), state, bufio.NewReader(said), map[uint64]bool{}}
+	must.Do(os.Mkdir(state, 0o700))
+	must.Do(syscall.Mkfifo(state+"/said", 0o600))
+	said := must.Value(os.OpenFile(state+"/said", os.O_RDWR, 0))
+	r := &rig{t, must.Value(Start(state, []string{os.Args[0], "supervise"}, nil)), must.Value(OpenSlots(state, nil)), state, bufio.NewReader(said), map[uint64]bool{}}
 	deadline := time.Now().Add(time.Minute)
-	must(errors.Join(said.SetDeadline(deadline), r.client.conn.SetDeadline(deadline)))
-	t.Cleanup(func() { must(errors.Join(said.Close(), r.slots.Close())); r.client.Discard() })
+	must.Do(errors.Join(said.SetDeadline(deadline), r.client.conn.SetDeadline(deadline)))
+	t.Cleanup(func() { must.Do(errors.Join(said.Close(), r.slots.Close())); r.client.Discard() })
 	return r
 }
 
@@ -78,22 +68,22 @@ func (r *rig) launch(script string, limitMB int64) Ticket {
 }
 
 func (r *rig) launchCommand(limitMB int64, command ...string) Ticket {
-	ticket := checked(r.slots.Take())
-	d := &schemas.Allocate{Header: schemas.Header{Seq: uint64(ticket.Slot + 1)}, Container: "c", Payload: checked(json.Marshal(schemas.Command{Command: command}))}
+	ticket := must.Value(r.slots.Take())
+	d := &schemas.Allocate{Header: schemas.Header{Seq: uint64(ticket.Slot + 1)}, Container: "c", Payload: must.Value(json.Marshal(schemas.Command{Command: command}))}
 	r.client.Launch(ticket, string(schemas.AppendDecision(nil, d)), limitMB)
 	return ticket
 }
 
 func (r *rig) number() int {
-	return checked(strconv.Atoi(strings.TrimSpace(checked(r.said.ReadString('\n')))))
+	return must.Value(strconv.Atoi(strings.TrimSpace(must.Value(r.said.ReadString('\n')))))
 }
 
 func (r *rig) outcome(ticket Ticket) *schemas.Outcome {
 	for !r.closed[ticket.ID] {
-		news := checked(r.client.Next())
+		news := must.Value(r.client.Next())
 		r.closed[news.ID] = news.Closed
 	}
-	return checked(r.slots.Read(ticket)).Outcome
+	return must.Value(r.slots.Read(ticket)).Outcome
 }
 
 func (r *rig) expect(ticket Ticket, status schemas.Status, message string) *schemas.Outcome {
@@ -115,12 +105,12 @@ func TestAnOutcomeSaysHowTheCommandEnded(t *testing.T) {
 	before := time.Now()
 	exited := r.expect(r.launch("sleep 0.3; exit 3", 0), schemas.StatusFailed, "exit status 3")
 	if *exited.ExitCode != 3 || exited.Signal != "" || *exited.RunMS < 300 || *exited.RunMS > time.Since(before).Milliseconds() {
-		t.Errorf("got %s", checked(json.Marshal(exited)))
+		t.Errorf("got %s", must.Value(json.Marshal(exited)))
 	}
 	// The command has a shell's signals, with none ignored.
 	signalled := r.expect(r.launch("kill -PIPE $$", 0), schemas.StatusFailed, "signal: broken pipe")
 	if signalled.ExitCode != nil || signalled.Signal != "SIGPIPE" || signalled.PeakMemoryMB > 5 {
-		t.Errorf("got %s", checked(json.Marshal(signalled)))
+		t.Errorf("got %s", must.Value(json.Marshal(signalled)))
 	}
 	for content, want := range map[string]string{"#!/nowhere\n": "lacks the interpreter", "echo": "a script with a #! line"} {
 		script := filepath.Join(t.TempDir(), "script")
@@ -145,7 +135,7 @@ func TestNoProcessOutlivesItsContainerAndNoneOfAnothersIsKilled(t *testing.T) {
 		"another group, without its mark": `(prlimit --locks=unlimited: bash -mc "` + strings.ReplaceAll(detached, "$", `\$`) + ` &" &)`,
 	} {
 		ticket, pids := start(escape)
-		must(syscall.Kill(pids[0], syscall.SIGUSR1))
+		must.Do(syscall.Kill(pids[0], syscall.SIGUSR1))
 		r.expect(ticket, schemas.StatusSucceeded, "")
 		if exists(pids[1]) || !exists(others[1]) {
 			t.Errorf("%s: it exists: %v; another container's exists: %v", name, exists(pids[1]), exists(others[1]))
@@ -154,9 +144,9 @@ func TestNoProcessOutlivesItsContainerAndNoneOfAnothersIsKilled(t *testing.T) {
 
 	// This one cannot be told from the bystander's, so it goes when that does.
 	ticket, stray := start(`(prlimit --locks=unlimited: setsid ` + detached + ` &)`)
-	must(syscall.Kill(stray[0], syscall.SIGUSR1))
+	must.Do(syscall.Kill(stray[0], syscall.SIGUSR1))
 	r.expect(ticket, schemas.StatusSucceeded, "")
-	must(syscall.Kill(others[0], syscall.SIGUSR1))
+	must.Do(syscall.Kill(others[0], syscall.SIGUSR1))
 	r.expect(bystander, schemas.StatusSucceeded, "")
 	if exists(stray[1]) || exists(others[1]) {
 		t.Errorf("the stray exists: %v; the bystander's daemon exists: %v", exists(stray[1]), exists(others[1]))
@@ -182,13 +172,13 @@ func TestACommandThatExitedBeforeItsStopKeepsItsOutcome(t *testing.T) {
 	r := newRig(t)
 	ticket := r.launch(`echo $PPID; `+untilReleased, 0)
 	supervisor, leader := r.number(), r.number()
-	must(syscall.Kill(supervisor, syscall.SIGSTOP))
-	must(syscall.Kill(leader, syscall.SIGUSR1))
+	must.Do(syscall.Kill(supervisor, syscall.SIGSTOP))
+	must.Do(syscall.Kill(leader, syscall.SIGUSR1))
 	for status, err := process.Inspect(leader); err == nil && !status.Zombie; {
 		status, err = process.Inspect(leader)
 	}
 	r.client.Stop(ticket, time.Hour)
-	must(syscall.Kill(supervisor, syscall.SIGCONT))
+	must.Do(syscall.Kill(supervisor, syscall.SIGCONT))
 	r.expect(ticket, schemas.StatusSucceeded, "")
 }
 
@@ -198,9 +188,9 @@ func TestTheLimitIsOnTheSumOfAllProcesses(t *testing.T) {
 	holder := r.number()
 	over := r.launch(`(env -i setsid "$0" hold 80 >/dev/null &); "$0" hold 80 >/dev/null`, 150)
 	if got := r.expect(over, schemas.StatusFailed, "more than its memory_mb of 150"); got.PeakMemoryMB <= 150 || got.Signal != "SIGKILL" {
-		t.Errorf("got %s", checked(json.Marshal(got)))
+		t.Errorf("got %s", must.Value(json.Marshal(got)))
 	}
-	must(syscall.Kill(holder, syscall.SIGUSR1))
+	must.Do(syscall.Kill(holder, syscall.SIGUSR1))
 	if got := r.expect(within, schemas.StatusSucceeded, ""); got.PeakMemoryMB < 80 || got.PeakMemoryMB > 150 {
 		t.Errorf("got a peak of %d MB", got.PeakMemoryMB)
 	}
@@ -220,9 +210,9 @@ func TestAnExitWith0AtAShutdownIsNoSuccess(t *testing.T) {
 			ticket := r.launch(`echo $PPID; `+untilReleased, 0)
 			supervisor, leader := r.number(), r.number()
 			for _, s := range test.signals {
-				must(syscall.Kill(supervisor, s))
+				must.Do(syscall.Kill(supervisor, s))
 			}
-			must(syscall.Kill(leader, syscall.SIGUSR1))
+			must.Do(syscall.Kill(leader, syscall.SIGUSR1))
 			if got := r.outcome(ticket); (got != nil) != test.hasOutcome {
 				t.Errorf("got %+v", got)
 			}
@@ -236,9 +226,9 @@ func TestALaterAgentCanStopContainersButNotStartThem(t *testing.T) {
 	defer first.Discard()
 	ticket := r.launch(untilReleased, 0)
 	r.number()
-	must(first.Close())
-	r.client = checked(Survivors(r.state))[0]
-	if news := checked(r.client.Next()); len(news.Running) != 1 || news.Running[0] != ticket.ID {
+	must.Do(first.Close())
+	r.client = must.Value(Survivors(r.state))[0]
+	if news := must.Value(r.client.Next()); len(news.Running) != 1 || news.Running[0] != ticket.ID {
 		t.Errorf("the greeting is %+v", news)
 	}
 	refused := r.launch("true", 0)
@@ -246,23 +236,23 @@ func TestALaterAgentCanStopContainersButNotStartThem(t *testing.T) {
 	for _, err := r.client.Next(); err == nil; {
 		_, err = r.client.Next()
 	}
-	if stopped, started := checked(r.slots.Read(ticket)), checked(r.slots.Read(refused)); stopped.Outcome.Status != schemas.StatusKilled || started != nil {
+	if stopped, started := must.Value(r.slots.Read(ticket)), must.Value(r.slots.Read(refused)); stopped.Outcome.Status != schemas.StatusKilled || started != nil {
 		t.Errorf("got %+v and %+v", stopped.Outcome, started)
 	}
 }
 
 func TestASlotThatIsTornCountsAsStarted(t *testing.T) {
-	slots := checked(OpenSlots(t.TempDir(), nil))
+	slots := must.Value(OpenSlots(t.TempDir(), nil))
 	defer slots.Close()
-	earlier := checked(slots.Take())
-	must(slots.Write(earlier.Slot, Progress{ID: earlier.ID, Outcome: &schemas.Outcome{Status: schemas.StatusSucceeded}}))
+	earlier := must.Value(slots.Take())
+	must.Do(slots.Write(earlier.Slot, Progress{ID: earlier.ID, Outcome: &schemas.Outcome{Status: schemas.StatusSucceeded}}))
 	slots.Release(earlier)
-	ticket := checked(slots.Take())
-	if got := checked(slots.Read(ticket)); ticket.Slot != earlier.Slot || got != nil {
+	ticket := must.Value(slots.Take())
+	if got := must.Value(slots.Read(ticket)); ticket.Slot != earlier.Slot || got != nil {
 		t.Errorf("the slot %d gave %+v", ticket.Slot, got)
 	}
-	checked(slots.file.WriteAt(fmt.Appendf(nil, `00000000 {"id":%d`, ticket.ID), 0))
-	if got := checked(slots.Read(ticket)); got == nil || got.Outcome != nil {
+	must.Value(slots.file.WriteAt(fmt.Appendf(nil, `00000000 {"id":%d`, ticket.ID), 0))
+	if got := must.Value(slots.Read(ticket)); got == nil || got.Outcome != nil {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -13,21 +13,15 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // limitFiles makes every write of this process beyond a size fail, as on a full disk, until lift is called.
 func limitFiles(t *testing.T, size uint64) (lift func()) {
 	var before syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
-	lift = func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) }
+	must.OK(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	must.OK(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: before.Max}))
+	lift = func() { must.OK(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before)) }
 	t.Cleanup(lift)
 	return lift
 }
@@ -61,7 +55,7 @@ func TestARefusedLoginIsNotTakenForAFailedWrite(t *testing.T) {
 	server, err := Start(Options{
 		Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{User: "ana", Password: "p"}, Logger: slog.New(slog.DiscardHandler),
 	})
-	must(t, err)
+	must.OK(t, err)
 	defer server.Close()
 	server.stopWatching()
 	server.watching.Wait()
@@ -71,7 +65,7 @@ func TestARefusedLoginIsNotTakenForAFailedWrite(t *testing.T) {
 		t.Fatal("the stranger got in")
 	}
 	before := server.nats.Load()
-	must(t, server.checkDisk())
+	must.OK(t, server.checkDisk())
 	if server.nats.Load() != before {
 		t.Error("the server was restarted")
 	}
@@ -82,13 +76,13 @@ func TestAFailedWriteLosesNothingThatWasAcknowledgedOrRead(t *testing.T) {
 	defer cancel()
 	options := Options{Dir: t.TempDir(), Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)}
 	server, err := Start(options)
-	must(t, err)
+	must.OK(t, err)
 	defer server.Close()
 	log, err := nats.Dial(ctx, nats.Options{URL: server.URL()})
-	must(t, err)
+	must.OK(t, err)
 	defer log.Close()
 	p := broker.Partition{Topic: "events"}
-	must(t, log.EnsureTopics(ctx, broker.Topic{Name: p.Topic, Partitions: 1}))
+	must.OK(t, log.EnsureTopics(ctx, broker.Topic{Name: p.Topic, Partitions: 1}))
 
 	acknowledged, sent := map[int64][]byte{}, 0
 	write := func() bool {
@@ -121,7 +115,7 @@ func TestAFailedWriteLosesNothingThatWasAcknowledgedOrRead(t *testing.T) {
 	stopReading()
 
 	held, err := log.Offsets(ctx, p.Topic)
-	must(t, err)
+	must.OK(t, err)
 	stored := readUntil(ctx, log, p, func(next int64) bool { return next >= held[0].End })
 	for name, records := range map[string]map[int64][]byte{"acknowledged": acknowledged, "read": <-read} {
 		for offset, value := range records {

@@ -5,6 +5,8 @@ import (
 	"net"
 	"strings"
 	"testing"
+
+	"example.com/allot/internal/testkit/must"
 )
 
 // from is a connection that seems to come from an address.
@@ -17,7 +19,7 @@ func (f from) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.ParseIP(f.ip)}
 
 func TestOnlyLoopbackClientsOfTheRelayMayDoWithoutTLS(t *testing.T) {
 	server, err := Start(Options{Dir: t.TempDir(), Listen: "127.0.0.1:0", MakeToken: true})
-	must(t, err)
+	must.OK(t, err)
 	defer server.Close()
 	r := &relay{target: server.nats.Load}
 	defer r.busy.Wait()

@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats"
+	"example.com/allot/internal/testkit/must"
 )
 
 // stored is a server with one topic, which has had three records.
@@ -24,24 +25,24 @@ func store(t *testing.T) *stored {
 	s.options = Options{Dir: t.TempDir(), Listen: "127.0.0.1:0", Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	s.start()
 	t.Cleanup(s.stop)
-	must(t, s.log.EnsureTopics(t.Context(), broker.Topic{Name: s.p.Topic, Partitions: 1}))
+	must.OK(t, s.log.EnsureTopics(t.Context(), broker.Topic{Name: s.p.Topic, Partitions: 1}))
 	_, err := s.log.Append(t.Context(), s.p, []broker.Record{{Value: []byte("a")}, {Value: []byte("b")}, {Value: []byte("c")}})
-	must(t, err)
+	must.OK(t, err)
 	return s
 }
 
 func (s *stored) start() {
 	var err error
 	s.server, err = Start(s.options)
-	must(s.T, err)
+	must.OK(s.T, err)
 	s.log, err = nats.Dial(s.Context(), nats.Options{URL: s.server.URL()})
-	must(s.T, err)
+	must.OK(s.T, err)
 }
 
 func (s *stored) stop() {
 	if s.server != nil {
 		s.log.Close()
-		must(s.T, s.server.Close())
+		must.OK(s.T, s.server.Close())
 		s.server = nil
 	}
 }
@@ -53,7 +54,7 @@ func (s *stored) file(name string) string {
 func (s *stored) id() string {
 	s.Helper()
 	info, err := s.log.Describe(s.Context(), s.p.Topic)
-	must(s.T, err)
+	must.OK(s.T, err)
 	return info.ID
 }
 
@@ -64,7 +65,7 @@ func (s *stored) wantSame(id string, start int64) {
 		s.Errorf("the topic was %s, and is now %s", id, got)
 	}
 	held, err := s.log.Offsets(s.Context(), s.p.Topic)
-	must(s.T, err)
+	must.OK(s.T, err)
 	if held[0].Start != start || held[0].End != 3 {
 		s.Errorf("the topic holds %+v, want %d to 3", held[0], start)
 	}
@@ -77,11 +78,11 @@ func TestATopicOutlastsAChangeThatWasHalfWritten(t *testing.T) {
 			s := store(t)
 			id := s.id()
 			// A folder in the place of the server's draft fails that one write.
-			must(t, os.Mkdir(s.file(blocked), 0o700))
+			must.OK(t, os.Mkdir(s.file(blocked), 0o700))
 			if s.log.EnsureTopics(t.Context(), broker.Topic{Name: s.p.Topic, Partitions: 1, Retention: &broker.Retention{}}) == nil {
 				t.Fatal("the change did not fail")
 			}
-			must(t, os.Remove(s.file(blocked)))
+			must.OK(t, os.Remove(s.file(blocked)))
 			s.stop()
 			s.start()
 			s.wantSame(id, 0)
@@ -105,12 +106,12 @@ func TestATopicOutlastsACrashBetweenWrites(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := store(t)
 			id := s.id()
-			must(t, s.log.Trim(t.Context(), broker.Position{Partition: s.p, Offset: c.start}))
+			must.OK(t, s.log.Trim(t.Context(), broker.Position{Partition: s.p, Offset: c.start}))
 			s.stop()
-			must(t, c.crash(s))
+			must.OK(t, c.crash(s))
 			s.start()
 			s.wantSame(id, c.start)
-			must(t, s.log.EnsureTopics(t.Context(), broker.Topic{Name: "other", Partitions: 1}))
+			must.OK(t, s.log.EnsureTopics(t.Context(), broker.Topic{Name: "other", Partitions: 1}))
 		})
 	}
 }
@@ -122,16 +123,16 @@ func TestDamagedSettingsStopTheStart(t *testing.T) {
 	s.stop()
 	path := s.file("meta.inf")
 	whole, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	for _, damaged := range [][]byte{nil, whole[:len(whole)/2], []byte("{}")} {
-		must(t, os.WriteFile(path, damaged, 0o600))
+		must.OK(t, os.WriteFile(path, damaged, 0o600))
 		wantRefused(t, s.options, path)
 	}
-	must(t, os.Remove(path))
-	must(t, os.Mkdir(path, 0o700))
+	must.OK(t, os.Remove(path))
+	must.OK(t, os.Mkdir(path, 0o700))
 	wantRefused(t, s.options, path)
-	must(t, os.Remove(path))
-	must(t, os.WriteFile(path, whole, 0o600))
+	must.OK(t, os.Remove(path))
+	must.OK(t, os.WriteFile(path, whole, 0o600))
 	s.start()
 	s.wantSame(id, 0)
 }

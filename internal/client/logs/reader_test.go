@@ -10,15 +10,9 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func checked[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // rig is a broker with the two topics that are read here.
 type rig struct {
@@ -27,9 +21,9 @@ type rig struct {
 }
 
 func newRig(t *testing.T) rig {
-	link := checked(connect.Dial(t.Context(), connect.Options{NATS: brokertest.NATS(t)}))
+	link := must.Value(connect.Dial(t.Context(), connect.Options{NATS: brokertest.NATS(t)}))
 	t.Cleanup(func() { link.Log.Close() })
-	checked(0, link.Log.EnsureTopics(t.Context(), link.OutputTopic(1), broker.Topic{Name: "allot.results", Partitions: 1}))
+	must.Value(0, link.Log.EnsureTopics(t.Context(), link.OutputTopic(1), broker.Topic{Name: "allot.results", Partitions: 1}))
 	return rig{t, link}
 }
 
@@ -39,16 +33,16 @@ func part(app, request string, offset int64, text string) broker.Record {
 }
 
 func (r rig) append(records ...broker.Record) {
-	checked(r.link.Log.Append(r.Context(), broker.Partition{Topic: "allot.output"}, records))
+	must.Value(r.link.Log.Append(r.Context(), broker.Partition{Topic: "allot.output"}, records))
 }
 
-func (r rig) open(name Name) *Reader { return checked(Open(r.Context(), r.link, "", Names{name})) }
+func (r rig) open(name Name) *Reader { return must.Value(Open(r.Context(), r.link, "", Names{name})) }
 
 // want reads on, and has <N> stand for a gap.
 func (r rig) want(reader *Reader, want string) {
 	r.Helper()
 	var got strings.Builder
-	checked(0, reader.Read(r.Context(), func(record *schemas.Output) error {
+	must.Value(0, reader.Read(r.Context(), func(record *schemas.Output) error {
 		if record.Skipped > 0 {
 			fmt.Fprintf(&got, "<%d>", record.Skipped)
 		}
@@ -79,7 +73,7 @@ func TestAReaderThatIsOvertakenGoesOnAndSaysSo(t *testing.T) {
 	r := newRig(t)
 	reader := r.open(Name{App: "a"})
 	r.append(part("a", "r", 0, "gone "), part("a", "r", 5, "kept"))
-	checked(0, r.link.Trimmer.Trim(r.Context(), broker.Position{Partition: broker.Partition{Topic: "allot.output"}, Offset: 1}))
+	must.Value(0, r.link.Trimmer.Trim(r.Context(), broker.Position{Partition: broker.Partition{Topic: "allot.output"}, Offset: 1}))
 	r.want(reader, "<5>kept")
 	if reader.Overtaken() == nil {
 		t.Error("it does not say so")
@@ -107,7 +101,7 @@ func TestAfterASurveyReadGoesStraightToTheRecords(t *testing.T) {
 	fetches := make(chan int64, 100)
 	r.link.Log = noting{r.link.Log, fetches}
 	reader := r.open(Name{App: "a"})
-	containers := checked(reader.Survey(t.Context()))
+	containers := must.Value(reader.Survey(t.Context()))
 	for len(fetches) > 0 {
 		<-fetches
 	}
@@ -121,8 +115,8 @@ func TestAfterASurveyReadGoesStraightToTheRecords(t *testing.T) {
 
 func TestResultsSayWhetherMoreMayCome(t *testing.T) {
 	r := newRig(t)
-	app := checked(OpenResults(t.Context(), r.link, "", Names{{App: "a"}}))
-	container := checked(OpenResults(t.Context(), r.link, "", Names{{App: "a", Request: "s", Container: "a/s/1.0"}}))
+	app := must.Value(OpenResults(t.Context(), r.link, "", Names{{App: "a"}}))
+	container := must.Value(OpenResults(t.Context(), r.link, "", Names{{App: "a", Request: "s", Container: "a/s/1.0"}}))
 	first := &schemas.Accept{Header: schemas.Header{Seq: 1}, App: "a", Request: "r", Count: 1}
 	for _, step := range []struct {
 		decision schemas.Decision
@@ -137,9 +131,9 @@ func TestResultsSayWhetherMoreMayCome(t *testing.T) {
 		{&schemas.End{Header: schemas.Header{Seq: 5}, App: "a", Request: "s", Container: "a/s/1.0"}, "true false false", "true true true"},
 	} {
 		record := broker.Record{Key: []byte("a"), Value: schemas.AppendDecision(nil, step.decision)}
-		checked(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, []broker.Record{record}))
+		must.Value(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, []broker.Record{record}))
 		for results, want := range map[*Results]string{app: step.app, container: step.container} {
-			checked(results.Read(t.Context()))
+			must.Value(results.Read(t.Context()))
 			got := fmt.Sprint(results.Known, results.Single(), results.Finished())
 			if got != want {
 				t.Errorf("after %s, %v has %s, want %s", record.Value, results.names, got, want)
@@ -154,12 +148,12 @@ func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
 	for i, request := range []string{"old", "first", "second"} {
 		accept := &schemas.Accept{Header: schemas.Header{Seq: uint64(i + 1), Time: schemas.Time(i + 1)}, App: "a", Request: request, Count: 1, NewApp: i < 2}
 		own := broker.Record{Key: []byte("a"), Value: schemas.AppendDecision(nil, accept)}
-		checked(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, append(others[:2000:2000], own)))
+		must.Value(r.link.Log.Append(t.Context(), broker.Partition{Topic: "allot.results"}, append(others[:2000:2000], own)))
 	}
 	for name, want := range map[Name]string{{App: "a"}: "2 2", {App: "a", Request: "second"}: "3 1", {App: "typo"}: "0 0"} {
-		results := checked(OpenResults(t.Context(), r.link, "", Names{name}))
-		start := checked(results.FindStart(t.Context()))
-		checked(results.Read(t.Context()))
+		results := must.Value(OpenResults(t.Context(), r.link, "", Names{name}))
+		start := must.Value(results.FindStart(t.Context()))
+		must.Value(results.Read(t.Context()))
 		got := fmt.Sprint(int(start.accepted), len(results.open))
 		if got != want {
 			t.Errorf("%v has the start and the open requests %s, want %s", name, got, want)
@@ -170,9 +164,9 @@ func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
 	r.append(others[:earlier]...)
 	r.append(others...)
 	reader := r.open(Name{App: "a"})
-	stored := checked(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: earlier}}, broker.FetchLimits{}))
+	stored := must.Value(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: earlier}}, broker.FetchLimits{}))
 	at := stored[0].Records[0].Time.Add(clockMargin)
-	checked(0, reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
+	must.Value(0, reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
 	offset := reader.partitions[0].at.Offset
 	if offset == 0 || offset > earlier {
 		t.Errorf("it begins at %d", offset)

@@ -14,33 +14,27 @@ import (
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 const partitions = 3
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func withTopics(t *testing.T, options producers.Options) connect.Link {
 	link, err := connect.Dial(t.Context(), options)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { link.Log.Close() })
-	must(t, service.CreateTopics(t.Context(), link, partitions))
+	must.OK(t, service.CreateTopics(t.Context(), link, partitions))
 	return link
 }
 
 func readAll(t *testing.T, options consumers.Options, topic schemas.Topic) (all []consumers.Record) {
 	consumer, err := consumers.Dial(t.Context(), options, consumers.Subscription{Topics: []schemas.Topic{topic}})
-	must(t, err)
+	must.OK(t, err)
 	defer consumer.Close()
 	for consumer.ReadUntil(topic).IsZero() {
 		records, err := consumer.Poll(t.Context())
-		must(t, err)
+		must.OK(t, err)
 		all = append(all, records...)
 	}
 	return all
@@ -54,7 +48,7 @@ func TestMoreEventsThanOneAppendArriveInOrderByKey(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withTopics(t, options)
 			producer, err := producers.Dial(t.Context(), options)
-			must(t, err)
+			must.OK(t, err)
 			defer producer.Close()
 			var events []schemas.Event
 			sent := map[string][]string{}
@@ -63,11 +57,11 @@ func TestMoreEventsThanOneAppendArriveInOrderByKey(t *testing.T) {
 				r.Payload = []byte(`"` + strings.Repeat("x", i*40) + `"`)
 				events, sent[r.App] = append(events, r), append(sent[r.App], r.ID)
 			}
-			must(t, producer.Send(t.Context(), events...))
+			must.OK(t, producer.Send(t.Context(), events...))
 
 			got := map[string][]string{}
 			for _, record := range readAll(t, options, schemas.TopicRequests) {
-				must(t, record.Err)
+				must.OK(t, record.Err)
 				r := record.Event.(*schemas.Request)
 				got[r.App] = append(got[r.App], r.ID)
 				if want := broker.NewPartitioner(partitions).Index([]byte(r.App)); name == "kafka" && record.Partition != want {
@@ -103,9 +97,9 @@ func TestWritesOutlastFailuresAndALowerSizeLimit(t *testing.T) {
 	link.Log = &strictLog{Log: link.Log}
 	var batch producers.Batch
 	for i := range 9 {
-		must(t, batch.AddInvalid(schemas.Invalid{Source: fmt.Sprint(i), Error: "e"}))
+		must.OK(t, batch.AddInvalid(schemas.Invalid{Source: fmt.Sprint(i), Error: "e"}))
 	}
-	must(t, producers.New(link).Write(t.Context(), &batch))
+	must.OK(t, producers.New(link).Write(t.Context(), &batch))
 	got := ""
 	for _, record := range readAll(t, options, schemas.TopicRejects) {
 		got += record.Invalid.Source
@@ -124,7 +118,7 @@ func TestWhatCannotBeSentIsRefused(t *testing.T) {
 		t.Errorf("got %v and %d records", err, batch.Len())
 	}
 	producer, err := producers.Dial(t.Context(), producers.Options{Kafka: []string{brokertest.FakeKafka(t)}})
-	must(t, err)
+	must.OK(t, err)
 	defer producer.Close()
 	if err := producer.Send(t.Context(), &schemas.Resume{Node: "n1"}); err == nil || !strings.Contains(err.Error(), "allot serve") {
 		t.Errorf("with no topics, got %v", err)
@@ -136,8 +130,8 @@ func TestAnAppsEventsFollowItsFirstRequestsQueue(t *testing.T) {
 	producer := producers.New(withTopics(t, options))
 	for i := range 6 {
 		app, size := fmt.Sprint("app", i), schemas.Resources{"gpu": 1}
-		must(t, producer.Send(t.Context(), &schemas.Request{App: app, ID: "first", User: "ana", Queue: "etl", Resources: size}))
-		must(t, producer.Send(t.Context(), &schemas.Request{App: app, ID: "next", User: "ana", Resources: size}, &schemas.Cancel{App: app, ID: "next"}, &schemas.Finish{App: app}))
+		must.OK(t, producer.Send(t.Context(), &schemas.Request{App: app, ID: "first", User: "ana", Queue: "etl", Resources: size}))
+		must.OK(t, producer.Send(t.Context(), &schemas.Request{App: app, ID: "next", User: "ana", Resources: size}, &schemas.Cancel{App: app, ID: "next"}, &schemas.Finish{App: app}))
 	}
 	records := readAll(t, options, schemas.TopicRequests)
 	for _, record := range records {

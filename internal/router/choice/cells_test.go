@@ -8,16 +8,10 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/router/choice"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 const start = schemas.Time(schemas.Day)
 
@@ -42,7 +36,7 @@ func (f *fleet) add(name, yaml string, nodes ...schemas.Event) {
 	}
 	f.cells[name] = scheduler.New(1)
 	f.t.Cleanup(f.cells[name].Close)
-	parsed := must(config.Parse("test", []byte(yaml)))
+	parsed := must.Value(config.Parse("test", []byte(yaml)))
 	parsed.SilentAfter, parsed.NodeTimeout = schemas.Never, schemas.Never
 	f.send(name, &schemas.Configure{Config: parsed})
 	f.send(name, nodes...)
@@ -82,7 +76,7 @@ func (f *fleet) rollUp(cell string) {
 func (f *fleet) request(fields string) *schemas.Request {
 	f.requests++
 	text := fmt.Sprintf(`{"type":"request","app":"app%d","id":"r","user":"ana",%s}`, f.requests, fields)
-	return must(schemas.DecodeEvent([]byte(text))).(*schemas.Request)
+	return must.Value(schemas.DecodeEvent([]byte(text))).(*schemas.Request)
 }
 
 func (f *fleet) choose(requests ...*schemas.Request) (string, choice.Reason) {
@@ -100,7 +94,7 @@ func (f *fleet) expect(fields, want string) {
 
 // node takes the fields that follow the node's name.
 func node(name, fields string) schemas.Event {
-	return must(schemas.DecodeEvent(fmt.Appendf(nil, `{"type":"heartbeat","node":%q,%s}`, name, fields)))
+	return must.Value(schemas.DecodeEvent(fmt.Appendf(nil, `{"type":"heartbeat","node":%q,%s}`, name, fields)))
 }
 
 // vcores returns so many nodes of 4 vcores.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -41,7 +42,7 @@ func TestTheRouterAndACellAgreeOnWhatIsARepeat(t *testing.T) {
 		}
 		inRouter := func(variant string) string {
 			result := router.Round(routing.Batch{Now: epoch, Journal: "j", Inputs: []routing.Input{{Event: vary(variant)}}})
-			return short(must(schemas.DecodeDecision(result.Results[0].Value)))
+			return short(must.Value(schemas.DecodeDecision(result.Results[0].Value)))
 		}
 		for _, second := range variants[i:] {
 			if got, want := inRouter(second), inCell(second); got != want {
@@ -61,5 +62,5 @@ func vary(variant string) schemas.Event {
 	}
 	varied := fields(request("a", "r"))
 	maps.Copy(varied, fields(variant))
-	return must(schemas.DecodeEvent(must(json.Marshal(varied))))
+	return must.Value(schemas.DecodeEvent(must.Value(json.Marshal(varied))))
 }

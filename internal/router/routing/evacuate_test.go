@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -280,7 +281,7 @@ func TestACellThatIsRestoredFromABackupKillsItsMovedAppsAgain(t *testing.T) {
 
 	eu.scheduler = scheduler.New(1)
 	t.Cleanup(eu.scheduler.Close)
-	must(eu.scheduler.Restore(backup))
+	must.Value(eu.scheduler.Restore(backup))
 	eu.revive()
 	eu.results, eu.rollups = nil, nil
 	f.next.Gaps = []routing.Gap{{Cell: "eu", Results: true, Anew: true}}

@@ -14,6 +14,7 @@ import (
 	"example.com/allot/aggregator"
 	"example.com/allot/internal/config"
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -218,7 +219,7 @@ func (f *fleet) route() {
 		f.cell(forward.Cell).inbox = append(f.cell(forward.Cell).inbox, forward)
 	}
 	for _, record := range f.last.Results {
-		d := must(schemas.DecodeDecision(record.Value))
+		d := must.Value(schemas.DecodeDecision(record.Value))
 		if want := uint64(len(f.front) + 1); d.Head().Seq != want || record.Seq != want || schemas.ViaOf(d).Route != nil {
 			f.t.Fatalf("front result %d is %s", want, record.Value)
 		}
@@ -235,20 +236,13 @@ func (f *fleet) route() {
 // read gives the router each result twice, as a cell's takeover may.
 func (f *fleet) read(c *cell, batch *routing.Batch) {
 	for _, value := range slices.Concat(c.results, c.results) {
-		d := must(schemas.DecodeDecision(value))
+		d := must.Value(schemas.DecodeDecision(value))
 		batch.Results = append(batch.Results, routing.CellResult{Cell: c.name, Partition: len(schemas.AppOf(d).Name) % 2, Decision: d})
 	}
 	for _, value := range c.rollups {
-		batch.Rollups = append(batch.Rollups, routing.CellRollup{Cell: c.name, Rollup: must(schemas.DecodeRollup(value))})
+		batch.Rollups = append(batch.Rollups, routing.CellRollup{Cell: c.name, Rollup: must.Value(schemas.DecodeRollup(value))})
 	}
 	c.results, c.rollups = nil, nil
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func (f *fleet) schedule(c *cell) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -49,13 +50,13 @@ func unansweredOf(r *routing.Router) []string {
 }
 
 func goldens(t *testing.T) (all []golden) {
-	paths := must(filepath.Glob("testdata/golden-*.json"))
+	paths := must.Value(filepath.Glob("testdata/golden-*.json"))
 	if len(paths) == 0 {
 		t.Fatal("there is no golden journal")
 	}
 	for _, path := range paths {
 		var g golden
-		if err := json.Unmarshal(must(os.ReadFile(path)), &g); err != nil {
+		if err := json.Unmarshal(must.Value(os.ReadFile(path)), &g); err != nil {
 			t.Fatal(err)
 		}
 		all = append(all, g)
@@ -74,7 +75,7 @@ func TestGoldenJournalsGiveTheSameBytes(t *testing.T) {
 				routers = append(routers, fromSnapshot)
 			}
 			for _, r := range routers {
-				result := must(r.Apply(round.Time, round.Effects))
+				result := must.Value(r.Apply(round.Time, round.Effects))
 				f.expect(outputOf(result.Forwards, result.Results), round.Output...)
 			}
 		}
@@ -95,7 +96,7 @@ func TestGoldenJournalsHoldEveryEffectAndRecord(t *testing.T) {
 	for _, g := range goldens(t) {
 		r := routing.New()
 		for _, round := range g.Rounds {
-			must(r.Apply(round.Time, nil))
+			must.Value(r.Apply(round.Time, nil))
 			for _, number := range r.ApplyAndList(round.Effects) {
 				effects[number] = true
 			}
@@ -144,8 +145,8 @@ func TestRecordAGoldenJournal(t *testing.T) {
 	f.now = f.now.Add(2 * schemas.Hour)
 	f.run(3)
 
-	file := must(os.OpenFile(fmt.Sprintf("testdata/golden-%d.json", *record), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
-	must(file.Write(append(must(json.MarshalIndent(g, "", " ")), '\n')))
+	file := must.Value(os.OpenFile(fmt.Sprintf("testdata/golden-%d.json", *record), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
+	must.Value(file.Write(append(must.Value(json.MarshalIndent(g, "", " ")), '\n')))
 	if err := file.Close(); err != nil {
 		t.Fatal(err)
 	}

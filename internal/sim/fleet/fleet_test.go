@@ -8,22 +8,16 @@ import (
 
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/sim/workload"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantEvents(t *testing.T, events []schemas.Event, want ...string) {
 	t.Helper()
 	var got []string
 	for _, event := range events {
 		line, err := schemas.AppendEvent(nil, event)
-		must(t, err)
+		must.OK(t, err)
 		got = append(got, string(line))
 	}
 	if !slices.Equal(got, want) {
@@ -38,7 +32,7 @@ func tell(t *testing.T, r role, decisions ...schemas.Decision) []schemas.Event {
 		records = append(records, consumers.Record{Decision: decision})
 	}
 	events, err := answer(r, 0, records)
-	must(t, err)
+	must.OK(t, err)
 	return events
 }
 

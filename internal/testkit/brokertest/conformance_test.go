@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestNATS(t *testing.T) { conform(t, natsTarget(t)) }
@@ -56,7 +57,7 @@ func roundTrip(f fixture) {
 	}
 	equal(f.T, f.append(p, "before"), 0)
 	first, err := f.log.Append(f.Context(), p, sent)
-	must(f.T, err)
+	must.OK(f.T, err)
 	equal(f.T, first, 1)
 	f.wantRanges(p.Topic, broker.Range{End: 5})
 
@@ -74,10 +75,10 @@ func roundTrip(f fixture) {
 func ensureAgain(f fixture) {
 	events := broker.Topic{Name: f.name(), Partitions: 3}
 	journal := broker.Topic{Name: f.name(), Partitions: 1, Journal: true}
-	must(f.T, f.log.EnsureTopics(f.Context(), events, journal))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), events, journal))
 	f.append(broker.Partition{Topic: events.Name}, "kept")
 	events.Partitions = 5
-	must(f.T, f.log.EnsureTopics(f.Context(), events, journal))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), events, journal))
 	if f.kafka {
 		f.wantRanges(events.Name, broker.Range{End: 1}, broker.Range{}, broker.Range{})
 	} else {
@@ -95,21 +96,21 @@ func deleteTopics(f fixture) {
 	// On NATS, this name would have the same stream as the topic that is kept.
 	lookalike := strings.ReplaceAll(kept.Topic, ".", "_")
 	for range 2 {
-		must(f.T, deleter.DeleteTopics(f.Context(), lookalike, doomed.Topic, Prefix()))
+		must.OK(f.T, deleter.DeleteTopics(f.Context(), lookalike, doomed.Topic, Prefix()))
 		_, err := f.log.Offsets(f.Context(), doomed.Topic)
 		is(f.T, err, broker.ErrNoTopic)
 	}
-	must(f.T, deleter.DeleteTopics(f.Context()))
+	must.OK(f.T, deleter.DeleteTopics(f.Context()))
 	same(f.T, values(f.readAll(kept, 0)), "kept")
 
-	must(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: doomed.Topic, Partitions: 1}))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: doomed.Topic, Partitions: 1}))
 	f.wantRanges(doomed.Topic, broker.Range{})
 }
 
 func (f fixture) describe(topic string) broker.TopicInfo {
 	f.Helper()
 	info, err := f.log.Describe(f.Context(), topic)
-	must(f.T, err)
+	must.OK(f.T, err)
 	return info
 }
 
@@ -121,10 +122,10 @@ func identity(f fixture) {
 	equal(f.T, old, broker.TopicInfo{ID: f.fetch(0, 1, at(p, 0))[0].TopicID, Partitions: 1, MaxRecordBytes: broker.MaxAppendBytes})
 
 	other := fixture{f.T, f.target, f.dial(f.T)}
-	must(f.T, other.log.(broker.Deleter).DeleteTopics(f.Context(), p.Topic))
+	must.OK(f.T, other.log.(broker.Deleter).DeleteTopics(f.Context(), p.Topic))
 	_, err := other.log.Describe(f.Context(), p.Topic)
 	is(f.T, err, broker.ErrNoTopic)
-	must(f.T, other.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
+	must.OK(f.T, other.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
 	other.append(p, "new 1", "new 2")
 
 	batch := f.fetch(0, 1<<20, at(p, 1))[0]
@@ -152,7 +153,7 @@ func ensureAtOnce(f fixture) {
 		log := f.dial(f.T)
 		group.Go(func() error { return log.EnsureTopics(f.Context(), journal) })
 	}
-	must(f.T, group.Wait())
+	must.OK(f.T, group.Wait())
 	// This connection is older than the topic.
 	equal(f.T, f.append(broker.Partition{Topic: journal.Name}, "a"), 0)
 }
@@ -182,7 +183,7 @@ func missingTopic(f fixture) {
 		is(f.T, err, broker.ErrNoTopic)
 		batches := f.fetch(forever, 1<<20, at(p, 0), at(present, 0))
 		is(f.T, batches[0].Err, broker.ErrNoTopic)
-		must(f.T, batches[1].Err)
+		must.OK(f.T, batches[1].Err)
 	}
 	_, err := f.log.Offsets(f.Context(), absent.Topic) // and using it did not create it
 	is(f.T, err, broker.ErrNoTopic)
@@ -215,7 +216,7 @@ func concurrentAppends(f fixture) {
 			return err
 		})
 	}
-	must(f.T, group.Wait())
+	must.OK(f.T, group.Wait())
 	got := values(f.readAll(p, 0))
 	equal(f.T, len(got), 2*len(firsts))
 	for i, first := range firsts {
@@ -233,7 +234,7 @@ func sizeLimit(f fixture) {
 		is(f.T, err, broker.ErrTooLarge)
 	}
 	offset, err := f.log.AppendAt(f.Context(), p, 0, records(largest)[0])
-	must(f.T, err)
+	must.OK(f.T, err)
 	equal(f.T, offset, 0)
 	f.append(p, slices.Repeat([]string{largest[:1000-broker.RecordOverhead]}, broker.MaxAppendBytes/1000)...)
 	same(f.T, values(f.fetch(0, 1, at(p, 0))[0].Records), largest)
@@ -243,13 +244,13 @@ func appendAt(f fixture) {
 	p := f.create(1)
 	for expected := range int64(2) {
 		offset, err := f.log.AppendAt(f.Context(), p, expected, records("a")[0])
-		must(f.T, err)
+		must.OK(f.T, err)
 		equal(f.T, offset, expected)
 	}
 	for i, wrong := range []int64{0, 1, 99} {
 		offset, err := f.log.AppendAt(f.Context(), p, wrong, records("late")[0])
 		if f.kafka {
-			must(f.T, err)
+			must.OK(f.T, err)
 			equal(f.T, offset, int64(2+i))
 		} else {
 			is(f.T, err, broker.ErrWrongOffset)
@@ -265,7 +266,7 @@ func outOfRange(f fixture) {
 	f.wantRanges(p.Topic, broker.Range{Start: 2, End: 3})
 	for offset, want := range map[int64]error{-1: broker.ErrBelowStart, 1: broker.ErrBelowStart, 4: broker.ErrPastEnd} {
 		batches := f.fetch(forever, 1<<20, at(other, 0), at(p, offset))
-		must(f.T, batches[0].Err)
+		must.OK(f.T, batches[0].Err)
 		is(f.T, batches[1].Err, want)
 		equal(f.T, batches[1].Next, offset)
 	}
@@ -277,18 +278,18 @@ func outOfRange(f fixture) {
 
 func trim(f fixture) {
 	trimmer, p := f.log.(broker.Trimmer), f.create(1)
-	must(f.T, trimmer.Trim(f.Context(), at(p, 0)))
+	must.OK(f.T, trimmer.Trim(f.Context(), at(p, 0)))
 	f.append(p, "a", "b", "c")
 	for _, step := range []struct{ below, start int64 }{{-1, 0}, {0, 0}, {2, 2}, {2, 2}, {1, 2}} {
-		must(f.T, trimmer.Trim(f.Context(), at(p, step.below)))
+		must.OK(f.T, trimmer.Trim(f.Context(), at(p, step.below)))
 		f.wantRanges(p.Topic, broker.Range{Start: step.start, End: 3})
 	}
 	is(f.T, trimmer.Trim(f.Context(), at(p, 4)), broker.ErrPastEnd)
 	is(f.T, f.fetch(0, 1, at(p, 1))[0].Err, broker.ErrBelowStart)
 	same(f.T, values(f.readAll(p, 2)), "c")
-	must(f.T, trimmer.Trim(f.Context(), at(p, 3)))
+	must.OK(f.T, trimmer.Trim(f.Context(), at(p, 3)))
 	offset, err := f.log.AppendAt(f.Context(), p, 3, records("d")[0])
-	must(f.T, err)
+	must.OK(f.T, err)
 	equal(f.T, offset, 3)
 	is(f.T, trimmer.Trim(f.Context(), at(broker.Partition{Topic: f.name()}, 1)), broker.ErrNoTopic)
 }
@@ -298,7 +299,7 @@ func spread(f fixture) (from []broker.Position) {
 	for range 2 {
 		p := f.create(3)
 		ranges, err := f.log.Offsets(f.Context(), p.Topic)
-		must(f.T, err)
+		must.OK(f.T, err)
 		for p.Index = range ranges {
 			from = append(from, at(p, 0))
 		}
@@ -312,7 +313,7 @@ func idleFetch(f fixture) {
 	from[0].Offset = 1
 	for _, wait := range []time.Duration{0, 20 * time.Millisecond} {
 		for i, batch := range f.fetch(wait, 1<<20, from...) {
-			must(f.T, batch.Err)
+			must.OK(f.T, batch.Err)
 			same(f.T, []int64{int64(len(batch.Records)), batch.Next, batch.End}, 0, from[i].Offset, from[i].Offset)
 		}
 	}
@@ -329,7 +330,7 @@ func appendWakes(f fixture) {
 			return err
 		})
 		batch := f.fetch(forever, 1<<20, from...)[i]
-		must(f.T, writer.Wait())
+		must.OK(f.T, writer.Wait())
 		// The first record alone may wake it.
 		rest := f.fetch(0, 1<<20, at(p, batch.Next))[0]
 		equal(f.T, len(batch.Records) > 0, true)
@@ -348,7 +349,7 @@ func cancelAndClose(f fixture) {
 	is(f.T, err, context.DeadlineExceeded)
 	equal(f.T, f.append(p, "a"), 0)
 
-	must(f.T, f.log.Close())
+	must.OK(f.T, f.log.Close())
 	_, err = f.log.Append(f.Context(), p, records("b"))
 	is(f.T, err, broker.ErrRefused)
 }
@@ -362,7 +363,7 @@ func noneStarves(f fixture) {
 		}
 	}
 	for _, batch := range f.fetch(0, 1<<10, from...) {
-		must(f.T, batch.Err)
+		must.OK(f.T, batch.Err)
 		same(f.T, values(batch.Records), large)
 		same(f.T, []int64{batch.Next, batch.End}, 1, 3)
 	}

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/campaign"
 	"example.com/allot/internal/broker/embedded"
+	"example.com/allot/internal/testkit/must"
 )
 
 // patient is a timeout that no test waits out, so a takeover under it was not by timeout.
@@ -40,7 +41,7 @@ func conformAsElector(t *testing.T, target target) {
 func join(t *testing.T, log broker.Log, election broker.Election) broker.Campaign {
 	t.Helper()
 	member, err := log.(broker.Elector).Campaign(election)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { member.Close() })
 	return member
 }
@@ -50,7 +51,7 @@ func awaitTerm(t *testing.T, member broker.Campaign) broker.Term {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	term, err := member.AwaitTerm(ctx)
-	must(t, err)
+	must.OK(t, err)
 	return term
 }
 
@@ -77,11 +78,11 @@ func standbysWait(f fixture, election broker.Election) {
 	term := awaitTerm(f.T, first)
 	second, third := join(f.T, f.dial(f.T), election), join(f.T, f.dial(f.T), election)
 	wantNoTerm(f.T, second)
-	must(f.T, second.Close())
+	must.OK(f.T, second.Close())
 	wantNoTerm(f.T, third)
 	equal(f.T, ended(term), false)
 
-	must(f.T, first.Close())
+	must.OK(f.T, first.Close())
 	equal(f.T, ended(term), true)
 	_, err := first.AwaitTerm(f.Context())
 	is(f.T, err, broker.ErrRefused)
@@ -115,7 +116,7 @@ func TestNATSLeaseOfADeadLeaderRunsOut(t *testing.T) {
 	for range 3 { // past the timeout, which renewals put off
 		wantNoTerm(t, standby)
 	}
-	must(t, doomed.Close()) // so that it cannot release the lease
+	must.OK(t, doomed.Close()) // so that it cannot release the lease
 	awaitTerm(t, standby)
 }
 
@@ -123,14 +124,14 @@ func TestNATSRestartKeepsALivingLeaderAndNoDeadOne(t *testing.T) {
 	t.Parallel()
 	options := embedded.Options{Dir: t.TempDir(), Listen: "127.0.0.1:0"}
 	server, err := embedded.Start(options)
-	must(t, err)
+	must.OK(t, err)
 	defer func() { server.Close() }()
 	url := server.URL()
 	options.Listen = strings.TrimPrefix(url, "nats://")
 	restart := func() {
-		must(t, server.Close())
+		must.OK(t, server.Close())
 		server, err = embedded.Start(options)
-		must(t, err)
+		must.OK(t, err)
 	}
 	election := broker.Election{Name: "allot.journal", Timeout: patient}
 	leader := DialNATS(t, url)
@@ -141,7 +142,7 @@ func TestNATSRestartKeepsALivingLeaderAndNoDeadOne(t *testing.T) {
 	wantNoTerm(t, standby)
 	equal(t, ended(term), false)
 
-	must(t, leader.Close())
+	must.OK(t, leader.Close())
 	restart()
 	awaitTerm(t, join(t, DialNATS(t, url), election))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
+	"example.com/allot/internal/testkit/must"
 )
 
 // target is a broker under test, with what only another client can do to it.
@@ -34,11 +35,11 @@ const outsideTrace = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01"
 func natsTarget(t *testing.T) target {
 	url := NATS(t)
 	conn, err := natsgo.Connect(url)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(conn.Close)
 	request := func(t *testing.T, subject, body string) {
 		reply, err := conn.RequestMsgWithContext(t.Context(), &natsgo.Msg{Subject: subject, Data: []byte(body), Header: natsgo.Header{"Traceparent": {outsideTrace}}})
-		must(t, err)
+		must.OK(t, err)
 		if strings.Contains(string(reply.Data), `"error"`) {
 			t.Fatal(string(reply.Data))
 		}
@@ -64,7 +65,7 @@ func kafkaTarget(address string) target {
 				Topic: p.Topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: int32(p.Index), Offset: p.Offset}},
 			}}}
 			_, err := request.RequestWith(t.Context(), otherClient(t, address))
-			must(t, err)
+			must.OK(t, err)
 		},
 	}
 }
@@ -73,7 +74,7 @@ func kafkaTarget(address string) target {
 func otherClient(t *testing.T, address string, options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options,
 		kgo.SeedBrokers(strings.Split(address, ",")...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(client.Close)
 	return client
 }
@@ -84,7 +85,7 @@ func produce(t *testing.T, client *kgo.Client, topic string, values ...string) {
 	for _, value := range values {
 		records = append(records, &kgo.Record{Topic: topic, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "traceparent", Value: []byte(outsideTrace)}}})
 	}
-	must(t, client.ProduceSync(t.Context(), records...).FirstErr())
+	must.OK(t, client.ProduceSync(t.Context(), records...).FirstErr())
 }
 
 // fixture is one test's connection to a target.
@@ -103,21 +104,21 @@ func (f fixture) name() string { return f.prefix + Prefix() }
 func (f fixture) create(partitions int) broker.Partition {
 	f.Helper()
 	name := f.name() + ".topic"
-	must(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: name, Partitions: partitions}))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: name, Partitions: partitions}))
 	return broker.Partition{Topic: name}
 }
 
 func (f fixture) append(to broker.Partition, values ...string) int64 {
 	f.Helper()
 	offset, err := f.log.Append(f.Context(), to, records(values...))
-	must(f.T, err)
+	must.OK(f.T, err)
 	return offset
 }
 
 func (f fixture) fetch(wait time.Duration, maxBytes int, from ...broker.Position) []broker.Batch {
 	f.Helper()
 	batches, err := f.log.Fetch(f.Context(), from, broker.FetchLimits{MaxWait: wait, MaxBytes: maxBytes})
-	must(f.T, err)
+	must.OK(f.T, err)
 	equal(f.T, len(batches), len(from))
 	return batches
 }
@@ -127,7 +128,7 @@ func (f fixture) readAll(p broker.Partition, offset int64) (all []broker.Record)
 	f.Helper()
 	for wait := time.Duration(0); ; wait = forever {
 		batch := f.fetch(wait, 1<<20, at(p, offset))[0]
-		must(f.T, batch.Err)
+		must.OK(f.T, batch.Err)
 		if all, offset = append(all, batch.Records...), batch.Next; offset == batch.End {
 			return all
 		}
@@ -137,7 +138,7 @@ func (f fixture) readAll(p broker.Partition, offset int64) (all []broker.Record)
 func (f fixture) wantRanges(topic string, want ...broker.Range) {
 	f.Helper()
 	got, err := f.log.Offsets(f.Context(), topic)
-	must(f.T, err)
+	must.OK(f.T, err)
 	same(f.T, got, want...)
 }
 
@@ -159,13 +160,6 @@ func values(records []broker.Record) []string {
 		out[i] = string(record.Value)
 	}
 	return out
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func is(t *testing.T, err, want error) {

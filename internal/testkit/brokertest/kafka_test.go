@@ -14,6 +14,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/kafka"
+	"example.com/allot/internal/testkit/must"
 )
 
 // conformAsKafka adds what only Kafka's other clients can put in a topic.
@@ -42,7 +43,7 @@ func transactions(f fixture, address string) {
 	one := otherClient(f.T, address, kgo.TransactionalID(Prefix()))
 	two := otherClient(f.T, address, kgo.TransactionalID(Prefix()))
 	begin := func(client *kgo.Client, values ...string) {
-		must(f.T, client.BeginTransaction())
+		must.OK(f.T, client.BeginTransaction())
 		produce(f.T, client, p.Topic, values...)
 	}
 	begin(one, "aborted 1", "aborted 2")
@@ -51,12 +52,12 @@ func transactions(f fixture, address string) {
 	open := f.fetch(0, 1<<20, at(p, 0))[0]
 	same(f.T, []int64{int64(len(open.Records)), open.Next, open.End}, 0, 0, 4)
 
-	must(f.T, one.EndTransaction(f.Context(), kgo.TryAbort))
+	must.OK(f.T, one.EndTransaction(f.Context(), kgo.TryAbort))
 	begin(one, "committed 2")
-	must(f.T, two.EndTransaction(f.Context(), kgo.TryCommit))
-	must(f.T, one.EndTransaction(f.Context(), kgo.TryCommit))
+	must.OK(f.T, two.EndTransaction(f.Context(), kgo.TryCommit))
+	must.OK(f.T, one.EndTransaction(f.Context(), kgo.TryCommit))
 	begin(two, "aborted 3")
-	must(f.T, two.EndTransaction(f.Context(), kgo.TryAbort))
+	must.OK(f.T, two.EndTransaction(f.Context(), kgo.TryAbort))
 
 	const end = 6 + 4 // records and markers
 	for _, maxBytes := range []int{1, 1 << 20} {
@@ -64,7 +65,7 @@ func transactions(f fixture, address string) {
 			var got []string
 			for offset < end {
 				batch := f.fetch(forever, maxBytes, at(p, offset))[0]
-				must(f.T, batch.Err)
+				must.OK(f.T, batch.Err)
 				got, offset = append(got, values(batch.Records)...), batch.Next
 			}
 			same(f.T, got, "committed 1", "plain", "committed 2")
@@ -87,16 +88,16 @@ func compression(f fixture, address string) {
 func createWith(f fixture, address, setting, value string) broker.Partition {
 	client := otherClient(f.T, address)
 	cluster, err := kmsg.NewPtrMetadataRequest().RequestWith(f.Context(), client)
-	must(f.T, err)
+	must.OK(f.T, err)
 	topic := broker.Topic{Name: f.name(), Partitions: 1, Input: true, Compactable: true}
 	request := kmsg.CreateTopicsRequest{TimeoutMillis: 5000, Topics: []kmsg.CreateTopicsRequestTopic{{
 		Topic: topic.Name, NumPartitions: 1, ReplicationFactor: int16(len(cluster.Brokers)),
 		Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: setting, Value: &value}},
 	}}}
 	response, err := request.RequestWith(f.Context(), client)
-	must(f.T, err)
-	must(f.T, kerr.ErrorForCode(response.Topics[0].ErrorCode))
-	must(f.T, f.log.EnsureTopics(f.Context(), topic))
+	must.OK(f.T, err)
+	must.OK(f.T, kerr.ErrorForCode(response.Topics[0].ErrorCode))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), topic))
 	return broker.Partition{Topic: topic.Name}
 }
 
@@ -104,7 +105,7 @@ func createWith(f fixture, address, setting, value string) broker.Partition {
 func unsafeJournals(f fixture, address string) {
 	client := otherClient(f.T, address)
 	cluster, err := kmsg.NewPtrMetadataRequest().RequestWith(f.Context(), client)
-	must(f.T, err)
+	must.OK(f.T, err)
 	faults := map[string]string{
 		"retention.ms": "604800000", "retention.bytes": "1000000", "cleanup.policy": "compact", "unclean.leader.election.enable": "true",
 	}
@@ -123,8 +124,8 @@ func unsafeJournals(f fixture, address string) {
 			topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 		}
 		response, err := (&kmsg.CreateTopicsRequest{TimeoutMillis: 5000, Topics: []kmsg.CreateTopicsRequestTopic{topic}}).RequestWith(f.Context(), client)
-		must(f.T, err)
-		must(f.T, kerr.ErrorForCode(response.Topics[0].ErrorCode))
+		must.OK(f.T, err)
+		must.OK(f.T, kerr.ErrorForCode(response.Topics[0].ErrorCode))
 		err = f.log.EnsureTopics(f.Context(), broker.Topic{Name: topic.Topic, Partitions: 1, Journal: true})
 		is(f.T, err, broker.ErrRefused)
 		if !strings.Contains(err.Error(), fault) {
@@ -152,7 +153,7 @@ func compaction(f fixture, address string) {
 
 func smallLimit(f fixture, address string) {
 	p := createWith(f, address, "max.message.bytes", "131072")
-	must(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
+	must.OK(f.T, f.log.EnsureTopics(f.Context(), broker.Topic{Name: p.Topic, Partitions: 1}))
 	fillsASmallLimit(f, p)
 
 	tiny := createWith(f, address, "max.message.bytes", "65536")
@@ -163,7 +164,7 @@ func TestKafkaRecoversFromALeaderMoveInOneRetry(t *testing.T) {
 	cluster := FakeCluster(t)
 	f := kafkaFixture(t, cluster.ListenAddrs()[0])
 	p := f.create(1)
-	move := func() { must(t, cluster.MoveTopicPartition(p.Topic, 0, (cluster.LeaderFor(p.Topic, 0)+1)%3)) }
+	move := func() { must.OK(t, cluster.MoveTopicPartition(p.Topic, 0, (cluster.LeaderFor(p.Topic, 0)+1)%3)) }
 
 	move()
 	if _, err := f.log.Append(t.Context(), p, records("a")); err != nil {
@@ -185,7 +186,7 @@ func TestKafkaGivesNoEndUntilANewLeaderKnowsIt(t *testing.T) {
 	var unsure atomic.Bool
 	unsure.Store(true)
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.OffsetNotAvailable, Count: -1, When: func(kmsg.Request) bool { return unsure.Load() }})
-	must(t, cluster.MoveTopicPartition(p.Topic, 0, (cluster.LeaderFor(p.Topic, 0)+1)%3))
+	must.OK(t, cluster.MoveTopicPartition(p.Topic, 0, (cluster.LeaderFor(p.Topic, 0)+1)%3))
 	for range 3 {
 		if err := f.fetch(0, 1<<20, at(p, 1))[0].Err; err == nil || broker.Permanent(err) {
 			t.Fatalf("got %v, want an error that may pass", err)
@@ -214,7 +215,7 @@ func TestKafkaJournalSettings(t *testing.T) {
 		inSync   string
 	}{1: {1, "1"}, 2: {2, "2"}, 4: {3, "2"}} {
 		cluster := FakeCluster(t, kfake.NumBrokers(brokers))
-		must(t, DialKafka(t, cluster.ListenAddrs()[0]).EnsureTopics(t.Context(), broker.Topic{Name: "journal", Partitions: 1, Journal: true}))
+		must.OK(t, DialKafka(t, cluster.ListenAddrs()[0]).EnsureTopics(t.Context(), broker.Topic{Name: "journal", Partitions: 1, Journal: true}))
 		info := cluster.TopicInfo("journal")
 		equal(t, info.NumReplicas, want.replicas)
 		for setting, value := range map[string]string{
@@ -228,7 +229,7 @@ func TestKafkaJournalSettings(t *testing.T) {
 
 func TestKafkaBoundsANewTopicInBytes(t *testing.T) {
 	cluster := FakeCluster(t, kfake.NumBrokers(1))
-	must(t, DialKafka(t, cluster.ListenAddrs()[0]).EnsureTopics(t.Context(), broker.Topic{Name: "output", Partitions: 1, MaxBytes: 80_000_000}))
+	must.OK(t, DialKafka(t, cluster.ListenAddrs()[0]).EnsureTopics(t.Context(), broker.Topic{Name: "output", Partitions: 1, MaxBytes: 80_000_000}))
 	settings := cluster.TopicInfo("output").Configs
 	equal(t, *settings["retention.bytes"], "80000000")
 	equal(t, *settings["segment.bytes"], "10000000")
@@ -239,7 +240,7 @@ func TestKafkaCreatesNothingWhileBrokersAreYetToStart(t *testing.T) {
 	cluster := FakeCluster(t, kfake.NumBrokers(2), kfake.BrokerConfigs(map[string]string{"offsets.topic.replication.factor": "3"}))
 	log, journal := DialKafka(t, cluster.ListenAddrs()[0]), broker.Topic{Name: "journal", Partitions: 1, Journal: true}
 	findings, err := log.(broker.Inspector).InspectTopic(t.Context(), journal, []broker.Right{broker.RightCreate})
-	must(t, err)
+	must.OK(t, err)
 	says(t, broker.Refusal(findings), broker.ErrRefused, "offsets.topic.replication.factor=3")
 
 	// The third starts once allot has been refused for the second time.
@@ -250,7 +251,7 @@ func TestKafkaCreatesNothingWhileBrokersAreYetToStart(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	must(t, log.EnsureTopics(t.Context(), journal))
+	must.OK(t, log.EnsureTopics(t.Context(), journal))
 	equal(t, cluster.TopicInfo("journal").NumReplicas, 3)
 }
 
@@ -266,7 +267,7 @@ func TestKafkaNamesAFullDisk(t *testing.T) {
 
 func TestKafkaPassesOverASeedThatDoesNotAnswer(t *testing.T) {
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	defer mute.Close()
 	go func() {
 		for conn, err := mute.Accept(); err == nil; conn, err = mute.Accept() {

@@ -8,6 +8,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats/subjects"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestNATSLeavesQuietStreamsAloneAndStillHearsThem(t *testing.T) {
@@ -19,31 +20,31 @@ func TestNATSLeavesQuietStreamsAloneAndStillHearsThem(t *testing.T) {
 	}
 	const strict, mute, quiet = 0, 1, 2
 	stream, err := js.Stream(t.Context(), subjects.Stream(from[mute].Topic))
-	must(t, err)
+	must.OK(t, err)
 	config := stream.CachedInfo().Config
 	config.RePublish = nil
 	_, err = js.UpdateStream(t.Context(), config)
-	must(t, err)
+	must.OK(t, err)
 	var questions [quiet + 1]*natsgo.Subscription
 	for i := range questions {
 		questions[i], err = js.Conn().SubscribeSync(subjects.Info + subjects.Stream(from[i].Topic))
-		must(t, err)
+		must.OK(t, err)
 	}
-	must(t, js.Conn().Flush())
+	must.OK(t, js.Conn().Flush())
 	fetch := func(wait time.Duration) []broker.Batch {
 		limits := broker.FetchLimits{MaxWait: wait, MaxBytes: 1 << 20, MayTrail: func(i int) bool { return i != strict }}
 		batches, err := f.log.Fetch(t.Context(), from, limits)
-		must(t, err)
+		must.OK(t, err)
 		return batches
 	}
 
 	for range fetches {
 		fetch(0)
 	}
-	must(t, js.Conn().Flush())
+	must.OK(t, js.Conn().Flush())
 	for i, subscription := range questions {
 		asked, _, err := subscription.Pending()
-		must(t, err)
+		must.OK(t, err)
 		if (asked < fetches) != (i == quiet) {
 			t.Errorf("stream %d was asked %d times in %d fetches", i, asked, fetches)
 		}
@@ -65,27 +66,27 @@ func TestABusyReaderOfTheEmbeddedBrokerSeldomAsksAndMissesNothing(t *testing.T) 
 	f, js := natsFixture(t)
 	from := []broker.Position{at(f.create(1), 0), at(f.create(1), 0)}
 	questions, err := js.Conn().SubscribeSync(subjects.Info + "*")
-	must(t, err)
-	must(t, js.Conn().Flush())
+	must.OK(t, err)
+	must.OK(t, js.Conn().Flush())
 
 	for round := range fetches {
 		// The second stream has a record only now and then, and another connection writes it.
 		written := from[:1+round%4/3]
 		for _, p := range written {
 			_, err := js.Publish(t.Context(), p.Topic, []byte("x"))
-			must(t, err)
+			must.OK(t, err)
 		}
 		batches, err := f.log.Fetch(t.Context(), from, broker.FetchLimits{MaxWait: forever, MaxBytes: 1 << 20})
-		must(t, err)
+		must.OK(t, err)
 		for i := range written {
 			same(t, values(batches[i].Records), "x")
 			from[i].Offset = batches[i].Next
 		}
 	}
 
-	must(t, js.Conn().Flush())
+	must.OK(t, js.Conn().Flush())
 	asked, _, err := questions.Pending()
-	must(t, err)
+	must.OK(t, err)
 	if asked >= fetches {
 		t.Errorf("two streams were asked %d times in %d fetches", asked, fetches)
 	}

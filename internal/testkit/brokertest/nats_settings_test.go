@@ -17,18 +17,19 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/nats"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 )
 
 // configuredNATS starts a server as an operator would. The first text goes into its jetstream block.
 func configuredNATS(t *testing.T, jetStream, rest string) *server.Server {
 	folder := t.TempDir()
 	path := filepath.Join(folder, "nats.conf")
-	must(t, os.WriteFile(path, fmt.Appendf(nil, "listen: 127.0.0.1:-1\njetstream {\nstore_dir: %q\n%s\n}\n%s\n", folder, jetStream, rest), 0o600))
+	must.OK(t, os.WriteFile(path, fmt.Appendf(nil, "listen: 127.0.0.1:-1\njetstream {\nstore_dir: %q\n%s\n}\n%s\n", folder, jetStream, rest), 0o600))
 	options, err := server.ProcessConfigFile(path)
-	must(t, err)
+	must.OK(t, err)
 	options.NoSigs = true
 	s, err := server.NewServer(options)
-	must(t, err)
+	must.OK(t, err)
 	s.Start()
 	t.Cleanup(func() {
 		s.Shutdown()
@@ -40,10 +41,10 @@ func configuredNATS(t *testing.T, jetStream, rest string) *server.Server {
 
 func fixtureAt(t *testing.T, url string) (fixture, jetstream.JetStream) {
 	conn, err := natsgo.Connect(url)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	must(t, err)
+	must.OK(t, err)
 	return fixture{T: t, log: DialNATS(t, url)}, js
 }
 
@@ -56,7 +57,7 @@ func handMade(f fixture, js jetstream.JetStream, change func(*jetstream.StreamCo
 	}
 	change(&config)
 	_, err := js.CreateStream(f.Context(), config)
-	must(f.T, err)
+	must.OK(f.T, err)
 	return broker.Partition{Topic: name}, f.log.EnsureTopics(f.Context(), broker.Topic{Name: name, Partitions: 1, Journal: true})
 }
 
@@ -92,7 +93,7 @@ func TestNATSWithASmallLimitOnBatches(t *testing.T) {
 	orderOfMany(f)
 
 	nodes, err := f.log.(*nats.Log).CreateNodeStream(t.Context(), "allot")
-	must(t, err)
+	must.OK(t, err)
 	_, err = nodes.Append(t.Context(), 0, slices.Repeat([]broker.Record{{Key: []byte("n1")}}, 200), nil)
 	is(t, err, broker.ErrTooLarge)
 }
@@ -109,7 +110,7 @@ func TestNATSWithMaxBytesRequired(t *testing.T) {
 
 	// This is what the refusal advises.
 	p, err := handMade(f, js, func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 10_000, jetstream.DiscardNew })
-	must(t, err)
+	must.OK(t, err)
 	awaitTerm(t, join(t, f.log, broker.Election{Name: p.Topic}))
 	large := strings.Repeat("x", 6000)
 	f.append(p, large)
@@ -125,7 +126,7 @@ func TestNATSClusterOfTwo(t *testing.T) {
 	var routes [2]string
 	for i := range routes {
 		free, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		must.OK(t, err)
 		routes[i] = free.Addr().String()
 		free.Close()
 	}
@@ -140,12 +141,12 @@ func TestNATSClusterOfTwo(t *testing.T) {
 	f, js := fixtureAt(t, servers[0].ClientURL())
 	p := f.create(1)
 	stream, err := js.Stream(t.Context(), strings.ReplaceAll(p.Topic, ".", "_"))
-	must(t, err)
+	must.OK(t, err)
 	equal(t, stream.CachedInfo().Config.Replicas, 2)
 	awaitTerm(t, join(t, f.log, broker.Election{Name: p.Topic}))
 
 	_, err = f.log.(broker.Inspector).InspectTopic(t.Context(), broker.Topic{Name: p.Topic}, []broker.Right{broker.RightWrite})
-	must(t, err)
+	must.OK(t, err)
 	equal(t, f.append(p, "the first, since an inspection writes nothing"), 0)
 
 	_, err = handMade(f, js, func(c *jetstream.StreamConfig) { c.Replicas = 1 })
@@ -154,18 +155,18 @@ func TestNATSClusterOfTwo(t *testing.T) {
 
 func TestNATSAloneWithAClustersNameNeedsOneReplica(t *testing.T) {
 	f, _ := fixtureAt(t, configuredNATS(t, "", "cluster { name: edge }").ClientURL())
-	must(t, f.describe(f.create(1).Topic).Unfit)
+	must.OK(t, f.describe(f.create(1).Topic).Unfit)
 }
 
 func TestNATSRetentionOfAStreamThatExists(t *testing.T) {
 	f, js := natsFixture(t)
 	topic := broker.Topic{Name: "heartbeats", Partitions: 1}
-	must(t, f.log.EnsureTopics(t.Context(), topic))
+	must.OK(t, f.log.EnsureTopics(t.Context(), topic))
 	before := f.describe(topic.Name)
 	topic.Retention = &broker.Retention{MaxAge: time.Minute, MaxBytes: 1 << 20}
-	must(t, f.log.EnsureTopics(t.Context(), topic))
+	must.OK(t, f.log.EnsureTopics(t.Context(), topic))
 	stream, err := js.Stream(t.Context(), topic.Name)
-	must(t, err)
+	must.OK(t, err)
 	config := stream.CachedInfo().Config
 	equal(t, broker.Retention{MaxAge: config.MaxAge, MaxBytes: config.MaxBytes}, *topic.Retention)
 	equal(t, f.describe(topic.Name), before)
@@ -177,7 +178,7 @@ func TestNATSMissingPermissionFailsOneTopic(t *testing.T) {
 	address := configuredNATS(t, "", users).Addr().String()
 	admin, _ := fixtureAt(t, "nats://admin:a@"+address)
 	open, closed := broker.Partition{Topic: "open"}, broker.Partition{Topic: "closed"}
-	must(t, admin.log.EnsureTopics(t.Context(), broker.Topic{Name: open.Topic, Partitions: 1}, broker.Topic{Name: closed.Topic, Partitions: 1}))
+	must.OK(t, admin.log.EnsureTopics(t.Context(), broker.Topic{Name: open.Topic, Partitions: 1}, broker.Topic{Name: closed.Topic, Partitions: 1}))
 	admin.append(open, "a")
 
 	ana, _ := fixtureAt(t, "nats://ana:a@"+address)
@@ -193,7 +194,7 @@ func TestNATSMissingPermissionFailsOneTopic(t *testing.T) {
 		&ana:   {"allow this client to publish to open", "allow this client to publish to $JS.API.STREAM.PURGE.open"},
 	} {
 		findings, err := f.log.(broker.Inspector).InspectTopic(t.Context(), broker.Topic{Name: open.Topic}, rights)
-		must(t, err)
+		must.OK(t, err)
 		var failed []string
 		for _, finding := range findings {
 			if finding.Verdict != broker.Passed {

@@ -17,6 +17,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/embedded"
 	"example.com/allot/internal/broker/nats"
+	"example.com/allot/internal/testkit/must"
 )
 
 func natsFixture(t *testing.T) (fixture, jetstream.JetStream) {
@@ -25,11 +26,11 @@ func natsFixture(t *testing.T) (fixture, jetstream.JetStream) {
 
 func TestNATSRetention(t *testing.T) {
 	f, js := natsFixture(t)
-	must(t, f.log.EnsureTopics(t.Context(),
+	must.OK(t, f.log.EnsureTopics(t.Context(),
 		broker.Topic{Name: "allot.requests", Partitions: 1}, broker.Topic{Name: "allot.journal", Partitions: 1, Journal: true}))
 	for name, want := range map[string]time.Duration{"allot_requests": 7 * 24 * time.Hour, "allot_journal": 0} {
 		stream, err := js.Stream(t.Context(), name)
-		must(t, err)
+		must.OK(t, err)
 		equal(t, stream.CachedInfo().Config.MaxAge, want)
 	}
 }
@@ -38,11 +39,11 @@ func TestNATSRecordsNeverLandWithoutThoseBefore(t *testing.T) {
 	f, js := natsFixture(t)
 	p := f.create(1)
 	stream, err := js.Stream(t.Context(), strings.ReplaceAll(p.Topic, ".", "_"))
-	must(t, err)
+	must.OK(t, err)
 	config := stream.CachedInfo().Config
 	config.MaxMsgSize = 1000
 	_, err = js.UpdateStream(t.Context(), config)
-	must(t, err)
+	must.OK(t, err)
 
 	// Many records go as a batch, and a few as a chain.
 	_, err = f.log.Append(t.Context(), p, slices.Repeat(records("a", strings.Repeat("x", 2000), "c"), 10))
@@ -62,7 +63,7 @@ func TestNATSPublishersHeadersAreNotTheServers(t *testing.T) {
 		{"Allot-Key": {"%zz"}},
 	} {
 		_, err := js.PublishMsg(t.Context(), &natsgo.Msg{Subject: p.Topic, Header: header})
-		must(t, err)
+		must.OK(t, err)
 	}
 	got := f.readAll(p, 0)
 	equal(t, len(got), 3)
@@ -74,11 +75,11 @@ func TestNATSMalformedHeadersDoNotBlockATopic(t *testing.T) {
 	p := f.create(1)
 	f.append(p, "a")
 	conn, err := net.Dial("tcp", js.Conn().ConnectedAddr())
-	must(t, err)
+	must.OK(t, err)
 	defer conn.Close()
 	_, err = fmt.Fprintf(conn, "CONNECT {\"headers\":true}\r\nHPUB %s 8 9\r\noops\r\n\r\nb\r\n", p.Topic)
-	must(t, err)
-	must(t, f.fetch(forever, 1<<20, at(p, 1))[0].Err)
+	must.OK(t, err)
+	must.OK(t, f.fetch(forever, 1<<20, at(p, 1))[0].Err)
 	f.append(p, "c")
 	same(t, values(f.readAll(p, 0)), "a", "b", "c")
 }
@@ -88,9 +89,9 @@ func TestNATSNamesMissingMessages(t *testing.T) {
 	p := f.create(1)
 	f.append(p, "a", "deleted", "c", "deleted")
 	stream, err := js.Stream(t.Context(), strings.ReplaceAll(p.Topic, ".", "_"))
-	must(t, err)
-	must(t, stream.DeleteMsg(t.Context(), 2))
-	must(t, stream.DeleteMsg(t.Context(), 4))
+	must.OK(t, err)
+	must.OK(t, stream.DeleteMsg(t.Context(), 2))
+	must.OK(t, stream.DeleteMsg(t.Context(), 4))
 	const why = " were not read: they were deleted, or the broker's file is damaged"
 	same(t, values(f.readAll(p, 0)), "a", "offsets 1 to 1"+why, "c", "offsets 3 to 3"+why)
 }
@@ -98,16 +99,16 @@ func TestNATSNamesMissingMessages(t *testing.T) {
 func TestNATSGivesUpOnAPasswordThatWasChanged(t *testing.T) {
 	options := embedded.Options{Dir: t.TempDir(), Listen: "127.0.0.1:0", Credentials: broker.Credentials{User: "ana", Password: "old"}}
 	server, err := embedded.Start(options)
-	must(t, err)
+	must.OK(t, err)
 	logged, writer := io.Pipe()
 	defer logged.Close()
 	log, err := nats.Dial(t.Context(), nats.Options{URL: server.URL(), Credentials: options.Credentials, Logger: slog.New(slog.NewTextHandler(writer, nil))})
-	must(t, err)
+	must.OK(t, err)
 	defer log.Close()
 	options.Listen, options.Credentials.Password = strings.TrimPrefix(server.URL(), "nats://"), "new"
-	must(t, server.Close())
+	must.OK(t, server.Close())
 	server, err = embedded.Start(options)
-	must(t, err)
+	must.OK(t, err)
 	defer server.Close()
 
 	for lines := bufio.NewScanner(logged); !strings.Contains(lines.Text(), "wrong user or password"); {
@@ -122,33 +123,33 @@ func TestNATSGivesUpOnAPasswordThatWasChanged(t *testing.T) {
 // Without this a worker would stall for the whole timeout after each restart of the broker.
 func TestNATSCallEndsWithItsConnection(t *testing.T) {
 	server, err := embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: "127.0.0.1:0"})
-	must(t, err)
+	must.OK(t, err)
 	log := DialNATS(t, server.URL())
 	// A subscriber in the stream's place takes the append, and never acknowledges it.
 	conn, err := natsgo.Connect(server.URL())
-	must(t, err)
+	must.OK(t, err)
 	defer conn.Close()
 	closed := make(chan error, 1)
 	_, err = conn.Subscribe("mute", func(*natsgo.Msg) { closed <- server.Close() })
-	must(t, err)
-	must(t, conn.Flush())
+	must.OK(t, err)
+	must.OK(t, conn.Flush())
 
 	_, err = log.Append(t.Context(), broker.Partition{Topic: "mute"}, records("a"))
 	is(t, err, natsgo.ErrDisconnected)
 	equal(t, broker.Permanent(err), false)
-	must(t, <-closed)
+	must.OK(t, <-closed)
 }
 
 func TestNATSRestart(t *testing.T) {
 	options := embedded.Options{Dir: t.TempDir(), Listen: "127.0.0.1:0"}
 	server, err := embedded.Start(options)
-	must(t, err)
+	must.OK(t, err)
 	url := server.URL()
 	options.Listen = strings.TrimPrefix(url, "nats://")
 	f := fixture{T: t, log: DialNATS(t, url)}
 	p := f.create(1)
 	f.append(p, "a", "b")
-	must(t, server.Close())
+	must.OK(t, server.Close())
 
 	_, err = nats.Dial(t.Context(), nats.Options{URL: "nats://ana:secret@" + options.Listen})
 	if err == nil || !strings.Contains(err.Error(), "cannot reach NATS at "+options.Listen) || strings.Contains(err.Error(), "secret") {
@@ -156,7 +157,7 @@ func TestNATSRestart(t *testing.T) {
 	}
 
 	server, err = embedded.Start(options)
-	must(t, err)
+	must.OK(t, err)
 	defer server.Close()
 	for back := false; !back; { // the old connection returns by itself
 		err := f.fetch(0, 1, at(p, 0))[0].Err
@@ -172,11 +173,11 @@ func TestNATSValuesKeepTheirOffsetsWithoutHeaders(t *testing.T) {
 	p := f.create(1)
 	f.append(p, "a", "deleted", "c", "", "e")
 	stream, err := js.Stream(t.Context(), strings.ReplaceAll(p.Topic, ".", "_"))
-	must(t, err)
-	must(t, stream.DeleteMsg(t.Context(), 2))
+	must.OK(t, err)
+	must.OK(t, stream.DeleteMsg(t.Context(), 2))
 	for _, from := range []int64{0, 2} {
 		batches, err := f.log.Fetch(t.Context(), []broker.Position{at(p, from)}, broker.FetchLimits{MaxBytes: 1 << 20, ValuesOnly: true})
-		must(t, err)
+		must.OK(t, err)
 		got := batches[0].Records
 		same(t, values(got), values(f.readAll(p, from))...)
 		equal(t, got[len(got)-1].Offset, 4)

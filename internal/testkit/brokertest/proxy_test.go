@@ -14,6 +14,7 @@ import (
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/kafka"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestFakeKafkaThroughAProxy(t *testing.T) { conformThroughAProxy(t, FakeKafka(t), "") }
@@ -54,7 +55,7 @@ func startingBroker(f fixture, p *proxy) {
 	empty.Store(3)
 	started := kafkaFixture(f.T, p.address())
 	empty.Store(3)
-	must(f.T, started.log.EnsureTopics(f.Context(), broker.Topic{Name: partition.Topic, Partitions: 1}))
+	must.OK(f.T, started.log.EnsureTopics(f.Context(), broker.Topic{Name: partition.Topic, Partitions: 1}))
 	equal(f.T, started.append(partition, "a"), 0)
 }
 
@@ -98,7 +99,7 @@ func clientIDs(f fixture, p *proxy) {
 	byDefault := p.lastClientID()
 	equal(f.T, strings.HasPrefix(byDefault, "allot-"), true)
 	log, err := kafka.Dial(f.Context(), kafka.Options{Brokers: []string{p.address()}, ClientID: "allot-agent-n1"})
-	must(f.T, err)
+	must.OK(f.T, err)
 	defer log.Close()
 	equal(f.T, p.lastClientID(), "allot-agent-n1")
 }
@@ -114,7 +115,7 @@ type proxy struct {
 
 func startProxy(t *testing.T, target string) *proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { listener.Close() })
 	p := &proxy{listener: listener, rewrite: func(*kmsg.MetadataResponse) {}}
 	go func() {

@@ -19,6 +19,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/kafka"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/must"
 )
 
 func TestRealKafka(t *testing.T) {
@@ -46,7 +47,7 @@ func TestRealKafkaRecordTime(t *testing.T) {
 	stamp := time.Now().Add(-48 * time.Hour).Truncate(time.Millisecond)
 	for _, clock := range []string{"CreateTime", "LogAppendTime"} {
 		p := createWith(f, address, "message.timestamp.type", clock)
-		must(t, otherClient(t, address).ProduceSync(f.Context(), &kgo.Record{Topic: p.Topic, Timestamp: stamp}).FirstErr())
+		must.OK(t, otherClient(t, address).ProduceSync(f.Context(), &kgo.Record{Topic: p.Topic, Timestamp: stamp}).FirstErr())
 		equal(t, f.readAll(p, 0)[0].Time.Equal(stamp), clock == "CreateTime")
 	}
 }
@@ -58,10 +59,10 @@ func underQuota(t *testing.T, address, quota string) (fixture, *bytes.Buffer) {
 		Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "client-id", Name: &id}},
 		Ops:    []kmsg.AlterClientQuotasRequestEntryOp{{Key: quota, Value: 20_000}},
 	}}}).RequestWith(t.Context(), otherClient(t, address))
-	must(t, err)
+	must.OK(t, err)
 	logged := new(bytes.Buffer)
 	log, err := kafka.Dial(t.Context(), kafka.Options{Brokers: []string{address}, ClientID: id, Logger: slog.New(slog.NewTextHandler(logged, nil))})
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { log.Close() })
 	f := fixture{t, kafkaTarget(address), log}
 	f.prefix = KafkaPrefix(t, address)
@@ -79,8 +80,8 @@ func TestRealKafkaQuotaHidesNoTopicBehindABacklog(t *testing.T) {
 	var next int64
 	poll := func() broker.Batch {
 		batches := f.fetch(0, 128<<10, at(backlog, next), at(heartbeats, 0))
-		must(t, batches[0].Err)
-		must(t, batches[1].Err)
+		must.OK(t, batches[0].Err)
+		must.OK(t, batches[1].Err)
 		equal(t, batches[0].End, waiting)
 		next = batches[0].Next
 		equal(t, next < waiting, true)
@@ -123,13 +124,13 @@ func TestRealKafkaQuotaFailsNoAppend(t *testing.T) {
 func TestRealKafkaFirstStartWithOneOfThreeBrokersDown(t *testing.T) {
 	t.Parallel()
 	shared, err := netip.ParseAddrPort(RealKafka(t))
-	must(t, err)
+	must.OK(t, err)
 	port := fmt.Sprint(shared.Port() + 30)
 	script := func(args ...string) string {
 		cmd := exec.Command("../../../scripts/kafka.sh", args...)
 		cmd.Stderr = os.Stderr
 		out, err := cmd.Output()
-		must(t, err)
+		must.OK(t, err)
 		return strings.TrimSpace(string(out))
 	}
 	t.Cleanup(func() { script("stop", port) })
@@ -138,7 +139,7 @@ func TestRealKafkaFirstStartWithOneOfThreeBrokersDown(t *testing.T) {
 	client := otherClient(t, addresses[0])
 	metadata := func() *kmsg.MetadataResponse {
 		response, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), client.SeedBrokers()[0])
-		must(t, err)
+		must.OK(t, err)
 		return response
 	}
 	for len(metadata().Brokers) == 3 {
@@ -146,7 +147,7 @@ func TestRealKafkaFirstStartWithOneOfThreeBrokersDown(t *testing.T) {
 	}
 
 	f := kafkaFixture(t, addresses[2]+","+addresses[0])
-	must(t, f.log.EnsureTopics(t.Context(), broker.Topic{Name: "journal", Partitions: 1, Journal: true}))
+	must.OK(t, f.log.EnsureTopics(t.Context(), broker.Topic{Name: "journal", Partitions: 1, Journal: true}))
 	f.append(broker.Partition{Topic: "journal"}, "a")
 	equal(t, len(metadata().Topics[0].Partitions[0].Replicas), 3)
 }
