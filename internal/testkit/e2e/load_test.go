@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -81,15 +82,18 @@ func startLoad(ctx context.Context, t *testing.T, failed func(error), options co
 	workers, submitters := newWorkers(t, "2:vcores=64", l.launches), newSubmitters(runTime, &l.enough)
 	// A storm lets less work through than comes, so without a bound a long run's backlog would keep growing.
 	submitters.MaxOpenPerQueue = 100
-	go func() {
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	// The workers go on until ctx ends. The audit of a long run outlasts node_timeout, and would find their nodes lost.
+	running.Go(func() { failed(fmt.Errorf("the workers: %w", workers.Run(ctx, options))) })
+	running.Go(func() {
 		defer close(l.ended)
 		var err error
-		l.tally, err = fleet.Run(ctx, options, workers, submitters)
+		l.tally, err = submitters.Run(ctx, options)
 		if err != nil {
-			failed(fmt.Errorf("the load, after %+v: %w", l.tally, err))
+			failed(fmt.Errorf("the submitters, after %+v: %w", l.tally, err))
 		}
-	}()
-	t.Cleanup(func() { <-l.ended })
+	})
 	return l
 }
 
