@@ -93,6 +93,10 @@ func (s *soak) start(halted func(error)) {
 	allot := launch(s.t, halted, s.binary, "serve", "--http", s.http, "--listen", strings.TrimPrefix(s.nats, "nats://"), "--data", data,
 		"--retention", *keep, "--history-retention", *keep, "--config", configFile(s.t, "dedupe_window: "+*keep))
 	allot.awaitLead(s.ctx, s.t)
+	s.await("history to open", func() bool {
+		_, err := get(s.ctx, "http://"+s.http+"/api/v1/history/apps")
+		return err == nil
+	})
 	s.servers, s.meters = []*server{allot}, []*meter{{name: "serve", pid: allot.cmd.Process.Pid, folder: data}}
 	for i := range soakAgents {
 		node := fmt.Sprint("agent", i)
