@@ -233,6 +233,16 @@ func TestOnlyLiveEventsShareTheirMaps(t *testing.T) {
 	}
 }
 
+func TestAClientMayChangeADecisionThatItHasDecoded(t *testing.T) {
+	for range 5 {
+		decision, err := DecodeDecision([]byte(`{"type":"allocate","seq":1,"resources":{"vcores":1}}`))
+		if err != nil || decision.(*Allocate).Resources[VCores] != 1 {
+			t.Fatalf("got %+v, %v", decision, err)
+		}
+		decision.(*Allocate).Resources[VCores] = 2
+	}
+}
+
 func TestDevicesAddToTheCapacityOfOnlyTheirOwnHeartbeat(t *testing.T) {
 	for range 5 {
 		_, _ = DecodeLiveEvent([]byte(withFirst(`"devices":{"gpu":["0"]}`, usualHeartbeat)))

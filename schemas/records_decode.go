@@ -22,7 +22,7 @@ type label struct {
 // DecodeDecision reads a record of the decisions or the results topic. It passes
 // over unknown fields, since a later version may add some.
 func DecodeDecision(data []byte) (Decision, error) {
-	d, err := decodeRecord(data, quick.Reading{SharedMaps: true}, newDecision)
+	d, err := decodeRecord(data, newDecision)
 	if err != nil {
 		return nil, fmt.Errorf("decode decision: %w", err)
 	}
@@ -34,12 +34,12 @@ func DecodeDecision(data []byte) (Decision, error) {
 }
 
 // decodeRecord reads a record into the new struct that newRecord gives for its label. That is nil for an unknown one.
-func decodeRecord[R comparable](data []byte, how quick.Reading, newRecord func(label) R) (none R, _ error) {
+func decodeRecord[R comparable](data []byte, newRecord func(label) R) (none R, _ error) {
 	l := label{Type: string(quick.Find(data, "type"))}
 	if l.Type == "rollup" {
 		l.Scope = string(quick.Find(data, "scope"))
 	}
-	if record := newRecord(l); record != none && how.Read(data, record, nil) {
+	if record := newRecord(l); record != none && (quick.Reading{}).Read(data, record, nil) {
 		return record, nil
 	}
 	return decodeRecordByLibrary(data, newRecord)
@@ -96,7 +96,7 @@ func newDecision(l label) Decision {
 
 // DecodeRollup reads a record of the metrics topic, passing over unknown fields.
 func DecodeRollup(data []byte) (Rollup, error) {
-	r, err := decodeRecord(data, quick.Reading{}, newRollup)
+	r, err := decodeRecord(data, newRollup)
 	if err != nil {
 		return nil, fmt.Errorf("decode rollup: %w", err)
 	}
@@ -121,7 +121,7 @@ func newRollup(l label) Rollup {
 
 // DecodeInvalid reads a record of the rejects topic, passing over unknown fields.
 func DecodeInvalid(data []byte) (Invalid, error) {
-	record, err := decodeRecord(data, quick.Reading{}, newOnly[Invalid]("invalid"))
+	record, err := decodeRecord(data, newOnly[Invalid]("invalid"))
 	if err != nil {
 		return Invalid{}, fmt.Errorf("decode a record of the rejects topic: %w", err)
 	}
@@ -130,7 +130,7 @@ func DecodeInvalid(data []byte) (Invalid, error) {
 
 // DecodeOutput reads a record of the output topic, passing over unknown fields.
 func DecodeOutput(data []byte) (*Output, error) {
-	record, err := decodeRecord(data, quick.Reading{}, newOnly[Output]("output"))
+	record, err := decodeRecord(data, newOnly[Output]("output"))
 	if err == nil {
 		err = record.check()
 	}
