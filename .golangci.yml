@@ -54,7 +54,6 @@ linters:
             - {pkg: example.com/allot/scheduler/internal/place, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/intake, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/routed, desc: *down}
-            - {pkg: example.com/allot/scheduler/internal/routed, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/depend, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/health, desc: *down}
             - {pkg: example.com/allot/scheduler/internal/admit, desc: *down}
@@ -114,8 +113,8 @@ linters:
           files: ["**/scheduler/internal/routed/**", "!$test"]
           list-mode: lax
           deny: *rooms
-        depend-and-routed:
-          files: ["**/scheduler/internal/{depend,routed}/**", "!$test"]
+        depend:
+          files: ["**/scheduler/internal/depend/**", "!$test"]
           list-mode: lax
           allow:
             - example.com/allot/scheduler/internal/names$

@@ -48,7 +48,7 @@ func (x *Index) checkNode(n *node, of *ledger.Node) error {
 		return nil
 	case !of.Ready || n.of != of || n.pool != x.pools.At(of.Partition.ID):
 		return errors.New("is in the wrong pool")
-	case n.trial != nil:
+	case n.onTrial != nil:
 		return errors.New("is still in a trial")
 	case n.stale && !slices.Contains(n.pool.stale, n):
 		return errors.New("is stale, and not listed as such")

@@ -141,19 +141,19 @@ type trial struct {
 	touched []*node
 }
 
-func (t *trial) on(of *ledger.Node) *overlay {
+func (t *trial) reserve(of *ledger.Node, size resource.Vector) {
 	n := t.x.nodes.At(of.ID)
-	if n.trial == nil {
-		n.trial = new(overlay)
+	if n.onTrial == nil {
+		n.onTrial = new(resource.Vector)
 		t.touched = append(t.touched, n)
 	}
+	n.onTrial.Add(size, 1)
 	t.x.roomChanged(n, false)
-	return n.trial
 }
 
 func (t *trial) end() {
 	for _, n := range t.touched {
-		n.trial = nil
+		n.onTrial = nil
 		t.x.roomChanged(n, false)
 	}
 }
@@ -163,7 +163,7 @@ func (f *Filter) EachNearest(visit func(*ledger.Node) bool) {
 	t := trial{x: f.x}
 	defer t.end()
 	for n := f.Nearest(); n != nil && visit(n); n = f.Nearest() {
-		t.on(n).reserved.Add(f.Shape.Size, 1)
+		t.reserve(n, f.Shape.Size)
 	}
 }
 

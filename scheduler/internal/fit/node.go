@@ -22,19 +22,14 @@ type node struct {
 	worth int64
 	id    ledger.NodeID
 	stale bool
-	// trial is nil except during one.
-	trial       *overlay
+	// onTrial is what a trial has reserved, or nil. It counts in the index, and the ledger never sees it.
+	onTrial     *resource.Vector
 	memberships []membership
 	// firstMemberships holds the memberships of most nodes.
 	firstMemberships [2]membership
 	closesAt         schemas.Time
 	rack             string
 	labels           map[string]string
-}
-
-// overlay is what a trial has put on a node. It counts in the index, and the ledger never sees it.
-type overlay struct {
-	reserved resource.Vector
 }
 
 func (n *node) key() btree.Key { return btree.Key{Major: n.order, Minor: int64(n.id)} }
@@ -73,8 +68,8 @@ func (n *node) measure(l *ledger.Ledger, spread bool) {
 	// Amounts have 40 bits, so this many more fit.
 	const precision = fullnessBits - 1
 	capacity, used, reserved := n.of.Capacity, n.of.Used, n.of.Reserved
-	if n.trial != nil {
-		reserved = reserved.Plus(n.trial.reserved)
+	if n.onTrial != nil {
+		reserved = reserved.Plus(*n.onTrial)
 	}
 	var has, spare uint16
 	var flags, dominant kind

@@ -71,8 +71,8 @@ func (l *Ledger) Blocks(r *Request) Blocks {
 	return a.Queue.Blocks() | a.Blocks | l.OwnBlocks(r)
 }
 
-// PutAside blocks an app, or ceases to. It is no effect, so a restart forgets it.
-func (l *Ledger) PutAside(a *App, aside bool) {
+// SetAside blocks an app, or ceases to. It is no effect, so a restart forgets it.
+func (l *Ledger) SetAside(a *App, aside bool) {
 	a.setAside = aside
 	l.recount(a)
 	for r := range l.Requests(a) {

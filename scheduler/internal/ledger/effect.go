@@ -246,8 +246,13 @@ func newEffect(number op) effect {
 func (l *Ledger) write(number op) *codec {
 	c := &l.journal
 	wire.Int(&c.Codec, &number)
-	c.extended, c.third = number > opRegrouped, number >= opRegisteredWithDelay
+	c.useLayoutOf(number)
 	return c
+}
+
+// useLayoutOf tells the codec which of an effect's layouts a number stands for.
+func (c *codec) useLayoutOf(number op) {
+	c.extended, c.third = number > opRegrouped, number >= opRegisteredWithDelay
 }
 
 // do journals an effect and applies it. The effects that every container brings call
@@ -283,7 +288,7 @@ func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ er
 		if e == nil {
 			return nil, fmt.Errorf("effect %d is unknown: %w", number, schemas.ErrLaterVersion)
 		}
-		c.extended, c.third = number > opRegrouped, number >= opRegisteredWithDelay
+		c.useLayoutOf(number)
 		e.code(c)
 		if errors.Is(c.Err, errIDRetired) {
 			return rest, nil
@@ -298,27 +303,3 @@ func (l *Ledger) Apply(effects []byte, seen func(number int)) (rest []byte, _ er
 	}
 	return nil, nil
 }
-
-// SkipTo raises Seq, past decisions that were published and that the journal lost.
-func (l *Ledger) SkipTo(seq uint64) { l.do(opSkipped, &skipped{seq}) }
-
-type skipped struct{ seq uint64 }
-
-func (e *skipped) code(c *codec) { wire.Int(&c.Codec, &e.seq) }
-
-func (e *skipped) apply(l *Ledger) { l.Seq = e.seq }
-
-// AddOutage notes that no timeout has run from start until now. Unless it is journalled, a restart forgets it.
-func (l *Ledger) AddOutage(start schemas.Time, journalled bool) {
-	e := &outageEnded{start: start, end: l.Now}
-	if journalled {
-		e.code(l.write(opOutageEnded))
-	}
-	e.apply(l)
-}
-
-type outageEnded struct{ start, end schemas.Time }
-
-func (e *outageEnded) code(c *codec) { wire.Ints(&c.Codec, &e.start, &e.end) }
-
-func (e *outageEnded) apply(l *Ledger) { l.Outages.Add(e.start, e.end) }

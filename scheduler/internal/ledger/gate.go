@@ -132,22 +132,7 @@ func (l *Ledger) moveBeforeDeferred(a *App, r *Request) {
 	}
 	r.Serial = l.nextSerial()
 	l.unlink(a, r)
-	l.relink(a, r, a.Gates.firstDeferred)
-}
-
-// relink lists a request before another, or last if that is none.
-func (l *Ledger) relink(a *App, r *Request, next RequestID) {
-	before := &a.last
-	if next != none {
-		before = &l.Request(next).previous
-	}
-	r.previous, r.next, *before = *before, next, r.ID
-	if r.previous == none {
-		a.first = r.ID
-	} else {
-		l.Request(r.previous).next = r.ID
-	}
-	a.Open++
+	l.linkBefore(a, r, a.Gates.firstDeferred)
 }
 
 // leaveGates follows the end of any request of an app that has had a gate.

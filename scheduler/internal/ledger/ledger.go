@@ -3,7 +3,7 @@
 // Other rooms read its rows, and change them only by calling the method of an effect. Such a method
 // writes the effect for the journal, applies it, makes its decisions and notes which rows changed. It
 // chooses nothing and calls no other room, so Apply can repeat stored effects under any later policy.
-// Three methods change what is not stored, and say so: PutAside, QueueIn and AddOutage.
+// Three methods change what is not stored, and say so: SetAside, QueueIn and AddOutage.
 //
 // Requests and containers are rows without pointers, since there may be millions of them. Queues,
 // partitions, users, apps and nodes are objects, with the fields that every allocation needs first.

@@ -259,7 +259,7 @@ func (l *Ledger) addRequest(id RequestID, owner *PartitionApp, t *terms.Request,
 	l.requestIDs.Take(id)
 	r := l.Request(id)
 	*r = Request{
-		ID: id, Owner: owner.ID, shape: sh.ID, only: none, previous: a.last, next: none,
+		ID: id, Owner: owner.ID, shape: sh.ID, only: none,
 		Count: t.Count, Priority: t.Priority, Retries: t.Retries, MaxLosses: t.MaxLosses, Gang: t.Gang,
 		Digest: t.Digest, kind: l.kinds.Use(t.Kind), bytes: t.Bytes,
 		expectedSeconds: int32(t.Expected / schemas.Second), Traits: traitsOf(&t.Terms, sh),
@@ -307,12 +307,23 @@ func traitsOf(t *terms.Terms, sh *Shape) (traits Traits) {
 
 func (l *Ledger) link(a *App, r *Request) {
 	if a.last == none {
-		a.first = r.ID
 		l.note(AppChanged, int32(a.ID))
-	} else {
-		l.Request(a.last).next = r.ID
 	}
-	a.last = r.ID
+	l.linkBefore(a, r, none)
+}
+
+// linkBefore lists a request before another, or last if that is none.
+func (l *Ledger) linkBefore(a *App, r *Request, next RequestID) {
+	before := &a.last
+	if next != none {
+		before = &l.Request(next).previous
+	}
+	r.previous, r.next, *before = *before, next, r.ID
+	if r.previous == none {
+		a.first = r.ID
+	} else {
+		l.Request(r.previous).next = r.ID
+	}
 	a.Open++
 }
 

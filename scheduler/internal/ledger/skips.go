@@ -5,6 +5,15 @@ import (
 	"example.com/allot/schemas"
 )
 
+// SkipTo raises Seq, past decisions that were published and that the journal lost.
+func (l *Ledger) SkipTo(seq uint64) { l.do(opSkipped, &skipped{seq}) }
+
+type skipped struct{ seq uint64 }
+
+func (e *skipped) code(c *codec) { wire.Int(&c.Codec, &e.seq) }
+
+func (e *skipped) apply(l *Ledger) { l.Seq = e.seq }
+
 // The attempts of a request that was open go on from firstSkipped plus its age in seconds, which is above
 // any that the lost decisions used, and higher at each later restore. A name has room for nine digits.
 const firstSkipped, lastSkipped = 1000, 900_000_000

@@ -25,7 +25,7 @@ func allowedWrites() map[string][]string {
 			"config.MissingTimeout in scheduler.Scheduler.restoreCopy", "config.StartTimeout in scheduler.Scheduler.restoreCopy",
 		},
 		// An app that makes the scheduler panic is set aside only until the next restart.
-		"lifecycle": {"ledger.Ledger.PutAside"},
+		"lifecycle": {"ledger.Ledger.SetAside"},
 		// The queue that this writes to is not part of the tree.
 		"intake": {"ledger.Queue.WouldCreate"},
 		// These counts are the audit's own, though they have one of the ledger's types.

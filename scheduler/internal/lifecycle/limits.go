@@ -95,7 +95,7 @@ func (x *Lifecycle) SetAside(names []schemas.AppName) {
 	x.setAside = nil
 	for _, name := range names {
 		if a := x.l.FindApp(name); a != nil {
-			x.l.PutAside(a, true)
+			x.l.SetAside(a, true)
 			x.setAside = append(x.setAside, a)
 		}
 	}
@@ -103,7 +103,7 @@ func (x *Lifecycle) SetAside(names []schemas.AppName) {
 
 // takeBack also sets the app's timers again, since those that fell due meanwhile were dropped.
 func (x *Lifecycle) takeBack(a *ledger.App) {
-	x.l.PutAside(a, false)
+	x.l.SetAside(a, false)
 	for r := range x.l.Requests(a) {
 		if r.Traits&ledger.HasMaxRun == 0 {
 			continue

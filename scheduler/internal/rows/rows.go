@@ -8,7 +8,7 @@ package rows
 type ID interface{ ~int32 }
 
 const (
-	chunkBits = 9
+	chunkBits = 7
 	chunkRows = 1 << chunkBits
 )
 
