@@ -55,7 +55,8 @@ func TestNoFaultLosesOrChangesAnything(t *testing.T) {
 
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for seed, fault := range map[uint64]string{
-		9322: "engines that restarted before a gap fenced every repair of it",
+		9322:  "engines that restarted before a gap fenced every repair of it",
+		24885: "two invalid events had one place, in a topic that was made anew",
 	} {
 		for result := range playHere(t, simulate, seed, 1) {
 			if result.Failure != "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/allot/internal/broker"
 	"example.com/allot/schemas"
 )
 
@@ -39,15 +40,15 @@ func (u *users) planTenant(span time.Duration) {
 			for range 2 {
 				u.tenantsApps++
 				value := fmt.Appendf(nil, `{"type":"request","app":"own%d","id":"r","user":"ana","queue":"a","resources":{"vcores":1}}`, u.tenantsApps)
-				u.write(topic, value, func() { u.answersOwed++ })
+				u.write(topic, value, func(broker.Position) { u.answersOwed++ })
 			}
 		})
 	}
-	u.after(u.between(0, span), func() { u.write(topic, []byte(`{"type":`), func() { u.invalids++ }) })
+	u.after(u.between(0, span), func() { u.write(topic, []byte(`{"type":`), func(at broker.Position) { u.invalids[at] = true }) })
 }
 
 // print writes a container's output, as a worker that knows nothing of sources does.
 func (u *users) print(d *schemas.Allocate) {
 	output := &schemas.Output{App: d.App, Request: d.Request, Container: d.Container, Stream: schemas.Stdout, Text: "hello"}
-	u.write(schemas.TopicOutput, schemas.AppendOutput(nil, output), func() {})
+	u.write(schemas.TopicOutput, schemas.AppendOutput(nil, output), func(broker.Position) {})
 }

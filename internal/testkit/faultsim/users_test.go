@@ -43,8 +43,9 @@ type users struct {
 	// owed counts what allot has yet to publish: answers to requests, a done for
 	// each that it accepted, and a configured for the file and each config event.
 	answersOwed, donesOwed, configuredOwed int
-	// invalids counts the invalid events, and rejects has the places of those that were shown.
-	invalids int
+	// invalids has the places of the invalid events, and rejects of those that were shown.
+	// Two events share a place if their topic is made anew between them.
+	invalids map[broker.Position]bool
 	rejects  map[string]bool
 	// hasTenant says that there is a source, which the file has from the start if tenantInFile.
 	hasTenant, tenantInFile bool
@@ -60,7 +61,8 @@ type users struct {
 
 func newUsers(n *network) *users {
 	return &users{
-		network: n, running: map[string]map[string]bool{}, configuredOwed: 1, rejects: map[string]bool{}, joined: map[string]bool{},
+		network: n, running: map[string]map[string]bool{}, configuredOwed: 1,
+		invalids: map[broker.Position]bool{}, rejects: map[string]bool{}, joined: map[string]bool{},
 		rollupInterval: 4 * schemas.Second, serviceUntil: stormLength,
 	}
 }
@@ -106,7 +108,7 @@ func (u *users) killNode() {
 }
 
 func (u *users) satisfied() bool {
-	return u.unsent == 0 && max(u.answersOwed, u.donesOwed, u.configuredOwed) <= 0 && len(u.rejects) >= u.invalids
+	return u.unsent == 0 && max(u.answersOwed, u.donesOwed, u.configuredOwed) <= 0 && len(u.rejects) >= len(u.invalids)
 }
 
 // unmourned reports whether allot knows a node that is dead, and has yet to declare it lost.
@@ -136,8 +138,8 @@ func (u *users) sendInvalid(topics ...schemas.Topic) {
 		topic, value = schemas.TopicRequests, `{"type":"request","app":"bad","id":"r","user":"ana","resources":{"vcores":-1}}`
 	}
 	u.spoilt = topic
-	u.write(topic, []byte(value), func() {
-		u.invalids++
+	u.write(topic, []byte(value), func(at broker.Position) {
+		u.invalids[at] = true
 		if answered {
 			u.answersOwed++
 		}
@@ -151,7 +153,7 @@ func (u *users) send(event schemas.Event) {
 		return
 	}
 	topic, _ := schemas.RouteEvent(event)
-	u.write(topic, value, func() {
+	u.write(topic, value, func(broker.Position) {
 		switch event.(type) {
 		case *schemas.Request:
 			u.answersOwed++
@@ -162,7 +164,7 @@ func (u *users) send(event schemas.Event) {
 }
 
 // write stores a value in any partition, at times twice, as a producer that retries does.
-func (u *users) write(topic schemas.Topic, value []byte, stored func()) {
+func (u *users) write(topic schemas.Topic, value []byte, stored func(at broker.Position)) {
 	record, to := broker.Record{Value: value, Time: time.Now()}, u.any(topic)
 	var try func()
 	try = func() {
@@ -171,7 +173,7 @@ func (u *users) write(topic schemas.Topic, value []byte, stored func()) {
 			return
 		}
 		u.unsent--
-		stored()
+		stored(broker.Position{Partition: to.Partition, Offset: to.held().End})
 		u.append(to, record)
 	}
 	u.unsent++
