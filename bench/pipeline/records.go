@@ -5,6 +5,7 @@ package pipeline
 import (
 	"bytes"
 	"context"
+	"math"
 	"strconv"
 	"time"
 
@@ -103,17 +104,22 @@ func (o *outlet) end(fixed string, key []byte) {
 func (o *outlet) write(ctx context.Context, most int) error {
 	var group errgroup.Group
 	for index, records := range o.records {
-		if o.records[index] = records[:0]; len(records) > 0 {
-			group.Go(func() (err error) {
-				for ; len(records) > 0 && err == nil; records = records[min(most, len(records)):] {
-					_, err = o.link.Log.Append(ctx, broker.Partition{Topic: o.topic, Index: index}, records[:min(most, len(records))])
-				}
-				return err
-			})
+		o.records[index] = records[:0]
+		if len(records) > 0 {
+			group.Go(func() error { return o.append(ctx, index, records, most) })
 		}
 	}
 	return group.Wait()
 }
 
-// fullBatch is about as many of these records as fit in one append.
-const fullBatch = 2800
+func (o *outlet) append(ctx context.Context, index int, records []broker.Record, most int) (err error) {
+	for len(records) > 0 && err == nil {
+		count, _ := broker.Fitting(records[:min(most, len(records))], broker.MaxAppendBytes)
+		_, err = o.link.Log.Append(ctx, broker.Partition{Topic: o.topic, Index: index}, records[:count])
+		records = records[count:]
+	}
+	return err
+}
+
+// fullBatch leaves it to the broker's limit on bytes how many records an append has.
+const fullBatch = math.MaxInt
