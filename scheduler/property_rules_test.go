@@ -157,7 +157,7 @@ func (t *twin) fitsButForHeldRoom(r *twinRequest) bool {
 	return t.eligible(r) && !t.passesCap(r, t.used) && t.blocker(p, r, heldRoomOf(false, false)) == nil &&
 		t.standing(p, q, r.User, t.used(userIn(p, q, r.User)), false) < pastFactor &&
 		slices.ContainsFunc(t.sites(r, p), func(x twinSite) bool {
-			return x.fitsIn(filter(t.nodes, t.open), t.free)
+			return x.fitsIn(filter(t.nodes, t.open), func(n *twinNode) amounts { return t.freeFor(n, r.size) })
 		})
 }
 

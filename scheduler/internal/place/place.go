@@ -61,6 +61,9 @@ func (x *Placer) CatchUp() {
 			if change.Traits&ledger.HasMaxRun != 0 {
 				x.watchLapse(l.Request(ledger.RequestID(change.ID)))
 			}
+			if change.Traits&ledger.IsMaster != 0 {
+				x.watchPermits(l.Request(ledger.RequestID(change.ID)))
+			}
 		case ledger.ContainerStarted:
 			x.watchOverrun(change)
 			x.roomChanged(change.Node)

@@ -139,6 +139,13 @@ func (x *Placer) ReviewReservations() {
 	}
 }
 
+// watchPermits has the reservations reviewed if a master holds room and has lost its permits, as it does when a lease ends.
+func (x *Placer) watchPermits(r *ledger.Request) {
+	if r.HoldsRoom && x.l.OwnBlocks(r)&ledger.LacksPermit != 0 {
+		x.mustReview = true
+	}
+}
+
 func (x *Placer) reviewHolder(r *ledger.Request, p *ledger.Partition) {
 	l, leaf := x.l, x.l.Owner(r).Queue
 	vain := l.Blocks(r)&(ledger.Paused|ledger.LacksPermit) != 0 || !x.shares.WithinMaxes(leaf, l.Shape(r).Total)
