@@ -40,6 +40,8 @@ type Result struct {
 	Effects []byte
 	// Decisions are in order of seq. Apply gives the same ones again.
 	Decisions []schemas.Decision
+	// CopiedBytes is about how much the Decisions repeat of their requests' payloads, tags and meta.
+	CopiedBytes int
 	// Finals are the last rollups of what went away. Apply gives the same ones again.
 	Finals []schemas.Rollup
 	// Refusals lists, in input order, every input that belongs on the rejects topic:

@@ -32,7 +32,7 @@ func (s *Scheduler) apply(at schemas.Time, effects []byte, seen func(int)) (resu
 		result.Finals = append(result.Finals, s.settle()...)
 	}
 	s.mustPlace = true
-	result.Time, result.Decisions = l.Now, l.TakeDecisions()
+	result.Time, result.Decisions, result.CopiedBytes = l.Now, l.TakeDecisions(), l.Cost().Copied
 	return result, nil
 }
 

@@ -61,7 +61,7 @@ func (s *Scheduler) Round(b Batch) Result {
 	}
 
 	return Result{
-		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: decisions,
+		Time: l.Now, Effects: slices.Clone(l.Effects()), Decisions: decisions, CopiedBytes: l.Cost().Copied,
 		Finals: s.settle(), Refusals: refusals, Lenient: lenient, More: s.mustPlace,
 	}
 }

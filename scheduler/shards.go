@@ -22,6 +22,8 @@ type Shards struct {
 	own   []*shardMemory
 	// prepared has an entry for each input of the round in progress.
 	prepared []preparedEvent
+	// encoded is the result of the last Encode.
+	encoded [][]byte
 }
 
 // shardMemory is what one shard writes, so that no two write to the same cache line.
@@ -30,7 +32,9 @@ type shardMemory struct {
 	requests   []terms.Request
 	containers []terms.ContainerName
 	events     []schemas.Event
-	// ends has where each record ends in the text that it is encoding.
+	encoder    schemas.DecisionEncoder
+	// text has the records that it has last encoded, and ends has where each of them ends.
+	text []byte
 	ends []int
 }
 
@@ -86,28 +90,25 @@ func decode(value []byte) schemas.Event {
 	return event
 }
 
-// Encode returns the JSON of each decision, made by the shard of its app. The caller owns the bytes.
+// Encode returns the JSON of each decision, made by the shard of its app. The result is valid until the next call.
 func (s *Shards) Encode(decisions []schemas.Decision) [][]byte {
-	records := make([][]byte, len(decisions))
+	s.encoded = slices.Grow(s.encoded[:0], len(decisions))[:len(decisions)]
 	hash := func(i int) uint64 { return xxhash.Sum64String(schemas.AppOf(decisions[i]).Name) }
 	s.group.Run(len(decisions), hash, func(number int, items []int32) {
 		own := s.own[number]
-		text, ends := make([]byte, 0, len(items)*usualDecisionBytes), own.ends[:0]
+		text, ends := own.text[:0], own.ends[:0]
 		for _, i := range items {
-			text = schemas.AppendDecision(text, decisions[i])
+			text = own.encoder.Append(text, decisions[i])
 			ends = append(ends, len(text))
 		}
 		start := 0
 		for at, i := range items {
-			records[i], start = text[start:ends[at]:ends[at]], ends[at]
+			s.encoded[i], start = text[start:ends[at]], ends[at]
 		}
-		own.ends = ends
+		own.text, own.ends = text, ends
 	})
-	return records
+	return s.encoded
 }
-
-// usualDecisionBytes is enough for most decisions, so that the text of a round seldom has to grow.
-const usualDecisionBytes = 288
 
 // prepare works out all that a round's requests and outcomes need and that reads no state. The result is valid until the next call.
 func (s *Shards) prepare(inputs []Input) []preparedEvent {

@@ -3,6 +3,8 @@ package schemas
 import (
 	"fmt"
 	"unicode/utf8"
+
+	"example.com/allot/schemas/internal/quick"
 )
 
 // Stream is one of a container's two streams of output.
@@ -63,7 +65,7 @@ func (o *Output) SetBytes(data []byte) {
 
 // AppendOutput appends o as one line of JSON, with no newline.
 func AppendOutput(dst []byte, o *Output) []byte {
-	return must(appendFields(appendType(dst, "output"), o, surely))
+	return must(appendFields(appendType(dst, "output"), o, quick.Writing{Options: surely}))
 }
 
 func (o *Output) check() error {

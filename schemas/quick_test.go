@@ -187,7 +187,7 @@ func FuzzQuickWritingMatchesTheLibrary(f *testing.F) {
 			values.filled(record)
 			for _, options := range []json.Options{exactly, surely} {
 				want, wantErr := json.Marshal(record, options)
-				got, err := appendFields([]byte("{"), record, options)
+				got, err := appendFields([]byte("{"), record, quick.Writing{Options: options})
 				got = bytes.Replace(got, []byte("{,"), []byte("{"), 1)
 				if (err != nil) != (wantErr != nil) || err == nil && !bytes.Equal(got, want) {
 					t.Fatalf("%T\n got %s, %v\nwant %s, %v", record, got, err, want, wantErr)
@@ -200,7 +200,7 @@ func FuzzQuickWritingMatchesTheLibrary(f *testing.F) {
 func FuzzQuickRecordsMatchTheLibrary(f *testing.F) {
 	values := filler{rand.New(rand.NewPCG(1, 2)), `"é"`, 12345}
 	for _, record := range newRecords() {
-		written := must(appendFields([]byte(`{"type":"any"`), values.filled(record), surely))
+		written := must(appendFields([]byte(`{"type":"any"`), values.filled(record), quick.Writing{Options: surely}))
 		if !(quick.Reading{}).Read(written, reflect.New(reflect.TypeOf(record).Elem()).Interface(), nil) && json.Unmarshal(written, record) == nil {
 			f.Errorf("left to the library: %s", written)
 		}

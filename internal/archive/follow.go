@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -41,9 +42,8 @@ func (a *Archive) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		worked, err := f.step(ctx)
 		if err == nil {
-			// Resting for as long as it worked keeps history to about half of one core.
 			wait = shortestWait
-			retry.Pause(ctx, max(worked, shortestRest))
+			retry.Pause(ctx, max(restAfter(worked), shortestRest))
 			continue
 		}
 		if ctx.Err() == nil {
@@ -52,6 +52,11 @@ func (a *Archive) Run(ctx context.Context) {
 		retry.Pause(ctx, wait)
 		wait = min(2*wait, longestWait)
 	}
+}
+
+// restAfter keeps history to half of one core, and to an eighth of a small machine, so that catching up does not slow scheduling.
+func restAfter(worked time.Duration) time.Duration {
+	return max(worked, 8*worked/time.Duration(runtime.GOMAXPROCS(0))-worked)
 }
 
 // step takes one batch, and returns how long it worked.

@@ -87,8 +87,13 @@ func forwardedFile(record *consumers.Record) (hash string, asOf uint64, ok bool)
 	if _, configures := record.Event.(*schemas.Configure); !configures || record.Err != nil {
 		return "", 0, false
 	}
-	_, err := fmt.Sscanf(string(record.Key), fileKey, &hash, &asOf)
-	return hash, asOf, err == nil
+	// Scanning into the results would put them on the heap for every record.
+	var key struct {
+		hash string
+		asOf uint64
+	}
+	_, err := fmt.Sscanf(string(record.Key), fileKey, &key.hash, &key.asOf)
+	return key.hash, key.asOf, err == nil
 }
 
 // withoutStaleFiles drops the files from standbys that are in force, or older than the one that is.

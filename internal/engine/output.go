@@ -17,6 +17,8 @@ type output struct {
 	decisions []schemas.Decision
 	rollups   []schemas.Rollup
 	invalids  []schemas.Invalid
+	// copiedBytes is what the decisions repeat of their requests. The rest of each is small, or was in the round's input.
+	copiedBytes int
 	// repeatable is not set by the periodic rollups, which no recovery gives again.
 	repeatable bool
 
@@ -31,7 +33,7 @@ type item = replica.Item[output]
 
 // newOutput holds what a recovery can give again.
 func newOutput(round *journal.Round, result scheduler.Result) output {
-	out := output{decisions: result.Decisions, rollups: result.Finals, invalids: round.Invalids}
+	out := output{decisions: result.Decisions, rollups: result.Finals, invalids: round.Invalids, copiedBytes: result.CopiedBytes}
 	out.repeatable = out.records() > 0
 	return out
 }
@@ -44,26 +46,7 @@ func (o output) Count() replica.Count {
 	return replica.Count{Events: o.events, Decisions: len(o.decisions), Rollups: len(o.rollups), Invalids: len(o.invalids)}
 }
 
-func (o output) Size() int {
-	size := o.records() * recordBytes
-	for _, decision := range o.decisions {
-		size += copiedBytes(decision)
-	}
-	return size
-}
-
-// copiedBytes is what a decision repeats of its request. The rest of it is small, or was in the round's input.
-func copiedBytes(decision schemas.Decision) int {
-	switch d := decision.(type) {
-	case *schemas.Allocate:
-		return len(d.Payload) + schemas.EncodedSize(d.Meta)
-	case *schemas.End:
-		return schemas.EncodedSize(d.Tags) + schemas.EncodedSize(d.Meta)
-	case *schemas.Done:
-		return schemas.EncodedSize(d.Tags) + schemas.EncodedSize(d.Meta)
-	}
-	return 0
-}
+func (o output) Size() int { return o.records()*recordBytes + o.copiedBytes }
 
 // noteCommitted lets Committed and the metrics show an item.
 func (e *Engine) noteCommitted(committed *item) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/telemetry"
@@ -40,28 +41,19 @@ func (p *publisher) run(ctx context.Context, out *replica.Outbox[output], metric
 	})
 }
 
-// add encodes no more at a time than one write takes.
+// encodedAtOnce is few enough decisions for their JSON to stay in the processor's cache until it is in the batch.
+const encodedAtOnce = 512
+
 func (p *publisher) add(ctx context.Context, out *output) error {
-	for decisions := out.decisions; len(decisions) > 0; {
-		count := countFitting(decisions, replica.MaxWriteBytes)
-		for i, value := range p.shards.Encode(decisions[:count]) {
+	for decisions := range slices.Chunk(out.decisions, encodedAtOnce) {
+		for i, value := range p.shards.Encode(decisions) {
 			topic, key := schemas.RouteDecision(decisions[i])
 			if err := p.Add(ctx, topic, key, value); err != nil {
 				return err
 			}
 		}
-		decisions = decisions[count:]
 	}
 	return p.AddReports(ctx, out.rollups, out.invalids)
-}
-
-// countFitting returns how many of the first decisions take about so many bytes once they are encoded.
-func countFitting(decisions []schemas.Decision, bytes int) (count int) {
-	for count < len(decisions) && bytes > 0 {
-		bytes -= recordBytes + copiedBytes(decisions[count])
-		count++
-	}
-	return count
 }
 
 // publishUnpublished is for a repair or a restore, which has no stages.

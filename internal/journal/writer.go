@@ -22,6 +22,8 @@ type Writer struct {
 	id   WriterID
 	next int64
 	err  error
+	// entry is the room of the last Commit, for the next.
+	entry []byte
 	// PartBytes, unless 0, lowers the size at which an entry is split into records.
 	// The Writer lowers it further whenever the broker refuses a record as too large.
 	PartBytes int
@@ -40,11 +42,11 @@ func Seize(ctx context.Context, log broker.Log, topic string, retries *retry.Mon
 // Commit stores rounds, all or none, and retries for as long as ctx lasts. After an
 // error only a new Reader can tell whether they count, and every later call fails too.
 func (w *Writer) Commit(ctx context.Context, rounds ...*Round) error {
-	var entry []byte
+	w.entry = w.entry[:0]
 	for _, round := range rounds {
-		entry = appendRound(entry, round)
+		w.entry = appendRound(w.entry, round)
 	}
-	_, err := w.writeEntry(ctx, kindRounds, entry)
+	_, err := w.writeEntry(ctx, kindRounds, w.entry)
 	return err
 }
 

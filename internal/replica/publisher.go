@@ -39,7 +39,7 @@ func (p *Publisher) leaveOut(topic schemas.Topic, key string, err error) bool {
 	return true
 }
 
-// Add adds a record whose JSON is made already, and keeps value.
+// Add adds a record whose JSON is made already.
 func (p *Publisher) Add(ctx context.Context, topic schemas.Topic, key string, value []byte) error {
 	if err := p.batch.AddKeyed(topic, key, value); err != nil {
 		return err

@@ -148,8 +148,12 @@ func Map[M ~map[string]V, V any](c *Codec, m *M, item func(*Codec, *V)) {
 		return
 	}
 	if !c.Reading {
-		for _, key := range slices.Sorted(maps.Keys(*m)) {
-			value := (*m)[key]
+		// Most maps are small, and their keys then need no allocation.
+		keys := slices.AppendSeq(make([]string, 0, 8), maps.Keys(*m))
+		slices.Sort(keys)
+		var value V
+		for _, key := range keys {
+			value = (*m)[key]
 			String(c, &key)
 			item(c, &value)
 		}

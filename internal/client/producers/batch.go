@@ -11,9 +11,10 @@ import (
 // A record that cannot be added leaves the batch as it was.
 type Batch struct {
 	records []record
-	// buffer is the block that the next record is encoded into, so that few records allocate.
-	buffer []byte
-	size   int
+	// text has the records' bytes, and sorted has the records by partition while they are written.
+	// Each Write leaves them to the next, so a batch that is used again allocates nothing.
+	text   []byte
+	sorted []broker.Record
 }
 
 type record struct {
@@ -23,21 +24,15 @@ type record struct {
 	partition  int    // once it is being written
 }
 
-const (
-	firstBlockBytes = 2 << 10
-	maxBlockBytes   = 256 << 10
-	usualBytes      = 512
-)
-
 // Len is the number of records.
 func (b *Batch) Len() int { return len(b.records) }
 
 // Size is the records' length in bytes.
-func (b *Batch) Size() int { return b.size }
+func (b *Batch) Size() int { return len(b.text) }
 
 // AddEvent adds an input for allot.
 func (b *Batch) AddEvent(event schemas.Event) error {
-	value, err := schemas.AppendEvent(b.room(), event)
+	value, err := schemas.AppendEvent(b.text, event)
 	if err != nil {
 		return err
 	}
@@ -46,7 +41,7 @@ func (b *Batch) AddEvent(event schemas.Event) error {
 
 // AddWritten is AddEvent for an event that is sent as it was written.
 func (b *Batch) AddWritten(event schemas.Event, text []byte) error {
-	return b.addEvent(event, append(b.room(), text...))
+	return b.addEvent(event, append(b.text, text...))
 }
 
 func (b *Batch) addEvent(event schemas.Event, value []byte) error {
@@ -63,7 +58,7 @@ func (b *Batch) addEvent(event schemas.Event, value []byte) error {
 
 // AddOutcome adds an outcome under the key of its node. AddEvent can only key it by its container.
 func (b *Batch) AddOutcome(node string, outcome *schemas.Outcome) error {
-	value, err := schemas.AppendEvent(b.room(), outcome)
+	value, err := schemas.AppendEvent(b.text, outcome)
 	if err != nil {
 		return err
 	}
@@ -73,51 +68,44 @@ func (b *Batch) AddOutcome(node string, outcome *schemas.Outcome) error {
 // AddDecision adds a record of the decisions or the results topic.
 func (b *Batch) AddDecision(decision schemas.Decision) error {
 	topic, key := schemas.RouteDecision(decision)
-	return b.add(topic, key, schemas.AppendDecision(b.room(), decision))
+	return b.add(topic, key, schemas.AppendDecision(b.text, decision))
 }
 
 // AddRollup adds a record of the metrics topic.
 func (b *Batch) AddRollup(rollup schemas.Rollup) error {
-	return b.add(schemas.TopicMetrics, schemas.RollupKey(rollup), schemas.AppendRollup(b.room(), rollup))
+	return b.add(schemas.TopicMetrics, schemas.RollupKey(rollup), schemas.AppendRollup(b.text, rollup))
 }
 
 // AddInvalid adds a record of the rejects topic.
 func (b *Batch) AddInvalid(invalid schemas.Invalid) error {
-	return b.add(schemas.TopicRejects, "", schemas.AppendInvalid(b.room(), invalid))
+	return b.add(schemas.TopicRejects, "", schemas.AppendInvalid(b.text, invalid))
 }
 
-// AddOutput adds a record of the output topic, whose JSON is made already. The batch keeps value.
+// AddOutput adds a record of the output topic, whose JSON is made already.
 func (b *Batch) AddOutput(app string, value []byte) error {
 	return b.AddKeyed(schemas.TopicOutput, app, value)
 }
 
-// AddKeyed adds a record of any topic, whose JSON is made already. The batch keeps value.
-func (b *Batch) AddKeyed(topic schemas.Topic, name string, value []byte) error {
-	key := append(b.room(), name...)
-	return b.keep(topic, key, value, key[len(key):])
+// AddKeyed adds a record of any topic, whose JSON is made already.
+func (b *Batch) AddKeyed(topic schemas.Topic, key string, value []byte) error {
+	return b.add(topic, key, append(b.text, value...))
 }
 
-// room returns an empty slice at the end of the block.
-func (b *Batch) room() []byte {
-	if cap(b.buffer) < usualBytes {
-		b.buffer = make([]byte, 0, min(max(b.size, firstBlockBytes), maxBlockBytes))
-	}
-	return b.buffer
-}
-
-// add takes a value that was appended to room, and may have outgrown it.
-func (b *Batch) add(topic schemas.Topic, key string, value []byte) error {
-	both := append(value, key...)
-	return b.keep(topic, both[len(value):], both[:len(value)], both[len(both):])
-}
-
-// keep adds a record, after which unused is what remains of the block.
-func (b *Batch) keep(topic schemas.Topic, key, value, unused []byte) error {
-	if err := broker.CheckAppend([]broker.Record{{Key: key, Value: value}}); err != nil {
+// add takes the batch's text with a record's value appended.
+func (b *Batch) add(topic schemas.Topic, key string, longer []byte) error {
+	valueAt, keyAt := len(b.text), len(longer)
+	longer = append(longer, key...)
+	added := record{topic: topic, key: longer[keyAt:], value: longer[valueAt:keyAt]}
+	if err := broker.CheckAppend([]broker.Record{{Key: added.key, Value: added.value}}); err != nil {
 		return err
 	}
-	b.buffer = unused
-	b.records = append(b.records, record{topic: topic, key: key, value: value})
-	b.size += len(key) + len(value)
+	b.text, b.records = longer, append(b.records, added)
 	return nil
+}
+
+// empty forgets the records, and keeps their room.
+func (b *Batch) empty() {
+	clear(b.records)
+	clear(b.sorted)
+	*b = Batch{records: b.records[:0], text: b.text[:0], sorted: b.sorted[:0]}
 }

@@ -25,7 +25,7 @@ func (k *appKeys) apply(records []record) {
 		if k.newer == nil || len(k.newer) >= appsRemembered {
 			k.newer, k.older = map[string][]byte{}, k.newer
 		}
-		// A copy, so that the batch's block can be freed.
+		// A copy, since the batch's text is used again.
 		k.newer[r.app] = append([]byte(nil), r.key...)
 	}
 }

@@ -92,14 +92,11 @@ func (p *Producer) Report(ctx context.Context, node string, outcomes ...*schemas
 // Write returns once the broker has acknowledged all of batch, which it leaves
 // empty. It retries until ctx ends; after an error, any part may have been written.
 func (p *Producer) Write(ctx context.Context, batch *Batch) error {
-	records := batch.records
-	// The list is used again, but not the bytes, which a broker may have kept.
-	*batch = Batch{records: records[:0]}
-	defer clear(records)
+	defer batch.empty()
 	p.mu.Lock()
-	p.appKeys.apply(records)
+	p.appKeys.apply(batch.records)
 	p.mu.Unlock()
-	spreads, err := p.spread(ctx, records)
+	spreads, err := p.spread(ctx, batch)
 	if err != nil {
 		return err
 	}
@@ -122,8 +119,9 @@ type spread struct {
 	byPartition [][]broker.Record
 }
 
-// spread counts first, since growing the lists would copy and discard more bytes than the records have.
-func (p *Producer) spread(ctx context.Context, records []record) (spreads []*spread, _ error) {
+// spread counts first, so that all the partitions' lists can be cut from one.
+func (p *Producer) spread(ctx context.Context, batch *Batch) (spreads []*spread, _ error) {
+	records := batch.records
 	of := func(r *record) int {
 		return slices.IndexFunc(spreads, func(s *spread) bool { return s.topic == r.topic })
 	}
@@ -144,12 +142,16 @@ func (p *Producer) spread(ctx context.Context, records []record) (spreads []*spr
 		r.partition = s.partitioner.Index(r.key)
 		s.counts[r.partition]++
 	}
+	batch.sorted = slices.Grow(batch.sorted, len(records))[:len(records)]
+	unused := batch.sorted
+	for _, s := range spreads {
+		for index, count := range s.counts {
+			s.byPartition[index], unused = unused[:0:count], unused[count:]
+		}
+	}
 	for i := range records {
 		r := &records[i]
 		s := spreads[of(r)]
-		if s.byPartition[r.partition] == nil {
-			s.byPartition[r.partition] = make([]broker.Record, 0, s.counts[r.partition])
-		}
 		s.byPartition[r.partition] = append(s.byPartition[r.partition], broker.Record{Key: r.key, Value: r.value})
 	}
 	return spreads, nil

@@ -253,7 +253,8 @@ func (e *started) apply(l *Ledger) {
 		d.Gang = l.Gang(r).Meeting.introduce(c.Index)
 	}
 	if r.hasExtras {
-		d.Payload, d.Meta = l.Extras(r).Payload, l.Extras(r).Meta
+		extras := l.copyExtras(r)
+		d.Payload, d.Meta = extras.Payload, extras.Meta
 	}
 	l.decide(d)
 }

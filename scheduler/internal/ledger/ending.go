@@ -154,7 +154,8 @@ func (e *ended) decide(l *Ledger, r *Request, charged *PartitionApp, n *Node, he
 		d.HeldMS, d.WaitMS, d.Partition, d.Kind = heldMS, e.waitMS, charged.Queue.Partition.Name, l.Kind(r)
 	}
 	if r.hasExtras {
-		d.Tags, d.Meta = l.Extras(r).Tags, l.Extras(r).Meta
+		extras := l.copyExtras(r)
+		d.Tags, d.Meta = extras.Tags, extras.Meta
 	}
 	if e.Loss != "" {
 		l.decide(&schemas.Lost{Container: d.Container, Node: d.Node, App: d.App, Source: d.Source, Inherited: d.Inherited, Request: d.Request, Reason: e.Loss})

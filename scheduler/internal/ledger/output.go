@@ -3,6 +3,7 @@ package ledger
 import (
 	"example.com/allot/internal/wire"
 	"example.com/allot/scheduler/internal/output"
+	"example.com/allot/scheduler/internal/terms"
 	"example.com/allot/schemas"
 )
 
@@ -17,6 +18,12 @@ func (l *Ledger) decide(d schemas.Decision) {
 	l.Seq++
 	*d.Head() = schemas.Header{Seq: l.Seq, Time: l.Now}
 	l.output.Add(d)
+}
+
+// copyExtras returns those of a request that has some, for a decision that repeats them.
+func (l *Ledger) copyExtras(r *Request) *terms.Extras {
+	l.output.Copy(int(r.bytes))
+	return l.Extras(r)
 }
 
 func (l *Ledger) addCost(r *Request, sh *Shape) {

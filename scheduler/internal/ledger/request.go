@@ -380,7 +380,7 @@ func (e *enqueued) apply(l *Ledger) {
 	}
 	d.Source, d.Inherited = a.Reader(d.Request)
 	if r.hasExtras {
-		d.Meta = l.Extras(r).Meta
+		d.Meta = l.copyExtras(r).Meta
 	}
 	if e.extended {
 		d.User, d.Count, d.Partition, d.Resources, d.NewApp = a.User.Name, int(r.Count), owner.Queue.Partition.Name, l.Shape(r).Resources, e.newApp
@@ -434,7 +434,8 @@ func (e *retired) apply(l *Ledger) {
 		d.Expired, d.Queue, d.User = int(e.expired), a.Queue.Path, a.User.Name
 	}
 	if e.extended && r.hasExtras {
-		d.Tags, d.Meta = l.Extras(r).Tags, l.Extras(r).Meta
+		extras := l.copyExtras(r)
+		d.Tags, d.Meta = extras.Tags, extras.Meta
 	}
 	if a.Gates != nil {
 		l.leaveGates(a, r, d)

@@ -29,6 +29,8 @@ type Cost struct {
 	Bytes int64
 	// Places counts likewise the names in a request's lists, which each of its placements looks through.
 	Places int
+	// Copied counts a request's bytes for each decision that repeats its payload, tags or meta.
+	Copied int
 }
 
 // Begin starts the next round, with room for about so many decisions.
@@ -47,6 +49,9 @@ func (r *Round) Charge(bytes int64, places int) {
 	r.cost.Bytes += bytes
 	r.cost.Places += places
 }
+
+// Copy counts a decision that repeats parts of a request of so many bytes.
+func (r *Round) Copy(bytes int) { r.cost.Copied += bytes }
 
 // Cost returns what the round has produced so far.
 func (r *Round) Cost() Cost { return r.cost }

@@ -146,6 +146,9 @@ func sortedSet(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}
+	if len(names) == 1 {
+		return names
+	}
 	sorted := slices.Clone(names)
 	slices.Sort(sorted)
 	return slices.Compact(sorted)

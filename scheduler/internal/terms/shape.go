@@ -84,15 +84,10 @@ func writeWithin(c *wire.Codec, e *schemas.Request) {
 // writeNeeds writes resources and labels so that equal needs give equal bytes. They read back as a wire.Map each.
 func writeNeeds(c *wire.Codec, amounts schemas.Resources, require map[string][]string) {
 	writeAmounts(c, amounts)
-	wire.Length(c, len(require))
-	if len(require) == 0 {
-		return
-	}
-	for _, key := range slices.Sorted(maps.Keys(require)) {
-		values := sortedSet(require[key])
-		wire.String(c, &key)
-		wire.Strings(c, &values)
-	}
+	wire.Map(c, &require, func(c *wire.Codec, values *[]string) {
+		*values = sortedSet(*values)
+		wire.Strings(c, values)
+	})
 }
 
 func writeAmounts(c *wire.Codec, amounts schemas.Resources) {

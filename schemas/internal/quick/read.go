@@ -128,7 +128,7 @@ func (r *reader) quickly(p *plan, into unsafe.Pointer) (ok bool) {
 	case kindFloatMap:
 		*(*map[string]float64)(into), ok = readMap(r, (*reader).float)
 	case kindListMap:
-		*(*map[string][]string)(into), ok = readMap(r, (*reader).strings)
+		*(*map[string][]string)(into), ok = readSharedMap(r, (*reader).strings)
 	}
 	return ok
 }

@@ -17,8 +17,8 @@ import (
 type Writing struct {
 	// Options are for the values that go to the library. They must have it sort maps, keep the escapes of raw values, and add no space.
 	Options json.Options
-	// UsualKeys are plain and sorted, and are all that most maps of whole numbers have. To look them up costs less than to list and sort a map's.
-	UsualKeys []string
+	// Written, unless it is nil, spares writing the same map or time again. No map may change while it is in use.
+	Written *Written
 }
 
 // AppendFields appends the fields of the struct that record points to, each after a comma.
@@ -99,7 +99,7 @@ func (w *Writing) quickly(dst []byte, p *plan, from unsafe.Pointer) []byte {
 	case kindRaw:
 		return appendRaw(dst, *(*[]byte)(from))
 	case kindText:
-		return appendText(dst, reflect.NewAt(p.typ, from).Interface().(encoding.TextAppender))
+		return w.Written.text(dst, p, from)
 	case kindPointer:
 		if p.isZero(from) {
 			return append(dst, "null"...)
@@ -110,9 +110,9 @@ func (w *Writing) quickly(dst []byte, p *plan, from unsafe.Pointer) []byte {
 	case kindStruct:
 		return enclose(w.fields(dst, p, from), len(dst), '{', '}')
 	case kindStringMap:
-		return appendMap(dst, *(*map[string]string)(from), appendString)
+		return appendKnownMap(dst, w.Written, from, appendString)
 	case kindInt64Map:
-		return w.int64Map(dst, *(*map[string]int64)(from))
+		return appendKnownMap(dst, w.Written, from, appendInt64)
 	case kindFloatMap:
 		return appendMap(dst, *(*map[string]float64)(from), appendFloat)
 	case kindListMap:
@@ -147,21 +147,6 @@ func appendStrings(dst []byte, list []string) []byte {
 		dst = appendString(append(dst, ','), list[i])
 	}
 	return enclose(dst, start, '[', ']')
-}
-
-func (w *Writing) int64Map(dst []byte, entries map[string]int64) []byte {
-	if len(entries) != len(w.UsualKeys) {
-		return appendMap(dst, entries, appendInt64)
-	}
-	longer := dst
-	for _, key := range w.UsualKeys {
-		n, has := entries[key]
-		if !has {
-			return appendMap(dst, entries, appendInt64)
-		}
-		longer = appendInt64(append(appendPlain(append(longer, ','), key), ':'), n)
-	}
-	return enclose(longer, len(dst), '{', '}')
 }
 
 func appendMap[V any](dst []byte, entries map[string]V, appendValue func([]byte, V) []byte) []byte {
@@ -217,8 +202,8 @@ func appendRaw(dst, raw []byte) []byte {
 	return append(dst, raw...)
 }
 
-func appendText(dst []byte, value encoding.TextAppender) []byte {
-	longer, err := value.AppendText(append(dst, '"'))
+func appendText(dst []byte, p *plan, from unsafe.Pointer) []byte {
+	longer, err := reflect.NewAt(p.typ, from).Interface().(encoding.TextAppender).AppendText(append(dst, '"'))
 	if err != nil || !IsPlain(longer[len(dst)+1:]) {
 		return nil
 	}
