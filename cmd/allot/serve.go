@@ -52,7 +52,7 @@ NATS subject for its node.`,
 	brokers := addBridgedBrokerFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "configuration `FILE`, applied again when it changes")
-	flags.IntVar(&options.Shards, "shards", 0, "decode, prepare and encode large batches on `N` goroutines (default one per core)")
+	flags.IntVar(&options.Shards, "shards", 0, "decode, prepare and encode large batches on `N` goroutines (default one for two cores)")
 	replicas := addReplicaFlags(cmd, defaultHTTP)
 	flags.StringVar(&options.Listen, "listen", connect.EmbeddedAddress, "`ADDRESS` of the embedded broker; 0.0.0.0:4222 lets other machines join")
 	addDataFlag(cmd, &options)

@@ -94,7 +94,7 @@ func (c *cluster) follow() *follower {
 }
 
 func (c *cluster) step(f *follower) {
-	_, err := f.step(c.Context())
+	err := f.step(c.Context())
 	if err != nil {
 		f.recoverFrom(err)
 	}

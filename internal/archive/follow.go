@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"example.com/allot/internal/archive/feed"
+	"example.com/allot/internal/archive/pace"
 	"example.com/allot/internal/archive/store"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
@@ -20,10 +20,9 @@ import (
 
 const (
 	// shortestRest lets a trickle of records gather into one transaction.
-	shortestRest    = 200 * time.Millisecond
-	longestDecoding = 500 * time.Millisecond
-	shortestWait    = 50 * time.Millisecond
-	longestWait     = 5 * time.Second
+	shortestRest = 200 * time.Millisecond
+	shortestWait = 50 * time.Millisecond
+	longestWait  = 5 * time.Second
 )
 
 // follower is the state of Run.
@@ -32,18 +31,19 @@ type follower struct {
 	link connect.Link // without a Log until the broker has answered
 	file *file        // nil while none is open
 	feed *feed.Feed   // nil after any error, so that reading goes on from what the file holds
+	pace *pace.Pace
 }
 
 // Run keeps history current until ctx ends. It outlasts every error, and shows it in Status.
 func (a *Archive) Run(ctx context.Context) {
-	f := &follower{Archive: a}
+	f := &follower{Archive: a, pace: pace.New(ctx.Done())}
 	defer f.close()
 	wait := shortestWait
 	for ctx.Err() == nil {
-		worked, err := f.step(ctx)
+		err := f.step(ctx)
 		if err == nil {
 			wait = shortestWait
-			retry.Pause(ctx, max(restAfter(worked), shortestRest))
+			retry.Pause(ctx, shortestRest)
 			continue
 		}
 		if ctx.Err() == nil {
@@ -54,13 +54,8 @@ func (a *Archive) Run(ctx context.Context) {
 	}
 }
 
-// restAfter keeps history to half of one core, and to an eighth of a small machine, so that catching up does not slow scheduling.
-func restAfter(worked time.Duration) time.Duration {
-	return max(worked, 8*worked/time.Duration(runtime.GOMAXPROCS(0))-worked)
-}
-
-// step takes one batch, and returns how long it worked.
-func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
+// step takes one batch.
+func (f *follower) step(ctx context.Context) (err error) {
 	defer func() {
 		cause := recover()
 		if cause != nil {
@@ -71,25 +66,20 @@ func (f *follower) step(ctx context.Context) (worked time.Duration, err error) {
 	}()
 	err = f.prepare(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	asked, wasBehind := f.now(), f.feed.Lag() > 0
+	f.pace.Begin()
 	items, err := f.feed.Next(ctx, store.BatchRecords(f.options.MaxBytes))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	fetched := f.now()
-	// Reading is work only if the records were there already, and no more of it than decoding could take.
-	if wasBehind && len(items) > 0 {
-		worked = min(fetched.Sub(asked), longestDecoding)
-	}
 	err = f.take(ctx, items)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	f.advance(fetched)
-	err = f.prune(ctx)
-	return worked + f.now().Sub(fetched), err
+	return f.prune(ctx)
 }
 
 // prepare opens whatever is not open, and checks that the file can take more.
@@ -135,6 +125,7 @@ func (f *follower) openFeed(ctx context.Context) error {
 	f.update(func(s *state) { s.latest = time.UnixMilli(int64(place.Latest.Time)) })
 	f.feed, err = feed.Open(ctx, f.link, place, f.now)
 	if err == nil {
+		f.feed.Pace = f.pace
 		f.update(func(s *state) { s.lagRecords = f.feed.Lag() })
 	}
 	return err
@@ -150,7 +141,9 @@ func (f *follower) take(ctx context.Context, items []feed.Item) error {
 	}
 	batch := f.file.store.Begin(ctx)
 	defer batch.Close()
+	batch.Pace = f.pace
 	for _, item := range items {
+		f.pace.Rest()
 		if item.Hole == nil {
 			batch.Add(item.Decision)
 			continue
@@ -181,6 +174,7 @@ func (f *follower) prune(ctx context.Context) error {
 	const mostRounds = 64
 	before := schemas.Time(f.now().Add(-f.options.Retention).UnixMilli())
 	for range mostRounds {
+		f.pace.Rest()
 		more, err := f.file.store.Prune(ctx, before, f.options.MaxBytes)
 		if err != nil || !more {
 			return err

@@ -53,7 +53,7 @@ type Options struct {
 	// ConfigPath is a file to apply and watch, or empty. A signal on Reload reads it at once.
 	ConfigPath string
 	Reload     <-chan os.Signal
-	// Shards is the number of cores if 0, and Partitions is DefaultPartitions.
+	// Shards is half the number of cores if 0, since each of three stages has its own. Partitions is DefaultPartitions.
 	Shards, Partitions int
 	// ElectionTimeout is how long a leader that has died keeps the lead, or 0 for the default.
 	ElectionTimeout time.Duration
@@ -137,7 +137,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 func (s *Service) engineOptions() engine.Options {
 	o := &s.options
 	return engine.Options{
-		Shards: cmp.Or(o.Shards, runtime.GOMAXPROCS(0)), Partitions: cmp.Or(o.Partitions, DefaultPartitions),
+		Shards: cmp.Or(o.Shards, max(runtime.GOMAXPROCS(0)/2, 1)), Partitions: cmp.Or(o.Partitions, DefaultPartitions),
 		ElectionTimeout: o.ElectionTimeout, Metrics: s.metrics, Logger: s.logger,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/allot/internal/archive/pace"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
@@ -55,6 +56,9 @@ type Cursor struct {
 
 // Feed is not safe for concurrent use.
 type Feed struct {
+	// Pace, unless it is nil, spreads the decoding out.
+	Pace *pace.Pace
+
 	link       connect.Link
 	now        func() time.Time
 	partitions []*partition
@@ -154,6 +158,7 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 	if err != nil {
 		return false, err
 	}
+	f.Pace.Begin()
 	for i, batch := range batches {
 		p := empty[i]
 		switch {
@@ -163,7 +168,7 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 			return false, fmt.Errorf("reading %s: %w", from[i].Partition, batch.Err)
 		}
 		moved = moved || batch.Next != p.next
-		p.add(batch, began)
+		p.add(batch, began, f.Pace)
 	}
 	return moved, nil
 }

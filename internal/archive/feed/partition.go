@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"example.com/allot/internal/archive/pace"
 	"example.com/allot/internal/broker"
 	"example.com/allot/schemas"
 )
@@ -64,8 +65,9 @@ func newPartition(fresh Cursor, ranges []broker.Range, stored []Cursor) *partiti
 }
 
 // add takes in a batch whose fetch began at a time. Nothing may be waiting.
-func (p *partition) add(batch broker.Batch, began time.Time) {
+func (p *partition) add(batch broker.Batch, began time.Time, pace *pace.Pace) {
 	for _, raw := range batch.Records {
+		pace.Rest()
 		r := decode(raw)
 		if r.head.Seq <= p.fetched.Seq && r.head.Time <= p.fetched.Time {
 			continue

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/allot/internal/archive/pace"
 	"example.com/allot/schemas"
 
 	"github.com/go-json-experiment/json"
@@ -13,6 +14,9 @@ import (
 
 // transaction keeps its first error and does nothing after it, so callers check once, at the end.
 type transaction struct {
+	// Pace, unless it is nil, spreads the statements out.
+	Pace *pace.Pace
+
 	ctx        context.Context
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
@@ -31,6 +35,7 @@ func (t *transaction) fail(err error) {
 }
 
 func (t *transaction) prepared(query string) *sql.Stmt {
+	t.Pace.Rest()
 	if t.err == nil && t.statements[query] == nil {
 		t.statements[query], t.err = t.tx.PrepareContext(t.ctx, query)
 	}
