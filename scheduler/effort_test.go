@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/allot/schemas"
@@ -71,5 +72,19 @@ func TestParentsCountInTheBudgetOfBytes(t *testing.T) {
 	rejects := decisionsOf[*schemas.Reject](x.send(1, &schemas.Configure{Config: config}, stepOf(0, parents...), stepOf(1, parents[:10]...)))
 	if len(rejects) != 1 || rejects[0].Request != "0" || rejects[0].Reason != schemas.RejectTooMany {
 		t.Errorf("the rejects are %v", rejects)
+	}
+}
+
+// The engine bounds its backlog by this, without looking into the decisions.
+func TestARoundCountsThePayloadsAndTagsThatItsDecisionsRepeat(t *testing.T) {
+	const containers, bytes = 10, 1000
+	x := newStepper(t)
+	request := &schemas.Request{App: "a", ID: "r", User: "ana", Count: containers, Resources: schemas.Resources{"vcores": 1}}
+	request.Tags = map[string]string{"long": strings.Repeat("x", bytes)}
+	request.Payload = []byte(`"` + strings.Repeat("x", bytes) + `"`)
+	started := x.send(1, &schemas.Heartbeat{Node: "n", Capacity: schemas.Resources{"vcores": containers}}, request)
+	ended := x.send(2, &schemas.Outcome{Container: "a/r/0.0", Status: schemas.StatusSucceeded})
+	if started.CopiedBytes < containers*bytes || ended.CopiedBytes < bytes || ended.CopiedBytes > 3*bytes {
+		t.Errorf("it counts %d bytes for the starts, and %d for an end", started.CopiedBytes, ended.CopiedBytes)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -280,5 +281,21 @@ func BenchmarkAppendAllocate(b *testing.B) {
 	}
 	for buffer := make([]byte, 0, 1024); b.Loop(); {
 		AppendDecision(buffer, d)
+	}
+}
+
+func TestADecisionEncoderWritesSharedMapsAndTimesAsAppendDecisionDoes(t *testing.T) {
+	var encoder DecisionEncoder
+	var tags []map[string]string
+	// There are more maps than it remembers, and some are too long for it.
+	for i := range 3000 {
+		tags = append(tags, map[string]string{"n": strconv.Itoa(i), "long": strings.Repeat("é", i%200)})
+	}
+	size := Resources{VCores: 1, GPU: 2}
+	for i := range 3 * len(tags) {
+		d := &End{Header: Header{Time: Time(i / 7)}, Resources: size, Tags: tags[i/3], Meta: tags[i%len(tags)]}
+		if got, want := encoder.Append([]byte("x"), d), AppendDecision([]byte("x"), d); !bytes.Equal(got, want) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
 	}
 }
