@@ -40,8 +40,8 @@ func settleDevices(h *Heartbeat) *FieldError {
 	if len(h.Devices) == 0 || h.Capacity == nil {
 		return nil
 	}
-	// Other events may have the same map.
-	h.Capacity = maps.Clone(h.Capacity)
+	// Other events may have the same maps.
+	h.Capacity, h.Devices = maps.Clone(h.Capacity), maps.Clone(h.Devices)
 	for _, resource := range slices.Sorted(maps.Keys(h.Devices)) {
 		listed := int64(len(h.Devices[resource]))
 		if stated, has := h.Capacity[resource]; has && stated != listed {

@@ -253,6 +253,15 @@ func TestDevicesAddToTheCapacityOfOnlyTheirOwnHeartbeat(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListOfDevicesIsDroppedFromOnlyItsOwnHeartbeat(t *testing.T) {
+	for range 5 {
+		_, _ = DecodeLiveEvent([]byte(withFirst(`"devices":{"gpu":[]}`, usualHeartbeat)))
+		if event, err := DecodeLiveEvent([]byte(withFirst(`"require":{"gpu":[]}`, usualRequest))); err == nil {
+			t.Fatalf("a label with no values is taken: %+v", event)
+		}
+	}
+}
+
 func TestAnInvalidOutcomeKeepsWhatIsSoundOfItsExit(t *testing.T) {
 	event, err := DecodeEvent([]byte(withFirst(`"exit_code":3,"signal":7,"peak_memory_mb":9`, usualOutcome)))
 	if got, want := refusalOf(t, event, err).Outcome.Exit, (Exit{ExitCode: new(int64(3)), PeakMemoryMB: 9}); !reflect.DeepEqual(got, want) {

@@ -76,7 +76,8 @@ func (r *reader) fields(p *plan, into unsafe.Pointer, unknown func(name []byte))
 
 // value reads a value quickly if it can, and otherwise has the library read it.
 func (r *reader) value(p *plan, into unsafe.Pointer) bool {
-	next, start := r.peek(), r.at
+	next := r.peek()
+	start := r.at
 	if next == 'n' && p.kind != kindLibrary && p.kind != kindRaw && p.kind != kindText {
 		return r.word("null")
 	}
@@ -152,14 +153,16 @@ func (r *reader) strings() (_ []string, ok bool) {
 func (r *reader) int64() (n int64, ok bool) {
 	const mostDigits = 18
 	r.peek()
-	negative, start := r.word("-"), r.at
+	negative := r.word("-")
+	start := r.at
 	for ; r.at < len(r.data) && r.data[r.at]-'0' <= 9; r.at++ {
 		n = n*10 + int64(r.data[r.at]-'0')
 	}
 	if negative {
 		n = -n
 	}
-	digits, next := r.at-start, r.peek()
+	digits := r.at - start
+	next := r.peek()
 	return n, (digits == 1 || digits > 1 && digits <= mostDigits && r.data[start] != '0') && next != '.' && next != 'e' && next != 'E'
 }
 
