@@ -41,7 +41,7 @@ func (p *publisher) run(ctx context.Context, out *replica.Outbox[output], metric
 	})
 }
 
-// encodedAtOnce is few enough decisions for their JSON to stay in the processor's cache until it is in the batch.
+// encodedAtOnce is few enough for the JSON of usual decisions to stay in the processor's cache until it is in the batch.
 const encodedAtOnce = 512
 
 func (p *publisher) add(ctx context.Context, out *output) error {

@@ -25,12 +25,19 @@ const (
 //
 // It tries again when it is fenced, because a supervisor may keep starting engines, each of which
 // claims the journal before it meets the gap.
-func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, err error) {
+func Repair(ctx context.Context, options Options, dryRun bool) (findings []string, _ error) {
 	o := options.withDefaults()
 	for pause := firstRepairPause; ; pause = min(2*pause, maxRepairPause) {
-		findings, err = repairOnce(ctx, o, dryRun)
+		// An attempt that seemed to fail may have been stored, and the next then finds nothing more to say.
+		found, err := repairOnce(ctx, o, dryRun)
+		if len(found) > 0 {
+			findings = found
+		}
+		if err == nil {
+			return findings, nil
+		}
 		if !errors.Is(err, journal.ErrFenced) && !errors.Is(err, journal.ErrOvertaken) {
-			return findings, err
+			return nil, err
 		}
 		o.Logger.Warn("another process wrote to the journal, so the repair starts again; if this goes on, stop `allot serve`", "cause", err)
 		retry.Pause(ctx, pause)
@@ -59,7 +66,7 @@ func repairOnce(ctx context.Context, o Options, dryRun bool) (findings []string,
 		defer d.past.close()
 	}
 	if err := d.mend(ctx, writer); err != nil {
-		return nil, fmt.Errorf("the repair is unfinished, so run it again: %w", err)
+		return d.findings, fmt.Errorf("the repair is unfinished, so run it again: %w", err)
 	}
 	return d.findings, nil
 }

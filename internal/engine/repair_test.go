@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -177,6 +178,39 @@ func TestRepairOutlastsAnEngineThatKeepsRestarting(t *testing.T) {
 		}
 		c.start()
 		await[*schemas.Accept](c, 1)
+	})
+}
+
+// unanswered is a broker that stores the first commit and loses its answer, while something else happens.
+type unanswered struct {
+	*brokertest.Memory
+	writes    int
+	meanwhile func()
+}
+
+func (u *unanswered) AppendAt(ctx context.Context, to broker.Partition, expected int64, record broker.Record) (int64, error) {
+	u.writes++
+	landed, err := u.Memory.AppendAt(ctx, to, expected, record)
+	if u.writes == 1 {
+		u.meanwhile()
+		return 0, errors.New("timed out")
+	}
+	return landed, err
+}
+
+func TestRepairNamesTheLossesOfAnAttemptThatOnlySeemedToFail(t *testing.T) {
+	inVirtualTime(t, func(c *cell, log *brokertest.Memory) {
+		c.send(request("expired", 1), request("kept", 1))
+		log.Change(func() { log.Start["p.requests"] = 1 })
+		link := c.link
+		link.Log = &unanswered{Memory: log, meanwhile: func() {
+			c.start()
+			await[*schemas.Accept](c, 1)
+		}}
+		findings, err := engine.Repair(c.ctx, engine.Options{Link: link, Logger: slog.New(slog.DiscardHandler)}, false)
+		if err != nil || len(findings) != 1 {
+			c.Fatalf("the repair says %q, %v", findings, err)
+		}
 	})
 }
 
