@@ -36,6 +36,9 @@ whose names contain it, in any letter case. Times are shown in your own zone.`,
 		if len(args) > 0 {
 			filters.Set("search", args[0])
 		}
+		if err := q.awaitHistory(); err != nil {
+			return err
+		}
 		apps, err := listHistory[schemas.HistoryApp](q, "apps", filters)
 		if err != nil {
 			return err

@@ -79,3 +79,8 @@ func (q *queryFlags) warnOfLag(history schemas.HistoryStatus) {
 		_ = display.Linef(stderr, "Warning: history is %s behind.", display.Span(history.LagMS))
 	}
 }
+
+// awaitHistory lets history take in what has just happened, so that a script sees the job that it has waited for.
+func (q *queryFlags) awaitHistory() error {
+	return q.get(q.cmd.Context(), "history?catch_up=true", new(schemas.HistoryStatus))
+}

@@ -80,6 +80,9 @@ func (q *queryFlags) findApp(name string, number int64) (*schemas.HistoryAppDeta
 	if number != 0 {
 		query = url.Values{"id": {strconv.FormatInt(number, 10)}}
 	}
+	if err := q.awaitHistory(); err != nil {
+		return nil, err
+	}
 	var found schemas.HistoryAppDetail
 	err = q.get(q.cmd.Context(), "history/app?"+query.Encode(), &found)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/allot/internal/archive/feed"
 	"example.com/allot/internal/archive/store"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
@@ -59,6 +60,9 @@ type state struct {
 	lagRecords      int64
 	bytes           int64
 	problem         error
+	// place is how far the file reaches in the topics of link.
+	place feed.Place
+	link  connect.Link
 	// damage is what a reader found, for Run to act on.
 	damage error
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/allot/internal/archive/feed"
 	"example.com/allot/internal/archive/store"
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
@@ -299,4 +300,45 @@ func TestRunOutlastsAFolderThatCannotBeMade(t *testing.T) {
 	if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "--history-file") {
 		t.Errorf("reading gives: %v", err)
 	}
+}
+
+func TestABatchOfLargeDecisionsIsBoundedInBytes(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, connect.Options{Kafka: []string{brokertest.FakeKafka(t)}})
+	const records, each = 40, 900 << 10
+	payload := []byte(`"` + strings.Repeat("x", each) + `"`)
+	for seq := range uint64(records) {
+		c.publish(&schemas.Allocate{Header: schemas.Header{Seq: seq + 1, Time: 1}, Payload: payload})
+	}
+	source, err := feed.Open(t.Context(), c.link, feed.Place{}, time.Now)
+	check(t, err)
+	items, err := source.Next(t.Context(), 1000)
+	if err != nil || len(items) == 0 || len(items)*each > 20<<20 {
+		t.Errorf("a batch has %d of %d such decisions, %v", len(items), records, err)
+	}
+}
+
+func TestAReaderThatCatchesUpSeesWhatHasJustBeenPublished(t *testing.T) {
+	onBothBrokers(t, func(c *cluster) {
+		f := c.follow()
+		c.publish(c.job("first")...)
+		c.expect(f, "first succeeded 1")
+		c.publish(c.job("second")...)
+		end, err := feed.End(c.Context(), c.link)
+		check(c.T, err)
+		if f.current().place.Reaches(end) {
+			c.Error("history claims to have what it has not read")
+		}
+		seen := make(chan string)
+		go func() {
+			f.CatchUp(c.Context())
+			seen <- c.apps(f)
+		}()
+		for !f.current().place.Reaches(end) {
+			c.step(f)
+		}
+		if got := <-seen; !strings.Contains(got, "second succeeded") {
+			c.Errorf("it sees %q", got)
+		}
+	})
 }

@@ -160,9 +160,10 @@ func (f *follower) advance(fetched time.Time) {
 	if problem != nil && !errors.Is(problem, errStarting) {
 		f.logger.Info("history goes on")
 	}
-	latest, lag, bytes := f.feed.Place().Latest.Time, f.feed.Lag(), f.file.bytes()
+	place, lag, bytes := f.feed.Place(), f.feed.Lag(), f.file.bytes()
 	f.update(func(s *state) {
-		s.latest, s.lagRecords, s.bytes, s.problem = time.UnixMilli(int64(latest)), lag, bytes, nil
+		s.latest, s.lagRecords, s.bytes, s.problem = time.UnixMilli(int64(place.Latest.Time)), lag, bytes, nil
+		s.place, s.link = place, f.link
 		if lag == 0 {
 			s.emptyAt = fetched
 		}
@@ -171,7 +172,7 @@ func (f *follower) advance(fetched time.Time) {
 
 // prune deletes more rows than a batch can add, and leaves the rest to later steps, so that reading goes on meanwhile.
 func (f *follower) prune(ctx context.Context) error {
-	const mostRounds = 64
+	const mostRounds = 128
 	before := schemas.Time(f.now().Add(-f.options.Retention).UnixMilli())
 	for range mostRounds {
 		f.pace.Rest()

@@ -20,7 +20,7 @@ type question func(*parameters) func(*store.View) (any, error)
 func (s Source) historyAPI() map[string]http.Handler {
 	paged := func(known ...string) []string { return append(known, "sort", "order", "limit", "after") }
 	return map[string]http.Handler{
-		"/history":            site.Taking(s.ask(historyStatus)),
+		"/history":            site.Taking(s.afterCatchingUp(s.ask(historyStatus)), "catch_up"),
 		"/history/apps":       site.Taking(s.ask(historyApps), paged("search", "user", "queue", "source", "state", "node", "since")...),
 		"/history/app":        site.Taking(s.ask(historyApp), "name", "source", "id"),
 		"/history/requests":   site.Taking(s.ask(historyRequests), paged("app_id")...),
@@ -60,6 +60,19 @@ func (s Source) ask(read question) site.Endpoint {
 			return nil, site.Problemf(http.StatusServiceUnavailable, "history found no answer in %v; ask for less", historyTimeout)
 		}
 		return nil, site.Problemf(http.StatusServiceUnavailable, "history cannot be read: %v", err)
+	}
+}
+
+// afterCatchingUp lets a client that has just seen a job end wait for history to have it too.
+func (s Source) afterCatchingUp(answer site.Endpoint) site.Endpoint {
+	return func(r *http.Request) (any, *site.Problem) {
+		switch asked := r.URL.Query().Get("catch_up"); {
+		case asked != "" && asked != "true":
+			return nil, site.Problemf(http.StatusBadRequest, "catch_up must be true, or left out")
+		case asked != "" && s.History != nil:
+			s.History.CatchUp(r.Context())
+		}
+		return answer(r)
 	}
 }
 

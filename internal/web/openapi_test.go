@@ -56,7 +56,7 @@ func operations() []operation {
 		{"/nodes/{name}", "getNode", "One node, with its labels and the containers that run on it", schemas.NodeDetail{}, false, nil},
 		{"/nodes/", "getNodeByParameter", "The same as /nodes/{name}, for a name that cannot stand in a path", schemas.NodeDetail{}, false, []string{"name"}},
 		{"/rejects", "listRejects", "The latest rejected requests and invalid events, newest first", schemas.Refusal{}, true, nil},
-		{"/history", "getHistoryStatus", "How far history lags", schemas.HistoryStatus{}, false, nil},
+		{"/history", "getHistoryStatus", "How far history lags", schemas.HistoryStatus{}, false, []string{"catch_up"}},
 		{"/history/apps", "listHistoryApps", "Apps, running or ended", schemas.HistoryPage[schemas.HistoryApp]{}, false, paged("search", "user", "queue", "source", "state", "node", "since")},
 		{"/history/app", "getHistoryApp", "The latest app of a name, or the one with an id", schemas.HistoryAppDetail{}, false, []string{"name", "source", "id"}},
 		{"/history/requests", "listHistoryRequests", "An app's requests", schemas.HistoryPage[schemas.HistoryRequest]{}, false, paged("app_id")},
@@ -80,9 +80,10 @@ func parameter(name, in string) object {
 	return object{"name": name, "in": in, "required": name == "name", "schema": schema, "description": map[string]string{
 		"name": "The whole name.", "search": "Part of the name, in any letter case.", "user": "A user's whole name.", "state": "Only nodes in this state.",
 		"queue": "A queue's path, with or without `root.`. It covers the queues below it.", "partition": "The default partition if absent.",
-		"source": "The source that the apps are of. Without it, a list or a sum covers all, and a name means an app of the main topic.",
-		"sort":   "The column that orders the whole list, after a `-` for the largest first.",
-		"from":   "The `next` of the page before. Go on while there is one, even after an empty page.", "limit": "The most items in a page.",
+		"source":   "The source that the apps are of. Without it, a list or a sum covers all, and a name means an app of the main topic.",
+		"catch_up": "With `true`, it first waits up to two seconds for history to hold all that has been published.",
+		"sort":     "The column that orders the whole list, after a `-` for the largest first.",
+		"from":     "The `next` of the page before. Go on while there is one, even after an empty page.", "limit": "The most items in a page.",
 	}[name]}
 }
 

@@ -64,12 +64,17 @@ type Feed struct {
 	partitions []*partition
 	latest     schemas.Header
 	surveyed   time.Time
+	// bytes is the size of the records that the present Next has taken.
+	bytes int
 }
+
+// mostBytes bounds the records of one Next, since a decision may carry a payload or a long message.
+const mostBytes = 16 << 20
 
 // Open goes on from a Place, or from the start of the topics if that is empty.
 func Open(ctx context.Context, link connect.Link, from Place, now func() time.Time) (*Feed, error) {
 	f := &Feed{link: link, now: now, latest: from.Latest, surveyed: now()}
-	for _, topic := range []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults} {
+	for _, topic := range topics() {
 		info, err := link.Log.Describe(ctx, link.Name(topic))
 		if err != nil {
 			return nil, err
@@ -108,8 +113,9 @@ func (f *Feed) Next(ctx context.Context, limit int) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.bytes = 0
 	items := f.merge(nil, limit)
-	for moved := true; moved && len(items) < limit; {
+	for moved := true; moved && f.hasRoom(items, limit); {
 		wait := fetchWait
 		if len(items) > 0 {
 			wait = 0
@@ -173,9 +179,13 @@ func (f *Feed) fetch(ctx context.Context, wait time.Duration) (moved bool, _ err
 	return moved, nil
 }
 
+func (f *Feed) hasRoom(items []Item, limit int) bool {
+	return len(items) < limit && f.bytes < mostBytes
+}
+
 // merge appends the records whose turn has come.
 func (f *Feed) merge(items []Item, limit int) []Item {
-	for len(items) < limit {
+	for f.hasRoom(items, limit) {
 		var first *partition
 		for _, p := range f.partitions {
 			if len(p.waiting) > 0 && (first == nil || compare(p.waiting[0].head, first.waiting[0].head) < 0) {
@@ -188,6 +198,7 @@ func (f *Feed) merge(items []Item, limit int) []Item {
 		next := first.waiting[0]
 		items = first.appendHole(items, next.head.Time)
 		first.pop()
+		f.bytes += next.bytes
 		if compare(next.head, f.latest) > 0 {
 			f.latest = next.head
 		}

@@ -15,6 +15,7 @@ type record struct {
 	head     schemas.Header
 	decision schemas.Decision
 	offset   int64
+	bytes    int
 	// known is a time by which it had been decided.
 	known time.Time
 }
@@ -72,6 +73,7 @@ func (p *partition) add(batch broker.Batch, began time.Time, pace *pace.Pace) {
 		if r.head.Seq <= p.fetched.Seq && r.head.Time <= p.fetched.Time {
 			continue
 		}
+		r.bytes = len(raw.Value)
 		r.known = time.UnixMilli(min(int64(r.head.Time), began.UnixMilli()))
 		p.waiting, p.fetched = append(p.waiting, r), r.head
 	}

@@ -40,7 +40,7 @@ type containerKey struct {
 
 // Begin starts a Batch, which must be closed. An error shows only at its Commit.
 func (s *Store) Begin(ctx context.Context) *Batch {
-	// The driver starts a goroutine for each statement whose context can end, and a batch is short.
+	// The driver starts a goroutine for each statement whose context can end, and a batch is short once it has ceased to rest.
 	t := begin(context.WithoutCancel(ctx), s.writer)
 	progress := t.progress()
 	return &Batch{

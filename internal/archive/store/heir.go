@@ -2,14 +2,14 @@ package store
 
 import "example.com/allot/schemas"
 
-// noteHeir lets a source find an app that it began before apps had sources.
+// noteHeir lets a source find an app that it began before apps had sources. Of several sources that share one, the first keeps it.
 func (b *Batch) noteHeir(decision schemas.Decision) {
 	name, source := schemas.AppOf(decision), schemas.SourceOf(decision)
 	if source == name.Source {
 		return
 	}
 	a := b.latestApp(name)
-	if a != nil && a.heir != source {
+	if a != nil && a.heir == "" {
 		b.bequeath(a, source)
 	}
 }

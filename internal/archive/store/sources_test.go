@@ -155,6 +155,12 @@ func TestAnInheritedAppIsListedAndSummedInItsSource(t *testing.T) {
 	wantAllOfTheHeir(t, apart)
 }
 
+func TestAnInheritedAppStaysWithItsFirstSource(t *testing.T) {
+	records := inherited()
+	records[len(records)-1].(*schemas.End).Source = "blue"
+	wantAllOfTheHeir(t, add(t, open(t), records...))
+}
+
 func TestAFileOfVersion2GivesInheritedUseToItsSource(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	old, err := Open(t.Context(), path)
