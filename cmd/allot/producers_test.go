@@ -22,12 +22,14 @@ func TestServeAndSendTakeEventsAsProducersWriteThem(t *testing.T) {
 	}
 	extra := request("extra", `"region":"eu","team":7`)
 	toEnd(t, extra, exitFailure, `(?s)region: unknown field.*--unknown-fields ignore`, "send", "--nats", url)
+	// Topics keep no order among themselves, so the configuration must be in force before the rest is sent.
+	toEnd(t, `{"type":"config","config":{"unknown_fields":"ignore"}}`, 0, "sent: 1", "send", "--nats", url)
+	inBackground(t, nil, "tail", "--nats", url, "results").await(`"configured"`)
 	toEnd(t, strings.Join([]string{
-		`{"type":"config","config":{"unknown_fields":"ignore"}}`,
 		`{"type":"heartbeat","node":"n1","capacity":{"vcores":3},"uptime":5}`,
 		extra,
 		`{"specversion":"1.0","id":"1","source":"ci","type":"job","data":` + request("cloud", `"time":"yesterday"`) + `}`,
-	}, "\n"), 0, "sent: 4", "send", "--nats", url, "--unknown-fields", "ignore")
+	}, "\n"), 0, "sent: 3", "send", "--nats", url, "--unknown-fields", "ignore")
 	link := must.Value(connect.Dial(t.Context(), connect.Options{NATS: url}))
 	defer link.Log.Close()
 	framed := broker.Record{Value: []byte("\x00\x00\x00\x00\x0a" + request("framed", `"time":1.5`))}

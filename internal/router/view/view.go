@@ -165,13 +165,13 @@ func (v View) home(core *routing.Router, name schemas.AppName) *api.Home {
 func (v View) askACell(*http.Request) (any, *site.Problem) {
 	var pages []string
 	for _, cell := range v.Router.File().Cells {
-		page := v.pageOf(cell.Name)
-		if page == "" {
-			page = "an address that the cells file does not give"
+		named := cell.Name
+		if page := v.pageOf(cell.Name); page != "" {
+			named += " at " + page
 		}
-		pages = append(pages, cell.Name+" at "+page)
+		pages = append(pages, named)
 	}
 	return nil, site.Problemf(http.StatusNotImplemented,
-		"this is a router, and each cell has its own jobs, usage, nodes and configuration. Give --http a cell's address: %s. `allot explain APP` names an app's cell",
+		"this is a router, and each cell has its own jobs, usage, nodes and configuration. Give --http the address of a cell: %s. `allot explain APP` names an app's cell",
 		strings.Join(pages, ", "))
 }
