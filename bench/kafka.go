@@ -31,8 +31,8 @@ type kafkaBroker struct {
 
 // rates has tasks a second. Each pair is with history, and without.
 type rates struct {
-	relay       series
-	plain, rich [2]series
+	relay, earlier series
+	plain, rich    [2]series
 }
 
 func (s *session) startKafka() {
@@ -96,10 +96,15 @@ func (s *session) ratesAt(count int) *rates {
 	}
 	rich := plain
 	rich.Rich = true
-	sides := []measurement{nil, s.served(serve, plain), nil, s.served(serve.withoutHistory(), plain), nil}
+	sides := []measurement{nil, s.served(serve, plain), nil, s.served(serve.withoutHistory(), plain), nil, nil}
 	s.audit(serve, plain)
 	if s.wants("kafka") {
 		sides[0] = s.relayed(plain)
+	}
+	if s.wants("kafka") && s.against != "" {
+		before := serve
+		before.name, before.tree = s.against, s.earlier()
+		sides[5] = s.served(before, plain)
 	}
 	if s.wants("rich") {
 		s.audit(serve, rich)
@@ -107,7 +112,7 @@ func (s *session) ratesAt(count int) *rates {
 	}
 	m := s.alternate(usualRuns, sides...)
 	rate := func(side int) series { return m[side].figures[tasksRate] }
-	s.kafka.rates[count] = &rates{relay: rate(0), plain: [2]series{rate(1), rate(3)}, rich: [2]series{rate(2), rate(4)}}
+	s.kafka.rates[count] = &rates{relay: rate(0), earlier: rate(5), plain: [2]series{rate(1), rate(3)}, rich: [2]series{rate(2), rate(4)}}
 	return s.kafka.rates[count]
 }
 
@@ -119,7 +124,9 @@ func bothWays(what string, ours [2]series, against string, theirs [2]series, g g
 func (s *session) besideRelay() []line {
 	at := func(count int, g goal) []line {
 		r := s.ratesAt(count)
-		return bothWays(fmt.Sprint("tasks/s on Kafka, count ", count), r.plain, "the relay", [2]series{r.relay, r.relay}, g)
+		what := fmt.Sprint("tasks/s on Kafka, count ", count)
+		lines := bothWays(what, r.plain, "the relay", [2]series{r.relay, r.relay}, g)
+		return append(lines, line{what: what, ours: r.plain[0], against: s.against, theirs: r.earlier})
 	}
 	return append(at(1, atLeast(0.65)), at(100, atLeast(0.7))...)
 }

@@ -85,7 +85,7 @@ func main() {
 	}
 	s := &session{}
 	only := flag.String("only", strings.Join(usual, ","), "the `parts` to run; there are also "+strings.Join(others, ","))
-	flag.StringVar(&s.against, "against", firstRelease, "the `commit` that the parts mixed and embedded compare with; empty for none")
+	flag.StringVar(&s.against, "against", firstRelease, "the `commit` that the parts kafka, embedded and mixed compare with; empty for none")
 	flag.IntVar(&s.runs, "runs", 0, "runs of each measurement, if not its usual number")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of the loads by this, to try the benchmark out")
 	flag.StringVar(&s.profiles, "profile", "", "write serve's profiles of processor time and allocations to this `folder`, which slows it a little")
