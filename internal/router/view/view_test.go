@@ -108,7 +108,7 @@ func TestTheAPI(t *testing.T) {
 	r.want("/api/v1/explain/?name=huge", 200, `!"cell"`, `"why":"no cell could run it","verdicts":["eu has no node large enough"`)
 	r.want("/api/v1/explain/small?source=web", 404, "knows no app")
 	r.want("/api/v1/cells?state=ready", 400, "unknown parameter")
-	r.want("/api/v1/history/apps?limit=5", 501, "eu at https://eu.example/, us at an address that")
+	r.want("/api/v1/history/apps?limit=5", 501, "eu at https://eu.example/, us.")
 	r.want("/page/style.css", 200, "--page")
 
 	r.problem = errors.New("reading the journal")
