@@ -55,11 +55,11 @@ type Archive struct {
 // state is what Run tells readers.
 type state struct {
 	store *store.Store // nil while no file is open
-	// latest is the time of the latest record taken, and emptyAt is when there was last nothing to take.
-	latest, emptyAt time.Time
-	lagRecords      int64
-	bytes           int64
-	problem         error
+	// emptyAt is when there was last nothing to take.
+	emptyAt    time.Time
+	lagRecords int64
+	bytes      int64
+	problem    error
 	// place is how far the file reaches in the topics of link.
 	place feed.Place
 	link  connect.Link
@@ -108,7 +108,7 @@ func (s state) status(now time.Time) schemas.HistoryStatus {
 	if s.problem != nil {
 		status.Problem = s.problem.Error()
 	}
-	asOf := max(s.latest.UnixMilli(), s.emptyAt.UnixMilli(), 0)
+	asOf := max(int64(s.place.Latest.Time), s.emptyAt.UnixMilli(), 0)
 	switch {
 	case s.problem == nil && s.lagRecords == 0 && now.Sub(s.emptyAt) < staleAfter:
 		// The period of a usage report leaves out its end, and must not leave out the latest record.

@@ -122,7 +122,7 @@ func (f *follower) openFeed(ctx context.Context) error {
 	if len(progress.Place) > 0 && json.Unmarshal(progress.Place, &place) != nil {
 		return store.ErrDamaged
 	}
-	f.update(func(s *state) { s.latest = time.UnixMilli(int64(place.Latest.Time)) })
+	f.update(func(s *state) { s.place = place })
 	f.feed, err = feed.Open(ctx, f.link, place, f.now)
 	if err == nil {
 		f.feed.Pace = f.pace
@@ -162,7 +162,7 @@ func (f *follower) advance(fetched time.Time) {
 	}
 	place, lag, bytes := f.feed.Place(), f.feed.Lag(), f.file.bytes()
 	f.update(func(s *state) {
-		s.latest, s.lagRecords, s.bytes, s.problem = time.UnixMilli(int64(place.Latest.Time)), lag, bytes, nil
+		s.lagRecords, s.bytes, s.problem = lag, bytes, nil
 		s.place, s.link = place, f.link
 		if lag == 0 {
 			s.emptyAt = fetched

@@ -29,17 +29,23 @@ func (w *world) wantTrouble(p *router.Process, cell, text string) {
 	}
 }
 
+// forwardToStoppedEU starts a router that takes snapshots often, and has it send an app to a cell that has stopped.
+func (w *world) forwardToStoppedEU() (_ router.Options, stopRouter func()) {
+	stopCell := w.startCell("eu", `{}`)
+	w.startCell("new", `{}`)
+	w.startCell("us", `{}`)
+	options := w.options(fileOf("eu", "us"))
+	options.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
+	_, stop := w.startRouter(options)
+	stopCell()
+	w.send(request("a", "eu", "us"))
+	w.wantOnly("eu.requests", `"app":"a"`)
+	return options, stop
+}
+
 func TestARestartDoesNotGiveACellWithAppsAnotherPrefix(t *testing.T) {
 	inVirtualTime(t, func(w *world) {
-		stopCell := w.startCell("eu", `{}`)
-		w.startCell("new", `{}`)
-		w.startCell("us", `{}`)
-		options := w.options(fileOf("eu", "us"))
-		options.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
-		_, stop := w.startRouter(options)
-		stopCell()
-		w.send(request("a", "eu", "us"))
-		w.wantOnly("eu.requests", `"app":"a"`)
+		_, stop := w.forwardToStoppedEU()
 		elapse(5 * time.Second)
 		stop()
 
@@ -113,15 +119,7 @@ func TestAnEvacuatedDeadCellCannotComeBackUnderAnotherName(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(w *world) {
-				stopCell := w.startCell("eu", `{}`)
-				w.startCell("new", `{}`)
-				w.startCell("us", `{}`)
-				options := w.options(fileOf("eu", "us"))
-				options.Sizes = replica.Sizes{SnapshotAge: time.Second, TrimDelay: time.Millisecond}
-				_, stop := w.startRouter(options)
-				stopCell()
-				w.send(request("a", "eu", "us"))
-				w.wantOnly("eu.requests", `"app":"a"`)
+				options, stop := w.forwardToStoppedEU()
 				w.failForwardsToEU(errors.New("timed out"))
 				w.send(&schemas.Evacuate{Cell: "eu"})
 				elapse(90 * time.Second)
