@@ -243,7 +243,7 @@ func standIn(first, last int64, at time.Time) broker.Record {
 }
 
 func (l *Log) streamHolding(ctx context.Context, p broker.Position) (*jetstream.StreamInfo, error) {
-	info, err := l.stream(ctx, p.Partition)
+	info, err := askUntilReached(ctx, p.Offset, func() (*jetstream.StreamInfo, error) { return l.stream(ctx, p.Partition) })
 	if err != nil {
 		return nil, err
 	}
