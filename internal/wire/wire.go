@@ -76,13 +76,15 @@ func Float(c *Codec, value *float64) {
 
 // Bool codes a flag as 0 or 1.
 func Bool(c *Codec, value *bool) {
-	number := 0
-	if *value {
-		number = 1
-	}
-	Int(c, &number)
-	if c.Reading {
+	switch {
+	case c.Reading:
+		var number int
+		Int(c, &number)
 		*value = number != 0
+	case *value:
+		c.write(1)
+	default:
+		c.write(0)
 	}
 }
 

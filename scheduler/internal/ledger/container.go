@@ -82,7 +82,7 @@ func (c *codec) stop(s *Stop) {
 }
 
 // Container returns a container by its id. It may have ended in this round.
-func (l *Ledger) Container(id ContainerID) *Container { return l.containerRows.At(id) }
+func (l *Ledger) Container(id ContainerID) *Container { return l.containerRows.Get(id) }
 
 // ContainerAt returns the request's container with an index, or nil if that has yet to start or is over.
 func (l *Ledger) ContainerAt(r *Request, index int32) *Container {
@@ -161,7 +161,7 @@ func (l *Ledger) addContainer(r *Request, index int32) *Container {
 	id := l.containerIDs.Next()
 	l.containerIDs.Take(id)
 	*l.containerRef(r, index) = id
-	c := l.Container(id)
+	c := l.containerRows.At(id)
 	*c = Container{ID: id, Request: r.ID, Index: index, Since: l.FreshSince(r)}
 	return c
 }

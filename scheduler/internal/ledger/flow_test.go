@@ -57,10 +57,6 @@ func raise[K comparable](x *flow, sets map[K]owners, key K, more owners) {
 }
 
 func (x *flow) readFunction(f *types.Func, declaration *ast.FuncDecl) {
-	// A column grows when it is first read, which changes no value in it.
-	if nameOf(f) == "rows.Column.grow" {
-		return
-	}
 	signature, first := f.Signature(), 0
 	if signature.Recv() != nil {
 		raise(x, x.refersTo, types.Object(signature.Recv()), 1)
@@ -73,7 +69,10 @@ func (x *flow) readFunction(f *types.Func, declaration *ast.FuncDecl) {
 		raise(x, x.returns, f, x.refersTo[result])
 	}
 	for node := range ast.Preorder(declaration) {
-		x.readNode(f, node)
+		// A column grows when it is first read, which changes no value in it.
+		if nameOf(f) != "rows.Column.At" {
+			x.readNode(f, node)
+		}
 	}
 	ast.Inspect(declaration, func(node ast.Node) bool {
 		if statement, ok := node.(*ast.ReturnStmt); ok {

@@ -25,7 +25,7 @@ func (l *Ledger) Gate(r *Request) *gate.Gate {
 	if r.Traits&HasGate == 0 {
 		return nil
 	}
-	return *l.gates.At(r.ID)
+	return *l.gates.Get(r.ID)
 }
 
 // Kept counts the request's containers that are kept back.

@@ -97,7 +97,7 @@ func (r *Request) Handicap() schemas.Duration { return schemas.Duration(r.handic
 func (r *Request) MayBackfill() bool { return r.Traits&HasEstimate != 0 && !r.Overran }
 
 // Request returns a request by its id. It may have ended in this round.
-func (l *Ledger) Request(id RequestID) *Request { return l.requestRows.At(id) }
+func (l *Ledger) Request(id RequestID) *Request { return l.requestRows.Get(id) }
 
 // Owner returns a request's app, in the partition that the request names.
 func (l *Ledger) Owner(r *Request) *PartitionApp { return l.partitionApps.Get(r.Owner) }
@@ -107,7 +107,7 @@ func (l *Ledger) Extras(r *Request) *terms.Extras {
 	if !r.hasExtras {
 		return nil
 	}
-	return *l.extras.At(r.ID)
+	return *l.extras.Get(r.ID)
 }
 
 // Kind returns the kind of an open request's containers.
@@ -118,14 +118,14 @@ func (l *Ledger) RequestName(r *Request) string { return string(l.appendName(nil
 
 func (l *Ledger) appendName(text []byte, r *Request) []byte {
 	if r.nameLength > inlineName {
-		return append(text, *l.longNames.At(r.ID)...)
+		return append(text, *l.longNames.Get(r.ID)...)
 	}
 	return append(text, r.name[:r.nameLength]...)
 }
 
 func (l *Ledger) hasName(r *Request, name string) bool {
 	if r.nameLength > inlineName {
-		return *l.longNames.At(r.ID) == name
+		return *l.longNames.Get(r.ID) == name
 	}
 	return string(r.name[:r.nameLength]) == name
 }
@@ -162,7 +162,7 @@ func (l *Ledger) BySerial(ids iter.Seq[RequestID]) (requests []*Request) {
 	return requests
 }
 
-func (l *Ledger) detailsOf(r *Request) *details { return *l.details.At(r.ID) }
+func (l *Ledger) detailsOf(r *Request) *details { return *l.details.Get(r.ID) }
 
 func (l *Ledger) expired(r *Request) int32 {
 	if !r.hasDetails {
@@ -257,7 +257,7 @@ func (e *registered) apply(l *Ledger) {
 func (l *Ledger) addRequest(id RequestID, owner *PartitionApp, t *terms.Request, shapeKey []byte) *Request {
 	a, sh := owner.App, l.useShape(owner.Queue.Partition, shapeKey)
 	l.requestIDs.Take(id)
-	r := l.Request(id)
+	r := l.requestRows.At(id)
 	*r = Request{
 		ID: id, Owner: owner.ID, shape: sh.ID, only: none,
 		Count: t.Count, Priority: t.Priority, Retries: t.Retries, MaxLosses: t.MaxLosses, Gang: t.Gang,

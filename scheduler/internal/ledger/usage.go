@@ -42,14 +42,15 @@ func (l *Ledger) accountContainer(r *Request, charged *PartitionApp, starts bool
 }
 
 func (l *Ledger) account(a *PartitionApp, r *Request, starts bool) {
-	t := a.User.Tenant()
+	t, next, size := a.User.Tenant(), l.AsNext(r), l.Shape(r).Size
 	for q := a.Queue; ; q = q.Parent {
 		if starts {
-			t.Starts(l.Now, l.AsNext(r))
+			t.Starts(l.Now, next)
 		} else {
-			t.Ends(l.Now, l.Shape(r).Size)
+			t.Ends(l.Now, size)
 		}
-		if q == nil {
+		// Root has no rivals, so only its recent use counts, and that changes only with the time.
+		if q == nil || q.Parent == nil && q.Account.ChangedAt() == l.Now {
 			return
 		}
 		t = q.Tenant()

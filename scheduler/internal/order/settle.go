@@ -165,12 +165,15 @@ func (x *Order) settleGroup(g *group, p *partition) {
 	if g.first == nil {
 		q.groups.Remove(&g.entry)
 		q.ahead.Remove(&g.standing.entry)
+		if q.unranked == g {
+			q.unranked = nil
+		}
 		return
 	}
 	demand := g.apps.Summary()
 	g.ranked, g.allowed = g.user != nil && q.of.Queue.BetweenUsers, AllShapes
 	if g.ranked {
-		x.rankUser(g, p)
+		x.rankUserIfRivalled(g, p)
 	}
 	if leaf := q.of.Queue; g.user != nil && (leaf.Settings.UserLimitFactor != nil || leaf.HasUserMax()) {
 		x.applyCap(g, &demand)
@@ -179,6 +182,20 @@ func (x *Order) settleGroup(g *group, p *partition) {
 		demand.Notes |= scaled
 	}
 	q.groups.Put(&g.entry, g, demand)
+}
+
+// rankUserIfRivalled puts off the standing of the only user who waits in a leaf, since it is compared with nobody's.
+func (x *Order) rankUserIfRivalled(g *group, p *partition) {
+	q := g.queue
+	if q.groups.Empty() || q.groups.Single() && g.entry.Linked() {
+		q.unranked = g
+		return
+	}
+	if q.unranked != nil && q.unranked != g {
+		x.rankUser(q.unranked, p)
+	}
+	q.unranked = nil
+	x.rankUser(g, p)
 }
 
 func (x *Order) rankUser(g *group, p *partition) {

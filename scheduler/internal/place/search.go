@@ -46,6 +46,10 @@ func (x *Placer) first(p *ledger.Partition, reserving bool) choice {
 
 // Admits is false only if nothing that a demand summarizes can be chosen.
 func (s *seeker) Admits(d *order.Demand, scope order.Scope) bool {
+	// This is the usual answer, and a search asks at every level.
+	if !scope.OverLimit && d.Plain&scope.Open&^s.inVain.noRoom&^order.Shared != 0 {
+		return true
+	}
 	return s.admits(d, scope, s.reserving)
 }
 

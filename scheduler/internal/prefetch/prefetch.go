@@ -18,7 +18,7 @@ type Events struct {
 	keys     []recent.Key
 	appNames []schemas.AppName
 	// These are what the steps have found so far.
-	requestIDs []ledger.RequestID
+	requests   []*ledger.Request
 	containers []*ledger.Container
 	owners     []*ledger.PartitionApp
 	nodes      []*ledger.Node
@@ -48,16 +48,16 @@ func (p *Events) Read(l *ledger.Ledger) {
 	clear(p.appNames)
 	clear(p.owners)
 	clear(p.nodes)
-	p.keys, p.appNames, p.requestIDs = p.keys[:0], p.appNames[:0], p.requestIDs[:0]
+	p.keys, p.appNames, p.requests = p.keys[:0], p.appNames[:0], p.requests[:0]
 	p.containers, p.owners, p.nodes = p.containers[:0], p.owners[:0], p.nodes[:0]
 }
 
 func (p *Events) readByName(l *ledger.Ledger) {
 	for i, key := range p.keys {
-		id, sum := l.GuessRequest(key)
-		p.sum += sum + int64(id)
+		r, sum := l.GuessRequest(key)
+		p.sum += sum
 		if p.appNames[i].Name == "" {
-			p.requestIDs = append(p.requestIDs, id)
+			p.requests = append(p.requests, r)
 		}
 	}
 	for _, name := range p.appNames {
@@ -71,12 +71,10 @@ func (p *Events) readByName(l *ledger.Ledger) {
 }
 
 func (p *Events) readContainers(l *ledger.Ledger) {
-	for _, id := range p.requestIDs {
-		r := l.Request(id)
+	for _, r := range p.requests {
 		p.sum += int64(r.Owner) + int64(r.Accepted) + int64(r.MaxLosses)
 	}
-	for _, id := range p.requestIDs {
-		r := l.Request(id)
+	for _, r := range p.requests {
 		c, sum := l.GuessContainer(r)
 		p.sum += sum
 		p.containers = append(p.containers, c)

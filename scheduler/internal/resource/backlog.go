@@ -25,7 +25,7 @@ const (
 // Add adds times copies of size, or takes them away if times is negative.
 func (b *Backlog) Add(size Vector, times int) {
 	if size.memory|size.vcores|size.third < hugeFrom && size.rest == nil {
-		b.ordinary.Add(size, times)
+		b.ordinary.addInline(size, times)
 	} else {
 		b.addHuge(size, times)
 	}

@@ -70,6 +70,45 @@ func (v Vector) Dominant(total Vector) (position int, share Ratio) {
 	return position, share
 }
 
+// DominantOf returns that share of whole, rounded down.
+func (v Vector) DominantOf(total Vector, whole int64) int64 {
+	largest := max(partOf(whole, v.memory, total.memory), partOf(whole, v.vcores, total.vcores), partOf(whole, v.third, total.third))
+	for i := inline; i < v.Len(); i++ {
+		largest = max(largest, partOf(whole, v.At(i), total.At(i)))
+	}
+	return largest
+}
+
+func partOf(whole, amount, total int64) int64 {
+	if amount <= 0 || total <= 0 {
+		return 0
+	}
+	return Ratio{amount, total}.Floor(whole)
+}
+
+// Shares returns the share that v is of each resource which both it and total have, largest first. It reuses a buffer.
+func (v Vector) Shares(total Vector, buffer []Ratio) []Ratio {
+	shares := insertShare(buffer[:0], Ratio{v.memory, total.memory})
+	shares = insertShare(shares, Ratio{v.vcores, total.vcores})
+	for i := FirstScarce; i < v.Len(); i++ {
+		if amount := v.At(i); amount > 0 {
+			shares = insertShare(shares, Ratio{amount, total.At(i)})
+		}
+	}
+	return shares
+}
+
+func insertShare(shares []Ratio, share Ratio) []Ratio {
+	if share.Part <= 0 || share.Of <= 0 {
+		return shares
+	}
+	shares = append(shares, share)
+	for at := len(shares) - 1; at > 0 && share.Compare(shares[at-1]) > 0; at-- {
+		shares[at-1], shares[at] = share, shares[at-1]
+	}
+	return shares
+}
+
 // PercentOf returns a percentage of a count, rounded down.
 func PercentOf(percent schemas.Percent, count int) int {
 	return int(Ratio{Part: int64(percent), Of: int64(schemas.Whole)}.Floor(int64(count)))

@@ -93,12 +93,16 @@ func (v *Vector) setLater(rest [schemas.MaxResources - inline]int64) {
 
 // Add adds times copies of size, or takes them away if times is negative.
 func (v *Vector) Add(size Vector, times int) {
-	v.memory += size.memory * int64(times)
-	v.vcores += size.vcores * int64(times)
-	v.third += size.third * int64(times)
+	v.addInline(size, times)
 	if size.rest != nil {
 		v.addLater(size, times)
 	}
+}
+
+func (v *Vector) addInline(size Vector, times int) {
+	v.memory += size.memory * int64(times)
+	v.vcores += size.vcores * int64(times)
+	v.third += size.third * int64(times)
 }
 
 func (v *Vector) addLater(size Vector, times int) {
@@ -155,7 +159,15 @@ func (v Vector) Times(room Vector) int {
 }
 
 // IsZero reports whether no amount is above 0.
-func (v Vector) IsZero() bool { return v.Fits(Vector{}) }
+func (v Vector) IsZero() bool {
+	largest := max(v.memory, v.vcores, v.third)
+	if v.rest != nil {
+		for _, amount := range v.rest {
+			largest = max(largest, amount)
+		}
+	}
+	return largest <= 0
+}
 
 // Named has bit i set if the amount at position i is above 0.
 func (v Vector) Named() (set uint16) {

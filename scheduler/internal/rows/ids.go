@@ -93,17 +93,25 @@ func (x *IDs[I]) All(yield func(I) bool) {
 // Registry gives ids to things that are objects of their own. The zero Registry is empty.
 type Registry[I ID, T any] struct {
 	IDs[I]
-	items Column[I, *T]
+	items []*T
 }
 
 // Put registers an item under a free id.
 func (r *Registry[I, T]) Put(id I, item *T) {
 	r.Take(id)
-	*r.items.At(id) = item
+	for int(id) >= len(r.items) {
+		r.items = append(r.items, nil)
+	}
+	r.items[id] = item
 }
 
-// Get returns the item of an id that is in use or retired.
-func (r *Registry[I, T]) Get(id I) *T { return *r.items.At(id) }
+// Get returns the item of an id that is in use or retired, or else nil.
+func (r *Registry[I, T]) Get(id I) *T {
+	if uint(id) >= uint(len(r.items)) {
+		return nil
+	}
+	return r.items[id]
+}
 
 // Find returns the item of an id that is in use, or else nil.
 func (r *Registry[I, T]) Find(id I) *T {
@@ -116,7 +124,7 @@ func (r *Registry[I, T]) Find(id I) *T {
 // Recycle frees the retired ids, and lets go of their items.
 func (r *Registry[I, T]) Recycle() {
 	for _, id := range r.IDs.Recycle() {
-		r.items.Clear(id)
+		r.items[id] = nil
 	}
 }
 

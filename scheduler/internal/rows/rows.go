@@ -16,13 +16,20 @@ const (
 // copies no row and a row's address never changes. The zero Column is ready for use.
 type Column[I ID, T any] struct{ chunks []*[chunkRows]T }
 
-// At returns the value of an id.
+// At returns the value of an id. It calls no function, so that the compiler can inline it.
 func (c *Column[I, T]) At(id I) *T {
-	if chunk := int(id >> chunkBits); chunk < len(c.chunks) && c.chunks[chunk] != nil {
-		return &c.chunks[chunk][id&(chunkRows-1)]
+	chunk := int(id >> chunkBits)
+	for chunk >= len(c.chunks) {
+		c.chunks = append(c.chunks, nil)
 	}
-	return c.grow(id)
+	if c.chunks[chunk] == nil {
+		c.chunks[chunk] = new([chunkRows]T)
+	}
+	return &c.chunks[chunk][id&(chunkRows-1)]
 }
+
+// Get is At for an id that At has been given before. It is so small that its callers can be inlined too.
+func (c *Column[I, T]) Get(id I) *T { return &c.chunks[id>>chunkBits][id&(chunkRows-1)] }
 
 // Peek is At for a value that may never have been used. It returns nil, and takes no memory, for some of those.
 func (c *Column[I, T]) Peek(id I) *T {
@@ -38,13 +45,4 @@ func (c *Column[I, T]) Clear(id I) {
 		var zero T
 		*value = zero
 	}
-}
-
-func (c *Column[I, T]) grow(id I) *T {
-	chunk := int(id >> chunkBits)
-	for chunk >= len(c.chunks) {
-		c.chunks = append(c.chunks, nil)
-	}
-	c.chunks[chunk] = new([chunkRows]T)
-	return &c.chunks[chunk][id&(chunkRows-1)]
 }

@@ -71,30 +71,27 @@ func (r *Rank) setFair(standing *Standing) {
 }
 
 func (r *Rank) setDominant(standing *Standing, total resource.Vector) {
-	isNeedy := Needy(standing.Used, standing.Min, standing.Next)
-	if isNeedy {
-		r.tier, r.weight = needy, 1
+	if !standing.Min.IsZero() && Needy(standing.Used, standing.Min, standing.Next) {
+		r.setNeedy(standing, total)
+		return
 	}
+	r.terms = standing.Used.Shares(total, r.terms)
+}
+
+// setNeedy compares what is used with the min. It still takes the resources by their shares of total, largest first.
+func (r *Rank) setNeedy(standing *Standing, total resource.Vector) {
+	r.tier, r.weight = needy, 1
 	var buffer [schemas.MaxResources]int
 	largestFirst := buffer[:0]
-	share := func(i int) resource.Ratio { return resource.Ratio{Part: standing.Used.At(i), Of: total.At(i)} }
 	for i := range standing.Used.Len() {
-		if standing.Used.At(i) > 0 && total.At(i) > 0 {
-			at := len(largestFirst)
-			for at > 0 && share(i).Compare(share(largestFirst[at-1])) > 0 {
-				at--
-			}
-			largestFirst = slices.Insert(largestFirst, at, i)
+		if standing.Used.At(i) > 0 && total.At(i) > 0 && standing.Min.At(i) > 0 {
+			largestFirst = append(largestFirst, i)
 		}
 	}
+	share := func(i int) resource.Ratio { return resource.Ratio{Part: standing.Used.At(i), Of: total.At(i)} }
+	slices.SortStableFunc(largestFirst, func(a, b int) int { return share(b).Compare(share(a)) })
 	for _, i := range largestFirst {
-		term := share(i)
-		if isNeedy {
-			term.Of = standing.Min.At(i)
-		}
-		if term.Of > 0 {
-			r.terms = append(r.terms, term)
-		}
+		r.terms = append(r.terms, resource.Ratio{Part: standing.Used.At(i), Of: standing.Min.At(i)})
 	}
 }
 

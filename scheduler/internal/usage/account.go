@@ -26,10 +26,9 @@ func ShareOf(policy schemas.Policy, amounts, capacity resource.Vector) int64 {
 	if policy == schemas.PolicyFair {
 		amounts = resource.Of(amounts.At(resource.Memory))
 	}
-	_, part := amounts.Dominant(capacity)
 	// What is borrowed, or waited for, can be more than the partition has.
 	const most = 1000 * Whole
-	return min(part.Floor(Whole), most)
+	return min(amounts.DominantOf(capacity, Whole), most)
 }
 
 // Rules are those under which one tenant is compared with its rivals.

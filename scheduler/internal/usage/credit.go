@@ -17,6 +17,9 @@ const (
 // credit returns what a tenant is let off for a request that has waited since a time, and when that may next grow.
 func (t *Tenant) credit(now, since schemas.Time) (_ schemas.Duration, growsAt schemas.Time) {
 	waited := schemas.Duration(now-since) / waitStep
+	if waited == 0 {
+		return 0, since.Add(waitStep)
+	}
 	byWait, byKeptOut := min(waited*creditPerWait, mostCredit), schemas.Duration(t.longestKeptOut(now))*creditPerKeptOut
 	switch {
 	case byWait <= byKeptOut && byWait < mostCredit:

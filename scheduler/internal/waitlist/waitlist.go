@@ -59,10 +59,12 @@ func (s *Lists[I]) Add(id I, at Spot, need Need) {
 	if s.lists == nil {
 		s.lists = map[Spot]*list{}
 	}
-	if s.lists[at] == nil {
-		s.lists[at] = new(list)
+	l := s.lists[at]
+	if l == nil {
+		l = new(list)
+		s.lists[at] = l
 	}
-	s.lists[at].entries.Put(btree.Entry[floor]{Key: t.key(taken), ID: int32(id), Summary: need.floor()})
+	l.entries.Put(btree.Entry[floor]{Key: t.key(taken), ID: int32(id), Summary: need.floor()})
 }
 
 func (t *ticket) key(id ticketID) btree.Key { return btree.Key{Major: t.rank, Minor: int64(id)} }
