@@ -173,7 +173,7 @@ const (
 )
 
 // Size is what the record counts for towards MaxAppendBytes and FetchLimits.MaxBytes.
-func (r Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Traceparent) + RecordOverhead }
+func (r *Record) Size() int { return len(r.Key) + len(r.Value) + len(r.Traceparent) + RecordOverhead }
 
 // Fitting returns how many of the first records fit in limit, but at least one, and their size.
 func Fitting(records []Record, limit int) (count, size int) {

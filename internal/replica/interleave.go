@@ -21,6 +21,9 @@ func InterleaveRequests(records []consumers.Record) {
 	merged := records[first:]
 	runs, untaken := byPartition(slices.Clone(merged)), awaitedRequests(merged)
 	waits := func(r *consumers.Record) bool {
+		if len(untaken) == 0 {
+			return false
+		}
 		name, ok := awaitedBy(r.Lenient())
 		return ok && untaken[name] > 0
 	}
@@ -87,7 +90,7 @@ func awaitedRequests(records []consumers.Record) map[requestName]int {
 
 func countRequest(counts map[requestName]int, event schemas.Event, step int) {
 	request, ok := event.(*schemas.Request)
-	if !ok {
+	if !ok || len(counts) == 0 {
 		return
 	}
 	for _, name := range [...]requestName{{request.App, ""}, {request.App, request.ID}} {

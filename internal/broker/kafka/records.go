@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/broker"
@@ -64,19 +65,18 @@ func encodeBatch(buffer []byte, records []broker.Record, timestamp int64) []byte
 
 // appendRecord writes what kmsg.Record would, which cannot work out its length without copying it twice.
 func appendRecord(out []byte, offsetDelta int, r *broker.Record) []byte {
-	keyLength, valueLength := int64(cmp.Or(len(r.Key), -1)), int64(len(r.Value))
-	var buffer [3][16]byte
-	// It opens with attributes and a timestamp's delta, both 0, and ends with its headers.
-	head := binary.AppendVarint(binary.AppendVarint(buffer[0][:2], int64(offsetDelta)), keyLength)
-	middle := binary.AppendVarint(buffer[1][:0], valueLength)
-	headers := buffer[2][:1]
+	keyLength, valueLength := int32(cmp.Or(len(r.Key), -1)), int32(len(r.Value))
+	headers := []byte{0}
 	if r.Traceparent != "" {
-		headers = binary.AppendVarint(headers[:0], 1)
-		headers = append(binary.AppendVarint(headers, int64(len(broker.TraceparentHeader))), broker.TraceparentHeader...)
-		headers = append(binary.AppendVarint(headers, int64(len(r.Traceparent))), r.Traceparent...)
+		headers = kbin.AppendVarintString(kbin.AppendVarintString(kbin.AppendVarint(nil, 1), broker.TraceparentHeader), r.Traceparent)
 	}
-	out = binary.AppendVarint(out, int64(len(head)+len(r.Key)+len(middle)+len(r.Value)+len(headers)))
-	return append(append(append(append(append(out, head...), r.Key...), middle...), r.Value...), headers...)
+	// It opens with attributes and a timestamp's delta, both 0, and ends with its headers.
+	length := 2 + kbin.VarintLen(int32(offsetDelta)) + kbin.VarintLen(keyLength) + len(r.Key) + kbin.VarintLen(valueLength) + len(r.Value) + len(headers)
+	out = append(kbin.AppendVarint(out, int32(length)), 0, 0)
+	out = kbin.AppendVarint(out, int32(offsetDelta))
+	out = append(kbin.AppendVarint(out, keyLength), r.Key...)
+	out = append(kbin.AppendVarint(out, valueLength), r.Value...)
+	return append(out, headers...)
 }
 
 // decodePartition returns the committed records from offset on. They point into answer.

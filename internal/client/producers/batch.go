@@ -21,7 +21,9 @@ type record struct {
 	topic      schemas.Topic
 	key, value []byte
 	app        string // of a record for the requests topic
-	partition  int    // once it is being written
+	// These two are set once it is being written.
+	spread    *spread
+	partition int
 }
 
 // Len is the number of records.

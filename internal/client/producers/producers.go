@@ -122,25 +122,23 @@ type spread struct {
 // spread counts first, so that all the partitions' lists can be cut from one.
 func (p *Producer) spread(ctx context.Context, batch *Batch) (spreads []*spread, _ error) {
 	records := batch.records
-	of := func(r *record) int {
-		return slices.IndexFunc(spreads, func(s *spread) bool { return s.topic == r.topic })
-	}
 	for i := range records {
 		r := &records[i]
 		if r.topic == schemas.TopicRequests {
 			r.topic = schemas.SourceTopic(p.Source)
 		}
-		if of(r) < 0 {
+		at := slices.IndexFunc(spreads, func(s *spread) bool { return s.topic == r.topic })
+		if at < 0 {
 			partitioner, err := p.partitioner(ctx, r.topic)
 			if err != nil {
 				return nil, err
 			}
 			count := partitioner.Partitions()
-			spreads = append(spreads, &spread{r.topic, partitioner, make([]int, count), make([][]broker.Record, count)})
+			at, spreads = len(spreads), append(spreads, &spread{r.topic, partitioner, make([]int, count), make([][]broker.Record, count)})
 		}
-		s := spreads[of(r)]
-		r.partition = s.partitioner.Index(r.key)
-		s.counts[r.partition]++
+		r.spread = spreads[at]
+		r.partition = r.spread.partitioner.Index(r.key)
+		r.spread.counts[r.partition]++
 	}
 	batch.sorted = slices.Grow(batch.sorted, len(records))[:len(records)]
 	unused := batch.sorted
@@ -151,8 +149,8 @@ func (p *Producer) spread(ctx context.Context, batch *Batch) (spreads []*spread,
 	}
 	for i := range records {
 		r := &records[i]
-		s := spreads[of(r)]
-		s.byPartition[r.partition] = append(s.byPartition[r.partition], broker.Record{Key: r.key, Value: r.value})
+		list := &r.spread.byPartition[r.partition]
+		*list = append(*list, broker.Record{Key: r.key, Value: r.value})
 	}
 	return spreads, nil
 }

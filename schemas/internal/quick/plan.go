@@ -65,9 +65,12 @@ type field struct {
 	depth  int
 	// bit marks the field as read. It is 0 beyond a struct's 64th field.
 	bit uint64
-	// The field is not written if omitIfZero is set and that field is zero.
-	omitIfZero *field
-	omitEmpty  bool
+	// The field is not written if omitIf holds, or if omitEmpty is set and its JSON is empty.
+	omitIf    zeroTest
+	omitEmpty bool
+	// shortcut is the field's kind if paddedKey has its whole key and omitEmpty is not set, and otherwise kindLibrary.
+	shortcut  kind
+	paddedKey [16]byte
 	// hidden is set for a pointer that hides an embedded field of the type that it points to.
 	// The pointer is then given that field's address, which spares an allocation.
 	hidden *field
@@ -82,6 +85,23 @@ func planOf(t reflect.Type) *plan {
 		known, _ = plans.LoadOrStore(t, planner{}.plan(t))
 	}
 	return known.(*plan)
+}
+
+// recentPlans spares most looks into plans, which is slow for being shared. The zero recentPlans is empty.
+type recentPlans struct {
+	known [8]*plan
+	next  int
+}
+
+func (r *recentPlans) planOf(t reflect.Type) *plan {
+	for _, p := range &r.known {
+		if p != nil && p.typ == t {
+			return p
+		}
+	}
+	p := planOf(t)
+	r.known[r.next], r.next = p, (r.next+1)%len(r.known)
+	return p
 }
 
 // planner has the plans that it has begun, since a type may hold itself.
@@ -150,10 +170,13 @@ func (begun planner) fields(t reflect.Type, offset uintptr, depth int) (fields [
 			panic(fmt.Sprintf("quick: %v.%s is declared in a way that only the JSON library knows", t, declared.Name))
 		}
 		if option == "omitzero" || f.omitEmpty && f.isCollection() {
-			f.omitIfZero = f
+			f.omitIf = zeroTestOf(f.typ, f.offset)
 		}
 		if needed, found := t.FieldByName(declared.Tag.Get("needs")); found {
-			f.omitIfZero = &field{plan: begun.plan(needed.Type), offset: offset + needed.Offset}
+			f.omitIf = zeroTestOf(needed.Type, offset+needed.Offset)
+		}
+		if copy(f.paddedKey[:], f.key) == len(f.key) && !f.omitEmpty {
+			f.shortcut = f.kind
 		}
 		fields = append(fields, f)
 	}

@@ -23,6 +23,7 @@ type reader struct {
 	scanner
 	Reading
 	recent
+	plans recentPlans
 }
 
 //nolint:gochecknoglobals // A reader is reused for what it remembers, which no result depends on.
@@ -32,8 +33,8 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 // It tells unknown, unless that is nil, of each member that is not null and has no field. After a failure the struct is of no use.
 func (how Reading) Read(data []byte, into any, unknown func(name []byte)) (ok bool) {
 	target := reflect.ValueOf(into)
-	p := planOf(target.Type()).elem
 	r := readers.Get().(*reader)
+	p := r.plans.planOf(target.Type()).elem
 	r.data, r.at, r.Reading = data, 0, how
 	if unknown == nil {
 		unknown = func([]byte) {}

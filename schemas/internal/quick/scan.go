@@ -2,6 +2,8 @@ package quick
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,7 +62,7 @@ func (s *scanner) text(room *[]byte) (_ []byte, ok bool) {
 		return nil, false
 	}
 	data, start := s.data, s.at
-	end := start + 1 + plainLength(data[start+1:])
+	end := start + 1 + plainPrefix(data[start+1:])
 	if end < len(data) && data[end] == '"' {
 		s.at = end + 1
 		return data[start+1 : end], true
@@ -189,6 +191,10 @@ func Find(data []byte, name string) (text []byte) {
 
 // Compact drops the white space of valid JSON, in place.
 func Compact(value []byte) []byte {
+	has := func(space byte) bool { return bytes.IndexByte(value, space) >= 0 }
+	if !has(' ') && !has('\n') && !has('\t') && !has('\r') {
+		return value
+	}
 	compact, inText, escaped := value[:0], false, false
 	for _, c := range value {
 		if inText || !isSpace(c) {
@@ -219,4 +225,20 @@ func plainLength[T string | []byte](text T) int {
 		}
 	}
 	return len(text)
+}
+
+// plainPrefix is plainLength, eight bytes at a time.
+func plainPrefix(data []byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	at := 0
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		// Each part sets the high bit of some bytes: those below a space, quotes, backslashes, and those from delete on.
+		// A carry can set others too, but only after the first such byte.
+		odd := (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word + ones) | word
+		if odd&highBits != 0 {
+			return at + bits.TrailingZeros64(odd&highBits)/8
+		}
+	}
+	return at + plainLength(data[at:])
 }

@@ -16,6 +16,18 @@ func TestPlainBytesArePrintableAndNeedNoEscape(t *testing.T) {
 	}
 }
 
+func TestPlainBytesAreCountedAlikeEightAtATime(t *testing.T) {
+	for pair := range 1 << 16 {
+		for at := range 10 {
+			text := []byte("~ !#[]~ !#[]")
+			text[at], text[at+1] = byte(pair), byte(pair>>8)
+			if got, want := plainPrefix(text), plainLength(text); got != want {
+				t.Fatalf("%q: got %d, want %d", text, got, want)
+			}
+		}
+	}
+}
+
 func FuzzScanningMatchesTheLibrary(f *testing.F) {
 	const sample = ` {"a b": [-0.10e+3, 2E-1, true, false, null, "\\", "\" \u00e9 é"], "a": {}, "ab": [[]]}` + "\n"
 	for i := range len(sample) {

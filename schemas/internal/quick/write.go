@@ -21,21 +21,30 @@ type Writing struct {
 	Written *Written
 }
 
-// AppendFields appends the fields of the struct that record points to, each after a comma.
+// AppendFields appends the fields of the struct that record points to, each after a comma. It may use more of dst's capacity than it returns.
 func (w *Writing) AppendFields(dst []byte, record any) []byte {
 	source := reflect.ValueOf(record)
-	return w.fields(dst, planOf(source.Type()).elem, source.UnsafePointer())
+	return w.fields(dst, w.Written.planOf(source.Type()).elem, source.UnsafePointer())
 }
 
 func (w *Writing) fields(dst []byte, p *plan, from unsafe.Pointer) []byte {
 	for _, f := range p.fields {
-		if tested := f.omitIfZero; tested != nil && tested.isZero(unsafe.Add(from, tested.offset)) {
+		if f.omitIf.holds(from) {
 			continue
 		}
 		at := unsafe.Add(from, f.offset)
-		// Most fields are plain strings, and the calls that this spares cost as much as writing one.
-		if f.kind == kindString && !f.omitEmpty && IsPlain(*(*string)(at)) {
-			dst = appendPlain(append(dst, f.key...), *(*string)(at))
+		// Most fields are short strings and numbers, and the calls that this spares cost more than writing one.
+		switch f.shortcut {
+		case kindString:
+			if longer := f.appendIfPlain(dst, *(*string)(at)); longer != nil {
+				dst = longer
+				continue
+			}
+		case kindInt:
+			dst = appendInt64(f.appendKey(dst), int64(*(*int)(at)))
+			continue
+		case kindInt64:
+			dst = appendInt64(f.appendKey(dst), *(*int64)(at))
 			continue
 		}
 		longer := w.value(append(dst, f.key...), f.plan, at)
@@ -49,21 +58,26 @@ func (w *Writing) fields(dst []byte, p *plan, from unsafe.Pointer) []byte {
 	return dst
 }
 
-func (p *plan) isZero(at unsafe.Pointer) bool {
-	switch p.kind {
-	case kindString:
-		return *(*string)(at) == ""
-	case kindBool:
-		return !*(*bool)(at)
-	case kindInt:
-		return *(*int)(at) == 0
-	case kindInt64, kindUint64:
-		return *(*uint64)(at) == 0
-	case kindPointer, kindRaw, kindSlice, kindStringMap, kindInt64Map, kindFloatMap, kindListMap:
-		// Each of these begins with a pointer, which is nil only if the whole is.
-		return *(*unsafe.Pointer)(at) == nil
+// appendKey is for a field with a shortcut. Copying a fixed number of bytes takes no call.
+func (f *field) appendKey(dst []byte) []byte {
+	length := len(dst) + len(f.key)
+	return append(dst, f.paddedKey[:]...)[:length]
+}
+
+// appendIfPlain appends the key and a text, which it checks as it copies.
+func (f *field) appendIfPlain(dst []byte, text string) []byte {
+	dst = slices.Grow(f.appendKey(dst), len(text)+2)
+	start := len(dst) + 1
+	dst = dst[:start+len(text)+1]
+	dst[start-1], dst[start+len(text)] = '"', '"'
+	copied := dst[start:][:len(text)]
+	for i := range len(text) {
+		if plainBytes[text[i]] == 'n' {
+			return nil
+		}
+		copied[i] = text[i]
 	}
-	return reflect.NewAt(p.typ, at).Elem().IsZero()
+	return dst
 }
 
 func isEmpty(value []byte) bool {
@@ -101,7 +115,7 @@ func (w *Writing) quickly(dst []byte, p *plan, from unsafe.Pointer) []byte {
 	case kindText:
 		return w.Written.text(dst, p, from)
 	case kindPointer:
-		if p.isZero(from) {
+		if *(*unsafe.Pointer)(from) == nil {
 			return append(dst, "null"...)
 		}
 		return w.value(dst, p.elem, *(*unsafe.Pointer)(from))
@@ -184,7 +198,12 @@ func appendPlain(dst []byte, text string) []byte {
 	return append(append(append(dst, '"'), text...), '"')
 }
 
-func appendInt64(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }
+func appendInt64(dst []byte, n int64) []byte {
+	if uint64(n) < 10 { // Most are.
+		return append(dst, '0'+byte(n))
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
 
 // appendFloat writes the numbers to which the library gives no exponent.
 func appendFloat(dst []byte, f float64) []byte {

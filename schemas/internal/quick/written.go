@@ -13,6 +13,15 @@ type Written struct {
 	last       []byte
 	lastType   reflect.Type
 	lastNumber int64
+	plans      recentPlans
+}
+
+// planOf allows for a memory that is nil.
+func (memory *Written) planOf(t reflect.Type) *plan {
+	if memory == nil {
+		return planOf(t)
+	}
+	return memory.plans.planOf(t)
 }
 
 const writtenBits = 10
