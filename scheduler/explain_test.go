@@ -78,7 +78,7 @@ func TestAnExplanationGivesTheRuleAndItsNumbers(t *testing.T) {
 		{leaf(``), []string{asks("mine", "ana", 2, 1, `,"gang":true,"within":"zone"`)},
 			`no_node_fits: no ready node that suits it has a value of the label "zone": of 3 nodes, 2 have no value of the label "zone"`},
 		{leaf(``), []string{asks("first", "bo", 2, 3, ""), asks("mine", "ana", 2, 1, `,"gang":true,"within":"node"`)},
-			"scattered: there is room for all 2 members, but not within one node: of 3 nodes, 2 have room, 1 is in another partition; 2 times 1 vcores coming free within one node"},
+			"scattered: there is room for all 2 members, but not within one node: of 3 nodes, 2 have room for a member, 1 is in another partition; 2 times 1 vcores coming free within one node"},
 		{`{"root":{"state":"paused","create_queues":true}}`, []string{asks("mine", "ana", 1, 1, "")}, "queue_paused: root is paused; state: running in root"},
 		{leaf(`"max_running_apps":1`), []string{asks("first", "bo", 1, 1, "") + asks("mine", "ana", 1, 1, "")},
 			"app_limit: root.default runs 1 app of a max_running_apps of 1"},

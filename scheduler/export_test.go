@@ -49,3 +49,8 @@ func (s *Scheduler) ParallelRuns() int { return s.shards.ParallelRuns() }
 
 // ParallelRuns counts the times that the shards ran on more than one goroutine.
 func (s *Shards) ParallelRuns() int { return s.group.ParallelRuns }
+
+// Explain takes all the steps of ContinueExplaining for an app of no source.
+func (s *Scheduler) Explain(name string) *schemas.Explanation {
+	return s.reporter.Explain(schemas.AppName{Name: name})
+}

@@ -69,7 +69,7 @@ func TestRoutesAddOnlySoManyRouters(t *testing.T) {
 		t.Errorf("got %+v", refused)
 	}
 	x.send(3, leaseOf(3, 60), routedRequest("b", 1))
-	if x.s.App("b") == nil {
+	if x.s.OpenApp(schemas.AppName{Name: "b"}) == nil {
 		t.Error("a lease did not add its router")
 	}
 }

@@ -67,23 +67,14 @@ func (s *Scheduler) Apps(f Filter) schemas.Page[*schemas.AppRollup] {
 	return s.reporter.Apps(report.Filter(f))
 }
 
-// App describes an unfinished app of no source, or returns nil.
-func (s *Scheduler) App(name string) *schemas.AppDetail {
-	return s.reporter.App(schemas.AppName{Name: name})
-}
-
 // Queue describes a queue in each partition that it may use or has used, or returns nil.
 func (s *Scheduler) Queue(path string) []schemas.QueueDetail { return s.reporter.Queue(path) }
-
-// Explain says why the containers of an unfinished app of no source wait, or returns nil.
-func (s *Scheduler) Explain(name string) *schemas.Explanation {
-	return s.reporter.Explain(schemas.AppName{Name: name})
-}
 
 // Census is what the steps of one explanation have counted so far. The zero Census has yet to begin.
 type Census struct{ ofNodes report.Census }
 
-// ContinueExplaining is one short step of Explain, for an app of any source. Rounds may come between the steps, and the last gives the result.
+// ContinueExplaining takes one short step in saying why an app's containers wait. Rounds may come between the steps.
+// The last gives the result, which is nil unless the app is unfinished.
 func (s *Scheduler) ContinueExplaining(name schemas.AppName, census *Census) (_ *schemas.Explanation, done bool) {
 	return s.reporter.ContinueExplaining(name, &census.ofNodes)
 }

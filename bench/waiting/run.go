@@ -154,7 +154,7 @@ func (r *Run) putAside(apps []string, requests []schemas.Event) {
 }
 
 func (r *Run) checkReason() error {
-	app := r.App(r.lastApp)
+	app := r.OpenApp(schemas.AppName{Name: r.lastApp})
 	if app == nil {
 		return errors.New("the backlog was not accepted")
 	}

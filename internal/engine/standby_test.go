@@ -53,8 +53,8 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 				running := await[*schemas.Allocate](c, 2)
 				elapse(3 * time.Second)
 				c.wantLeader(first, second)
-				var app *schemas.AppDetail
-				c.must(second.Inspect(c.ctx, func(s *scheduler.Scheduler) { app = s.App("a") }))
+				var app *schemas.OpenApp
+				c.must(second.Inspect(c.ctx, func(s *scheduler.Scheduler) { app = s.OpenApp(schemas.AppName{Name: "a"}) }))
 				if app == nil || second.metrics.View().Clusters[0].Used[schemas.VCores] != 2 || second.metric("allot_journal_round") != first.metric("allot_journal_round") {
 					c.Error("the standby does not show what the leader committed")
 				}

@@ -55,7 +55,13 @@ func (a *asker) follow(result scheduler.Result) error {
 	}
 	outlook := must.Value(copied.LookAhead(func() bool { return true }))
 	for app := range a.unasked {
-		if start := outlook.Start(schemas.AppName{Name: app}, &a.s.Explain(app).Waiting[0], a.s.Now()); start.At != nil {
+		name := schemas.AppName{Name: app}
+		var census scheduler.Census
+		var explained *schemas.Explanation
+		for done := false; !done; {
+			explained, done = a.s.ContinueExplaining(name, &census)
+		}
+		if start := outlook.Start(name, &explained.Waiting[0], a.s.Now()); start.At != nil {
 			a.promised[app] = *start.At
 		} else {
 			a.untimed++

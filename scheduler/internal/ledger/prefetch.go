@@ -3,7 +3,7 @@ package ledger
 import "example.com/allot/scheduler/internal/recent"
 
 // The reads here let cache misses overlap, as package prefetch explains. What they return means nothing.
-// A guess may name a row that was never used, so they do not go through Request and Container.
+// A guess may name a row that was never used, so these reads do not go through Request and Container.
 
 // GuessRequest returns what is likely the open request with a key, and reads where an ended one would be.
 func (l *Ledger) GuessRequest(key recent.Key) (likely *Request, sum int64) {

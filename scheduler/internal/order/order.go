@@ -73,8 +73,8 @@ type queue struct {
 	// ahead has those of its children and users that are ahead of the rest.
 	ahead    ordered.Tree[*standing, btree.Plain]
 	everyone group
-	// unranked, unless it is nil, is a user whose standing is out of date, because no other waits.
-	unranked *group
+	// deferred, unless it is nil, is the only user who waits. Its standing is out of date until another does.
+	deferred *group
 }
 
 // group is the apps that a search can pass over together: one user's in a leaf that is shared between users or limits them, and otherwise all.

@@ -165,8 +165,8 @@ func (x *Order) settleGroup(g *group, p *partition) {
 	if g.first == nil {
 		q.groups.Remove(&g.entry)
 		q.ahead.Remove(&g.standing.entry)
-		if q.unranked == g {
-			q.unranked = nil
+		if q.deferred == g {
+			q.deferred = nil
 		}
 		return
 	}
@@ -188,13 +188,13 @@ func (x *Order) settleGroup(g *group, p *partition) {
 func (x *Order) rankUserIfRivalled(g *group, p *partition) {
 	q := g.queue
 	if q.groups.Empty() || q.groups.Single() && g.entry.Linked() {
-		q.unranked = g
+		q.deferred = g
 		return
 	}
-	if q.unranked != nil && q.unranked != g {
-		x.rankUser(q.unranked, p)
+	if q.deferred != nil && q.deferred != g {
+		x.rankUser(q.deferred, p)
 	}
-	q.unranked = nil
+	q.deferred = nil
 	x.rankUser(g, p)
 }
 

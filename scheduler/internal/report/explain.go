@@ -124,6 +124,8 @@ func (x *Reporter) causeOn(f *fit.Filter, n *ledger.Node, labels []string) cause
 		return cause{"have that much gpu free only in pieces", ""}
 	case !size.Fits(x.index.RoomIfYielded(n, size, ownReservation)):
 		return cause{"are reserved", ""}
+	case f.Request.Gang:
+		return cause{"have room for a member", ""}
 	}
 	return cause{"have room", ""}
 }

@@ -28,7 +28,7 @@ func (c *Column[I, T]) At(id I) *T {
 	return &c.chunks[chunk][id&(chunkRows-1)]
 }
 
-// Get is At for an id that At has been given before. It is so small that its callers can be inlined too.
+// Get is At for an id that At has been given before, and may panic for another. It is so small that its callers can be inlined too.
 func (c *Column[I, T]) Get(id I) *T { return &c.chunks[id>>chunkBits][id&(chunkRows-1)] }
 
 // Peek is At for a value that may never have been used. It returns nil, and takes no memory, for some of those.
