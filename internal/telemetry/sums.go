@@ -1,9 +1,7 @@
 package telemetry
 
 import (
-	"maps"
-	"slices"
-
+	"example.com/allot/internal/counters"
 	"example.com/allot/schemas"
 )
 
@@ -13,31 +11,7 @@ func withCounters(total, more *schemas.QueueRollup) *schemas.QueueRollup {
 	if total == nil {
 		return &q
 	}
-	q.Totals.Allocated += total.Totals.Allocated
-	q.Totals.Succeeded += total.Totals.Succeeded
-	q.Totals.Failed += total.Totals.Failed
-	q.Totals.Killed += total.Totals.Killed
-	q.Totals.Preempted += total.Totals.Preempted
-	q.Totals.Lost += total.Totals.Lost
-	q.Totals.Expired += total.Totals.Expired
-	q.AppTotals.Submitted += total.AppTotals.Submitted
-	q.AppTotals.Succeeded += total.AppTotals.Succeeded
-	q.AppTotals.Failed += total.AppTotals.Failed
-	q.AppTotals.Killed += total.AppTotals.Killed
-	q.Locality.Node += total.Locality.Node
-	q.Locality.Rack += total.Locality.Rack
-	q.Locality.Any += total.Locality.Any
-	q.FirstWait.Count += total.FirstWait.Count
-	q.FirstWait.SumMS += total.FirstWait.SumMS
-	q.ResourceSeconds = sum(q.ResourceSeconds, total.ResourceSeconds)
-	q.PreemptedResourceSeconds = sum(q.PreemptedResourceSeconds, total.PreemptedResourceSeconds)
-	q.WaitBuckets.Count += total.WaitBuckets.Count
-	q.WaitBuckets.SumMS += total.WaitBuckets.SumMS
-	// Every queue's histogram has the same bounds.
-	q.WaitBuckets.Buckets = slices.Clone(q.WaitBuckets.Buckets)
-	for i, bucket := range total.WaitBuckets.Buckets {
-		q.WaitBuckets.Buckets[i].Count += bucket.Count
-	}
+	counters.Of(total).Plus(counters.Of(more)).Fill(&q)
 	return &q
 }
 
@@ -58,11 +32,4 @@ func withWaiting(total, more *schemas.QueueRollup) *schemas.QueueRollup {
 	return &q
 }
 
-func sum[M ~map[string]N, N int64 | float64](a, b M) M {
-	total := M{}
-	maps.Copy(total, a)
-	for name, amount := range b {
-		total[name] += amount
-	}
-	return total
-}
+func sum(a, b schemas.Resources) schemas.Resources { return counters.JoinMaps(a, b, counters.Add) }

@@ -3,9 +3,9 @@ package sums
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
+	"example.com/allot/internal/counters"
 	"example.com/allot/schemas"
 )
 
@@ -67,7 +67,7 @@ func (r *row) rollup(at schemas.Time, cells []Cell) *schemas.QueueRollup {
 		RollupHeader: schemas.RollupHeader{Time: at, Name: r.queue, Since: r.since},
 		Source:       r.source(cells), Partition: r.partition, Leaf: r.leaf, Policy: r.policy, Weight: r.weight,
 	}
-	r.total().fill(q)
+	r.total().Fill(q)
 	return q
 }
 
@@ -141,7 +141,7 @@ func addLimits(q, own *schemas.QueueRollup) {
 	q.MasterLimit = joinLimits(q.MasterLimit, own.MasterLimit, plus)
 	q.UserMax = joinLimits(q.UserMax, own.UserMax, plus)
 	q.MaximumAllocation = joinLimits(q.MaximumAllocation, own.MaximumAllocation, func(a, b schemas.Resources) schemas.Resources {
-		return joinMaps(a, b, larger[int64])
+		return counters.JoinMaps(a, b, counters.Larger[int64])
 	})
 	if q.MaxRunningApps == nil || own.MaxRunningApps == nil {
 		q.MaxRunningApps = nil
@@ -176,21 +176,18 @@ func joinLimits(a, b schemas.Resources, join func(a, b schemas.Resources) schema
 
 // plus returns a new map, in which thousandths that make a whole GPU count as one.
 func plus(a, b schemas.Resources) schemas.Resources {
-	total := joinMaps(a, b, add)
+	total := counters.JoinMaps(a, b, counters.Add)
 	milli := total[schemas.GPUMilli]
 	if milli < schemas.MilliPerGPU {
 		return total
 	}
-	total[schemas.GPU] = add(total[schemas.GPU], milli/schemas.MilliPerGPU)
+	total[schemas.GPU] = counters.Add(total[schemas.GPU], milli/schemas.MilliPerGPU)
 	total[schemas.GPUMilli] = milli % schemas.MilliPerGPU
 	if total[schemas.GPUMilli] == 0 {
 		delete(total, schemas.GPUMilli)
 	}
 	return total
 }
-
-// add stops at the largest number.
-func add(a, b int64) int64 { return a + min(b, math.MaxInt64-max(a, 0)) }
 
 // partOf is how much of the fleet's partition is one cell's, as the mean over the resources.
 func partOf(own, all schemas.Resources) float64 {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/allot/internal/counters"
 	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -33,28 +34,28 @@ type settings struct {
 type part struct {
 	since       schemas.Time
 	source      string
-	before, now counters
+	before, now counters.Queue
 }
 
 // after reports whether a rollup changes anything. One that is read again, or is from a restored cell, takes nothing back.
 func (p part) after(q *schemas.QueueRollup) (_ part, changed bool) {
-	said := countersOf(q)
+	said := counters.Of(q)
 	switch {
 	case q.Since < p.since:
 		return p, false
 	case q.Since > p.since:
-		return part{since: q.Since, source: q.Source, before: p.before.plus(p.now), now: said}, true
-	case q.Source == p.source && said.equal(p.now):
+		return part{since: q.Since, source: q.Source, before: p.before.Plus(p.now), now: said}, true
+	case q.Source == p.source && said.Equal(p.now):
 		return p, false
 	}
-	next := part{since: p.since, source: q.Source, before: p.before, now: p.now.atLeast(said)}
-	return next, next.source != p.source || !next.now.equal(p.now)
+	next := part{since: p.since, source: q.Source, before: p.before, now: p.now.AtLeast(said)}
+	return next, next.source != p.source || !next.now.Equal(p.now)
 }
 
 // total adds in one order, since a sum of floats could otherwise fall.
-func (r *row) total() (total counters) {
+func (r *row) total() (total counters.Queue) {
 	for _, cell := range slices.Sorted(maps.Keys(r.parts)) {
-		total = total.plus(r.parts[cell].before.plus(r.parts[cell].now))
+		total = total.Plus(r.parts[cell].before.Plus(r.parts[cell].now))
 	}
 	return total
 }
@@ -215,16 +216,7 @@ func (r *row) code(c *wire.Codec) {
 	wire.Map(c, &r.parts, func(c *wire.Codec, p *part) {
 		wire.Int(c, &p.since)
 		wire.String(c, &p.source)
-		p.before.code(c)
-		p.now.code(c)
+		p.before.Code(c)
+		p.now.Code(c)
 	})
-}
-
-func (t *counters) code(c *wire.Codec) {
-	for i := range t.plain {
-		wire.Int(c, &t.plain[i])
-	}
-	wire.Slice(c, &t.buckets, func(c *wire.Codec, b *schemas.WaitBucket) { wire.Ints(c, &b.AtMostMS, &b.Count) })
-	wire.Map(c, &t.seconds, wire.Float)
-	wire.Map(c, &t.preempted, wire.Float)
 }
