@@ -125,6 +125,8 @@ func (f *fetcher) readAll(ctx context.Context) {
 			batch, err := f.read(ctx, i)
 			if err != nil {
 				batch = broker.Batch{Next: p.Offset, Err: fmt.Errorf("fetch from %s: %w", p.Partition, err)}
+			} else {
+				f.log.ends.see(p.Topic, batch.TopicID, batch.End)
 			}
 			f.batches[i] = batch
 		})
@@ -243,7 +245,7 @@ func standIn(first, last int64, at time.Time) broker.Record {
 }
 
 func (l *Log) streamHolding(ctx context.Context, p broker.Position) (*jetstream.StreamInfo, error) {
-	info, err := askUntilReached(ctx, p.Offset, func() (*jetstream.StreamInfo, error) { return l.stream(ctx, p.Partition) })
+	info, err := l.streamReaching(ctx, p)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,6 @@ const (
 	// A leader hears from them every second.
 	inTouch       = 3 * time.Second
 	askAgainPause = 50 * time.Millisecond
-	// longestTrail is more than inTouch, so that a leader which has been replaced is no longer believed by then.
-	longestTrail = 5 * time.Second
 )
 
 var errNoLeader = errors.New("the stream has no leader that is in touch with most of its replicas")
@@ -53,22 +51,4 @@ func fromLeader(cluster *jetstream.ClusterInfo) bool {
 		}
 	}
 	return cluster.Leader != "" && 2*heard > len(cluster.Replicas)+1
-}
-
-// askUntilReached asks for a stream's state until its end has reached an offset, or has stayed short of it for longestTrail.
-// Even a leader that is in touch can trail what a reader has had. A follower may store a message before it does,
-// and a leader that was paused hears its replicas' old answers before it hears of its successor.
-func askUntilReached(ctx context.Context, offset int64, ask func() (*jetstream.StreamInfo, error)) (*jetstream.StreamInfo, error) {
-	var shortSince time.Time
-	for {
-		waitedEnough := !shortSince.IsZero() && time.Since(shortSince) >= longestTrail
-		info, err := ask()
-		if err != nil || offset <= offsets(info).End || info.Config.Replicas <= 1 || waitedEnough {
-			return info, err
-		}
-		if shortSince.IsZero() {
-			shortSince = time.Now()
-		}
-		retry.Pause(ctx, askAgainPause)
-	}
 }

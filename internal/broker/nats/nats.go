@@ -57,6 +57,7 @@ type Log struct {
 	session *session
 	logger  *slog.Logger
 	kept    keptWatches
+	ends    knownEnds
 	// spareInboxes has channels for the replies to a get, which are too large to make for each.
 	spareInboxes sync.Pool
 }

@@ -22,10 +22,15 @@ func checkPartition(p broker.Partition) error {
 
 // stream returns the settings and present state of a partition's stream.
 func (l *Log) stream(ctx context.Context, p broker.Partition) (*jetstream.StreamInfo, error) {
-	if err := checkPartition(p); err != nil {
+	return l.streamReaching(ctx, broker.Position{Partition: p})
+}
+
+// streamReaching is stream for a reader that expects the end to be at a position, or beyond it.
+func (l *Log) streamReaching(ctx context.Context, p broker.Position) (*jetstream.StreamInfo, error) {
+	if err := checkPartition(p.Partition); err != nil {
 		return nil, err
 	}
-	info, err := l.askLeader(ctx, p.Topic)
+	info, err := l.ends.ask(ctx, p.Topic, p.Offset, func() (*jetstream.StreamInfo, error) { return l.askLeader(ctx, p.Topic) })
 	if err != nil {
 		return nil, classify(err)
 	}

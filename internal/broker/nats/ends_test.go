@@ -1,0 +1,81 @@
+package nats
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const lastRead = 2668
+
+// trailingStream gives an end one short of lastRead until a time.
+type trailingStream struct {
+	replicas int
+	until    time.Time
+}
+
+func (s trailingStream) state() (*jetstream.StreamInfo, error) {
+	info := &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: s.replicas}, State: jetstream.StreamState{LastSeq: lastRead}}
+	if time.Now().Before(s.until) {
+		info.State.LastSeq--
+	}
+	return info, nil
+}
+
+func (s trailingStream) wantEnd(t *testing.T, ends *knownEnds, offset, want int64) (waited time.Duration) {
+	t.Helper()
+	began := time.Now()
+	if info, err := ends.ask(t.Context(), "topic", offset, s.state); err != nil || offsets(info).End != want {
+		t.Errorf("got %+v and %v, want the end %d", offsets(info), err, want)
+	}
+	return time.Since(began)
+}
+
+func TestOnlyAnEndThatStaysShortIsBelieved(t *testing.T) {
+	for name, c := range map[string]struct {
+		replicas  int
+		trailsFor time.Duration
+		wantEnd   int64
+	}{
+		"a leader that stores late":            {3, 10 * time.Millisecond, lastRead},
+		"a leader that has just been replaced": {3, inTouch, lastRead},
+		"a cluster that has lost a message":    {3, time.Hour, lastRead - 1},
+		"a lone server, which never trails":    {1, 10 * time.Millisecond, lastRead - 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				trailingStream{c.replicas, time.Now().Add(c.trailsFor)}.wantEnd(t, new(knownEnds), lastRead, c.wantEnd)
+
+				// Offsets names no offset, but must not go back behind what was seen.
+				var ends knownEnds
+				trailingStream{replicas: c.replicas}.wantEnd(t, &ends, 0, lastRead)
+				trailingStream{c.replicas, time.Now().Add(c.trailsFor)}.wantEnd(t, &ends, 0, c.wantEnd)
+			})
+		})
+	}
+}
+
+func TestAStreamThatWasCutShortHoldsUpItsReaderOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ends knownEnds
+		cut := trailingStream{3, time.Now().Add(time.Hour)}
+		cut.wantEnd(t, &ends, lastRead, lastRead-1)
+		for _, offset := range []int64{lastRead, 0, lastRead} {
+			if waited := cut.wantEnd(t, &ends, offset, lastRead-1); waited > 0 {
+				t.Errorf("asking again for offset %d waited %v", offset, waited)
+			}
+		}
+	})
+}
+
+func TestAStreamThatWasMadeAnewMayBeShorter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ends knownEnds
+		ends.see("topic", "the old one", 2*lastRead)
+		if waited := (trailingStream{replicas: 3}).wantEnd(t, &ends, 0, lastRead); waited > 0 {
+			t.Errorf("waited %v", waited)
+		}
+	})
+}
