@@ -24,58 +24,56 @@ type knownEnd struct {
 	// seen is the furthest end that the stream with this id has shown.
 	id   string
 	seen int64
-	// refuted, unless it is 0, is an offset of which the end has stayed short. Waiting for it again would only hold up other reads.
-	refuted int64
+	// awaited, unless it is 0, is an offset that no answer has reached since shortSince.
+	// They outlast a call, so that a reader waits only once, and one with a short deadline gets its answer in the end.
+	awaited    int64
+	shortSince time.Time
 }
 
 // ask asks for a stream's state until its end has reached an offset and all that was seen, or has stayed short for longestTrail.
 func (k *knownEnds) ask(ctx context.Context, topic string, offset int64, once func() (*jetstream.StreamInfo, error)) (*jetstream.StreamInfo, error) {
-	// What others see from now on may be newer than the answer.
-	known := k.change(topic, func(*knownEnd) {})
-	var shortSince time.Time
-	for {
-		waitedEnough := !shortSince.IsZero() && time.Since(shortSince) >= longestTrail
+	for ; ctx.Err() == nil; retry.Pause(ctx, askAgainPause) {
+		// What others see from now on may be newer than the answer.
+		before, asked := k.change(topic, func(*knownEnd) {}), time.Now()
 		info, err := once()
 		if err != nil || info.Config.Replicas <= 1 {
 			return info, err
 		}
-		id, end := identity(info), offsets(info).End
-		expected := known.expected(id, offset)
-		switch {
-		case end >= expected:
-			k.see(topic, id, end)
-			return info, nil
-		case waitedEnough:
-			k.change(topic, func(e *knownEnd) { *e = knownEnd{id: id, seen: end, refuted: expected} })
-			return info, nil
-		case shortSince.IsZero():
-			shortSince = time.Now()
+		id, end, expected := identity(info), offsets(info).End, offset
+		if expected <= end && id == before.id {
+			expected = before.seen
 		}
-		retry.Pause(ctx, askAgainPause)
+		k.see(topic, id, end)
+		if expected <= end || k.staysShort(topic, end, expected, asked) {
+			return info, nil
+		}
 	}
-}
-
-// expected returns the least end that is believed at once.
-func (e knownEnd) expected(id string, offset int64) int64 {
-	if e.refuted > 0 && offset >= e.refuted {
-		offset = 0
-	}
-	if id != e.id {
-		return offset
-	}
-	return max(offset, e.seen)
+	return nil, ctx.Err()
 }
 
 func (k *knownEnds) see(topic, id string, end int64) {
 	k.change(topic, func(e *knownEnd) {
 		if e.id != id {
-			e.id, e.seen = id, 0
+			*e = knownEnd{id: id}
 		}
 		e.seen = max(e.seen, end)
-		if end >= e.refuted {
-			e.refuted = 0
+		if end >= e.awaited {
+			e.awaited = 0
 		}
 	})
+}
+
+func (k *knownEnds) staysShort(topic string, end, expected int64, asked time.Time) (stays bool) {
+	k.change(topic, func(e *knownEnd) {
+		if e.awaited == 0 || expected < e.awaited {
+			e.awaited, e.shortSince = expected, time.Now()
+		}
+		stays = asked.Sub(e.shortSince) >= longestTrail
+		if stays {
+			e.seen = end
+		}
+	})
+	return stays
 }
 
 func (k *knownEnds) change(topic string, apply func(*knownEnd)) knownEnd {

@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,6 +61,8 @@ func TestOnlyAnEndThatStaysShortIsBelieved(t *testing.T) {
 func TestAStreamThatWasCutShortHoldsUpItsReaderOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var ends knownEnds
+		trailingStream{replicas: 3}.wantEnd(t, &ends, 0, lastRead)
+		ends.see("topic", ends.streams["topic"].id, lastRead+5)
 		cut := trailingStream{3, time.Now().Add(time.Hour)}
 		cut.wantEnd(t, &ends, lastRead, lastRead-1)
 		for _, offset := range []int64{lastRead, 0, lastRead} {
@@ -77,5 +80,21 @@ func TestAStreamThatWasMadeAnewMayBeShorter(t *testing.T) {
 		if waited := (trailingStream{replicas: 3}).wantEnd(t, &ends, 0, lastRead); waited > 0 {
 			t.Errorf("waited %v", waited)
 		}
+	})
+}
+
+func TestAReaderWithAShortDeadlineLearnsThatAStreamWasCutShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ends knownEnds
+		cut := trailingStream{3, time.Now().Add(time.Hour)}
+		for range 10 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			_, err := ends.ask(ctx, "topic", lastRead, cut.state)
+			cancel()
+			if err == nil {
+				return
+			}
+		}
+		t.Error("ten calls of a second each got no answer")
 	})
 }
