@@ -20,7 +20,7 @@ type Queue struct {
 	seconds, preempted schemas.ResourceSeconds
 }
 
-// plainOf lists them in the order in which they are stored.
+// plainOf lists the plain counters in the order in which they are stored.
 func plainOf(q *schemas.QueueRollup) [plainCounters]*int64 {
 	t, apps := &q.Totals, &q.AppTotals
 	return [...]*int64{

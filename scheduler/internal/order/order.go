@@ -73,7 +73,7 @@ type queue struct {
 	// ahead has those of its children and users that are ahead of the rest.
 	ahead    ordered.Tree[*standing, btree.Plain]
 	everyone group
-	// deferred, unless it is nil, is the only user who waits. Its standing is out of date until another does.
+	// deferred, unless it is nil, is the only user who waits. Its standing is out of date until a second user waits.
 	deferred *group
 }
 

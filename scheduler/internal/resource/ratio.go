@@ -70,8 +70,8 @@ func (v Vector) Dominant(total Vector) (position int, share Ratio) {
 	return position, share
 }
 
-// DominantOf returns whole times the largest share that v is of total, rounded down.
-func (v Vector) DominantOf(total Vector, whole int64) int64 {
+// ScaledDominant returns whole times the largest share that v is of total, rounded down.
+func (v Vector) ScaledDominant(total Vector, whole int64) int64 {
 	largest := max(partOf(whole, v.memory, total.memory), partOf(whole, v.vcores, total.vcores), partOf(whole, v.third, total.third))
 	for i := inline; i < v.Len(); i++ {
 		largest = max(largest, partOf(whole, v.At(i), total.At(i)))

@@ -28,7 +28,7 @@ func ShareOf(policy schemas.Policy, amounts, capacity resource.Vector) int64 {
 	}
 	// What is borrowed, or waited for, can be more than the partition has.
 	const most = 1000 * Whole
-	return min(amounts.DominantOf(capacity, Whole), most)
+	return min(amounts.ScaledDominant(capacity, Whole), most)
 }
 
 // Rules are those under which one tenant is compared with its rivals.

@@ -68,7 +68,7 @@ type field struct {
 	// The field is not written if omitIf holds, or if omitEmpty is set and its JSON is empty.
 	omitIf    zeroTest
 	omitEmpty bool
-	// shortcut is the field's kind if paddedKey has its whole key and omitEmpty is not set, and otherwise kindLibrary.
+	// shortcut is the field's kind if paddedKey has its whole key and omitEmpty is not set, and otherwise kindLibrary, which has none.
 	shortcut  kind
 	paddedKey [16]byte
 	// hidden is set for a pointer that hides an embedded field of the type that it points to.

@@ -235,9 +235,9 @@ func plainPrefix(data []byte) int {
 		word := binary.LittleEndian.Uint64(data[at:])
 		// Each part sets the high bit of some bytes: those below a space, quotes, backslashes, and those from delete on.
 		// A carry can set others too, but only after the first such byte.
-		odd := (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word + ones) | word
-		if odd&highBits != 0 {
-			return at + bits.TrailingZeros64(odd&highBits)/8
+		special := (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word + ones) | word
+		if special&highBits != 0 {
+			return at + bits.TrailingZeros64(special&highBits)/8
 		}
 	}
 	return at + plainLength(data[at:])

@@ -64,7 +64,7 @@ func (f *field) appendKey(dst []byte) []byte {
 	return append(dst, f.paddedKey[:]...)[:length]
 }
 
-// appendIfPlain appends the key and a text, which it checks as it copies.
+// appendIfPlain appends the key and a text, which it checks as it copies. It returns nil if the text is not plain.
 func (f *field) appendIfPlain(dst []byte, text string) []byte {
 	dst = slices.Grow(f.appendKey(dst), len(text)+2)
 	start := len(dst) + 1
