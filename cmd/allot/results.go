@@ -24,6 +24,8 @@ func judge(done *schemas.Done) (schemas.Status, error) {
 		return schemas.StatusFailed, fmt.Errorf("the request failed: %d of its containers did not start within --max-wait", done.Expired)
 	case done.Failed > 0:
 		return schemas.StatusFailed, errors.New("the request failed")
+	case done.Skipped:
+		return schemas.StatusKilled, fmt.Errorf("the request was skipped: %s", done.Cause)
 	case done.Cause != "":
 		return schemas.StatusKilled, fmt.Errorf("the request was cancelled: %s", done.Cause)
 	case done.Cancelled > 0:
@@ -49,8 +51,16 @@ func describeDone(d *schemas.Done) string {
 
 func describeEnd(end *schemas.End) string {
 	how := string(end.Status)
-	if end.Status == schemas.StopGang {
+	// Every other status reads as a verb.
+	switch end.Status {
+	case schemas.StatusTimeout:
+		how = "timed out"
+	case schemas.StatusConnectionError:
+		how = "had a connection error"
+	case schemas.StopGang:
 		how = "was stopped with its gang"
+	case schemas.StopDeadline:
+		how = "was stopped"
 	}
 	words := fmt.Sprintf("%s %s on %s after %s", end.Container, how, end.Node, display.Span(end.RunMS))
 	if end.Status == schemas.StopDeadline {

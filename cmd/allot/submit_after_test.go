@@ -23,6 +23,7 @@ func TestAPipelineNeedsNoOpenShell(t *testing.T) {
 		e.send(`{"type":"outcome","container":"%s/load/0.0","status":%q}`, app, status)
 	}
 	e.want(`good/alert is skipped: its parent "load" succeeded`, "wait good")
+	toEnd(t, "", 1, `the request was skipped: its parent "load" succeeded`, e.line("submit --wait --app good --id page --after load:failed", "--", "true")...)
 	toEnd(t, "", 0, `will never run: its parent "load" failed`, e.line("submit --app bad --id late --after load", "--", "true")...)
 	toEnd(t, "", 1, `cancelled: its parent "load" failed`, e.line("submit --wait --app bad --id report --after load", "--", "true")...)
 }
