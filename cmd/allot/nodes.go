@@ -21,7 +21,7 @@ With TEXT, list only those whose names contain it.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	q := addQueryFlags(cmd)
-	q.addFilter("state", "only those in this `STATE`: ready, silent, draining, faulty, lost or down")
+	q.addFilter("state", "only those in this `STATE`: ready, silent, draining, faulty or lost")
 	q.addLimit(mostInPage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query, err := q.filters()
