@@ -1,8 +1,6 @@
 package main
 
 import (
-	"net/url"
-
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/cli/display"
@@ -36,9 +34,6 @@ whose names contain it, in any letter case. Times are shown in your own zone.`,
 		if len(args) > 0 {
 			filters.Set("search", args[0])
 		}
-		if err := q.awaitHistory(); err != nil {
-			return err
-		}
 		apps, err := listHistory[schemas.HistoryApp](q, "apps", filters)
 		if err != nil {
 			return err
@@ -51,20 +46,4 @@ whose names contain it, in any letter case. Times are shown in your own zone.`,
 		return display.Jobs(cmd.OutOrStdout(), apps.Items, apps.History.AsOf)
 	}
 	return cmd
-}
-
-// listHistory joins the pages of a list, up to the limit.
-func listHistory[T any](q *queryFlags, list string, query url.Values) (all schemas.HistoryPage[T], _ error) {
-	all.Items = []T{}
-	for {
-		var page schemas.HistoryPage[T]
-		if err := q.getPage("history/"+list, query, len(all.Items), &page); err != nil {
-			return all, err
-		}
-		all.Items, all.Next, all.History = append(all.Items, page.Items...), page.Next, page.History
-		if page.Next == "" || q.isFull(len(all.Items)) {
-			return all, nil
-		}
-		query.Set("after", page.Next)
-	}
 }

@@ -22,7 +22,7 @@ With TEXT, list only those whose names contain it.`,
 	}
 	q := addQueryFlags(cmd)
 	q.addFilter("state", "only those in this `STATE`: ready, silent, draining, faulty or lost")
-	q.addLimit(mostInPage)
+	q.addLimit(maxPageSize)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query, err := q.filters()
 		if err != nil {
@@ -35,7 +35,8 @@ With TEXT, list only those whose names contain it.`,
 		nodes := schemas.Page[schemas.ListedNode]{Items: []schemas.ListedNode{}}
 		for more := true; more; more = nodes.Next != 0 && !q.isFull(len(nodes.Items)) {
 			var page schemas.Page[schemas.ListedNode]
-			if err := q.getPage("nodes", query, len(nodes.Items), &page); err != nil {
+			q.limitPage(query, len(nodes.Items))
+			if err := q.get(cmd.Context(), "nodes?"+query.Encode(), &page); err != nil {
 				return err
 			}
 			nodes.Items, nodes.Next = append(nodes.Items, page.Items...), page.Next

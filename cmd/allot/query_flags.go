@@ -7,11 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/cli/display"
-	"example.com/allot/schemas"
 )
 
-// mostInPage is the most that the API gives at once.
-const mostInPage = 1000
+// maxPageSize is the most that the API gives at once.
+const maxPageSize = 1000
 
 // queryFlags are the flags of the commands that list what the HTTP API knows.
 type queryFlags struct {
@@ -22,6 +21,8 @@ type queryFlags struct {
 	limit uint
 	// filterNames has the flags that are passed on as parameters of the same names.
 	filterNames []string
+	// caughtUp says that history has been given its time to catch up.
+	caughtUp bool
 }
 
 func addQueryFlags(cmd *cobra.Command) *queryFlags {
@@ -53,34 +54,17 @@ func (q *queryFlags) filters() (url.Values, error) {
 
 func (q *queryFlags) isFull(rows int) bool { return q.limit > 0 && uint(rows) >= q.limit }
 
-// getPage asks for as many rows as the limit leaves after some.
-func (q *queryFlags) getPage(path string, query url.Values, have int, into any) error {
-	wanted := uint(mostInPage)
+// limitPage makes a query ask for as many rows as the limit leaves after those that the caller has.
+func (q *queryFlags) limitPage(query url.Values, have int) {
+	wanted := uint(maxPageSize)
 	if q.limit > 0 {
 		wanted = min(wanted, q.limit-uint(have))
 	}
 	query.Set("limit", strconv.FormatUint(uint64(wanted), 10))
-	return q.get(q.cmd.Context(), path+"?"+query.Encode(), into)
 }
 
 func (q *queryFlags) sayIfMore(more bool, things string) {
 	if more {
 		_ = display.Linef(q.cmd.ErrOrStderr(), "Only the first %d of the %s are shown. For all of them: --limit 0", q.limit, things)
 	}
-}
-
-// warnOfLag passes over a lag that is shorter than the time in which a user reads the answer.
-func (q *queryFlags) warnOfLag(history schemas.HistoryStatus) {
-	const noticeableMS = 2000
-	switch stderr := q.cmd.ErrOrStderr(); {
-	case history.Problem != "":
-		_ = display.Linef(stderr, "Warning: history is %s behind, and is not advancing: %s", display.Span(history.LagMS), history.Problem)
-	case history.LagMS >= noticeableMS:
-		_ = display.Linef(stderr, "Warning: history is %s behind.", display.Span(history.LagMS))
-	}
-}
-
-// awaitHistory lets history take in what has just happened, so that a script sees the job that it has waited for.
-func (q *queryFlags) awaitHistory() error {
-	return q.get(q.cmd.Context(), "history?catch_up=true", new(schemas.HistoryStatus))
 }

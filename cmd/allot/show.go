@@ -26,7 +26,7 @@ With ID, only that request's containers are listed.`,
 	q := addQueryFlags(cmd)
 	q.addFilter("status", "only the containers with this `STATUS`, like failed")
 	q.addSource(cmd)
-	q.addLimit(mostInPage)
+	q.addLimit(maxPageSize)
 	number := cmd.Flags().Int64("number", 0, "show an earlier app of that name, by the number `N` that show lists for it")
 	cmd.ValidArgsFunction = q.completeApp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -80,11 +80,8 @@ func (q *queryFlags) findApp(name string, number int64) (*schemas.HistoryAppDeta
 	if number != 0 {
 		query = url.Values{"id": {strconv.FormatInt(number, 10)}}
 	}
-	if err := q.awaitHistory(); err != nil {
-		return nil, err
-	}
 	var found schemas.HistoryAppDetail
-	err = q.get(q.cmd.Context(), "history/app?"+query.Encode(), &found)
+	err = q.getHistory("app", query, &found)
 	switch {
 	case errors.Is(err, errNotInAPI):
 		return nil, fmt.Errorf("%w\nTo search by a part of the name: allot jobs TEXT%s", err, sourceHint(q.source, "--source"))

@@ -38,11 +38,8 @@ A TIME is how long ago, like 7d, or the start of a date in UTC, like 2030-01-31,
 			return err
 		}
 		query.Set("by", cmp.Or(query.Get("by"), "user"))
-		if err := q.awaitHistory(); err != nil {
-			return err
-		}
 		var report schemas.UsageReport
-		if err := q.get(cmd.Context(), "history/usage?"+query.Encode(), &report); err != nil {
+		if err := q.getHistory("usage", query, &report); err != nil {
 			return err
 		}
 		q.warnOfLag(report.History)
