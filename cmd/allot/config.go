@@ -2,12 +2,11 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/config"
 )
 
@@ -43,10 +42,10 @@ A mistake is named with its line, and makes the exit status 1.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printLeavesJSON(cmd.OutOrStdout(), loaded.Leaves())
-			}
 			leaves := loaded.Leaves()
+			if asJSON {
+				return display.JSON(cmd.OutOrStdout(), map[string][]string{"leaves": leaves})
+			}
 			if len(leaves) == 0 {
 				leaves = []string{"none until they are created on first use"}
 			}
@@ -57,13 +56,4 @@ A mistake is named with its line, and makes the exit status 1.`,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, `print {"leaves":[full paths]}`)
 	return cmd
-}
-
-func printLeavesJSON(out io.Writer, leaves []string) error {
-	data, err := json.Marshal(map[string][]string{"leaves": leaves})
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, "%s\n", data)
-	return err
 }

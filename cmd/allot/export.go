@@ -51,13 +51,13 @@ What still waits gets a guessed time. Payloads and tags are left out.`,
 
 func parseMoment(flag, text string, unset schemas.Time) (schemas.Time, error) {
 	var at schemas.Time
-	var ago schemas.Duration
-	switch quoted := []byte(strconv.Quote(text)); {
+	ago, isLength := parseLength(text)
+	switch {
 	case text == "":
 		return unset, nil
-	case at.UnmarshalJSON(quoted) == nil:
+	case at.UnmarshalJSON([]byte(strconv.Quote(text))) == nil:
 		return at, nil
-	case ago.UnmarshalJSON(quoted) == nil && ago >= 0 && ago != schemas.Never:
+	case isLength:
 		return schemas.Time(time.Now().UnixMilli()) - schemas.Time(ago), nil
 	}
 	return 0, usagef("%s is %q; want a time like 2030-01-31T09:00:00Z, or how long ago, like 90m or 2d", flag, text)

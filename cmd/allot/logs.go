@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/cli/display"
@@ -47,8 +45,7 @@ containers. Control characters, and bytes that are not UTF-8, are printed as esc
 		if slices.Contains(args, "") {
 			return usagef("a name is empty")
 		}
-		file, isFile := cmd.OutOrStdout().(*os.File)
-		if v.raw && isFile && term.IsTerminal(int(file.Fd())) {
+		if v.raw && display.IsTerminal(cmd.OutOrStdout()) {
 			return usagef("--raw does not write to a terminal, which would obey what it is sent")
 		}
 		v.name, v.names = strings.Join(args, "/"), readNames(flags.app("").Source, args)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,8 +12,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"example.com/allot/internal/cli/display"
 	"example.com/allot/internal/sim"
 	"example.com/allot/internal/sim/workload"
 )
@@ -254,7 +253,7 @@ func simulateWithBar(cmd *cobra.Command, options sim.Options) (*sim.Summary, err
 
 // containerBar returns nil unless out is a terminal.
 func containerBar(out io.Writer, containers int) *progressbar.ProgressBar {
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !display.IsTerminal(out) {
 		return nil
 	}
 	return progressbar.NewOptions(containers,

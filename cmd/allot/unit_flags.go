@@ -41,10 +41,16 @@ func (*secondsFlag) Type() string     { return "time" }
 func (f *secondsFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
 
 func (f *secondsFlag) Set(text string) error {
-	var length schemas.Duration
-	if length.UnmarshalJSON([]byte(strconv.Quote(text))) != nil || length < 0 || length == schemas.Never {
+	length, ok := parseLength(text)
+	if !ok {
 		return errors.New("want a time with its unit, like 90s, 1h30m or 2d")
 	}
 	*f = secondsFlag((length + schemas.Second - 1) / schemas.Second)
 	return nil
+}
+
+// parseLength reads a length of time as the configuration writes it, and refuses one that is negative or "never".
+func parseLength(text string) (length schemas.Duration, ok bool) {
+	err := length.UnmarshalJSON([]byte(strconv.Quote(text)))
+	return length, err == nil && length >= 0 && length != schemas.Never
 }

@@ -6,14 +6,21 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/term"
 )
+
+// IsTerminal reports whether out is a terminal.
+func IsTerminal(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
 
 // Escape spells out each character that a terminal would obey or hide, as Go source would.
 func Escape(text string) string {
@@ -69,26 +76,4 @@ func JSON(out io.Writer, value any) error {
 func Linef(out io.Writer, format string, args ...any) error {
 	_, err := fmt.Fprintln(out, Escape(fmt.Sprintf(format, args...)))
 	return err
-}
-
-// sheet is lines of cells. Adjacent lines with several cells form a table.
-type sheet [][]string
-
-func (s *sheet) row(cells ...string) { *s = append(*s, cells) }
-
-func (s *sheet) linef(format string, args ...any) { s.row(fmt.Sprintf(format, args...)) }
-
-func (s *sheet) write(out io.Writer) error {
-	var text bytes.Buffer
-	for _, cells := range *s {
-		for i := range cells {
-			cells[i] = Escape(cells[i])
-		}
-		text.WriteString(strings.Join(cells, "\t") + "\n")
-	}
-	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if _, err := text.WriteTo(columns); err != nil {
-		return err
-	}
-	return columns.Flush()
 }
