@@ -14,8 +14,8 @@ import (
 	"example.com/allot/schemas"
 )
 
-// application is what config apply prints with --json. Changes is absent if they are not known.
-type application struct {
+// applyReport is what config apply prints with --json. Changes is absent if they are not known.
+type applyReport struct {
 	Hash    string           `json:"hash"`
 	Changes []display.Change `json:"changes,omitzero"`
 	Applied bool             `json:"applied"`
@@ -41,7 +41,7 @@ allot. If that is out of reach, the command says so, and sends the file all the 
 		if err != nil {
 			return err
 		}
-		out, result := cmd.OutOrStdout(), application{Hash: next.Hash()}
+		out, result := cmd.OutOrStdout(), applyReport{Hash: next.Hash()}
 		result.Changes, err = api.changesTo(cmd.Context(), next)
 		switch {
 		case err != nil && *dryRun:

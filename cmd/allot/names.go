@@ -58,12 +58,12 @@ func (c *client) lookUp(name string) (is meanings, _ error) {
 
 // hasResults reports whether the results topic shows that a request was accepted, or with no id any request of the app.
 func (c *client) hasResults(ctx context.Context, app schemas.AppName, id string) (bool, error) {
-	history, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app.Name, Source: c.source})
+	results, err := consumers.New(ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Key: app.Name, Source: c.source})
 	if err != nil {
 		return false, err
 	}
-	defer history.Assign(nil)
-	for record, err := range history.Backlog(ctx) {
+	defer results.Assign(nil)
+	for record, err := range results.Backlog(ctx) {
 		if err != nil {
 			return false, err
 		}

@@ -11,12 +11,12 @@ import (
 	"example.com/allot/schemas"
 )
 
-// mostNodes bounds the nodes of one command, which waits for the answer for each in turn.
-const mostNodes = 1000
+// maxNodes bounds the nodes of one command, which waits for the answer for each in turn.
+const maxNodes = 1000
 
 func takesNodes(cmd *cobra.Command, nodes []string) error {
-	if len(nodes) > mostNodes {
-		return fmt.Errorf("%d nodes are named; the limit is %d", len(nodes), mostNodes)
+	if len(nodes) > maxNodes {
+		return fmt.Errorf("%d nodes are named; the limit is %d", len(nodes), maxNodes)
 	}
 	return takes("NODE")(cmd, nodes[:min(len(nodes), 1)])
 }
