@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
 )
@@ -85,7 +86,7 @@ func TestOutsideModuleHasClientsWithoutTheServer(t *testing.T) {
 	if linked := run(t, dir, "go", "version", "-m", "client"); strings.Contains(linked, server) {
 		t.Errorf("the client links the server:\n%s", linked)
 	}
-	allot := build(t)
+	allot := blackbox.BuildAllot(t)
 	if !strings.Contains(run(t, dir, "go", "version", "-m", allot), server) {
 		t.Errorf("allot itself does not show %s, so the check above proves nothing", server)
 	}
@@ -101,7 +102,7 @@ func demoSchedules(t *testing.T, binary string) {
 	url := startDemo(t, binary)
 	succeeded := regexp.MustCompile(`(?m)^allot_queue_succeeded_containers_total\S+ [1-9]`)
 	eventually(t, func() error {
-		metrics, err := get(t.Context(), url+"/metrics")
+		metrics, err := blackbox.Get(t.Context(), url+"/metrics")
 		if err == nil && !succeeded.MatchString(metrics) {
 			return errors.New("no container of the demo has succeeded")
 		}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
 )
 
 // TestEachFileStartsAllot runs each file's command line, with its addresses and paths moved to this machine.
 func TestEachFileStartsAllot(t *testing.T) {
-	binary := build(t)
+	binary := blackbox.BuildAllot(t)
 	for name, args := range map[string][]string{
 		"Dockerfile": decode[[]string](t, capture(t, "deploy/Dockerfile", `(?m)^CMD (.*)`)),
 		"Compose":    composeServices(t)["allot-1"].Command,
@@ -48,7 +49,7 @@ func TestKubernetesAnswersToTheNamesOfItsService(t *testing.T) {
 	const file = "deploy/kubernetes/deployment.yaml"
 	variable := capture(t, file, `name: (\w+)\n +valueFrom: {fieldRef: {fieldPath: metadata.namespace}}`)
 	hosts := strings.ReplaceAll(capture(t, file, `- (--http-hosts=\S+)`), "$("+variable+")", "batch")
-	url := startReady(t, build(t), "serve", "--listen", anyPort, "--http", anyPort, hosts)
+	url := startReady(t, blackbox.BuildAllot(t), "serve", "--listen", anyPort, "--http", anyPort, hosts)
 	name := capture(t, "deploy/kubernetes/network.yaml", `kind: Service\nmetadata:\n +name: (\S+)`)
 	for host, want := range map[string]int{
 		name: 200, name + ".batch": 200, name + ".batch.svc:8088": 200, name + ".batch.svc.cluster.local:8088": 200, "rebound.example": 403,

@@ -18,6 +18,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"example.com/allot/internal/telemetry"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/must"
 )
 
@@ -44,7 +45,7 @@ func TestAlertRules(t *testing.T) {
 }
 
 func TestPrometheusOnTheDemo(t *testing.T) {
-	binary := build(t)
+	binary := blackbox.BuildAllot(t)
 	demo, router := startDemo(t, binary), startDemo(t, binary, "--cells", "1")
 	prometheus := startPrometheus(t, strings.TrimPrefix(demo, "http://"), strings.TrimPrefix(router, "http://"))
 
@@ -70,7 +71,7 @@ func TestPrometheusOnTheDemo(t *testing.T) {
 	})
 	t.Run("promtool accepts the metrics", func(t *testing.T) {
 		for _, page := range []string{demo, router} {
-			metrics, err := get(t.Context(), page+"/metrics")
+			metrics, err := blackbox.Get(t.Context(), page+"/metrics")
 			must.OK(t, err)
 			check := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
 			check.Stdin = strings.NewReader(metrics)
@@ -154,7 +155,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 }
 
 func hasData(ctx context.Context, prometheus, query string) error {
-	body, err := get(ctx, prometheus+"/api/v1/query?query="+url.QueryEscape(query))
+	body, err := blackbox.Get(ctx, prometheus+"/api/v1/query?query="+url.QueryEscape(query))
 	if err != nil {
 		return err
 	}

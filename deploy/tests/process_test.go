@@ -4,10 +4,7 @@ package tests
 
 import (
 	"bufio"
-	"context"
-	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/must"
 )
 
@@ -70,7 +68,7 @@ func startReady(t *testing.T, command ...string) string {
 	t.Helper()
 	url := start(t, `url=(http://[\d.:]+)`, command...)
 	eventually(t, func() error {
-		_, err := get(t.Context(), url+"/readyz")
+		_, err := blackbox.Get(t.Context(), url+"/readyz")
 		return err
 	})
 	return url
@@ -80,13 +78,6 @@ func startReady(t *testing.T, command ...string) string {
 func startDemo(t *testing.T, binary string, flags ...string) string {
 	t.Helper()
 	return start(t, `(http://127\.0\.0\.1:\d+)`, append([]string{binary, "demo", "--http", anyPort}, flags...)...)
-}
-
-func build(t *testing.T) string {
-	t.Helper()
-	binary := filepath.Join(t.TempDir(), "allot")
-	run(t, repository, "go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/allot")
-	return binary
 }
 
 // eventually waits on another process, which has no way to signal this one.
@@ -100,25 +91,6 @@ func eventually(t *testing.T, check func() error) {
 			t.Fatal(err)
 		}
 	}
-}
-
-func get(ctx context.Context, url string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s: %s", url, response.Status, body)
-	}
-	return string(body), err
 }
 
 // path makes a path in the repository absolute.

@@ -15,6 +15,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/blackbox"
 )
 
 //nolint:gochecknoglobals // a test's flags must exist before it starts
@@ -63,7 +64,7 @@ type cell struct {
 
 // runFaults times some takeovers, raises a storm, and judges the run.
 func runFaults(t *testing.T, on brokers) {
-	c := &cell{t: t, binary: build(t), config: configFile(t), brokers: on, struck: map[string]int{}}
+	c := &cell{t: t, binary: blackbox.BuildAllot(t), config: configFile(t), brokers: on, struck: map[string]int{}}
 	c.ctx, c.fail = beginRun(t, 4*time.Minute+time.Duration(*faults+4**takeovers)*8*time.Second)
 	for slot := range c.proxies {
 		c.proxies[slot], c.brokerFlags[slot] = on.newProxy()

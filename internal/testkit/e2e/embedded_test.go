@@ -9,6 +9,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/blackbox"
 )
 
 //nolint:gochecknoglobals // a test's flags must exist before it starts
@@ -16,7 +17,7 @@ var kills = flag.Int("kills", 3, "how often to kill allot on the embedded broker
 
 // The broker dies with allot here, so what it acknowledged must be on disk.
 func TestKillsOnTheEmbeddedBroker(t *testing.T) {
-	binary := build(t)
+	binary := blackbox.BuildAllot(t)
 	ctx, fail := beginRun(t, time.Minute+time.Duration(*kills)*20*time.Second)
 	address := freeAddress(t)
 	args := []string{"--data", t.TempDir(), "--listen", address, "--config", configFile(t), "--election-timeout", "1s"}

@@ -3,23 +3,23 @@
 package e2e
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/sim/workload"
 	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
@@ -32,14 +32,9 @@ var speedup = flag.Float64("speedup", 20_000, "play the trace this many times fa
 
 // freshTopics creates topics that no other test uses, and deletes them afterwards.
 func freshTopics(t *testing.T) connect.Options {
-	options := connect.Options{Kafka: []string{brokertest.RealKafka(t)}, TopicPrefix: brokertest.Prefix()}
-	link, err := connect.Dial(t.Context(), options)
-	must.OK(t, err)
-	t.Cleanup(func() {
-		defer link.Log.Close()
-		must.OK(t, link.Log.(broker.Deleter).DeleteTopics(context.Background(), fleet.TopicNames(link.Prefix)...))
-	})
-	must.OK(t, service.CreateTopics(t.Context(), link, service.DefaultPartitions))
+	kafka := brokertest.RealKafka(t)
+	options := connect.Options{Kafka: strings.Split(kafka, ","), TopicPrefix: brokertest.KafkaPrefix(t, kafka)}
+	must.OK(t, service.CreateTopics(t.Context(), brokertest.Dial(t, options), service.DefaultPartitions))
 	return options
 }
 
@@ -59,13 +54,10 @@ func TestAFacebookDayThroughServeOnKafka(t *testing.T) {
 	must.OK(t, err)
 	speed := fleet.Speedup(*speedup)
 	arrivals := speed.Real(trace.Jobs[len(trace.Jobs)-1].Submit)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*arrivals+8*time.Minute)
-	defer cancel()
+	ctx, fail := beginRun(t, 2*arrivals+8*time.Minute)
 
 	options := freshTopics(t)
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	allot := serve(t, fail, build(t), "--kafka", options.Kafka[0], "--topic-prefix", options.TopicPrefix)
+	allot := serve(t, fail, blackbox.BuildAllot(t), "--kafka", options.Kafka[0], "--topic-prefix", options.TopicPrefix)
 	tally, err := fleet.Run(ctx, options,
 		fleet.Workers{Nodes: nodes, HeartbeatEvery: 3 * time.Second, Speedup: speed},
 		fleet.Submitters{Jobs: slices.Values(trace.Jobs), Speedup: speed})

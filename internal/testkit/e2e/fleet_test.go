@@ -21,6 +21,7 @@ import (
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/sim/fleet"
 	"example.com/allot/internal/testkit/audit"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
 	"example.com/allot/internal/testkit/must"
@@ -51,7 +52,7 @@ type routedFleet struct {
 }
 
 func TestFleetOnKafka(t *testing.T) {
-	f := &routedFleet{t: t, binary: build(t)}
+	f := &routedFleet{t: t, binary: blackbox.BuildAllot(t)}
 	f.ctx, f.fail = beginRun(t, time.Duration(2+*outages)*time.Minute)
 	f.open(brokertest.RealKafka(t))
 	finish := f.startLoad()

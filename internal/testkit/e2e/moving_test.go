@@ -19,6 +19,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/check"
 	"example.com/allot/internal/testkit/must"
@@ -51,7 +52,7 @@ func TestMovingToAnotherDataFolder(t *testing.T) {
 
 // moveABusyCluster takes the flags by which restore, serve and the agents name the new broker.
 func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags, agentFlags []string) {
-	m := &move{T: t, binary: build(t), checker: check.New()}
+	m := &move{T: t, binary: blackbox.BuildAllot(t), checker: check.New()}
 	m.nodes = nodes{t: t, folder: t.TempDir(), capacity: "vcores=8,outlasts=1,ends-between=1,unread=1", seconds: "0.05"}
 	t.Setenv("ALLOT_TOPIC_PREFIX", to.TopicPrefix)
 	ctx, fail := beginRun(t, 2*time.Minute)
@@ -62,7 +63,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	oldFlags := []string{"--data", t.TempDir(), "--listen", address, "--config", config}
 	old := serve(t, fail, m.binary, oldFlags...)
 	old.awaitLead(ctx, t)
-	oldLink := m.dial(from)
+	oldLink := brokertest.Dial(t, from)
 	staying, away := m.agent("n1", "--nats", from.NATS), m.agent("n2", "--nats", from.NATS)
 
 	// Each of these apps has one container on each node.
@@ -103,7 +104,7 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	old.end(os.Interrupt)
 	m.run(1, "stopped for good", append([]string{"serve", "--http", ""}, oldFlags...)...)
 
-	newLink := m.dial(to)
+	newLink := brokertest.Dial(t, to)
 	must.OK(t, m.submit(newLink, "after", schemas.VCores))
 	m.await(staying, `msg="still running" container=outlasts/`)
 	m.await(away, `msg="still running" container=outlasts/`)
@@ -112,13 +113,6 @@ func moveABusyCluster(t *testing.T, to connect.Options, restoreFlags, serveFlags
 	m.kill(staying)
 	m.kill(away)
 	next.end(os.Interrupt)
-}
-
-func (m *move) dial(options connect.Options) connect.Link {
-	link, err := connect.Dial(m.ctx, options)
-	must.OK(m.T, err)
-	m.Cleanup(func() { link.Log.Close() })
-	return link
 }
 
 func (m *move) agent(node string, brokerFlags ...string) *server {
@@ -170,22 +164,11 @@ func (m *move) awaitStarts(count int) {
 	}
 }
 
-// record gives the checker all that some topics hold. It fetches for itself, since the checker must see the repeats.
+// record gives the checker all that some topics hold, with the repeats.
 func (m *move) record(link connect.Link, topics ...schemas.Topic) {
 	for _, topic := range topics {
-		ranges, err := link.Offsets(m.ctx, topic)
-		must.OK(m.T, err)
-		for i, held := range ranges {
-			for at := held.Start; at < held.End; {
-				from := broker.Position{Partition: broker.Partition{Topic: link.Name(topic), Index: i}, Offset: at}
-				batches, err := link.Log.Fetch(m.ctx, []broker.Position{from}, broker.FetchLimits{MaxBytes: 1 << 20})
-				must.OK(m.T, err)
-				must.OK(m.T, batches[0].Err)
-				for _, record := range batches[0].Records {
-					m.recordOne(topic, record.Value)
-				}
-				at = batches[0].Next
-			}
+		for _, record := range brokertest.Stored(m.ctx, m.T, link, topic) {
+			m.recordOne(topic, record.Value)
 		}
 	}
 }

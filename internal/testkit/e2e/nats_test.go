@@ -17,6 +17,7 @@ import (
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/must"
 )
 
@@ -50,7 +51,7 @@ type natsCluster struct {
 }
 
 func startNATS(t *testing.T) *natsCluster {
-	c := &natsCluster{t: t, binary: buildProgram(t, "nats-server", "github.com/nats-io/nats-server/v2"), folder: t.TempDir()}
+	c := &natsCluster{t: t, binary: blackbox.Build(t, "nats-server", "github.com/nats-io/nats-server/v2"), folder: t.TempDir()}
 	// The ports stay taken until the proxies have their own, which could otherwise be the same.
 	var reserved []net.Listener
 	reserve := func() (addresses []string) {
@@ -121,7 +122,7 @@ func (c *natsCluster) awaitHealth() error {
 	defer cancel()
 	for _, address := range c.healthAddresses {
 		for {
-			_, err := get(ctx, "http://"+address+"/healthz")
+			_, err := blackbox.Get(ctx, "http://"+address+"/healthz")
 			if err == nil {
 				break
 			}

@@ -34,20 +34,6 @@ func beginRun(t *testing.T, limit time.Duration) (_ context.Context, fail contex
 	return context.WithCancelCause(ctx)
 }
 
-func build(t *testing.T) (binary string) {
-	return buildProgram(t, "allot", "example.com/allot/cmd/allot")
-}
-
-func buildProgram(t *testing.T, name, importPath string) (binary string) {
-	binary = filepath.Join(t.TempDir(), name)
-	// Leaving out the debugging tables makes linking quicker.
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, importPath).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return binary
-}
-
 func listen(t *testing.T) net.Listener {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must.OK(t, err)

@@ -20,6 +20,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
@@ -53,7 +54,7 @@ type soak struct {
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{t: t, binary: build(t), nats: "nats://" + freeAddress(t), http: freeAddress(t)}
+	s := &soak{t: t, binary: blackbox.BuildAllot(t), nats: "nats://" + freeAddress(t), http: freeAddress(t)}
 	ctx, fail := beginRun(t, *soakLength+3*time.Minute)
 	s.ctx = ctx
 	s.start(fail)
@@ -94,7 +95,7 @@ func (s *soak) start(halted func(error)) {
 		"--retention", *keep, "--history-retention", *keep, "--config", configFile(s.t, "dedupe_window: "+*keep))
 	allot.awaitLead(s.ctx, s.t)
 	s.await("history to open", func() bool {
-		_, err := get(s.ctx, "http://"+s.http+"/api/v1/history/apps")
+		_, err := blackbox.Get(s.ctx, "http://"+s.http+"/api/v1/history/apps")
 		return err == nil
 	})
 	s.servers, s.meters = []*server{allot}, []*meter{{name: "serve", pid: allot.cmd.Process.Pid, folder: data}}
@@ -168,7 +169,7 @@ func (s *soak) watch(ctx context.Context) {
 			return
 		}
 		for _, path := range []string{"/metrics", "/api/v1/history/apps", "/api/v1/history/usage"} {
-			_, err := get(s.ctx, "http://"+s.http+path)
+			_, err := blackbox.Get(s.ctx, "http://"+s.http+path)
 			must.OK(s.t, err)
 		}
 		line := fmt.Sprintf("%7v %6d jobs", time.Since(began).Round(time.Second), s.settled.Load())
@@ -195,7 +196,7 @@ func (s *soak) await(what string, done func() bool) {
 func (s *soak) checkLastJob() {
 	app := fmt.Sprint("job", s.sent.Load())
 	s.await("history", func() bool {
-		answer, err := get(s.ctx, "http://"+s.http+"/api/v1/history/app?name="+app)
+		answer, err := blackbox.Get(s.ctx, "http://"+s.http+"/api/v1/history/app?name="+app)
 		return err == nil && strings.Contains(answer, `"state":"succeeded"`)
 	})
 	s.await("output", func() bool {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/allot/internal/broker/connect"
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
 )
@@ -47,7 +48,7 @@ type upgrade struct {
 }
 
 func TestUpgradeFromTheFirstRelease(t *testing.T) {
-	release, present := buildRelease(t), build(t)
+	release, present := buildRelease(t), blackbox.BuildAllot(t)
 	for name, steps := range map[string]func(*upgrade){"Kafka": (*upgrade).onKafka, "embedded": (*upgrade).onTheEmbeddedBroker} {
 		t.Run(name, func(t *testing.T) {
 			u := &upgrade{t: t, release: release, present: present}
