@@ -22,6 +22,8 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -44,17 +46,17 @@ func TestExamples(t *testing.T) {
 	})
 	flags := []string{"--kafka", c.kafka.sasl, "--settings", pythonLogin}
 	worker, err := consumers.New(c.ctx, c.link, consumers.ForNode("n1"))
-	c.must(err)
+	must.OK(c, err)
 	worked := make(chan error, 1)
 	go func() { worked <- c.work(worker) }()
 	submitted := c.run("python3", slices.Concat([]string{"submit.py", "--user=ana", "--queue=etl", fmt.Sprint("--count=", containers)}, flags, []string{"--", "echo", "a b"})...)
-	c.must(<-worked)
+	must.OK(c, <-worked)
 	var app string
 	var types []string
 	var runMS, heldMS int64
 	for line := range strings.Lines(submitted) {
 		result, err := schemas.DecodeDecision([]byte(line))
-		c.must(err)
+		must.OK(c, err)
 		types = append(types, result.Type())
 		if end, ok := result.(*schemas.End); ok {
 			app, runMS, heldMS = end.App, runMS+end.RunMS, heldMS+end.HeldMS
@@ -64,7 +66,7 @@ func TestExamples(t *testing.T) {
 		t.Fatalf("submit.py printed:\n%s", submitted)
 	}
 	tooLarge := &schemas.Request{App: "late", ID: "r", User: "bo", Queue: "etl", Resources: schemas.Resources{schemas.VCores: 2}, MaxWaitSeconds: 1}
-	c.must(producers.New(c.link).Send(c.ctx, tooLarge))
+	must.OK(c, producers.New(c.link).Send(c.ctx, tooLarge))
 	waits := c.awaitFinish()
 	c.checkStatusWithOnlyMetrics()
 	stop()
@@ -95,7 +97,7 @@ func TestExamples(t *testing.T) {
 func (c cell) checkReport(printed string, runMS, heldMS int64, waits schemas.WaitHistogram) {
 	var report map[string][]map[string]any
 	for line := range strings.Lines(printed) {
-		c.must(json.Unmarshal([]byte(line), &report))
+		must.OK(c, json.Unmarshal([]byte(line), &report))
 	}
 	seconds := float64(runMS) / 1000
 	median := waits.Buckets[slices.IndexFunc(waits.Buckets, func(b schemas.WaitBucket) bool { return 2*b.Count >= containers+1 })]
@@ -131,7 +133,7 @@ func (c cell) serve(prefix string) (_ cell, stop func()) {
 	t, ctx := c.T, c.ctx
 	options := connect.Options{Kafka: []string{c.kafka.open}, TopicPrefix: prefix}
 	allot, err := service.Open(ctx, service.Options{Broker: options})
-	c.must(err)
+	must.OK(c, err)
 	serving, stopServing := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	go func() {
@@ -143,17 +145,8 @@ func (c cell) serve(prefix string) (_ cell, stop func()) {
 	}()
 	stop = func() { stopServing(); <-stopped }
 	t.Cleanup(stop)
-	c.link, err = connect.Dial(ctx, options)
-	c.must(err)
-	t.Cleanup(func() { c.link.Log.Close() })
+	c.link = brokertest.Dial(t, options)
 	return c, stop
-}
-
-func (c cell) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
 }
 
 func (c cell) run(program string, args ...string) string {
@@ -188,13 +181,13 @@ func (c cell) work(decisions *consumers.Consumer) error {
 // awaitFinish hurries the rollups, and waits for those that show the app's end and the expiry.
 func (c cell) awaitFinish() schemas.WaitHistogram {
 	rollups, err := consumers.New(c.ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicMetrics}})
-	c.must(err)
+	must.OK(c, err)
 	often, finished := schemas.DefaultConfig(), false
 	often.RollupInterval = schemas.Second / 10
-	c.must(producers.New(c.link).Send(c.ctx, &schemas.Configure{Config: often}))
+	must.OK(c, producers.New(c.link).Send(c.ctx, &schemas.Configure{Config: often}))
 	var waits schemas.WaitHistogram
 	for record, err := range rollups.Records(c.ctx) {
-		c.must(err)
+		must.OK(c, err)
 		switch r := record.Rollup.(type) {
 		case *schemas.AppRollup:
 			finished = finished || r.Final && r.State == string(schemas.StatusSucceeded)
@@ -212,9 +205,9 @@ func (c cell) awaitFinish() schemas.WaitHistogram {
 
 func (c cell) held(topics ...schemas.Topic) (records []consumers.Record) {
 	consumer, err := consumers.New(c.ctx, c.link, consumers.Subscription{Topics: topics})
-	c.must(err)
+	must.OK(c, err)
 	for record, err := range consumer.Backlog(c.ctx) {
-		c.must(err)
+		must.OK(c, err)
 		records = append(records, record)
 	}
 	return records
@@ -225,6 +218,6 @@ func (c cell) deliverAgain(topics ...schemas.Topic) {
 	for _, record := range c.held(topics...) {
 		to := broker.Partition{Topic: c.link.Name(record.Topic), Index: record.Partition}
 		_, err := c.link.Log.Append(c.ctx, to, []broker.Record{{Key: record.Key, Value: record.Value}})
-		c.must(err)
+		must.OK(c, err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // securedKafka is an Apache Kafka with ACLs. allot uses its open port, and the examples log in as the user "client".
@@ -29,7 +30,7 @@ func (c cell) startKafka() securedKafka {
 	port := netip.MustParseAddrPort(shared).Port() + 20
 	script := func(args ...string) string {
 		out, err := exec.Command("../scripts/kafka.sh", append(args, fmt.Sprint(port))...).Output()
-		c.must(err)
+		must.OK(c, err)
 		return strings.TrimSpace(string(out))
 	}
 	c.Cleanup(func() { script("stop") })
@@ -40,7 +41,7 @@ func (c cell) startKafka() securedKafka {
 // The broker's only other user, "allot", may read nothing but the metrics.
 func (c cell) grantDocumentedRights() {
 	client, err := kgo.NewClient(kgo.SeedBrokers(c.kafka.open))
-	c.must(err)
+	must.OK(c, err)
 	defer client.Close()
 	var request kmsg.CreateACLsRequest
 	for _, right := range []struct {
@@ -59,21 +60,21 @@ func (c cell) grantDocumentedRights() {
 		})
 	}
 	response, err := request.RequestWith(c.ctx, client)
-	c.must(err)
+	must.OK(c, err)
 	for _, result := range response.Results {
-		c.must(kerr.ErrorForCode(result.ErrorCode))
+		must.OK(c, kerr.ErrorForCode(result.ErrorCode))
 	}
 }
 
 // logins writes the client's settings for librdkafka and for Java, and returns the two files.
 func (c cell) logins() (python, java string) {
 	password, err := os.ReadFile(filepath.Join(c.kafka.folder, "password"))
-	c.must(err)
+	must.OK(c, err)
 	secret, ca := strings.TrimSpace(string(password)), filepath.Join(c.kafka.folder, "ca.pem")
 	settings, err := json.Marshal(map[string]string{
 		"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN", "sasl.username": "client", "sasl.password": secret, "ssl.ca.location": ca,
 	})
-	c.must(err)
+	must.OK(c, err)
 	properties := fmt.Sprintf(`security.protocol=SASL_SSL
 sasl.mechanism=PLAIN
 sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="client" password="%s";
@@ -81,8 +82,8 @@ ssl.truststore.type=PEM
 ssl.truststore.location=%s
 `, secret, ca)
 	python, java = filepath.Join(c.TempDir(), "client.json"), filepath.Join(c.TempDir(), "client.properties")
-	c.must(os.WriteFile(python, settings, 0o600))
-	c.must(os.WriteFile(java, []byte(properties), 0o600))
+	must.OK(c, os.WriteFile(python, settings, 0o600))
+	must.OK(c, os.WriteFile(java, []byte(properties), 0o600))
 	return python, java
 }
 

@@ -16,6 +16,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/service"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -39,11 +40,11 @@ type workerTest struct {
 func (c cell) checkWorker(login string) {
 	c, _ = c.serve(workerPrefix)
 	results, err := consumers.New(c.ctx, c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}})
-	c.must(err)
+	must.OK(c, err)
 	x := workerTest{c, login, producers.New(c.link), results}
 	config := schemas.DefaultConfig()
 	config.StopGrace = schemas.Second
-	c.must(results.Configure(c.ctx, x.producer, config))
+	must.OK(c, results.Configure(c.ctx, x.producer, config))
 	first := x.startWorker()
 
 	x.submit("fine", "sh", "-c", `echo "$ALLOT_CONTAINER"`)
@@ -62,7 +63,7 @@ func (c cell) checkWorker(login string) {
 	c.deliverAgain(schemas.TopicDecisions)
 	x.submit("stubborn", "sh", "-c", "trap 'echo told' TERM; echo up; while :; do sleep 1 & wait; done")
 	x.wantLine(first, "up")
-	c.must(x.producer.Send(c.ctx, &schemas.Cancel{App: "stubborn", ID: "r"}))
+	must.OK(c, x.producer.Send(c.ctx, &schemas.Cancel{App: "stubborn", ID: "r"}))
 	x.wantLine(first, "told")
 	x.wantEnd("stubborn", schemas.StopCancelled)
 
@@ -71,44 +72,44 @@ func (c cell) checkWorker(login string) {
 
 	x.submit("cut", "sh", "-c", "echo up; sleep 600")
 	x.wantLine(second, "up")
-	c.must(second.Process.Signal(syscall.SIGTERM))
+	must.OK(c, second.Process.Signal(syscall.SIGTERM))
 	x.wantEnd("cut", schemas.StatusLost)
 	x.wantNothingLeft(second)
-	c.must(second.Wait())
+	must.OK(c, second.Wait())
 	x.checkReports()
 }
 
 // checkLost gives the node up in the worker's name, so that allot loses a container which still runs.
 func (x workerTest) checkLost(w pythonWorker) {
 	fifo := x.TempDir() + "/alive"
-	x.must(syscall.Mkfifo(fifo, 0o600))
+	must.OK(x, syscall.Mkfifo(fifo, 0o600))
 	x.submit("disowned", "sh", "-c", `exec 3>"$0"; echo up; sleep 600`, fifo)
 	alive, err := os.Open(fifo)
-	x.must(err)
+	must.OK(x, err)
 	defer alive.Close()
 	x.wantLine(w, "up")
 	beat := x.sent(schemas.TopicHeartbeats)[0].(*schemas.Heartbeat)
 	beat.State = schemas.NodeDown
-	x.must(x.producer.Send(x.ctx, beat))
+	must.OK(x, x.producer.Send(x.ctx, beat))
 	x.wantEnd("disowned", schemas.StatusLost)
 	// This returns once the last of the container's processes is gone.
 	_, err = io.ReadAll(alive)
-	x.must(err)
+	must.OK(x, err)
 }
 
 // checkRestart kills a worker outright, and returns the one that takes its place.
 func (x workerTest) checkRestart(w pythonWorker, config *schemas.Config) pythonWorker {
 	x.submit("orphan", "sh", "-c", "echo up; sleep 600")
 	x.wantLine(w, "up")
-	x.must(w.Process.Kill())
+	must.OK(x, w.Process.Kill())
 	x.wantNothingLeft(w)
 	_ = w.Wait()
 	hurried := *config
 	hurried.SilentAfter, hurried.MissingTimeout = schemas.Second, schemas.Second
-	x.must(x.results.Configure(x.ctx, x.producer, &hurried))
+	must.OK(x, x.results.Configure(x.ctx, x.producer, &hurried))
 	next := x.startWorker()
 	x.wantEnd("orphan", schemas.StatusLost)
-	x.must(x.results.Configure(x.ctx, x.producer, config))
+	must.OK(x, x.results.Configure(x.ctx, x.producer, config))
 	x.deliverAgain(schemas.TopicDecisions)
 	return next
 }
@@ -134,10 +135,10 @@ func (x workerTest) sent(topic schemas.Topic) (events []schemas.Event) {
 	index := broker.NewPartitioner(service.DefaultPartitions).Index([]byte("n1"))
 	from := broker.Position{Partition: broker.Partition{Topic: x.link.Name(topic), Index: index}}
 	batches, err := x.link.Log.Fetch(x.ctx, []broker.Position{from}, broker.FetchLimits{MaxBytes: 1 << 20})
-	x.must(err)
+	must.OK(x, err)
 	for _, record := range batches[0].Records {
 		event, err := schemas.DecodeEvent(record.Value)
-		x.must(err)
+		must.OK(x, err)
 		events = append(events, event)
 	}
 	return events
@@ -148,15 +149,15 @@ func (x workerTest) startWorker() pythonWorker {
 		"--topic-prefix", workerPrefix, "--node=n1", "--heartbeat-seconds=0.2")
 	command.Stderr = os.Stderr
 	printed, err := command.StdoutPipe()
-	x.must(err)
-	x.must(command.Start())
+	must.OK(x, err)
+	must.OK(x, command.Start())
 	return pythonWorker{command, bufio.NewReader(printed)}
 }
 
 func (x workerTest) submit(app string, command ...string) {
 	payload, err := json.Marshal(map[string][]string{"command": command})
-	x.must(err)
-	x.must(x.producer.Send(x.ctx, &schemas.Request{
+	must.OK(x, err)
+	must.OK(x, x.producer.Send(x.ctx, &schemas.Request{
 		App: app, ID: "r", User: "ana", Resources: schemas.Resources{schemas.VCores: 1}, MaxLosses: new(0), Payload: payload,
 	}))
 }
@@ -164,7 +165,7 @@ func (x workerTest) submit(app string, command ...string) {
 func (x workerTest) wantEnd(app string, status schemas.Status) *schemas.End {
 	x.Helper()
 	for record, err := range x.results.Records(x.ctx) {
-		x.must(err)
+		must.OK(x, err)
 		if end, ok := record.Decision.(*schemas.End); ok {
 			if end.App != app || end.Status != status {
 				x.Fatalf("%s ends as %s (%s), want %s as %s", end.App, end.Status, end.Message, app, status)

@@ -52,11 +52,10 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t, ctx, must.Value(connect.Dial(ctx, connect.Options{NATS: brokertest.NATS(t)})), must.Value(openState(t.TempDir())), "", []string{os.Args[0], "supervise"}}
+	r := &rig{t, ctx, brokertest.Dial(t, connect.Options{NATS: brokertest.NATS(t)}), must.Value(openState(t.TempDir())), "", []string{os.Args[0], "supervise"}}
 	r.worker = must.Value(r.state.worker())
 	must.Do(r.state.openSlots(nil))
 	t.Cleanup(r.state.close)
-	t.Cleanup(func() { r.link.Log.Close() })
 	must.Do(r.state.lock.Close())
 	r.createTopics()
 	return r

@@ -16,15 +16,9 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // cluster stands in for allot: it publishes, and owns the clock.
 type cluster struct {
@@ -37,10 +31,7 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T, options connect.Options) *cluster {
-	link, err := connect.Dial(t.Context(), options)
-	check(t, err)
-	t.Cleanup(func() { link.Log.Close() })
-	c := &cluster{T: t, options: options, link: link, file: filepath.Join(t.TempDir(), "history.db"), now: time.Now()}
+	c := &cluster{T: t, options: options, link: brokertest.Dial(t, options), file: filepath.Join(t.TempDir(), "history.db"), now: time.Now()}
 	c.makeTopics()
 	return c
 }
@@ -55,7 +46,7 @@ func onNATS(t *testing.T) *cluster { return newCluster(t, connect.Options{NATS: 
 
 func (c *cluster) makeTopics() {
 	for _, topic := range []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults, schemas.TopicJournal} {
-		check(c.T, c.link.Log.EnsureTopics(c.Context(), broker.Topic{Name: c.link.Name(topic), Partitions: 1}))
+		must.OK(c.T, c.link.Log.EnsureTopics(c.Context(), broker.Topic{Name: c.link.Name(topic), Partitions: 1}))
 	}
 }
 
@@ -83,7 +74,7 @@ func (c *cluster) publish(records ...schemas.Decision) {
 
 func (c *cluster) append(topic schemas.Topic, value string) {
 	_, err := c.link.Log.Append(c.Context(), broker.Partition{Topic: c.link.Name(topic)}, []broker.Record{{Value: []byte(value)}})
-	check(c.T, err)
+	must.OK(c.T, err)
 }
 
 // follow returns a follower that the test moves step by step.
@@ -155,8 +146,8 @@ func TestABatchThatIsNotCommittedIsReadAgain(t *testing.T) {
 	c := onNATS(t)
 	c.publish(c.job("a")...)
 	f := c.follow()
-	check(t, f.prepare(t.Context()))
-	check(t, f.file.store.Close())
+	must.OK(t, f.prepare(t.Context()))
+	must.OK(t, f.file.store.Close())
 	c.step(f)
 	status, _ := f.Status()
 	if status.Problem == "" || status.LagRecords != 4 {
@@ -202,7 +193,7 @@ func TestWorkWhoseEndWasTrimmedIsUnknown(t *testing.T) {
 		c.publish(a[2:]...)
 		c.publish(c.job("b")...)
 		results := broker.Partition{Topic: c.link.Name(schemas.TopicResults)}
-		check(c.T, c.link.Trimmer.Trim(c.Context(), broker.Position{Partition: results, Offset: 3}))
+		must.OK(c.T, c.link.Trimmer.Trim(c.Context(), broker.Position{Partition: results, Offset: 3}))
 		c.expect(f, "a unknown 1, b succeeded 1, incomplete")
 	})
 }
@@ -213,7 +204,7 @@ func TestTopicsMadeAnewAreReadFromTheirStart(t *testing.T) {
 		c.publish(c.job("a")[:2]...)
 		c.expect(f, "a running 1")
 		deleter := c.link.Log.(broker.Deleter)
-		check(c.T, deleter.DeleteTopics(c.Context(), c.link.Name(schemas.TopicDecisions), c.link.Name(schemas.TopicResults)))
+		must.OK(c.T, deleter.DeleteTopics(c.Context(), c.link.Name(schemas.TopicDecisions), c.link.Name(schemas.TopicResults)))
 		c.makeTopics()
 		c.seq = 0
 		c.publish(c.job("b")...)
@@ -227,21 +218,21 @@ func TestALostOrDamagedFileIsRebuilt(t *testing.T) {
 	f := c.follow()
 	c.publish(c.job("a")...)
 	c.expect(f, "a succeeded 1")
-	check(t, os.Remove(c.file))
+	must.OK(t, os.Remove(c.file))
 	c.expect(f, "a succeeded 1")
 
 	// The header is read at the start, and the second page, which has apps, only by a query.
 	for _, offset := range []int64{0, 2 * 4096} {
 		f.close()
 		file, err := os.OpenFile(c.file, os.O_WRONLY, 0)
-		check(t, err)
+		must.OK(t, err)
 		_, err = file.WriteAt([]byte(strings.Repeat("x", 4096)), offset)
-		check(t, errors.Join(err, file.Close()))
+		must.OK(t, errors.Join(err, file.Close()))
 		f = c.follow()
 		c.step(f)
 		c.apps(f)
 		c.expect(f, "a succeeded 1")
-		check(t, os.Remove(c.file+".damaged"))
+		must.OK(t, os.Remove(c.file+".damaged"))
 	}
 }
 
@@ -267,7 +258,7 @@ func TestEachProcessAndClusterGetsItsOwnFile(t *testing.T) {
 	var paths []string
 	for _, c := range []*cluster{one, one, other} {
 		f := c.follow()
-		check(t, f.prepare(t.Context()))
+		must.OK(t, f.prepare(t.Context()))
 		paths = append(paths, f.file.path)
 	}
 	if paths[1] != strings.TrimSuffix(paths[0], ".db")+"-2.db" || strings.HasPrefix(paths[2], strings.TrimSuffix(paths[0], ".db")) {
@@ -311,7 +302,7 @@ func TestABatchOfLargeDecisionsIsBoundedInBytes(t *testing.T) {
 		c.publish(&schemas.Allocate{Header: schemas.Header{Seq: seq + 1, Time: 1}, Payload: payload})
 	}
 	source, err := feed.Open(t.Context(), c.link, feed.Place{}, time.Now)
-	check(t, err)
+	must.OK(t, err)
 	items, err := source.Next(t.Context(), 1000)
 	if err != nil || len(items) == 0 || len(items)*each > 20<<20 {
 		t.Errorf("a batch has %d of %d such decisions, %v", len(items), records, err)
@@ -325,7 +316,7 @@ func TestAReaderThatCatchesUpSeesWhatHasJustBeenPublished(t *testing.T) {
 		c.expect(f, "first succeeded 1")
 		c.publish(c.job("second")...)
 		end, err := feed.End(c.Context(), c.link)
-		check(c.T, err)
+		must.OK(c.T, err)
 		if f.current().place.Reaches(end) {
 			c.Error("history claims to have what it has not read")
 		}

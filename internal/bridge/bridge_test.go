@@ -35,17 +35,9 @@ func newRig(t *testing.T, natsURL string) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{T: t, ctx: ctx, options: connect.Options{Kafka: []string{brokertest.FakeKafka(t)}, NodeNATS: natsURL}, want: map[string][]string{}}
-	r.link = must.Value(connect.Dial(ctx, r.options))
-	t.Cleanup(func() { r.link.Log.Close() })
-	r.must(r.link.Log.EnsureTopics(ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
+	r.link = brokertest.Dial(t, r.options)
+	must.OK(r, r.link.Log.EnsureTopics(ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 // publish writes count decisions for each node, and then repeats them as a new leader may.
@@ -58,9 +50,9 @@ func (r *rig) publish(count int, nodes ...string) {
 	}
 	var batch producers.Batch
 	for _, d := range slices.Repeat(decisions, 2) {
-		r.must(batch.AddDecision(d))
+		must.OK(r, batch.AddDecision(d))
 	}
-	r.must(producers.New(r.link).Write(r.ctx, &batch))
+	must.OK(r, producers.New(r.link).Write(r.ctx, &batch))
 }
 
 func (r *rig) startBridge() (stop func()) {
@@ -80,7 +72,7 @@ func (r *rig) expect(node string, at *Position) {
 	var got []string
 	for want := r.want[node]; !slices.Contains(got, want[len(want)-1]); {
 		values, _, err := reader.Read(r.ctx, at)
-		r.must(err)
+		must.OK(r, err)
 		for _, value := range values {
 			got = append(got, string(value))
 		}
@@ -113,7 +105,7 @@ func TestDeliveryIsExactThroughRivalsRestartsAndOutages(t *testing.T) {
 	r.expect("n1", &Position{})
 	r.publish(5, "n1", "n2")
 	stopFirst()
-	r.must(server.Close())
+	must.OK(r, server.Close())
 	r.publish(5, "n1", "n2")
 	r.startBridge()
 	server = must.Value(embedded.Start(embedded.Options{Dir: data, Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
@@ -124,7 +116,7 @@ func TestDeliveryIsExactThroughRivalsRestartsAndOutages(t *testing.T) {
 	r.expect("n2", &Position{})
 
 	// A NATS that has lost everything is filled again, and an old position does not hide that.
-	r.must(server.Close())
+	must.OK(r, server.Close())
 	server = must.Value(embedded.Start(embedded.Options{Dir: t.TempDir(), Listen: strings.TrimPrefix(r.options.NodeNATS, "nats://")}))
 	r.publish(1, "n1")
 	r.expect("n1", &at)
@@ -153,7 +145,7 @@ func TestDeliveryGoesOnPastWhatKafkaDeleted(t *testing.T) {
 	r.publish(1, "n1")
 	r.want["n1"] = r.want["n1"][:1]
 	for i, held := range must.Value(r.link.Offsets(r.ctx, schemas.TopicDecisions)) {
-		r.must(r.link.Trimmer.Trim(r.ctx, broker.Position{Partition: broker.Partition{Topic: "allot.decisions", Index: i}, Offset: held.End}))
+		must.OK(r, r.link.Trimmer.Trim(r.ctx, broker.Position{Partition: broker.Partition{Topic: "allot.decisions", Index: i}, Offset: held.End}))
 	}
 	r.publish(1, "n1")
 	r.startBridge()
@@ -166,8 +158,8 @@ func TestDeliveryStartsAgainInATopicThatWasMadeAnew(t *testing.T) {
 	stop := r.startBridge()
 	r.expect("n1", &Position{})
 	stop()
-	r.must(r.link.Log.(broker.Deleter).DeleteTopics(r.ctx, "allot.decisions"))
-	r.must(r.link.Log.EnsureTopics(r.ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
+	must.OK(r, r.link.Log.(broker.Deleter).DeleteTopics(r.ctx, "allot.decisions"))
+	must.OK(r, r.link.Log.EnsureTopics(r.ctx, broker.Topic{Name: "allot.decisions", Partitions: 2}))
 	r.publish(5, "n1")
 	r.startBridge()
 	r.expect("n1", &Position{})

@@ -18,6 +18,7 @@ import (
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/statefile"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -29,11 +30,11 @@ func (c *cell) options() engine.Options {
 func (c *cell) save(final bool) *engine.Saved {
 	c.Helper()
 	saved, err := engine.Save(c.ctx, c.options(), final)
-	c.must(err)
+	must.OK(c, err)
 	path := filepath.Join(c.TempDir(), "state")
-	c.must(statefile.Write(path, &saved.State))
+	must.OK(c, statefile.Write(path, &saved.State))
 	read, err := statefile.Read(path)
-	c.must(err)
+	must.OK(c, err)
 	saved.State = *read
 	return saved
 }
@@ -51,7 +52,7 @@ func (c *cell) restoreThrough(link connect.Link, state *statefile.State) error {
 func (c *cell) restoredElsewhere(saved *engine.Saved) *cell {
 	c.Helper()
 	next := newCell(c.T, brokertest.NewMemory(), time.Hour)
-	c.must(next.restoreThrough(next.link, &saved.State))
+	must.OK(c, next.restoreThrough(next.link, &saved.State))
 	return next
 }
 
@@ -116,9 +117,9 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 		p.kill()
 
 		withSource, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		old.must(err)
+		must.OK(old, err)
 		old.send(&schemas.Outcome{Container: "lost/r/0.1", Status: schemas.StatusSucceeded}, request("unread", 1), &schemas.Configure{Config: withSource})
-		old.must(old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
+		must.OK(old, old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
 		old.sendRaw("requests.team", `{"type":"request","app":"tenant","id":"r","user":"bo","resources":{"vcores":1},"not_before":"2100-01-01T00:00:00Z"}`)
 		old.sendRaw(schemas.TopicRequests, strings.Repeat("x", 990_000))
 		saved := old.save(true)
@@ -147,13 +148,13 @@ func TestAFinalSaveTakesLongEventsAlongWhole(t *testing.T) {
 		elapse(time.Second)
 		p.stop()
 		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		old.must(err)
+		must.OK(old, err)
 		for topic, event := range map[schemas.Topic]schemas.Event{schemas.TopicAdmin: &schemas.Configure{Config: config}, schemas.TopicHeartbeats: heartbeat("n1", 9)} {
 			value, err := schemas.AppendEvent(nil, event)
-			old.must(err)
+			must.OK(old, err)
 			old.sendRaw(topic, "{"+strings.Repeat(" ", 900_000)+string(value[1:]))
 		}
-		old.must(old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
+		must.OK(old, old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
 		old.sendRaw("requests.team", `{"type":"request","app":"a","id":"r","user":"bo","resources":{"vcores":1}}`)
 
 		next := old.restoredElsewhere(old.save(true))
@@ -243,7 +244,7 @@ func TestASaveStartsAgainWhenTrimmingOvertakesIt(t *testing.T) {
 			options := c.options()
 			options.Link.Log = slow
 			saved, err := engine.Save(c.ctx, options, final)
-			c.must(err)
+			must.OK(c, err)
 			c.catchUp()
 			if decided := len(seen[schemas.Decision](c)); saved.Seq != uint64(decided) || saved.Journal.Snapshot == nil {
 				c.Fatalf("final %v: saved up to seq %d of %d", final, saved.Seq, decided)
@@ -289,7 +290,7 @@ func TestARestoreThatIsCutOffAnywhereLeadsNobodyAndCanBeRepeated(t *testing.T) {
 			next.wantError(err, journal.ErrUnrestored)
 			next.wantError(next.restoreThrough(next.link, &other.State), journal.ErrOtherRestore)
 
-			next.must(next.restoreThrough(next.link, &saved.State))
+			must.OK(next, next.restoreThrough(next.link, &saved.State))
 			p := next.start()
 			elapse(time.Second)
 			p.stop()
@@ -336,11 +337,11 @@ func TestUnreadEventsKeepTheirOrderAndTracesOnAnotherBroker(t *testing.T) {
 		await[*schemas.NodeChange](old, 1)
 		p.stop()
 		ranges, err := old.link.Offsets(old.ctx, schemas.TopicRequests)
-		old.must(err)
+		must.OK(old, err)
 		for i, value := range []string{`{"type":"request","app":"a","id":"r","user":"ana","resources":{"vcores":1}}`, `{"type":"finish","app":"a"}`} {
 			to := broker.Partition{Topic: "p.requests", Index: (1 - i) % len(ranges)}
 			_, err := old.link.Log.Append(old.ctx, to, []broker.Record{{Key: fmt.Append(nil, i), Value: []byte(value), Traceparent: trace}})
-			old.must(err)
+			must.OK(old, err)
 		}
 		saved := old.save(true)
 		_, err = old.link.Log.Append(old.ctx, broker.Partition{Topic: "p.outcomes"}, []broker.Record{{Value: []byte("late")}})
@@ -349,7 +350,7 @@ func TestUnreadEventsKeepTheirOrderAndTracesOnAnotherBroker(t *testing.T) {
 		}
 
 		next := newCell(old.T, brokertest.DialKafka(old.T, brokertest.FakeKafka(old.T)), time.Minute)
-		next.must(next.restoreThrough(next.link, &saved.State))
+		must.OK(next, next.restoreThrough(next.link, &saved.State))
 		next.start()
 		if meta := await[*schemas.Allocate](next, 1)[0].Meta; meta[schemas.MetaTraceparent] != trace {
 			old.Errorf("the allocate has %v", meta)
@@ -372,10 +373,10 @@ func TestNoEventOnTheNewBrokerOvertakesTheUnreadOnes(t *testing.T) {
 		log := brokertest.NewMemory()
 		log.Partitions["p.requests"] = 2
 		next := newCell(old.T, log, time.Hour)
-		next.must(next.restoreThrough(next.link, &saved.State))
+		must.OK(next, next.restoreThrough(next.link, &saved.State))
 		finish := broker.Record{Value: []byte(`{"type":"finish","app":"a"}`)}
 		_, err := log.Append(next.ctx, broker.Partition{Topic: "p.requests", Index: 1}, []broker.Record{finish})
-		next.must(err)
+		must.OK(next, err)
 		next.start()
 		elapse(time.Second)
 		next.wantTold("accept a")
@@ -388,7 +389,7 @@ func TestNoEventOnTheNewBrokerOvertakesTheUnreadOnes(t *testing.T) {
 func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		old.must(err)
+		must.OK(old, err)
 		p := old.start(withFile("first", config))
 		submit := func(app string) {
 			elapse(3 * time.Second)
@@ -422,11 +423,11 @@ func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 func TestTheGoldenStateIsRestored(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		state, err := statefile.Read("testdata/states/1.state")
-		c.must(err)
+		must.OK(c, err)
 		if state.Journal.Snapshot == nil || len(state.Journal.Rounds) == 0 {
 			c.Fatal("it must hold a snapshot and rounds")
 		}
-		c.must(c.restoreThrough(c.link, state))
+		must.OK(c, c.restoreThrough(c.link, state))
 		c.start()
 		elapse(time.Second)
 		c.wantTold("accept runs", "allocate runs/r/0.0", "accept waits", "end runs/r/0.0", "accept unread", "allocate waits/r/0.0", "allocate unread/r/0.0")

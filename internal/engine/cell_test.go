@@ -20,6 +20,7 @@ import (
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/telemetry"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -41,12 +42,12 @@ func newCell(t *testing.T, log broker.Log, patience time.Duration) *cell {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	c := &cell{T: t, ctx: ctx, link: connect.Link{Log: log, Prefix: "p", Retries: retry.NewMonitor(nil)}}
-	c.must(service.CreateTopics(ctx, c.link, 3))
+	must.OK(c, service.CreateTopics(ctx, c.link, 3))
 	var err error
 	c.consumer, err = consumers.New(ctx, c.link, consumers.Subscription{
 		Topics: []schemas.Topic{schemas.TopicDecisions, schemas.TopicResults, schemas.TopicRejects, schemas.TopicMetrics},
 	})
-	c.must(err)
+	must.OK(c, err)
 	return c
 }
 
@@ -76,28 +77,21 @@ func elapse(d time.Duration) {
 	synctest.Wait()
 }
 
-func (c *cell) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
-}
-
 func (c *cell) send(events ...schemas.Event) {
 	c.Helper()
-	c.must(producers.New(c.link).Send(c.ctx, events...))
+	must.OK(c, producers.New(c.link).Send(c.ctx, events...))
 }
 
 func (c *cell) sendRaw(topic schemas.Topic, value string) {
 	c.Helper()
 	_, err := c.link.Log.Append(c.ctx, broker.Partition{Topic: c.link.Name(topic)}, []broker.Record{{Value: []byte(value)}})
-	c.must(err)
+	must.OK(c, err)
 }
 
 func (c *cell) poll() {
 	c.Helper()
 	records, err := c.consumer.Poll(c.ctx)
-	c.must(err)
+	must.OK(c, err)
 	c.seen = append(c.seen, records...)
 }
 
@@ -144,20 +138,9 @@ func (c *cell) invalids() (found []schemas.Invalid) {
 }
 
 // stored returns a topic's records as they are on the broker, repeats and all.
-func (c *cell) stored(topic schemas.Topic) (records []broker.Record) {
+func (c *cell) stored(topic schemas.Topic) []broker.Record {
 	c.Helper()
-	ranges, err := c.link.Offsets(c.ctx, topic)
-	c.must(err)
-	for i, held := range ranges {
-		at := broker.Position{Partition: broker.Partition{Topic: c.link.Name(topic), Index: i}, Offset: held.Start}
-		for at.Offset < held.End {
-			batches, err := c.link.Log.Fetch(c.ctx, []broker.Position{at}, broker.FetchLimits{MaxBytes: 1 << 20})
-			c.must(err)
-			c.must(batches[0].Err)
-			records, at.Offset = append(records, batches[0].Records...), batches[0].Next
-		}
-	}
-	return records
+	return brokertest.Stored(c.ctx, c, c.link, topic)
 }
 
 // audit checks, once the engine has stopped, that seq has no gap, that a repeat
@@ -167,7 +150,7 @@ func (c *cell) audit() (repeats int) {
 	bySeq := map[uint64][]byte{}
 	for _, record := range slices.Concat(c.stored(schemas.TopicDecisions), c.stored(schemas.TopicResults)) {
 		decision, err := schemas.DecodeDecision(record.Value)
-		c.must(err)
+		must.OK(c, err)
 		if first, repeated := bySeq[decision.Head().Seq]; repeated {
 			if repeats++; !bytes.Equal(first, record.Value) {
 				c.Fatalf("one seq has two decisions:\n%s\n%s", first, record.Value)
@@ -245,7 +228,7 @@ func (p *process) kill() {
 func (p *process) metric(name string) (sum float64) {
 	p.cell.Helper()
 	families, err := p.metrics.Gatherer().Gather()
-	p.cell.must(err)
+	must.OK(p.cell, err)
 	for _, family := range families {
 		if family.GetName() != name {
 			continue

@@ -11,6 +11,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -18,13 +19,13 @@ func (c *cell) sendAs(source string, events ...schemas.Event) {
 	c.Helper()
 	producer := producers.New(c.link)
 	producer.Source = source
-	c.must(producer.Send(c.ctx, events...))
+	must.OK(c, producer.Send(c.ctx, events...))
 }
 
 // startWithTenants starts an engine that has the sources a and b, and an output topic.
 func (c *cell) startWithTenants() *process {
 	c.Helper()
-	c.must(c.link.Log.EnsureTopics(c.ctx, c.link.OutputTopic(3)))
+	must.OK(c, c.link.Log.EnsureTopics(c.ctx, c.link.OutputTopic(3)))
 	p := c.start()
 	c.setSources("a", "b")
 	return p
@@ -44,7 +45,7 @@ func (c *cell) copiedSeqs(source string) (seqs []uint64) {
 	c.Helper()
 	for _, record := range c.stored(schemas.TopicResults.Of(source)) {
 		decision, err := schemas.DecodeDecision(record.Value)
-		c.must(err)
+		must.OK(c, err)
 		seqs = append(seqs, decision.Head().Seq)
 	}
 	return seqs
@@ -78,15 +79,15 @@ func failWrites(to schemas.Topic, err error) fault {
 
 func TestASourceReadsItsOwnRecordsAndNoOthers(t *testing.T) {
 	onBothBrokers(t, func(c *cell) {
-		c.must(c.link.Log.EnsureTopics(c.ctx, c.link.OutputTopic(3)))
+		must.OK(c, c.link.Log.EnsureTopics(c.ctx, c.link.OutputTopic(3)))
 		config := schemas.DefaultConfig()
 		config.RollupInterval = schemas.Second
 		config.Sources = map[string]schemas.Source{}
 		for _, source := range []string{"a", "b"} {
 			config.Sources[source] = schemas.Source{Queues: []string{"root"}, Users: []string{"ana"}}
-			c.must(c.link.Log.EnsureTopics(c.ctx, broker.Topic{Name: c.link.Name(schemas.SourceTopic(source)), Partitions: 1}))
+			must.OK(c, c.link.Log.EnsureTopics(c.ctx, broker.Topic{Name: c.link.Name(schemas.SourceTopic(source)), Partitions: 1}))
 			for _, shared := range schemas.CopiedTopics() {
-				c.must(c.link.Log.EnsureTopics(c.ctx, c.link.CopyTopic(shared, source)))
+				must.OK(c, c.link.Log.EnsureTopics(c.ctx, c.link.CopyTopic(shared, source)))
 			}
 		}
 		c.send(&schemas.Configure{Config: config})
@@ -100,10 +101,10 @@ func TestASourceReadsItsOwnRecordsAndNoOthers(t *testing.T) {
 			await[*schemas.Accept](c, 8*(i+1))
 		}
 		own, err := consumers.New(c.ctx, c.link, consumers.Subscription{Topics: schemas.CopiedTopics(), Source: "a"})
-		c.must(err)
+		must.OK(c, err)
 		owed := map[schemas.Topic]int{"results.a": 8, "rejects.a": 1, "output.a": 1, "metrics.a": 8}
 		for record, err := range own.Records(c.ctx) {
-			c.must(err)
+			must.OK(c, err)
 			ours := schemas.SourceOf(record.Decision) == "a" || schemas.SourceOf(record.Rollup) == "a" ||
 				record.Invalid.Raw == "a is no JSON" || record.Output != nil && record.Output.Container == "app0/r/0.0@a"
 			if !ours {
@@ -269,9 +270,9 @@ func TestAClientThatMayNotReadItsOwnTopicReadsItsPartOfTheSharedOne(t *testing.T
 		log.Change(func() { log.Refused["p.results.a"] = broker.ErrRefused })
 		subscription := consumers.Subscription{Topics: []schemas.Topic{schemas.TopicResults}, Source: "a"}
 		results, err := consumers.New(c.ctx, c.link, subscription)
-		c.must(err)
+		must.OK(c, err)
 		records, err := results.Poll(c.ctx)
-		c.must(err)
+		must.OK(c, err)
 		if len(records) != 1 || records[0].Topic != schemas.TopicResults || schemas.SourceOf(records[0].Decision) != "a" {
 			c.Fatalf("read %+v", records)
 		}

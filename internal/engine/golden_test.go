@@ -24,6 +24,7 @@ import (
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -143,7 +144,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 		// So that the journal begins with a repair, which raises seq.
 		c.sendRaw(schemas.TopicResults, `{"seq":100,"time":"2000-01-01T00:00:00Z","type":"configured","hash":"lost"}`)
 		c.repair(false)
-		c.must(engine.SkipAttempts(c.ctx, c.options()))
+		must.OK(c, engine.SkipAttempts(c.ctx, c.options()))
 		round := withInheritedApp(c)
 		start := func() *process {
 			return c.start(withFile("first", schemas.DefaultConfig()), func(o *engine.Options) {
@@ -155,7 +156,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 		began := time.Now()
 		for _, line := range readLines(t, "testdata/events.jsonl") {
 			var at struct{ Time int64 }
-			c.must(json.Unmarshal(line, &at))
+			must.OK(c, json.Unmarshal(line, &at))
 			elapse(time.Until(began.Add(time.Duration(at.Time) * time.Millisecond)))
 			if event, err := schemas.DecodeEvent(line); err != nil {
 				c.sendRaw(schemas.TopicRequests, string(line))
@@ -171,7 +172,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 		}
 		elapse(time.Millisecond)
 		var rollups, decisions, records [][]byte
-		c.must(p.Inspect(c.ctx, func(s *scheduler.Scheduler) { rollups = allRollups(s) }))
+		must.OK(c, p.Inspect(c.ctx, func(s *scheduler.Scheduler) { rollups = allRollups(s) }))
 		p.stop()
 		c.catchUp()
 		bySeq := func(a, b schemas.Decision) int { return cmp.Compare(a.Head().Seq, b.Head().Seq) }
@@ -182,7 +183,7 @@ func TestRecordGoldenJournal(t *testing.T) {
 			records = append(records, base64.StdEncoding.AppendEncode(nil, record.Value))
 		}
 		for name, lines := range map[string][][]byte{"journal.base64": records, "decisions.jsonl": decisions, "rollups.jsonl": rollups} {
-			c.must(os.WriteFile(filepath.Join(dir, name), append(bytes.Join(lines, []byte("\n")), '\n'), 0o600))
+			must.OK(c, os.WriteFile(filepath.Join(dir, name), append(bytes.Join(lines, []byte("\n")), '\n'), 0o600))
 		}
 	})
 }
@@ -202,7 +203,7 @@ func withInheritedApp(c *cell) func(*scheduler.Scheduler, scheduler.Batch) sched
 		request := &schemas.Request{App: "heirloom", ID: "r", User: "eve", Resources: schemas.Resources{"unheard": 1}}
 		effects := earlier.Round(scheduler.Batch{Now: b.Now, Inputs: []scheduler.Input{{Event: request}}}).Effects
 		applied, err := s.Apply(b.Now, effects)
-		c.must(err)
+		must.OK(c, err)
 		result := s.Round(b)
 		result.Effects, result.Decisions = slices.Concat(effects, result.Effects), slices.Concat(applied.Decisions, result.Decisions)
 		return result

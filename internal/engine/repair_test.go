@@ -16,6 +16,7 @@ import (
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -24,7 +25,7 @@ func (c *cell) repair(dryRun bool) string {
 	link := c.link
 	link.Trimmer = link.Log.(broker.Trimmer)
 	findings, err := engine.Repair(c.ctx, engine.Options{Link: link, Logger: slog.New(slog.DiscardHandler)}, dryRun)
-	c.must(err)
+	must.OK(c, err)
 	return strings.Join(findings, "\n")
 }
 

@@ -10,6 +10,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -34,7 +35,7 @@ func TestRoundsGoOnWhileASnapshotIsWritten(t *testing.T) {
 		isPiece := func(record broker.Record) bool { return isKind(record.Value, 4) }
 		for !slices.ContainsFunc(c.stored(schemas.TopicJournal), isPiece) {
 			elapse(10 * time.Millisecond)
-			c.must(c.ctx.Err())
+			must.OK(c, c.ctx.Err())
 		}
 		c.send(request("late", 1))
 		if await[*schemas.Allocate](c, apps+1); p.metric("allot_snapshots_total") > 0 {

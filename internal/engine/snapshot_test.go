@@ -10,6 +10,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +20,7 @@ func tiny(o *engine.Options) {
 
 func (c *cell) journalStart() int64 {
 	ranges, err := c.link.Offsets(c.ctx, schemas.TopicJournal)
-	c.must(err)
+	must.OK(c, err)
 	return ranges[0].Start
 }
 

@@ -9,6 +9,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -52,13 +53,13 @@ func TestASourceIsReadWhileTheConfigurationNamesIt(t *testing.T) {
 		c.setSources("team")
 		forged := request("forged", 1)
 		forged.User = "bo"
-		c.must(team.Send(c.ctx, request("a", 1), forged))
+		must.OK(c, team.Send(c.ctx, request("a", 1), forged))
 		if await[*schemas.Accept](c, 1); await[*schemas.Reject](c, 1)[0].Reason != schemas.RejectForbidden {
 			c.Error("the forged request was not forbidden")
 		}
 		for i, between := range []func(){func() {}, func() { p.kill(); p = c.start() }} {
 			c.setSources()
-			c.must(team.Send(c.ctx, request(fmt.Sprint("later", i), 1)))
+			must.OK(c, team.Send(c.ctx, request(fmt.Sprint("later", i), 1)))
 			between()
 			elapse(time.Minute)
 			c.catchUp()
@@ -151,7 +152,7 @@ func TestASourceThatIsRemovedDeletedAndAddedAgainStartsAfresh(t *testing.T) {
 		c.setSources("team")
 		team := producers.New(c.link)
 		team.Source = "team"
-		c.must(team.Send(c.ctx, someRequests("old", 9)...))
+		must.OK(c, team.Send(c.ctx, someRequests("old", 9)...))
 		c.wantAccepted(9)
 		c.setSources()
 		log.Change(func() { log.Remove(teamTopic) })

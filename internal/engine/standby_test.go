@@ -11,6 +11,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/scheduler"
 	"example.com/allot/schemas"
 )
@@ -25,7 +26,7 @@ func (c *cell) join(election broker.Elector, adjust ...func(*engine.Options)) *p
 func (c *cell) wantLeader(leader *process, standbys ...*process) {
 	c.Helper()
 	for _, p := range append(standbys, leader) {
-		c.must(p.Ready())
+		must.OK(c, p.Ready())
 		if p.Leading() != (p == leader) || (p.metric("allot_leader") == 1) != (p == leader) {
 			c.Fatalf("a process that should lead (%v) leads (%v)", p == leader, p.Leading())
 		}
@@ -34,7 +35,7 @@ func (c *cell) wantLeader(leader *process, standbys ...*process) {
 
 func (p *process) exports(name string) bool {
 	families, err := p.metrics.Gatherer().Gather()
-	p.cell.must(err)
+	must.OK(p.cell, err)
 	for _, family := range families {
 		if family.GetName() == name {
 			return true
@@ -54,7 +55,7 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 				elapse(3 * time.Second)
 				c.wantLeader(first, second)
 				var app *schemas.OpenApp
-				c.must(second.Inspect(c.ctx, func(s *scheduler.Scheduler) { app = s.OpenApp(schemas.AppName{Name: "a"}) }))
+				must.OK(c, second.Inspect(c.ctx, func(s *scheduler.Scheduler) { app = s.OpenApp(schemas.AppName{Name: "a"}) }))
 				if app == nil || second.metrics.View().Clusters[0].Used[schemas.VCores] != 2 || second.metric("allot_journal_round") != first.metric("allot_journal_round") {
 					c.Error("the standby does not show what the leader committed")
 				}
@@ -97,7 +98,7 @@ func TestALeaderFencedByAStrayClaimLeadsAgain(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.join(new(memoryElection))
 		_, err := journal.Seize(c.ctx, c.link.Log, c.link.Name(schemas.TopicJournal), c.link.Retries, journal.WriterID{1})
-		c.must(err)
+		must.OK(c, err)
 		c.send(heartbeat("n1", 1), request("a", 1))
 		await[*schemas.Allocate](c, 1)
 		c.wantLeader(p)
@@ -171,7 +172,7 @@ func (p *process) wantQueue(name string, changes int) {
 	p.cell.Helper()
 	elapse(3 * time.Second)
 	var found []schemas.QueueDetail
-	p.cell.must(p.Inspect(p.cell.ctx, func(s *scheduler.Scheduler) { found = s.Queue("root." + name) }))
+	must.OK(p.cell, p.Inspect(p.cell.ctx, func(s *scheduler.Scheduler) { found = s.Queue("root." + name) }))
 	if p.cell.catchUp(); len(found) == 0 || len(seen[*schemas.Configured](p.cell)) != changes {
 		p.cell.Fatalf("queue %s exists: %v; changes: %d, want %d", name, len(found) > 0, len(seen[*schemas.Configured](p.cell)), changes)
 	}

@@ -11,6 +11,7 @@ import (
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -60,7 +61,7 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			}
 			p.heal()
 			elapse(2 * time.Second)
-			c.must(p.Ready())
+			must.OK(c, p.Ready())
 		},
 		"the broker takes no writes": func(_ *cell, _ *brokertest.Memory, p *process) {
 			p.inject(func(write bool, _ schemas.Topic, send func() error) error {

@@ -13,6 +13,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/engine"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -117,7 +118,7 @@ func TestAGapInTheHeartbeatsNeedsNoRepair(t *testing.T) {
 				join(2)
 				p.stop()
 				log.Change(func() { gap(log) })
-				c.must(log.EnsureTopics(c.ctx, c.link.Topics(1)...)) // as each start does
+				must.OK(c, log.EnsureTopics(c.ctx, c.link.Topics(1)...)) // as each start does
 				if says := c.repair(true); says != "" {
 					c.Errorf("a repair would say: %s", says)
 				}
@@ -173,7 +174,7 @@ func TestAFullDiskIsNamedLosesNothingAndClears(t *testing.T) {
 		}
 		p.heal()
 		elapse(2 * time.Second)
-		c.must(p.Ready())
+		must.OK(c, p.Ready())
 		p.stop()
 		c.audit()
 		await[*schemas.Allocate](c, 2)

@@ -12,12 +12,13 @@ import (
 	"example.com/allot/internal/router"
 	"example.com/allot/internal/router/cells"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 func (w *world) parse(text string) cells.File {
 	file, err := cells.Parse("cells.yaml", []byte(text), connect.Options{TopicPrefix: "front"})
-	w.must(err)
+	must.OK(w, err)
 	return file
 }
 
@@ -66,7 +67,7 @@ func TestACellWithAppsMayHaveAnotherAddressButNotAnotherBroker(t *testing.T) {
 	inVirtualTime(t, func(w *world) {
 		w.startCell("eu", `{}`)
 		other := connect.Link{Log: brokertest.NewMemory(), Prefix: "eu", Retries: w.link("eu").Retries}
-		w.must(other.Log.EnsureTopics(w.Context(), other.Topics(1)...))
+		must.OK(w, other.Log.EnsureTopics(w.Context(), other.Topics(1)...))
 		other.Log.(*brokertest.Memory).Remake("eu.results")
 		options := w.options(fileOf("eu"))
 		dial := options.Dial

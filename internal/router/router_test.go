@@ -15,6 +15,7 @@ import (
 	"example.com/allot/internal/router"
 	"example.com/allot/internal/router/cells"
 	"example.com/allot/internal/router/routing"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -22,7 +23,7 @@ func TestCellsThatCannotBeReachedHoldUpNothing(t *testing.T) {
 	inVirtualTime(t, func(w *world) {
 		w.startCell("eu", `{}`)
 		p, _ := w.startRouter(w.options(fileOf("eu", "hung", "late")))
-		w.must(p.Ready())
+		must.OK(w, p.Ready())
 		w.send(request("a"))
 		w.wantResults("front.results", "1 accept a eu")
 		if err := p.Trouble("late"); !errors.Is(err, broker.ErrNoTopic) {
@@ -31,7 +32,7 @@ func TestCellsThatCannotBeReachedHoldUpNothing(t *testing.T) {
 
 		w.startCell("late", `{}`)
 		elapse(25 * time.Second)
-		w.must(p.Trouble("late"))
+		must.OK(w, p.Trouble("late"))
 		w.wantCells(p, "eu ready, hung silent, late ready")
 	})
 }
@@ -50,7 +51,7 @@ func TestWhatACellIsOwedOutlastsTrimmingAndItsRouter(t *testing.T) {
 		stop()
 		w.wantResults("front.results", "1 accept b us")
 		held, err := w.log.Offsets(w.Context(), "front.journal")
-		w.must(err)
+		must.OK(w, err)
 		if held[0].Start < owedAt {
 			w.Errorf("the journal is trimmed to %d, and the request was stored below %d", held[0].Start, owedAt)
 		}
@@ -113,7 +114,7 @@ func TestAForwardDoesNotOvertakeThoseThatWereLostWithTheirTopic(t *testing.T) {
 		w.send(request("later"))
 
 		_, err := engine.Repair(w.Context(), engine.Options{Link: w.link("eu"), Logger: slog.New(slog.DiscardHandler), Shards: 1}, false)
-		w.must(err)
+		must.OK(w, err)
 		w.startCell("eu", `{}`)
 		elapse(5 * time.Second)
 		w.wantResults("front.results", "1 accept lost eu", "2 accept later eu")
@@ -246,7 +247,7 @@ func TestACellsRejectsArePassedOnOnlyForRoutedEvents(t *testing.T) {
 		routed := strings.Replace(w.values("eu.requests")[0], `"seq":1`, `"seq":2`, 1)
 		routed = strings.Replace(routed, `"app"`, `"later":1,"app"`, 1)
 		_, err := w.log.Append(w.Context(), broker.Partition{Topic: "eu.requests"}, []broker.Record{{Value: []byte(`direct`)}, {Value: []byte(routed)}})
-		w.must(err)
+		must.OK(w, err)
 		elapse(time.Second)
 		w.wantOnly("front.rejects", `"source":"front.requests"`, "cell eu: later")
 	})
@@ -260,7 +261,7 @@ func TestAJournalOfAnotherKindOrVersionIsRefused(t *testing.T) {
 		w.send(request("a"))
 		stop()
 
-		w.must(w.log.EnsureTopics(w.Context(), options.Link.Topics(1)...))
+		must.OK(w, w.log.EnsureTopics(w.Context(), options.Link.Topics(1)...))
 		err := engine.New(engine.Options{Link: options.Link, Logger: slog.New(slog.DiscardHandler), Shards: 1}).Run(w.Context())
 		if err == nil || !strings.Contains(err.Error(), "a router's") || engine.Repairable(err) {
 			w.Errorf("a scheduler on a router's journal ended with %v", err)
@@ -276,8 +277,8 @@ func TestAJournalOfAnotherKindOrVersionIsRefused(t *testing.T) {
 			w.Errorf("a router that has lost its journal ended with %v", err)
 		}
 		writer, err := journal.Seize(w.Context(), w.log, "front.journal", options.Link.Retries, journal.WriterID{1})
-		w.must(err)
-		w.must(writer.Commit(w.Context(), &journal.Round{Number: 1, Time: schemas.Time(1), Router: routing.Version + 1}))
+		must.OK(w, err)
+		must.OK(w, writer.Commit(w.Context(), &journal.Round{Number: 1, Time: schemas.Time(1), Router: routing.Version + 1}))
 		if err := router.New(options).Run(w.Context()); !errors.Is(err, journal.ErrNewer) {
 			w.Errorf("a router on a newer one's journal ended with %v", err)
 		}
@@ -300,11 +301,11 @@ func TestRollupsAreOlderThanAnAcceptThatIsOnItsWay(t *testing.T) {
 		elapse(10 * time.Second)
 
 		accept, err := schemas.DecodeDecision([]byte(w.values("front.results")[0]))
-		w.must(err)
+		must.OK(w, err)
 		shown := 0
 		for _, value := range w.values("front.metrics") {
 			rollup, err := schemas.DecodeRollup([]byte(value))
-			w.must(err)
+			must.OK(w, err)
 			root, isQueue := rollup.(*schemas.QueueRollup)
 			if !isQueue || root.Name != "root" || root.Time < accept.Head().Time {
 				continue

@@ -20,6 +20,7 @@ import (
 	"example.com/allot/internal/router/cells"
 	"example.com/allot/internal/router/routing"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -41,7 +42,7 @@ func inVirtualTime(t *testing.T, test func(*world)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, log: brokertest.NewMemory(), reloads: make(chan cells.File), unwritable: map[string]error{}}
-		w.must(w.log.EnsureTopics(t.Context(), router.Topics(w.link("front"), 1)...))
+		must.OK(w, w.log.EnsureTopics(t.Context(), router.Topics(w.link("front"), 1)...))
 		test(w)
 	})
 }
@@ -49,13 +50,6 @@ func inVirtualTime(t *testing.T, test func(*world)) {
 func elapse(d time.Duration) {
 	<-time.After(d)
 	synctest.Wait()
-}
-
-func (w *world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
 }
 
 func (w *world) Write(line []byte) (int, error) {
@@ -95,9 +89,9 @@ func (w *world) background(run func(context.Context) error) (stop func()) {
 // startCell runs a cell with one node, and a configuration in JSON.
 func (w *world) startCell(name, config string) (stop func()) {
 	link := w.link(name)
-	w.must(w.log.EnsureTopics(w.Context(), append(link.Topics(1), link.OutputTopic(1))...))
+	must.OK(w, w.log.EnsureTopics(w.Context(), append(link.Topics(1), link.OutputTopic(1))...))
 	parsed, err := schemas.DecodeConfig([]byte(config))
-	w.must(err)
+	must.OK(w, err)
 	file := &engine.ConfigFile{Hash: config, Config: parsed}
 	w.background(func(ctx context.Context) error {
 		for ; ctx.Err() == nil; retry.Pause(ctx, 5*time.Second) {
@@ -174,7 +168,7 @@ func request(app string, only ...string) *schemas.Request {
 
 // send gives the events a moment to have their effects.
 func (w *world) send(events ...schemas.Event) {
-	w.must(producers.New(w.link("front")).Send(w.Context(), events...))
+	must.OK(w, producers.New(w.link("front")).Send(w.Context(), events...))
 	elapse(time.Second)
 }
 
@@ -193,7 +187,7 @@ func (w *world) wantResults(topic string, want ...string) {
 	var got []string
 	for _, value := range w.values(topic) {
 		d, err := schemas.DecodeDecision([]byte(value))
-		w.must(err)
+		must.OK(w, err)
 		got = append(got, fmt.Sprintf("%d %s %s %s", d.Head().Seq, d.Type(), schemas.AppOf(d).Name, schemas.ViaOf(d).Cell))
 	}
 	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
@@ -218,7 +212,7 @@ func (w *world) wantOnly(topic string, texts ...string) {
 func (w *world) wantCells(p *router.Process, want string) {
 	w.Helper()
 	var got []string
-	w.must(p.Inspect(w.Context(), func(core *routing.Router) {
+	must.OK(w, p.Inspect(w.Context(), func(core *routing.Router) {
 		for _, c := range core.Cells() {
 			got = append(got, c.Name+" "+string(c.State))
 		}

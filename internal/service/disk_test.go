@@ -17,6 +17,7 @@ import (
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/retry"
+	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
@@ -43,8 +44,7 @@ func serve(t *testing.T, options Options) *served {
 	s.start()
 	t.Cleanup(func() { s.stop() })
 	s.options.Listen = strings.TrimPrefix(s.service.Broker().NATS, "nats://")
-	s.link = must.Value(connect.Dial(ctx, connect.Options{NATS: s.options.Listen}))
-	t.Cleanup(func() { s.link.Log.Close() })
+	s.link = brokertest.Dial(t, connect.Options{NATS: s.options.Listen})
 	s.awaitAnswer("/readyz", "200 ok")
 	return s
 }

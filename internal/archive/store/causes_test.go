@@ -3,6 +3,7 @@ package store
 import (
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -19,7 +20,7 @@ func TestACauseIsKeptAndWhatIsSkippedDoesNotCountAgainstItsApp(t *testing.T) {
 		var state string
 		v.one(`SELECT id, state FROM apps`, nil, &id, &state)
 		page, err := v.Requests(id, Paging{Sort: "request", Limit: 1})
-		check(t, err)
+		must.OK(t, err)
 		same(t, []any{state, page.Items[0].State, page.Items[0].Cause}, "[succeeded skipped no failure]")
 	})
 }

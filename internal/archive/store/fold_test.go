@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -18,13 +19,6 @@ const (
 	start  = 20_000 * schemas.Time(schemas.Day)
 	second = schemas.Time(schemas.Second)
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func same(t testing.TB, got, want any) {
 	t.Helper()
@@ -35,8 +29,8 @@ func same(t testing.TB, got, want any) {
 
 func open(t testing.TB) *Store {
 	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "a ?#%.db"))
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.Close()) })
 	return s
 }
 
@@ -46,13 +40,13 @@ func add(t testing.TB, s *Store, decisions ...schemas.Decision) *Store {
 	for _, d := range decisions {
 		batch.Add(d)
 	}
-	check(t, batch.Commit([]byte("{}")))
+	must.OK(t, batch.Commit([]byte("{}")))
 	return s
 }
 
 func view(t testing.TB, s *Store, now schemas.Time, look func(*View)) {
 	t.Helper()
-	check(t, s.Read(t.Context(), schemas.HistoryStatus{AsOf: now}, func(v *View) error {
+	must.OK(t, s.Read(t.Context(), schemas.HistoryStatus{AsOf: now}, func(v *View) error {
 		look(v)
 		return v.err
 	}))
@@ -123,22 +117,22 @@ func tell(t *testing.T, s *Store) string {
 	var text strings.Builder
 	view(t, s, start+20*second, func(v *View) {
 		apps, err := v.Apps(AppQuery{Paging: Paging{Limit: 100}})
-		check(t, err)
+		must.OK(t, err)
 		for _, a := range apps.Items {
 			fmt.Fprintln(&text, a.Name, a.User, a.Partition, a.State, seconds(a.Submitted), seconds(a.Started), seconds(a.Ended), a.Requests, a.JobCounts, "<"+a.Message+">")
 			requests, err := v.Requests(a.ID, Paging{Limit: 100})
-			check(t, err)
+			must.OK(t, err)
 			for _, r := range requests.Items {
 				fmt.Fprintln(&text, "-", r.Request, r.State, r.Resources, r.Tags, r.JobCounts)
 			}
 			containers, err := v.Containers(ContainerQuery{AppID: a.ID, Paging: Paging{Limit: 100}})
-			check(t, err)
+			must.OK(t, err)
 			for _, c := range containers.Items {
 				fmt.Fprintln(&text, "--", c.Container, c.Node, c.Status, seconds(c.Started), seconds(c.Ended), c.RunMS, c.ExitCode != nil, c.PeakMemoryMB)
 			}
 		}
 		report, err := v.Usage(UsageQuery{By: []string{"partition", "tag:project"}})
-		check(t, err)
+		must.OK(t, err)
 		fmt.Fprint(&text, report.Rows)
 	})
 	return text.String()
@@ -164,14 +158,14 @@ func TestRecordsBecomeAppsRequestsAndContainers(t *testing.T) {
 	same(t, tell(t, s), told)
 	view(t, s, start, func(v *View) {
 		node, err := v.Node("n1")
-		check(t, err)
+		must.OK(t, err)
 		same(t, []any{node.State, node.Reason, node.Containers}, "[lost silent map[lost:1 running:1 succeeded:1]]")
 		daily, err := v.AppNamed("", "daily")
-		check(t, err)
+		must.OK(t, err)
 		same(t, []any{daily.App.State, len(daily.Others)}, "[running 1]")
 		for name, want := range map[string]string{"daily/a": "succeeded", "Ärger/x/Fit": "failed", "Ärger/x/Fit/0.1": "failed"} {
 			found, err := v.AppNamed("", name)
-			check(t, err)
+			must.OK(t, err)
 			same(t, found.App.State, want)
 		}
 	})
@@ -211,7 +205,7 @@ func TestAHoleLeavesWorkUnknownUntilItIsHeardOf(t *testing.T) {
 	s := add(t, open(t), sc.records...)
 	batch := s.Begin(t.Context())
 	batch.AddHole(start+3*second, func(app string) bool { return app == "a" })
-	check(t, batch.Commit([]byte("{}")))
+	must.OK(t, batch.Commit([]byte("{}")))
 	same(t, tell(t, s), `a ana p unknown 1 2 3 1 {0 0 0 0 0} <>
 - r unknown map[vcores:2] map[project:x] {0 0 0 0 0}
 -- a/r/0.0 n1 unknown 2 0 0 false 0
@@ -246,10 +240,10 @@ func TestOnlyTheContainerThatBorrowedIsChargedToTheLender(t *testing.T) {
 	for _, length := range []schemas.Duration{schemas.Day, schemas.Minute} {
 		view(t, add(t, open(t), sc.records...), start.Add(2*schemas.Day), func(v *View) {
 			report, err := v.Usage(UsageQuery{From: start, To: start.Add(length), By: []string{"partition"}})
-			check(t, err)
+			must.OK(t, err)
 			same(t, report.Rows, "[{[] 1 map[vcores:2] map[]} {[gpu] 1 map[vcores:2] map[]}]")
 			apps, err := v.Apps(AppQuery{Paging: Paging{Limit: 1}})
-			check(t, err)
+			must.OK(t, err)
 			same(t, apps.Items[0].Partition, "")
 		})
 	}
@@ -258,13 +252,13 @@ func TestOnlyTheContainerThatBorrowedIsChargedToTheLender(t *testing.T) {
 func TestTheFileIsPrivateAndHoldsNoPayload(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	s, err := Open(t.Context(), path)
-	check(t, err)
-	check(t, add(t, s, story()...).Close())
+	must.OK(t, err)
+	must.OK(t, add(t, s, story()...).Close())
 	data, err := os.ReadFile(path)
-	check(t, err)
+	must.OK(t, err)
 	same(t, []bool{strings.Contains(string(data), "exit status 3"), strings.Contains(string(data), "secret")}, "[true false]")
 	info, err := os.Stat(path)
-	check(t, err)
+	must.OK(t, err)
 	same(t, info.Mode().Perm(), "-rw-------")
 }
 
@@ -272,9 +266,9 @@ func TestAnotherProgramsOrVersionsFileIsRefusedAndIsNotDamage(t *testing.T) {
 	for pragma, want := range map[string]string{"user_version = 99": "version 99", "application_id = 0": "another program"} {
 		path := filepath.Join(t.TempDir(), "history.db")
 		s, err := Open(t.Context(), path)
-		check(t, err)
+		must.OK(t, err)
 		_, err = s.writer.ExecContext(t.Context(), "PRAGMA "+pragma)
-		check(t, errors.Join(err, s.Close()))
+		must.OK(t, errors.Join(err, s.Close()))
 		_, err = Open(t.Context(), path)
 		if err == nil || Damaged(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %s: %v", pragma, err)
@@ -284,7 +278,7 @@ func TestAnotherProgramsOrVersionsFileIsRefusedAndIsNotDamage(t *testing.T) {
 
 func TestTheManualsQuery(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/commands.md")
-	check(t, err)
+	must.OK(t, err)
 	query := regexp.MustCompile("(?s)```sql\n(.*?)```").FindSubmatch(manual)[1]
 	view(t, add(t, open(t), story()...), start, func(v *View) {
 		var user, project string

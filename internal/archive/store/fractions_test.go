@@ -3,6 +3,7 @@ package store
 import (
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -16,7 +17,7 @@ func TestUsageBillsAFractionAsPartOfAGPU(t *testing.T) {
 	end := start.Add(2 * schemas.Hour)
 	view(t, s, end, func(v *View) {
 		report, err := v.Usage(UsageQuery{From: start, To: end, By: []string{"user"}, Step: schemas.Hour})
-		check(t, err)
+		must.OK(t, err)
 		same(t, []any{report.Resources, report.Rows[0].Seconds, report.Rows[0].Steps}, "[[gpu] map[gpu:16200] map[gpu:[2.25 2.25]]]")
 	})
 }

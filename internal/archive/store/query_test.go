@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -17,7 +18,7 @@ func names(t *testing.T, v *View, q AppQuery) (all []string) {
 	q.Limit = cmp.Or(q.Limit, 2)
 	for {
 		page, err := v.Apps(q)
-		check(t, err)
+		must.OK(t, err)
 		for _, a := range page.Items {
 			all = append(all, a.Name)
 		}
@@ -69,12 +70,12 @@ func TestEverySortHoldsAcrossPages(t *testing.T) {
 		for sort := range containerOrders("") {
 			q := ContainerQuery{Node: "n1", Paging: Paging{Sort: sort, Limit: 3}}
 			whole, err := v.Containers(q)
-			check(t, err)
+			must.OK(t, err)
 			same(t, len(whole.Items), 3)
 			q.Limit = 1
 			for _, want := range whole.Items {
 				page, err := v.Containers(q)
-				check(t, err)
+				must.OK(t, err)
 				same(t, page.Items[0].Container, want.Container)
 				q.After = page.Next
 			}
@@ -133,7 +134,7 @@ func prune(t *testing.T, s *Store, before schemas.Time, maxBytes int64) {
 	for more := true; more; {
 		var err error
 		more, err = s.Prune(t.Context(), before, maxBytes)
-		check(t, err)
+		must.OK(t, err)
 	}
 }
 
@@ -154,7 +155,7 @@ func TestUsageIsTheSumOfEachContainerClippedToThePeriod(t *testing.T) {
 		q.Step = []schemas.Duration{0, 5 * schemas.Hour, 100 * schemas.Minute, schemas.Day, 0}[trial%5]
 		view(t, s, now, func(v *View) {
 			report, err := v.Usage(q)
-			check(t, err)
+			must.OK(t, err)
 			same(t, []schemas.Time{report.From, report.To}, []schemas.Time{max(q.From, v.prunedBefore), min(q.To, now)})
 			users := slices.DeleteFunc([]string{"u0", "u1", "u2"}, func(user string) bool {
 				_, containers := heldBy(work, user, report.From, report.To)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -56,7 +57,7 @@ func fill(t testing.TB, containers int) *Store {
 	}
 	// The log would double the disk that this takes, and sorting would take much memory.
 	_, err := s.writer.ExecContext(t.Context(), `PRAGMA journal_mode = off; PRAGMA temp_store = file`)
-	check(t, err)
+	must.OK(t, err)
 	tx := begin(t.Context(), s.writer)
 	ids := tx.progress().lastID
 	indexes := regexp.MustCompile(`CREATE INDEX (\w+) .*`).FindAllStringSubmatch(schema, -1)
@@ -81,9 +82,9 @@ func fill(t testing.TB, containers int) *Store {
 		tx.exec(index[0])
 	}
 	tx.exec(`INSERT INTO app_names (app_names) VALUES ('rebuild')`)
-	check(t, tx.commit())
+	must.OK(t, tx.commit())
 	_, err = s.writer.ExecContext(t.Context(), `PRAGMA journal_mode = wal`)
-	check(t, err)
+	must.OK(t, err)
 	return s
 }
 
@@ -231,7 +232,7 @@ func TestNoQueryReadsAWholeTableOrSortsAllApps(t *testing.T) {
 		for _, q := range queries() {
 			for range 2 {
 				_, err := q.ask(v)
-				check(t, err)
+				must.OK(t, err)
 			}
 		}
 		sourcesOf(t, v, AppQuery{Source: "team"})

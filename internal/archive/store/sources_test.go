@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -36,9 +37,9 @@ func TestAppsOfOneNameInSeveralSourcesStayApart(t *testing.T) {
 				{"blue", "etl/r", "running 0 [etl/r/0.1@blue running]"},
 			} {
 				found, err := v.AppNamed(c.source, c.name)
-				check(t, err)
+				must.OK(t, err)
 				page, err := v.Containers(ContainerQuery{AppID: found.App.ID, Paging: Paging{Limit: 9}})
-				check(t, err)
+				must.OK(t, err)
 				var attempts []any
 				for _, one := range page.Items {
 					attempts = append(attempts, one.Container, one.Status)
@@ -55,7 +56,7 @@ func TestAppsOfOneNameInSeveralSourcesStayApart(t *testing.T) {
 func sourcesOf(t *testing.T, v *View, q AppQuery) (sources []string) {
 	q.Limit = 9
 	page, err := v.Apps(q)
-	check(t, err)
+	must.OK(t, err)
 	for _, a := range page.Items {
 		sources = append(sources, a.Source)
 	}
@@ -78,7 +79,7 @@ func TestANameFindsNoAppOfAnotherSource(t *testing.T) {
 func usageBySource(t *testing.T, v *View, q UsageQuery) (rows []any) {
 	q.By = []string{"source"}
 	report, err := v.Usage(q)
-	check(t, err)
+	must.OK(t, err)
 	for _, row := range report.Rows {
 		rows = append(rows, row.Group, row.Seconds["vcores"])
 	}
@@ -97,27 +98,27 @@ func TestUsageIsSummedBySource(t *testing.T) {
 func TestAFileOfVersion1KeepsItsAppsForTheMainTopic(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	old, err := connect(path, 1)
-	check(t, err)
+	must.OK(t, err)
 	_, err = old.ExecContext(t.Context(), schema+fmt.Sprintf(`
 		PRAGMA application_id = %d; PRAGMA user_version = 1;
 		INSERT INTO apps VALUES (1, 'etl', 'etl', 'ana', 'root.prod', '', 'waiting', 5, 0, 0, 1, 0, 0, 0, 0, 1, 1, 0, '');
 		INSERT INTO requests VALUES (2, 1, 'r', 'r', 'ana', 'root.prod', '', '{}', '{}', 'waiting', 1, 1, 5, 0, 0, 1, 0, 0, 0, 0, 0);
 		UPDATE progress SET last_id = 2`, applicationID))
-	check(t, errors.Join(err, old.Close()))
+	must.OK(t, errors.Join(err, old.Close()))
 
 	s, err := Open(t.Context(), path)
-	check(t, err)
+	must.OK(t, err)
 	add(t, s, namesakes()[2:]...)
 	add(t, s, &schemas.Done{Header: schemas.Header{Seq: 99, Time: start}, App: "etl", Source: "green", Inherited: true, Request: "r", Cancelled: 1, Cause: "a parent failed"})
-	check(t, s.Close())
+	must.OK(t, s.Close())
 
 	s, err = Open(t.Context(), path)
-	check(t, err)
+	must.OK(t, err)
 	defer s.Close()
 	view(t, s, start, func(v *View) {
 		for _, source := range []string{"", "green"} {
 			found, err := v.AppNamed(source, "etl")
-			check(t, err)
+			must.OK(t, err)
 			same(t, []any{found.App.ID, found.App.State}, "[1 cancelled]")
 		}
 		same(t, v.number(`PRAGMA user_version`), Version)
@@ -164,14 +165,14 @@ func TestAnInheritedAppStaysWithItsFirstSource(t *testing.T) {
 func TestAFileOfVersion2GivesInheritedUseToItsSource(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	old, err := Open(t.Context(), path)
-	check(t, err)
+	must.OK(t, err)
 	records := inherited()
 	add(t, old, records[:6]...)
 	_, err = old.writer.ExecContext(t.Context(), `UPDATE apps SET inherited_by = 'green'; DROP INDEX apps_inherited_by; PRAGMA user_version = 2`)
-	check(t, errors.Join(err, old.Close()))
+	must.OK(t, errors.Join(err, old.Close()))
 
 	s, err := Open(t.Context(), path)
-	check(t, err)
+	must.OK(t, err)
 	defer s.Close()
 	wantAllOfTheHeir(t, add(t, s, records[6:]...))
 }

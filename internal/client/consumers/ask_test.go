@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/allot/internal/client/consumers"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -50,12 +51,12 @@ func TestARivalsConflictFailsOnlyAWaitByName(t *testing.T) {
 		}
 	}}
 	submission, err := f.open(consumers.ForApp("a")).Submit(t.Context(), allot, &schemas.Request{App: "a", ID: "r"})
-	f.must(err)
+	must.OK(f, err)
 	if done, err := submission.AwaitDone(t.Context(), nil); err != nil || done.Succeeded != 1 {
 		t.Errorf("the request that was accepted got %+v, %v", done, err)
 	}
 	accept, err := byName.AwaitAccept(t.Context(), "a", "r")
-	f.must(err)
+	must.OK(f, err)
 	if _, err := byName.AwaitDone(t.Context(), accept, nil); !errors.Is(err, consumers.ErrAmbiguous) {
 		t.Errorf("the wait by name got %v", err)
 	}
@@ -70,7 +71,7 @@ func TestADuplicateWhoseResultIsGoneDoesNotTakeALaterOne(t *testing.T) {
 		}
 	}}
 	submission, err := f.open(consumers.ForApp("a")).Submit(t.Context(), allot, &schemas.Request{App: "a", ID: "r"})
-	f.must(err)
+	must.OK(f, err)
 	if done, err := submission.AwaitDone(t.Context(), nil); !errors.Is(err, consumers.ErrResultGone) {
 		t.Errorf("got %+v, %v", done, err)
 	}

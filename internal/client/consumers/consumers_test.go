@@ -14,6 +14,7 @@ import (
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/service"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -26,15 +27,8 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	f := fixture{t, connect.Link{Log: brokertest.DialKafka(t, brokertest.FakeKafka(t)), Prefix: "allot", Retries: retry.NewMonitor(nil)}}
-	f.must(service.CreateTopics(t.Context(), f.link, 2))
+	must.OK(f, service.CreateTopics(t.Context(), f.link, 2))
 	return f
-}
-
-func (f fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f fixture) publish(partition int, seqs ...uint64) {
@@ -42,7 +36,7 @@ func (f fixture) publish(partition int, seqs ...uint64) {
 	for _, seq := range seqs {
 		value := schemas.AppendDecision(nil, &schemas.Configured{Header: schemas.Header{Seq: seq}, Hash: "h"})
 		_, err := f.link.Log.Append(f.Context(), broker.Partition{Topic: f.link.Name(results), Index: partition}, []broker.Record{{Value: value}})
-		f.must(err)
+		must.OK(f, err)
 	}
 }
 
@@ -50,16 +44,16 @@ func (f fixture) open(subscription consumers.Subscription) *consumers.Consumer {
 	f.Helper()
 	subscription.Topics = []schemas.Topic{results, results}
 	consumer, err := consumers.New(f.Context(), f.link, subscription)
-	f.must(err)
+	must.OK(f, err)
 	return consumer
 }
 
 func (f fixture) poll(consumer *consumers.Consumer) (seqs []uint64) {
 	f.Helper()
 	records, err := consumer.Poll(f.Context())
-	f.must(err)
+	must.OK(f, err)
 	for _, record := range records {
-		f.must(record.Err)
+		must.OK(f, record.Err)
 		seqs = append(seqs, record.Decision.Head().Seq)
 	}
 	return seqs
@@ -107,8 +101,8 @@ func TestResumingInATopicThatWasMadeAnewIsAnError(t *testing.T) {
 	f.publish(0, 1)
 	first := f.open(consumers.Subscription{})
 	f.wantRest(first, 1)
-	f.must(f.link.Log.(broker.Deleter).DeleteTopics(t.Context(), f.link.Name(results)))
-	f.must(service.CreateTopics(t.Context(), f.link, 2))
+	must.OK(f, f.link.Log.(broker.Deleter).DeleteTopics(t.Context(), f.link.Name(results)))
+	must.OK(f, service.CreateTopics(t.Context(), f.link, 2))
 	f.publish(0, 2, 3)
 	_, err := f.open(consumers.Subscription{Resume: first.Positions()}).Poll(t.Context())
 	if !errors.Is(err, consumers.ErrMadeAnew) || !errors.Is(err, consumers.ErrPastEnd) {

@@ -6,12 +6,13 @@ import (
 
 	"example.com/allot/internal/client/consumers"
 	"example.com/allot/internal/client/producers"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
 func (f fixture) backlog(consumer *consumers.Consumer) (seqs []uint64) {
 	for record, err := range consumer.Backlog(f.Context()) {
-		f.must(err)
+		must.OK(f, err)
 		seqs = append(seqs, record.Decision.Head().Seq)
 	}
 	return seqs
@@ -21,9 +22,9 @@ func (f fixture) decide(decisions ...schemas.Decision) {
 	var batch producers.Batch
 	for i, decision := range decisions {
 		decision.Head().Seq = uint64(i + 1)
-		f.must(batch.AddDecision(decision))
+		must.OK(f, batch.AddDecision(decision))
 	}
-	f.must(producers.New(f.link).Write(f.Context(), &batch))
+	must.OK(f, producers.New(f.link).Write(f.Context(), &batch))
 }
 
 func TestLeavingRecordsLosesAndRepeatsNothing(t *testing.T) {
@@ -31,7 +32,8 @@ func TestLeavingRecordsLosesAndRepeatsNothing(t *testing.T) {
 	f.publish(0, 1, 2, 1, 2, 4, 2, 5)
 	consumer := f.open(consumers.Subscription{})
 	for record, err := range consumer.Records(t.Context()) {
-		if f.must(err); record.Decision.Head().Seq == 2 {
+		must.OK(f, err)
+		if record.Decision.Head().Seq == 2 {
 			break
 		}
 	}
@@ -65,7 +67,8 @@ func TestADuplicateGetsTheResultOfTheRequestThatItRepeats(t *testing.T) {
 		f.decide(slices.Concat(around[0], []schemas.Decision{duplicate}, around[1])...)
 		consumer := f.open(consumers.Subscription{})
 		for record, err := range consumer.Records(t.Context()) {
-			if f.must(err); record.Decision.Head().Seq == duplicate.Seq {
+			must.OK(f, err)
+			if record.Decision.Head().Seq == duplicate.Seq {
 				break
 			}
 		}
@@ -77,12 +80,12 @@ func TestADuplicateGetsTheResultOfTheRequestThatItRepeats(t *testing.T) {
 
 func TestOutcomesAreKeyedByTheirNode(t *testing.T) {
 	f := newFixture(t)
-	f.must(producers.New(f.link).Report(t.Context(), "n1", &schemas.Outcome{Container: "a/r/0.0", Status: schemas.StatusFailed}))
+	must.OK(f, producers.New(f.link).Report(t.Context(), "n1", &schemas.Outcome{Container: "a/r/0.0", Status: schemas.StatusFailed}))
 	consumer, err := consumers.New(t.Context(), f.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicOutcomes}})
-	f.must(err)
+	must.OK(f, err)
 	var keys []string
 	for record, err := range consumer.Backlog(t.Context()) {
-		f.must(err)
+		must.OK(f, err)
 		keys = append(keys, string(record.Key))
 	}
 	if !slices.Equal(keys, []string{"n1"}) {

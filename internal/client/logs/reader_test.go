@@ -21,9 +21,8 @@ type rig struct {
 }
 
 func newRig(t *testing.T) rig {
-	link := must.Value(connect.Dial(t.Context(), connect.Options{NATS: brokertest.NATS(t)}))
-	t.Cleanup(func() { link.Log.Close() })
-	must.Value(0, link.Log.EnsureTopics(t.Context(), link.OutputTopic(1), broker.Topic{Name: "allot.results", Partitions: 1}))
+	link := brokertest.Dial(t, connect.Options{NATS: brokertest.NATS(t)})
+	must.Do(link.Log.EnsureTopics(t.Context(), link.OutputTopic(1), broker.Topic{Name: "allot.results", Partitions: 1}))
 	return rig{t, link}
 }
 
@@ -42,7 +41,7 @@ func (r rig) open(name Name) *Reader { return must.Value(Open(r.Context(), r.lin
 func (r rig) want(reader *Reader, want string) {
 	r.Helper()
 	var got strings.Builder
-	must.Value(0, reader.Read(r.Context(), func(record *schemas.Output) error {
+	must.Do(reader.Read(r.Context(), func(record *schemas.Output) error {
 		if record.Skipped > 0 {
 			fmt.Fprintf(&got, "<%d>", record.Skipped)
 		}
@@ -73,7 +72,7 @@ func TestAReaderThatIsOvertakenGoesOnAndSaysSo(t *testing.T) {
 	r := newRig(t)
 	reader := r.open(Name{App: "a"})
 	r.append(part("a", "r", 0, "gone "), part("a", "r", 5, "kept"))
-	must.Value(0, r.link.Trimmer.Trim(r.Context(), broker.Position{Partition: broker.Partition{Topic: "allot.output"}, Offset: 1}))
+	must.Do(r.link.Trimmer.Trim(r.Context(), broker.Position{Partition: broker.Partition{Topic: "allot.output"}, Offset: 1}))
 	r.want(reader, "<5>kept")
 	if reader.Overtaken() == nil {
 		t.Error("it does not say so")
@@ -166,7 +165,7 @@ func TestTheSearchBeginsAtTheLatestRun(t *testing.T) {
 	reader := r.open(Name{App: "a"})
 	stored := must.Value(r.link.Log.Fetch(t.Context(), []broker.Position{{Partition: reader.partitions[0].at.Partition, Offset: earlier}}, broker.FetchLimits{}))
 	at := stored[0].Records[0].Time.Add(clockMargin)
-	must.Value(0, reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
+	must.Do(reader.SkipBefore(t.Context(), Start{schemas.Time(at.UnixMilli()), at}))
 	offset := reader.partitions[0].at.Offset
 	if offset == 0 || offset > earlier {
 		t.Errorf("it begins at %d", offset)

@@ -21,9 +21,7 @@ import (
 const partitions = 3
 
 func withTopics(t *testing.T, options producers.Options) connect.Link {
-	link, err := connect.Dial(t.Context(), options)
-	must.OK(t, err)
-	t.Cleanup(func() { link.Log.Close() })
+	link := brokertest.Dial(t, options)
 	must.OK(t, service.CreateTopics(t.Context(), link, partitions))
 	return link
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/allot/internal/replica"
 	"example.com/allot/internal/router/relay"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -26,22 +27,11 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T) *fleet {
-	link, err := connect.Dial(t.Context(), connect.Options{Kafka: []string{brokertest.FakeKafka(t)}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { link.Log.Close() })
+	link := brokertest.Dial(t, connect.Options{Kafka: []string{brokertest.FakeKafka(t)}})
 	f := &fleet{t: t, cell: link, front: link}
 	f.cell.Prefix = "eu"
-	f.must(link.Log.EnsureTopics(t.Context(), f.cell.OutputTopic(2), f.front.OutputTopic(3)))
+	must.OK(f.t, link.Log.EnsureTopics(t.Context(), f.cell.OutputTopic(2), f.front.OutputTopic(3)))
 	return f
-}
-
-func (f *fleet) must(err error) {
-	f.t.Helper()
-	if err != nil {
-		f.t.Fatal(err)
-	}
 }
 
 func (f *fleet) print(app, source, text string) {
@@ -49,9 +39,9 @@ func (f *fleet) print(app, source, text string) {
 	output := &schemas.Output{App: app, Request: "main", Container: id.String(), Stream: schemas.Stdout, Offset: f.printed, Text: text}
 	f.printed += int64(len(text))
 	var batch producers.Batch
-	f.must(batch.AddOutput(app, []byte("no output")))
-	f.must(batch.AddOutput(app, schemas.AppendOutput(nil, output)))
-	f.must(producers.New(f.cell).Write(f.t.Context(), &batch))
+	must.OK(f.t, batch.AddOutput(app, []byte("no output")))
+	must.OK(f.t, batch.AddOutput(app, schemas.AppendOutput(nil, output)))
+	must.OK(f.t, producers.New(f.cell).Write(f.t.Context(), &batch))
 }
 
 // start takes the app etl of the main topic for routed. It is slow to say so, until hold is closed.
@@ -82,9 +72,9 @@ func (f *fleet) wantAtTheFront(want ...string) {
 	f.t.Helper()
 	names := logs.Names{{App: "etl"}, {App: "etl", Source: "web"}, {App: "direct"}}
 	reader, err := logs.Open(f.t.Context(), f.front, "", names)
-	f.must(err)
+	must.OK(f.t, err)
 	var got []string
-	f.must(reader.Read(f.t.Context(), func(output *schemas.Output) error {
+	must.OK(f.t, reader.Read(f.t.Context(), func(output *schemas.Output) error {
 		got = append(got, output.Text)
 		return nil
 	}))
@@ -121,12 +111,12 @@ func TestAMarkOfAnotherTopicStartsItFromTheBeginning(t *testing.T) {
 
 func TestOutputWaitsInItsCellWhileTheFrontHasNoTopic(t *testing.T) {
 	f := newFleet(t)
-	f.must(f.front.Log.(broker.Deleter).DeleteTopics(t.Context(), f.front.Name(schemas.TopicOutput)))
+	must.OK(f.t, f.front.Log.(broker.Deleter).DeleteTopics(t.Context(), f.front.Name(schemas.TopicOutput)))
 	f.print("etl", "", "one")
 	r, stop := f.start(replica.Bookmark{Offsets: []int64{0, 0}}, nil)
 	r.CatchUp(t.Context())
 	stop()
-	f.must(f.front.Log.EnsureTopics(t.Context(), f.front.OutputTopic(1)))
+	must.OK(f.t, f.front.Log.EnsureTopics(t.Context(), f.front.OutputTopic(1)))
 	r, _ = f.start(r.Mark(), nil)
 	r.CatchUp(t.Context())
 	f.wantAtTheFront("one")
