@@ -92,6 +92,11 @@ func (c *cell) wantError(err, want error) {
 	}
 }
 
+// withTeam returns a configuration that has the source team.
+func withTeam() *schemas.Config {
+	return must.Value(schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`)))
+}
+
 func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
 		config := schemas.DefaultConfig()
@@ -116,9 +121,7 @@ func TestAFinalSaveTakesAlongAllThatWasNotYetRead(t *testing.T) {
 		elapse(time.Second)
 		p.kill()
 
-		withSource, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		must.OK(old, err)
-		old.send(&schemas.Outcome{Container: "lost/r/0.1", Status: schemas.StatusSucceeded}, request("unread", 1), &schemas.Configure{Config: withSource})
+		old.send(&schemas.Outcome{Container: "lost/r/0.1", Status: schemas.StatusSucceeded}, request("unread", 1), &schemas.Configure{Config: withTeam()})
 		must.OK(old, old.link.Log.EnsureTopics(old.ctx, broker.Topic{Name: "p.requests.team", Partitions: 1}))
 		old.sendRaw("requests.team", `{"type":"request","app":"tenant","id":"r","user":"bo","resources":{"vcores":1},"not_before":"2100-01-01T00:00:00Z"}`)
 		old.sendRaw(schemas.TopicRequests, strings.Repeat("x", 990_000))
@@ -147,9 +150,7 @@ func TestAFinalSaveTakesLongEventsAlongWhole(t *testing.T) {
 		p := old.start()
 		elapse(time.Second)
 		p.stop()
-		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		must.OK(old, err)
-		for topic, event := range map[schemas.Topic]schemas.Event{schemas.TopicAdmin: &schemas.Configure{Config: config}, schemas.TopicHeartbeats: heartbeat("n1", 9)} {
+		for topic, event := range map[schemas.Topic]schemas.Event{schemas.TopicAdmin: &schemas.Configure{Config: withTeam()}, schemas.TopicHeartbeats: heartbeat("n1", 9)} {
 			value, err := schemas.AppendEvent(nil, event)
 			must.OK(old, err)
 			old.sendRaw(topic, "{"+strings.Repeat(" ", 900_000)+string(value[1:]))
@@ -388,9 +389,7 @@ func TestNoEventOnTheNewBrokerOvertakesTheUnreadOnes(t *testing.T) {
 
 func TestASourceGetsOnTheNewBrokerWhatWasNotYetCopiedToIt(t *testing.T) {
 	inVirtualTime(t, func(old *cell, _ *brokertest.Memory) {
-		config, err := schemas.DecodeConfig([]byte(`{"root":{"create_queues":true},"sources":{"team":{"queues":["root"],"users":["*"]}}}`))
-		must.OK(old, err)
-		p := old.start(withFile("first", config))
+		p := old.start(withFile("first", withTeam()))
 		submit := func(app string) {
 			elapse(3 * time.Second)
 			old.sendRaw("requests.team", `{"type":"cancel","app":"`+app+`","id":"r"}`)

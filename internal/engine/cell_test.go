@@ -220,7 +220,7 @@ func (p *process) endsWith(want error) {
 // kill abandons the process: nothing more of it reaches the broker.
 func (p *process) kill() {
 	p.cell.Helper()
-	p.inject(func(bool, schemas.Topic, func() error) error { return errKilled })
+	p.inject(failAll(errKilled))
 	p.endsWith(errKilled)
 }
 

@@ -68,15 +68,6 @@ func (c *cell) wantCopied(source string, count int) {
 	}
 }
 
-func failWrites(to schemas.Topic, err error) fault {
-	return func(write bool, topic schemas.Topic, send func() error) error {
-		if write && topic == to {
-			return err
-		}
-		return send()
-	}
-}
-
 func TestASourceReadsItsOwnRecordsAndNoOthers(t *testing.T) {
 	onBothBrokers(t, func(c *cell) {
 		must.OK(c, c.link.Log.EnsureTopics(c.ctx, c.link.OutputTopic(3)))
@@ -156,12 +147,7 @@ func TestASlowTopicHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 			names = append(names, fmt.Sprint("idle", i))
 		}
 		c.setSources(names...)
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == "output.a" {
-				<-time.After(time.Second)
-			}
-			return send()
-		})
+		p.inject(slowWrites("output.a", time.Second))
 		for range 5 {
 			c.print("x/r/0.0@a", 20)
 			c.print("x/r/0.0@b", 1)
@@ -181,12 +167,7 @@ func TestASlowTopicHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 func TestAnEndIsCopiedAfterItsOutput(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.startWithTenants()
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == "output.a" {
-				<-time.After(2 * time.Second)
-			}
-			return send()
-		})
+		p.inject(slowWrites("output.a", 2*time.Second))
 		c.send(heartbeat("n", 1))
 		c.sendAs("a", request("x", 1))
 		allocated := await[*schemas.Allocate](c, 1)
@@ -205,12 +186,7 @@ func TestAnEndIsCopiedAfterItsOutput(t *testing.T) {
 func TestACleanStopLeavesNothingToCopyAndRepeatsNothing(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.startWithTenants()
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == "results.a" {
-				<-time.After(time.Second)
-			}
-			return send()
-		})
+		p.inject(slowWrites("results.a", time.Second))
 		for _, batch := range []string{"first", "second"} {
 			c.sendAs("a", someRequests(batch, 2)...)
 			elapse(100 * time.Millisecond)

@@ -26,12 +26,7 @@ func TestPayloadsCountTowardsTheBacklog(t *testing.T) {
 		const payloadBytes = 16 << 10
 		var decisions atomic.Int64
 		p := c.start(counting(&decisions))
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == schemas.TopicDecisions {
-				return errTimeout
-			}
-			return send()
-		})
+		p.inject(failWrites(schemas.TopicDecisions, errTimeout))
 		r := request("a", 1_000_000)
 		r.Payload = []byte(`"` + strings.Repeat("x", payloadBytes-2) + `"`)
 		for i := range 10 {
@@ -55,7 +50,7 @@ func TestTenMinutesWithoutTheBrokerLoseNoNode(t *testing.T) {
 		c.send(heartbeat("n1", 2), request("a", 1))
 		await[*schemas.Allocate](c, 1)
 		for _, p := range []*process{leader, standby} {
-			p.inject(func(bool, schemas.Topic, func() error) error { return errTimeout })
+			p.inject(failAll(errTimeout))
 		}
 		elapse(6 * time.Minute)
 		rounds := leader.metric("allot_round_duration_seconds")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/schemas"
@@ -13,6 +14,45 @@ import (
 
 // fault stands in for one call to the broker, which it may make through send.
 type fault func(write bool, topic schemas.Topic, send func() error) error
+
+// failAll fails every call, as a broker that is away does.
+func failAll(err error) fault {
+	return func(bool, schemas.Topic, func() error) error { return err }
+}
+
+// beforeWrites calls do before each write, which fails with its error if there is one.
+func beforeWrites(do func(schemas.Topic) error) fault {
+	return func(write bool, topic schemas.Topic, send func() error) error {
+		if write {
+			if err := do(topic); err != nil {
+				return err
+			}
+		}
+		return send()
+	}
+}
+
+func failAllWrites(err error) fault {
+	return beforeWrites(func(schemas.Topic) error { return err })
+}
+
+func failWrites(to schemas.Topic, err error) fault {
+	return beforeWrites(func(topic schemas.Topic) error {
+		if topic == to {
+			return err
+		}
+		return nil
+	})
+}
+
+func slowWrites(to schemas.Topic, delay time.Duration) fault {
+	return beforeWrites(func(topic schemas.Topic) error {
+		if topic == to {
+			<-time.After(delay)
+		}
+		return nil
+	})
+}
 
 // faultyLog passes calls through its fault, if it has one. A fetch counts as one of its first topic.
 type faultyLog struct {

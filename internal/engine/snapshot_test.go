@@ -85,12 +85,7 @@ func TestASnapshotWaitsForItsOutputAndIsIgnoredIfAbandoned(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start(tiny)
 		elapse(time.Second)
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == schemas.TopicResults {
-				return errTimeout
-			}
-			return send()
-		})
+		p.inject(failWrites(schemas.TopicResults, errTimeout))
 		r := request("a", 1)
 		r.Payload = []byte(`"` + strings.Repeat("x", 1000) + `"`)
 		c.send(r)
@@ -116,7 +111,7 @@ func TestAnOvertakenStandbyStartsFromASnapshot(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		election := new(memoryElection)
 		first, second := c.join(election, tiny), c.join(election, tiny)
-		second.inject(func(bool, schemas.Topic, func() error) error { return errTimeout })
+		second.inject(failAll(errTimeout))
 		const apps = 50
 		for i := range apps {
 			elapse(time.Second)

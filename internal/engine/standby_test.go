@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"testing"
@@ -119,7 +118,7 @@ func TestTwoThatAreBothElectedBackOff(t *testing.T) {
 		c.audit()
 		claims := 0
 		for _, record := range c.stored(schemas.TopicJournal) {
-			if bytes.HasPrefix(record.Value, []byte("ALJ\x01\x01")) {
+			if isKind(record.Value, 1) {
 				claims++
 			}
 		}
@@ -243,12 +242,7 @@ func TestFilesAmongReplicas(t *testing.T) {
 			b.wantQueue("new", 2)
 		},
 		"a change that its leader could not commit": func(_ *cell, a, b replica, _ func(string) replica) {
-			a.inject(func(write bool, topic schemas.Topic, send func() error) error {
-				if write && topic == schemas.TopicJournal {
-					return errors.Join(journal.ErrFenced, broker.ErrRefused)
-				}
-				return send()
-			})
+			a.inject(failWrites(schemas.TopicJournal, errors.Join(journal.ErrFenced, broker.ErrRefused)))
 			a.reload("new")
 			b.wantQueue("new", 2)
 		},

@@ -54,7 +54,7 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			c.start()
 		},
 		"the broker is away": func(c *cell, _ *brokertest.Memory, p *process) {
-			p.inject(func(bool, schemas.Topic, func() error) error { return errTimeout })
+			p.inject(failAll(errTimeout))
 			elapse(away)
 			if err := p.Ready(); err == nil || !strings.Contains(err.Error(), errTimeout.Error()) {
 				c.Errorf("Ready gives %v during the outage", err)
@@ -64,12 +64,7 @@ func TestSilenceCountsOnlyWhileAllotListens(t *testing.T) {
 			must.OK(c, p.Ready())
 		},
 		"the broker takes no writes": func(_ *cell, _ *brokertest.Memory, p *process) {
-			p.inject(func(write bool, _ schemas.Topic, send func() error) error {
-				if write {
-					return errTimeout
-				}
-				return send()
-			})
+			p.inject(failAllWrites(errTimeout))
 			elapse(away)
 			p.heal()
 		},
@@ -322,12 +317,7 @@ func TestNeitherTimeNorCountersGoBackWithTheWallClock(t *testing.T) {
 func TestAContainerIsNotMissingWhileItsAllocateIsOnItsWay(t *testing.T) {
 	inVirtualTime(t, func(c *cell, _ *brokertest.Memory) {
 		p := c.start()
-		p.inject(func(write bool, topic schemas.Topic, send func() error) error {
-			if write && topic == schemas.TopicDecisions {
-				<-time.After(90 * time.Second) // slow, but nothing fails
-			}
-			return send()
-		})
+		p.inject(slowWrites(schemas.TopicDecisions, 90*time.Second)) // slow, but nothing fails
 		beat := func(times int) {
 			for range times {
 				c.sendRaw(schemas.TopicHeartbeats, `{"type":"heartbeat","node":"n1","capacity":{"vcores":1},"running":[]}`)

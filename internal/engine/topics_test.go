@@ -161,12 +161,7 @@ func TestAFullDiskIsNamedLosesNothingAndClears(t *testing.T) {
 		p := c.start()
 		c.send(heartbeat("n1", 10), request("before", 1))
 		await[*schemas.Allocate](c, 1)
-		p.inject(func(write bool, _ schemas.Topic, send func() error) error {
-			if write {
-				return broker.ErrFull
-			}
-			return send()
-		})
+		p.inject(failAllWrites(broker.ErrFull))
 		elapse(15 * time.Minute)
 		c.send(request("during", 1))
 		if err := p.Ready(); !errors.Is(err, broker.ErrFull) {
@@ -187,12 +182,7 @@ func TestCommittedHasOnlyWhatIsInTheJournal(t *testing.T) {
 		p := c.start()
 		c.send(request("a", 1))
 		elapse(time.Second)
-		p.inject(func(write bool, _ schemas.Topic, send func() error) error {
-			if write {
-				return errTimeout
-			}
-			return send()
-		})
+		p.inject(failAllWrites(errTimeout))
 		c.send(request("b", 1))
 		elapse(time.Second)
 		want := consumers.Position{Topic: schemas.TopicRequests, Offset: 1, TopicID: "0"}
