@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/allot/internal/broker"
@@ -13,6 +14,7 @@ import (
 	"example.com/allot/internal/client/logs"
 	"example.com/allot/internal/client/producers"
 	"example.com/allot/internal/replica"
+	"example.com/allot/internal/retry"
 	"example.com/allot/internal/router/relay"
 	"example.com/allot/internal/testkit/brokertest"
 	"example.com/allot/internal/testkit/must"
@@ -27,7 +29,10 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T) *fleet {
-	link := brokertest.Dial(t, connect.Options{Kafka: []string{brokertest.FakeKafka(t)}})
+	return newFleetOn(t, brokertest.Dial(t, connect.Options{Kafka: []string{brokertest.FakeKafka(t)}}))
+}
+
+func newFleetOn(t *testing.T, link connect.Link) *fleet {
 	f := &fleet{t: t, cell: link, front: link}
 	f.cell.Prefix = "eu"
 	must.OK(f.t, link.Log.EnsureTopics(t.Context(), f.cell.OutputTopic(2), f.front.OutputTopic(3)))
@@ -83,22 +88,27 @@ func (f *fleet) wantAtTheFront(want ...string) {
 	}
 }
 
+// In virtual time the router is sure to be slow just while CatchUp waits, and never to outlast its patience.
 func TestRoutedOutputIsAtTheFrontOnceCaughtUp(t *testing.T) {
-	f := newFleet(t)
-	f.print("etl", "", "from before the cell was added")
-	first, stop := f.start(replica.Bookmark{}, time.After(50*time.Millisecond))
-	first.CatchUp(t.Context())
-	f.print("direct", "", "the cell's own")
-	f.print("etl", "web", "a namesake's")
-	f.print("etl", "", "one")
-	first.CatchUp(t.Context())
-	f.wantAtTheFront("one")
+	synctest.Test(t, func(t *testing.T) {
+		log := brokertest.NewMemory()
+		log.Partitions["eu.output"], log.Partitions["allot.output"] = 2, 3
+		f := newFleetOn(t, connect.Link{Log: log, Prefix: "allot", Retries: retry.NewMonitor(nil)})
+		f.print("etl", "", "from before the cell was added")
+		first, stop := f.start(replica.Bookmark{}, time.After(time.Second))
+		first.CatchUp(t.Context())
+		f.print("direct", "", "the cell's own")
+		f.print("etl", "web", "a namesake's")
+		f.print("etl", "", "one")
+		first.CatchUp(t.Context())
+		f.wantAtTheFront("one")
 
-	stop()
-	f.print("etl", "", "during the takeover")
-	second, _ := f.start(first.Mark(), nil)
-	second.CatchUp(t.Context())
-	f.wantAtTheFront("one", "during the takeover")
+		stop()
+		f.print("etl", "", "during the takeover")
+		second, _ := f.start(first.Mark(), nil)
+		second.CatchUp(t.Context())
+		f.wantAtTheFront("one", "during the takeover")
+	})
 }
 
 func TestAMarkOfAnotherTopicStartsItFromTheBeginning(t *testing.T) {
