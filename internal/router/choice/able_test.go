@@ -148,7 +148,10 @@ func TestACellMustLetTheSourceIn(t *testing.T) {
 		f.Observe(f.now, name, cluster)
 	}
 	app := choice.App{Source: "ci", Requests: []*schemas.Request{f.request(tasks("build", 1))}}
-	_, why := f.Choose(app, f.candidates)
+	cell, why := f.Choose(app, f.candidates)
+	if cell != "takes" || len(why.Verdicts()) != len(f.candidates) {
+		t.Errorf("it went to %q: %s", cell, why)
+	}
 	want := map[string]choice.Obstacle{"lacks": choice.UnknownSource, "queue": choice.SourceForbidden, "user": choice.SourceForbidden}
 	for _, verdict := range why.Verdicts() {
 		if verdict.Obstacle != want[verdict.Cell] || verdict.Chosen != (verdict.Cell == "takes") {
