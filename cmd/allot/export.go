@@ -1,12 +1,12 @@
 package main
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/allot/internal/sim/export"
+	"example.com/allot/internal/when"
 	"example.com/allot/schemas"
 )
 
@@ -24,7 +24,7 @@ What still waits gets a guessed time. Payloads and tags are left out.`,
 		Args: takes(),
 	}
 	brokers := addBrokerFlags(cmd)
-	cmd.Flags().StringVar(&from, "from", "", "the period's start: a `TIME` in RFC 3339, or how long ago, like 24h (default all that the topics hold)")
+	cmd.Flags().StringVar(&from, "from", "", "the period's start: a `TIME` in RFC 3339, a date in UTC, or how long ago, like 24h (default all that the topics hold)")
 	cmd.Flags().StringVar(&to, "to", "", "the period's end, a `TIME` written likewise (default now)")
 	cmd.Flags().StringSliceVar(&options.Sources, "source", nil, "also read the requests of the sources with these `NAMES`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -50,17 +50,14 @@ What still waits gets a guessed time. Payloads and tags are left out.`,
 }
 
 func parseMoment(flag, text string, unset schemas.Time) (schemas.Time, error) {
-	var at schemas.Time
-	ago, isLength := parseLength(text)
-	switch {
-	case text == "":
+	if text == "" {
 		return unset, nil
-	case at.UnmarshalJSON([]byte(strconv.Quote(text))) == nil:
-		return at, nil
-	case isLength:
-		return schemas.Time(time.Now().UnixMilli()) - schemas.Time(ago), nil
 	}
-	return 0, usagef("%s is %q; want a time like 2030-01-31T09:00:00Z, or how long ago, like 90m or 2d", flag, text)
+	at, ok := when.ParseTime(text, time.Now())
+	if !ok {
+		return 0, usagef("%s is %q; want %s", flag, text, when.Forms)
+	}
+	return at, nil
 }
 
 func printExportTally(cmd *cobra.Command, tally export.Tally) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/allot/internal/when"
 	"example.com/allot/schemas"
 )
 
@@ -41,16 +42,10 @@ func (*secondsFlag) Type() string     { return "time" }
 func (f *secondsFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
 
 func (f *secondsFlag) Set(text string) error {
-	length, ok := parseLength(text)
+	length, ok := when.ParseLength(text)
 	if !ok {
 		return errors.New("want a time with its unit, like 90s, 1h30m or 2d")
 	}
 	*f = secondsFlag((length + schemas.Second - 1) / schemas.Second)
 	return nil
-}
-
-// parseLength reads a length of time as the configuration writes it, and refuses one that is negative or "never".
-func parseLength(text string) (length schemas.Duration, ok bool) {
-	err := length.UnmarshalJSON([]byte(strconv.Quote(text)))
-	return length, err == nil && length >= 0 && length != schemas.Never
 }

@@ -12,6 +12,7 @@ import (
 
 	"example.com/allot/internal/archive/store"
 	"example.com/allot/internal/site"
+	"example.com/allot/internal/when"
 	"example.com/allot/schemas"
 )
 
@@ -81,17 +82,12 @@ func (p *parameters) status() schemas.Status {
 	return status
 }
 
-func parseLength(text string) (length schemas.Duration, ok bool) {
-	err := length.UnmarshalJSON([]byte(strconv.Quote(text)))
-	return length, err == nil && length >= 0 && length != schemas.Never
-}
-
 func (p *parameters) step() schemas.Duration {
 	text := p.text("step")
 	if text == "" {
 		return 0
 	}
-	step, ok := parseLength(text)
+	step, ok := when.ParseLength(text)
 	p.require(ok && step >= schemas.Second, "step must be 1s or more, such as 5m, 1h or 1d")
 	return step
 }
@@ -102,22 +98,7 @@ func (p *parameters) time(name string) schemas.Time {
 	if text == "" {
 		return 0
 	}
-	ago, isLength := parseLength(text)
-	if isLength {
-		return max(1, schemas.Time(p.now.UnixMilli()).Add(-ago))
-	}
-	spellings := []string{strconv.Quote(text), strconv.Quote(text + "T00:00:00Z")}
-	// A shorter number is a year, a date or Unix seconds, and would be taken for 1970.
-	const digitsOfMilliseconds = 12
-	if len(text) >= digitsOfMilliseconds || text == "0" {
-		spellings = append(spellings, text)
-	}
-	var instant schemas.Time
-	for _, spelling := range spellings {
-		if text != "null" && instant.UnmarshalJSON([]byte(spelling)) == nil {
-			return max(1, instant)
-		}
-	}
-	p.require(false, "%s must be a time with its zone such as 2030-01-31T09:00:00Z, a date, Unix milliseconds, or a time ago such as 1h or 7d", name)
-	return 0
+	at, ok := when.ParseTime(text, p.now)
+	p.require(ok, "%s must be %s", name, when.Forms)
+	return max(1, at)
 }
