@@ -34,15 +34,22 @@ type served struct {
 	sent int
 }
 
-func serve(t *testing.T, options Options) *served {
+// launch runs a service until the test ends. It has no client yet, and may not be ready.
+func launch(t *testing.T, options Options) *served {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	options.Listen, options.HTTP, options.SaveToken = "127.0.0.1:0", "127.0.0.1:0", true
+	options.Listen, options.HTTP = "127.0.0.1:0", "127.0.0.1:0"
 	options.Broker.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	s := &served{T: t, ctx: ctx, options: options}
 	s.start()
 	t.Cleanup(func() { s.stop() })
+	return s
+}
+
+func serve(t *testing.T, options Options) *served {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	options.SaveToken = true
+	s := launch(t, options)
 	s.options.Listen = strings.TrimPrefix(s.service.Broker().NATS, "nats://")
 	s.link = brokertest.Dial(t, connect.Options{NATS: s.options.Listen})
 	s.awaitAnswer("/readyz", "200 ok")
@@ -73,10 +80,9 @@ func (s *served) await(what string, check func() (got string, done bool)) {
 
 // answer returns the status and the body of a GET.
 func (s *served) answer(path string) string {
+	s.Helper()
 	response, err := http.Get("http://" + s.service.HTTPAddress() + path)
-	if err != nil {
-		return err.Error()
-	}
+	must.OK(s, err)
 	defer response.Body.Close()
 	return fmt.Sprintf("%d %s", response.StatusCode, must.Value(io.ReadAll(response.Body)))
 }
