@@ -46,13 +46,6 @@ func onSharedKafka(t *testing.T) kafkaCell {
 	return newKafkaCell(t, address, brokertest.KafkaPrefix(t, address))
 }
 
-func (c kafkaCell) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
-}
-
 func (c kafkaCell) args(args ...string) []string { return slices.Concat(args, c.flags) }
 
 func (c kafkaCell) serve(args ...string) *background {
@@ -73,7 +66,7 @@ func (c kafkaCell) submit(source, app string, count, payloadBytes int) {
 	}
 	producer := producers.New(c.link)
 	producer.Source = source
-	c.must(producer.Send(c.Context(), events...))
+	must.OK(c, producer.Send(c.Context(), events...))
 }
 
 // awaitAccepts returns once each of an app's requests is accepted.
@@ -88,13 +81,13 @@ func (c kafkaCell) awaitAccepts(app string, count int) {
 
 func (c kafkaCell) remove(topic schemas.Topic) {
 	c.Helper()
-	c.must(c.link.Log.(broker.Deleter).DeleteTopics(c.Context(), c.link.Name(topic)))
+	must.OK(c, c.link.Log.(broker.Deleter).DeleteTopics(c.Context(), c.link.Name(topic)))
 }
 
 func (c kafkaCell) remake(topic schemas.Topic) {
 	c.Helper()
 	c.remove(topic)
-	c.must(c.link.Log.EnsureTopics(c.Context(), broker.Topic{Name: c.link.Name(topic), Partitions: 1}))
+	must.OK(c, c.link.Log.EnsureTopics(c.Context(), broker.Topic{Name: c.link.Name(topic), Partitions: 1}))
 }
 
 func (c kafkaCell) set(topic schemas.Topic, setting, value string) {
@@ -103,7 +96,7 @@ func (c kafkaCell) set(topic schemas.Topic, setting, value string) {
 		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: c.link.Name(topic),
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: setting, Value: &value}},
 	}}}
-	c.must(kerr.ErrorForCode(must.Value(request.RequestWith(c.Context(), c.admin)).Resources[0].ErrorCode))
+	must.OK(c, kerr.ErrorForCode(must.Value(request.RequestWith(c.Context(), c.admin)).Resources[0].ErrorCode))
 }
 
 func TestRequestsThatAreMadeAnewOnKafkaAreNotSkipped(t *testing.T) {
@@ -130,7 +123,7 @@ func TestOrdinaryChangesToTopicsOnKafkaStopNothing(t *testing.T) {
 	c.set(schemas.TopicJournal, "max.message.bytes", "131072")
 	for _, topic := range []schemas.Topic{schemas.TopicMetrics, schemas.TopicRejects} {
 		request := kmsg.CreatePartitionsRequest{TimeoutMillis: 10_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: c.link.Name(topic), Count: 3}}}
-		c.must(kerr.ErrorForCode(must.Value(request.RequestWith(t.Context(), c.admin)).Topics[0].ErrorCode))
+		must.OK(c, kerr.ErrorForCode(must.Value(request.RequestWith(t.Context(), c.admin)).Topics[0].ErrorCode))
 	}
 	c.submit("", "burst", 100, 10_000)
 	c.awaitAccepts("burst", 100)
@@ -139,7 +132,7 @@ func TestOrdinaryChangesToTopicsOnKafkaStopNothing(t *testing.T) {
 	// Retention takes a heartbeat that was never read.
 	toEnd(t, servedHeartbeat, 0, "sent: 1", c.args("send")...)
 	heartbeats := broker.Partition{Topic: c.link.Name(schemas.TopicHeartbeats)}
-	c.must(c.link.Trimmer.Trim(t.Context(), broker.Position{Partition: heartbeats, Offset: 2}))
+	must.OK(c, c.link.Trimmer.Trim(t.Context(), broker.Position{Partition: heartbeats, Offset: 2}))
 	c.submit("", "waited", 100, 10_000)
 	toEnd(t, "", 0, "nothing to repair", c.args("repair")...)
 	server = c.serve()
@@ -151,7 +144,7 @@ func TestABrokenSourceOnKafkaPausesAlone(t *testing.T) {
 	c := onSharedKafka(t)
 	team := schemas.SourceTopic("team")
 	with := fileWith(t, "root: {create_queues: true}\nsources: {team: {queues: [root], users: [ana]}}\n")
-	c.must(c.link.Log.EnsureTopics(t.Context(), broker.Topic{Name: c.link.Name(team), Partitions: 1}))
+	must.OK(c, c.link.Log.EnsureTopics(t.Context(), broker.Topic{Name: c.link.Name(team), Partitions: 1}))
 	server := c.serve("--config", with)
 	c.submit("team", "first", 3, 0)
 	c.awaitAccepts("first", 3)
@@ -199,7 +192,7 @@ func TestADeadNodeIsLostUnderAQuotaAndExpiringLoginsOnKafka(t *testing.T) {
 
 	producer := producers.New(c.link)
 	beat := func(node string) {
-		c.must(producer.Send(t.Context(), &schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 1}}))
+		must.OK(c, producer.Send(t.Context(), &schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 1}}))
 	}
 	beat("dead")
 	decisions := must.Value(consumers.New(t.Context(), c.link, consumers.Subscription{Topics: []schemas.Topic{schemas.TopicDecisions}}))

@@ -9,13 +9,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"example.com/allot/internal/testkit/blackbox"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 )
 
 // outsider knows allot only as a binary, and its topics only through kcat.
@@ -23,13 +24,6 @@ type outsider struct {
 	*testing.T
 	ctx                    context.Context
 	binary, broker, prefix string
-}
-
-func (o outsider) must(err error) {
-	o.Helper()
-	if err != nil {
-		o.Fatal(err)
-	}
 }
 
 func (o outsider) kcat(stdin, topic string, args ...string) string {
@@ -61,7 +55,7 @@ func (o outsider) consume(topic string) (records []kcatRecord) {
 	for line := range strings.Lines(o.kcat("", topic, "-C", "-e", "-X", "fetch.wait.max.ms=20", "-f", `%p|%k|%s\n`)) {
 		fields := strings.SplitN(line, "|", 3)
 		record := kcatRecord{partition: fields[0], key: fields[1], value: fields[2]}
-		o.must(json.Unmarshal([]byte(record.value), &record))
+		must.OK(o, json.Unmarshal([]byte(record.value), &record))
 		records = append(records, record)
 	}
 	return records
@@ -72,8 +66,8 @@ func (o outsider) serve() *exec.Cmd {
 	o.Helper()
 	cmd := exec.CommandContext(o.ctx, o.binary, "serve", "--kafka", o.broker, "--topic-prefix", o.prefix, "--http", "127.0.0.1:0")
 	stderr, err := cmd.StderrPipe()
-	o.must(err)
-	o.must(cmd.Start())
+	must.OK(o, err)
+	must.OK(o, cmd.Start())
 	o.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	var log []string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
@@ -89,8 +83,7 @@ func TestTheBinaryOnApacheKafkaThroughKills(t *testing.T) {
 	const nodes, slots, apps, tasks = 10, 50, 40, 50
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	o := outsider{t, ctx, filepath.Join(t.TempDir(), "allot"), brokertest.RealKafka(t), brokertest.Prefix()}
-	o.must(exec.CommandContext(ctx, "go", "build", "-o", o.binary, ".").Run())
+	o := outsider{t, ctx, blackbox.BuildAllot(t), brokertest.RealKafka(t), brokertest.Prefix()}
 
 	server := o.serve()
 	var heartbeats []string
@@ -113,7 +106,7 @@ func TestTheBinaryOnApacheKafkaThroughKills(t *testing.T) {
 		}
 		if len(outcomes) > 0 {
 			o.produce("outcomes", outcomes...)
-			o.must(server.Process.Kill()) // while it is at work on them
+			must.OK(o, server.Process.Kill()) // while it is at work on them
 			server = o.serve()
 		}
 	}
@@ -124,8 +117,8 @@ func TestTheBinaryOnApacheKafkaThroughKills(t *testing.T) {
 			}
 		}
 	}
-	o.must(server.Process.Signal(syscall.SIGTERM))
-	o.must(server.Wait())
+	must.OK(o, server.Process.Signal(syscall.SIGTERM))
+	must.OK(o, server.Wait())
 
 	counts := o.checkOutput()
 	if counts["allocate"] != apps*tasks || counts["end"] != apps*tasks || counts["accept"] != apps || counts["done"] != apps || counts["lost"] != 0 {

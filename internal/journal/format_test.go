@@ -12,6 +12,7 @@ import (
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -43,7 +44,7 @@ func TestFormatVersion1(t *testing.T) {
 	want := [][]byte{stamp(1, 1, 5, 0, 0, 0, nil), stamp(1, 2, 5, 1, 0, 1, entry)}
 
 	f := newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
-	f.must(f.claim(5).Commit(t.Context(), rounds...))
+	must.OK(f, f.claim(5).Commit(t.Context(), rounds...))
 	if got := f.stored(); !reflect.DeepEqual(got, want) {
 		t.Fatalf("wrote %x\nwant %x", got, want)
 	}
@@ -64,7 +65,7 @@ func TestFormatOfATopicsIdentity(t *testing.T) {
 	round := &journal.Round{Number: 1, Topics: []journal.Topic{{Name: "t", ID: "id"}, {Name: "u", Removed: true}}}
 	entry, _ := hex.DecodeString("010401000000" + editionField + "4006017402696400" + "400401750001")
 	f := newFixture(t, brokertest.DialKafka(t, brokertest.FakeKafka(t)))
-	f.must(f.claim(5).Commit(t.Context(), round))
+	must.OK(f, f.claim(5).Commit(t.Context(), round))
 	if got, want := f.stored()[1], stamp(1, 2, 5, 1, 0, 1, entry); !bytes.Equal(got, want) {
 		t.Fatalf("wrote %x\nwant %x", got, want)
 	}

@@ -11,6 +11,7 @@ import (
 	"example.com/allot/internal/journal"
 	"example.com/allot/internal/retry"
 	"example.com/allot/internal/testkit/brokertest"
+	"example.com/allot/internal/testkit/must"
 	"example.com/allot/schemas"
 )
 
@@ -30,7 +31,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, log broker.Log) *fixture {
 	f := &fixture{T: t, log: log, partition: broker.Partition{Topic: brokertest.Prefix()}}
-	f.must(log.EnsureTopics(t.Context(), broker.Topic{Name: f.partition.Topic, Partitions: 1, Journal: true}))
+	must.OK(f, log.EnsureTopics(t.Context(), broker.Topic{Name: f.partition.Topic, Partitions: 1, Journal: true}))
 	return f
 }
 
@@ -55,13 +56,6 @@ func (f *fixture) AppendAt(ctx context.Context, _ broker.Partition, expected int
 
 func (f *fixture) Fetch(ctx context.Context, from []broker.Position, limits broker.FetchLimits) ([]broker.Batch, error) {
 	return f.log.Fetch(ctx, []broker.Position{{Partition: f.partition, Offset: from[0].Offset}}, limits)
-}
-
-func (f *fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f *fixture) wantError(err, want error) {
@@ -94,14 +88,14 @@ func (f *fixture) reader(into *[]*journal.Round) *journal.Reader {
 func (f *fixture) claim(id byte) *journal.Writer {
 	f.Helper()
 	writer, err := f.reader(new([]*journal.Round)).Claim(f.Context(), journal.WriterID{id})
-	f.must(err)
+	must.OK(f, err)
 	return writer
 }
 
 func (f *fixture) wantRounds(want ...*journal.Round) {
 	f.Helper()
 	var got []*journal.Round
-	f.must(f.reader(&got).Follow(f.Context(), 0))
+	must.OK(f, f.reader(&got).Follow(f.Context(), 0))
 	if !reflect.DeepEqual(got, want) {
 		f.Fatalf("the journal's %d rounds are not the %d expected", len(got), len(want))
 	}
@@ -110,7 +104,7 @@ func (f *fixture) wantRounds(want ...*journal.Round) {
 func (f *fixture) stored() (values [][]byte) {
 	f.Helper()
 	batches, err := f.Fetch(f.Context(), []broker.Position{{Partition: f.partition}}, broker.FetchLimits{MaxBytes: 1 << 20})
-	f.must(err)
+	must.OK(f, err)
 	for _, record := range batches[0].Records {
 		values = append(values, record.Value)
 	}
@@ -121,7 +115,7 @@ func (f *fixture) store(values ...[]byte) {
 	f.Helper()
 	for _, value := range values {
 		_, err := f.Append(f.Context(), f.partition, []broker.Record{{Value: value}})
-		f.must(err)
+		must.OK(f, err)
 	}
 }
 
@@ -135,17 +129,17 @@ func TestAFollowerSeesEachRoundOnceItsLastPartLands(t *testing.T) {
 		var seen []*journal.Round
 		follower, writer := f.reader(&seen), f.claim(1)
 		small, large := round(1, "a", 1), round(2, "seven b", 200_000)
-		f.must(writer.Commit(f.Context(), small))
+		must.OK(f, writer.Commit(f.Context(), small))
 		f.intercept = func(send func() (int64, error)) (int64, error) {
 			offset, err := send()
-			f.must(follower.Follow(f.Context(), 0))
+			must.OK(f, follower.Follow(f.Context(), 0))
 			if len(seen) != 1 {
 				f.Errorf("saw %d rounds after the first part of round 2", len(seen))
 			}
 			return offset, err
 		}
-		f.must(writer.Commit(f.Context(), large))
-		f.must(follower.Follow(f.Context(), 0))
+		must.OK(f, writer.Commit(f.Context(), large))
+		must.OK(f, follower.Follow(f.Context(), 0))
 		if !reflect.DeepEqual(seen, []*journal.Round{small, large}) {
 			f.Fatalf("the follower's %d rounds are not those written", len(seen))
 		}
@@ -158,21 +152,21 @@ func TestAnAppendThatTimedOutCountsOnce(t *testing.T) {
 		rounds := []*journal.Round{round(1, "landed", 1), round(2, "lost", 1), round(3, "late", 1), round(4, "displaced", 1)}
 		f.intercept = func(send func() (int64, error)) (int64, error) {
 			_, err := send()
-			f.must(err)
+			must.OK(f, err)
 			return 0, errTimeout
 		}
-		f.must(writer.Commit(f.Context(), rounds[0]))
+		must.OK(f, writer.Commit(f.Context(), rounds[0]))
 		var late func() (int64, error)
 		for _, r := range rounds[1:3] {
 			f.intercept = func(send func() (int64, error)) (int64, error) {
 				late = send
 				return 0, errTimeout
 			}
-			f.must(writer.Commit(f.Context(), r))
+			must.OK(f, writer.Commit(f.Context(), r))
 		}
 		_, _ = late()          // void on Kafka, refused on NATS
 		f.store(f.stored()[0]) // and a late copy of the claim
-		f.must(writer.Commit(f.Context(), rounds[3]))
+		must.OK(f, writer.Commit(f.Context(), rounds[3]))
 		f.wantRounds(rounds...)
 	})
 }
@@ -185,15 +179,15 @@ func TestPartsShrinkToALimitThatIsLoweredWithinAnEntry(t *testing.T) {
 			f.limit = 128 << 10
 			return send()
 		}
-		f.must(writer.Commit(f.Context(), rounds[0]))
+		must.OK(f, writer.Commit(f.Context(), rounds[0]))
 		// The large copy lands though its writer hears only of a timeout, and then of the lower limit.
 		f.intercept = func(send func() (int64, error)) (int64, error) {
 			_, err := send()
-			f.must(err)
+			must.OK(f, err)
 			f.limit = 20_000
 			return 0, errTimeout
 		}
-		f.must(writer.Commit(f.Context(), rounds[1]))
+		must.OK(f, writer.Commit(f.Context(), rounds[1]))
 		f.wantRounds(rounds...)
 
 		f.limit = 100
@@ -204,10 +198,10 @@ func TestPartsShrinkToALimitThatIsLoweredWithinAnEntry(t *testing.T) {
 func TestAClaimFencesTheFormerWriter(t *testing.T) {
 	onBothBrokers(t, func(f *fixture) {
 		former := f.claim(1)
-		f.must(former.Commit(f.Context(), round(1, "former", 1)))
+		must.OK(f, former.Commit(f.Context(), round(1, "former", 1)))
 		rival := f.claim(2)
 		f.wantError(former.Commit(f.Context(), round(2, "former", 1)), journal.ErrFenced)
-		f.must(rival.Commit(f.Context(), round(2, "rival", 1)))
+		must.OK(f, rival.Commit(f.Context(), round(2, "rival", 1)))
 		f.wantError(former.Commit(f.Context(), round(3, "former", 1)), journal.ErrFenced)
 		f.wantRounds(round(1, "former", 1), round(2, "rival", 1))
 	})
@@ -224,11 +218,11 @@ func TestOnlyARivalsClaimDiscardsAnUnfinishedRound(t *testing.T) {
 			}
 		}
 		afterFirstPart(func() { f.store(ownClaim) })
-		f.must(former.Commit(f.Context(), round(1, "whole", 250_000)))
+		must.OK(f, former.Commit(f.Context(), round(1, "whole", 250_000)))
 		var rival *journal.Writer
 		afterFirstPart(func() { rival = f.claim(2) })
 		f.wantError(former.Commit(f.Context(), round(2, "half!", 250_000)), journal.ErrFenced)
-		f.must(rival.Commit(f.Context(), round(2, "rival", 1)))
+		must.OK(f, rival.Commit(f.Context(), round(2, "rival", 1)))
 		f.wantRounds(round(1, "whole", 250_000), round(2, "rival", 1))
 	})
 }
@@ -236,7 +230,7 @@ func TestOnlyARivalsClaimDiscardsAnUnfinishedRound(t *testing.T) {
 func TestAWriterHaltsWhenTheLogMovesBack(t *testing.T) {
 	onBothBrokers(t, func(f *fixture) {
 		writer := f.claim(1)
-		f.must(writer.Commit(f.Context(), round(1, "a", 1)))
+		must.OK(f, writer.Commit(f.Context(), round(1, "a", 1)))
 		claim := f.stored()[0]
 		f.partition = newFixture(f.T, f.log).partition // as if the broker had kept only the claim
 		f.store(claim)

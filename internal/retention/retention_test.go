@@ -80,13 +80,6 @@ func (r *rig) fill(topic schemas.Topic, count int) error {
 	return nil
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) held(topic schemas.Topic) broker.Range {
 	return must.Value(r.options.Link.Offsets(r.Context(), topic))[0]
 }
@@ -103,7 +96,7 @@ func (r *rig) markRead(topic schemas.Topic) {
 
 func (r *rig) pass(later time.Duration) {
 	r.Helper()
-	r.must(r.keeper.Pass(r.Context(), time.Now().Add(later)))
+	must.OK(r, r.keeper.Pass(r.Context(), time.Now().Add(later)))
 }
 
 func (r *rig) wantCounts(want map[schemas.Topic]int64) {
@@ -119,10 +112,10 @@ func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{Age: 2 * day})
 	for _, topic := range []schemas.Topic{"requests", "heartbeats", "results", "journal"} {
-		r.must(r.append(topic, "a", "b"))
+		must.OK(r, r.append(topic, "a", "b"))
 		r.markRead(topic)
 	}
-	r.must(r.append("requests", "unread"))
+	must.OK(r, r.append("requests", "unread"))
 	r.pass(50 * time.Minute)
 	r.wantCounts(map[schemas.Topic]int64{"heartbeats": 2, "requests": 3, "results": 2, "journal": 2})
 	r.pass(70 * time.Minute)
@@ -132,7 +125,7 @@ func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
 
 	// The broker's own limit on age would take the unread event.
 	topics, _, err := r.keeper.list(t.Context())
-	r.must(err)
+	must.OK(r, err)
 	for _, topic := range topics {
 		if topic.Config.MaxAge != 0 {
 			t.Errorf("the broker deletes from %s after %v", topic.name, topic.Config.MaxAge)
@@ -143,11 +136,11 @@ func TestRecordsGoByAgeButForTheJournalAndUnreadEvents(t *testing.T) {
 func TestAnOffsetInAFormerTopicDeletesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{})
-	r.must(r.append("requests", "read"))
+	must.OK(r, r.append("requests", "read"))
 	r.markRead("requests")
-	r.must(r.options.Link.Log.(broker.Deleter).DeleteTopics(t.Context(), r.options.Link.Name("requests")))
+	must.OK(r, r.options.Link.Log.(broker.Deleter).DeleteTopics(t.Context(), r.options.Link.Name("requests")))
 	r.createTopics()
-	r.must(r.append("requests", "unread", "unread"))
+	must.OK(r, r.append("requests", "unread", "unread"))
 	r.pass(30 * day)
 	r.wantCounts(map[schemas.Topic]int64{"requests": 2})
 }
@@ -156,7 +149,7 @@ func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{Age: time.Nanosecond})
 	for _, rollup := range []string{"first", "second", "latest"} {
-		r.must(r.append("metrics", rollup))
+		must.OK(r, r.append("metrics", rollup))
 	}
 	r.pass(day)
 	if got := r.records("metrics"); len(got) != 1 || string(got[0].Value) != "latest" {
@@ -167,9 +160,9 @@ func TestOnlyTheLatestRollupsOutliveTheirAge(t *testing.T) {
 func TestRollupsAreKeptForSixHours(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{})
-	r.must(errors.Join(r.append("metrics", "older"), r.append("metrics", "six hours old"), r.append("metrics", "newer")))
+	must.OK(r, errors.Join(r.append("metrics", "older"), r.append("metrics", "six hours old"), r.append("metrics", "newer")))
 	topics, _, err := r.keeper.list(t.Context())
-	r.must(err)
+	must.OK(r, err)
 	metrics := topics[slices.IndexFunc(topics, func(t topic) bool { return t.name == schemas.TopicMetrics })]
 	// The broker's clock cannot be set, so the topic is made out to span seven hours.
 	middle := r.records("metrics")[1].Time
@@ -185,7 +178,7 @@ func TestDeletedHeartbeatsLeaveASampleOfEachChange(t *testing.T) {
 	beat := func(node, more string) string {
 		return `{"type":"heartbeat","node":"` + node + `","capacity":{"vcores":1}` + more + `}`
 	}
-	r.must(r.append("heartbeats", beat("a", ""), beat("b", ""), "not JSON", beat("a", `,"running":["x/y/0.0"]`), beat("b", `,"state":"down"`)))
+	must.OK(r, r.append("heartbeats", beat("a", ""), beat("b", ""), "not JSON", beat("a", `,"running":["x/y/0.0"]`), beat("b", `,"state":"down"`)))
 	originals := r.records("heartbeats")
 	r.markRead("heartbeats")
 	r.pass(2 * time.Hour)
@@ -218,9 +211,9 @@ func TestAnIdleNodeIsSampledEveryFiveMinutes(t *testing.T) {
 func TestAtTheBoundTheLargestTopicsLoseTheirOldestRecords(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{MaxBytes: MinMaxBytes})
-	r.must(errors.Join(r.fill("journal", 50), r.fill("rejects", 10), r.fill("results", 150), r.fill("requests", 100)))
+	must.OK(r, errors.Join(r.fill("journal", 50), r.fill("rejects", 10), r.fill("results", 150), r.fill("requests", 100)))
 	r.markRead("requests")
-	r.must(r.fill("requests", 120))
+	must.OK(r, r.fill("requests", 120))
 	r.pass(0)
 	r.wantCounts(map[schemas.Topic]int64{"journal": 50, "rejects": 10, "requests": 120})
 	results := r.held("results")
@@ -239,17 +232,17 @@ func TestUnreadEventsBeyondTheirShareAreRefusedUntilSomeAreRead(t *testing.T) {
 	if got := r.held("requests"); got.Start != 0 || !errors.Is(r.fill("requests", 9), broker.ErrFull) {
 		t.Errorf("the topic holds %v, or takes more", got)
 	}
-	r.must(errors.Join(r.fill("journal", 9), r.fill("outcomes", 9), r.fill("decisions", 9)))
+	must.OK(r, errors.Join(r.fill("journal", 9), r.fill("outcomes", 9), r.fill("decisions", 9)))
 	r.markRead("requests")
 	r.pass(0)
-	r.must(r.fill("requests", 9))
+	must.OK(r, r.fill("requests", 9))
 }
 
 func TestAFolderOfAnEarlierVersionKeepsItsRecordsForSevenDays(t *testing.T) {
 	t.Parallel()
 	r := newBroker(t, Options{})
 	r.createTopics()
-	r.must(r.append("heartbeats", "a", "b"))
+	must.OK(r, r.append("heartbeats", "a", "b"))
 	r.markRead("heartbeats")
 	for range 2 { // and through a restart
 		r.keeper = must.Value(New(t.Context(), r.options))
@@ -288,10 +281,10 @@ func TestALimitThatCouldNotBeWrittenIsSetAgain(t *testing.T) {
 func TestOutputKeepsToAnEighthOfTheBoundAndGoesByAge(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Options{Age: day, MaxBytes: MinMaxBytes})
-	r.must(r.options.Link.Log.EnsureTopics(r.Context(), r.options.Link.OutputTopic(1)))
+	must.OK(r, r.options.Link.Log.EnsureTopics(r.Context(), r.options.Link.OutputTopic(1)))
 	r.pass(0)
-	r.must(r.fill("results", 60))
-	r.must(r.fill("output", 60))
+	must.OK(r, r.fill("results", 60))
+	must.OK(r, r.fill("output", 60))
 	r.wantCounts(map[schemas.Topic]int64{"output": MinMaxBytes / 8 / 100_000, "results": 60})
 	r.pass(2 * day)
 	r.wantCounts(map[schemas.Topic]int64{"output": 0})

@@ -8,12 +8,13 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"example.com/allot/internal/testkit/blackbox"
 )
 
 // program is the binary, as users run it.
@@ -26,11 +27,7 @@ type program struct {
 
 func build(t *testing.T, broker ...string) program {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	p := program{t, filepath.Join(t.TempDir(), "allot"), broker}
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", p.binary, "../../cmd/allot").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return p
+	return program{t, blackbox.BuildAllot(t), broker}
 }
 
 func (p program) command(args ...string) *exec.Cmd {
