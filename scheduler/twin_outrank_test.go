@@ -48,10 +48,11 @@ func precedes(order []twinTurn, a, b *twinRequest) bool {
 }
 
 // giveWay lets the first request that outranks the holder of a reservation start, or else reserve in its place.
-func (t *twin) giveWay(order []twinTurn, res *twinReservation) bool {
+// It must come before the starter, unless that is the holder.
+func (t *twin) giveWay(order []twinTurn, res *twinReservation, starter *twinRequest) bool {
 	return !res.claimed && slices.ContainsFunc(order, func(turn twinTurn) bool {
 		r := turn.twinRequest
-		if turn.standing == pastFactor && !t.holdsRoom(r) || !t.outranks(r, res.request) {
+		if turn.standing == pastFactor && !t.holdsRoom(r) || !t.outranks(r, res.request) || starter != res.request && !precedes(order, r, starter) {
 			return false
 		}
 		return t.startDespite(r, t.outranked(r)) ||

@@ -44,14 +44,22 @@ func (t *twin) step(p string) bool {
 // defers does something for a request that has a better right to a move's room, and reports whether there was one.
 func (t *twin) defers(order []twinTurn, move *twinMove) bool {
 	r := move.site.request
-	if move.fills != nil || t.holdsRoom(r) {
-		return move.fills != nil && t.giveWay(order, move.fills)
+	if move.fills != nil {
+		return t.giveWay(order, move.fills, r)
+	}
+	needsBackfill := move.backfills && (t.inReservedRoom(move) || t.blocker(r.Partition, r, t.ahead(r)) != nil)
+	for _, n := range move.nodes {
+		if !needsBackfill && slices.ContainsFunc(t.reservationsOn(n), func(res *twinReservation) bool { return t.giveWay(order, res, r) }) {
+			return true
+		}
+	}
+	if t.holdsRoom(r) {
+		return false
 	}
 	earlier := order[:slices.IndexFunc(order, func(turn twinTurn) bool { return turn.twinRequest == r })]
 	lastStarted := ensure(&t.startedIn, r.Partition)
 	firstOfRound := *lastStarted != t.rounds
 	*lastStarted = t.rounds
-	needsBackfill := move.backfills && (t.inReservedRoom(move) || t.blocker(r.Partition, r, t.ahead(r)) != nil)
 	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !needsBackfill && t.moveStalled(r, move.nodes[0], false)
 }
 

@@ -144,9 +144,20 @@ func (x *Placer) yieldToOutranking(p *ledger.Partition) bool {
 	return x.startYielded(&c, x.outranked(c.request))
 }
 
-// giveWay comes before a reservation is filled. It lets a request that outranks the holder start or,
-// if that needs more room yet, reserve in the holder's place. It reports whether one did.
-func (x *Placer) giveWay(res *ledger.Reservation) bool {
+// giveWayOnNodes comes before a start in the unreserved rest of reserved nodes, which a request that outranks a holder may need too.
+func (x *Placer) giveWayOnNodes(c *choice) bool {
+	givesWay := func(at slot) bool {
+		return slices.ContainsFunc(at.node.Reservations, func(res *ledger.Reservation) bool { return x.giveWay(res, c.request) })
+	}
+	if c.request.Gang {
+		return slices.ContainsFunc(c.slots, givesWay)
+	}
+	return givesWay(c.slot)
+}
+
+// giveWay comes before the holder of a reservation, or another starter, takes room on its node. It lets a request that outranks
+// the holder start or, if that needs more room yet, reserve in the holder's place. It reports whether one did.
+func (x *Placer) giveWay(res *ledger.Reservation, starter *ledger.Request) bool {
 	holder, p := res.Request, x.l.Owner(res.Request).Queue.Partition
 	weak := x.weakAmong(p, []*ledger.Request{holder})
 	if res.Claimed || weak.all == nil {
@@ -154,6 +165,9 @@ func (x *Placer) giveWay(res *ledger.Reservation) bool {
 	}
 	c := x.sweep(x.outrankers(p, &weak), func(r *ledger.Request, overLimit bool) choice {
 		if overLimit && !r.HoldsRoom || !x.outranks(r, holder) {
+			return choice{}
+		}
+		if starter != holder && (r == starter || !x.order.Precedes(r, starter)) {
 			return choice{}
 		}
 		if c := x.roomYielded(r, x.outranked(r)); c.action != nothing {

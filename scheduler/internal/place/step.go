@@ -37,7 +37,9 @@ func (x *Placer) step(p *ledger.Partition) bool {
 func (x *Placer) defers(c *choice) bool {
 	switch {
 	case c.reservation != nil:
-		return x.giveWay(c.reservation)
+		return x.giveWay(c.reservation, c.request)
+	case !x.needsBackfill(c) && x.giveWayOnNodes(c):
+		return true
 	case c.request.HoldsRoom:
 		return false
 	}
