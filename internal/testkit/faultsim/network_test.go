@@ -92,6 +92,9 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 	if r.writes && n.partition(r.to).topic == schemas.TopicJournal {
 		trouble *= 2
 	}
+	if from.loggedOut {
+		from.loggedOut, from.loggedInAt = false, n.now()
+	}
 	fate := "sound"
 	switch slow := n.now() < from.slowUntil; {
 	case n.severed && from.site.network != n:
@@ -99,7 +102,7 @@ func (n *network) carry(from *process, r request, answer func(reply)) {
 	case n.now() < from.cutUntil:
 		fate = pick(n.world, "requests lost", "replies lost", "requests delivered after their timeout")
 	case n.loginLife > 0 && n.now() >= from.loggedInAt+n.loginLife:
-		fate, from.loggedInAt = "logins expired", n.now()
+		fate, from.loggedOut = "logins expired", true
 	case n.throttle > 0 && r.what == "fetch" && n.partition(r.to).topic == schemas.TopicOutcomes:
 		fate = "reads throttled"
 	case slow && r.writes:

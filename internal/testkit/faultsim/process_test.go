@@ -35,8 +35,10 @@ type process struct {
 	held                   []func()
 	// cutUntil ends a time in which none of its calls is answered, and slowUntil one in which its writes are slow.
 	cutUntil, slowUntil time.Duration
-	loggedInAt          time.Duration
-	engine              *engine.Engine
+	// loggedOut says that its login has expired, so that its next call logs in again.
+	loggedOut  bool
+	loggedInAt time.Duration
+	engine     *engine.Engine
 	// repairing says that it runs a repair before its engine.
 	repairing bool
 	// onWrite strikes once writesLeft more writes have set off.

@@ -14,8 +14,8 @@ import (
 type submitters struct {
 	*users
 	fleet *fleet
-	// ordersOwed counts the orders without an answer, and evacuationsOwed those that are an evacuate.
-	ordersOwed, evacuationsOwed int
+	// evacuationsOwed counts the evacuate events without an answer.
+	evacuationsOwed int
 	// open counts each app's accepted requests that are not done, and doneIn has the cell of its last done.
 	open   map[string]int
 	doneIn map[string]string
@@ -40,15 +40,6 @@ func (s *submitters) long(app, id string) *schemas.Request {
 	r := job(app, id, 8+s.dice.IntN(8))
 	r.MaxRunning = 1
 	return r
-}
-
-// sometime sends an event within a time.
-func (s *submitters) sometime(within time.Duration, event schemas.Event) {
-	s.unsent++
-	s.after(s.between(0, within), func() {
-		s.unsent--
-		s.send(event)
-	})
 }
 
 // plan has an app for each thing that a move must carry over. Orders and repeats go on until moves are over.
@@ -86,10 +77,7 @@ func (s *submitters) plan() {
 
 func (s *submitters) observe(p *partition, record broker.Record) {
 	switch d := s.fleet.pass(part{s.fleet.checker, check.Front}, p, record).(type) {
-	case *schemas.Cancel, *schemas.Update, *schemas.Finish:
-		s.ordersOwed++
 	case *schemas.Evacuate:
-		s.ordersOwed++
 		s.evacuationsOwed++
 	case schemas.Invalid:
 		s.rejects[d.Source] = true
@@ -116,7 +104,6 @@ func (s *submitters) follow(result schemas.Decision) {
 			delete(s.open, d.App)
 		}
 	case *schemas.Answer:
-		s.ordersOwed--
 		if d.Event == "evacuate" {
 			s.evacuationsOwed--
 			s.counts["apps moved"] += d.Moved
@@ -147,10 +134,8 @@ func (s *submitters) release() bool {
 }
 
 func (s *submitters) answeredAll() bool {
-	return s.unsent == 0 && max(s.answersOwed, s.ordersOwed) <= 0
+	return s.unsent == 0 && s.answersOwed <= 0
 }
-
-func (s *submitters) satisfied() bool { return s.answeredAll() && s.users.satisfied() }
 
 // movableDone leaves out the apps that may have to wait for an evacuated cell.
 func (s *submitters) movableDone() bool {

@@ -40,8 +40,8 @@ type users struct {
 	unread []schemas.Decision
 	// unsent counts the events on their way to the broker.
 	unsent int
-	// owed counts what allot has yet to publish: answers to requests, a done for
-	// each that it accepted, and a configured for the file and each config event.
+	// owed counts what allot has yet to publish: answers to requests and orders, a done for
+	// each request that it accepted, and a configured for the file and each config event.
 	answersOwed, donesOwed, configuredOwed int
 	// invalids has the places of the invalid events, and rejects of those that were shown.
 	// Two events share a place if their topic is made anew between them.
@@ -76,27 +76,27 @@ func (u *users) startNodes() {
 
 // plan plans all that is submitted, within span.
 func (u *users) plan(span time.Duration) {
-	sometime := func(do func()) { u.after(u.between(0, span), do) }
+	during := func(do func()) { u.after(u.between(0, span), do) }
 	u.startNodes()
 	u.after(u.hop(), func() { u.submit("service", 1) })
 	for i := range 4 {
-		sometime(func() { u.submit(fmt.Sprint("job", i), 1+u.dice.IntN(2)) })
+		during(func() { u.submit(fmt.Sprint("job", i), 1+u.dice.IntN(2)) })
 	}
-	sometime(func() {
+	during(func() {
 		u.sendInvalid(schemas.TopicRequests, schemas.TopicOutcomes, schemas.TopicHeartbeats, schemas.TopicAdmin)
 	})
 	if u.chance(0.2) {
 		u.addTenant(span)
 	}
 	if u.chance(0.2) {
-		sometime(func() {
+		during(func() {
 			config := u.configuration(u.hasTenant)
 			config.Placement = schemas.PlacementSpread
 			u.send(&schemas.Configure{Config: config})
 		})
 	}
 	if u.chance(0.2) {
-		sometime(u.killNode)
+		during(u.killNode)
 	}
 }
 
@@ -128,7 +128,16 @@ func (u *users) submit(app string, count int) {
 	default:
 		return
 	}
-	u.after(u.between(0, time.Second), func() { u.send(sequel) })
+	u.sometime(time.Second, sequel)
+}
+
+// sometime sends an event within a time. The run does not end before that.
+func (u *users) sometime(within time.Duration, event schemas.Event) {
+	u.unsent++
+	u.after(u.between(0, within), func() {
+		u.unsent--
+		u.send(event)
+	})
 }
 
 func (u *users) sendInvalid(topics ...schemas.Topic) {
@@ -155,7 +164,7 @@ func (u *users) send(event schemas.Event) {
 	topic, _ := schemas.RouteEvent(event)
 	u.write(topic, value, func(broker.Position) {
 		switch event.(type) {
-		case *schemas.Request:
+		case *schemas.Request, *schemas.Cancel, *schemas.Update, *schemas.Finish, *schemas.Evacuate:
 			u.answersOwed++
 		case *schemas.Configure:
 			u.configuredOwed++
@@ -227,6 +236,8 @@ func (u *users) hear(decision schemas.Decision) {
 			u.donesOwed++
 		}
 	case *schemas.Reject:
+		u.answered(d.Via)
+	case *schemas.Answer:
 		u.answered(d.Via)
 	case *schemas.Done:
 		u.donesOwed--
