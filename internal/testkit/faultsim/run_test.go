@@ -173,6 +173,11 @@ func (r *run) awaitLoss() bool {
 
 // reopen has a new engine start from nothing but the journal that the run leaves, and roll up its totals.
 func (r *run) reopen() bool {
+	if r.users.mourned && r.throttle+r.loginLife > 0 {
+		r.counts["dead nodes lost under a quota or expiring logins"]++
+	}
+	// A stop leaves a copy that fails to the next leader, and this engine has none after it.
+	r.loginLife = 0
 	r.killAll()
 	if !r.await("the last stray write", func() bool { return r.underWay == 0 }) {
 		return false
@@ -199,9 +204,6 @@ func (r *run) judge(report check.Report) {
 	}
 	if r.users.configuredOwed != 0 {
 		r.fail("a configuration was applied %d times too often", -r.users.configuredOwed)
-	}
-	if r.users.mourned && r.throttle+r.loginLife > 0 {
-		r.counts["dead nodes lost under a quota or expiring logins"]++
 	}
 	r.counts["decisions"] += report.Decisions
 	r.counts["decisions delivered again"] += report.Repeats

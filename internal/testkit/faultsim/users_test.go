@@ -198,11 +198,13 @@ func (u *users) beat(node string) {
 	if !lives || u.leaving {
 		return
 	}
-	// A worker that cannot write has no use for a queue of stale heartbeats.
-	if u.now() >= max(u.awayUntil, u.fullUntil) {
-		running := append([]string{}, slices.Sorted(maps.Keys(containers))...)
-		u.send(&schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 3}, Running: running})
+	// A worker that cannot write has no use for a queue of stale heartbeats. It keeps trying with one, as the agent does.
+	if away := max(u.awayUntil, u.fullUntil) - u.now(); away > 0 {
+		u.after(away+u.hop(), func() { u.beat(node) })
+		return
 	}
+	running := append([]string{}, slices.Sorted(maps.Keys(containers))...)
+	u.send(&schemas.Heartbeat{Node: node, Capacity: schemas.Resources{schemas.VCores: 3}, Running: running})
 	u.after(heartbeatEvery, func() { u.beat(node) })
 }
 
