@@ -301,7 +301,7 @@ linters:
             - example.com/allot/internal/router/sums$
             - example.com/allot/internal/wire$
         sums:
-          files: ["**/internal/router/sums/**", "!$test"]
+          files: ["**/internal/router/sums/**", "**/internal/counters/**", "!$test"]
           list-mode: strict
           allow:
             - cmp$
@@ -310,6 +310,7 @@ linters:
             - math$
             - slices$
             - example.com/allot/schemas$
+            - example.com/allot/internal/counters$
             - example.com/allot/internal/wire$
         copies-and-statefile:
           files: ["**/internal/{copies,statefile}/**", "!$test"]
