@@ -32,9 +32,10 @@ type knownEnd struct {
 
 // ask asks for a stream's state until its end has reached an offset and all that was seen, or has stayed short for longestTrail.
 func (k *knownEnds) ask(ctx context.Context, topic string, offset int64, once func() (*jetstream.StreamInfo, error)) (*jetstream.StreamInfo, error) {
+	// What others see from now on may be newer than any answer, for as long as the stream is busy.
+	before := k.change(topic, func(*knownEnd) {})
 	for ; ctx.Err() == nil; retry.Pause(ctx, askAgainPause) {
-		// What others see from now on may be newer than the answer.
-		before, asked := k.change(topic, func(*knownEnd) {}), time.Now()
+		asked := time.Now()
 		info, err := once()
 		if err != nil || info.Config.Replicas <= 1 {
 			return info, err

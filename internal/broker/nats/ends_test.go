@@ -98,3 +98,21 @@ func TestAReaderWithAShortDeadlineLearnsThatAStreamWasCutShort(t *testing.T) {
 		t.Error("ten calls of a second each got no answer")
 	})
 }
+
+func TestALeaderThatAlwaysTrailsABusyStreamIsBelieved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		var ends knownEnds
+		info := &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: 3}}
+		ends.see("topic", identity(info), 2)
+		_, err := ends.ask(ctx, "topic", 0, func() (*jetstream.StreamInfo, error) {
+			info.State.LastSeq++
+			ends.see("topic", identity(info), offsets(info).End+2)
+			return info, nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
+}
