@@ -47,9 +47,8 @@ func (t *twin) defers(order []twinTurn, move *twinMove) bool {
 	if move.fills != nil {
 		return t.giveWay(order, move.fills, r)
 	}
-	needsBackfill := move.backfills && (t.inReservedRoom(move) || t.blocker(r.Partition, r, t.ahead(r)) != nil)
 	for _, n := range move.nodes {
-		if !needsBackfill && slices.ContainsFunc(t.reservationsOn(n), func(res *twinReservation) bool { return t.giveWay(order, res, r) }) {
+		if slices.ContainsFunc(t.reservationsOn(n), func(res *twinReservation) bool { return t.giveWay(order, res, r) }) {
 			return true
 		}
 	}
@@ -60,6 +59,7 @@ func (t *twin) defers(order []twinTurn, move *twinMove) bool {
 	lastStarted := ensure(&t.startedIn, r.Partition)
 	firstOfRound := *lastStarted != t.rounds
 	*lastStarted = t.rounds
+	needsBackfill := move.backfills && (t.inReservedRoom(move) || t.blocker(r.Partition, r, t.ahead(r)) != nil)
 	return t.holdHeadroom(earlier, r) || firstOfRound && t.reserveGangBefore(order, earlier) || !needsBackfill && t.moveStalled(r, move.nodes[0], false)
 }
 

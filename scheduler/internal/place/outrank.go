@@ -144,15 +144,26 @@ func (x *Placer) yieldToOutranking(p *ledger.Partition) bool {
 	return x.startYielded(&c, x.outranked(c.request))
 }
 
-// giveWayOnNodes comes before a start in the unreserved rest of reserved nodes, which a request that outranks a holder may need too.
+// giveWayOnNodes comes before a start on reserved nodes, as backfill or in their unreserved rest. A request that outranks a holder may need that room.
 func (x *Placer) giveWayOnNodes(c *choice) bool {
-	givesWay := func(at slot) bool {
-		return slices.ContainsFunc(at.node.Reservations, func(res *ledger.Reservation) bool { return x.giveWay(res, c.request) })
+	if !c.request.Gang {
+		return x.giveWayOn(c.node, c.request)
 	}
-	if c.request.Gang {
-		return slices.ContainsFunc(c.slots, givesWay)
+	tried := map[*ledger.Node]bool{}
+	for _, member := range c.slots {
+		if len(member.node.Reservations) == 0 || tried[member.node] {
+			continue
+		}
+		if x.giveWayOn(member.node, c.request) {
+			return true
+		}
+		tried[member.node] = true
 	}
-	return givesWay(c.slot)
+	return false
+}
+
+func (x *Placer) giveWayOn(n *ledger.Node, starter *ledger.Request) bool {
+	return slices.ContainsFunc(n.Reservations, func(res *ledger.Reservation) bool { return x.giveWay(res, starter) })
 }
 
 // giveWay comes before the holder of a reservation, or another starter, takes room on its node. It lets a request that outranks

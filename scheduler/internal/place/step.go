@@ -38,7 +38,7 @@ func (x *Placer) defers(c *choice) bool {
 	switch {
 	case c.reservation != nil:
 		return x.giveWay(c.reservation, c.request)
-	case !x.needsBackfill(c) && x.giveWayOnNodes(c):
+	case x.giveWayOnNodes(c):
 		return true
 	case c.request.HoldsRoom:
 		return false
