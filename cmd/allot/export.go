@@ -70,7 +70,7 @@ func printExportTally(cmd *cobra.Command, tally export.Tally) {
 	}{
 		{tally.Unfinished, "Containers that still run, and have their time so far"},
 		{tally.Backlog, "Containers that have not started, and have a guessed run time"},
-		{tally.Withdrawn, "Containers left out because they were cancelled before they started, or are held"},
+		{tally.Withdrawn, "Containers left out because they were cancelled before they started, are held, or are not yet due"},
 		{tally.Expired, "Containers left out because the topics no longer hold their request's accept"},
 		{tally.Unseen, "Requests left out because they have expired or are on the topic of a --source that was not given"},
 		{tally.Unreadable, "Decisions that could not be read"},

@@ -27,7 +27,7 @@ func (h *history) addBacklog(r *request, p *part) {
 	switch {
 	case r.done != nil:
 		kept = min(kept, r.done.Expired)
-	case orders.cancelled || r.held:
+	case orders.cancelled || h.isKeptBack(r):
 		kept = 0
 	}
 	h.Backlog, h.Withdrawn = h.Backlog+kept, h.Withdrawn+waiting-kept
@@ -40,6 +40,9 @@ func (h *history) addBacklog(r *request, p *part) {
 	}
 	p.request.Count, p.times.Guessed = p.request.Count+kept, int64(kept)
 }
+
+// isKeptBack reports whether a request is held, or not due by the end of the topics. A simulation would idle until it was.
+func (h *history) isKeptBack(r *request) bool { return r.held || r.event.NotBefore > h.last }
 
 // guessMS is the run time of a container that has not run, by the best evidence that there is.
 func (h *history) guessMS(r *request, terms *schemas.Request) int64 {

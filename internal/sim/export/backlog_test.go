@@ -89,3 +89,15 @@ func TestTheBacklogOfARequestThatHasStarted(t *testing.T) {
 		t.Errorf("got %s and %+v; want only what runs", runsOf(trace), tally)
 	}
 }
+
+func TestWorkThatIsNotYetDueDoesNotStretchTheTrace(t *testing.T) {
+	const events = `{"type":"heartbeat","time":0,"node":"n","capacity":{"vcores":1}}
+{"type":"request","time":0,"app":"a","id":"now","user":"u","resources":{"vcores":1}}
+{"type":"request","time":0,"app":"a","id":"later","user":"u","resources":{"vcores":1},"not_before":"2100-01-01T00:00:00Z"}
+{"type":"request","time":0,"app":"a","id":"child","user":"u","resources":{"vcores":1},"after":["later"]}
+{"type":"outcome","container":"a/now/0.0","status":"succeeded","time":50}
+`
+	if trace, tally := exportOf(t, 0, events); runsOf(trace) != "now[50]" || tally.Withdrawn != 2 {
+		t.Errorf("got %s and %+v; want only what has run", runsOf(trace), tally)
+	}
+}

@@ -5,7 +5,7 @@
 //
 //   - Work that was open when the period began arrives at its start, the running containers first.
 //   - A container that was retried is one run, as long as all its attempts. One that still runs has its time so far.
-//   - A container that never started gets a guessed time, and one that was cancelled first or is held is left out.
+//   - A container that never started gets a guessed time, and one that was cancelled first, is held or is not yet due is left out.
 //   - Each node is there throughout, as in its last heartbeat. Drains are not replayed.
 //   - A request arrives when it did, even if its submitter had waited for another. It waits only for parents in the trace.
 //   - An update counts from the start. A hold becomes a not_before if nothing had started, and is otherwise not replayed.
@@ -44,7 +44,7 @@ type Tally struct {
 	Unfinished int
 	// Backlog counts the containers that have not started, whose run times are guesses.
 	Backlog int
-	// Withdrawn containers were cancelled before they started, or are held. They are left out.
+	// Withdrawn containers were cancelled before they started, are held, or are not yet due. They are left out.
 	Withdrawn int
 	// Expired containers ran in the period, but the topics no longer hold their accept. They are left out.
 	Expired int

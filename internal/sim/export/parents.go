@@ -25,7 +25,7 @@ func (h *history) holdChildren() {
 		if r.event == nil || r.done != nil {
 			continue
 		}
-		if r.held {
+		if h.isKeptBack(r) {
 			held = append(held, r)
 		}
 		for _, parent := range r.event.After {
