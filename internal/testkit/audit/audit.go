@@ -72,13 +72,23 @@ type auditor struct {
 	checker *check.Checker
 	// lastEvent is the timestamp of the latest event that is not a heartbeat.
 	lastEvent schemas.Time
-	// rollupTimes are the two latest times at which the cluster was rolled up, the earlier first.
-	rollupTimes [2]schemas.Time
+	// fullSets are the times of the two latest sets of rollups that were due at an interval, the earlier first.
+	// The sets that come between them, soon after a decision, leave out users, apps and nodes.
+	fullSets [2]schemas.Time
+	// nextFullSet is when the next of them is due.
+	nextFullSet schemas.Time
 }
 
-// settled reports whether a whole set of rollups follows the run. A set spans
-// partitions, so only the start of the next one shows that it is whole.
-func (a *auditor) settled() bool { return a.rollupTimes[0] > max(a.Last, a.lastEvent) }
+// settled reports whether a full set of rollups follows the run. A set spans partitions
+// and comes in steps, so only the start of the next one shows that all of it is there.
+func (a *auditor) settled() bool { return a.fullSets[0] > max(a.Last, a.lastEvent) }
+
+func (a *auditor) noteSet(cluster *schemas.ClusterRollup) {
+	if cluster.Time >= a.nextFullSet {
+		a.fullSets = [2]schemas.Time{a.fullSets[1], cluster.Time}
+	}
+	a.nextFullSet = max(a.nextFullSet, cluster.NextTime)
+}
 
 func (a *auditor) take(at check.Place, value []byte, written time.Time) error {
 	decoded, err := a.checker.Record(at, value)
@@ -90,9 +100,7 @@ func (a *auditor) take(at check.Place, value []byte, written time.Time) error {
 	case *schemas.AppRollup:
 		a.AppStates[d.Name] = d.State
 	case *schemas.ClusterRollup:
-		if latest := a.rollupTimes[1]; d.Time > latest {
-			a.rollupTimes = [2]schemas.Time{latest, d.Time}
-		}
+		a.noteSet(d)
 	}
 	if at.Topic == schemas.TopicRequests || at.Topic == schemas.TopicOutcomes || at.Topic == schemas.TopicAdmin {
 		a.lastEvent = max(a.lastEvent, schemas.Time(written.UnixMilli()))
