@@ -19,7 +19,7 @@ func newExportCommand() *cobra.Command {
 		Long: `Print the nodes, and the work of a period with its real run times, as a trace for allot simulate.
 What still waits gets a guessed time. Payloads and tags are left out.`,
 		Example: `  allot export --from 24h > day.jsonl
-  allot export --kafka localhost:9092 --from 2030-01-31T09:00:00Z --to 2030-01-31T17:00:00Z > day.jsonl
+  allot export --kafka localhost:9092 --from 2026-01-31T09:00:00Z --to 2026-01-31T17:00:00Z > day.jsonl
   allot simulate --trace day.jsonl --config now.yaml --config next.yaml`,
 		Args: takes(),
 	}
@@ -34,8 +34,11 @@ What still waits gets a guessed time. Payloads and tags are left out.`,
 		if options.To, err = parseMoment("--to", to, schemas.MaxTime); err != nil {
 			return err
 		}
-		if options.From >= options.To {
+		switch {
+		case options.From >= options.To:
 			return usagef("--from must be before --to")
+		case options.From > schemas.Time(time.Now().UnixMilli()):
+			return usagef("--from is in the future")
 		}
 		link, err := brokers.dial(cmd)
 		if err != nil {

@@ -102,4 +102,5 @@ func simulateExport(t *testing.T, name, trace string) (got sim.Summary) {
 func TestExportRefusesABadPeriod(t *testing.T) {
 	toEnd(t, "", exitUsage, `--from is "yesterday"; want a time`, "export", "--from=yesterday")
 	toEnd(t, "", exitUsage, "--from must be before --to", "export", "--from=1h", "--to=2d")
+	toEnd(t, "", exitUsage, "--from is in the future", "export", "--from=2999-01-31")
 }

@@ -114,6 +114,17 @@ func (e everyday) waitForOthers(failed string) {
 	if status := <-waiting.status; status != exitFailure {
 		e.t.Errorf("waiting for cancelled requests gave the status %d", status)
 	}
+	e.waitBeforeSubmitting()
+}
+
+func (e everyday) waitBeforeSubmitting() {
+	for name, app := range map[string]string{"team/soon": "team/soon", "next/r": "next", "last/r/0.0": "last"} {
+		waiting := inBackground(e.t, nil, e.line("wait --timeout 1m", name)...)
+		waiting.await("^Nothing by that name has been accepted")
+		e.want("is accepted", "submit -q etl --id r --vcores 9 --app "+app)
+		e.want("applied", "cancel", app)
+		wantOutput(e.t, waiting.rest(exitFailure), "^"+app+"/r is done")
+	}
 }
 
 func (e everyday) drainAndCancel(page string) {

@@ -40,23 +40,61 @@ What has already ended is found in the results topic. For older work, use allot 
 	return cmd
 }
 
-// findWork takes a single name with a slash for an app if there is one, and otherwise for a request or one of its containers.
-func (c *client) findWork(args []string) (*consumers.Watch, error) {
-	ctx := c.cmd.Context()
+// work is an app's request, or with no id all its requests.
+type work struct {
+	app schemas.AppName
+	id  string
+}
+
+// readingsOf lists what the arguments may name. A single name with a slash is first an app, then a container, and then a request.
+func (c *client) readingsOf(args []string) []work {
 	name := c.app(args[0])
 	if len(args) == 2 {
-		return consumers.NewWatch(ctx, c.link, c.source, name, args[1])
+		return []work{{name, args[1]}}
 	}
-	watch, err := consumers.NewWatch(ctx, c.link, c.source, name, "")
-	tryInstead := func(app schemas.AppName, id string, splits bool) {
-		if err == nil && splits && !watch.Found() {
-			watch.Close()
-			watch, err = consumers.NewWatch(ctx, c.link, c.source, app, id)
+	readings := []work{{app: name}}
+	if app, id, ok := splitContainer(name); ok {
+		readings = append(readings, work{app, id})
+	}
+	if app, id, ok := splitName(name.Name); ok {
+		readings = append(readings, work{c.app(app), id})
+	}
+	return readings
+}
+
+// findWork follows the first reading of the arguments that allot has accepted, or else the first that it accepts in time.
+func (c *client) findWork(args []string) (found *consumers.Watch, _ error) {
+	var watches []*consumers.Watch
+	defer func() {
+		for _, watch := range watches {
+			if watch != found {
+				watch.Close()
+			}
 		}
+	}()
+	for _, reading := range c.readingsOf(args) {
+		watch, err := consumers.NewWatch(c.cmd.Context(), c.link, c.source, reading.app, reading.id)
+		if err != nil || watch.Found() {
+			return watch, err
+		}
+		watches = append(watches, watch)
 	}
-	tryInstead(splitContainer(name))
-	app, id, splits := splitName(name.Name)
-	tryInstead(c.app(app), id, splits)
+	return c.awaitAccept(args, watches)
+}
+
+func (c *client) awaitAccept(args []string, watches []*consumers.Watch) (*consumers.Watch, error) {
+	_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
+	ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
+	defer cancel()
+	watch, err := consumers.AwaitFirst(ctx, watches)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		source := c.app(args[0]).Source
+		return nil, fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s%s%s",
+			strings.Join(args, "/"), shellWord(args[0]), flagWords("source", source), sourceHint(source, "--source or --of-source"))
+	case errors.Is(err, context.Canceled):
+		return nil, errors.New("interrupted")
+	}
 	return watch, err
 }
 
@@ -66,22 +104,6 @@ func (c *client) awaitWork(args []string) error {
 		return err
 	}
 	defer watch.Close()
-	if !watch.Found() {
-		_ = display.Linef(c.cmd.ErrOrStderr(), "Nothing by that name has been accepted. Waiting %s for it.", c.timeout)
-		ctx, cancel := context.WithTimeout(c.cmd.Context(), c.timeout)
-		defer cancel()
-		source := c.app(args[0]).Source
-		err := watch.AwaitFound(ctx)
-		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("the results topic shows no request of %q. For work older than that topic keeps, try: allot show %s%s%s",
-				strings.Join(args, "/"), shellWord(args[0]), flagWords("source", source), sourceHint(source, "--source or --of-source"))
-		case errors.Is(err, context.Canceled):
-			return errors.New("interrupted")
-		case err != nil:
-			return err
-		}
-	}
 	var failure error
 	err = watch.AwaitAll(c.cmd.Context(), func(done *schemas.Done) {
 		_, unsuccessful := judge(done)

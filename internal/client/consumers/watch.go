@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"example.com/allot/internal/broker/connect"
 	"example.com/allot/schemas"
@@ -46,8 +47,23 @@ func (w *Watch) Close() { w.results.Assign(nil) }
 // Found reports whether any such request has been seen.
 func (w *Watch) Found() bool { return len(w.done)+len(w.open) > 0 }
 
-// AwaitFound reads on until one has.
-func (w *Watch) AwaitFound(ctx context.Context) error { return w.readUntil(ctx, w.Found, nil) }
+// AwaitFirst reads on until one of the watches, of which there must be some, has found a request. It returns that watch.
+func AwaitFirst(ctx context.Context, watches []*Watch) (*Watch, error) {
+	ctx, stopOthers := context.WithCancel(ctx)
+	defer stopOthers()
+	ended := make(chan error, len(watches))
+	var reading sync.WaitGroup
+	for _, w := range watches {
+		reading.Go(func() { ended <- w.readUntil(ctx, w.Found, nil) })
+	}
+	err := <-ended
+	stopOthers()
+	reading.Wait()
+	if i := slices.IndexFunc(watches, (*Watch).Found); i >= 0 {
+		return watches[i], nil
+	}
+	return nil, err
+}
 
 // AwaitAll passes the Done of each request to ended, in order, and returns once none is open.
 func (w *Watch) AwaitAll(ctx context.Context, ended func(*schemas.Done)) error {
