@@ -301,7 +301,7 @@ linters:
             - example.com/allot/internal/router/sums$
             - example.com/allot/internal/wire$
         sums:
-          files: ["**/internal/router/sums/**", "**/internal/counters/**", "!$test"]
+          files: ["**/internal/router/sums/**", "**/internal/{counters,resourcemap}/**", "!$test"]
           list-mode: strict
           allow:
             - cmp$
@@ -311,6 +311,7 @@ linters:
             - slices$
             - example.com/allot/schemas$
             - example.com/allot/internal/counters$
+            - example.com/allot/internal/resourcemap$
             - example.com/allot/internal/wire$
         copies-and-statefile:
           files: ["**/internal/{copies,statefile}/**", "!$test"]

@@ -4,9 +4,9 @@ package counters
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
+	"example.com/allot/internal/resourcemap"
 	"example.com/allot/internal/wire"
 	"example.com/allot/schemas"
 )
@@ -56,22 +56,22 @@ func (c Queue) Equal(other Queue) bool {
 
 // Plus returns the sum of each counter.
 func (c Queue) Plus(other Queue) Queue {
-	return c.join(other, Add, func(a, b float64) float64 { return a + b })
+	return c.join(other, resourcemap.Add, func(a, b float64) float64 { return a + b })
 }
 
 // AtLeast returns the larger of each counter.
 func (c Queue) AtLeast(other Queue) Queue {
-	return c.join(other, Larger[int64], Larger[float64])
+	return c.join(other, larger[int64], larger[float64])
 }
 
-// Larger is max, as a function that can be passed.
-func Larger[N cmp.Ordered](a, b N) N { return max(a, b) }
+// larger is max, as a function that can be passed.
+func larger[N cmp.Ordered](a, b N) N { return max(a, b) }
 
 // join changes neither of the two, and shares nothing with them.
 func (c Queue) join(other Queue, counts func(a, b int64) int64, amounts func(a, b float64) float64) Queue {
 	joined := Queue{
 		buckets: slices.Clone(c.buckets),
-		seconds: JoinMaps(c.seconds, other.seconds, amounts), preempted: JoinMaps(c.preempted, other.preempted, amounts),
+		seconds: resourcemap.Join(c.seconds, other.seconds, amounts), preempted: resourcemap.Join(c.preempted, other.preempted, amounts),
 	}
 	for i := range joined.plain {
 		joined.plain[i] = counts(c.plain[i], other.plain[i])
@@ -86,19 +86,6 @@ func (c Queue) join(other Queue, counts func(a, b int64) int64, amounts func(a, 
 	}
 	return joined
 }
-
-// JoinMaps returns a new map with the names of both. An amount of b is joined with that of a, which may be 0.
-func JoinMaps[M ~map[string]N, N int64 | float64](a, b M, join func(a, b N) N) M {
-	joined := make(M, len(a))
-	maps.Copy(joined, a)
-	for name, amount := range b {
-		joined[name] = join(joined[name], amount)
-	}
-	return joined
-}
-
-// Add stops at the largest number.
-func Add(a, b int64) int64 { return a + min(b, math.MaxInt64-max(a, 0)) }
 
 // Code reads or writes the counters as a router stores them.
 func (c *Queue) Code(codec *wire.Codec) {

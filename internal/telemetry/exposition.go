@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/allot/aggregator"
+	"example.com/allot/internal/resourcemap"
 	"example.com/allot/schemas"
 )
 
@@ -199,7 +200,7 @@ func (x *exposition) figures() *figures {
 			others = &schemas.ClusterRollup{Partition: otherPartitions}
 			f.clusters = append(f.clusters, others)
 		}
-		others.Pending = sum(others.Pending, cluster.Pending)
+		others.Pending = resourcemap.Sum(others.Pending, cluster.Pending)
 	}
 	for _, queue := range view.Queues {
 		at := queueKey{labels.of(queue.Partition), queue.Name}

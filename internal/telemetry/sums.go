@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"example.com/allot/internal/counters"
+	"example.com/allot/internal/resourcemap"
 	"example.com/allot/schemas"
 )
 
@@ -21,7 +22,7 @@ func withWaiting(total, more *schemas.QueueRollup) *schemas.QueueRollup {
 		return more
 	}
 	q := *more
-	q.Pending = sum(q.Pending, total.Pending)
+	q.Pending = resourcemap.Sum(q.Pending, total.Pending)
 	q.Containers.Pending += total.Containers.Pending
 	q.Apps.Running += total.Apps.Running
 	q.Apps.Pending += total.Apps.Pending
@@ -31,5 +32,3 @@ func withWaiting(total, more *schemas.QueueRollup) *schemas.QueueRollup {
 	q.OldestWaitMS = max(q.OldestWaitMS, total.OldestWaitMS)
 	return &q
 }
-
-func sum(a, b schemas.Resources) schemas.Resources { return counters.JoinMaps(a, b, counters.Add) }

@@ -33,7 +33,7 @@ type knownEnd struct {
 // ask asks for a stream's state until its end has reached an offset and all that was seen, or has stayed short for longestTrail.
 func (k *knownEnds) ask(ctx context.Context, topic string, offset int64, once func() (*jetstream.StreamInfo, error)) (*jetstream.StreamInfo, error) {
 	// What others see from now on may be newer than any answer, for as long as the stream is busy.
-	before := k.change(topic, func(*knownEnd) {})
+	before := k.of(topic)
 	for ; ctx.Err() == nil; retry.Pause(ctx, askAgainPause) {
 		asked := time.Now()
 		info, err := once()
@@ -77,7 +77,13 @@ func (k *knownEnds) staysShort(topic string, end, expected int64, asked time.Tim
 	return stays
 }
 
-func (k *knownEnds) change(topic string, apply func(*knownEnd)) knownEnd {
+func (k *knownEnds) of(topic string) knownEnd {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.streams[topic]
+}
+
+func (k *knownEnds) change(topic string, apply func(*knownEnd)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.streams == nil {
@@ -86,5 +92,4 @@ func (k *knownEnds) change(topic string, apply func(*knownEnd)) knownEnd {
 	e := k.streams[topic]
 	apply(&e)
 	k.streams[topic] = e
-	return e
 }

@@ -62,7 +62,7 @@ func TestAStreamThatWasCutShortHoldsUpItsReaderOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var ends knownEnds
 		trailingStream{replicas: 3}.wantEnd(t, &ends, 0, lastRead)
-		ends.see("topic", ends.streams["topic"].id, lastRead+5)
+		ends.see("topic", ends.of("topic").id, lastRead+5)
 		cut := trailingStream{3, time.Now().Add(time.Hour)}
 		cut.wantEnd(t, &ends, lastRead, lastRead-1)
 		for _, offset := range []int64{lastRead, 0, lastRead} {

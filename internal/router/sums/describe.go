@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/allot/internal/counters"
+	"example.com/allot/internal/resourcemap"
 	"example.com/allot/schemas"
 )
 
@@ -54,8 +54,8 @@ func (s *Sums) partition(name string, at schemas.Time, cells []Cell) *schemas.Cl
 			p.Nodes[state] += nodes
 		}
 		if !cell.Silent {
-			p.Capacity, p.Used = plus(p.Capacity, own.Capacity), plus(p.Used, own.Used)
-			p.Reserved, p.Pending = plus(p.Reserved, own.Reserved), plus(p.Pending, own.Pending)
+			p.Capacity, p.Used = resourcemap.Sum(p.Capacity, own.Capacity), resourcemap.Sum(p.Used, own.Used)
+			p.Reserved, p.Pending = resourcemap.Sum(p.Reserved, own.Reserved), resourcemap.Sum(p.Pending, own.Pending)
 		}
 	}
 	return p
@@ -111,10 +111,10 @@ func (s *Sums) addGauges(q *schemas.QueueRollup, cells []Cell, capacity schemas.
 }
 
 func addAmounts(q, own *schemas.QueueRollup) {
-	q.Used, q.Reserved, q.Pending = plus(q.Used, own.Used), plus(q.Reserved, own.Reserved), plus(q.Pending, own.Pending)
-	q.MinShare, q.MaxShare = plus(q.MinShare, own.MinShare), plus(q.MaxShare, own.MaxShare)
-	q.FairShare, q.SteadyFairShare = plus(q.FairShare, own.FairShare), plus(q.SteadyFairShare, own.SteadyFairShare)
-	q.MasterUsed = plus(q.MasterUsed, own.MasterUsed)
+	q.Used, q.Reserved, q.Pending = resourcemap.Sum(q.Used, own.Used), resourcemap.Sum(q.Reserved, own.Reserved), resourcemap.Sum(q.Pending, own.Pending)
+	q.MinShare, q.MaxShare = resourcemap.Sum(q.MinShare, own.MinShare), resourcemap.Sum(q.MaxShare, own.MaxShare)
+	q.FairShare, q.SteadyFairShare = resourcemap.Sum(q.FairShare, own.FairShare), resourcemap.Sum(q.SteadyFairShare, own.SteadyFairShare)
+	q.MasterUsed = resourcemap.Sum(q.MasterUsed, own.MasterUsed)
 	q.Containers.Running += own.Containers.Running
 	q.Containers.Pending += own.Containers.Pending
 	q.Containers.Reserved += own.Containers.Reserved
@@ -138,11 +138,9 @@ func copyLimits(q, own *schemas.QueueRollup) {
 
 // addLimits gives what the cells allow together, so a limit that one of them lacks is absent.
 func addLimits(q, own *schemas.QueueRollup) {
-	q.MasterLimit = joinLimits(q.MasterLimit, own.MasterLimit, plus)
-	q.UserMax = joinLimits(q.UserMax, own.UserMax, plus)
-	q.MaximumAllocation = joinLimits(q.MaximumAllocation, own.MaximumAllocation, func(a, b schemas.Resources) schemas.Resources {
-		return counters.JoinMaps(a, b, counters.Larger[int64])
-	})
+	q.MasterLimit = joinLimits(q.MasterLimit, own.MasterLimit, resourcemap.Sum)
+	q.UserMax = joinLimits(q.UserMax, own.UserMax, resourcemap.Sum)
+	q.MaximumAllocation = joinLimits(q.MaximumAllocation, own.MaximumAllocation, resourcemap.Max)
 	if q.MaxRunningApps == nil || own.MaxRunningApps == nil {
 		q.MaxRunningApps = nil
 	} else {
@@ -172,21 +170,6 @@ func joinLimits(a, b schemas.Resources, join func(a, b schemas.Resources) schema
 		return nil
 	}
 	return joined
-}
-
-// plus returns a new map, in which thousandths that make a whole GPU count as one.
-func plus(a, b schemas.Resources) schemas.Resources {
-	total := counters.JoinMaps(a, b, counters.Add)
-	milli := total[schemas.GPUMilli]
-	if milli < schemas.MilliPerGPU {
-		return total
-	}
-	total[schemas.GPU] = counters.Add(total[schemas.GPU], milli/schemas.MilliPerGPU)
-	total[schemas.GPUMilli] = milli % schemas.MilliPerGPU
-	if total[schemas.GPUMilli] == 0 {
-		delete(total, schemas.GPUMilli)
-	}
-	return total
 }
 
 // partOf is how much of the fleet's partition is one cell's, as the mean over the resources.

@@ -158,7 +158,7 @@ func (v Vector) Times(room Vector) int {
 	return int(times)
 }
 
-// IsZero reports whether no amount is above 0.
+// IsZero reports whether no amount is above 0. It does not call Fits, which is too large for the compiler to inline.
 func (v Vector) IsZero() bool {
 	largest := max(v.memory, v.vcores, v.third)
 	if v.rest != nil {
