@@ -20,6 +20,7 @@ type Source interface {
 	Seq() uint64
 	Clusters() []*schemas.ClusterRollup
 	Queues() []*schemas.QueueRollup
+	NodeRollup(name string) *schemas.NodeRollup
 	MarkAllChanged()
 	Changed(most int) (rollups []schemas.Rollup, more bool)
 }
@@ -41,7 +42,9 @@ type Aggregator struct {
 	live bool
 	// behind is set in a live Aggregator from a decision until the next rollups of the partitions and queues.
 	behind bool
-	pace   pace
+	// announced names the nodes that have joined or changed their state since they were last described.
+	announced []string
+	pace      pace
 }
 
 // New returns an Aggregator that describes step members at a time. Its first rollups
@@ -50,6 +53,7 @@ func New(source Source, step int) *Aggregator { return &Aggregator{source: sourc
 
 // NewLive returns an Aggregator for a cluster that people watch. Besides the rollups of each interval, it
 // describes the partitions and queues soon after a decision: at once in a quiet cluster, and within MaxDelay in any.
+// With them come the nodes that have joined or changed their state, since a router chooses a cell by its nodes.
 func NewLive(source Source) *Aggregator { return &Aggregator{source: source, step: Step, live: true} }
 
 // NextDue is the time from which AfterRound gives rollups: 0 at first and between steps, and at
@@ -75,15 +79,19 @@ func (a *Aggregator) AfterRound(decisions []schemas.Decision) (rollups []schemas
 	}
 	if a.live && len(decisions) > 0 {
 		a.behind = true
+		a.noteNodes(decisions)
 	}
 	now := a.source.Now()
 	periodic := now >= a.next || slices.ContainsFunc(decisions, isReload)
-	if periodic || a.behind && now >= a.pace.allowedAt {
+	switch {
+	case periodic:
 		rollups = a.clustersAndQueues()
+		a.pace.members, a.announced = 0, nil
+	case a.behind && now >= a.pace.allowedAt:
+		rollups = a.clustersAndQueues()
+		rollups = a.appendAnnounced(rollups)
 	}
-	if periodic {
-		a.pace.members = 0
-	} else if !a.more {
+	if !periodic && !a.more {
 		return rollups
 	}
 	a.more = false // even if the source panics
@@ -115,6 +123,28 @@ func (a *Aggregator) clustersAndQueues() (rollups []schemas.Rollup) {
 	}
 	for _, queue := range queues {
 		rollups = append(rollups, queue)
+	}
+	return rollups
+}
+
+func (a *Aggregator) noteNodes(decisions []schemas.Decision) {
+	for _, decision := range decisions {
+		if change, ok := decision.(*schemas.NodeChange); ok {
+			a.announced = append(a.announced, change.Node)
+		}
+	}
+}
+
+// appendAnnounced describes a step's worth of the announced nodes, and leaves the rest for the next early set.
+func (a *Aggregator) appendAnnounced(rollups []schemas.Rollup) []schemas.Rollup {
+	names := a.announced[:min(a.step, len(a.announced))]
+	a.announced = a.announced[len(names):]
+	a.behind = len(a.announced) > 0
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if node := a.source.NodeRollup(name); node != nil {
+			rollups = append(rollups, node)
+		}
 	}
 	return rollups
 }

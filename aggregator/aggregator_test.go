@@ -1,6 +1,7 @@
 package aggregator_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,13 @@ func (s *source) Clusters() []*schemas.ClusterRollup {
 
 func (s *source) Queues() []*schemas.QueueRollup {
 	return []*schemas.QueueRollup{{RollupHeader: named("root")}}
+}
+
+func (s *source) NodeRollup(name string) *schemas.NodeRollup {
+	if name == "gone" {
+		return nil
+	}
+	return &schemas.NodeRollup{RollupHeader: named(name)}
 }
 
 func (s *source) Changed(most int) (changed []schemas.Rollup, more bool) {
@@ -105,7 +113,7 @@ func TestALiveAggregatorShowsADecisionAtOnceAndAddsNothingWhileIdle(t *testing.T
 	s := &source{config: schemas.DefaultConfig(), now: 1_000_000}
 	a := aggregator.NewLive(s)
 	a.AfterRound(nil)
-	decided := []schemas.Decision{&schemas.NodeChange{}}
+	decided := []schemas.Decision{&schemas.Accept{}}
 	for command := range 8 {
 		s.now += 1000
 		due := a.AfterRound(decided)
@@ -123,6 +131,44 @@ func TestALiveAggregatorShowsADecisionAtOnceAndAddsNothingWhileIdle(t *testing.T
 			t.Errorf("at %d: %d rollups, and the next at %d; want 2 and %d", s.now, len(due), a.NextDue(), next)
 		}
 	}
+}
+
+func TestALiveAggregatorShowsTheNodesThatChangedTheirState(t *testing.T) {
+	s := &source{config: schemas.DefaultConfig(), now: 1_000_000}
+	a := aggregator.NewLive(s)
+	a.AfterRound(nil)
+	nodesAfter := func(wait schemas.Duration, announced ...string) (names []string) {
+		s.now = s.now.Add(wait)
+		var decisions []schemas.Decision
+		for _, name := range announced {
+			decisions = append(decisions, &schemas.NodeChange{Node: name})
+		}
+		for _, rollup := range a.AfterRound(decisions) {
+			if rollup.Scope() == "node" {
+				names = append(names, rollup.Head().Name)
+			}
+		}
+		return names
+	}
+	want := func(why string, got []string, want ...string) {
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %d nodes, want %d: %.80s", why, len(got), len(want), strings.Join(got, " "))
+		}
+	}
+	want("a quiet cluster shows each at once", nodesAfter(1000, "b", "a", "b", "gone"), "a", "b")
+	want("a flurry waits", nodesAfter(1, "c"))
+	want("and is not forgotten", nodesAfter(1000), "c")
+
+	many := make([]string, aggregator.Step+1)
+	for i := range many {
+		many[i] = fmt.Sprintf("n%05d", i)
+	}
+	want("many take a step", nodesAfter(1000, many...), many[:aggregator.Step]...)
+	want("and then another", nodesAfter(1000), many[aggregator.Step])
+
+	s.changed = []schemas.Rollup{node("d")}
+	want("the interval covers one", nodesAfter(10_000, "d"), "d")
+	want("which does not come again", nodesAfter(1000, "e"), "e")
 }
 
 func TestABusyClusterWritesAtMostTwiceTheRollups(t *testing.T) {

@@ -39,6 +39,9 @@ func (s *Scheduler) Clusters() []*schemas.ClusterRollup { return s.reporter.Clus
 // Queues describes every queue in every partition that it may use or has used, parents first.
 func (s *Scheduler) Queues() []*schemas.QueueRollup { return s.reporter.Queues() }
 
+// NodeRollup describes a node, or returns nil.
+func (s *Scheduler) NodeRollup(name string) *schemas.NodeRollup { return s.reporter.NodeRollup(name) }
+
 // Members describes every user, app and node, in an order that a restart keeps.
 func (s *Scheduler) Members() []schemas.Rollup { return s.reporter.Members() }
 

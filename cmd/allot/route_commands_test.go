@@ -103,3 +103,21 @@ func (f *front) mistakeOneForTheOther() {
 	toEnd(f.t, "", exitFailure, "has `allot route` run on this broker", f.line("route evacuate eu --topic-prefix nowhere")...)
 	toEnd(f.t, "", exitFailure, "A router's front has no such topic", f.line("export")...)
 }
+
+func TestARouterLearnsOfANodeBeforeTheNextInterval(t *testing.T) {
+	t.Parallel()
+	address, dir := brokertest.NATS(t), t.TempDir()
+	f := &front{everyday: everyday{t, []string{"--nats", address}}, cells: filepath.Join(dir, "cells.yaml")}
+	writeFile(t, f.cells, "cells: {eu: {topic_prefix: eu}}\n")
+	f.eu.everyday = everyday{t, []string{"--nats", address, "--topic-prefix", "eu"}}
+	inBackground(t, nil, f.eu.line("serve --no-history", "--config", fileWith(t, "rollup_interval: 1h"), "--http", "")...).await("leading")
+	f.startRouter()
+	// The cell describes everything when its lease begins, so the node has to come after that.
+	f.eu.send(`{"type":"heartbeat","node":"small","capacity":{"vcores":1,"memory_mb":4096}}`)
+	inBackground(t, nil, f.line("submit --wait --app first --id main", "--", "true")...).await("starts on small")
+
+	submit := inBackground(t, nil, f.line("submit --wait --app wide --id main --vcores 8", "--", "true")...)
+	submit.await("it waits for a cell that could run it")
+	f.eu.send(`{"type":"heartbeat","node":"large","capacity":{"vcores":8,"memory_mb":4096}}`)
+	submit.await("starts on large")
+}

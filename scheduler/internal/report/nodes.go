@@ -39,7 +39,16 @@ func (x *Reporter) ListNodes(f Filter, by Sort, heard Heartbeats) (schemas.Page[
 	return sortedPage(x.l.Nodes(), f, by, known, f.nodes(), describe)
 }
 
-// Node describes a node, or returns nil.
+// NodeRollup describes a node, or returns nil.
+func (x *Reporter) NodeRollup(name string) *schemas.NodeRollup {
+	n := x.l.FindNode(name)
+	if n == nil {
+		return nil
+	}
+	return x.nodeRollup(n)
+}
+
+// Node describes a node with its containers, or returns nil.
 func (x *Reporter) Node(name string, heard Heartbeats) *schemas.NodeDetail {
 	l := x.l
 	n := l.FindNode(name)
