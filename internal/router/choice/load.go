@@ -14,7 +14,8 @@ const (
 
 // partitionLoad is how busy a partition is. It is not stored, so after a takeover capacity is empty until a rollup comes.
 type partitionLoad struct {
-	capacity amounts
+	capacity   amounts
+	readyNodes int64
 	// taken is what is used, reserved or on nodes that take no work.
 	taken, pending amounts
 	sent           sent
@@ -77,10 +78,10 @@ func (p *partition) observe(now schemas.Time, r *schemas.ClusterRollup) {
 	p.taken.set(r.Used)
 	p.taken.add(amountsOf(r.Reserved), 1)
 	// The capacity includes silent, faulty and draining nodes. Their part of the free room is of no use.
-	ready := int64(r.Nodes[schemas.NodeReady])
-	all := ready + int64(r.Nodes[schemas.NodeSilent]+r.Nodes[schemas.NodeFaulty]+r.Nodes[schemas.NodeDraining])
+	p.readyNodes = int64(r.Nodes[schemas.NodeReady])
+	all := p.readyNodes + int64(r.Nodes[schemas.NodeSilent]+r.Nodes[schemas.NodeFaulty]+r.Nodes[schemas.NodeDraining])
 	for _, whole := range p.capacity {
-		p.taken.addOne(whole.name, scale(whole.value-p.taken.of(whole.name), all-ready, all))
+		p.taken.addOne(whole.name, scale(whole.value-p.taken.of(whole.name), all-p.readyNodes, all))
 	}
 	p.sent.shown(now)
 	p.unlisted.sent.shown(now)

@@ -19,6 +19,19 @@ func (c *Chooser) Observe(now schemas.Time, cell string, rollup schemas.Rollup) 
 	}
 }
 
+// KnowsNodes reports whether a cell's rollups have described as many nodes as they count as ready. The count may come first.
+func (c *Chooser) KnowsNodes(cell string) bool {
+	known := c.cells[cell]
+	if known == nil {
+		return false
+	}
+	var ready int64
+	for _, p := range known.partitions {
+		ready += p.readyNodes
+	}
+	return int64(len(known.nodes)) >= ready
+}
+
 // Forget drops all that is known of a cell.
 func (c *Chooser) Forget(cell string) {
 	if c.cells[cell] != nil {

@@ -249,13 +249,14 @@ func (r *Router) reviewCells(lease schemas.Duration) {
 	}
 }
 
-// reviewGreeting ends the greetingTime when it is over, or once every cell has been heard.
+// reviewGreeting ends the greetingTime when it is over, or once every cell has described itself and its nodes.
 func (r *Router) reviewGreeting() {
 	g := &r.agenda
 	if g.greetingEnds == 0 {
 		return
 	}
-	if r.now >= g.greetingEnds || !r.anyCell(func(c *cell) bool { return c.silent }) {
+	awaited := func(c *cell) bool { return c.silent || !r.chooser.KnowsNodes(c.name) }
+	if r.now >= g.greetingEnds || !r.anyCell(awaited) {
 		g.greetingEnds, g.fleetChanged = 0, true
 	}
 }

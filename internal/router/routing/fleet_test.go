@@ -64,7 +64,9 @@ type cell struct {
 	aggregator *aggregator.Aggregator
 	// A cell that is cut off runs on, but nothing passes between it and the router. One that is dead does nothing.
 	cutOff, dead bool
-	skew         schemas.Duration
+	// nodesLag keeps its nodes' rollups from the router, as a slow partition would.
+	nodesLag bool
+	skew     schemas.Duration
 	// A new leader's first round is marked.
 	hasLed  bool
 	inbox   []routing.Forward
@@ -239,10 +241,16 @@ func (f *fleet) read(c *cell, batch *routing.Batch) {
 		d := must.Value(schemas.DecodeDecision(value))
 		batch.Results = append(batch.Results, routing.CellResult{Cell: c.name, Partition: len(schemas.AppOf(d).Name) % 2, Decision: d})
 	}
+	var lagging [][]byte
 	for _, value := range c.rollups {
-		batch.Rollups = append(batch.Rollups, routing.CellRollup{Cell: c.name, Rollup: must.Value(schemas.DecodeRollup(value))})
+		rollup := must.Value(schemas.DecodeRollup(value))
+		if c.nodesLag && rollup.Scope() == "node" {
+			lagging = append(lagging, value)
+		} else {
+			batch.Rollups = append(batch.Rollups, routing.CellRollup{Cell: c.name, Rollup: rollup})
+		}
 	}
-	c.results, c.rollups = nil, nil
+	c.results, c.rollups = nil, lagging
 }
 
 func (f *fleet) schedule(c *cell) {

@@ -148,20 +148,25 @@ func TestAnAppThatNoCellCouldRunWaitsForOne(t *testing.T) {
 }
 
 func TestABacklogAtTheFirstStartDoesNotAllGoToTheFirstCellThatIsHeard(t *testing.T) {
-	f := newFleet(t, "eu", "us")
-	f.cell("us").cutOff = true
-	for i := range 16 {
-		f.send(request(fmt.Sprint("app", i), "r", takes(60)))
-	}
-	f.run(2)
-	f.cell("us").cutOff = false
-	f.run(20)
-	startsIn := map[string]int{}
-	for _, s := range f.starts {
-		startsIn[s.cell]++
-	}
-	if startsIn["eu"] != 8 || startsIn["us"] != 8 {
-		t.Fatalf("sixteen apps on two cells of eight cores started as %v", startsIn)
+	for late, delay := range map[string]func(*cell, bool){
+		"all its rollups":    func(c *cell, on bool) { c.cutOff = on },
+		"its nodes' rollups": func(c *cell, on bool) { c.nodesLag = on },
+	} {
+		f := newFleet(t, "eu", "us")
+		delay(f.cell("us"), true)
+		for i := range 16 {
+			f.send(request(fmt.Sprint("app", i), "r", takes(60)))
+		}
+		f.run(2)
+		delay(f.cell("us"), false)
+		f.run(20)
+		startsIn := map[string]int{}
+		for _, s := range f.starts {
+			startsIn[s.cell]++
+		}
+		if startsIn["eu"] != 8 || startsIn["us"] != 8 {
+			t.Errorf("with %s late, sixteen apps on two cells of eight cores started as %v", late, startsIn)
+		}
 	}
 }
 
