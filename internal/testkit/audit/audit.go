@@ -73,7 +73,7 @@ type auditor struct {
 	// lastEvent is the timestamp of the latest event that is not a heartbeat.
 	lastEvent schemas.Time
 	// fullSets are the times of the two latest sets of rollups that were due at an interval, the earlier first.
-	// The sets that come between them, soon after a decision, leave out users, apps and nodes.
+	// The sets that come between them, soon after a decision, leave out users, apps and most nodes.
 	fullSets [2]schemas.Time
 	// nextFullSet is when the next of them is due.
 	nextFullSet schemas.Time
@@ -84,10 +84,14 @@ type auditor struct {
 func (a *auditor) settled() bool { return a.fullSets[0] > max(a.Last, a.lastEvent) }
 
 func (a *auditor) noteSet(cluster *schemas.ClusterRollup) {
+	// Only the rollups of one key are in order, and every set has the default partition.
+	if cluster.Partition != "" {
+		return
+	}
 	if cluster.Time >= a.nextFullSet {
 		a.fullSets = [2]schemas.Time{a.fullSets[1], cluster.Time}
 	}
-	a.nextFullSet = max(a.nextFullSet, cluster.NextTime)
+	a.nextFullSet = cluster.NextTime
 }
 
 func (a *auditor) take(at check.Place, value []byte, written time.Time) error {

@@ -106,21 +106,21 @@ func TestARunThroughRestartsPassesItsAudit(t *testing.T) {
 func TestAnAuditWaitsForTheRollupsOfNodes(t *testing.T) {
 	a := &auditor{checker: check.New(), Findings: Findings{Last: 11_000}}
 	for _, set := range []struct {
-		what       string
-		time, next schemas.Time
-		settled    bool
+		what, partition string
+		time, next      schemas.Time
+		settled         bool
 	}{
-		{"a full set during the run", 10_000, 20_000, false},
-		{"the early set after the last decision, which has no nodes", 13_000, 20_000, false},
-		{"the start of the first full set after the run", 20_001, 30_000, false},
-		{"the start of the next", 30_001, 40_000, true},
+		{"a set before the interval was shortened", "", 5_000, 3_600_000, false},
+		{"another partition's early set, read out of turn", "gpu", 13_000, 20_000, false},
+		{"a set during the run", "", 10_000, 20_000, false},
+		{"the early set after the last decision", "", 13_000, 20_000, false},
+		{"the start of the first full set after the run", "", 20_001, 30_000, false},
+		{"the start of the next", "", 30_001, 40_000, true},
 	} {
-		for _, partition := range []string{"", "gpu"} {
-			cluster := &schemas.ClusterRollup{RollupHeader: schemas.RollupHeader{Time: set.time, Name: partition}, NextTime: set.next}
-			must.OK(t, a.take(check.Place{Topic: schemas.TopicMetrics}, schemas.AppendRollup(nil, cluster), time.Time{}))
-			if got := a.settled(); got != set.settled {
-				t.Errorf("at %s, settled is %t", set.what, got)
-			}
+		cluster := &schemas.ClusterRollup{RollupHeader: schemas.RollupHeader{Time: set.time, Name: set.partition}, Partition: set.partition, NextTime: set.next}
+		must.OK(t, a.take(check.Place{Topic: schemas.TopicMetrics}, schemas.AppendRollup(nil, cluster), time.Time{}))
+		if got := a.settled(); got != set.settled {
+			t.Errorf("at %s, settled is %t", set.what, got)
 		}
 	}
 }
