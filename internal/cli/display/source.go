@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
 
 	"example.com/allot/schemas"
@@ -15,9 +16,7 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 		s.row()
 		s.row("QUEUE", "PARTITION", "APPS", "RUNNING", "WAITING", "OLDEST", "USED")
 	}
-	counted := 0
 	for _, q := range queues {
-		counted += q.Apps.Running + q.Apps.Pending
 		oldest := "-"
 		if q.Containers.Pending > 0 {
 			oldest = Span(q.OldestWaitMS)
@@ -26,16 +25,20 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 			strconv.Itoa(q.Containers.Running), strconv.Itoa(q.Containers.Pending), oldest, cmp.Or(size(q.Used), "-"))
 	}
 	s.row()
+	s.apps(apps)
 	switch {
-	case len(apps) == 0 && counted > 0:
-		// Queues are also rolled up between intervals, so they may be ahead of the apps.
-		s.linef("Its apps are not in a rollup yet. They follow within the rollup_interval.")
-		return s.write(out)
+	case countsOtherApps(queues, apps):
+		s.linef("Some of its apps are not in a rollup yet. They follow within the rollup_interval.")
 	case len(apps) == 0:
 		s.linef("No app is open.")
-		return s.write(out)
 	}
-	s.row("APP", "USER", "QUEUE", "STATE", "RUNNING", "WAITING", "USED")
+	return s.write(out)
+}
+
+func (s *sheet) apps(apps []*schemas.AppRollup) {
+	if len(apps) > 0 {
+		s.row("APP", "USER", "QUEUE", "STATE", "RUNNING", "WAITING", "USED")
+	}
 	for _, a := range apps {
 		var running, waiting int
 		for _, kind := range a.Kinds {
@@ -43,5 +46,16 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 		}
 		s.row(a.Name, a.User, a.Queue, a.State, strconv.Itoa(running), strconv.Itoa(waiting), cmp.Or(size(a.Used), "-"))
 	}
-	return s.write(out)
+}
+
+// countsOtherApps reports whether a leaf counts more apps than are listed in it.
+// Queues are also rolled up between intervals, so they may be ahead of the apps.
+func countsOtherApps(queues []*schemas.QueueRollup, apps []*schemas.AppRollup) bool {
+	listed := map[string]int{}
+	for _, a := range apps {
+		listed[a.Queue]++
+	}
+	return slices.ContainsFunc(queues, func(q *schemas.QueueRollup) bool {
+		return q.Leaf && q.Apps.Running+q.Apps.Pending > listed[q.Name]
+	})
 }

@@ -7,14 +7,20 @@ import (
 	"example.com/allot/schemas"
 )
 
-func TestASourceIsNotToldThatNoAppIsOpenWhileItsQueueCountsOne(t *testing.T) {
-	for running, want := range []string{"No app is open.", "Its apps are not in a rollup yet."} {
-		queue := &schemas.QueueRollup{}
-		queue.Apps.Running = running
+func TestASourceIsToldWhenItsQueueCountsAnAppThatIsNotListed(t *testing.T) {
+	const note = "not in a rollup yet"
+	for _, c := range []struct {
+		counted, listed int
+		want            string
+	}{{0, 0, "No app is open."}, {1, 0, note}, {2, 1, note}, {1, 1, "etl"}} {
+		leaf := &schemas.QueueRollup{RollupHeader: schemas.RollupHeader{Name: "root.team.a"}, Leaf: true}
+		parent := &schemas.QueueRollup{RollupHeader: schemas.RollupHeader{Name: "root.team"}}
+		leaf.Apps.Running, parent.Apps.Running = c.counted, c.counted
+		apps := []*schemas.AppRollup{{RollupHeader: schemas.RollupHeader{Name: "etl"}, Queue: leaf.Name}}
 		var out strings.Builder
-		err := Source(&out, []*schemas.QueueRollup{queue}, nil)
-		if err != nil || !strings.Contains(out.String(), want) {
-			t.Errorf("with %d apps, got %v and:\n%s", running, err, &out)
+		err := Source(&out, []*schemas.QueueRollup{parent, leaf}, apps[:c.listed])
+		if got := out.String(); err != nil || !strings.Contains(got, c.want) || strings.Contains(got, note) != (c.want == note) {
+			t.Errorf("with %d apps counted and %d listed, got %v and:\n%s", c.counted, c.listed, err, got)
 		}
 	}
 }
