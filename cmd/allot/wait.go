@@ -19,7 +19,8 @@ func newWaitCommand() *cobra.Command {
 		Use:   "wait APP [ID]",
 		Short: "Wait until an app's requests are done",
 		Long: `Wait until an app has no open request, or until the request with ID is done, and print how each
-ended. It fails unless all have succeeded or were skipped. APP/ID names a request too.
+ended. It fails unless all have succeeded or were skipped. APP/ID names a request too, and a
+container's id stands for its whole request.
 
 What has already ended is found in the results topic. For older work, use allot show.`,
 		Example: `  allot wait etl-42 && allot submit -- ./report.sh

@@ -3,13 +3,14 @@ package when
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/allot/schemas"
 )
 
 // Forms names what ParseTime reads, for an error.
-const Forms = "a time with its zone such as 2030-01-31T09:00:00Z, a date, Unix milliseconds, or a time ago such as 1h or 7d"
+const Forms = "a time with its zone such as 2026-01-31T09:00:00Z, a date, Unix milliseconds, or a time ago such as 1h or 7d"
 
 // ParseLength reads a length of time as the configuration writes it, and refuses one that is negative or "never".
 func ParseLength(text string) (length schemas.Duration, ok bool) {
@@ -19,6 +20,10 @@ func ParseLength(text string) (length schemas.Duration, ok bool) {
 
 // ParseTime reads any of Forms. A date stands for its start in UTC.
 func ParseTime(text string, now time.Time) (at schemas.Time, ok bool) {
+	// Elsewhere a plus means a time from now, so it must not pass for a time ago.
+	if strings.HasPrefix(text, "+") {
+		return 0, false
+	}
 	if ago, isLength := ParseLength(text); isLength {
 		return schemas.Time(now.UnixMilli()).Add(-ago), true
 	}

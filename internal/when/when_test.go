@@ -15,7 +15,7 @@ func TestEveryFormOfATimeIsRead(t *testing.T) {
 			t.Errorf("%q gave %d and %v, want %d", text, at, ok, day.UnixMilli())
 		}
 	}
-	for _, text := range []string{"", "null", "never", "-1h", "2030", "1896048000", "2030-01-31T09:00:00"} {
+	for _, text := range []string{"", "null", "never", "-1h", "+1h", "2030", "1896048000", "2030-01-31T09:00:00"} {
 		if at, ok := ParseTime(text, now); ok {
 			t.Errorf("%q was taken for %d", text, at)
 		}
