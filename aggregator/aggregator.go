@@ -90,6 +90,9 @@ func (a *Aggregator) AfterRound(decisions []schemas.Decision) (rollups []schemas
 	case a.behind && now >= a.pace.allowedAt:
 		rollups = a.clustersAndQueues()
 		rollups = a.appendAnnounced(rollups)
+	case a.live && slices.ContainsFunc(decisions, isDeparture):
+		// This cannot wait for the pace, since an app that a router sends for that node would stay in the cell.
+		rollups = a.appendAnnounced(nil)
 	}
 	if !periodic && !a.more {
 		return rollups
@@ -139,7 +142,7 @@ func (a *Aggregator) noteNodes(decisions []schemas.Decision) {
 func (a *Aggregator) appendAnnounced(rollups []schemas.Rollup) []schemas.Rollup {
 	names := a.announced[:min(a.step, len(a.announced))]
 	a.announced = a.announced[len(names):]
-	a.behind = len(a.announced) > 0
+	a.behind = a.behind || len(a.announced) > 0
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if node := a.source.NodeRollup(name); node != nil {
@@ -147,6 +150,11 @@ func (a *Aggregator) appendAnnounced(rollups []schemas.Rollup) []schemas.Rollup 
 		}
 	}
 	return rollups
+}
+
+func isDeparture(decision schemas.Decision) bool {
+	change, ok := decision.(*schemas.NodeChange)
+	return ok && (change.State == schemas.NodeDraining || change.State == schemas.NodeLost)
 }
 
 func isReload(decision schemas.Decision) bool {

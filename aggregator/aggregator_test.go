@@ -159,6 +159,14 @@ func TestALiveAggregatorShowsTheNodesThatChangedTheirState(t *testing.T) {
 	want("a flurry waits", nodesAfter(1, "c"))
 	want("and is not forgotten", nodesAfter(1000), "c")
 
+	for _, state := range []schemas.NodeState{schemas.NodeDraining, schemas.NodeLost} {
+		s.now++
+		due := a.AfterRound([]schemas.Decision{&schemas.NodeChange{Node: "c", State: state}})
+		if len(due) != 1 || due[0].Head().Name != "c" || a.NextDue() != 1_002_251 {
+			t.Errorf("a node that is %s in a flurry gave %+v, and the queues follow at %d", state, due, a.NextDue())
+		}
+	}
+
 	many := make([]string, aggregator.Step+1)
 	for i := range many {
 		many[i] = fmt.Sprintf("n%05d", i)
