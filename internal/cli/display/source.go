@@ -28,7 +28,7 @@ func Source(out io.Writer, queues []*schemas.QueueRollup, apps []*schemas.AppRol
 	s.apps(apps)
 	switch {
 	case countsOtherApps(queues, apps):
-		s.linef("Some of its apps are not in a rollup yet. They follow within the rollup_interval.")
+		s.linef("Its queues count apps that are not listed. Any that are its own follow within the rollup_interval.")
 	case len(apps) == 0:
 		s.linef("No app is open.")
 	}
@@ -49,7 +49,7 @@ func (s *sheet) apps(apps []*schemas.AppRollup) {
 }
 
 // countsOtherApps reports whether a leaf counts more apps than are listed in it.
-// Queues are also rolled up between intervals, so they may be ahead of the apps.
+// Queues are also rolled up between intervals, so they may be ahead of the apps. They also count those of the main topic.
 func countsOtherApps(queues []*schemas.QueueRollup, apps []*schemas.AppRollup) bool {
 	listed := map[string]int{}
 	for _, a := range apps {

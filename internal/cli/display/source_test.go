@@ -8,7 +8,7 @@ import (
 )
 
 func TestASourceIsToldWhenItsQueueCountsAnAppThatIsNotListed(t *testing.T) {
-	const note = "not in a rollup yet"
+	const note = "apps that are not listed"
 	for _, c := range []struct {
 		counted, listed int
 		want            string
