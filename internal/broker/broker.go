@@ -45,7 +45,8 @@ type Log interface {
 	// AppendAt is Append for one record that is meant to land at offset
 	// expected. If the partition ends elsewhere, Kafka writes it all the same
 	// and the offset returned differs, while NATS refuses with ErrWrongOffset.
-	// Either also happens to the resend of a record that did land.
+	// Either also happens to the resend of a record that did land. A NATS
+	// cluster also refuses for a record that is under way, and may yet be dropped.
 	AppendAt(ctx context.Context, to Partition, expected int64, record Record) (int64, error)
 
 	// Fetch reads committed records from many partitions, each named once, and

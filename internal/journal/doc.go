@@ -12,6 +12,7 @@
 //  4. If a record lands late, or NATS refuses it for that reason, the writer reads what lies between.
 //     Another's claim, or a trimmed gap, means that it is fenced. Otherwise its own copy at the
 //     expected offset means committed, and anything else means trying again at the new end.
+//     If nothing lies between, the refusal was for a record that has not landed, and step 3 applies.
 //  5. The bodies of a run of parts join into an entry, which counts once its last part is valid.
 //     Another writer's claim discards an unfinished entry or snapshot.
 //  6. A round is committed before it is published. Each round says how far publishing had got,

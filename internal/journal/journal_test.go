@@ -6,6 +6,8 @@ import (
 	"errors"
 	"reflect"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
@@ -27,6 +29,8 @@ type fixture struct {
 	intercept func(send func() (int64, error)) (int64, error)
 	// limit, unless 0, is the largest record that an AppendAt which starts now may have.
 	limit int
+	// trailsUntil is how long fetches are answered by a replica that lacks the records.
+	trailsUntil time.Time
 }
 
 func newFixture(t *testing.T, log broker.Log) *fixture {
@@ -55,7 +59,11 @@ func (f *fixture) AppendAt(ctx context.Context, _ broker.Partition, expected int
 }
 
 func (f *fixture) Fetch(ctx context.Context, from []broker.Position, limits broker.FetchLimits) ([]broker.Batch, error) {
-	return f.log.Fetch(ctx, []broker.Position{{Partition: f.partition, Offset: from[0].Offset}}, limits)
+	batches, err := f.log.Fetch(ctx, []broker.Position{{Partition: f.partition, Offset: from[0].Offset}}, limits)
+	if err == nil && time.Now().Before(f.trailsUntil) {
+		batches[0].Records, batches[0].Next = nil, from[0].Offset
+	}
+	return batches, err
 }
 
 func (f *fixture) wantError(err, want error) {
@@ -169,6 +177,32 @@ func TestAnAppendThatTimedOutCountsOnce(t *testing.T) {
 		must.OK(f, writer.Commit(f.Context(), rounds[3]))
 		f.wantRounds(rounds...)
 	})
+}
+
+// A NATS cluster also refuses an append for a record that it has only proposed, and drops that if its leader dies.
+func TestAnAppendThatWasRefusedForARecordThatNeverLandsIsSentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, brokertest.NewMemory())
+		writer := f.claim(1)
+		f.intercept = func(func() (int64, error)) (int64, error) { return 0, broker.ErrWrongOffset }
+		must.OK(f, writer.Commit(f.Context(), round(1, "a", 1)))
+		f.wantRounds(round(1, "a", 1))
+	})
+}
+
+func TestAReplicaThatTrailsIsNotTakenForALoss(t *testing.T) {
+	for trails, want := range map[time.Duration]error{30 * time.Second: nil, time.Hour: journal.ErrMovedBack} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, brokertest.NewMemory())
+			must.OK(f, f.claim(1).Commit(f.Context(), round(1, "a", 1)))
+			f.trailsUntil = time.Now().Add(trails)
+			var seen []*journal.Round
+			f.wantError(f.reader(&seen).Follow(f.Context(), 0), want)
+			if want == nil && len(seen) != 1 {
+				t.Errorf("%d rounds were read", len(seen))
+			}
+		})
+	}
 }
 
 func TestPartsShrinkToALimitThatIsLoweredWithinAnEntry(t *testing.T) {

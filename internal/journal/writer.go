@@ -127,6 +127,10 @@ func (w *Writer) send(ctx context.Context, rec record) (landed int64, err error)
 	encoded := broker.Record{Value: rec.encode()}
 	err = w.retries.Do(ctx, func() (err error) {
 		landed, err = w.log.AppendAt(ctx, w.partition, rec.expected, encoded)
+		// A NATS cluster also refuses for a record that it has only proposed, which may never land.
+		if errors.Is(err, broker.ErrWrongOffset) && w.staysFree(ctx, rec.expected) {
+			return fmt.Errorf("offset %d of %s was refused, but is not taken yet", rec.expected, w.partition)
+		}
 		return err
 	})
 	return landed, err
