@@ -56,7 +56,7 @@ type Log interface {
 	// returned is for the call as a whole, such as a cancelled ctx. A broker
 	// that is out of reach may show as either. A quota is no error: it makes the
 	// call last longer, and may leave a Batch empty though Next is below End.
-	// It also lasts some seconds longer while a replica that trails may be why a partition seems cut short.
+	// It also lasts some seconds longer while a replica that trails may be why a partition seems cut short, or gives nothing.
 	Fetch(ctx context.Context, from []Position, limits FetchLimits) ([]Batch, error)
 
 	// Close releases the connection.

@@ -15,7 +15,7 @@ var (
 	ErrNoTopic = errors.New("no such topic or partition")
 	// ErrRefused is any other request that is invalid or not allowed.
 	ErrRefused = errors.New("refused")
-	// ErrWrongOffset is an AppendAt on a partition that ends elsewhere.
+	// ErrWrongOffset is an AppendAt on a partition that ends elsewhere, or will if a record under way lands.
 	ErrWrongOffset = errors.New("the partition does not end at the expected offset")
 	// ErrBelowStart is a fetch of records that have been deleted.
 	ErrBelowStart = errors.New("the offset is below the start of the partition")

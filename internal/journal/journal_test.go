@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"example.com/allot/internal/broker"
 	"example.com/allot/internal/journal"
@@ -29,8 +28,6 @@ type fixture struct {
 	intercept func(send func() (int64, error)) (int64, error)
 	// limit, unless 0, is the largest record that an AppendAt which starts now may have.
 	limit int
-	// trailsUntil is how long fetches are answered by a replica that lacks the records.
-	trailsUntil time.Time
 }
 
 func newFixture(t *testing.T, log broker.Log) *fixture {
@@ -59,11 +56,7 @@ func (f *fixture) AppendAt(ctx context.Context, _ broker.Partition, expected int
 }
 
 func (f *fixture) Fetch(ctx context.Context, from []broker.Position, limits broker.FetchLimits) ([]broker.Batch, error) {
-	batches, err := f.log.Fetch(ctx, []broker.Position{{Partition: f.partition, Offset: from[0].Offset}}, limits)
-	if err == nil && time.Now().Before(f.trailsUntil) {
-		batches[0].Records, batches[0].Next = nil, from[0].Offset
-	}
-	return batches, err
+	return f.log.Fetch(ctx, []broker.Position{{Partition: f.partition, Offset: from[0].Offset}}, limits)
 }
 
 func (f *fixture) wantError(err, want error) {
@@ -188,21 +181,6 @@ func TestAnAppendThatWasRefusedForARecordThatNeverLandsIsSentAgain(t *testing.T)
 		must.OK(f, writer.Commit(f.Context(), round(1, "a", 1)))
 		f.wantRounds(round(1, "a", 1))
 	})
-}
-
-func TestAReplicaThatTrailsIsNotTakenForALoss(t *testing.T) {
-	for trails, want := range map[time.Duration]error{30 * time.Second: nil, time.Hour: journal.ErrMovedBack} {
-		synctest.Test(t, func(t *testing.T) {
-			f := newFixture(t, brokertest.NewMemory())
-			must.OK(f, f.claim(1).Commit(f.Context(), round(1, "a", 1)))
-			f.trailsUntil = time.Now().Add(trails)
-			var seen []*journal.Round
-			f.wantError(f.reader(&seen).Follow(f.Context(), 0), want)
-			if want == nil && len(seen) != 1 {
-				t.Errorf("%d rounds were read", len(seen))
-			}
-		})
-	}
 }
 
 func TestPartsShrinkToALimitThatIsLoweredWithinAnEntry(t *testing.T) {

@@ -15,9 +15,6 @@ const (
 	// A partition's new leader may take a moment to show what the old one acknowledged.
 	ackedWait  = time.Second
 	ackedTries = 10
-	// A replica that has just restarted may answer fetches, at once and with nothing, until it has caught up.
-	trailingPause = 20 * time.Millisecond
-	trailingTries = int(time.Minute / trailingPause)
 )
 
 // store is the journal's partition.
@@ -45,16 +42,9 @@ func (s store) fetch(ctx context.Context, offset int64, wait time.Duration) (bat
 
 // fetchAcked is fetch for an offset that the broker has shown to be taken.
 func (s store) fetchAcked(ctx context.Context, offset int64) (broker.Batch, error) {
-	for unseen, trailing := 0, 0; unseen < ackedTries && trailing < trailingTries; {
-		batch, err := s.fetch(ctx, offset, ackedWait)
-		switch {
-		case err != nil || batch.Next > offset:
+	for range ackedTries {
+		if batch, err := s.fetch(ctx, offset, ackedWait); err != nil || batch.Next > offset {
 			return batch, err
-		case batch.End > offset:
-			trailing++
-			retry.Pause(ctx, trailingPause)
-		default:
-			unseen++
 		}
 	}
 	return broker.Batch{}, fmt.Errorf("%w: offset %d is gone", ErrMovedBack, offset)

@@ -102,7 +102,7 @@ func (w *Writer) writePart(ctx context.Context, k kind, part uint32, rest []byte
 			w.PartBytes = len(rec.body) / 2
 			continue
 		case errors.Is(err, broker.ErrWrongOffset):
-			landed = rec.expected // something is there at least
+			landed = rec.expected // Reading there shows what took the offset, or that the journal has moved back.
 		case err != nil:
 			return record{}, err
 		case landed == rec.expected:
@@ -128,6 +128,7 @@ func (w *Writer) send(ctx context.Context, rec record) (landed int64, err error)
 	err = w.retries.Do(ctx, func() (err error) {
 		landed, err = w.log.AppendAt(ctx, w.partition, rec.expected, encoded)
 		// A NATS cluster also refuses for a record that it has only proposed, which may never land.
+		// The refusal is not wrapped, since that would end the retries.
 		if errors.Is(err, broker.ErrWrongOffset) && w.staysFree(ctx, rec.expected) {
 			return fmt.Errorf("offset %d of %s was refused, but is not taken yet", rec.expected, w.partition)
 		}

@@ -177,7 +177,7 @@ func (f *fetcher) askAndRead(ctx context.Context, i int) (broker.Batch, error) {
 	batch := broker.Batch{Next: p.Offset, End: offsets(info).End, TopicID: identity(info)}
 	atEnd := batch.Next == batch.End
 	if !atEnd {
-		got, err := f.get(ctx, i)
+		got, err := getPastTrailing(ctx, info, func() (page, error) { return f.get(ctx, i) })
 		if err != nil {
 			return broker.Batch{}, classify(err)
 		}
