@@ -150,13 +150,12 @@ func (f *fleet) file() cells.File {
 	return file
 }
 
-// reload gives each router the file as it is now.
+// reload has each router read the file. One that is frozen reads it when it wakes, and never finds an earlier version.
 func (f *fleet) reload(change string) {
 	f.tell("the cells file: %s", change)
 	f.counts[change]++
-	file := f.file()
 	for _, p := range f.living() {
-		p.act(func() { f.reloads[p] <- file })
+		p.act(func() { f.reloads[p] <- f.file() })
 	}
 }
 
